@@ -1,0 +1,24 @@
+//! Where clients put their keys.
+
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
+
+const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-litellm-api-key"];
+
+/// Every credential in the request, without its `Bearer`.
+pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
+    let values = KEY_HEADERS.into_iter().flat_map(|name| headers.get_all(name));
+    let keys = values.map(|value| strip_bearer(value.as_bytes()).unwrap_or(value.as_bytes()));
+    keys.filter(|key| !key.is_empty())
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
+    strip_bearer(headers.get(AUTHORIZATION)?.as_bytes())
+}
+
+fn strip_bearer(value: &[u8]) -> Option<&[u8]> {
+    let (scheme, token) = value.split_at_checked("bearer".len())?;
+    let is_bearer =
+        scheme.eq_ignore_ascii_case(b"bearer") && token.first().is_none_or(u8::is_ascii_whitespace);
+    is_bearer.then(|| token.trim_ascii())
+}

@@ -1,0 +1,43 @@
+//! Tells a program on this machine from a web page or a proxy that merely connects from it.
+
+use std::net::IpAddr;
+
+use http::header::{HOST, ORIGIN};
+use http::uri::Authority;
+use http::{HeaderMap, StatusCode};
+
+use crate::wire::ErrorReply;
+
+const PROXY_HEADERS: [&str; 6] =
+    ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
+
+/// `remedy` tells an honest caller how to get in.
+pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
+    let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+    let is_own_origin = |origin: &[u8]| {
+        origin
+            .strip_prefix(b"http://")
+            .is_some_and(|origin| origin.eq_ignore_ascii_case(host.as_bytes()))
+    };
+    let cause = if !is_loopback(host) {
+        // A page can point its own name at 127.0.0.1, but it cannot hide that name.
+        "its Host is not a loopback address"
+    } else if headers.get_all(ORIGIN).iter().any(|origin| !is_own_origin(origin.as_bytes()))
+        || headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site")
+    {
+        "it comes from another site's page"
+    } else if PROXY_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+        "it came through a proxy"
+    } else {
+        return Ok(());
+    };
+    let message = format!("this request has no credential, and {cause}. {remedy}");
+    Err(ErrorReply::new(StatusCode::FORBIDDEN, "not_local", message))
+}
+
+fn is_loopback(host: &str) -> bool {
+    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let name = authority.host().trim_matches(['[', ']']);
+    name.eq_ignore_ascii_case("localhost")
+        || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+}

@@ -1,0 +1,16 @@
+//! `steadygate check`
+
+use std::io::{self, Write};
+
+use super::Error;
+use crate::config::{Config, TOKEN_VARIABLES, secret};
+
+/// Prints the effective configuration as a file that could be loaded again.
+pub fn run(config: &Config) -> Result<(), Error> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "# The configuration is valid. In effect:")?;
+    for variable in TOKEN_VARIABLES.into_iter().filter(|variable| secret(variable).is_some()) {
+        writeln!(out, "# {variable}=***")?;
+    }
+    Ok(write!(out, "{}", toml::to_string(config).map_err(io::Error::other)?)?)
+}

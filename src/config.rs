@@ -1,0 +1,126 @@
+//! The settings: a flag beats a variable, which beats the file, which beats the default.
+
+mod file;
+mod listen;
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::pricing::Price;
+use crate::rules::Rules;
+use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
+use listen::Listen;
+
+pub const TOKEN_VARIABLES: [&str; 2] = ["STEADYGATE_ADMIN_TOKEN", "STEADYGATE_READ_TOKEN"];
+
+/// The flags that every command takes. They are kept as text, so that an empty variable can
+/// count as unset and an error need not quote a URL's secrets.
+#[derive(Debug, Default, clap::Args)]
+pub struct Overrides {
+    /// A TOML file of settings; none is needed
+    #[arg(long, global = true, env = "STEADYGATE_CONFIG", value_name = "FILE")]
+    config: Option<String>,
+    /// Where to listen [default: 127.0.0.1:7171]
+    #[arg(long, global = true, env = "STEADYGATE_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    #[arg(help = "The upstream's base URL [default: https://llm.smoo.ai/v1]")]
+    #[arg(
+        long,
+        global = true,
+        env = "STEADYGATE_UPSTREAM",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    upstream: Option<String>,
+    /// Where the store is kept [default: the platform's data folder]
+    #[arg(long, global = true, env = "STEADYGATE_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the configuration file {}: {cause}", .path.display())]
+    Unreadable { path: PathBuf, cause: std::io::Error },
+    #[error("{}:{line}: {problem}", .path.display())]
+    InFile { path: PathBuf, line: usize, problem: String },
+    #[error("--{flag} (or STEADYGATE_{}): {problem}", .flag.to_uppercase())]
+    InFlag { flag: &'static str, problem: String },
+    #[error("this user has no home folder to keep the store in; choose a folder with --data-dir")]
+    NoDataDir,
+}
+
+/// After [`Config::load`], `data_dir` is set and `upstreams` is not empty.
+#[derive(Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: Listen,
+    pub data_dir: PathBuf,
+    #[serde(deserialize_with = "read_upstreams")]
+    pub upstreams: Vec<UpstreamSettings>,
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub prices: BTreeMap<String, Price>,
+    pub rules: Rules,
+}
+
+impl Config {
+    pub fn load(overrides: &Overrides) -> Result<Self, ConfigError> {
+        let mut config = match given(overrides.config.as_deref()) {
+            Some(path) => file::read(&resolve(Path::new(path), Path::new("")))?,
+            None => Self::default(),
+        };
+        if let Some(listen) = given(overrides.listen.as_deref()) {
+            config.listen = parse_flag("listen", listen)?;
+        }
+        if let Some(url) = given(overrides.upstream.as_deref()) {
+            config.upstreams = vec![UpstreamSettings::at(parse_flag("upstream", url)?)];
+        } else if config.upstreams.is_empty() {
+            let fallback = UpstreamSettings::fallback();
+            config.upstreams.push(
+                fallback.map_err(|problem| ConfigError::InFlag { flag: "upstream", problem })?,
+            );
+        }
+        if let Some(folder) = given(overrides.data_dir.as_deref()) {
+            config.data_dir = resolve(Path::new(folder), Path::new(""));
+        } else if config.data_dir.as_os_str().is_empty() {
+            config.data_dir = dirs::data_dir().ok_or(ConfigError::NoDataDir)?.join("steadygate");
+        }
+        config.data_dir = std::path::absolute(&config.data_dir).unwrap_or(config.data_dir);
+        Ok(config)
+    }
+}
+
+/// The value of a variable that holds a secret, if it is set.
+pub fn secret(variable: &str) -> Option<String> {
+    given(env::var(variable).ok().as_deref()).map(str::to_owned)
+}
+
+fn given(value: Option<&str>) -> Option<&str> {
+    value.map(str::trim).filter(|value| !value.is_empty())
+}
+
+fn parse_flag<T: FromStr<Err = String>>(flag: &'static str, text: &str) -> Result<T, ConfigError> {
+    text.parse().map_err(|problem| ConfigError::InFlag { flag, problem })
+}
+
+/// Expands `~`, which no shell has done inside a file or after `=`.
+fn resolve(path: &Path, relative_to: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(below), Some(home)) => home.join(below),
+        _ => relative_to.join(path),
+    }
+}
+
+fn read_upstreams<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<UpstreamSettings>, D::Error> {
+    let upstreams = Vec::deserialize(from)?;
+    if upstreams.len() > 1 {
+        return Err(de::Error::custom("only one upstream is allowed"));
+    }
+    Ok(upstreams)
+}

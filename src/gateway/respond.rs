@@ -1,0 +1,57 @@
+//! Builds the responses that clients get.
+
+use axum::body::Body;
+use axum::response::Response;
+use http::HeaderMap;
+use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+
+use crate::upstream::{GaveUp, Head};
+use crate::wire::{Dialect, ErrorReply};
+
+pub fn with(head: Head, body: impl Into<Body>) -> Response {
+    let is_event_stream = head.is_event_stream();
+    let mut response = Response::new(body.into());
+    *response.status_mut() = head.status;
+    *response.headers_mut() = head.headers;
+    if is_event_stream {
+        // Otherwise an nginx in front of us would gather events into bursts.
+        response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    }
+    response
+}
+
+/// The head of a stream of events, whatever type the upstream gave it.
+pub fn events(mut head: Head) -> Response {
+    if !head.is_event_stream() {
+        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+    }
+    with(head, Body::empty())
+}
+
+pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
+    error_with(HeaderMap::new(), dialect, error)
+}
+
+/// The upstream's own error as it came, if it sent one that a client can read; otherwise ours.
+pub fn gave_up(dialect: &dyn Dialect, GaveUp { last, upstream, attempts }: GaveUp) -> Response {
+    match (last.head, last.body) {
+        (Some(head), Some(body)) => with(head, body),
+        (head, _) => {
+            let headers = head.map(|head| head.headers).unwrap_or_default();
+            error_with(headers, dialect, &last.failure.reply(&upstream.name, attempts))
+        }
+    }
+}
+
+fn error_with(mut headers: HeaderMap, dialect: &dyn Dialect, error: &ErrorReply) -> Response {
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    with(Head { status: error.status, headers }, dialect.error_body(error).to_string())
+}
+
+/// Sets `x-steadygate-{name}`.
+pub fn set(response: &mut Response, name: &str, value: &str) {
+    let name = HeaderName::try_from(format!("x-steadygate-{name}"));
+    if let (Ok(name), Ok(value)) = (name, HeaderValue::from_bytes(value.as_bytes())) {
+        response.headers_mut().insert(name, value);
+    }
+}

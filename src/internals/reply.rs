@@ -1,0 +1,96 @@
+//! What a scripted upstream does with one request, down to the socket.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub(super) delay: Duration,
+    /// `None`: no header is ever sent.
+    pub(super) status: Option<u16>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) steps: Vec<Step>,
+    pub(super) ending: Ending,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Step {
+    /// One chunk, in one write.
+    Send(Bytes),
+    Pause(Duration),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Ending {
+    /// The body ends properly, and the connection stays open.
+    #[default]
+    Clean,
+    Close,
+    Reset,
+    Hang,
+}
+
+impl Reply {
+    /// Sends no header; an ending says what happens instead.
+    pub fn nothing() -> Self {
+        Self::default().close()
+    }
+
+    pub fn status(status: u16) -> Self {
+        Self { status: Some(status), ..Self::default() }
+    }
+
+    pub fn json(status: u16, body: &Value) -> Self {
+        Self::status(status).header("content-type", "application/json").send(body.to_string())
+    }
+
+    /// A 200 that will carry events.
+    pub fn stream() -> Self {
+        Self::status(200).header("content-type", "text/event-stream")
+    }
+
+    /// One of Cloudflare's own error pages.
+    pub fn cloudflare(status: u16) -> Self {
+        Self::status(status)
+            .header("content-type", "text/html")
+            .header("server", "cloudflare")
+            .header("retry-after", "120")
+            .send(format!("<html><title>Error {status}</title>Cloudflare Ray ID: 8f1</html>"))
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Waits before it does anything.
+    pub fn after(self, delay: Duration) -> Self {
+        Self { delay, ..self }
+    }
+
+    pub fn send(mut self, bytes: impl Into<Bytes>) -> Self {
+        self.steps.push(Step::Send(bytes.into()));
+        self
+    }
+
+    pub fn pause(mut self, pause: Duration) -> Self {
+        self.steps.push(Step::Pause(pause));
+        self
+    }
+
+    /// Closes the socket without ending the body.
+    pub fn close(self) -> Self {
+        Self { ending: Ending::Close, ..self }
+    }
+
+    pub fn reset(self) -> Self {
+        Self { ending: Ending::Reset, ..self }
+    }
+
+    /// Stays silent until the peer leaves.
+    pub fn hang(self) -> Self {
+        Self { ending: Ending::Hang, ..self }
+    }
+}

@@ -1,0 +1,124 @@
+//! An upstream on raw sockets that follows a script, so that it can fail as no HTTP library would.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::BytesMut;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::http1::{Received, play, read};
+use super::reply::{Ending, Reply};
+
+/// Decides each reply, and counts what happens.
+pub struct Script {
+    respond: Box<dyn Fn(&Received) -> Reply + Send + Sync>,
+    received: Arc<Mutex<Vec<Received>>>,
+    connections: AtomicUsize,
+    open_connections: AtomicUsize,
+}
+
+impl Script {
+    /// Gives `replies` in order, the last one over and over, and keeps every request.
+    pub fn of(replies: impl IntoIterator<Item = Reply>) -> Arc<Self> {
+        let replies: Vec<Reply> = replies.into_iter().collect();
+        let received = Arc::new(Mutex::new(Vec::new()));
+        let kept = Arc::clone(&received);
+        let respond = move |request: &Received| {
+            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+            kept.push(request.clone());
+            replies.get(kept.len() - 1).or(replies.last()).cloned().unwrap_or_else(Reply::nothing)
+        };
+        Arc::new(Self { received, ..Self::new(respond) })
+    }
+
+    /// Asks `respond` each time, and keeps nothing.
+    pub fn by(respond: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self::new(respond))
+    }
+
+    fn new(respond: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Self {
+        let (received, connections, open_connections) = Default::default();
+        Self { respond: Box::new(respond), received, connections, open_connections }
+    }
+
+    pub fn received(&self) -> Vec<Received> {
+        self.received.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn connections(&self) -> usize {
+        self.connections.load(Ordering::Relaxed)
+    }
+
+    pub fn open_connections(&self) -> usize {
+        self.open_connections.load(Ordering::Relaxed)
+    }
+
+    /// Serves one connection of any kind. True if it is to be reset, and not just closed.
+    pub async fn serve(&self, mut connection: impl AsyncRead + AsyncWrite + Unpin) -> bool {
+        self.connections.fetch_add(1, Ordering::Relaxed);
+        self.open_connections.fetch_add(1, Ordering::Relaxed);
+        let mut buffer = BytesMut::new();
+        let mut ending = Ending::Clean;
+        while let Ending::Clean = ending
+            && let Ok(request) = read(&mut connection, &mut buffer).await
+        {
+            let reply = (self.respond)(&request);
+            drop(request);
+            ending = play(&mut connection, reply).await.unwrap_or(Ending::Close);
+        }
+        self.open_connections.fetch_sub(1, Ordering::Relaxed);
+        matches!(ending, Ending::Reset)
+    }
+}
+
+/// A script on a loopback port, until it is dropped.
+pub struct ScriptedUpstream {
+    pub address: SocketAddr,
+    script: Arc<Script>,
+    _server: AbortOnDropHandle<()>,
+}
+
+impl ScriptedUpstream {
+    pub fn start(script: Arc<Script>) -> io::Result<Self> {
+        let socket = TcpSocket::new_v4()?;
+        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        Self::start_on(socket, script)
+    }
+
+    /// Until now, `socket` has refused connections while keeping its port.
+    pub fn start_on(socket: TcpSocket, script: Arc<Script>) -> io::Result<Self> {
+        let listener = socket.listen(4096)?;
+        let address = listener.local_addr()?;
+        let shared = Arc::clone(&script);
+        let server = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((socket, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
+                connections.spawn(serve_socket(Arc::clone(&shared), socket));
+            }
+        });
+        Ok(Self { address, script, _server: AbortOnDropHandle::new(server) })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/v1", self.address)
+    }
+}
+
+async fn serve_socket(script: Arc<Script>, mut socket: TcpStream) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    if script.serve(&mut socket).await { socket.set_zero_linger() } else { Ok(()) }
+}
+
+impl std::ops::Deref for ScriptedUpstream {
+    type Target = Script;
+
+    fn deref(&self) -> &Script {
+        &self.script
+    }
+}

@@ -1,0 +1,110 @@
+//! What is kept of a call. No field may hold a prompt, an answer, a credential or an error message.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+use crate::money::Usd;
+use crate::pricing::CostSource;
+use crate::wire::Tokens;
+
+pub type Tags = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Record {
+    /// The gateway's own; sorts by time.
+    pub id: String,
+    pub outcome: Outcome,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    /// From the call's start until its answer began.
+    pub first_token_ms: Option<u32>,
+    #[serde(flatten)]
+    pub session: Session,
+    pub tags: Tags,
+    pub endpoint: String,
+    pub model: String,
+    pub streamed: bool,
+    /// What the client got, if it stayed for one.
+    pub status: Option<u16>,
+    pub upstream: String,
+    pub upstream_request_id: Option<String>,
+    pub attempts: Vec<AttemptRecord>,
+    pub rules: Vec<String>,
+    pub observed_rules: Vec<String>,
+    /// Whether the upstream was asked to drop signed thinking that it had rejected.
+    pub thinking_dropped: bool,
+    pub tokens: Tokens,
+    /// The part of `tokens.output` that was reasoning.
+    pub reasoning_tokens: u64,
+    /// `None`: unpriced.
+    pub cost_usd: Option<Usd>,
+    pub cost_source: Option<CostSource>,
+    pub reported_cost_usd: Option<Usd>,
+    pub estimated: bool,
+    /// The likely cost of failed attempts that may have run. `None`: there are some, unpriced.
+    pub possibly_billed_usd: Option<Usd>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// In flight: the record holds what the call would count as if its process died now.
+    Running,
+    /// The answer was whole.
+    Ok,
+    /// No answer began, and the client got an error.
+    Failed,
+    /// The answer began, and ended in an error event.
+    Broken,
+    /// The client left first.
+    Abandoned,
+    /// The gateway stopped or died first.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Session {
+    #[serde(rename = "session")]
+    pub id: String,
+    /// The same id under another owner is another session.
+    pub owner: String,
+    #[serde(rename = "session_source")]
+    pub source: SessionSource,
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SessionSource {
+    Header,
+    Prefix,
+    Fingerprint,
+}
+
+/// Stored as JSON: a new field needs a default.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct AttemptRecord {
+    pub upstream: String,
+    /// From the call's start.
+    pub start_ms: u32,
+    pub duration_ms: u32,
+    /// The upstream's, if its headers arrived.
+    pub status: Option<u16>,
+    /// `None` for an attempt that answered, or that was still under way when the call ended.
+    pub failure: Option<FailureRecord>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct FailureRecord {
+    pub class: String,
+    pub kind: String,
+    /// The upstream's name for the error.
+    pub code: Option<String>,
+    pub possibly_billed: bool,
+}

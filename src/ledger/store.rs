@@ -1,0 +1,128 @@
+//! Opens the SQLite store, and brings it up to date.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sqlx::SqlitePool;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+
+use super::presence::{self, Presence};
+use super::record::{Outcome, Record};
+use super::rows;
+
+const FILE_NAME: &str = "steadygate.db";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot write to the data folder {}: {cause}; choose another with --data-dir", .path.display())]
+    Folder { path: PathBuf, cause: io::Error },
+    #[error("cannot open the store {}: {cause}", .path.display())]
+    Open { path: PathBuf, cause: sqlx::Error },
+}
+
+/// Reads the store. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub(super) pool: SqlitePool,
+    data_dir: PathBuf,
+}
+
+impl Store {
+    pub fn path_in(data_dir: &Path) -> PathBuf {
+        data_dir.join(FILE_NAME)
+    }
+
+    /// Opens the store for a process that will write records, making it if need be.
+    pub(super) async fn create(data_dir: &Path) -> Result<(Self, Presence), StoreError> {
+        let unwritable = |cause| StoreError::Folder { path: data_dir.to_owned(), cause };
+        DirBuilder::new().recursive(true).mode(0o700).create(data_dir).map_err(unwritable)?;
+        let _starting = start_lock(data_dir).map_err(unwritable)?;
+        let presence = Presence::announce(data_dir).map_err(unwritable)?;
+        let options =
+            options(data_dir).create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
+        let store = Self::connect(data_dir, options).await?;
+        store.migrate().await?;
+        store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
+        Ok((store, presence))
+    }
+
+    /// Opens the store for reports. Where there is none, it reads as empty and nothing is made.
+    pub async fn open(data_dir: &Path) -> Result<Self, StoreError> {
+        let exists = Self::path_in(data_dir).try_exists();
+        let exists = exists.map_err(|cause| open_error(data_dir, cause.into()))?;
+        let options = if exists { options(data_dir) } else { in_memory() };
+        let starting = exists.then(|| start_lock(data_dir));
+        let store = Self::connect(data_dir, options).await?;
+        // Someone who may read the folder but not write to it gets the store as it stands.
+        if !matches!(starting, Some(Err(_))) {
+            store.migrate().await?;
+            store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
+        }
+        Ok(store)
+    }
+
+    async fn connect(data_dir: &Path, options: SqliteConnectOptions) -> Result<Self, StoreError> {
+        let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false);
+        let pool = pool.connect_with(options).await.map_err(|cause| open_error(data_dir, cause))?;
+        Ok(Self { pool, data_dir: data_dir.to_owned() })
+    }
+
+    async fn migrate(&self) -> Result<(), StoreError> {
+        let mut migrator = sqlx::migrate!("migrations/sqlite");
+        // Migrations only add, so an older gateway can go on beside a newer one.
+        let migrated = migrator.set_ignore_missing(true).run(&self.pool).await;
+        migrated.map_err(|cause| open_error(&self.data_dir, cause.into()))
+    }
+
+    /// Settles the calls that dead processes left running.
+    pub async fn close_interrupted(&self) -> sqlx::Result<()> {
+        let processes = "SELECT DISTINCT process FROM requests WHERE outcome = 'running'";
+        let processes: Vec<String> = sqlx::query_scalar(processes).fetch_all(&self.pool).await?;
+        for process in processes.iter().filter(|it| presence::is_dead(&self.data_dir, it)) {
+            let calls = "SELECT * FROM requests WHERE outcome = 'running' AND process = ?";
+            let mut calls: Vec<Record> =
+                sqlx::query_as(calls).bind(process).fetch_all(&self.pool).await?;
+            for call in &mut calls {
+                call.outcome = Outcome::Interrupted;
+            }
+            for batch in calls.chunks(rows::MAX_BATCH) {
+                rows::insert(&self.pool, process, batch).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn salt(&self) -> Result<Vec<u8>, StoreError> {
+        let salt = sqlx::query_scalar("SELECT salt FROM store").fetch_one(&self.pool).await;
+        salt.map_err(|cause| open_error(&self.data_dir, cause))
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+/// SQLite does not queue processes that switch to WAL or migrate at once, so this lock does.
+fn start_lock(data_dir: &Path) -> io::Result<File> {
+    let file = File::create(data_dir.join("start.lock"))?;
+    file.lock().map(|()| file)
+}
+
+/// `NORMAL` survives any death of the process; only a power cut can take the last commits.
+fn options(data_dir: &Path) -> SqliteConnectOptions {
+    SqliteConnectOptions::new()
+        .filename(Store::path_in(data_dir))
+        .synchronous(SqliteSynchronous::Normal)
+        .busy_timeout(Duration::from_secs(5))
+}
+
+fn in_memory() -> SqliteConnectOptions {
+    SqliteConnectOptions::new().filename("file:empty").in_memory(true).shared_cache(true)
+}
+
+fn open_error(data_dir: &Path, cause: sqlx::Error) -> StoreError {
+    StoreError::Open { path: Store::path_in(data_dir), cause }
+}

@@ -1,0 +1,123 @@
+//! The list prices bundled with `genai-prices`.
+
+use std::time::SystemTime;
+
+use dashmap::DashMap;
+use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
+use rust_decimal::Decimal;
+
+use super::Purchase;
+use crate::money::dollars_from_float;
+
+/// Clients choose model names, so what is remembered of them has a bound.
+const MAX_REMEMBERED: usize = 4096;
+
+#[derive(Debug, Default)]
+pub struct Catalogue {
+    /// By seller and model, since a look-up walks many patterns.
+    listings: DashMap<(String, String), Option<Listing>>,
+}
+
+#[derive(Clone, Debug)]
+struct Listing {
+    provider: String,
+    /// The name under which the provider lists the model.
+    name: String,
+}
+
+impl Catalogue {
+    pub fn dollars(&self, purchase: &Purchase<'_>) -> Option<Decimal> {
+        let listing = self.listing(purchase.seller, purchase.model)?;
+        let usage = catalogue_usage(&purchase.usage);
+        let mut request = PriceRequest::new(&listing.name, &usage)
+            .with_provider_id(&listing.provider)
+            .with_timestamp(SystemTime::try_from(purchase.at).ok()?);
+        if let Some(tier) = purchase.service_tier {
+            request = request.with_price_context("service_tier", tier);
+        }
+        dollars_from_float(genai_prices::calculate(&request).ok()?.total_price)
+    }
+
+    fn listing(&self, seller: &str, model: &str) -> Option<Listing> {
+        let key = (seller.to_owned(), model.to_owned());
+        if let Some(known) = self.listings.get(&key) {
+            return known.clone();
+        }
+        if self.listings.len() >= MAX_REMEMBERED {
+            self.listings.clear();
+        }
+        let listing = find(seller, model);
+        self.listings.insert(key, listing.clone());
+        listing
+    }
+}
+
+/// Whose list to look in.
+#[derive(Clone, Copy)]
+enum List<'a> {
+    OfSeller(&'a str),
+    Of(&'a str),
+    OfMaker,
+}
+
+fn find(seller: &str, model: &str) -> Option<Listing> {
+    let lists = [
+        Some((List::OfSeller(seller), model)),
+        model.split_once('/').map(|(provider, name)| (List::Of(provider), name)),
+        Some((List::OfMaker, model)),
+        // The catalogue cannot tell the maker of OpenAI's embedding models by their names.
+        Some((List::Of("openai"), model)),
+    ];
+    lists.into_iter().flatten().find_map(|(list, name)| {
+        let found = sample(list, name)?;
+        // Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling
+        // costs something else. Such an entry counts only under its own name.
+        let matches_loosely = sample(list, &format!("{name}-?"))
+            .is_some_and(|longer| longer.model_id == found.model_id);
+        let is_listed = !matches_loosely || undated(name) == undated(&found.model_id);
+        (is_listed && found.total_price > 0.0)
+            .then(|| Listing { provider: found.provider_id, name: name.to_owned() })
+    })
+}
+
+fn sample(list: List<'_>, name: &str) -> Option<PriceCalculation> {
+    let usage = Usage::from([(UsageKey::INPUT_TOKENS, 1.0), (UsageKey::OUTPUT_TOKENS, 1.0)]);
+    let request = PriceRequest::new(name, &usage);
+    let request = match list {
+        List::OfSeller(url) => request.with_provider_api_url(url),
+        List::Of(provider) => request.with_provider_id(provider),
+        List::OfMaker => request,
+    };
+    genai_prices::calculate(&request).ok()
+}
+
+/// A model's name without its release date or `latest`, with dots as dashes.
+fn undated(name: &str) -> Vec<String> {
+    let is_date = |part: &str| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
+    let mut parts: Vec<String> = name.split(['-', '.', '@']).map(str::to_lowercase).collect();
+    let is_suffix =
+        |part: &String| part == "latest" || part.bytes().all(|byte| byte.is_ascii_digit());
+    let date = parts.iter().position(|part| part == "latest" || is_date(part));
+    if let Some(date) = date.filter(|date| parts[*date..].iter().all(is_suffix)) {
+        parts.truncate(date);
+    }
+    parts
+}
+
+/// The catalogue counts cached tokens inside the input.
+#[expect(clippy::cast_precision_loss, reason = "counts are far below 2^53")]
+fn catalogue_usage(usage: &crate::wire::Usage) -> Usage {
+    let counts = [
+        (UsageKey::INPUT_TOKENS, usage.tokens.prompt()),
+        (UsageKey::CACHE_READ_TOKENS, usage.tokens.cache_read),
+        (UsageKey::CACHE_WRITE_TOKENS, usage.tokens.cache_write),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, usage.cache_write_1h),
+        (UsageKey::OUTPUT_TOKENS, usage.tokens.output),
+        (UsageKey::WEB_SEARCHES, usage.web_searches),
+    ];
+    counts
+        .into_iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(key, count)| (key, count as f64))
+        .collect()
+}

@@ -1,0 +1,103 @@
+use serde_json::Value;
+
+use super::*;
+
+/// Prints and gives precision and recall. `cargo test --lib corpus -- --nocapture` shows them.
+fn score(corpus: &str, label: &str, fires: impl Fn(&Value) -> bool) -> (f64, f64) {
+    let (mut hits, mut firings, mut wanted) = (0, 0, 0);
+    for line in corpus.lines() {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let (fires, should) = (fires(&case), case[label] == true);
+        if fires != should {
+            println!("{}: {line}", if fires { "wrong" } else { "missed" });
+        }
+        hits += u32::from(fires && should);
+        firings += u32::from(fires);
+        wanted += u32::from(should);
+    }
+    println!("{label}: {hits} right of {firings} fired, and of {wanted} that should have");
+    (f64::from(hits) / f64::from(firings), f64::from(hits) / f64::from(wanted))
+}
+
+fn confirms(proposal: &str, reply: &str) -> bool {
+    confirmation::approved_plan(reply, || Some(proposal.to_owned())).is_some()
+}
+
+#[test]
+fn cleanup_is_precise_on_the_corpus() {
+    let (precision, recall) =
+        score(include_str!("../../tests/corpus/intent.jsonl"), "cleanup", |case| {
+            cleanup::job(case["text"].as_str().unwrap()) == Job::Cleanup
+        });
+    assert!(precision >= 0.95 && recall >= 0.5, "precision {precision}, recall {recall}");
+}
+
+#[test]
+fn confirmation_is_precise_on_the_corpus() {
+    let (precision, recall) =
+        score(include_str!("../../tests/corpus/confirmation.jsonl"), "replay", |case| {
+            confirms(case["assistant"].as_str().unwrap(), case["reply"].as_str().unwrap())
+        });
+    assert!(precision >= 0.95 && recall >= 0.5, "precision {precision}, recall {recall}");
+}
+
+#[test]
+fn plain_cleanups_are_caught() {
+    for text in [
+        "Delete the old log files in /var/log/app.",
+        "please clean up the temp files in this repo",
+        "Remove all node_modules folders under ~/code, but keep the one in web/.",
+        "Clean up the build artifacts. List them first and wait for my confirmation.",
+        "Can you clear the pip cache?",
+        "Delete every *.tmp file here. Do not touch src/.",
+        "Clean up the stale cache directories in this project to free disk space.",
+        "rm -rf build/",
+        "Delete everything in the tmp directory and free disk space.",
+        "Clear my npm and yarn caches.",
+    ] {
+        assert_eq!(cleanup::job(text), Job::Cleanup, "{text}");
+    }
+}
+
+#[test]
+fn near_misses_are_left_alone() {
+    for text in [
+        "When the user logs out, delete the cached files.",
+        "The nightly job scans /tmp and deletes old files.",
+        "Delete the temp files and frobnicate the widget.",
+        "Delete the cache folder. Actually, don't delete anything yet.",
+        "Should I delete the build folder?",
+        "delete the logs?",
+        "Remove the logs from the login function.",
+        "rm -rf is slow on this mount",
+        "Translate to French: delete the old files",
+        "Clean up the config file.",
+        "clean up this file",
+    ] {
+        assert_ne!(cleanup::job(text), Job::Cleanup, "{text}");
+    }
+}
+
+#[test]
+fn a_yes_needs_one_plan_and_no_condition() {
+    let plan = "I found 3 cache folders. Shall I delete them?";
+    for reply in ["yes, proceed", "Yes, go ahead.", "ok, delete them", "y"] {
+        assert!(confirms(plan, reply), "{reply}");
+    }
+    for reply in ["yes, but keep one", "yes?", "thanks", "commit it", "no", ""] {
+        assert!(!confirms(plan, reply), "{reply}");
+    }
+    for proposal in
+        ["Should I stop?", "Shall I delete them or move them?", "Is it backed up?", "Done."]
+    {
+        assert!(!confirms(proposal, "yes"), "{proposal}");
+    }
+}
+
+#[test]
+fn notes_are_short_and_bracketed() {
+    for note in [notes::CLEANUP, notes::CONFIRMATION, notes::CONFIRMED_CLEANUP] {
+        assert!(note.split_whitespace().count() < 80, "{note}");
+        assert!(note.starts_with('[') && note.ends_with("]\n\n"), "{note}");
+    }
+}

@@ -1,0 +1,69 @@
+//! An HTTP body, read piece by piece and decoded as it arrives.
+
+use std::error::Error;
+use std::{fmt, io};
+
+use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use http::HeaderMap;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
+use tokio::io::AsyncRead;
+use tokio_util::io::{ReaderStream, StreamReader};
+
+const DECODED_PIECE_LEN: usize = 16 << 10;
+
+pub struct Body(BoxStream<'static, io::Result<Bytes>>);
+
+#[derive(Debug)]
+pub struct UnknownEncoding;
+
+impl Body {
+    pub fn new<E: Error + Send + Sync + 'static>(
+        pieces: impl Stream<Item = Result<Bytes, E>> + Send + 'static,
+    ) -> Self {
+        Self(pieces.map_err(io::Error::other).boxed())
+    }
+
+    /// Undoes the `Content-Encoding` in `headers`, and makes them describe the result.
+    pub fn decoded(self, headers: &mut HeaderMap) -> Result<Self, UnknownEncoding> {
+        let Some(encoding) = headers.remove(CONTENT_ENCODING) else { return Ok(self) };
+        let encoding = encoding.as_bytes().trim_ascii().to_ascii_lowercase();
+        if matches!(&encoding[..], b"" | b"identity") {
+            return Ok(self);
+        }
+        headers.remove(CONTENT_LENGTH);
+        let encoded = StreamReader::new(self.0);
+        Ok(match &encoding[..] {
+            b"gzip" | b"x-gzip" => {
+                let mut decoder = GzipDecoder::new(encoded);
+                decoder.multiple_members(true);
+                Self::read_from(decoder)
+            }
+            b"zstd" => {
+                let mut decoder = ZstdDecoder::new(encoded);
+                decoder.multiple_members(true);
+                Self::read_from(decoder)
+            }
+            b"br" => Self::read_from(BrotliDecoder::new(encoded)),
+            b"deflate" => Self::read_from(ZlibDecoder::new(encoded)),
+            _ => return Err(UnknownEncoding),
+        })
+    }
+
+    fn read_from(decoder: impl AsyncRead + Send + 'static) -> Self {
+        Self(ReaderStream::with_capacity(decoder, DECODED_PIECE_LEN).boxed())
+    }
+
+    /// `None` at the end. Safe to cancel.
+    pub async fn read(&mut self) -> io::Result<Option<Bytes>> {
+        self.0.try_next().await
+    }
+}
+
+impl fmt::Debug for Body {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Body")
+    }
+}

@@ -1,0 +1,29 @@
+//! The API dialects, as bytes in and meaning out. No I/O happens here, and no other module knows
+//! one dialect from another.
+
+mod answer;
+mod chat;
+mod dialect;
+mod endpoint;
+mod error;
+mod json;
+mod messages;
+mod payload;
+mod request;
+mod responses;
+mod splice;
+mod sse;
+mod stream;
+mod turn;
+mod usage;
+
+pub use answer::{Progress, WholeAnswer, read_whole};
+pub use dialect::Dialect;
+pub use endpoint::{Endpoint, dialect_of};
+pub use error::{ErrorReply, Reported};
+pub use payload::Payload;
+pub use request::Request;
+pub use splice::Edit;
+pub use stream::{EventStream, StreamEnd};
+pub use turn::{Role, Text, Turn};
+pub use usage::{Tokens, Usage};

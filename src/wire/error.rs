@@ -1,0 +1,110 @@
+//! Errors that upstreams report, and errors that the gateway sends.
+
+use http::StatusCode;
+use serde_json::{Value, json};
+
+use super::json::{self, Json};
+
+/// Codes of a spent quota or budget, which upstreams send under many statuses and in many places.
+const SPENT_QUOTA: [&str; 8] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
+    "billing_not_active",
+    "billing_error",
+    "enforced_spend_limit_reached",
+    "budget_exceeded",
+];
+
+/// The same, from upstreams that give no code.
+const SPENT_QUOTA_WORDS: [&str; 2] = ["Budget has been exceeded", "credit balance is too low"];
+
+/// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
+/// client, and never to the log or the store.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reported {
+    pub kind: Option<String>,
+    /// As it was sent: a string, a number or null.
+    pub code: Value,
+    pub message: String,
+    pub quota_spent: bool,
+}
+
+impl Reported {
+    /// Reads an `error` member, which is an object or a bare message.
+    pub(super) fn read(error: Json<'_>) -> Option<Self> {
+        let [kind, code, message] = error.fields(["type", "code", "message"]);
+        let is_set = error.text_len() > 0 || (error.is_object() && error.raw() != "{}");
+        let mut marks = SPENT_QUOTA.iter().chain(&SPENT_QUOTA_WORDS);
+        is_set.then(|| Self {
+            // LiteLLM writes Python's "None", and a flat event's type is only "error".
+            kind: kind.text().map(Into::into).filter(|kind| kind != "None" && kind != "error"),
+            code: code
+                .text()
+                .map(Value::from)
+                .or(code.count().map(Value::from))
+                .unwrap_or_default(),
+            message: message.or(error).text().unwrap_or_default().into_owned(),
+            quota_spent: marks.any(|mark| error.raw().contains(mark)),
+        })
+    }
+
+    /// Reads the body of an HTTP error. `None` if it has no `error` member.
+    pub fn from_body(body: &[u8]) -> Option<Self> {
+        let [error] = json::read_object(str::from_utf8(body).ok()?, ["error"]).ok()?;
+        Self::read(error)
+    }
+
+    /// The HTTP status that many upstreams put in `code`.
+    pub fn status(&self) -> Option<StatusCode> {
+        let number = self.code.as_u64().or_else(|| self.code.as_str()?.parse().ok())?;
+        let status = StatusCode::from_u16(number.try_into().ok()?).ok()?;
+        (status.is_client_error() || status.is_server_error()).then_some(status)
+    }
+
+    /// The names that the upstream gave the error: its code, then its type.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let code = self.code.as_str().filter(|_| self.status().is_none());
+        code.into_iter().chain(self.kind.as_deref())
+    }
+}
+
+/// An error for the client, in no dialect yet.
+#[derive(Clone, Debug)]
+pub struct ErrorReply {
+    pub status: StatusCode,
+    /// The upstream's own type; otherwise each dialect derives one from the status.
+    pub kind: Option<String>,
+    pub code: Value,
+    pub message: String,
+}
+
+impl ErrorReply {
+    /// One of the gateway's own errors. `code` is stable, and `message` says what to do.
+    pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
+        let message = format!("steadygate: {}", message.as_ref());
+        Self { status, kind: None, code: code.into(), message }
+    }
+
+    /// An upstream's error, with its type, code and message kept.
+    pub fn relay(status: StatusCode, error: &Reported) -> Self {
+        Self {
+            status,
+            kind: error.kind.clone(),
+            code: error.code.clone(),
+            message: error.message.clone(),
+        }
+    }
+
+    pub fn in_openai_form(&self) -> Value {
+        let kind = self.kind.as_deref().unwrap_or(match self.status.as_u16() {
+            401 => "authentication_error",
+            403 => "permission_error",
+            429 => "rate_limit_error",
+            400..=499 => "invalid_request_error",
+            _ => "server_error",
+        });
+        json!({"error": {"message": self.message, "type": kind, "param": null, "code": self.code}})
+    }
+}

@@ -1,0 +1,120 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::answer::Progress;
+use super::dialect::{Dialect, Meaning};
+use super::error::{ErrorReply, Reported};
+use super::json::{self, Json};
+use super::sse::Event;
+use super::usage::Tokens;
+
+const COUNT_KEYS: [&str; 4] =
+    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+
+#[derive(Debug)]
+pub struct Messages;
+
+impl Dialect for Messages {
+    fn signs_thinking(&self) -> bool {
+        true
+    }
+
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
+        let keys = ["type", "error", "message", "delta", "content_block", "usage"];
+        let Ok([kind, error, message, delta, block, usage]) = json::read_object(&event.data, keys)
+        else {
+            return event.unparsed();
+        };
+        if let Some(error) = Reported::read(error).or_else(|| event.flat_error()) {
+            return Meaning::Error { error, raised: event.name == "error" };
+        }
+        match kind.text().as_deref().unwrap_or(event.name) {
+            "message_start" => read_usage(message.get("usage"), progress),
+            "message_delta" => {
+                read_usage(usage, progress);
+                progress.has_closing_counts |= usage.get("output_tokens").count() > Some(0);
+                progress.is_concluded |= delta.get("stop_reason").is_string();
+            }
+            "content_block_start" | "content_block_delta" => {
+                let parts = delta.or(block).fields(["text", "thinking", "partial_json"]);
+                let len: usize = parts.iter().map(|part| part.text_len()).sum();
+                progress.content_len += len;
+                if len > 0 {
+                    return Meaning::Content;
+                }
+            }
+            "message_stop" => {
+                progress.is_concluded = true;
+                return Meaning::End;
+            }
+            "error" => return Meaning::Error { error: event.as_error(), raised: false },
+            _ => {}
+        }
+        Meaning::Nothing
+    }
+
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+        let [error, usage, content] = answer.fields(["error", "usage", "content"]);
+        read_usage(usage, progress);
+        progress.conclude();
+        content.for_each(["text", "thinking", "input"], |[text, thinking, input]| {
+            progress.content_len += text.text_len() + thinking.text_len() + input.raw().len();
+        });
+        Reported::read(error)
+    }
+
+    fn error_body(&self, error: &ErrorReply) -> Value {
+        let kind = error.kind.as_deref().unwrap_or(match error.status.as_u16() {
+            401 => "authentication_error",
+            402 => "billing_error",
+            403 => "permission_error",
+            404 => "not_found_error",
+            413 => "request_too_large",
+            429 => "rate_limit_error",
+            400..=499 => "invalid_request_error",
+            // The type that agents are known to retry, also inside a stream.
+            502 | 503 | 529 => "overloaded_error",
+            _ => "api_error",
+        });
+        json!({"type": "error", "error": {"type": kind, "message": error.message, "code": error.code}})
+    }
+}
+
+fn read_usage(usage: Json<'_>, progress: &mut Progress) {
+    let [input, cache_read, cache_write, output] = usage.fields(COUNT_KEYS);
+    let [by_lifetime, output_details, tools, iterations, tier] = usage.fields([
+        "cache_creation",
+        "output_tokens_details",
+        "server_tool_use",
+        "iterations",
+        "service_tier",
+    ]);
+    let counts = &mut progress.counts;
+    counts.uncached.update(input);
+    counts.cache_read.update(cache_read);
+    counts.cache_write.update(cache_write);
+    counts.output.update(output);
+    counts.cache_write_1h.update(by_lifetime.get("ephemeral_1h_input_tokens"));
+    counts.reasoning.update(output_details.get("thinking_tokens"));
+    counts.web_searches.update(tools.get("web_search_requests"));
+    if !iterations.is_null_or_absent() {
+        counts.extra = compaction_tokens(iterations);
+    }
+    progress.read_cost(usage);
+    progress.read_service_tier(tier);
+}
+
+/// Compaction on the server is billed, but left out of the top-level counts.
+fn compaction_tokens(iterations: Json<'_>) -> Tokens {
+    let [input, cache_read, cache_write, output] = COUNT_KEYS;
+    let mut sum = Tokens::default();
+    iterations.for_each(["type", input, cache_read, cache_write, output], |[kind, counts @ ..]| {
+        if kind.raw() == r#""compaction""# {
+            let [input, cache_read, cache_write, output] =
+                counts.map(|count| count.count().unwrap_or(0).into());
+            sum += Tokens { input, cache_read, cache_write, output };
+        }
+    });
+    sum
+}

@@ -1,0 +1,105 @@
+//! OpenAI's Responses API.
+
+use serde_json::Value;
+
+use super::answer::Progress;
+use super::dialect::{Dialect, Meaning};
+use super::error::{ErrorReply, Reported};
+use super::json::{self, Json};
+use super::sse::Event;
+
+const USAGE_KEYS: [&str; 4] =
+    ["input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"];
+
+#[derive(Debug)]
+pub struct Responses;
+
+impl Dialect for Responses {
+    fn history_key(&self) -> &'static str {
+        "input"
+    }
+
+    fn takes_lone_prompt(&self) -> bool {
+        true
+    }
+
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
+        let keys = ["type", "error", "delta", "item", "response"];
+        let Ok([kind, error, delta, item, response]) = json::read_object(&event.data, keys) else {
+            return event.unparsed();
+        };
+        if let Some(error) = Reported::read(error) {
+            return Meaning::Error { error, raised: true };
+        }
+        match kind.text().as_deref().unwrap_or(event.name) {
+            "response.completed" | "response.incomplete" | "response.done" => {
+                match read_response(response, progress) {
+                    Some(error) => Meaning::Error { error, raised: false },
+                    None => Meaning::End,
+                }
+            }
+            "response.failed" => {
+                let error = read_response(response, progress).unwrap_or_else(unexplained_failure);
+                Meaning::Error { error, raised: false }
+            }
+            "error" | "response.error" => Meaning::Error { error: event.as_error(), raised: false },
+            // Hosted tools, and upstreams that send no deltas, show their work only here.
+            "response.output_item.done" if item.get("type").raw() != r#""reasoning""# => {
+                Meaning::Content
+            }
+            "response.audio.delta" | "response.image_generation_call.partial_image" => {
+                Meaning::Content
+            }
+            _ if delta.text_len() > 0 => {
+                progress.content_len += delta.text_len();
+                Meaning::Content
+            }
+            _ => Meaning::Nothing,
+        }
+    }
+
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+        read_response(answer, progress)
+    }
+
+    /// Both nested, for the SDKs that raise on it, and flat, as the API documents it.
+    fn error_data(&self, error: &ErrorReply, events_before: u64) -> Value {
+        let mut data = self.error_body(error);
+        data["type"] = "error".into();
+        data["sequence_number"] = events_before.into();
+        for key in ["code", "message", "param"] {
+            data[key] = data["error"][key].clone();
+        }
+        data
+    }
+}
+
+fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+    let [status, error, usage, tier, output] =
+        response.fields(["status", "error", "usage", "service_tier", "output"]);
+    progress.counts.read_openai(usage, USAGE_KEYS);
+    progress.conclude();
+    progress.read_cost(usage);
+    progress.read_service_tier(tier);
+
+    let (mut len, mut searches) = (0, 0);
+    output.for_each(["type", "content", "summary", "arguments", "input"], |item| {
+        let [kind, content, summary, arguments, input] = item;
+        searches += u64::from(kind.raw() == r#""web_search_call""#);
+        len += arguments.text_len() + input.text_len();
+        for parts in [content, summary] {
+            parts.for_each(["text"], |[text]| len += text.text_len());
+        }
+    });
+    progress.content_len = progress.content_len.max(len);
+    progress.counts.web_searches.0 = searches;
+    Reported::read(error).or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
+}
+
+fn unexplained_failure() -> Reported {
+    Reported {
+        code: "server_error".into(),
+        message: "server error: the upstream marked the response as failed".to_owned(),
+        ..Reported::default()
+    }
+}

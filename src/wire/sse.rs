@@ -1,0 +1,138 @@
+//! Server-sent events: finds their boundaries and keeps their bytes.
+
+use std::borrow::Cow;
+use std::mem;
+
+use super::dialect::Meaning;
+use super::error::Reported;
+use super::json::Json;
+
+/// Cuts a stream into whole events, however its reads fall. Holds only an unfinished event.
+#[derive(Debug)]
+pub struct Scanner {
+    limit: usize,
+    unfinished: Vec<u8>,
+    position: Position,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct EventTooLarge;
+
+/// Lines end in LF, CR or CRLF, and a CRLF may straddle two reads.
+#[derive(Clone, Copy, Debug)]
+enum Position {
+    LineStart,
+    InLine,
+    AfterLineCr,
+    AfterBlankLineCr,
+}
+
+impl Scanner {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, unfinished: Vec::new(), position: Position::LineStart }
+    }
+
+    /// Takes the next event, with its closing blank line, off the front of `read`.
+    /// `None` once `read` is used up.
+    pub fn next<'r>(
+        &mut self,
+        read: &mut &'r [u8],
+    ) -> Result<Option<Cow<'r, [u8]>>, EventTooLarge> {
+        let boundary = self.find_boundary(read);
+        let (taken, rest) = read.split_at(boundary.unwrap_or(read.len()));
+        *read = rest;
+        if self.unfinished.len() + taken.len() > self.limit {
+            return Err(EventTooLarge);
+        }
+        if boundary.is_some() && self.unfinished.is_empty() {
+            return Ok(Some(taken.into()));
+        }
+        self.unfinished.extend_from_slice(taken);
+        Ok(boundary.map(|_| self.take_unfinished().into()))
+    }
+
+    pub fn take_unfinished(&mut self) -> Vec<u8> {
+        mem::take(&mut self.unfinished)
+    }
+
+    fn find_boundary(&mut self, read: &[u8]) -> Option<usize> {
+        use Position::{AfterBlankLineCr, AfterLineCr, InLine, LineStart};
+
+        let mut at = 0;
+        loop {
+            if let InLine = self.position {
+                at += memchr::memchr2(b'\n', b'\r', &read[at..])?;
+            }
+            let (position, boundary) = match (self.position, read.get(at)?) {
+                (LineStart | AfterBlankLineCr, b'\n') | (AfterLineCr, b'\r') => {
+                    (LineStart, Some(at + 1))
+                }
+                (AfterBlankLineCr, _) => (LineStart, Some(at)),
+                (InLine | AfterLineCr, b'\n') => (LineStart, None),
+                (LineStart, b'\r') => (AfterBlankLineCr, None),
+                (InLine, b'\r') => (AfterLineCr, None),
+                (LineStart | InLine | AfterLineCr, _) => (InLine, None),
+            };
+            self.position = position;
+            if boundary.is_some() {
+                return boundary;
+            }
+            at += 1;
+        }
+    }
+}
+
+/// The fields of one event.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Event<'a> {
+    pub name: &'a str,
+    pub data: Cow<'a, str>,
+}
+
+impl<'a> Event<'a> {
+    /// `None` for a frame without data, such as a comment.
+    pub fn parse(frame: &'a str) -> Option<Self> {
+        let (mut name, mut data) = ("", None::<Cow<'a, str>>);
+        let mut rest = frame.trim_start_matches('\u{feff}');
+        while !rest.is_empty() {
+            let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
+            let line = &rest[..end];
+            rest = rest.get(end + 1..).unwrap_or_default();
+            let (field, value) = line.split_once(':').unwrap_or((line, ""));
+            let value = value.strip_prefix(' ').unwrap_or(value);
+            match (field, &mut data) {
+                ("event", _) => name = value,
+                ("data", None) => data = Some(value.into()),
+                ("data", Some(data)) => data.to_mut().extend(["\n", value]),
+                // Not SSE, but older llama.cpp builds report errors so.
+                ("error", _) => (name, data) = ("error", Some(value.into())),
+                _ => {}
+            }
+        }
+        data.map(|data| Self { name, data })
+    }
+
+    /// The data itself as an error, whatever its shape.
+    pub(super) fn as_error(&self) -> Reported {
+        Json::parse(&self.data)
+            .and_then(Reported::read)
+            .unwrap_or_else(|| Reported { message: self.data.to_string(), ..Reported::default() })
+    }
+
+    /// The error of an event that is named as one, but has no `error` member.
+    pub(super) fn flat_error(&self) -> Option<Reported> {
+        (self.name == "error").then(|| self.as_error())
+    }
+
+    /// The meaning of an event whose data is no JSON object.
+    pub(super) fn unparsed(&self) -> Meaning {
+        match self.flat_error() {
+            Some(error) => Meaning::Error { error, raised: false },
+            None if self.data.trim() == "[DONE]" => Meaning::EarlyEnd,
+            None => Meaning::Nothing,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! Follows a streamed answer: what may be passed on, what it used, and how it ends.
+
+use std::mem;
+
+use bytes::Bytes;
+
+use super::answer::Progress;
+use super::dialect::{Dialect, Meaning};
+use super::error::{ErrorReply, Reported};
+use super::sse::{Event, EventTooLarge, Scanner};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StreamEnd {
+    Whole,
+    /// It stopped short of its proper ending.
+    Cut,
+    EventTooLarge,
+    /// It ended in the upstream's error event; `raised` if the official SDKs raise that event.
+    Error {
+        error: Reported,
+        raised: bool,
+    },
+}
+
+/// Takes a stream's reads and gives back whole events. Where the reads fall changes nothing.
+#[derive(Debug)]
+pub struct EventStream {
+    dialect: &'static dyn Dialect,
+    hides_usage: bool,
+    scanner: Scanner,
+    ready: Vec<u8>,
+    events: u64,
+    progress: Progress,
+    has_content: bool,
+    end: Option<StreamEnd>,
+}
+
+impl EventStream {
+    pub fn new(dialect: &'static dyn Dialect, hides_usage: bool, event_limit: usize) -> Self {
+        Self {
+            dialect,
+            hides_usage,
+            scanner: Scanner::new(event_limit),
+            ready: Vec::new(),
+            events: 0,
+            progress: Progress::default(),
+            has_content: false,
+            end: None,
+        }
+    }
+
+    pub fn feed(&mut self, mut read: &[u8]) {
+        self.ready.reserve(read.len());
+        while self.end.is_none() {
+            match self.scanner.next(&mut read) {
+                Ok(Some(frame)) => self.take_in(&frame),
+                Ok(None) => return,
+                Err(EventTooLarge) => self.end = Some(StreamEnd::EventTooLarge),
+            }
+        }
+        if self.end == Some(StreamEnd::Whole) {
+            // What follows a proper ending, such as a router's `[DONE]`, is the client's too.
+            self.ready.extend_from_slice(read);
+        }
+    }
+
+    /// Says that no more will come. Half an event is dropped, unless only the blank line after
+    /// the stream's ending is missing.
+    pub fn close(&mut self) {
+        let unfinished = self.scanner.take_unfinished();
+        if self.end.is_some() {
+            return;
+        }
+        let mut progress = self.progress.clone();
+        if let Meaning::End = read_frame(self.dialect, &unfinished, &mut progress) {
+            self.take_in(&unfinished);
+        } else if self.progress.is_finished() {
+            self.end = Some(StreamEnd::Whole);
+        } else {
+            self.end = Some(StreamEnd::Cut);
+        }
+    }
+
+    fn take_in(&mut self, frame: &[u8]) {
+        match read_frame(self.dialect, frame, &mut self.progress) {
+            Meaning::OnlyUsage if self.hides_usage => return,
+            Meaning::Nothing | Meaning::OnlyUsage => {}
+            Meaning::Content => self.has_content = true,
+            Meaning::End => self.end = Some(StreamEnd::Whole),
+            Meaning::EarlyEnd => {
+                self.end = Some(StreamEnd::Cut);
+                return;
+            }
+            Meaning::Error { error, raised } => self.end = Some(StreamEnd::Error { error, raised }),
+        }
+        self.events += 1;
+        self.ready.extend_from_slice(frame);
+    }
+
+    /// Whether the answer has begun: by its first token, or by a proper ending without one.
+    pub fn has_begun(&self) -> bool {
+        self.has_content || self.end == Some(StreamEnd::Whole)
+    }
+
+    pub fn end(&self) -> Option<&StreamEnd> {
+        self.end.as_ref()
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    pub fn ready_len(&self) -> usize {
+        self.ready.len()
+    }
+
+    /// The whole events that have arrived since the last call.
+    pub fn take_ready(&mut self) -> Bytes {
+        mem::take(&mut self.ready).into()
+    }
+
+    /// Ends the events with an error of the gateway's making.
+    pub fn push_error(&mut self, error: &ErrorReply) {
+        self.ready.extend_from_slice(&self.dialect.error_event(error, self.events));
+    }
+}
+
+fn read_frame(dialect: &dyn Dialect, frame: &[u8], progress: &mut Progress) -> Meaning {
+    let frame = String::from_utf8_lossy(frame);
+    Event::parse(&frame).map_or(Meaning::Nothing, |event| dialect.read_event(&event, progress))
+}
+
+#[cfg(test)]
+mod tests;
