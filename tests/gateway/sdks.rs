@@ -1,0 +1,60 @@
+//! The official SDKs, with their own retries off. `tests/sdks/run` installs them and runs these.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::process::Command;
+
+use crate::support::*;
+
+const TEXT: &str = "whole answer €";
+
+/// Fails three times before each answer. The model's name says how that answer is to break.
+fn faulty_upstream() -> ScriptedUpstream {
+    let attempts = AtomicUsize::new(0);
+    ScriptedUpstream::start(Script::by(move |request| {
+        let (api, body) = (Api::of_target(&request.target).unwrap(), request.json());
+        let opened = Reply::stream().send(api.opening());
+        let begun = opened.clone().send(api.delta("part")).pause(millis(20));
+        match (attempts.fetch_add(1, Ordering::Relaxed) % 4, body["model"].as_str().unwrap()) {
+            (0, _) => Reply::nothing(),
+            (1, _) => Reply::cloudflare(522),
+            (2, _) => opened.send(api.error_event("overloaded_error", "busy")),
+            (_, "ends-early") => begun,
+            (_, "resets") => begun.send("data: {\"half").reset(),
+            (_, "errs") => {
+                begun.send(api.error_event("server_error", "it broke")).send("data: [DONE]\n\n")
+            }
+            _ => api.answer(TEXT, body["stream"] == true),
+        }
+    }))
+    .unwrap()
+}
+
+/// Runs a client, which makes `whole` calls that succeed and `broken` ones that must raise.
+async fn drive(program: &str, script: &str, whole: usize, broken: usize) {
+    let upstream = faulty_upstream();
+    let gateway = Home::new().serve(&upstream.url()).await;
+    let mut client = Command::new(program);
+    client.arg(format!("{}/tests/sdks/{script}", env!("CARGO_MANIFEST_DIR")));
+    client.args([&format!("http://{}/s/s", gateway.address), TEXT]).env("NO_PROXY", "127.0.0.1");
+
+    let output = Home::finish(&mut client).await;
+
+    assert!(output.succeeded, "{}{}", output.stdout, output.stderr);
+    let records = gateway.records().await;
+    let count = |outcome| records.iter().filter(|record| record["outcome"] == outcome).count();
+    assert_eq!((count("ok"), count("broken"), records.len()), (whole, broken, whole + broken));
+    assert!(records.iter().all(|record| record["attempts"].as_array().unwrap().len() == 4));
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs: run tests/sdks/run"]
+async fn the_python_sdks_get_whole_answers_and_raise_on_broken_ones() {
+    drive("python3", "client.py", 9, 18).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs: run tests/sdks/run"]
+async fn the_node_sdk_gets_whole_answers_and_raises_on_broken_ones() {
+    drive("node", "client.mjs", 6, 12).await;
+}

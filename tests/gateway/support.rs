@@ -1,0 +1,73 @@
+//! What all the tests share.
+
+mod answer;
+mod home;
+mod process;
+
+use std::time::Duration;
+
+pub use answer::Ask;
+pub use home::{Home, Output};
+pub use process::Gateway;
+pub use serde_json::{Value, json};
+pub use steadygate::internals::{Api, Reply, Script, ScriptedUpstream};
+
+/// Short waits, and a price for model `m` at which the usual answer costs $0.003.
+pub const BASE_CONFIG: &str = r#"
+retry.initial_backoff = "1ms"
+retry.max_backoff = "4ms"
+prices.m = { input = 2, output = 10, cache_read = 0.2, cache_write = 2.5, cache_write_1h = 4 }
+"#;
+
+/// How long a test waits for something that should happen at once.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn upstream(replies: impl IntoIterator<Item = Reply>) -> ScriptedUpstream {
+    ScriptedUpstream::start(Script::of(replies)).unwrap()
+}
+
+/// An upstream that answers every call properly, in its dialect.
+pub fn healthy_upstream() -> ScriptedUpstream {
+    ScriptedUpstream::start(Script::by(|request| {
+        Api::of_target(&request.target).unwrap().answer("hi", request.json()["stream"] == true)
+    }))
+    .unwrap()
+}
+
+/// A gateway on a fresh store, before an upstream that gives `replies`.
+pub async fn rig(replies: impl IntoIterator<Item = Reply>) -> (Gateway, ScriptedUpstream) {
+    rig_with("", replies).await
+}
+
+pub async fn rig_with(
+    config: &str,
+    replies: impl IntoIterator<Item = Reply>,
+) -> (Gateway, ScriptedUpstream) {
+    let upstream = upstream(replies);
+    (Home::with_config(config).serve(&upstream.url()).await, upstream)
+}
+
+/// Each dialect, streamed and not.
+pub fn every_kind() -> impl Iterator<Item = (Api, bool)> + Clone {
+    Api::ALL.into_iter().flat_map(|api| [(api, true), (api, false)])
+}
+
+pub fn millis(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let poll = async {
+        while !holds().await {
+            tokio::time::sleep(millis(10)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("never happened: {what}"));
+}
+
+/// A port that refuses connections, and that no other test can take meanwhile.
+pub fn closed_port() -> tokio::net::TcpSocket {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    socket
+}

@@ -1,0 +1,103 @@
+//! A scratch home folder, in which the binary runs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::{BASE_CONFIG, Gateway, PATIENCE};
+
+#[derive(Clone)]
+pub struct Home(Arc<TempDir>);
+
+#[derive(Debug)]
+pub struct Output {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        Self::with_config("")
+    }
+
+    /// `config` is added to the base, and must use dotted keys.
+    pub fn with_config(config: &str) -> Self {
+        let home = Self(Arc::new(TempDir::new().unwrap()));
+        home.write("config.toml", format!("{BASE_CONFIG}{config}"));
+        home
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The binary with an empty environment, and no way out of this machine: whatever is not
+    /// loopback goes to a proxy on a closed loopback port.
+    pub fn bare_command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_steadygate"));
+        command.env_clear().current_dir(self.0.path()).kill_on_drop(true);
+        command.env("HOME", self.0.path()).env("TZ", "UTC");
+        command.env("ALL_PROXY", "http://127.0.0.1:1").env("NO_PROXY", "127.0.0.1,localhost");
+        command
+    }
+
+    /// The binary with this home's configuration and store, on any free port.
+    pub fn command(&self) -> Command {
+        let mut command = self.bare_command();
+        command.env("STEADYGATE_CONFIG", "config.toml").env("STEADYGATE_DATA_DIR", "data");
+        command.env("STEADYGATE_LISTEN", "127.0.0.1:0");
+        command
+    }
+
+    pub async fn serve(&self, upstream: &str) -> Gateway {
+        self.start(self.command().args(["--upstream", upstream])).await
+    }
+
+    pub async fn start(&self, command: &mut Command) -> Gateway {
+        Gateway::start(self.clone(), command).await
+    }
+
+    pub async fn run(&self, args: &str) -> Output {
+        Self::finish(self.command().args(args.split_whitespace())).await
+    }
+
+    pub async fn finish(command: &mut Command) -> Output {
+        let output = timeout(PATIENCE, command.output()).await.unwrap().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Output {
+            succeeded: output.status.success(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    pub async fn spend(&self, args: &str) -> Value {
+        let output = self.run(&format!("spend --format json {args}")).await;
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
+    }
+
+    /// A connection of the test's own to the store.
+    pub async fn store(&self) -> sqlx::SqliteConnection {
+        let options =
+            sqlx::sqlite::SqliteConnectOptions::new().filename(self.path("data/steadygate.db"));
+        sqlx::ConnectOptions::connect(&options).await.unwrap()
+    }
+
+    /// Every byte of the store, as text.
+    pub fn stored_text(&self) -> String {
+        let files = fs::read_dir(self.path("data"))
+            .unwrap()
+            .filter_map(|entry| fs::read(entry.unwrap().path()).ok());
+        String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()
+    }
+}

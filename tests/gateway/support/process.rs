@@ -1,0 +1,111 @@
+//! A running gateway.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::{Api, Ask, Home, PATIENCE, eventually};
+
+pub struct Gateway {
+    pub home: Home,
+    pub address: String,
+    pub banner: String,
+    log: PathBuf,
+    child: Child,
+    client: Client,
+}
+
+impl Gateway {
+    pub(super) async fn start(home: Home, command: &mut Command) -> Self {
+        let log = home.path(&format!("{}.log", uuid::Uuid::new_v4()));
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(File::create(&log).unwrap()).spawn().unwrap();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut banner = String::new();
+        while !banner.contains("export") {
+            let read = timeout(PATIENCE, stdout.read_line(&mut banner)).await.unwrap().unwrap();
+            assert!(read > 0, "it did not start: {}", fs::read_to_string(&log).unwrap());
+        }
+        let address = banner.rsplit_once("http://").unwrap().1.trim().to_owned();
+        let client = Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .redirect(reqwest::redirect::Policy::none());
+        Self {
+            home,
+            address,
+            banner,
+            log,
+            child,
+            client: client.timeout(PATIENCE).build().unwrap(),
+        }
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("http://{}{path}", self.address))
+    }
+
+    pub fn get(&self, path: &str) -> RequestBuilder {
+        self.request(Method::GET, path)
+    }
+
+    /// A POST in no session of its own.
+    pub fn post(&self, path: &str, body: impl Into<reqwest::Body>) -> RequestBuilder {
+        self.request(Method::POST, path).header("content-type", "application/json").body(body)
+    }
+
+    /// A call in session `s`.
+    pub fn call(&self, api: Api, body: &Value) -> RequestBuilder {
+        self.post(api.path(), body.to_string()).header("x-steadygate-session", "s")
+    }
+
+    pub fn hello(&self, api: Api, streamed: bool) -> RequestBuilder {
+        self.call(api, &api.prompt("hello", streamed))
+    }
+
+    /// The totals of session `s`.
+    pub async fn session(&self) -> Value {
+        self.get("/admin/api/sessions/s").ask().await.json()
+    }
+
+    /// The records of session `s`.
+    pub async fn records(&self) -> Vec<Value> {
+        let listing = self.get("/admin/api/sessions/s/requests?limit=1000").ask().await.json();
+        listing["requests"].as_array().cloned().unwrap_or_default()
+    }
+
+    /// The last of them, once there is one.
+    pub async fn record(&self) -> Value {
+        eventually("a record", async || !self.records().await.is_empty()).await;
+        self.records().await.pop().unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub async fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+    }
+
+    pub async fn exit(&mut self) -> ExitStatus {
+        timeout(PATIENCE, self.child.wait()).await.unwrap().unwrap()
+    }
+
+    pub async fn stop(&mut self) {
+        self.signal("TERM").await;
+        assert!(self.exit().await.success(), "{}", self.log());
+    }
+
+    /// `kill -9`
+    pub async fn kill(&mut self) {
+        self.child.kill().await.unwrap();
+    }
+}
