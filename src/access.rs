@@ -2,10 +2,12 @@
 
 mod credentials;
 mod local;
+mod settings;
 
 use std::net::SocketAddr;
 
 use http::{HeaderMap, StatusCode};
+pub use settings::AccessSettings;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -42,13 +44,28 @@ impl Access {
         }
     }
 
-    /// Identifies the sender of a call that will go upstream.
-    pub fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, ErrorReply> {
+    /// Identifies the sender of a call that will go upstream. Where it `may_spend_our_key`, the
+    /// credential that it shows proves nothing: any web page can make one up.
+    pub fn authenticate(
+        &self,
+        headers: &HeaderMap,
+        may_spend_our_key: bool,
+    ) -> Result<Caller, ErrorReply> {
         if credentials::all(headers).any(|credential| self.is_admin_token(credential)) {
             let message = "an admin token never goes upstream. Give the agent the upstream's key.";
             return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_misused", message));
         }
         let credential = credentials::all(headers).next();
+        if self.is_loopback && may_spend_our_key {
+            local::require(
+                headers,
+                "It could spend an upstream's key, so send it straight from this machine.",
+            )?;
+        } else if self.is_loopback && credential.is_none() {
+            local::require(headers, "Send a key with it, or send it straight from this machine.")?;
+        } else if may_spend_our_key {
+            local::refuse_pages(headers)?;
+        }
         let credential_hash = hash(&self.salt, credential.unwrap_or_default());
         let owner = match credential {
             _ if self.is_loopback => "local".to_owned(),

@@ -12,6 +12,7 @@ use axum::{Json, Router};
 use http::StatusCode;
 use http::header::{CACHE_CONTROL, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::ledger::Ledger;
@@ -21,10 +22,12 @@ use crate::wire::ErrorReply;
 struct Admin {
     access: Arc<Access>,
     ledger: Ledger,
+    /// Cancelled once the gateway has been told to stop.
+    draining: CancellationToken,
 }
 
-pub fn routes(access: Arc<Access>, ledger: Ledger) -> Router {
-    let admin = Admin { access, ledger };
+pub fn routes(access: Arc<Access>, ledger: Ledger, draining: CancellationToken) -> Router {
+    let admin = Admin { access, ledger, draining };
     let guarded = Router::new()
         .route("/admin/api/sessions", get(sessions::list))
         .route("/admin/api/sessions/{id}", get(sessions::one))
@@ -54,10 +57,14 @@ async fn guard(
 }
 
 /// Ready even while the store fails, since calls go on; the body says how it is.
-async fn readiness(State(admin): State<Admin>) -> Json<Value> {
+async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) {
     let store = admin.ledger.health();
-    let status = if store.writable { "ready" } else { "degraded" };
-    Json(json!({"status": status, "store": store}))
+    let (code, status) = match (admin.draining.is_cancelled(), store.writable) {
+        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping"),
+        (false, true) => (StatusCode::OK, "ready"),
+        (false, false) => (StatusCode::OK, "degraded"),
+    };
+    (code, Json(json!({"status": status, "store": store})))
 }
 
 async fn not_found() -> ApiError {

@@ -2,5 +2,7 @@
 
 mod dialogue;
 mod marks;
+mod profiles;
 
 pub use dialogue::{HumanTurn, human_turns};
+pub use profiles::quirks;

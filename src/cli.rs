@@ -12,7 +12,7 @@ use clap::{Parser, Subcommand};
 
 use crate::config::{Config, ConfigError, Overrides};
 use crate::ledger::StoreError;
-use crate::upstream::ClientError;
+use crate::upstream::SetupError;
 
 /// An HTTP gateway for LLM agents: it retries failures unseen, keeps agents on the job with short
 /// notes, and meters every session.
@@ -43,7 +43,7 @@ enum Error {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Client(#[from] ClientError),
+    Upstream(#[from] SetupError),
     #[error("cannot listen on {address}: {cause}; choose another address with --listen")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot read the store: {0}")]

@@ -8,8 +8,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
+use crate::access::AccessSettings;
 use crate::pricing::Price;
 use crate::rules::Rules;
 use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
@@ -59,7 +60,6 @@ pub enum ConfigError {
 pub struct Config {
     pub listen: Listen,
     pub data_dir: PathBuf,
-    #[serde(deserialize_with = "read_upstreams")]
     pub upstreams: Vec<UpstreamSettings>,
     pub retry: Retry,
     pub timeouts: Timeouts,
@@ -67,6 +67,7 @@ pub struct Config {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub prices: BTreeMap<String, Price>,
     pub rules: Rules,
+    pub access: AccessSettings,
 }
 
 impl Config {
@@ -115,12 +116,4 @@ fn resolve(path: &Path, relative_to: &Path) -> PathBuf {
         (Ok(below), Some(home)) => home.join(below),
         _ => relative_to.join(path),
     }
-}
-
-fn read_upstreams<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<UpstreamSettings>, D::Error> {
-    let upstreams = Vec::deserialize(from)?;
-    if upstreams.len() > 1 {
-        return Err(de::Error::custom("only one upstream is allowed"));
-    }
-    Ok(upstreams)
 }

@@ -36,7 +36,10 @@ pub struct Cost {
 /// One attempt, as far as its price goes.
 #[derive(Clone, Copy, Debug)]
 pub struct Purchase<'a> {
+    /// As the upstream was asked for it.
     pub model: &'a str,
+    /// As the client named it, under which it may also have a configured price.
+    pub alias: &'a str,
     /// The upstream's URL, which may name a provider with prices of its own.
     pub seller: &'a str,
     pub at: Timestamp,
@@ -54,7 +57,7 @@ pub struct Pricing {
 
 impl Pricing {
     pub fn new(configured: BTreeMap<String, Price>) -> Self {
-        Self { configured, catalogue: Catalogue::default() }
+        Self { configured, catalogue: Catalogue::new() }
     }
 
     /// Decodes the catalogue, which would otherwise delay the first call that needs it.
@@ -65,7 +68,9 @@ impl Pricing {
     /// The first that is known: the configured price, the upstream's report, the catalogue.
     pub fn cost(&self, purchase: &Purchase<'_>) -> Option<Cost> {
         let cost = |dollars, source| Some(Cost { amount: believable(dollars)?, source });
-        if let Some(price) = self.configured.get(purchase.model) {
+        if let Some(price) =
+            self.configured.get(purchase.model).or(self.configured.get(purchase.alias))
+        {
             return cost(price.dollars(&purchase.usage), CostSource::Configured);
         }
         let listed = || self.catalogue.dollars(purchase);

@@ -1,4 +1,4 @@
-//! Gets an answer out of the upstream, however many attempts that takes.
+//! Gets an answer out of an upstream, however many attempts that takes.
 //!
 //! No byte of an answer leaves this module until its attempt commits, and nothing is retried after
 //! that. Repeating a POST is this gateway's deliberate policy: an attempt that failed may still have
@@ -7,67 +7,100 @@
 mod address;
 mod attempt;
 mod body;
+mod breaker;
+mod budget;
+mod buffers;
 mod call;
 mod client;
 mod failure;
 mod forward;
 mod headers;
+mod key;
+mod models;
+mod plan;
 mod rejection;
+mod repairs;
+mod repeats;
 mod retries;
+mod routing;
 mod settings;
 mod stream;
+mod target;
+mod whole;
 
 use std::sync::Arc;
 
-use dashmap::DashSet;
-
-pub use address::BaseUrl;
 pub use attempt::{Answer, Failed, Head};
 pub use body::{Body, UnknownEncoding};
+pub use buffers::{Buffers, Lease};
 pub use call::{Call, GaveUp, Observer};
-pub use client::ClientError;
 pub use failure::{Billing, Failure};
 pub use forward::Forward;
-pub use settings::{Limits, Retry, Timeouts, UpstreamSettings};
+pub use plan::Plan;
+use quick_cache::sync::Cache;
+use repeats::Repeats;
+pub use routing::Needs;
+pub use settings::{Commit, Limits, Retry, Timeouts, UpstreamSettings};
 pub use stream::{Step, Stream};
+pub use target::Upstream;
+
+const MAX_REMEMBERED_SESSIONS: usize = 65_536;
 
 #[derive(Debug)]
 pub struct Upstreams {
-    client: reqwest::Client,
-    upstream: Arc<Upstream>,
+    pub timeouts: Timeouts,
+    pub limits: Limits,
+    pub buffers: Buffers,
     retry: Retry,
-    timeouts: Timeouts,
-    limits: Limits,
+    client: reqwest::Client,
+    /// In the file's order.
+    all: Vec<Arc<Upstream>>,
+    /// By owner and session: the upstream that answered last.
+    last_answered: Cache<(String, String), Arc<Upstream>>,
+    repeats: Repeats,
 }
 
-#[derive(Debug)]
-pub struct Upstream {
-    pub name: String,
-    pub url: BaseUrl,
-    /// Nobody chose it, so it must not be shown a maker's own key.
-    pub is_default: bool,
-    /// Models for which it refuses `stream_options`.
-    rejects_usage_option: DashSet<String>,
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(
+        "cannot set up HTTPS: {0}; install the system's CA certificates, or name a file of them in SSL_CERT_FILE"
+    )]
+    Https(String),
+    #[error("upstream `{upstream}` has no key: {problem}")]
+    Key { upstream: String, problem: String },
 }
 
 impl Upstreams {
     pub fn new(
-        upstream: &UpstreamSettings,
+        settings: &[UpstreamSettings],
         retry: Retry,
         timeouts: Timeouts,
         limits: Limits,
-    ) -> Result<Self, ClientError> {
-        let client = client::build(&timeouts, upstream.url.is_https())?;
-        let upstream = Arc::new(Upstream {
-            name: upstream.name(),
-            url: upstream.url.clone(),
-            is_default: upstream.is_default,
-            rejects_usage_option: DashSet::new(),
-        });
-        Ok(Self { client, upstream, retry, timeouts, limits })
+    ) -> Result<Self, SetupError> {
+        let all = settings.iter().map(|settings| Upstream::new(settings).map(Arc::new));
+        Ok(Self {
+            timeouts,
+            limits,
+            buffers: Buffers::new(limits.buffered),
+            retry,
+            all: all.collect::<Result<_, _>>()?,
+            client: client::build(&timeouts, settings.iter().any(|it| it.url.is_https()))?,
+            last_answered: Cache::new(MAX_REMEMBERED_SESSIONS),
+            repeats: Repeats::new(),
+        })
     }
 
-    pub fn first(&self) -> &Arc<Upstream> {
-        &self.upstream
+    /// The upstream, if nobody chose it. It must not be shown a maker's own key.
+    pub fn default_upstream(&self) -> Option<&Upstream> {
+        self.all.iter().find(|upstream| upstream.settings.is_default).map(AsRef::as_ref)
+    }
+
+    /// Whether a call can spend a key that is not its client's.
+    pub fn have_own_key(&self) -> bool {
+        self.all.iter().any(|upstream| upstream.key.is_some())
+    }
+
+    pub fn are_several(&self) -> bool {
+        self.all.len() > 1
     }
 }

@@ -31,8 +31,23 @@ pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
     } else {
         return Ok(());
     };
-    let message = format!("this request has no credential, and {cause}. {remedy}");
-    Err(ErrorReply::new(StatusCode::FORBIDDEN, "not_local", message))
+    Err(refusal(cause, remedy))
+}
+
+/// Beyond loopback any `Host` may be ours, so no `Origin` can be trusted to be.
+pub fn refuse_pages(headers: &HeaderMap) -> Result<(), ErrorReply> {
+    if headers.contains_key(ORIGIN) {
+        return Err(refusal("it comes from a web page", "No page may spend an upstream's key."));
+    }
+    Ok(())
+}
+
+fn refusal(cause: &str, remedy: &str) -> ErrorReply {
+    ErrorReply::new(
+        StatusCode::FORBIDDEN,
+        "not_local",
+        format!("this request is refused because {cause}. {remedy}"),
+    )
 }
 
 fn is_loopback(host: &str) -> bool {

@@ -48,7 +48,7 @@ pub fn human_turns<'t, 'a>(turns: &'t [Turn<'a>]) -> Vec<HumanTurn<'t, 'a>> {
         let message = UserMessage::read(turn);
         reply_is_canned = message.start.is_none() && message.mark == Some(Mark::Priming);
         if let Some(start) = message.start {
-            let words = unquote(&message.words).to_owned();
+            let words = unquote(message.words);
             found.push(HumanTurn { words, answers: last_said.take(), start });
         }
         if message.mark == Some(Mark::SideCall) {
@@ -123,11 +123,11 @@ fn next_wrapper(text: &str, from: usize) -> Option<Range<usize>> {
     })
 }
 
-fn unquote(words: &str) -> &str {
-    let words = words.trim();
+fn unquote(mut words: String) -> String {
+    words.truncate(words.trim_end().len());
     let inside = |(open, close): (char, char)| {
         let inside = words.strip_prefix(open)?.strip_suffix(close)?;
         (!inside.starts_with(open)).then_some(inside.trim())
     };
-    QUOTES.into_iter().find_map(inside).unwrap_or(words)
+    QUOTES.into_iter().find_map(inside).map(str::to_owned).unwrap_or(words)
 }

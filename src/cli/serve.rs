@@ -4,8 +4,10 @@ use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
+use futures_util::{Stream, stream};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt;
@@ -23,18 +25,21 @@ use crate::upstream::Upstreams;
 /// A fleet of agents connects all at once; the kernel lowers this to its own maximum.
 const BACKLOG: u32 = 4096;
 
+/// The same number on Linux and macOS.
+const SIGXFSZ: i32 = 25;
+
 const MAX_UNWRITTEN_LOG_LINES: usize = 8192;
 
 pub async fn run(config: Config) -> Result<(), Error> {
     let _log = start_log();
     // Each open stream takes two descriptors. Where this fails, the old limit still serves.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let stop = stop_signal()?;
+    let signals = stop_signals()?;
     let listener = listen(config.listen.0)
         .map_err(|cause| Error::Listen { address: config.listen.0, cause })?;
     let address = listener.local_addr()?;
     let upstreams =
-        Upstreams::new(&config.upstreams[0], config.retry, config.timeouts, config.limits)?;
+        Upstreams::new(&config.upstreams, config.retry, config.timeouts, config.limits)?;
     let ledger = Ledger::open(&config.data_dir).await?;
     tokio::task::spawn_blocking(Pricing::warm_up);
 
@@ -45,19 +50,19 @@ pub async fn run(config: Config) -> Result<(), Error> {
             "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted"
         );
     }
+    if upstreams.have_own_key() {
+        tracing::warn!(
+            "access.anonymous is set: whoever reaches {address} can spend the upstreams' own keys"
+        );
+    }
 
     let tokens: Vec<String> = TOKEN_VARIABLES.into_iter().filter_map(secret).collect();
     let access = Arc::new(Access::new(address, ledger.salt(), &tokens));
-    let own_routes = admin::routes(Arc::clone(&access), ledger.clone());
-    let gateway = Gateway::new(
-        access,
-        config.rules,
-        Pricing::new(config.prices),
-        upstreams,
-        ledger,
-        config.limits,
-    );
-    gateway::serve(listener, own_routes, gateway, stop).await;
+    let draining = CancellationToken::new();
+    let own_routes = admin::routes(Arc::clone(&access), ledger.clone(), draining.clone());
+    let gateway =
+        Gateway::new(access, config.rules, Pricing::new(config.prices), upstreams, ledger);
+    gateway::serve(listener, own_routes, gateway, signals, draining).await;
     Ok(())
 }
 
@@ -74,15 +79,15 @@ fn start_log() -> WorkerGuard {
     guard
 }
 
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
+    // Listening turns a file size limit from a death into a write error, as a full disk is.
+    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
+    Ok(stream::select(
+        stream::poll_fn(move |context| terminate.poll_recv(context)),
+        stream::poll_fn(move |context| interrupt.poll_recv(context)),
+    ))
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {

@@ -3,31 +3,42 @@
 use std::path::Path;
 use std::{fs, io};
 
+use toml::de::DeTable;
+
 use super::{Config, ConfigError, resolve};
 
 pub fn read(path: &Path) -> Result<Config, ConfigError> {
     let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
     let text = fs::read(path).and_then(|bytes| decode(&bytes)).map_err(unreadable)?;
-    // TOML's own report would show the line, and with it any secret that was pasted there.
-    let invalid = |error: &toml::de::Error, key: Option<String>| {
-        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start).min(text.len())];
-        let line = before.split(|byte| *byte == b'\n').count();
+    let problem_at = |offset: usize, key: Option<String>, problem: String| {
+        let line = text.as_bytes()[..offset.min(text.len())].split(|byte| *byte == b'\n').count();
         let key = key.or_else(|| key_on_line(text.lines().nth(line - 1)?));
-        let mut problem = in_plain_words(error.message());
-        if error.message().starts_with("unknown field")
-            && key.as_ref().is_some_and(|key| key.starts_with("prices."))
-        {
-            problem +=
-                r#"; a model's name with a dot in it needs quotes, as in [prices."gpt-4.1"]"#;
-        }
         let problem = key.map_or(problem.clone(), |key| format!("{key}: {problem}"));
         ConfigError::InFile { path: path.to_owned(), line, problem }
     };
-    let document = toml::Deserializer::parse(&text).map_err(|error| invalid(&error, None))?;
-    let mut config: Config = serde_path_to_error::deserialize(document)
-        .map_err(|error| invalid(error.inner(), Some(error.path().to_string())))?;
-    if !config.data_dir.as_os_str().is_empty() {
-        config.data_dir = resolve(&config.data_dir, path.parent().unwrap_or(path));
+    // TOML's own report would show the line, and with it any secret that was pasted there.
+    let invalid = |error: &toml::de::Error, key: Option<String>| {
+        let problem = in_plain_words(error.message(), key.as_deref().unwrap_or_default());
+        problem_at(error.span().map_or(0, |span| span.start), key, problem)
+    };
+    let table = DeTable::parse(&text).map_err(|error| invalid(&error, None))?;
+    let mut config: Config =
+        serde_path_to_error::deserialize(toml::Deserializer::from(table.clone()))
+            .map_err(|error| invalid(error.inner(), Some(error.path().to_string())))?;
+
+    for (index, upstream) in config.upstreams.iter().enumerate() {
+        if let Some((key, problem)) =
+            upstream.conflict(&config.upstreams[..index], config.access.anonymous)
+        {
+            let value =
+                || table.get_ref().get("upstreams")?.get_ref().get(index)?.get_ref().get(key);
+            let offset = value().map_or(0, |value| value.span().start);
+            return Err(problem_at(offset, Some(format!("upstreams[{index}].{key}")), problem));
+        }
+    }
+    let key_files = config.upstreams.iter_mut().filter_map(|it| it.api_key_file.as_mut());
+    for named in key_files.chain([&mut config.data_dir]).filter(|it| !it.as_os_str().is_empty()) {
+        *named = resolve(named, path.parent().unwrap_or(path));
     }
     Ok(config)
 }
@@ -50,7 +61,7 @@ fn key_on_line(line: &str) -> Option<String> {
 }
 
 /// Serde speaks of Rust's types, and people of TOML's.
-fn in_plain_words(message: &str) -> String {
+fn in_plain_words(message: &str, key: &str) -> String {
     let plain = [
         ("unknown field", "unknown key"),
         ("missing field", "missing key"),
@@ -66,5 +77,11 @@ fn in_plain_words(message: &str) -> String {
         ("expected a sequence", "expected a list"),
         ("expected struct Rules", "expected a table"),
     ];
-    plain.iter().fold(message.trim().replace('\n', "; "), |text, (from, to)| text.replace(from, to))
+    let problem = plain
+        .iter()
+        .fold(message.trim().replace('\n', "; "), |text, (from, to)| text.replace(from, to));
+    let may_be_split_name = (key.starts_with("prices.") && problem.starts_with("unknown key"))
+        || (key.contains(".models.") && problem.starts_with("found a table"));
+    let hint = r#"; a model's name with a dot in it needs quotes, as in "gpt-4.1""#;
+    problem + if may_be_split_name { hint } else { "" }
 }

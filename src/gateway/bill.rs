@@ -66,8 +66,9 @@ impl Bill<'_> {
 
     fn cost(&self, charge: &Charge, usage: Usage, model: &str, at: Timestamp) -> Option<Cost> {
         self.pricing.cost(&Purchase {
-            model,
-            seller: charge.upstream.url.without_query(),
+            model: charge.upstream.name_for(model).unwrap_or(model),
+            alias: model,
+            seller: charge.upstream.settings.url.without_query(),
             at,
             usage,
             service_tier: charge.progress.service_tier.as_deref(),

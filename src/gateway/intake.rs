@@ -1,74 +1,101 @@
 //! Reads a request's body into memory, where any attempt can send it again.
 
-use std::fmt::Display;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, EXPECT};
+use futures_util::stream;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, EXPECT};
 use http::{HeaderMap, StatusCode};
 use tokio::time::timeout;
 
-use crate::upstream::{Body, Limits, UnknownEncoding};
-use crate::wire::ErrorReply;
+use crate::upstream::{Body, Lease, Limits, UnknownEncoding, Upstreams};
+use crate::wire::{ErrorReply, Malformed};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
 
+/// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
 pub async fn read_decoded(
     headers: &mut HeaderMap,
     body: axum::body::Body,
-    limits: &Limits,
+    upstreams: &Upstreams,
 ) -> Result<Bytes, ErrorReply> {
-    let body = Body::new(body.into_data_stream()).decoded(headers).map_err(|UnknownEncoding| {
+    let sent = read_as_sent(headers, body, upstreams).await?;
+    if !headers.contains_key(CONTENT_ENCODING) {
+        return Ok(sent);
+    }
+    let sent = Body::new(stream::iter([Ok::<_, Infallible>(sent)]));
+    let mut decoded = sent.decoded(headers).map_err(|UnknownEncoding| {
         let message = "the body's Content-Encoding must be gzip, zstd, br or deflate.";
         ErrorReply::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", message)
     })?;
-    collect(headers, body, limits).await
+    collect(&mut decoded, 0, upstreams.buffers.lease(), &upstreams.limits).await
 }
 
 pub async fn read_as_sent(
     headers: &HeaderMap,
     body: axum::body::Body,
-    limits: &Limits,
+    upstreams: &Upstreams,
 ) -> Result<Bytes, ErrorReply> {
-    collect(headers, Body::new(body.into_data_stream()), limits).await
+    let (mut body, limits) = (Body::new(body.into_data_stream()), &upstreams.limits);
+    let declared =
+        headers.get(CONTENT_LENGTH).and_then(|len| len.to_str().ok()?.parse().ok()).unwrap_or(0);
+    // Only bytes that have arrived count, or idle senders could claim all the room.
+    let refusal = match check(declared, upstreams.buffers.have_room_for(declared), limits) {
+        Err(refusal) if headers.contains_key(EXPECT) => return Err(refusal),
+        Err(refusal) => refusal,
+        Ok(()) => {
+            let collected = collect(&mut body, declared, upstreams.buffers.lease(), limits);
+            match timeout(limits.read_request.0, collected).await.map_err(|_| too_slow(limits))? {
+                Ok(collected) => return Ok(collected),
+                Err(refusal) => refusal,
+            }
+        }
+    };
+    tokio::spawn(timeout(DISCARD_FOR, async move { while let Ok(Some(_)) = body.read().await {} }));
+    Err(refusal)
 }
 
 async fn collect(
-    headers: &HeaderMap,
-    mut body: Body,
+    body: &mut Body,
+    expected: usize,
+    mut lease: Lease,
     limits: &Limits,
 ) -> Result<Bytes, ErrorReply> {
-    let declared =
-        headers.get(CONTENT_LENGTH).and_then(|len| len.to_str().ok()?.parse().ok()).unwrap_or(0);
-    if declared > limits.request.0 {
-        if !headers.contains_key(EXPECT) {
-            discard(body);
-        }
-        return Err(too_large(limits));
-    }
-    let mut held = Vec::with_capacity(declared);
+    let mut collected = Vec::with_capacity(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
-        if held.len() + piece.len() > limits.request.0 {
-            discard(body);
-            return Err(too_large(limits));
-        }
-        held.extend_from_slice(&piece);
+        let len = collected.len() + piece.len();
+        check(len, lease.fit_request(len), limits)?;
+        collected.extend_from_slice(&piece);
     }
-    Ok(held.into())
+    Ok(lease.attach(collected))
 }
 
-fn discard(mut body: Body) {
-    tokio::spawn(timeout(DISCARD_FOR, async move { while let Ok(Some(_)) = body.read().await {} }));
+fn check(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorReply> {
+    let sizes = [("request", limits.request), ("buffered", limits.buffered)];
+    if let Some((name, limit)) = sizes.into_iter().find(|(_, limit)| len > limit.0) {
+        let message =
+            format!("the request is over the limit of {limit}. Send less, or raise limits.{name}.");
+        Err(ErrorReply::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message))
+    } else if has_room || len == 0 {
+        Ok(())
+    } else {
+        let message = format!(
+            "the gateway's buffers are at their limit of {}. Try again, or raise limits.buffered.",
+            limits.buffered
+        );
+        Err(ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_busy", message))
+    }
 }
 
-fn too_large(limits: &Limits) -> ErrorReply {
+pub fn too_slow(limits: &Limits) -> ErrorReply {
     let message = format!(
-        "the request is over the limit of {}. Send less, or raise limits.request.",
-        limits.request
+        "the request took over {} to arrive. Send it faster, or raise limits.read_request.",
+        limits.read_request
     );
-    ErrorReply::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
+    ErrorReply::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
 }
 
 fn unreadable() -> ErrorReply {
@@ -76,7 +103,12 @@ fn unreadable() -> ErrorReply {
     ErrorReply::new(StatusCode::BAD_REQUEST, "unreadable_body", message)
 }
 
-pub fn malformed(cause: impl Display) -> ErrorReply {
-    let message = format!("the request's body must be a JSON object: {cause}.");
-    ErrorReply::new(StatusCode::BAD_REQUEST, "invalid_json", message)
+pub fn malformed(cause: &Malformed) -> ErrorReply {
+    let code =
+        if matches!(cause, Malformed::TooDeep) { "nesting_too_deep" } else { "invalid_json" };
+    ErrorReply::new(
+        StatusCode::BAD_REQUEST,
+        code,
+        format!("the request's body cannot be read as a JSON object: {cause}."),
+    )
 }

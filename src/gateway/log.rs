@@ -21,6 +21,7 @@ pub fn call(record: &Record) {
         route = %record.endpoint,
         model = record.model,
         session = record.session.id,
+        upstream = record.upstream,
         attempts = record.attempts.len(),
         rules = (!record.rules.is_empty()).then(|| display(record.rules.join(","))),
         input = record.tokens.prompt(),
@@ -34,8 +35,14 @@ pub fn call(record: &Record) {
     );
 }
 
-pub fn retry(id: &str, attempt: usize, failure: &Failure, retry_in: Option<Duration>) {
+pub fn retry(
+    id: &str,
+    upstream: &str,
+    attempt: usize,
+    failure: &Failure,
+    retry_in: Option<Duration>,
+) {
     if let Some(wait) = retry_in {
-        tracing::warn!(%id, attempt, wait_ms = wait.as_millis(), "retrying: {failure}");
+        tracing::warn!(%id, upstream, attempt, wait_ms = wait.as_millis(), "retrying: {failure}");
     }
 }

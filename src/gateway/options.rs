@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use super::route::Route;
 use crate::ledger::{SessionSource, Tags};
 use crate::rules::Mode;
+use crate::upstream::Commit;
 use crate::wire::ErrorReply;
 
 const MAX_LABEL_LEN: usize = 256;
@@ -17,6 +18,7 @@ pub struct Options {
     pub tags: Tags,
     /// The most that any rule may do to this request.
     pub rules: Mode,
+    pub commit: Option<Commit>,
 }
 
 impl Options {
@@ -40,7 +42,17 @@ impl Options {
                 ));
             }
         };
-        Ok(Self { session, tags: tags(headers)?, rules })
+        let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
+            None => None,
+            Some("first-token") => Some(Commit::FirstToken),
+            Some("complete") => Some(Commit::Complete),
+            Some(_) => {
+                return Err(invalid(
+                    "x-steadygate-commit must be `first-token` or `complete`, or be left out.",
+                ));
+            }
+        };
+        Ok(Self { session, tags: tags(headers)?, rules, commit })
     }
 }
 

@@ -1,17 +1,20 @@
 //! Routes that the gateway does not understand. They get no note and leave no record.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use axum::Json;
 use axum::body::Body;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use http::Method;
 use http::request::Parts;
 
+use super::admission::needs_of;
 use super::route::Route;
 use super::{Gateway, intake, log, respond};
-use crate::upstream::{Failed, Forward, Observer, Upstream};
-use crate::wire::{Dialect, ErrorReply};
+use crate::access::Caller;
+use crate::upstream::{Failed, Forward, Needs, Observer, Plan, Upstream};
+use crate::wire::{Dialect, Endpoint, ErrorReply, Payload, Request};
 
 impl Gateway {
     pub(super) async fn pass_through(
@@ -22,40 +25,76 @@ impl Gateway {
         Parts { method, uri, headers, .. }: Parts,
         body: Body,
     ) -> Result<Response, ErrorReply> {
-        self.admit(&headers)?;
-        let body = intake::read_as_sent(&headers, body, &self.limits).await?;
-        let request = Forward {
+        let caller = self.admit(&headers, route)?;
+        let body = intake::read_as_sent(&headers, body, &self.upstreams).await?;
+        let mut request = Forward {
             method: method.clone(),
             path: &route.path,
             query: uri.query(),
             headers,
+            dialect,
             body,
+            renamable: None,
         };
-        let attempts = Attempts { id: id.to_owned(), count: AtomicUsize::new(0) };
-        let mut response = match self.upstreams.forward(request, &attempts).await {
-            Ok((head, body)) => respond::with(head, Body::from_stream(body)),
-            Err(gave_up) => respond::gave_up(dialect, gave_up),
+        let attempts = Attempts { id, upstreams: Mutex::default() };
+        let result = if lists_models(&request) && self.upstreams.are_several() {
+            let models = self.upstreams.list_models(request, needs_of(&caller), &attempts).await;
+            models.map(|models| Json(models).into_response())
+        } else {
+            let plan = self.plan_forward(&mut request, &caller).await?;
+            let answer = self.upstreams.forward(&request, plan, &attempts).await;
+            answer.map(|(head, body)| {
+                respond::with(head, Body::from_stream(self.upstreams.pass_on(body)))
+            })
         };
-        let attempts = attempts.count.into_inner();
-        respond::set(&mut response, "attempts", &attempts.to_string());
-        respond::set(&mut response, "upstream", &self.upstreams.first().name);
+        let mut response = result.unwrap_or_else(|gave_up| respond::gave_up(dialect, gave_up));
+        let upstreams = attempts.upstreams.into_inner().unwrap_or_else(PoisonError::into_inner);
+        respond::set(&mut response, "attempts", &upstreams.len().to_string());
+        if let Some(last) = upstreams.last() {
+            respond::set(&mut response, "upstream", &last.name);
+        }
         // Without the path, which on an unknown route could hold anything.
-        tracing::info!(%id, status = response.status().as_u16(), %method, attempts, "forwarded");
+        tracing::info!(%id, status = response.status().as_u16(), %method, attempts = upstreams.len(), "forwarded");
         Ok(response)
+    }
+
+    /// An upstream with its own key takes only its list of models and the counting of tokens.
+    async fn plan_forward(
+        &self,
+        request: &mut Forward<'_>,
+        caller: &Caller,
+    ) -> Result<Plan, ErrorReply> {
+        let counter = Endpoint::counter_at(request.path).filter(|_| request.method == Method::POST);
+        let parsed = Request::parse(counter.unwrap_or(Endpoint::UNKNOWN), &request.body).ok();
+        if let Some(parsed) = parsed.as_ref().filter(|_| counter.is_some()) {
+            let clearance = self.clear(parsed, caller).await;
+            request.renamable = Some(Payload::new(&request.body, parsed, Vec::new()));
+            return self.upstreams.plan(clearance.needs(caller, parsed));
+        }
+        let unfit_for_own_key = (!lists_models(request)).then_some("this route");
+        let model = parsed.as_ref().map(|it| &*it.model).filter(|model| !model.is_empty());
+        self.upstreams.plan_for_one(Needs { model, unfit_for_own_key, ..needs_of(caller) })
     }
 }
 
-struct Attempts {
-    id: String,
-    count: AtomicUsize,
+fn lists_models(request: &Forward<'_>) -> bool {
+    request.method == Method::GET && request.path.trim_end_matches('/') == "/v1/models"
 }
 
-impl Observer for Attempts {
-    fn started(&self, _: &Arc<Upstream>) {
-        self.count.fetch_add(1, Ordering::Relaxed);
+struct Attempts<'a> {
+    id: &'a str,
+    /// Where each one went.
+    upstreams: Mutex<Vec<Arc<Upstream>>>,
+}
+
+impl Observer for Attempts<'_> {
+    fn started(&self, upstream: &Arc<Upstream>) {
+        self.upstreams.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(upstream));
     }
 
     fn failed(&self, failed: &Failed, retry_in: Option<Duration>) {
-        log::retry(&self.id, self.count.load(Ordering::Relaxed), &failed.failure, retry_in);
+        let upstreams = self.upstreams.lock().unwrap_or_else(PoisonError::into_inner);
+        let upstream = upstreams.last().map_or("", |upstream| &upstream.name);
+        log::retry(self.id, upstream, upstreams.len(), &failed.failure, retry_in);
     }
 }

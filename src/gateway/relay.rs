@@ -1,86 +1,96 @@
 //! Hands a call's result to the client. Each kind of ending waits for the call's record.
 
-use std::convert::Infallible;
+mod events;
 
-use axum::body::Body;
+use std::sync::Arc;
+
 use axum::response::Response;
-use bytes::Bytes;
-use futures_util::stream;
+use events::{Events, State};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, StatusCode};
+use tokio::time::sleep;
 
-use super::respond;
 use super::tab::Tab;
+use super::{Gateway, respond};
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, GaveUp, Head, Step, Stream};
-use crate::wire::Dialect;
+use crate::upstream::{Answer, Call, GaveUp, Head, Plan};
+use crate::wire::{ErrorReply, Voice};
 
-pub async fn deliver(
-    result: Result<(Head, Answer), GaveUp>,
-    mut tab: Tab,
-    dialect: &dyn Dialect,
-) -> Response {
-    let (mut response, outcome) = match result {
-        Ok((head, Answer::Streamed(stream))) => {
-            tab.commit(&head, stream.progress());
-            let mut response = respond::events(head);
-            tab.stamp(&mut response);
-            return response.map(|_| Relay { stream, tab, state: State::Answering }.into_body());
-        }
-        Ok((head, Answer::Whole(body, progress))) => {
-            tab.commit(&head, &progress);
-            (respond::with(head, body), Outcome::Ok)
-        }
-        Err(gave_up) => (respond::gave_up(dialect, gave_up), Outcome::Failed),
-    };
-    tab.stamp(&mut response);
-    let receipt = tab.settle(outcome).await;
-    for (name, amount) in
-        [("cost-usd", receipt.cost), ("session-spend-usd", tab.session_spend(receipt).await)]
-    {
-        if let Some(amount) = amount {
-            respond::set(&mut response, name, &amount.to_string());
-        }
-    }
-    response
-}
+/// A call's attempts, up to the commit or the last failure.
+type Attempts = BoxFuture<'static, Result<(Head, Answer), GaveUp>>;
 
-/// Dropped when the client leaves, which closes the upstream's connection and settles the tab.
-struct Relay {
-    stream: Box<Stream>,
+/// Dropped when the client leaves, which ends the attempts and settles the tab.
+pub struct Relay {
+    gateway: Arc<Gateway>,
     tab: Tab,
-    state: State,
-}
-
-enum State {
-    Answering,
-    Whole,
-    Broken,
+    voice: Voice,
 }
 
 impl Relay {
-    fn into_body(self) -> Body {
-        Body::from_stream(stream::unfold(self, |mut relay| async move {
-            relay.next().await.map(|events| (Ok::<_, Infallible>(events), relay))
-        }))
+    /// Races the attempts against `hold_headers`, after which a streaming client gets its 200.
+    pub async fn run(gateway: &Arc<Gateway>, call: Call, plan: Plan, tab: Tab) -> Response {
+        let (streamed, observer, caller) =
+            (call.payload.streamed, tab.observer(), Arc::clone(gateway));
+        let relay = Self { gateway: Arc::clone(gateway), tab, voice: call.voice };
+        let mut attempts: Attempts =
+            async move { caller.upstreams.call(call, plan, &*observer).await }.boxed();
+        tokio::select! {
+            biased;
+            result = &mut attempts => relay.deliver(result).await,
+            () = sleep(gateway.upstreams.timeouts.hold_headers.0), if streamed => {
+                let early = Head { status: StatusCode::OK, headers: HeaderMap::new() };
+                relay.stream(early, State::Waiting(attempts))
+            }
+            () = gateway.cut_off.cancelled() => {
+                drop(attempts);
+                let response = respond::error(relay.voice.dialect, &stopping());
+                relay.finish(response, Outcome::Interrupted).await
+            }
+        }
     }
 
-    async fn next(&mut self) -> Option<Bytes> {
-        match self.state {
-            State::Answering => {}
-            State::Whole => return self.stream.trailing().await,
-            State::Broken => return None,
-        }
-        let step = self.stream.next().await;
-        self.tab.advance(self.stream.progress());
-        let (ending, outcome, state) = match step {
-            Step::More(events) => return Some(events),
-            Step::Whole(ending) => (ending, Outcome::Ok, State::Whole),
-            Step::Broken(ending, failure) => {
-                self.tab.break_off(&failure);
-                (ending, Outcome::Broken, State::Broken)
+    async fn deliver(self, result: Result<(Head, Answer), GaveUp>) -> Response {
+        match result {
+            Ok((head, Answer::Streamed(stream))) => {
+                self.tab.commit(&head, stream.progress());
+                self.stream(head, State::Answering(stream))
             }
-        };
-        self.state = state;
-        self.tab.settle(outcome).await;
-        Some(ending)
+            Ok((head, Answer::Whole(body, progress))) => {
+                self.tab.commit(&head, &progress);
+                self.finish(respond::with(head, body), Outcome::Ok).await
+            }
+            Err(gave_up) => {
+                let response = respond::gave_up(self.voice.dialect, gave_up);
+                self.finish(response, Outcome::Failed).await
+            }
+        }
     }
+
+    fn stream(self, head: Head, state: State) -> Response {
+        let mut response = respond::events(head);
+        self.tab.stamp(&mut response);
+        if !matches!(state, State::Waiting(_)) {
+            self.tab.stamp_attempts(&mut response);
+        }
+        response.map(|_| Events::new(self, state).into_body())
+    }
+
+    async fn finish(mut self, mut response: Response, outcome: Outcome) -> Response {
+        self.tab.stamp(&mut response);
+        self.tab.stamp_attempts(&mut response);
+        let receipt = self.tab.settle(outcome).await;
+        let session_spend = self.tab.session_spend(receipt).await;
+        for (name, amount) in [("cost-usd", receipt.cost), ("session-spend-usd", session_spend)] {
+            if let Some(amount) = amount {
+                respond::set(&mut response, name, &amount.to_string());
+            }
+        }
+        response
+    }
+}
+
+fn stopping() -> ErrorReply {
+    let message = "the gateway stopped before the answer's end. Try again.";
+    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_stopping", message)
 }

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::response::Response;
 use http::HeaderMap;
-use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue};
 
 use crate::upstream::{GaveUp, Head};
 use crate::wire::{Dialect, ErrorReply};
@@ -24,6 +24,7 @@ pub fn with(head: Head, body: impl Into<Body>) -> Response {
 pub fn events(mut head: Head) -> Response {
     if !head.is_event_stream() {
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+        head.headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
     }
     with(head, Body::empty())
 }
@@ -33,14 +34,17 @@ pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
 }
 
 /// The upstream's own error as it came, if it sent one that a client can read; otherwise ours.
-pub fn gave_up(dialect: &dyn Dialect, GaveUp { last, upstream, attempts }: GaveUp) -> Response {
-    match (last.head, last.body) {
-        (Some(head), Some(body)) => with(head, body),
+pub fn gave_up(dialect: &dyn Dialect, mut gave_up: GaveUp) -> Response {
+    let mut response = match (gave_up.last.head.take(), &gave_up.last.body) {
+        (Some(head), Some(body)) => with(head, body.clone()),
         (head, _) => {
-            let headers = head.map(|head| head.headers).unwrap_or_default();
-            error_with(headers, dialect, &last.failure.reply(&upstream.name, attempts))
+            error_with(head.map(|head| head.headers).unwrap_or_default(), dialect, &gave_up.reply())
         }
+    };
+    if gave_up.is_hopeless {
+        response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
     }
+    response
 }
 
 fn error_with(mut headers: HeaderMap, dialect: &dyn Dialect, error: &ErrorReply) -> Response {

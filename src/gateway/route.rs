@@ -1,6 +1,7 @@
 //! What a request's path says.
 
 use http::{Method, Uri};
+use percent_encoding::percent_decode_str;
 
 use crate::wire::Endpoint;
 
@@ -21,6 +22,12 @@ impl Route {
             }
             None => Self { session: None, path: uri.path().to_owned() },
         }
+    }
+
+    /// However it is written: an upstream may decode a path, and take `\` for `/`, before it routes.
+    pub fn has_dot_segment(&self) -> bool {
+        let path = percent_decode_str(&self.path).decode_utf8_lossy();
+        path.split(['/', '\\']).any(|segment| matches!(segment, "." | ".."))
     }
 
     pub fn endpoint(&self, method: &Method) -> Option<&'static Endpoint> {

@@ -1,53 +1,105 @@
-//! Accepts connections until told to stop.
+//! Accepts connections until told to stop, and then drains them.
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::Router;
 use axum::handler::Handler;
-use hyper::server::conn::http1;
-use hyper_util::rt::TokioIo;
-use hyper_util::service::TowerToHyperService;
+use futures_util::{Stream, StreamExt};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::Gateway;
+use super::{Gateway, connection};
+use crate::units::Span;
+use crate::upstream::Limits;
 
 /// After a failed accept, which mostly means that no file descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-/// Serves `own_routes`, and passes all else to `gateway`. Returns once every call has its record.
+/// For calls that were cut off to write their records and send their errors.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+/// Serves `own_routes`, and passes all else to `gateway`. The first of `signals` cancels `draining`
+/// and begins to stop; a second ends the waiting. Returns once every call has its record.
 pub async fn serve(
     listener: TcpListener,
     own_routes: Router,
     gateway: Arc<Gateway>,
-    stop: impl Future<Output = ()>,
+    signals: impl Stream<Item = ()>,
+    draining: CancellationToken,
 ) {
     let router = own_routes.fallback_service(Gateway::handle.with_state(Arc::clone(&gateway)));
-    let mut connections = JoinSet::new();
-    let mut stop = pin!(stop);
-    loop {
-        tokio::select! {
-            () = &mut stop => break,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept() => match accepted {
-                Ok((socket, _)) => {
-                    // Without it, events only arrive later.
-                    let _ = socket.set_nodelay(true);
-                    let service = TowerToHyperService::new(router.clone());
-                    connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
-                }
-                Err(cause) => {
-                    tracing::error!(%cause, "cannot accept a connection");
-                    sleep(ACCEPT_PAUSE).await;
-                }
-            },
-        }
+    let (timeouts, closing) = (gateway.upstreams.timeouts, CancellationToken::new());
+    let mut server = Server {
+        listener,
+        router,
+        limits: gateway.upstreams.limits,
+        closing: closing.clone(),
+        connections: JoinSet::new(),
+    };
+    let mut signals = pin!(signals);
+    server.accept_until(signals.next()).await;
+
+    draining.cancel();
+    let is_hurried =
+        server.accept_until(timeout(timeouts.drain_delay.0, signals.next())).await.is_ok();
+    let Server { listener, mut connections, .. } = server;
+    drop(listener);
+    closing.cancel();
+    tokio::select! {
+        () = all_ended(&mut connections) => {}
+        () = wait_or_hurry(timeouts.shutdown, is_hurried, signals.next()) => {}
     }
-    gateway.is_stopping.store(true, Ordering::Relaxed);
+
+    gateway.cut_off.cancel();
+    let _ = timeout(LAST_WORDS, all_ended(&mut connections)).await;
     connections.shutdown().await;
     gateway.ledger.close().await;
+}
+
+async fn all_ended(connections: &mut JoinSet<()>) {
+    while connections.join_next().await.is_some() {}
+}
+
+async fn wait_or_hurry(shutdown: Span, is_hurried: bool, signal: impl Future) {
+    if !is_hurried {
+        // Idle connections close at once, and need no word in the log.
+        sleep(ACCEPT_PAUSE.min(shutdown.0)).await;
+        tracing::info!("stopping: calls in flight get {shutdown}, or until the next signal");
+        let _ = timeout(shutdown.0.saturating_sub(ACCEPT_PAUSE), signal).await;
+    }
+}
+
+struct Server {
+    listener: TcpListener,
+    router: Router,
+    limits: Limits,
+    /// Tells connections to close after their current call.
+    closing: CancellationToken,
+    connections: JoinSet<()>,
+}
+
+impl Server {
+    async fn accept_until<T>(&mut self, stop: impl Future<Output = T>) -> T {
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                stopped = &mut stop => return stopped,
+                Some(_) = self.connections.join_next() => {}
+                accepted = self.listener.accept() => match accepted {
+                    Ok((socket, _)) => {
+                        let (router, closing) = (self.router.clone(), self.closing.child_token());
+                        self.connections.spawn(connection::serve(socket, router, self.limits, closing));
+                    }
+                    Err(cause) => {
+                        tracing::error!(%cause, "cannot accept a connection");
+                        sleep(ACCEPT_PAUSE).await;
+                    }
+                },
+            }
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use dashmap::DashMap;
 use jiff::{SignedDuration, Timestamp};
+use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
@@ -14,51 +14,72 @@ use crate::ledger::{Ledger, Session, SessionSource};
 /// A session known only by its fingerprint ends after this long without a call.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
-/// The store knows them too, so forgetting them all costs one look-up each.
+/// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 16_384;
 
 /// A store that is slower than this does not hold up a call.
 const MAX_LOOKUP_WAIT: Duration = Duration::from_millis(500);
 
-#[derive(Debug, Default)]
-pub struct Sessions {
-    /// By fingerprint: the session's id, and when its last call began.
-    recent: DashMap<String, (String, Timestamp)>,
+/// What a request says of its session.
+#[derive(Debug)]
+pub enum Claim {
+    Named(String, SessionSource),
+    Fingerprint(String),
 }
 
-impl Sessions {
-    pub async fn identify(
-        &self,
+impl Claim {
+    pub fn of(
         named: Option<(String, SessionSource)>,
-        caller: Caller,
+        caller: &Caller,
         turns: &[HumanTurn<'_, '_>],
-        ledger: &Ledger,
-    ) -> Session {
-        let owner = caller.owner;
+    ) -> Self {
         if let Some((id, source)) = named {
-            return Session { id, owner, source, fingerprint: None };
+            return Self::Named(id, source);
         }
         let first_words = turns.first().map_or("", |turn| &turn.words);
         let hash = Sha256::new().chain_update(caller.credential_hash).chain_update(first_words);
-        let fingerprint = hex::encode(&hash.finalize()[..16]);
-        let id = self.resume_or_start(&fingerprint, Timestamp::now(), ledger).await;
-        Session { id, owner, source: SessionSource::Fingerprint, fingerprint: Some(fingerprint) }
+        Self::Fingerprint(hex::encode(&hash.finalize()[..16]))
+    }
+}
+
+#[derive(Debug)]
+pub struct Sessions {
+    /// By fingerprint: the session's id, and when its last call began.
+    recent: Cache<String, (String, Timestamp)>,
+}
+
+impl Sessions {
+    pub fn new() -> Self {
+        Self { recent: Cache::new(MAX_REMEMBERED) }
+    }
+
+    pub async fn identify(&self, claim: Claim, caller: &Caller, ledger: &Ledger) -> Session {
+        let owner = caller.owner.clone();
+        match claim {
+            Claim::Named(id, source) => Session { id, owner, source, fingerprint: None },
+            Claim::Fingerprint(fingerprint) => {
+                let id = self.resume_or_start(&fingerprint, Timestamp::now(), ledger).await;
+                Session {
+                    id,
+                    owner,
+                    source: SessionSource::Fingerprint,
+                    fingerprint: Some(fingerprint),
+                }
+            }
+        }
     }
 
     async fn resume_or_start(&self, fingerprint: &str, now: Timestamp, ledger: &Ledger) -> String {
         let since = now.checked_sub(LIFETIME).unwrap_or(now);
-        if let Some(mut recent) = self.recent.get_mut(fingerprint).filter(|it| it.1 >= since) {
-            recent.1 = now;
-            return recent.0.clone();
-        }
-        let stored =
-            timeout(MAX_LOOKUP_WAIT, ledger.store().session_by_fingerprint(fingerprint, since))
-                .await;
-        let id =
-            stored.ok().and_then(Result::ok).flatten().unwrap_or_else(|| new_id(fingerprint, now));
-        if self.recent.len() >= MAX_REMEMBERED {
-            self.recent.clear();
-        }
+        let id = if let Some((id, _)) = self.recent.get(fingerprint).filter(|(_, at)| *at >= since)
+        {
+            id
+        } else {
+            let stored =
+                timeout(MAX_LOOKUP_WAIT, ledger.store().session_by_fingerprint(fingerprint, since))
+                    .await;
+            stored.ok().and_then(Result::ok).flatten().unwrap_or_else(|| new_id(fingerprint, now))
+        };
         self.recent.insert(fingerprint.to_owned(), (id.clone(), now));
         id
     }
@@ -79,7 +100,7 @@ mod tests {
     #[tokio::test]
     async fn a_fingerprints_session_ends_after_an_hour_without_a_call() {
         let folder = tempfile::tempdir().unwrap();
-        let (sessions, ledger) = (Sessions::default(), Ledger::open(folder.path()).await.unwrap());
+        let (sessions, ledger) = (Sessions::new(), Ledger::open(folder.path()).await.unwrap());
         let start = Timestamp::now();
         let at = |minutes| {
             sessions.resume_or_start("f", start + SignedDuration::from_mins(minutes), &ledger)

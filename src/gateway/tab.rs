@@ -2,7 +2,6 @@
 
 mod tally;
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -64,6 +63,10 @@ impl Tab {
         Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)) }
     }
 
+    pub fn observer(&self) -> Arc<impl Observer + use<>> {
+        Arc::clone(&self.shared)
+    }
+
     pub fn commit(&self, head: &Head, progress: &Progress) {
         self.shared.tally().commit(head, progress);
         self.shared.committed.notify_one();
@@ -83,11 +86,16 @@ impl Tab {
         let record = &mut self.shared.tally().record;
         record.status = Some(response.status().as_u16());
         respond::set(response, "session", &record.session.id);
-        respond::set(response, "attempts", &record.attempts.len().to_string());
-        respond::set(response, "upstream", &record.upstream);
         if !record.rules.is_empty() {
             respond::set(response, "rules", &record.rules.join(","));
         }
+    }
+
+    /// Adds the headers that are known only once the attempts are over.
+    pub fn stamp_attempts(&self, response: &mut Response) {
+        let record = &self.shared.tally().record;
+        respond::set(response, "attempts", &record.attempts.len().to_string());
+        respond::set(response, "upstream", &record.upstream);
     }
 
     /// Writes the record. The answer's ending must wait for this.
@@ -115,7 +123,7 @@ impl Tab {
 impl Drop for Tab {
     fn drop(&mut self) {
         if self.checkpoints.is_some() {
-            let is_stopping = self.shared.gateway.is_stopping.load(Ordering::Relaxed);
+            let is_stopping = self.shared.gateway.cut_off.is_cancelled();
             let record =
                 self.close(if is_stopping { Outcome::Interrupted } else { Outcome::Abandoned });
             self.shared.gateway.ledger.submit(record);
@@ -123,20 +131,24 @@ impl Drop for Tab {
     }
 }
 
-impl Observer for Tab {
+impl Observer for Shared {
     fn started(&self, upstream: &Arc<Upstream>) {
-        self.shared.tally().start(upstream);
+        self.tally().start(upstream);
+    }
+
+    fn progressed(&self, progress: &Progress) {
+        self.tally().advance(progress);
     }
 
     fn failed(&self, failed: &Failed, retry_in: Option<Duration>) {
-        let mut tally = self.shared.tally();
+        let mut tally = self.tally();
         tally.fail(failed);
         let record = &tally.record;
-        log::retry(&record.id, record.attempts.len(), &failed.failure, retry_in);
+        log::retry(&record.id, &record.upstream, record.attempts.len(), &failed.failure, retry_in);
     }
 
     fn drops_thinking(&self) {
-        self.shared.tally().record.thinking_dropped = true;
+        self.tally().record.thinking_dropped = true;
     }
 }
 

@@ -30,7 +30,11 @@ pub struct Record {
     /// What the client got, if it stayed for one.
     pub status: Option<u16>,
     pub upstream: String,
+    /// The name that was sent, if the upstream has another for the model.
+    pub upstream_model: Option<String>,
     pub upstream_request_id: Option<String>,
+    /// What a later call may give as its `previous_response_id`.
+    pub response_id: Option<String>,
     pub attempts: Vec<AttemptRecord>,
     pub rules: Vec<String>,
     pub observed_rules: Vec<String>,

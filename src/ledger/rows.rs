@@ -24,7 +24,8 @@ pub async fn insert<'r>(
     let mut insert = QueryBuilder::new(
         "INSERT INTO requests (process, id, outcome, started_at, ended_at, first_token_ms, owner,
             session, session_source, fingerprint, tags, endpoint, model, streamed, status, upstream,
-            upstream_request_id, attempts, rules, observed_rules, thinking_dropped, input_tokens,
+            upstream_model, upstream_request_id, response_id,
+            attempts, rules, observed_rules, thinking_dropped, input_tokens,
             cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost,
             cost_source, reported_cost, estimated, possibly_billed) ",
     );
@@ -49,7 +50,9 @@ fn bind(row: &mut Separated<'_, Sqlite, &'static str>, record: &Record) {
         .push_bind(record.streamed)
         .push_bind(record.status)
         .push_bind(&record.upstream)
+        .push_bind(&record.upstream_model)
         .push_bind(&record.upstream_request_id)
+        .push_bind(&record.response_id)
         .push_bind(Json(&record.attempts))
         .push_bind(Json(&record.rules))
         .push_bind(Json(&record.observed_rules))
@@ -87,7 +90,9 @@ impl FromRow<'_, SqliteRow> for Record {
             streamed: row.try_get("streamed")?,
             status: row.try_get("status")?,
             upstream: row.try_get("upstream")?,
+            upstream_model: row.try_get("upstream_model")?,
             upstream_request_id: row.try_get("upstream_request_id")?,
+            response_id: row.try_get("response_id")?,
             attempts: json(row, "attempts")?,
             rules: json(row, "rules")?,
             observed_rules: json(row, "observed_rules")?,

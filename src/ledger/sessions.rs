@@ -103,6 +103,15 @@ impl Store {
         Ok(spend.and_then(|(cost, unpriced)| totals::known(Usd::from_nanos(cost), unpriced)))
     }
 
+    pub(super) async fn upstream_of_response(
+        &self,
+        owner: &str,
+        id: &str,
+    ) -> sqlx::Result<Option<String>> {
+        let upstream = "SELECT upstream FROM requests WHERE response_id = ? AND owner = ? LIMIT 1";
+        sqlx::query_scalar(upstream).bind(id).bind(owner).fetch_optional(&self.pool).await
+    }
+
     /// The session with this fingerprint that has had a call since `since`.
     pub async fn session_by_fingerprint(
         &self,

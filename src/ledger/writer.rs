@@ -47,7 +47,7 @@ struct Queue {
 /// A record, someone who waits until all before it is written, or both.
 #[derive(Debug)]
 struct Entry {
-    record: Option<Record>,
+    record: Option<Arc<Record>>,
     written: Option<oneshot::Sender<()>>,
 }
 
@@ -79,7 +79,7 @@ impl Ledger {
 
     /// Queues `record` and goes on.
     pub fn submit(&self, record: Record) {
-        self.0.push(Entry { record: Some(record), written: None });
+        self.0.push(Entry { record: Some(Arc::new(record)), written: None });
     }
 
     /// Queues `record` and waits, a second at most, until it is durable. True if it is.
@@ -94,13 +94,29 @@ impl Ledger {
 
     async fn wait_for(&self, record: Option<Record>) -> bool {
         let (written, is_written) = oneshot::channel();
-        self.0.push(Entry { record, written: Some(written) });
+        self.0.push(Entry { record: record.map(Arc::new), written: Some(written) });
         matches!(timeout(MAX_WAIT, is_written).await, Ok(Ok(())))
+    }
+
+    /// The upstream that gave `owner` the response with this id, also while the record waits.
+    pub async fn upstream_of_response(&self, owner: &str, id: &str) -> Option<String> {
+        let is_it = |record: &&Record| {
+            record.response_id.as_deref() == Some(id) && record.session.owner == owner
+        };
+        let waiting = {
+            let queue = self.0.queue();
+            let mut records = queue.entries.iter().filter_map(|entry| entry.record.as_deref());
+            records.find(is_it).map(|record| record.upstream.clone())
+        };
+        match waiting {
+            None => self.0.store.upstream_of_response(owner, id).await.ok()?,
+            found => found,
+        }
     }
 
     pub fn health(&self) -> Health {
         let queue = self.0.queue();
-        let waiting_records = queue.entries.iter().filter(|entry| entry.is_settled()).count();
+        let waiting_records = queue.waiting_records();
         Health { writable: !queue.is_failing, waiting_records, dropped_records: queue.dropped }
     }
 
@@ -111,6 +127,12 @@ impl Ledger {
         self.0.writer.close();
         self.0.writer.wait().await;
         self.0.store.close().await;
+    }
+}
+
+impl Queue {
+    fn waiting_records(&self) -> usize {
+        self.entries.iter().filter(|entry| entry.is_settled()).count()
     }
 }
 
@@ -150,54 +172,51 @@ impl Shared {
 
     async fn write_until_closed(self: Arc<Self>, presence: Presence) {
         loop {
-            let (batch, is_closing) = {
-                let mut queue = self.queue();
-                let size = queue.entries.len().min(MAX_BATCH);
-                (queue.entries.drain(..size).collect::<Vec<_>>(), queue.is_closing)
+            let (size, is_closing) = {
+                let queue = self.queue();
+                (queue.entries.len().min(MAX_BATCH), queue.is_closing)
             };
-            match (batch.is_empty(), is_closing) {
-                (true, true) => return,
-                (true, false) => self.wake.notified().await,
-                (false, _) if self.write(batch, &presence.id).await => {}
-                (false, false) => sleep(RETRY_PAUSE).await,
-                (false, true) => {
-                    let lost = self.queue().entries.iter().filter(|it| it.is_settled()).count();
+            match (size, is_closing) {
+                (0, true) => return,
+                (0, false) => self.wake.notified().await,
+                _ if self.write(size, &presence.id).await => {}
+                (_, false) => sleep(RETRY_PAUSE).await,
+                (_, true) => {
+                    let lost = self.queue().waiting_records();
                     return tracing::error!(lost, "stopping with records that were never written");
                 }
             }
         }
     }
 
-    /// On a failure the batch goes back to the front of the queue.
-    async fn write(&self, batch: Vec<Entry>, process: &str) -> bool {
-        let records: Vec<&Record> =
-            batch.iter().filter_map(|entry| entry.record.as_ref()).collect();
-        let result = match records[..] {
+    /// Writes the first `size` entries, which leave the queue only if that succeeds.
+    async fn write(&self, size: usize, process: &str) -> bool {
+        let records: Vec<Arc<Record>> =
+            self.queue().entries.iter().take(size).filter_map(|it| it.record.clone()).collect();
+        let result = match &records[..] {
             [] => Ok(()),
-            _ => rows::insert(&self.store.pool, process, records).await,
+            records => {
+                rows::insert(&self.store.pool, process, records.iter().map(Arc::as_ref)).await
+            }
         };
         let mut queue = self.queue();
-        match (&result, queue.is_failing) {
-            (Ok(()), true) => {
-                tracing::info!(dropped = queue.dropped, "the store can be written again");
+        let was_failing = std::mem::replace(&mut queue.is_failing, result.is_err());
+        match result {
+            Ok(()) => {
+                if was_failing {
+                    tracing::info!(dropped = queue.dropped, "the store can be written again");
+                }
+                for written in queue.entries.drain(..size).filter_map(|entry| entry.written) {
+                    // Its call may have stopped waiting.
+                    let _ = written.send(());
+                }
             }
-            (Err(cause), false) => {
+            Err(cause) if !was_failing => {
                 tracing::error!(%cause, "the store cannot be written: calls go on, and their records wait in memory");
+                queue.entries.iter_mut().for_each(|entry| entry.written = None);
             }
-            (Ok(()), false) | (Err(_), true) => {}
+            Err(_) => {}
         }
-        queue.is_failing = result.is_err();
-        if queue.is_failing {
-            for entry in batch.into_iter().rev() {
-                queue.entries.push_front(entry);
-            }
-            queue.entries.iter_mut().for_each(|entry| entry.written = None);
-        } else {
-            for written in batch.into_iter().filter_map(|entry| entry.written) {
-                // Its call may have stopped waiting.
-                let _ = written.send(());
-            }
-        }
-        result.is_ok()
+        !queue.is_failing
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use dashmap::DashMap;
 use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
+use quick_cache::sync::Cache;
 use rust_decimal::Decimal;
 
 use super::Purchase;
@@ -12,10 +12,10 @@ use crate::money::dollars_from_float;
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Catalogue {
     /// By seller and model, since a look-up walks many patterns.
-    listings: DashMap<(String, String), Option<Listing>>,
+    listings: Cache<(String, String), Option<Listing>>,
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +26,10 @@ struct Listing {
 }
 
 impl Catalogue {
+    pub fn new() -> Self {
+        Self { listings: Cache::new(MAX_REMEMBERED) }
+    }
+
     pub fn dollars(&self, purchase: &Purchase<'_>) -> Option<Decimal> {
         let listing = self.listing(purchase.seller, purchase.model)?;
         let usage = catalogue_usage(&purchase.usage);
@@ -41,10 +45,7 @@ impl Catalogue {
     fn listing(&self, seller: &str, model: &str) -> Option<Listing> {
         let key = (seller.to_owned(), model.to_owned());
         if let Some(known) = self.listings.get(&key) {
-            return known.clone();
-        }
-        if self.listings.len() >= MAX_REMEMBERED {
-            self.listings.clear();
+            return known;
         }
         let listing = find(seller, model);
         self.listings.insert(key, listing.clone());

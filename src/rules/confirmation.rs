@@ -11,6 +11,9 @@ use vocabulary::{
 /// No plain yes is longer.
 const MAX_REPLY_LEN: usize = 200;
 
+/// Of a longer proposal, only this much of its end is read.
+const MAX_PROPOSAL_LEN: usize = 16_000;
+
 /// A plan is asked about in its closing sentences.
 const CLOSING_SENTENCES: usize = 3;
 
@@ -29,7 +32,9 @@ pub fn approved_plan(reply: &str, proposal: impl FnOnce() -> Option<String>) -> 
     let reply: Vec<&str> = phrases::sentences(&reply).into_iter().flat_map(|it| it.words).collect();
     let repeated_verbs = plain_yes(&reply)?;
 
-    let proposal = phrases::fold(&proposal()?);
+    let proposal = proposal()?;
+    let closing = proposal.ceil_char_boundary(proposal.len().saturating_sub(MAX_PROPOSAL_LEN));
+    let proposal = phrases::fold(&proposal[closing..]);
     let proposal = phrases::sentences(&proposal);
     let ask = sole_ask(&proposal)?;
     let says = |wanted: &dyn Fn(&[&str]) -> bool| proposal.iter().any(|it| wanted(&it.words));

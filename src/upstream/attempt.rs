@@ -1,24 +1,21 @@
 //! One attempt, from its request to its commit or its failure.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use http::{HeaderMap, Method, StatusCode};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::Instant;
 
 use super::body::Body;
-use super::call::Call;
+use super::call::{Call, Observer};
 use super::failure::Failure;
-use super::rejection::Rejection;
+use super::plan::Candidate;
+use super::settings::Commit;
 use super::stream::Stream;
-use super::{Upstream, Upstreams, client};
+use super::{Upstream, Upstreams};
 use crate::money::parse_dollars;
-use crate::wire::{EventStream, Progress, WholeAnswer, read_whole};
-
-/// The status says nearly all, so an error's body gets little time and room.
-const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
-const MAX_ERROR_BODY_LEN: usize = 4 << 20;
+use crate::wire::{EventStream, Progress, Variant};
 
 #[derive(Clone, Debug)]
 pub struct Head {
@@ -42,9 +39,23 @@ pub struct Failed {
     pub progress: Progress,
 }
 
+impl Failed {
+    pub(super) fn after(progress: Progress, failure: Failure) -> Box<Self> {
+        Box::new(Self { failure, head: None, body: None, progress })
+    }
+
+    pub(super) fn hiding_key_of(mut self: Box<Self>, upstream: &Upstream) -> Box<Self> {
+        if let Some(key) = &upstream.key {
+            key.hide_in_failure(&mut self.failure);
+            self.body.iter_mut().for_each(|body| key.hide_in_body(body));
+        }
+        self
+    }
+}
+
 impl From<Failure> for Box<Failed> {
     fn from(failure: Failure) -> Self {
-        Self::new(Failed { failure, head: None, body: None, progress: Progress::default() })
+        Failed::after(Progress::default(), failure)
     }
 }
 
@@ -66,116 +77,71 @@ impl Head {
     }
 }
 
-impl Upstreams {
-    pub(super) async fn attempt(
-        &self,
-        upstream: &Upstream,
-        call: &Call,
-    ) -> Result<(Head, Answer), Box<Failed>> {
-        let first_token = Instant::now() + self.timeouts.first_token.0;
-        let url = upstream.url.of_endpoint(call.payload.endpoint, call.query.as_deref());
-        let sent = client::send(
-            &self.client,
-            (Method::POST, url),
-            call.headers.clone(),
-            call.payload.pieces(),
-        );
-        let (mut head, body) =
-            timeout_at(first_token, sent).await.unwrap_or(Err(Failure::FirstTokenTimeout))?;
-        if !head.status.is_success() {
-            return Err(reject(head, body).await);
-        }
-        head.headers.remove(CONTENT_LENGTH);
-        // An upstream may ignore `stream`, or give a stream no type.
-        let is_stream =
-            head.is_event_stream() || (call.payload.streamed && !head.content_type_has(b"json"));
-        let answer = match body.decoded(&mut head.headers) {
-            Err(_) => Err(Failure::Unreadable.into()),
-            Ok(body) if is_stream => {
-                let (payload, limits) = (&call.payload, self.limits);
-                let events = EventStream::new(
-                    payload.endpoint.dialect,
-                    payload.asks_for_usage(),
-                    limits.event.0,
-                );
-                let stream = Box::new(Stream::new(body, events, self.timeouts.idle.0, limits));
-                stream.hold_until_begun(first_token).await.map(Answer::Streamed)
-            }
-            Ok(body) => self.hold_whole(call, &head, body, first_token).await,
-        };
-        match answer {
-            Ok(answer) => Ok((head, answer)),
-            Err(failed) => Err(Box::new(Failed { head: Some(head), ..*failed })),
-        }
-    }
-
-    async fn hold_whole(
-        &self,
-        call: &Call,
-        head: &Head,
-        mut body: Body,
-        first_token: Instant,
-    ) -> Result<Answer, Box<Failed>> {
-        let mut received = Vec::new();
-        let mut has_begun = false;
-        loop {
-            let piece = if has_begun {
-                timeout(self.timeouts.idle.0, body.read())
-                    .await
-                    .map_err(|_| Failure::IdleTimeout)?
-            } else {
-                timeout_at(first_token, body.read())
-                    .await
-                    .map_err(|_| Failure::FirstTokenTimeout)?
-            };
-            let Some(piece) = piece.map_err(|_| Failure::Cut)? else { break };
-            if received.len() + piece.len() > self.limits.held_answer.0 {
-                return Err(Failure::AnswerTooLarge(self.limits.held_answer).into());
-            }
-            // Blank lines before the JSON are keep-alives.
-            has_begun |= !piece.trim_ascii().is_empty();
-            received.extend_from_slice(&piece);
-        }
-        match read_whole(call.payload.endpoint.dialect, &received) {
-            WholeAnswer::Good(mut progress) => {
-                // Only here: on a stream this header leaves before the cost is known.
-                let header =
-                    head.headers.get("x-litellm-response-cost").filter(|_| !call.payload.streamed);
-                let in_header = header.and_then(|cost| parse_dollars(cost.to_str().ok()?));
-                progress.reported_cost = progress.reported_cost.or(in_header);
-                Ok(Answer::Whole(received.into(), Box::new(progress)))
-            }
-            WholeAnswer::HoldsError(error, progress) => {
-                let failure = Failure::InBand(error);
-                Err(Box::new(Failed { failure, head: None, body: None, progress }))
-            }
-            WholeAnswer::Unreadable if has_begun => Err(Failure::Unreadable.into()),
-            WholeAnswer::Unreadable => Err(Failure::Empty.into()),
-        }
-    }
+pub struct Attempt<'a> {
+    pub upstreams: &'a Upstreams,
+    pub call: &'a Call,
+    pub candidate: &'a Candidate,
+    pub variant: Variant<'a>,
+    pub observer: &'a dyn Observer,
 }
 
-/// Reads an answer with an error status.
-pub(super) async fn reject(mut head: Head, body: Body) -> Box<Failed> {
-    head.headers.remove(CONTENT_LENGTH);
-    let read = async {
-        let (mut body, mut received) = (body.decoded(&mut head.headers).ok()?, Vec::new());
-        while let Some(piece) = body.read().await.ok()? {
-            received.extend_from_slice(&piece);
-            if received.len() > MAX_ERROR_BODY_LEN {
-                return None;
+impl Attempt<'_> {
+    pub async fn run(self) -> Result<(Head, Answer), Box<Failed>> {
+        let (Call { payload, query, headers, .. }, upstream) =
+            (self.call, &self.candidate.upstream);
+        let first_token = Instant::now() + self.upstreams.timeouts.first_token.0;
+        let target =
+            (Method::POST, upstream.settings.url.of_endpoint(payload.endpoint, query.as_deref()));
+        let headers = self.candidate.headers(headers, payload.endpoint.dialect);
+        let sent = self.upstreams.send(upstream, target, headers, payload.pieces(self.variant));
+        let (mut head, body) = sent.await?;
+        if !head.status.is_success() {
+            return Err(super::rejection::reject(upstream, head, body).await);
+        }
+        match self.hold(&mut head, body, first_token).await {
+            Ok(answer) => Ok((head, answer)),
+            Err(failed) => {
+                Err(Box::new(Failed { head: Some(head), ..*failed }).hiding_key_of(upstream))
             }
         }
-        Some(Bytes::from(received))
-    };
-    let body = timeout(ERROR_BODY_WAIT, read).await.ok().flatten();
-    let rejection =
-        Rejection::read(head.status, &mut head.headers, body.as_deref().unwrap_or_default());
-    let body = body.filter(|_| rejection.edge_meaning().is_none() || rejection.error.is_some());
-    Box::new(Failed {
-        failure: Failure::Status(rejection),
-        head: Some(head),
-        body,
-        progress: Progress::default(),
-    })
+    }
+
+    /// Reads a 200 until it commits.
+    async fn hold(
+        &self,
+        head: &mut Head,
+        body: Body,
+        first_token: Instant,
+    ) -> Result<Answer, Box<Failed>> {
+        let Self {
+            upstreams, call: Call { payload, voice, commit, .. }, variant, observer, ..
+        } = *self;
+        head.headers.remove(CONTENT_LENGTH);
+        let body = body.decoded(&mut head.headers).map_err(|_| Failure::Unreadable)?;
+        // An upstream may ignore `stream`, or give a stream no type.
+        let asked_for_stream = payload.streamed || variant.as_stream;
+        if !head.is_event_stream() && (!asked_for_stream || head.content_type_has(b"json")) {
+            let (answer, mut progress) =
+                upstreams.hold_whole(voice.dialect, body, first_token).await?;
+            // On a stream this header leaves before the cost is known.
+            let header = head.headers.get("x-litellm-response-cost").filter(|_| !asked_for_stream);
+            let in_header = header.and_then(|cost| parse_dollars(cost.to_str().ok()?));
+            progress.reported_cost = progress.reported_cost.or(in_header);
+            return Ok(Answer::Whole(answer, Box::new(progress)));
+        }
+        let hides_usage = payload.streamed && payload.asks_for_usage(variant);
+        let events = EventStream::new(*voice, hides_usage, upstreams.limits.event.0);
+        let mut stream = Stream::new(body, events, Arc::clone(&self.candidate.upstream), upstreams);
+        if let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) {
+            let (events, progress) = stream.hold_all(first_token, observer).await?;
+            let Some(answer) = assemble(&events) else {
+                return Err(Failed::after(progress, Failure::Unreadable));
+            };
+            head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            return Ok(Answer::Whole(upstreams.buffers.lease().attach(answer), Box::new(progress)));
+        }
+        let commit: Commit = commit.unwrap_or(upstreams.retry.commit);
+        stream.hold(commit, first_token, observer).await?;
+        Ok(Answer::Streamed(stream))
+    }
 }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use tokio::time::sleep;
 
-use super::attempt::{Answer, Failed, Head};
-use super::failure::{Class, Failure};
-use super::retries::Retries;
-use super::{Upstream, Upstreams, headers};
-use crate::wire::Payload;
-
-/// Clients choose model names, so what is remembered of them has a bound.
-const MAX_REMEMBERED_MODELS: usize = 1024;
+use super::attempt::{Answer, Attempt, Failed, Head};
+use super::failure::Failure;
+use super::plan::Plan;
+use super::repairs::Repairs;
+use super::retries::Stop;
+use super::settings::Commit;
+use super::{Upstream, Upstreams};
+use crate::wire::{ErrorReply, Payload, Progress, Reported, Voice};
 
 #[derive(Debug)]
 pub struct Call {
@@ -21,11 +22,17 @@ pub struct Call {
     pub query: Option<String>,
     /// The client's.
     pub headers: HeaderMap,
+    pub voice: Voice,
+    /// `None`: as configured.
+    pub commit: Option<Commit>,
 }
 
 /// Hears of each attempt as it happens, since the call may be dropped at any moment.
 pub trait Observer: Sync {
     fn started(&self, upstream: &Arc<Upstream>);
+
+    /// More has come of an answer that is being held.
+    fn progressed(&self, _progress: &Progress) {}
 
     /// `retry_in` is `None` after the last attempt.
     fn failed(&self, failed: &Failed, retry_in: Option<Duration>);
@@ -39,6 +46,36 @@ pub struct GaveUp {
     pub last: Box<Failed>,
     pub upstream: Arc<Upstream>,
     pub attempts: usize,
+    /// The client should not start over.
+    pub is_hopeless: bool,
+}
+
+impl GaveUp {
+    pub(super) fn new(
+        last: Box<Failed>,
+        upstream: Arc<Upstream>,
+        attempts: usize,
+        stop: Stop,
+    ) -> Self {
+        Self { last, upstream, attempts, is_hopeless: stop == Stop::Hopeless }
+    }
+
+    /// The upstream's own stream, if its final error came in one.
+    pub fn as_events(&self) -> Option<Bytes> {
+        self.last.body.clone().filter(|_| matches!(self.last.failure, Failure::InBand(_)))
+    }
+
+    /// The last failure as an error in any form, with the upstream's type, code and message.
+    pub fn reply(&self) -> ErrorReply {
+        let Failed { failure, body, .. } = &*self.last;
+        if let Failure::Status(rejection) = failure
+            && let Some(error) =
+                rejection.error.clone().or_else(|| Reported::from_other_body(body.as_ref()?))
+        {
+            return ErrorReply::relay(rejection.status, &error);
+        }
+        failure.reply(&self.upstream.name, self.attempts)
+    }
 }
 
 impl Upstreams {
@@ -46,73 +83,55 @@ impl Upstreams {
     pub async fn call(
         &self,
         mut call: Call,
-        observer: &impl Observer,
+        mut plan: Plan,
+        observer: &dyn Observer,
     ) -> Result<(Head, Answer), GaveUp> {
-        headers::keep_end_to_end(&mut call.headers);
         call.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        let upstream = &self.upstream;
-        if upstream.rejects_usage_option.contains(&call.payload.model) {
-            call.payload.stop_asking_for_usage();
-        }
-        let asked_for_usage = call.payload.asks_for_usage();
-        let mut retries = Retries::new(&self.retry);
-        let mut attempts = 0;
+        let (mut repairs, mut identity, mut attempts) = (Repairs::default(), None, 0);
         loop {
             attempts += 1;
-            observer.started(upstream);
-            let last = match self.attempt(upstream, &call).await {
-                Ok(answer) => {
-                    // Only success without the option proves that the option was at fault.
-                    if asked_for_usage && !call.payload.asks_for_usage() {
-                        upstream.remember_rejected_usage_option(call.payload.model);
+            let candidate = plan.current();
+            let upstream = Arc::clone(&candidate.upstream);
+            let variant = repairs.variant(candidate, upstream.name_for(&call.payload.model));
+            observer.started(&upstream);
+            let last =
+                match (Attempt { upstreams: self, call: &call, candidate, variant, observer })
+                    .run()
+                    .await
+                {
+                    Ok(answer) => {
+                        repairs.learn_from_answer(&upstream, &call.payload.model);
+                        plan.answered(self);
+                        return Ok(answer);
                     }
-                    return Ok(answer);
+                    Err(failed) => failed,
+                };
+            if repairs.mend(&mut call, candidate, variant, &last, observer) {
+                observer.failed(&last, Some(Duration::ZERO));
+                continue;
+            }
+            candidate.needs_stream |=
+                last.failure.is_origin_timeout() && call.payload.can_be_streamed();
+            let payload = &call.payload;
+            let (mark, is_repeat) = *identity.get_or_insert_with(|| {
+                let mark =
+                    self.repeats.mark(&plan.owner, payload.endpoint.path, payload.original());
+                (mark, self.repeats.was_given_up(mark))
+            });
+            let next = plan.failed(&last.failure, !is_repeat);
+            observer.failed(&last, next.ok());
+            match next {
+                Ok(wait) => {
+                    drop(last);
+                    sleep(wait).await;
                 }
-                Err(failed) => failed,
-            };
-            let retry_in = if call.repair(&last, observer) {
-                Some(Duration::ZERO)
-            } else {
-                retries.after(&last.failure)
-            };
-            observer.failed(&last, retry_in);
-            match retry_in {
-                Some(wait) => sleep(wait).await,
-                None => return Err(GaveUp { last, upstream: Arc::clone(upstream), attempts }),
+                Err(stop) => {
+                    if stop != Stop::Refused {
+                        self.repeats.give_up(mark);
+                    }
+                    return Err(GaveUp::new(last, upstream, attempts, stop));
+                }
             }
         }
-    }
-}
-
-impl Call {
-    /// Mends a request that was refused for something that our edits can have caused. Each repair
-    /// happens once and counts against no limit, or the gateway could fail a call that was sound.
-    fn repair(&mut self, failed: &Failed, observer: &impl Observer) -> bool {
-        let complaint = match &failed.failure {
-            Failure::Status(rejection) if matches!(rejection.status.as_u16(), 400 | 422) => {
-                String::from_utf8_lossy(failed.body.as_deref().unwrap_or_default())
-            }
-            Failure::InBand(error) if failed.failure.class() == Class::Final => {
-                error.message.as_str().into()
-            }
-            _ => return false,
-        };
-        if self.payload.drop_rejected_thinking(&complaint, &mut self.headers) {
-            observer.drops_thinking();
-        } else if self.payload.usage_option_caused(&complaint) {
-            self.payload.stop_asking_for_usage();
-        } else {
-            return false;
-        }
-        true
-    }
-}
-
-impl Upstream {
-    fn remember_rejected_usage_option(&self, model: String) {
-        if self.rejects_usage_option.len() >= MAX_REMEMBERED_MODELS {
-            self.rejects_usage_option.clear();
-        }
-        self.rejects_usage_option.insert(model);
     }
 }

@@ -10,28 +10,28 @@ use futures_util::stream;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Method};
 use reqwest::{Client, redirect, retry};
+use tokio::time::timeout;
 use url::Url;
 
 use super::attempt::Head;
 use super::body::Body;
 use super::failure::Failure;
-use super::headers;
 use super::settings::Timeouts;
+use super::{SetupError, Upstream, Upstreams, headers};
 
 /// A dead HTTP/2 connection stalls every call on it, so it is pinged while calls wait.
 const PING_INTERVAL: Duration = Duration::from_secs(30);
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot set up HTTPS: {0}; install the system's CA certificates, or name a file of them in SSL_CERT_FILE"
-)]
-pub struct ClientError(String);
+/// A stalled client's stream stops being read, and must neither hold much nor stall its neighbours.
+const STREAM_WINDOW: u32 = 256 << 10;
+const CONNECTION_WINDOW: u32 = 1 << 30;
 
-pub fn build(timeouts: &Timeouts, needs_roots: bool) -> Result<Client, ClientError> {
+pub fn build(timeouts: &Timeouts, needs_roots: bool) -> Result<Client, SetupError> {
     let builder = || {
         Client::builder()
             .connect_timeout(timeouts.connect.0)
-            .http2_adaptive_window(true)
+            .http2_initial_stream_window_size(STREAM_WINDOW)
+            .http2_initial_connection_window_size(CONNECTION_WINDOW)
             .http2_keep_alive_interval(PING_INTERVAL)
             .redirect(redirect::Policy::none())
             .retry(retry::never())
@@ -42,32 +42,40 @@ pub fn build(timeouts: &Timeouts, needs_roots: bool) -> Result<Client, ClientErr
         .or_else(
             |error| if needs_roots { Err(error) } else { builder().tls_certs_only([]).build() },
         )
-        .map_err(|error| ClientError(causes(&error).last().unwrap_or(&error).to_string()))
+        .map_err(|error| SetupError::Https(causes(&error).last().unwrap_or(&error).to_string()))
 }
 
-/// Sends `pieces` as one body of known length, and waits for the answer's headers.
-pub async fn send(
-    client: &Client,
-    (method, url): (Method, Url),
-    mut headers: HeaderMap,
-    mut pieces: Vec<Bytes>,
-) -> Result<(Head, Body), Failure> {
-    let len: usize = pieces.iter().map(Bytes::len).sum();
-    if len > 0 || headers.contains_key(CONTENT_LENGTH) {
-        headers.insert(CONTENT_LENGTH, len.into());
+impl Upstreams {
+    /// Sends `pieces` as one body of known length, and waits for the answer's headers.
+    pub(super) async fn send(
+        &self,
+        upstream: &Upstream,
+        (method, url): (Method, Url),
+        mut headers: HeaderMap,
+        mut pieces: Vec<Bytes>,
+    ) -> Result<(Head, Body), Failure> {
+        let len: usize = pieces.iter().map(Bytes::len).sum();
+        if len > 0 || headers.contains_key(CONTENT_LENGTH) {
+            headers.insert(CONTENT_LENGTH, len.into());
+        }
+        let mut request = reqwest::Request::new(method, url);
+        *request.headers_mut() = headers;
+        *request.body_mut() = match pieces.len() {
+            0 | 1 => pieces.pop().map(Into::into),
+            _ => Some(reqwest::Body::wrap_stream(stream::iter(
+                pieces.into_iter().map(Ok::<_, Infallible>),
+            ))),
+        };
+        let response = timeout(self.timeouts.first_token.0, self.client.execute(request)).await;
+        let mut response =
+            response.map_err(|_| Failure::FirstTokenTimeout)?.map_err(|error| classify(&error))?;
+        let mut headers = std::mem::take(response.headers_mut());
+        headers::keep_end_to_end(&mut headers);
+        if let Some(key) = &upstream.key {
+            key.hide_in_headers(&mut headers);
+        }
+        Ok((Head { status: response.status(), headers }, Body::new(response.bytes_stream())))
     }
-    let mut request = reqwest::Request::new(method, url);
-    *request.headers_mut() = headers;
-    *request.body_mut() = match pieces.len() {
-        0 | 1 => pieces.pop().map(Into::into),
-        _ => Some(reqwest::Body::wrap_stream(stream::iter(
-            pieces.into_iter().map(Ok::<_, Infallible>),
-        ))),
-    };
-    let mut response = client.execute(request).await.map_err(|error| classify(&error))?;
-    let mut headers = std::mem::take(response.headers_mut());
-    headers::keep_end_to_end(&mut headers);
-    Ok((Head { status: response.status(), headers }, Body::new(response.bytes_stream())))
 }
 
 fn classify(error: &reqwest::Error) -> Failure {

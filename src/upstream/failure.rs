@@ -1,42 +1,17 @@
 //! Every way in which an attempt can fail, and what follows from each.
 
+mod classify;
 mod explain;
 
+use std::time::Duration;
+
+use classify::{class_in_band, class_of_status};
 use http::StatusCode;
 use strum::IntoStaticStr;
 
 use super::rejection::Rejection;
 use crate::units::Size;
 use crate::wire::Reported;
-
-/// Types and codes of errors inside a 200 that blame the request.
-const BLAMES_REQUEST: [&str; 12] = [
-    "invalid_",
-    "bad_request",
-    "badrequest",
-    "authentication",
-    "permission",
-    "not_found",
-    "too_large",
-    "context_length",
-    "context_size",
-    "content_filter",
-    "_policy",
-    "unsupported",
-];
-
-/// Types, codes and words of those that blame the moment.
-const BLAMES_MOMENT: [&str; 9] = [
-    "overload",
-    "server_error",
-    "server error",
-    "api_error",
-    "internal",
-    "unavailable",
-    "rate_limit",
-    "slow_down",
-    "timeout",
-];
 
 #[derive(Clone, Debug, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -57,6 +32,7 @@ pub enum Failure {
     IdleTimeout,
     EventTooLarge(Size),
     AnswerTooLarge(Size),
+    BuffersFull(Size),
     Status(Rejection),
     /// An error inside a 200.
     InBand(Reported),
@@ -92,7 +68,7 @@ impl Failure {
             | Self::Empty
             | Self::Unreadable => Class::Transient,
             Self::Tls | Self::FirstTokenTimeout | Self::IdleTimeout => Class::Doubtful,
-            Self::EventTooLarge(_) | Self::AnswerTooLarge(_) => Class::Final,
+            Self::EventTooLarge(_) | Self::AnswerTooLarge(_) | Self::BuffersFull(_) => Class::Final,
             Self::Status(_) | Self::InBand(_) if self.is_spent_quota() => Class::Final,
             Self::Status(rejection) => class_of_status(rejection.status),
             Self::InBand(error) => class_in_band(error),
@@ -108,7 +84,8 @@ impl Failure {
             Self::FirstTokenTimeout
             | Self::IdleTimeout
             | Self::EventTooLarge(_)
-            | Self::AnswerTooLarge(_) => Billing::Answer,
+            | Self::AnswerTooLarge(_)
+            | Self::BuffersFull(_) => Billing::Answer,
             Self::Status(rejection) => match rejection.status.as_u16() {
                 504 | 524 => Billing::Answer,
                 520 | 527 => Billing::Prompt,
@@ -141,6 +118,37 @@ impl Failure {
         self.reported().is_some_and(|error| error.quota_spent)
     }
 
+    pub fn reported_mut(&mut self) -> Option<&mut Reported> {
+        match self {
+            Self::Status(rejection) => rejection.error.as_mut(),
+            Self::InBand(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// Whether a final failure leaves other upstreams worth a try. Encrypted reasoning can only be
+    /// read by the one that wrote it.
+    pub fn binds_one_upstream(&self) -> bool {
+        self.is_spent_quota() || self.code() == Some("invalid_encrypted_content")
+    }
+
+    pub fn is_rate_limit(&self) -> bool {
+        self.rejection().is_some_and(|rejection| rejection.status == StatusCode::TOO_MANY_REQUESTS)
+    }
+
+    /// Cloudflare's 524, which an answer's first bytes would have prevented.
+    pub fn is_origin_timeout(&self) -> bool {
+        self.rejection().is_some_and(|rejection| rejection.status == 524)
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.rejection()?.retry_after
+    }
+
+    fn rejection(&self) -> Option<&Rejection> {
+        if let Self::Status(rejection) = self { Some(rejection) } else { None }
+    }
+
     /// The upstream's name for the error, if it looks like a name and so cannot quote anything.
     pub fn code(&self) -> Option<&str> {
         let is_name = |name: &&str| {
@@ -148,32 +156,5 @@ impl Failure {
                 && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
         };
         self.reported()?.names().find(is_name)
-    }
-}
-
-fn class_of_status(status: StatusCode) -> Class {
-    match status.as_u16() {
-        408 | 429 | 502 | 503 | 520..=523 | 527 | 529 | 530 => Class::Transient,
-        500 | 504 | 524..=526 => Class::Doubtful,
-        _ => Class::Final,
-    }
-}
-
-fn class_in_band(error: &Reported) -> Class {
-    let mentions = |marks: &[&str], text: &str| {
-        let text = text.to_lowercase();
-        marks.iter().any(|mark| text.contains(mark))
-    };
-    let by_name = error.names().find_map(|name| {
-        let blames_request = mentions(&BLAMES_REQUEST, name).then_some(Class::Final);
-        blames_request.or(mentions(&BLAMES_MOMENT, name).then_some(Class::Transient))
-    });
-    match (error.status(), by_name) {
-        (Some(status), _) if status.is_client_error() => class_of_status(status),
-        (_, Some(class)) => class,
-        (Some(_), None) => Class::Transient,
-        (None, None) if mentions(&BLAMES_MOMENT, &error.message) => Class::Transient,
-        // Nothing says whose fault it is.
-        (None, None) => Class::Doubtful,
     }
 }

@@ -8,12 +8,12 @@ use futures_util::{Stream, stream};
 use http::{HeaderMap, Method};
 use tokio::time::{sleep, timeout};
 
-use super::attempt::{Failed, Head, reject};
+use super::attempt::{Failed, Head};
 use super::body::Body;
 use super::call::{GaveUp, Observer};
-use super::failure::Failure;
-use super::retries::Retries;
-use super::{Upstream, Upstreams, client, headers};
+use super::plan::{Candidate, Plan};
+use super::{Upstreams, rejection};
+use crate::wire::{Dialect, Payload, Variant};
 
 #[derive(Debug)]
 pub struct Forward<'a> {
@@ -21,54 +21,72 @@ pub struct Forward<'a> {
     pub path: &'a str,
     pub query: Option<&'a str>,
     pub headers: HeaderMap,
+    pub dialect: &'a dyn Dialect,
     pub body: Bytes,
+    /// The body again, if its model is to get each upstream's name for it.
+    pub renamable: Option<Payload>,
 }
 
 impl Upstreams {
     /// Nothing is known of what such a call does, so it is repeated only if it is a GET or cannot
-    /// have arrived. An error in the body that is given back must break the client's connection.
-    pub async fn forward<O: Observer>(
+    /// have arrived.
+    pub async fn forward(
         &self,
-        mut request: Forward<'_>,
-        observer: &O,
-    ) -> Result<(Head, impl Stream<Item = io::Result<Bytes>> + use<O>), GaveUp> {
-        headers::keep_end_to_end(&mut request.headers);
-        let upstream = &self.upstream;
-        let mut retries = Retries::new(&self.retry);
+        request: &Forward<'_>,
+        mut plan: Plan,
+        observer: &dyn Observer,
+    ) -> Result<(Head, Body), GaveUp> {
         let mut attempts = 0;
-        let (head, body) = loop {
+        loop {
             attempts += 1;
-            observer.started(upstream);
-            let last = match self.forward_once(upstream, &request).await {
-                Ok(answer) => break answer,
+            let upstream = Arc::clone(&plan.current().upstream);
+            observer.started(&upstream);
+            let last = match self.forward_once(plan.current(), request).await {
+                Ok(answer) => {
+                    plan.answered(self);
+                    return Ok(answer);
+                }
                 Err(failed) => failed,
             };
             let is_safe = request.method == Method::GET || last.failure.never_arrived();
-            let retry_in = retries.after(&last.failure).filter(|_| is_safe);
-            observer.failed(&last, retry_in);
-            match retry_in {
-                Some(wait) => sleep(wait).await,
-                None => return Err(GaveUp { last, upstream: Arc::clone(upstream), attempts }),
+            let next = plan.failed(&last.failure, is_safe);
+            observer.failed(&last, next.ok());
+            match next {
+                Ok(wait) => sleep(wait).await,
+                Err(stop) => return Err(GaveUp::new(last, upstream, attempts, stop)),
             }
-        };
-        let idle = self.timeouts.idle.0;
-        let pieces = stream::try_unfold(body, move |mut body| async move {
-            Ok(timeout(idle, body.read()).await??.map(|piece| (piece, body)))
-        });
-        Ok((head, pieces))
+        }
     }
 
     async fn forward_once(
         &self,
-        upstream: &Upstream,
+        candidate: &Candidate,
         request: &Forward<'_>,
     ) -> Result<(Head, Body), Box<Failed>> {
-        let target = (request.method.clone(), upstream.url.of_path(request.path, request.query));
-        let sent =
-            client::send(&self.client, target, request.headers.clone(), vec![request.body.clone()]);
-        let (head, body) = timeout(self.timeouts.first_token.0, sent)
-            .await
-            .unwrap_or(Err(Failure::FirstTokenTimeout))?;
-        if head.status.as_u16() >= 400 { Err(reject(head, body).await) } else { Ok((head, body)) }
+        let upstream = &candidate.upstream;
+        let target =
+            (request.method.clone(), upstream.settings.url.of_path(request.path, request.query));
+        let pieces = match &request.renamable {
+            Some(payload) => {
+                let model = upstream.name_for(&payload.model);
+                payload.pieces(Variant { model, ..Variant::default() })
+            }
+            None => vec![request.body.clone()],
+        };
+        let headers = candidate.headers(&request.headers, request.dialect);
+        let (head, body) = self.send(upstream, target, headers, pieces).await?;
+        if head.status.as_u16() >= 400 {
+            Err(rejection::reject(upstream, head, body).await)
+        } else {
+            Ok((head, body))
+        }
+    }
+
+    /// A forwarded body, whose errors must break the client's connection so that it cannot look whole.
+    pub fn pass_on(&self, body: Body) -> impl Stream<Item = io::Result<Bytes>> + use<> {
+        let idle = self.timeouts.idle.0;
+        stream::try_unfold(body, move |mut body| async move {
+            Ok(timeout(idle, body.read()).await??.map(|piece| (piece, body)))
+        })
     }
 }

@@ -18,19 +18,36 @@ const NOT_PASSED: [&str; 12] = [
     "upgrade",
 ];
 
+/// Headers that say who a client is, or choose the account that pays.
+const CREDENTIALS: [&str; 7] = [
+    "api-key",
+    "authorization",
+    "cookie",
+    "openai-organization",
+    "openai-project",
+    "x-api-key",
+    "x-goog-api-key",
+];
+
 pub fn keep_end_to_end(headers: &mut HeaderMap) {
-    let is_named_by_connection = |name: &str| {
-        let lists = headers.get_all(CONNECTION).iter().filter_map(|list| list.to_str().ok());
-        lists.flat_map(|list| list.split(',')).any(|named| named.trim().eq_ignore_ascii_case(name))
-    };
-    let is_dropped = |name: &&HeaderName| {
-        let name = name.as_str();
+    let lists = headers.get_all(CONNECTION).iter().filter_map(|list| list.to_str().ok());
+    let named: Vec<String> =
+        lists.flat_map(|list| list.split(',')).map(|name| name.trim().to_lowercase()).collect();
+    remove_where(headers, |name| {
         NOT_PASSED.contains(&name)
             || name.starts_with("x-steadygate-")
-            || is_named_by_connection(name)
-    };
-    let dropped: Vec<HeaderName> = headers.keys().filter(is_dropped).cloned().collect();
-    for name in dropped {
+            || named.iter().any(|it| it == name)
+    });
+}
+
+pub fn remove_credentials(headers: &mut HeaderMap) {
+    remove_where(headers, |name| CREDENTIALS.contains(&name) || name.starts_with("x-litellm-"));
+}
+
+pub fn remove_where(headers: &mut HeaderMap, is_removed: impl Fn(&str) -> bool) {
+    let removed: Vec<HeaderName> =
+        headers.keys().filter(|name| is_removed(name.as_str())).cloned().collect();
+    for name in removed {
         headers.remove(name);
     }
 }

@@ -2,11 +2,21 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::header::RETRY_AFTER;
+use bytes::Bytes;
+use http::header::{CONTENT_LENGTH, RETRY_AFTER};
 use http::{HeaderMap, StatusCode};
 use memchr::memmem;
+use tokio::time::timeout;
 
-use crate::wire::Reported;
+use super::Upstream;
+use super::attempt::{Failed, Head};
+use super::body::Body;
+use super::failure::Failure;
+use crate::wire::{Progress, Reported};
+
+/// The status says nearly all, so an error's body gets little time and room.
+const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
+const MAX_ERROR_BODY_LEN: usize = 1 << 20;
 
 const RETRY_AFTER_MS: &str = "retry-after-ms";
 
@@ -20,10 +30,31 @@ pub struct Rejection {
     pub retry_after: Option<Duration>,
 }
 
+pub async fn reject(upstream: &Upstream, mut head: Head, body: Body) -> Box<Failed> {
+    head.headers.remove(CONTENT_LENGTH);
+    let read = async {
+        let (mut body, mut text) = (body.decoded(&mut head.headers).ok()?, Vec::new());
+        while let Some(piece) = body.read().await.ok()? {
+            text.extend_from_slice(&piece);
+            if text.len() > MAX_ERROR_BODY_LEN {
+                return None;
+            }
+        }
+        Some(Bytes::from(text))
+    };
+    let body = timeout(ERROR_BODY_WAIT, read).await.ok().flatten();
+    let rejection =
+        Rejection::read(head.status, &mut head.headers, body.as_deref().unwrap_or_default());
+    let body = body.filter(|_| rejection.edge_meaning().is_none() || rejection.error.is_some());
+    let failure = Failure::Status(rejection);
+    Box::new(Failed { failure, head: Some(head), body, progress: Progress::default() })
+        .hiding_key_of(upstream)
+}
+
 impl Rejection {
     /// Takes `Retry-After` out of `headers` on an edge's page, where it is a constant that would
     /// put SDKs to sleep for two minutes.
-    pub fn read(status: StatusCode, headers: &mut HeaderMap, body: &[u8]) -> Self {
+    fn read(status: StatusCode, headers: &mut HeaderMap, body: &[u8]) -> Self {
         let error = Reported::from_body(body);
         let mut rejection = Self { status, error, is_edge_page: false, retry_after: None };
         // `Server: cloudflare` tells nothing, since the origin's own errors carry it too.

@@ -1,4 +1,4 @@
-//! Whether one call gets another attempt, and when.
+//! One call's limits on attempts and time, and its backoff.
 
 use std::time::Duration;
 
@@ -8,8 +8,16 @@ use tokio::time::Instant;
 use super::failure::{Class, Failure};
 use super::settings::Retry;
 
-/// An upstream that asks for a longer wait is answered better by the client, which can show it.
-const MAX_RETRY_AFTER: Duration = Duration::from_mins(1);
+/// Why a call gets no further attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// Trying again is not ours to do: the failure is final, or the wait is too long.
+    Refused,
+    /// The attempts or the retry budget ran out. The client's own retry may yet succeed.
+    Spent,
+    /// The doubtful attempts or the deadline ran out. The client should not start over.
+    Hopeless,
+}
 
 #[derive(Debug)]
 pub struct Retries {
@@ -37,45 +45,42 @@ impl Retries {
         }
     }
 
-    /// How long to wait before the next attempt. `None`: there is none.
-    pub fn after(&mut self, failure: &Failure) -> Option<Duration> {
+    /// Counts a failed attempt, and fails if it was the last.
+    pub fn count(&mut self, failure: &Failure) -> Result<(), Stop> {
         self.attempts_left = self.attempts_left.saturating_sub(1);
-        match failure.class() {
-            Class::Transient => {}
-            Class::Doubtful => self.doubtful_left = self.doubtful_left.saturating_sub(1),
-            Class::Final => return None,
+        self.doubtful_left =
+            self.doubtful_left.saturating_sub((failure.class() == Class::Doubtful).into());
+        match (self.doubtful_left, self.attempts_left) {
+            (0, _) => Err(Stop::Hopeless),
+            (_, 0) => Err(Stop::Spent),
+            _ => Ok(()),
         }
-        let asked = match failure {
-            Failure::Status(rejection) => rejection.retry_after.unwrap_or_default(),
-            _ => Duration::ZERO,
-        };
-        let wait = self.backoff.next()?.min(self.max_backoff).max(asked);
-        let may_retry = self.attempts_left > 0
-            && self.doubtful_left > 0
-            && asked <= MAX_RETRY_AFTER
-            && Instant::now() + wait <= self.deadline;
-        may_retry.then_some(wait)
+    }
+
+    pub fn backoff(&mut self) -> Duration {
+        self.backoff.next().map_or(self.max_backoff, |wait| wait.min(self.max_backoff))
+    }
+
+    pub fn check_deadline(&self, wait: Duration) -> Result<(), Stop> {
+        if Instant::now() + wait <= self.deadline { Ok(()) } else { Err(Stop::Hopeless) }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::units::Count;
 
     #[test]
     fn backoff_doubles_from_200_ms_with_jitter_and_never_passes_its_cap() {
-        let retry = Retry { max_attempts: Count(10), ..Retry::default() };
         let floors = [200, 400, 800, 1600, 2500, 2500, 2500, 2500, 2500];
         let mut last_waits = Vec::new();
         for _ in 0..50 {
-            let mut retries = Retries::new(&retry);
-            let waits: Vec<_> = std::iter::from_fn(|| retries.after(&Failure::Closed)).collect();
-            assert_eq!(waits.len(), floors.len());
-            for (wait, floor) in waits.iter().zip(floors) {
-                assert!((floor..=2 * floor).contains(&wait.as_millis()), "{waits:?}");
+            let mut retries = Retries::new(&Retry::default());
+            for floor in floors {
+                let wait = retries.backoff();
+                assert!((floor..=2 * floor).contains(&wait.as_millis()), "{wait:?} for {floor}");
             }
-            last_waits.extend(waits.last().copied());
+            last_waits.push(retries.backoff());
         }
         last_waits.dedup();
         assert!(last_waits.len() > 40, "waits at the cap still vary");
@@ -83,10 +88,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn no_attempt_starts_after_the_deadline() {
-        let mut retries = Retries::new(&Retry::default());
+        let retries = Retries::new(&Retry::default());
         tokio::time::advance(Duration::from_secs(599)).await;
-        assert!(retries.after(&Failure::Closed).is_some());
-        tokio::time::advance(Duration::from_millis(900)).await;
-        assert_eq!(retries.after(&Failure::Closed), None);
+        assert_eq!(retries.check_deadline(Duration::from_secs(1)), Ok(()));
+        assert_eq!(retries.check_deadline(Duration::from_millis(1001)), Err(Stop::Hopeless));
     }
 }

@@ -1,50 +1,18 @@
 //! The `[[upstreams]]`, `[retry]`, `[timeouts]` and `[limits]` tables.
 
+mod target;
+
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
+pub use target::UpstreamSettings;
 
-use super::address::BaseUrl;
-use crate::units::{Count, Size, Span, read_scalar};
-
-const DEFAULT_URL: &str = "https://llm.smoo.ai/v1";
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields, expecting = "a table with a `url`")]
-pub struct UpstreamSettings {
-    /// Unset: the URL's host and port.
-    #[serde(default, deserialize_with = "read_name")]
-    pub name: Option<String>,
-    pub url: BaseUrl,
-    #[serde(skip)]
-    pub is_default: bool,
-}
-
-impl UpstreamSettings {
-    pub fn at(url: BaseUrl) -> Self {
-        Self { name: None, url, is_default: false }
-    }
-
-    /// The upstream of a gateway that was given none.
-    pub fn fallback() -> Result<Self, String> {
-        Ok(Self { name: Some("smoo".to_owned()), url: DEFAULT_URL.parse()?, is_default: true })
-    }
-
-    pub fn name(&self) -> String {
-        self.name.clone().unwrap_or_else(|| self.url.authority())
-    }
-}
-
-fn read_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    read_scalar(deserializer, "a name of 1 to 64 printable characters", |name| {
-        let fits = (1..=64).contains(&name.len()) && !name.contains(char::is_control);
-        fits.then(|| Some(name.to_owned()))
-    })
-}
+use crate::units::{Count, Size, Span};
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Retry {
+    /// In all, across upstreams.
     pub max_attempts: Count,
     /// Counts only attempts that ended in a doubtful failure.
     pub max_doubtful_attempts: Count,
@@ -60,6 +28,8 @@ pub struct Retry {
 #[serde(rename_all = "kebab-case")]
 pub enum Commit {
     FirstToken,
+    /// At the proper ending, so that a cut in mid-answer is retried too. For unattended agents.
+    Complete,
 }
 
 impl Default for Retry {
@@ -87,15 +57,31 @@ pub struct Timeouts {
     /// The upstream's silence in mid-answer. Time spent on a slow client does not count.
     #[serde(deserialize_with = "Span::above_zero")]
     pub idle: Span,
+    /// After this a streaming client gets its 200 and heartbeats, while attempts go on.
+    pub hold_headers: Span,
+    #[serde(deserialize_with = "Span::above_zero")]
+    pub heartbeat: Span,
+    /// After a signal to stop: not ready, but still accepting.
+    pub drain_delay: Span,
+    /// How long calls in flight then get.
+    pub shutdown: Span,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self { connect: Span::secs(10), first_token: Span::secs(300), idle: Span::secs(300) }
+        Self {
+            connect: Span::secs(10),
+            first_token: Span::secs(300),
+            idle: Span::secs(300),
+            hold_headers: Span::secs(30),
+            heartbeat: Span::secs(10),
+            drain_delay: Span::secs(0),
+            shutdown: Span::secs(120),
+        }
     }
 }
 
-/// All are measured after decoding.
+/// Sizes are measured after decoding.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Limits {
@@ -103,6 +89,14 @@ pub struct Limits {
     pub event: Size,
     /// What is held back before a commit, which is all of an answer that is not streamed.
     pub held_answer: Size,
+    /// All requests and held answers together.
+    pub buffered: Size,
+    /// For a request's headers, and again for its body.
+    #[serde(deserialize_with = "Span::above_zero")]
+    pub read_request: Span,
+    /// How long a client may take nothing of its answer.
+    #[serde(deserialize_with = "Span::above_zero")]
+    pub stalled_client: Span,
 }
 
 impl Default for Limits {
@@ -111,6 +105,9 @@ impl Default for Limits {
             request: Size::mebibytes(64),
             event: Size::mebibytes(16),
             held_answer: Size::mebibytes(64),
+            buffered: Size::mebibytes(1024),
+            read_request: Span::secs(60),
+            stalled_client: Span::secs(300),
         }
     }
 }

@@ -16,6 +16,8 @@ pub struct Progress {
     /// Dollars, if the upstream said what it charged.
     pub reported_cost: Option<Decimal>,
     pub service_tier: Option<Arc<str>>,
+    /// The id by which a later request can go on from this answer, in a dialect that allows it.
+    pub response_id: Option<Arc<str>>,
     pub(super) counts: Counts,
     /// Whether the model has stopped.
     pub(super) is_concluded: bool,

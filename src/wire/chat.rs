@@ -1,5 +1,9 @@
 //! OpenAI's chat completions. Completions and embeddings answer in the same shapes.
 
+mod assemble;
+
+pub use assemble::assemble;
+
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::Reported;
@@ -18,6 +22,18 @@ const FAILED_FINISHES: [&str; 3] = ["error", "insufficient_system_resource", "ab
 pub struct Chat;
 
 impl Dialect for Chat {
+    fn name(&self) -> &'static str {
+        "chat"
+    }
+
+    fn empty_event(&self) -> &'static str {
+        concat!(
+            r#"data: {"id":"","object":"chat.completion.chunk","created":0,"model":"","#,
+            r#""choices":[{"index":0,"delta":{},"finish_reason":null}]}"#,
+            "\n\n"
+        )
+    }
+
     fn streams_usage_on_request(&self) -> bool {
         true
     }

@@ -2,7 +2,6 @@
 
 use std::fmt::Debug;
 
-use bytes::Bytes;
 use serde_json::Value;
 
 use super::answer::Progress;
@@ -28,6 +27,14 @@ pub enum Meaning {
 }
 
 pub trait Dialect: Debug + Sync {
+    /// As in an upstream's `dialects` setting.
+    fn name(&self) -> &'static str;
+
+    /// The header in which its upstreams expect a key.
+    fn key_header(&self) -> &'static str {
+        "authorization"
+    }
+
     /// The request's member that holds the conversation.
     fn history_key(&self) -> &'static str {
         "messages"
@@ -64,8 +71,11 @@ pub trait Dialect: Debug + Sync {
         data
     }
 
-    /// `event: error` with a nested `error` object is the one form that every official SDK raises.
-    fn error_event(&self, error: &ErrorReply, events_before: u64) -> Bytes {
-        format!("event: error\ndata: {}\n\n", self.error_data(error, events_before)).into()
+    /// The dialect's own event for a failed answer, if that is not `event: error`.
+    fn failure_event(&self, _error: &ErrorReply, _events_before: u64) -> Option<String> {
+        None
     }
+
+    /// An event with data that adds nothing to the answer.
+    fn empty_event(&self) -> &'static str;
 }

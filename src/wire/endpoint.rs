@@ -2,7 +2,7 @@
 
 use http::HeaderMap;
 
-use super::chat::Chat;
+use super::chat::{self, Chat};
 use super::dialect::Dialect;
 use super::messages::Messages;
 use super::responses::Responses;
@@ -13,18 +13,45 @@ pub struct Endpoint {
     pub path: &'static str,
     pub dialect: &'static dyn Dialect,
     pub takes_notes: bool,
+    /// Makes a whole answer of a stream's events, where a stream can stand in for one.
+    pub assemble: Option<Assemble>,
 }
 
+type Assemble = fn(&[u8]) -> Option<Vec<u8>>;
+
+pub static DIALECTS: [&dyn Dialect; 3] = [&Chat, &Responses, &Messages];
+
 static ENDPOINTS: [Endpoint; 6] = [
-    Endpoint { path: "chat/completions", dialect: &Chat, takes_notes: true },
-    Endpoint { path: "responses", dialect: &Responses, takes_notes: true },
-    Endpoint { path: "messages", dialect: &Messages, takes_notes: true },
-    Endpoint { path: "completions", dialect: &Chat, takes_notes: false },
-    Endpoint { path: "embeddings", dialect: &Chat, takes_notes: false },
-    Endpoint { path: "responses/compact", dialect: &Responses, takes_notes: false },
+    Endpoint { assemble: Some(chat::assemble), ..Endpoint::with_notes("chat/completions", &Chat) },
+    Endpoint::with_notes("responses", &Responses),
+    Endpoint::with_notes("messages", &Messages),
+    Endpoint::plain("completions", &Chat),
+    Endpoint::plain("embeddings", &Chat),
+    Endpoint::plain("responses/compact", &Responses),
+];
+
+/// These take the request of an endpoint above, and only count its tokens.
+static COUNTERS: [Endpoint; 2] = [
+    Endpoint::plain("messages/count_tokens", &Messages),
+    Endpoint::plain("responses/input_tokens", &Responses),
 ];
 
 impl Endpoint {
+    /// Stands for any other route, whose body may still name a model.
+    pub const UNKNOWN: &Self = &Self::plain("", &Chat);
+
+    const fn plain(path: &'static str, dialect: &'static dyn Dialect) -> Self {
+        Self { path, dialect, takes_notes: false, assemble: None }
+    }
+
+    const fn with_notes(path: &'static str, dialect: &'static dyn Dialect) -> Self {
+        Self { takes_notes: true, ..Self::plain(path, dialect) }
+    }
+
+    pub fn counter_at(path: &str) -> Option<&'static Self> {
+        COUNTERS.iter().find(|counter| path.strip_prefix("/v1/") == Some(counter.path))
+    }
+
     /// Finds the endpoint at `path`, with or without `/v1`. Stray slashes, which a base URL with a
     /// trailing one produces, must not let a call pass unmetered.
     pub fn at(path: &str) -> Option<&'static Self> {

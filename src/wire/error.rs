@@ -20,6 +20,8 @@ const SPENT_QUOTA: [&str; 8] = [
 /// The same, from upstreams that give no code.
 const SPENT_QUOTA_WORDS: [&str; 2] = ["Budget has been exceeded", "credit balance is too low"];
 
+const MAX_QUOTED_LEN: usize = 2000;
+
 /// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
 /// client, and never to the log or the store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,11 +58,29 @@ impl Reported {
         Self::read(error)
     }
 
+    /// Makes what it can of the body of an HTTP error that has no `error` member.
+    pub fn from_other_body(body: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(body).ok()?.trim();
+        if text.is_empty() || text.starts_with('<') {
+            return None;
+        }
+        let mut error = Json::parse(text).and_then(Self::read).unwrap_or_default();
+        if error.message.is_empty() {
+            text[..text.floor_char_boundary(MAX_QUOTED_LEN)].clone_into(&mut error.message);
+        }
+        Some(error)
+    }
+
     /// The HTTP status that many upstreams put in `code`.
     pub fn status(&self) -> Option<StatusCode> {
         let number = self.code.as_u64().or_else(|| self.code.as_str()?.parse().ok())?;
         let status = StatusCode::from_u16(number.try_into().ok()?).ok()?;
         (status.is_client_error() || status.is_server_error()).then_some(status)
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let code = if let Value::String(code) = &mut self.code { Some(code) } else { None };
+        [Some(&mut self.message), self.kind.as_mut(), code].into_iter().flatten()
     }
 
     /// The names that the upstream gave the error: its code, then its type.
@@ -78,13 +98,21 @@ pub struct ErrorReply {
     pub kind: Option<String>,
     pub code: Value,
     pub message: String,
+    /// It is the gateway's own, and the client should try again.
+    pub invites_retry: bool,
 }
 
 impl ErrorReply {
     /// One of the gateway's own errors. `code` is stable, and `message` says what to do.
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("steadygate: {}", message.as_ref());
-        Self { status, kind: None, code: code.into(), message }
+        Self { status, kind: None, code: code.into(), message, invites_retry: false }
+    }
+
+    /// The same for a fault that will pass, in the words that some agents need before they retry.
+    pub fn passing(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
+        let message = format!("server error, {}", message.as_ref());
+        Self { invites_retry: true, ..Self::new(status, code, message) }
     }
 
     /// An upstream's error, with its type, code and message kept.
@@ -94,6 +122,7 @@ impl ErrorReply {
             kind: error.kind.clone(),
             code: error.code.clone(),
             message: error.message.clone(),
+            invites_retry: false,
         }
     }
 

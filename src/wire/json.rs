@@ -1,12 +1,15 @@
 //! Borrowed, forgiving access to JSON: nothing is copied or unescaped until it is asked for, and a
 //! value of an unexpected shape reads as absent.
 
+mod shape;
+
 use std::borrow::Cow;
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+pub use shape::{has_distinct_keys, nests_deeper_than};
 
 /// One JSON value as it stands in its document, or nothing.
 #[derive(Clone, Copy, Debug, Default)]

@@ -16,6 +16,18 @@ const COUNT_KEYS: [&str; 4] =
 pub struct Messages;
 
 impl Dialect for Messages {
+    fn name(&self) -> &'static str {
+        "messages"
+    }
+
+    fn key_header(&self) -> &'static str {
+        "x-api-key"
+    }
+
+    fn empty_event(&self) -> &'static str {
+        "event: ping\ndata: {\"type\":\"ping\"}\n\n"
+    }
+
     fn signs_thinking(&self) -> bool {
         true
     }

@@ -11,62 +11,94 @@ use super::splice::{self, Edit};
 const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
 const THINKING_BETA: &str = "thinking-binding-controls-2026-08-01";
 
+/// Holds every edit that an attempt may need, since the parsed request is gone by then.
 #[derive(Debug)]
 pub struct Payload {
     pub endpoint: &'static Endpoint,
     pub model: String,
+    /// Whether the client asked for a stream.
     pub streamed: bool,
     body: Bytes,
     notes: Vec<Edit>,
-    /// Present while we, and not the client, are asking for usage.
+    rename_model: Option<Edit>,
     ask_usage: Option<Edit>,
+    ask_stream: Option<Edit>,
     drop_thinking: Option<Edit>,
-    drops_thinking: bool,
+}
+
+/// Which of those edits one attempt gets.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Variant<'a> {
+    /// The upstream's name for the model, if it has another.
+    pub model: Option<&'a str>,
+    pub omits_usage_option: bool,
+    /// Asks for a stream although the client did not.
+    pub as_stream: bool,
+    pub drops_thinking: bool,
 }
 
 impl Payload {
     /// `request` must have been parsed from `body`.
     pub fn new(body: &Bytes, request: &Request<'_>, notes: Vec<Edit>) -> Self {
+        let model = request.members.model;
         Self {
             endpoint: request.endpoint,
             model: request.model.clone(),
             streamed: request.streamed,
             body: body.clone(),
             notes,
+            rename_model: model
+                .is_string()
+                .then(|| Edit::replace(request.document, model.raw(), String::new())),
             ask_usage: ask_usage(request),
+            ask_stream: ask_stream(request),
             drop_thinking: drop_thinking(request),
-            drops_thinking: false,
         }
     }
 
-    pub fn pieces(&self) -> Vec<Bytes> {
-        let thinking = self.drop_thinking.as_ref().filter(|_| self.drops_thinking);
-        splice::apply(&self.body, self.notes.iter().chain(&self.ask_usage).chain(thinking))
+    /// As the client sent it.
+    pub fn original(&self) -> &Bytes {
+        &self.body
     }
 
-    /// Whether the answer will hold a usage chunk that the client did not ask for.
-    pub fn asks_for_usage(&self) -> bool {
+    pub fn pieces(&self, variant: Variant<'_>) -> Vec<Bytes> {
+        let renamed = self.rename_model.as_ref().zip(variant.model);
+        let renamed =
+            renamed.map(|(edit, model)| edit.with_text(serde_json::Value::from(model).to_string()));
+        let chosen = [
+            renamed.as_ref(),
+            self.ask_stream.as_ref().filter(|_| variant.as_stream),
+            self.ask_usage.as_ref().filter(|_| self.asks_for_usage(variant)),
+            self.drop_thinking.as_ref().filter(|_| variant.drops_thinking),
+        ];
+        splice::apply(&self.body, self.notes.iter().chain(chosen.into_iter().flatten()))
+    }
+
+    /// Whether we, and not the client, ask for usage.
+    pub fn asks_for_usage(&self, variant: Variant<'_>) -> bool {
         self.ask_usage.is_some()
+            && !variant.omits_usage_option
+            && (self.streamed || variant.as_stream)
     }
 
-    pub fn stop_asking_for_usage(&mut self) {
-        self.ask_usage = None;
+    /// Whether a stream can stand in for this call, and be assembled into its answer.
+    pub fn can_be_streamed(&self) -> bool {
+        self.ask_stream.is_some()
     }
 
-    /// Whether `error` complains of the usage option that we added.
-    pub fn usage_option_caused(&self, error: &str) -> bool {
-        self.asks_for_usage()
-            && (error.contains("stream_options") || error.contains("include_usage"))
+    pub fn complains_of_usage_option(error: &str) -> bool {
+        error.contains("stream_options") || error.contains("include_usage")
     }
 
-    /// If `error` rejects signed thinking, asks the upstream to drop such blocks from now on.
-    /// True the one time that this changes the request.
-    pub fn drop_rejected_thinking(&mut self, error: &str, headers: &mut HeaderMap) -> bool {
+    /// Whether `error` rejects signed thinking that the upstream could be asked to drop.
+    pub fn could_drop_thinking_for(&self, error: &str) -> bool {
         let rejected = error.contains("prefix_mismatch_behavior")
             || (error.contains("signature") && error.contains("thinking"));
-        if !rejected || self.drops_thinking || self.drop_thinking.is_none() {
-            return false;
-        }
+        rejected && self.drop_thinking.is_some()
+    }
+
+    /// Adds the header that goes with [`Variant::drops_thinking`].
+    pub fn allow_dropping_thinking(headers: &mut HeaderMap) {
         let listed = headers.get_all(&BETA_HEADER).iter().filter_map(|value| value.to_str().ok());
         let mut betas: Vec<&str> = listed.flat_map(|list| list.split(',')).map(str::trim).collect();
         betas.retain(|beta| *beta != THINKING_BETA);
@@ -74,33 +106,44 @@ impl Payload {
         if let Ok(betas) = HeaderValue::try_from(betas.join(",")) {
             headers.insert(BETA_HEADER, betas);
         }
-        self.drops_thinking = true;
-        true
     }
 }
 
 fn ask_usage(request: &Request<'_>) -> Option<Edit> {
-    let needed = request.streamed
-        && request.endpoint.dialect.streams_usage_on_request()
-        && !request.stream_options.get("include_usage").is_true();
-    let options = ("stream_options", request.stream_options);
-    needed.then(|| Edit::set(request.document, options, &["include_usage"], "true")).flatten()
+    let options = request.members.stream_options;
+    let needed = request.endpoint.dialect.streams_usage_on_request()
+        && !options.get("include_usage").is_true();
+    needed
+        .then(|| {
+            Edit::set(request.document, ("stream_options", options), &["include_usage"], "true")
+        })
+        .flatten()
+}
+
+fn ask_stream(request: &Request<'_>) -> Option<Edit> {
+    // Streamed audio comes in another format than the one that was asked for.
+    let can = request.endpoint.assemble.is_some()
+        && !request.streamed
+        && request.members.model.is_string()
+        && request.members.audio.is_null_or_absent();
+    can.then(|| Edit::set(request.document, ("stream", request.members.stream), &[], "true"))
+        .flatten()
 }
 
 fn drop_thinking(request: &Request<'_>) -> Option<Edit> {
-    let thinking = ("thinking", request.thinking);
-    let [kind, binding] = request.thinking.fields(["type", "block_binding"]);
+    let thinking = request.members.thinking;
+    let [kind, binding] = thinking.fields(["type", "block_binding"]);
     let behavior = binding.get("prefix_mismatch_behavior");
     if kind.raw() == r#""disabled""# || behavior.raw() == r#""drop_block""# {
         None
-    } else if request.thinking.is_object() {
+    } else if thinking.is_object() {
         let path = ["block_binding", "prefix_mismatch_behavior"];
-        Edit::set(request.document, thinking, &path, r#""drop_block""#)
+        Edit::set(request.document, ("thinking", thinking), &path, r#""drop_block""#)
     } else if request.endpoint.dialect.signs_thinking() {
         // A model that signs its thinking unasked is one that always thinks adaptively.
         let value =
             r#"{"type":"adaptive","block_binding":{"prefix_mismatch_behavior":"drop_block"}}"#;
-        Edit::set(request.document, thinking, &[], value)
+        Edit::set(request.document, ("thinking", thinking), &[], value)
     } else {
         None
     }

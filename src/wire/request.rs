@@ -14,6 +14,11 @@ const MAX_TURNS: usize = 50_000;
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
 
+/// Far deeper than any tool's schema, and short of what overflows an upstream's stack.
+const MAX_DEPTH: usize = 512;
+
+const MAX_MODEL_LEN: usize = 256;
+
 #[derive(Debug)]
 pub struct Request<'a> {
     pub endpoint: &'static Endpoint,
@@ -22,8 +27,39 @@ pub struct Request<'a> {
     pub streamed: bool,
     pub turns: Vec<Turn<'a>>,
     pub(super) document: &'a str,
-    pub(super) stream_options: Json<'a>,
-    pub(super) thinking: Json<'a>,
+    pub(super) members: Members<'a>,
+}
+
+/// The top-level members that the gateway reads or edits.
+#[derive(Debug)]
+pub(super) struct Members<'a> {
+    pub model: Json<'a>,
+    pub stream: Json<'a>,
+    pub stream_options: Json<'a>,
+    pub thinking: Json<'a>,
+    pub audio: Json<'a>,
+    background: Json<'a>,
+    conversation: Json<'a>,
+    previous: Json<'a>,
+}
+
+impl<'a> Members<'a> {
+    const KEYS: [&'static str; 8] = [
+        "model",
+        "stream",
+        "stream_options",
+        "thinking",
+        "audio",
+        "background",
+        "conversation",
+        "previous_response_id",
+    ];
+
+    fn new(values: [Json<'a>; 8]) -> Self {
+        let [model, stream, stream_options, thinking, audio, background, conversation, previous] =
+            values;
+        Self { model, stream, stream_options, thinking, audio, background, conversation, previous }
+    }
 }
 
 /// Says where a body is wrong, and never quotes it.
@@ -35,39 +71,56 @@ pub enum Malformed {
     NoObject,
     #[error("{0}")]
     Syntax(serde_json::Error),
+    #[error("it nests deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
 }
 
 impl<'a> Request<'a> {
     pub fn parse(endpoint: &'static Endpoint, body: &'a [u8]) -> Result<Self, Malformed> {
         let document =
             str::from_utf8(body).map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
+        if json::nests_deeper_than(document, MAX_DEPTH) {
+            return Err(Malformed::TooDeep);
+        }
         let mut turns = Vec::new();
-        let keys = ["model", "stream", "stream_options", "thinking"];
         let history = endpoint.dialect.history_key();
-        let item_keys = ["role", "content"];
-        let head = json::read_object_and_list(document, keys, (history, item_keys), |item| {
-            let [role, content] = item;
-            if let Some(role) = Role::read(role).filter(|_| turns.len() < MAX_TURNS) {
-                turns.extend(Turn::read(document, role, content));
-            }
-        });
+        let list = (history, ["role", "content"]);
+        let members =
+            json::read_object_and_list(document, Members::KEYS, list, |[role, content]| {
+                if let Some(role) = Role::read(role).filter(|_| turns.len() < MAX_TURNS) {
+                    turns.extend(Turn::read(document, role, content));
+                }
+            });
         // A history of another shape is the upstream's to judge, unless it is one plain string.
-        let [model, stream, stream_options, thinking] = head.or_else(|_| {
+        let members = Members::new(members.or_else(|_| {
             let [lone] = json::read_object(document, [history])?;
             if lone.is_string() && endpoint.dialect.takes_lone_prompt() {
                 turns.extend(Turn::read(document, Role::User, lone));
             }
-            json::read_object(document, keys)
-        })?;
-        Ok(Self {
-            endpoint,
-            model: model.text().unwrap_or_default().into_owned(),
-            streamed: stream.is_true(),
-            turns,
-            document,
-            stream_options,
-            thinking,
-        })
+            json::read_object(document, Members::KEYS)
+        })?);
+        let model = members.model.text().unwrap_or_default();
+        let model = model[..model.floor_char_boundary(MAX_MODEL_LEN)].to_owned();
+        Ok(Self { endpoint, model, streamed: members.stream.is_true(), turns, document, members })
+    }
+
+    /// The stored answer that this request goes on from.
+    pub fn previous_response_id(&self) -> Option<String> {
+        let id = self.members.previous;
+        (!id.is_null_or_absent()).then(|| id.text().unwrap_or_default().into_owned())
+    }
+
+    /// What makes this request unfit for a key that many share: it would run unmetered, reach what
+    /// others have stored, or mean something else to the upstream than it does to us.
+    pub fn unfit_for_shared_key(&self) -> Option<&'static str> {
+        let background = self.members.background;
+        if !background.is_null_or_absent() && background.raw() != "false" {
+            Some("`background`")
+        } else if !self.members.conversation.is_null_or_absent() {
+            Some("`conversation`")
+        } else {
+            (!json::has_distinct_keys(self.document)).then_some("a repeated top-level key")
+        }
     }
 
     /// A guess at the prompt's size, for calls whose usage never arrives.

@@ -1,6 +1,6 @@
 //! OpenAI's Responses API.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
@@ -15,6 +15,14 @@ const USAGE_KEYS: [&str; 4] =
 pub struct Responses;
 
 impl Dialect for Responses {
+    fn name(&self) -> &'static str {
+        "responses"
+    }
+
+    fn empty_event(&self) -> &'static str {
+        "event: keepalive\ndata: {\"type\":\"keepalive\",\"sequence_number\":0}\n\n"
+    }
+
     fn history_key(&self) -> &'static str {
         "input"
     }
@@ -62,6 +70,17 @@ impl Dialect for Responses {
         read_response(answer, progress)
     }
 
+    fn failure_event(&self, error: &ErrorReply, events_before: u64) -> Option<String> {
+        let mut response = self.error_body(error);
+        response["object"] = "response".into();
+        response["status"] = "failed".into();
+        if let Some(number) = error.code.as_u64() {
+            response["error"]["code"] = number.to_string().into();
+        }
+        let data = json!({"type": "response.failed", "sequence_number": events_before, "response": response});
+        Some(format!("event: response.failed\ndata: {data}\n\n"))
+    }
+
     /// Both nested, for the SDKs that raise on it, and flat, as the API documents it.
     fn error_data(&self, error: &ErrorReply, events_before: u64) -> Value {
         let mut data = self.error_body(error);
@@ -75,8 +94,9 @@ impl Dialect for Responses {
 }
 
 fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported> {
-    let [status, error, usage, tier, output] =
-        response.fields(["status", "error", "usage", "service_tier", "output"]);
+    let [id, status, error, usage, tier, output] =
+        response.fields(["id", "status", "error", "usage", "service_tier", "output"]);
+    progress.response_id = id.text().map(Into::into);
     progress.counts.read_openai(usage, USAGE_KEYS);
     progress.conclude();
     progress.read_cost(usage);

@@ -20,6 +20,10 @@ impl Edit {
         Self { range: start..start + part.len(), text: text.into() }
     }
 
+    pub(super) fn with_text(&self, text: String) -> Self {
+        Self { range: self.range.clone(), text: text.into() }
+    }
+
     /// Sets `path` to `value` below `member`, the top-level value of `key`, making objects on the
     /// way and keeping their other members. `None` if something else than an object is in the way.
     pub(super) fn set(

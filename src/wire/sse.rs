@@ -51,6 +51,10 @@ impl Scanner {
         Ok(boundary.map(|_| self.take_unfinished().into()))
     }
 
+    pub fn unfinished_len(&self) -> usize {
+        self.unfinished.len()
+    }
+
     pub fn take_unfinished(&mut self) -> Vec<u8> {
         mem::take(&mut self.unfinished)
     }

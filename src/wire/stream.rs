@@ -2,12 +2,11 @@
 
 use std::mem;
 
-use bytes::Bytes;
-
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
 use super::sse::{Event, EventTooLarge, Scanner};
+use super::voice::Voice;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StreamEnd {
@@ -25,7 +24,7 @@ pub enum StreamEnd {
 /// Takes a stream's reads and gives back whole events. Where the reads fall changes nothing.
 #[derive(Debug)]
 pub struct EventStream {
-    dialect: &'static dyn Dialect,
+    voice: Voice,
     hides_usage: bool,
     scanner: Scanner,
     ready: Vec<u8>,
@@ -36,9 +35,9 @@ pub struct EventStream {
 }
 
 impl EventStream {
-    pub fn new(dialect: &'static dyn Dialect, hides_usage: bool, event_limit: usize) -> Self {
+    pub fn new(voice: Voice, hides_usage: bool, event_limit: usize) -> Self {
         Self {
-            dialect,
+            voice,
             hides_usage,
             scanner: Scanner::new(event_limit),
             ready: Vec::new(),
@@ -50,7 +49,6 @@ impl EventStream {
     }
 
     pub fn feed(&mut self, mut read: &[u8]) {
-        self.ready.reserve(read.len());
         while self.end.is_none() {
             match self.scanner.next(&mut read) {
                 Ok(Some(frame)) => self.take_in(&frame),
@@ -72,7 +70,7 @@ impl EventStream {
             return;
         }
         let mut progress = self.progress.clone();
-        if let Meaning::End = read_frame(self.dialect, &unfinished, &mut progress) {
+        if let Some(Meaning::End) = read_frame(self.voice.dialect, &unfinished, &mut progress) {
             self.take_in(&unfinished);
         } else if self.progress.is_finished() {
             self.end = Some(StreamEnd::Whole);
@@ -82,7 +80,9 @@ impl EventStream {
     }
 
     fn take_in(&mut self, frame: &[u8]) {
-        match read_frame(self.dialect, frame, &mut self.progress) {
+        let meaning = read_frame(self.voice.dialect, frame, &mut self.progress);
+        let has_data = meaning.is_some();
+        match meaning.unwrap_or(Meaning::Nothing) {
             Meaning::OnlyUsage if self.hides_usage => return,
             Meaning::Nothing | Meaning::OnlyUsage => {}
             Meaning::Content => self.has_content = true,
@@ -93,7 +93,7 @@ impl EventStream {
             }
             Meaning::Error { error, raised } => self.end = Some(StreamEnd::Error { error, raised }),
         }
-        self.events += 1;
+        self.events += u64::from(has_data);
         self.ready.extend_from_slice(frame);
     }
 
@@ -114,20 +114,31 @@ impl EventStream {
         self.ready.len()
     }
 
+    /// All that is in memory: the ready events and an unfinished one.
+    pub fn buffered_len(&self) -> usize {
+        self.ready.len() + self.scanner.unfinished_len()
+    }
+
+    /// How many events have had data. Comments do not count.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
     /// The whole events that have arrived since the last call.
-    pub fn take_ready(&mut self) -> Bytes {
-        mem::take(&mut self.ready).into()
+    pub fn take_ready(&mut self) -> Vec<u8> {
+        mem::take(&mut self.ready)
     }
 
     /// Ends the events with an error of the gateway's making.
     pub fn push_error(&mut self, error: &ErrorReply) {
-        self.ready.extend_from_slice(&self.dialect.error_event(error, self.events));
+        self.ready.extend_from_slice(self.voice.error_events(error, self.events).as_bytes());
     }
 }
 
-fn read_frame(dialect: &dyn Dialect, frame: &[u8], progress: &mut Progress) -> Meaning {
+/// `None` for a frame without data.
+fn read_frame(dialect: &dyn Dialect, frame: &[u8], progress: &mut Progress) -> Option<Meaning> {
     let frame = String::from_utf8_lossy(frame);
-    Event::parse(&frame).map_or(Meaning::Nothing, |event| dialect.read_event(&event, progress))
+    Event::parse(&frame).map(|event| dialect.read_event(&event, progress))
 }
 
 #[cfg(test)]

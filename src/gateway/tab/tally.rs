@@ -43,7 +43,9 @@ impl Tally {
             streamed: request.streamed,
             status: None,
             upstream: String::new(),
+            upstream_model: None,
             upstream_request_id: None,
+            response_id: None,
             attempts: Vec::new(),
             rules: names(&notes.injected),
             observed_rules: names(&notes.observed),
@@ -68,6 +70,7 @@ impl Tally {
 
     pub fn start(&mut self, upstream: &Arc<Upstream>) {
         self.record.upstream.clone_from(&upstream.name);
+        self.record.upstream_model = upstream.name_for(&self.record.model).map(str::to_owned);
         self.record.upstream_request_id = None;
         self.record.attempts.push(AttemptRecord {
             upstream: upstream.name.clone(),
@@ -118,6 +121,7 @@ impl Tally {
             Some(_) => (self.current.as_ref(), None),
             None => (None, self.current.as_ref()),
         };
+        record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
         let unanswered = self.doubtful.iter().chain(pending).collect();
         Bill { pricing, estimated_input: self.estimated_input, answer, unanswered }
             .write_into(&mut record);

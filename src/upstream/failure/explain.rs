@@ -51,16 +51,27 @@ impl Failure {
             Self::AnswerTooLarge(_) => {
                 (gateway, "answer_too_large", "Stream the call, or raise limits.held_answer.")
             }
-            Self::Status(rejection) if rejection.status == 524 => (
+            Self::BuffersFull(_) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "gateway_busy",
+                "Try again, or raise limits.buffered.",
+            ),
+            Self::Status(rejection) if self.class() == Class::Final => {
+                (rejection.status, "upstream_error", "It gave no readable cause.")
+            }
+            Self::Status(rejection) if self.is_origin_timeout() => (
                 rejection.status,
                 "upstream_error",
                 "Turn on the upstream's keep-alive, or use its origin address in place of the proxied one.",
             ),
             Self::Status(rejection) => (rejection.status, "upstream_error", "Try again later."),
         };
-        // Some agents retry only if the message has words such as these.
-        let verdict = if self.class() == Class::Final { "" } else { "server error, " };
-        ErrorReply::new(status, code, format!("{verdict}{outcome}: {self}. {advice}"))
+        let message = format!("{outcome}: {self}. {advice}");
+        if self.class() == Class::Final && !matches!(self, Self::BuffersFull(_)) {
+            ErrorReply::new(status, code, message)
+        } else {
+            ErrorReply::passing(status, code, message)
+        }
     }
 
     /// The status that an error inside a 200 would have had on its own.
@@ -89,6 +100,9 @@ impl fmt::Display for Failure {
             Self::IdleTimeout => write!(f, "timeout in mid-answer"),
             Self::EventTooLarge(limit) => write!(f, "an event passed the limit of {limit}"),
             Self::AnswerTooLarge(limit) => write!(f, "the answer passed the limit of {limit}"),
+            Self::BuffersFull(limit) => {
+                write!(f, "the gateway's buffers are at their limit of {limit}")
+            }
             Self::Status(rejection) => match rejection.edge_meaning() {
                 Some(meaning) => write!(f, "Cloudflare {} ({meaning})", rejection.status.as_u16()),
                 None => write!(f, "status {}", rejection.status.as_u16()),

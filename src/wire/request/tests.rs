@@ -1,5 +1,4 @@
 use bytes::Bytes;
-use http::HeaderMap;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -7,7 +6,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::Payload;
+use crate::wire::{Payload, Variant};
 
 fn parse(api: Api, body: &[u8]) -> Result<Request<'_>, Malformed> {
     Request::parse(Endpoint::at(api.path()).unwrap(), body)
@@ -19,7 +18,7 @@ fn payload(api: Api, body: &str) -> Payload {
 }
 
 fn sent(payload: &Payload) -> String {
-    String::from_utf8(payload.pieces().concat()).unwrap()
+    String::from_utf8(payload.pieces(Variant::default()).concat()).unwrap()
 }
 
 /// The inside of a JSON string, in every way that characters can be written.
@@ -52,7 +51,7 @@ proptest! {
         let mut expected: Vec<char> = text.unescape().chars().collect();
         let place = place.index(expected.len() + 1);
 
-        let pieces = Payload::new(&body, &request, vec![text.insert(place, &note)]).pieces();
+        let pieces = Payload::new(&body, &request, vec![text.insert(place, &note)]).pieces(Variant::default());
 
         prop_assert_eq!(pieces.len(), 3);
         prop_assert_eq!(&[&pieces[0][..], &pieces[2]].concat(), &body);
@@ -103,8 +102,11 @@ fn the_usage_option_is_merged_into_what_the_client_sent() {
 fn thinking_is_dropped_only_where_that_would_change_something() {
     let complaint = "Invalid `signature` in `thinking` block";
     let dropped = |api, body| {
-        let mut payload = payload(api, body);
-        payload.drop_rejected_thinking(complaint, &mut HeaderMap::new()).then(|| sent(&payload))
+        let (payload, variant) =
+            (payload(api, body), Variant { drops_thinking: true, ..Variant::default() });
+        payload
+            .could_drop_thinking_for(complaint)
+            .then(|| String::from_utf8(payload.pieces(variant).concat()).unwrap())
     };
     let binding = r#""block_binding":{"prefix_mismatch_behavior":"drop_block"}"#;
     let adaptive = format!(r#"{{"thinking":{{"type":"adaptive",{binding}}}}}"#);
@@ -137,4 +139,18 @@ fn an_image_is_not_estimated_by_its_base64_length() {
         let tokens = parse(Api::Chat, body.as_bytes()).unwrap().estimated_input_tokens();
         assert!((1500..1520).contains(&tokens), "{tokens}");
     }
+}
+
+#[test]
+fn only_brackets_outside_strings_count_as_nesting() {
+    let nested = |depth: usize| {
+        format!(
+            r#"{{"s":"\\","t":"\"{}","a":{}{}}}"#,
+            "[".repeat(600),
+            "[".repeat(depth),
+            "]".repeat(depth)
+        )
+    };
+    assert!(parse(Api::Chat, nested(511).as_bytes()).is_ok());
+    assert!(matches!(parse(Api::Chat, nested(512).as_bytes()), Err(Malformed::TooDeep)));
 }

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::Endpoint;
+use crate::wire::{Endpoint, Quirks};
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
@@ -15,7 +15,9 @@ struct Outcome {
 }
 
 fn play<'r>(api: Api, hides_usage: bool, reads: impl IntoIterator<Item = &'r [u8]>) -> Outcome {
-    let mut stream = EventStream::new(Endpoint::at(api.path()).unwrap().dialect, hides_usage, 700);
+    let voice =
+        Voice { dialect: Endpoint::at(api.path()).unwrap().dialect, quirks: Quirks::default() };
+    let mut stream = EventStream::new(voice, hides_usage, 700);
     let mut sent = Vec::new();
     for read in reads {
         stream.feed(read);

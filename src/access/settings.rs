@@ -1,0 +1,10 @@
+//! The `[access]` table.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct AccessSettings {
+    /// Whoever reaches the port may use the upstreams' own keys.
+    pub anonymous: bool,
+}

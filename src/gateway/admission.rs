@@ -1,0 +1,95 @@
+//! What may go upstream at all, and what may go to an upstream with its own key.
+
+use http::header::UPGRADE;
+use http::{HeaderMap, StatusCode};
+
+use super::Gateway;
+use super::route::Route;
+use crate::access::Caller;
+use crate::upstream::Needs;
+use crate::wire::{ErrorReply, Request};
+
+/// What a request's body means for where it may go.
+#[derive(Debug, Default)]
+pub struct Clearance {
+    unfit_for_own_key: Option<&'static str>,
+    continues_at: Option<String>,
+}
+
+impl Gateway {
+    /// Who is calling, if what they send may go upstream at all.
+    pub(super) fn admit(&self, headers: &HeaderMap, route: &Route) -> Result<Caller, ErrorReply> {
+        if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+            // On this status agents fall back to HTTP at once.
+            let message = "WebSockets are not served. Send the call over HTTP.";
+            return Err(ErrorReply::new(
+                StatusCode::UPGRADE_REQUIRED,
+                "websocket_unsupported",
+                message,
+            ));
+        }
+        let caller = self.access.authenticate(headers, self.upstreams.have_own_key())?;
+        if let Some(upstream) = self.upstreams.default_upstream().filter(|_| caller.has_makers_key)
+        {
+            let message = format!(
+                "this is an Anthropic or OpenAI key, and the default upstream, {}, is neither, so it \
+                was not sent. Start the gateway with --upstream https://api.anthropic.com or \
+                --upstream https://api.openai.com.",
+                upstream.settings.url
+            );
+            return Err(ErrorReply::new(StatusCode::BAD_REQUEST, "upstream_not_chosen", message));
+        }
+        if self.upstreams.have_own_key() && route.has_dot_segment() {
+            let message =
+                "a path may hold no `.` or `..` segment while an upstream has its own key.";
+            return Err(ErrorReply::new(
+                StatusCode::BAD_REQUEST,
+                "not_allowed_with_upstream_key",
+                message,
+            ));
+        }
+        Ok(caller)
+    }
+
+    pub(super) async fn clear(&self, request: &Request<'_>, caller: &Caller) -> Clearance {
+        let mut clearance = Clearance::default();
+        if self.upstreams.have_own_key() {
+            clearance.unfit_for_own_key = request.unfit_for_shared_key();
+        } else if !self.upstreams.are_several() {
+            return clearance;
+        }
+        if let Some(id) = request.previous_response_id() {
+            clearance.continues_at = self.ledger.upstream_of_response(&caller.owner, &id).await;
+            if clearance.continues_at.is_none() {
+                let unknown = "a `previous_response_id` that this gateway did not give you";
+                clearance.unfit_for_own_key.get_or_insert(unknown);
+            }
+        }
+        clearance
+    }
+}
+
+impl Clearance {
+    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a Request<'_>) -> Needs<'a> {
+        Needs {
+            model: Some(&request.model),
+            dialect: Some(request.endpoint.dialect),
+            continues_at: self.continues_at.as_deref(),
+            unfit_for_own_key: self.unfit_for_own_key,
+            ..needs_of(caller)
+        }
+    }
+}
+
+/// The needs of a call that any upstream may take.
+pub fn needs_of(caller: &Caller) -> Needs<'_> {
+    Needs {
+        owner: &caller.owner,
+        credential_hash: caller.credential_hash,
+        model: None,
+        dialect: None,
+        session: None,
+        continues_at: None,
+        unfit_for_own_key: None,
+    }
+}

@@ -1,0 +1,87 @@
+//! Counts the bytes of all requests and held answers against `limits.buffered`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+
+use crate::units::Size;
+
+/// An answer may always hold this much, which is no more than its sockets do.
+const SMALL_ANSWER: usize = 64 << 10;
+
+#[derive(Clone, Debug)]
+pub struct Buffers {
+    limit: usize,
+    used: Arc<AtomicUsize>,
+}
+
+/// Bytes that count until this is dropped.
+#[derive(Debug)]
+pub struct Lease {
+    buffers: Buffers,
+    len: usize,
+}
+
+impl Buffers {
+    pub fn new(limit: Size) -> Self {
+        Self { limit: limit.0, used: Arc::default() }
+    }
+
+    pub fn lease(&self) -> Lease {
+        Lease { buffers: self.clone(), len: 0 }
+    }
+
+    pub fn have_room_for(&self, len: usize) -> bool {
+        self.used.load(Ordering::Relaxed).saturating_add(len) <= self.limit
+    }
+}
+
+impl Lease {
+    /// Counts `len` bytes of a request. False if they do not fit, and must go.
+    pub fn fit_request(&mut self, len: usize) -> bool {
+        self.resize(len) <= self.buffers.limit
+    }
+
+    /// The same for an answer. It is paid for and about to free its request, so it may pass the
+    /// limit by a quarter.
+    pub fn fit_answer(&mut self, len: usize) -> bool {
+        let ceiling = self.buffers.limit.saturating_add(self.buffers.limit / 4);
+        self.resize(len) <= ceiling || len <= SMALL_ANSWER
+    }
+
+    /// Makes `bytes` count for as long as any part of them lives, as in a slow client's queue.
+    pub fn attach(mut self, bytes: Vec<u8>) -> Bytes {
+        self.resize(bytes.len());
+        Bytes::from_owner(Leased { bytes, _lease: self })
+    }
+
+    /// Hands `bytes` on, and from now on counts only the `rest`.
+    pub fn pass_on(&mut self, bytes: Vec<u8>, rest: usize) -> Bytes {
+        self.resize(rest);
+        if bytes.len() <= SMALL_ANSWER { bytes.into() } else { self.buffers.lease().attach(bytes) }
+    }
+
+    /// Gives the new total.
+    fn resize(&mut self, len: usize) -> usize {
+        let change = len.wrapping_sub(std::mem::replace(&mut self.len, len));
+        self.buffers.used.fetch_add(change, Ordering::Relaxed).wrapping_add(change)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+struct Leased {
+    bytes: Vec<u8>,
+    _lease: Lease,
+}
+
+impl AsRef<[u8]> for Leased {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}

@@ -1,0 +1,113 @@
+//! An upstream's own key: read at the start, added to each request, and kept out of each answer.
+
+use std::{env, fmt, fs};
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
+use memchr::memmem;
+
+use super::failure::Failure;
+use super::headers;
+use super::settings::UpstreamSettings;
+use crate::wire::{Dialect, Reported};
+
+const MASK: &str = "***";
+
+/// A shorter key is a placeholder, and masking it would only garble errors.
+const MIN_SECRET_LEN: usize = 4;
+
+pub struct OwnKey {
+    secret: String,
+    header: Option<HeaderName>,
+}
+
+impl OwnKey {
+    pub fn load(settings: &UpstreamSettings) -> Result<Option<Self>, String> {
+        let (text, source) = match (&settings.api_key_env, &settings.api_key_file) {
+            (Some(variable), _) => {
+                // A name in any other case may be a key that was pasted in its place.
+                let shown = if *variable == variable.to_uppercase() { variable } else { MASK };
+                (
+                    env::var(variable).unwrap_or_default(),
+                    format!("the variable {shown} in api_key_env"),
+                )
+            }
+            (None, Some(path)) => {
+                let source = format!("the file {}", path.display());
+                (
+                    fs::read_to_string(path)
+                        .map_err(|cause| format!("cannot read {source}: {cause}"))?,
+                    source,
+                )
+            }
+            (None, None) => return Ok(None),
+        };
+        let secret = text.trim_start_matches('\u{feff}').trim();
+        let secret = secret.strip_prefix("Bearer ").unwrap_or(secret);
+        if secret.is_empty() {
+            return Err(format!("{source} is unset or empty"));
+        } else if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(format!("{source} must hold the key alone, on one line"));
+        }
+        let header = settings.key_header.as_ref().and_then(|name| name.parse().ok());
+        Ok(Some(Self { secret: secret.to_owned(), header }))
+    }
+
+    pub fn sign(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
+        let name =
+            self.header.clone().unwrap_or_else(|| HeaderName::from_static(dialect.key_header()));
+        let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
+        if let Ok(mut value) = HeaderValue::try_from(format!("{scheme}{}", self.secret)) {
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+    }
+
+    /// Masks the key, and drops what describes its account.
+    pub fn hide_in_headers(&self, headers: &mut HeaderMap) {
+        headers::remove_where(headers, |name| {
+            name.starts_with("x-litellm-key-") || name == SET_COOKIE
+        });
+        for value in headers.values_mut() {
+            if let Some(masked) = self.masked(value.as_bytes()) {
+                *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(MASK));
+            }
+        }
+    }
+
+    pub fn hide_in_body(&self, body: &mut Bytes) {
+        if let Some(masked) = self.masked(body) {
+            *body = masked.into();
+        }
+    }
+
+    pub fn hide_in_failure(&self, failure: &mut Failure) {
+        for text in failure.reported_mut().into_iter().flat_map(Reported::texts_mut) {
+            if let Some(masked) = self.masked(text.as_bytes()) {
+                *text = String::from_utf8_lossy(&masked).into_owned();
+            }
+        }
+    }
+
+    /// `None` if the key is not in `text`, as it is or as JSON may escape it.
+    fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let mask = |text: &[u8], secret: &str| {
+            let mut found = memmem::find_iter(text, secret).peekable();
+            found.peek().filter(|_| secret.len() >= MIN_SECRET_LEN)?;
+            let (mut masked, mut from) = (Vec::new(), 0);
+            for at in found {
+                masked.extend([&text[from..at], MASK.as_bytes()].concat());
+                from = at + secret.len();
+            }
+            Some([&masked, &text[from..]].concat())
+        };
+        let plain = mask(text, &self.secret);
+        mask(plain.as_deref().unwrap_or(text), &self.secret.replace('/', r"\/")).or(plain)
+    }
+}
+
+impl fmt::Debug for OwnKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}

@@ -1,0 +1,96 @@
+//! Where one call's next attempt goes, and when.
+
+mod candidate;
+
+use std::time::Duration;
+
+pub use candidate::Candidate;
+
+use super::Upstreams;
+use super::budget::Share;
+use super::failure::{Class, Failure};
+use super::retries::{Retries, Stop};
+use super::settings::Retry;
+
+/// An upstream that asks for a longer wait is answered better by the client, which can show it.
+const MAX_PAUSE: Duration = Duration::from_mins(1);
+
+#[derive(Debug)]
+pub struct Plan {
+    pub(super) owner: String,
+    /// Never empty.
+    candidates: Vec<Candidate>,
+    current: usize,
+    /// The owner and id of the session that will stay where this call is answered.
+    session: Option<(String, String)>,
+    retries: Retries,
+}
+
+impl Plan {
+    pub(super) fn new(
+        mut candidates: Vec<Candidate>,
+        owner: &str,
+        session: Option<(String, String)>,
+        retry: &Retry,
+    ) -> Self {
+        candidates[0].share = Some(candidates[0].upstream.budget_of(owner).join(true));
+        Self {
+            owner: owner.to_owned(),
+            candidates,
+            current: 0,
+            session,
+            retries: Retries::new(retry),
+        }
+    }
+
+    /// Where the attempt that is due, or under way, goes.
+    pub(super) fn current(&mut self) -> &mut Candidate {
+        &mut self.candidates[self.current]
+    }
+
+    pub(super) fn answered(mut self, upstreams: &Upstreams) {
+        self.current().answered();
+        if let Some(session) = self.session.take() {
+            upstreams.last_answered.insert(session, self.current().upstream.clone());
+        }
+    }
+
+    /// Moves on to the next attempt, and gives the wait before it. `may_repeat` is the caller's veto.
+    pub(super) fn failed(&mut self, failure: &Failure, may_repeat: bool) -> Result<Duration, Stop> {
+        self.current().failed(failure);
+        if !may_repeat || (failure.class() == Class::Final && !failure.binds_one_upstream()) {
+            return Err(Stop::Refused);
+        }
+        self.retries.count(failure)?;
+        let mut stop = Stop::Refused;
+        while let Some(next) = self.next_in_line() {
+            let candidate = &mut self.candidates[next];
+            // The first time round, the upstream itself is the change that a backoff waits for.
+            let backoff =
+                if candidate.share.is_some() { self.retries.backoff() } else { Duration::ZERO };
+            let wait = backoff.max(candidate.pause());
+            if candidate.pause() > MAX_PAUSE {
+                break;
+            }
+            self.retries.check_deadline(wait)?;
+            if candidate.share.as_mut().is_none_or(Share::withdraw) {
+                let upstream = &candidate.upstream;
+                candidate.share.get_or_insert_with(|| upstream.budget_of(&self.owner).join(false));
+                self.current = next;
+                return Ok(wait);
+            }
+            candidate.is_out = true;
+            stop = Stop::Spent;
+        }
+        Err(stop)
+    }
+
+    /// The next one round that is not paused, or else the one whose pause ends first.
+    fn next_in_line(&self) -> Option<usize> {
+        let round =
+            (1..=self.candidates.len()).map(|step| (self.current + step) % self.candidates.len());
+        round
+            .filter(|at| !self.candidates[*at].is_out)
+            .min_by_key(|at| self.candidates[*at].pause())
+    }
+}

@@ -1,0 +1,138 @@
+//! One `[[upstreams]]` table.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use http::HeaderName;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::units::read_scalar;
+use crate::upstream::address::BaseUrl;
+use crate::wire::{DIALECTS, Dialect};
+
+const DEFAULT_URL: &str = "https://llm.smoo.ai/v1";
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a `url`")]
+pub struct UpstreamSettings {
+    /// Unset: the URL's host and port.
+    #[serde(default, deserialize_with = "read_name")]
+    name: Option<String>,
+    pub url: BaseUrl,
+    #[serde(default, deserialize_with = "read_variable")]
+    pub api_key_env: Option<String>,
+    pub api_key_file: Option<PathBuf>,
+    /// Unset: the header that the call's dialect uses.
+    #[serde(default, deserialize_with = "read_header")]
+    pub key_header: Option<String>,
+    /// Gives it the client's credential although it is not the first keyless upstream.
+    #[serde(default)]
+    pub forward_credential: bool,
+    /// Patterns of model names. Unset: every model.
+    pub serves: Option<Vec<String>>,
+    /// Unset: every dialect.
+    #[serde(default, deserialize_with = "read_dialects")]
+    pub dialects: Option<Vec<String>>,
+    /// From the name that clients ask for to the name that is sent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub models: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub is_default: bool,
+}
+
+impl UpstreamSettings {
+    pub fn at(url: BaseUrl) -> Self {
+        Self {
+            name: None,
+            url,
+            api_key_env: None,
+            api_key_file: None,
+            key_header: None,
+            forward_credential: false,
+            serves: None,
+            dialects: None,
+            models: BTreeMap::new(),
+            is_default: false,
+        }
+    }
+
+    /// The upstream of a gateway that was given none.
+    pub fn fallback() -> Result<Self, String> {
+        Ok(Self {
+            name: Some("smoo".to_owned()),
+            is_default: true,
+            ..Self::at(DEFAULT_URL.parse()?)
+        })
+    }
+
+    pub fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.url.authority())
+    }
+
+    pub fn has_own_key(&self) -> bool {
+        self.api_key_env.is_some() || self.api_key_file.is_some()
+    }
+
+    /// The key at fault and what is wrong with it, where this table contradicts itself, one that
+    /// stands `earlier`, or the gateway's rule on `anonymous` callers.
+    pub fn conflict(&self, earlier: &[Self], anonymous: bool) -> Option<(&'static str, String)> {
+        let name = self.name();
+        let key_source = if self.api_key_env.is_some() { "api_key_env" } else { "api_key_file" };
+        Some(if earlier.iter().any(|other| other.name() == name) {
+            (
+                if self.name.is_some() { "name" } else { "url" },
+                format!("two upstreams are named `{name}`; give each a `name` of its own"),
+            )
+        } else if self.api_key_env.is_some() && self.api_key_file.is_some() {
+            ("api_key_file", "expected `api_key_env` or `api_key_file`, and not both".to_owned())
+        } else if self.has_own_key() && self.forward_credential {
+            (
+                "forward_credential",
+                "an upstream with its own key never gets the client's".to_owned(),
+            )
+        } else if !self.has_own_key() && self.key_header.is_some() {
+            ("key_header", "expected `api_key_env` or `api_key_file` beside it".to_owned())
+        } else if self.has_own_key() && !anonymous {
+            let problem = format!(
+                "whoever reaches the gateway could spend the key of `{name}`; set access.anonymous = true to allow that"
+            );
+            (key_source, problem)
+        } else {
+            return None;
+        })
+    }
+}
+
+fn read_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    read_scalar(from, "a name of 1 to 64 printable characters", |name| {
+        let fits = (1..=64).contains(&name.len()) && !name.contains(char::is_control);
+        fits.then(|| Some(name.to_owned()))
+    })
+}
+
+fn read_header<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    read_scalar(from, r#"a header's name, such as "api-key""#, |name| {
+        HeaderName::try_from(name).ok().map(|name| Some(name.to_string()))
+    })
+}
+
+/// Never quotes the value, since people paste the key itself here.
+fn read_variable<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    let text = String::deserialize(from)?;
+    let name = text.trim().trim_start_matches('$').trim_matches(['{', '}']);
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Err(de::Error::custom(
+            r#"expected the name of a variable that holds the key, such as "OPENAI_API_KEY""#,
+        ));
+    }
+    Ok(Some(name.to_owned()))
+}
+
+fn read_dialects<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {
+    let known = DIALECTS.map(Dialect::name);
+    let names = Vec::<String>::deserialize(from)?;
+    if names.is_empty() || names.iter().any(|name| !known.contains(&name.as_str())) {
+        return Err(de::Error::custom(format!("expected a list of one or more of {known:?}")));
+    }
+    Ok(Some(names))
+}
