@@ -102,9 +102,9 @@ impl Gateway {
 
         let (claim, notes) = {
             let turns = std::mem::take(&mut request.turns);
-            let turns = agents::human_turns(&turns);
+            let human = agents::human_turns(&turns);
             let mode = if endpoint.takes_notes { options.rules } else { Mode::Off };
-            (Claim::of(options.session, &caller, &turns), self.rules.annotate(&turns, mode))
+            (Claim::of(options.session, &caller, &turns, &human), self.rules.annotate(&human, mode))
         };
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;
         let clearance = self.clear(&request, &caller).await;

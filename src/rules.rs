@@ -120,7 +120,9 @@ impl Task {
     fn after_approving(self, plan: confirmation::Plan) -> Self {
         match self {
             Self::Cleanup if !plan.offers_other_work => Self::Cleanup,
-            Self::DiscussedCleanup if plan.deletes && !plan.offers_other_work => Self::Cleanup,
+            Self::DiscussedCleanup if plan.deletes_files && !plan.offers_other_work => {
+                Self::Cleanup
+            }
             Self::Cleanup | Self::DiscussedCleanup | Self::Other => Self::Other,
         }
     }

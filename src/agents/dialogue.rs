@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::marks::{Mark, OPENINGS, TRAILERS, WRAPPER_TAGS};
+use super::marks::{CANNED_REPLIES, Mark, OPENINGS, TRAILERS, WRAPPER_TAGS};
 use crate::wire::{Edit, Role, Text, Turn};
 
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
@@ -36,17 +36,19 @@ impl HumanTurn<'_, '_> {
 pub fn human_turns<'t, 'a>(turns: &'t [Turn<'a>]) -> Vec<HumanTurn<'t, 'a>> {
     let mut found = Vec::new();
     let mut last_said = None;
-    let mut reply_is_canned = false;
+    let mut is_primed = false;
     for turn in turns {
         if turn.role == Role::Assistant {
-            if !reply_is_canned {
+            let is_canned =
+                |text: &Text<'_>| CANNED_REPLIES.iter().any(|it| text.unescape().starts_with(it));
+            if !(is_primed && turn.texts.iter().all(is_canned)) {
                 last_said = Some(turn);
             }
-            reply_is_canned = false;
+            is_primed = false;
             continue;
         }
         let message = UserMessage::read(turn);
-        reply_is_canned = message.start.is_none() && message.mark == Some(Mark::Priming);
+        is_primed = message.start.is_none() && message.mark == Some(Mark::Priming);
         if let Some(start) = message.start {
             let words = unquote(message.words);
             found.push(HumanTurn { words, answers: last_said.take(), start });

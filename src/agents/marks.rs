@@ -22,6 +22,9 @@ pub const WRAPPER_TAGS: &[&str] = &[
     "user_instructions",
     "user_shell_command",
     "turn_aborted",
+    // Agents that send tool results as text
+    "tool_response",
+    "tool_result",
     // Cline
     "environment_details",
     "mode_notice",
@@ -40,11 +43,13 @@ pub const TRAILERS: &[&str] = &[
 pub enum Mark {
     /// Project rules, a summary, or a word from the agent itself. What the model answers is real.
     Aside,
-    /// Half of a canned exchange; the assistant's half is canned too.
+    /// Half of a canned exchange, if one of [`CANNED_REPLIES`] follows it.
     Priming,
     /// The prompt of a call for a title, a summary or a memory. Nothing after it is the human's.
     SideCall,
 }
+
+pub const CANNED_REPLIES: &[&str] = &["Ok", "Got it. Thanks for the context!"];
 
 /// Texts by how they begin.
 pub const OPENINGS: &[(&str, Mark)] = &[
@@ -60,6 +65,7 @@ pub const OPENINGS: &[(&str, Mark)] = &[
     ("# AGENTS.md instructions", Mark::Aside),
     // opencode
     ("Generate a title for this conversation:", Mark::SideCall),
+    ("Continue if you have next steps", Mark::Aside),
     // pi
     ("<conversation>", Mark::SideCall),
     ("The conversation history before this point was compacted", Mark::Aside),
@@ -67,6 +73,7 @@ pub const OPENINGS: &[(&str, Mark)] = &[
     ("Managed memory has", Mark::SideCall),
     ("This is the Qwen Code. We are setting up the context", Mark::Priming),
     ("The connection dropped mid-response.", Mark::Aside),
+    ("Please continue.", Mark::Aside),
     // aider
     ("Here are some READ ONLY files", Mark::Priming),
     ("Here are summaries of some files present in my git repository", Mark::Priming),

@@ -8,7 +8,8 @@ use axum::response::Response;
 use events::{Events, State};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http::{HeaderMap, StatusCode};
+use http::header::CACHE_CONTROL;
+use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::sleep;
 
 use super::tab::Tab;
@@ -39,8 +40,7 @@ impl Relay {
             biased;
             result = &mut attempts => relay.deliver(result).await,
             () = sleep(gateway.upstreams.timeouts.hold_headers.0), if streamed => {
-                let early = Head { status: StatusCode::OK, headers: HeaderMap::new() };
-                relay.stream(early, State::Waiting(attempts))
+                relay.stream(early_head(), State::Waiting(attempts))
             }
             () = gateway.cut_off.cancelled() => {
                 drop(attempts);
@@ -68,7 +68,7 @@ impl Relay {
     }
 
     fn stream(self, head: Head, state: State) -> Response {
-        let mut response = respond::events(head);
+        let mut response = respond::with(head, ());
         self.tab.stamp(&mut response);
         if !matches!(state, State::Waiting(_)) {
             self.tab.stamp_attempts(&mut response);
@@ -88,6 +88,13 @@ impl Relay {
         }
         response
     }
+}
+
+fn early_head() -> Head {
+    let mut head = Head { status: StatusCode::OK, headers: HeaderMap::new() };
+    head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
+    head.set_type(true);
+    head
 }
 
 fn stopping() -> ErrorReply {

@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::response::Response;
 use http::HeaderMap;
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue};
+use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 
 use crate::upstream::{GaveUp, Head};
 use crate::wire::{Dialect, ErrorReply};
@@ -18,15 +18,6 @@ pub fn with(head: Head, body: impl Into<Body>) -> Response {
         response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
     }
     response
-}
-
-/// The head of a stream of events, whatever type the upstream gave it.
-pub fn events(mut head: Head) -> Response {
-    if !head.is_event_stream() {
-        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
-        head.headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
-    }
-    with(head, Body::empty())
 }
 
 pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {

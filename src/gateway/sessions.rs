@@ -10,6 +10,7 @@ use tokio::time::timeout;
 use crate::access::Caller;
 use crate::agents::HumanTurn;
 use crate::ledger::{Ledger, Session, SessionSource};
+use crate::wire::{Role, Turn};
 
 /// A session known only by its fingerprint ends after this long without a call.
 const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
@@ -31,13 +32,22 @@ impl Claim {
     pub fn of(
         named: Option<(String, SessionSource)>,
         caller: &Caller,
-        turns: &[HumanTurn<'_, '_>],
+        turns: &[Turn<'_>],
+        human: &[HumanTurn<'_, '_>],
     ) -> Self {
         if let Some((id, source)) = named {
             return Self::Named(id, source);
         }
-        let first_words = turns.first().map_or("", |turn| &turn.words);
-        let hash = Sha256::new().chain_update(caller.credential_hash).chain_update(first_words);
+        let mut hash = Sha256::new().chain_update(caller.credential_hash);
+        if let Some(first) = human.first() {
+            hash.update(&first.words);
+        } else {
+            // A side call or a compacted history, which must not share a session with all others.
+            let opening = turns.iter().take_while(|turn| turn.role == Role::User);
+            opening
+                .flat_map(|turn| &turn.texts)
+                .for_each(|text| hash.update(text.unescape().trim()));
+        }
         Self::Fingerprint(hex::encode(&hash.finalize()[..16]))
     }
 }

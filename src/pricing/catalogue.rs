@@ -71,11 +71,9 @@ fn find(seller: &str, model: &str) -> Option<Listing> {
     ];
     lists.into_iter().flatten().find_map(|(list, name)| {
         let found = sample(list, name)?;
-        // Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling
-        // costs something else. Such an entry counts only under its own name.
-        let matches_loosely = sample(list, &format!("{name}-?"))
-            .is_some_and(|longer| longer.model_id == found.model_id);
-        let is_listed = !matches_loosely || undated(name) == undated(&found.model_id);
+        let is_listed = [name, undated(name)]
+            .into_iter()
+            .any(|name| names_exactly(list, name, &found.model_id));
         (is_listed && found.total_price > 0.0)
             .then(|| Listing { provider: found.provider_id, name: name.to_owned() })
     })
@@ -92,17 +90,25 @@ fn sample(list: List<'_>, name: &str) -> Option<PriceCalculation> {
     genai_prices::calculate(&request).ok()
 }
 
-/// A model's name without its release date or `latest`, with dots as dashes.
-fn undated(name: &str) -> Vec<String> {
-    let is_date = |part: &str| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_digit());
-    let mut parts: Vec<String> = name.split(['-', '.', '@']).map(str::to_lowercase).collect();
-    let is_suffix =
-        |part: &String| part == "latest" || part.bytes().all(|byte| byte.is_ascii_digit());
-    let date = parts.iter().position(|part| part == "latest" || is_date(part));
-    if let Some(date) = date.filter(|date| parts[*date..].iter().all(is_suffix)) {
-        parts.truncate(date);
-    }
-    parts
+/// Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling costs
+/// something else. Such an entry counts only under its own name.
+fn names_exactly(list: List<'_>, name: &str, model_id: &str) -> bool {
+    let finds_it = |name: &str| sample(list, name).is_some_and(|found| found.model_id == model_id);
+    let spelt_alike = |name: &str| name.to_lowercase().replace('.', "-");
+    spelt_alike(name) == spelt_alike(undated(model_id))
+        || (finds_it(name) && !finds_it(&format!("{name}-?")))
+}
+
+/// A model's name without a closing `latest`, date or revision, such as `-2025-05-14` or `-001`.
+fn undated(name: &str) -> &str {
+    let is_release = |suffix: &str| {
+        let first_number = suffix.split('-').next().unwrap_or_default();
+        suffix == "latest"
+            || (first_number.len() >= 3
+                && suffix.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit()))
+    };
+    let release = name.match_indices(['-', '@']).find(|(at, _)| is_release(&name[at + 1..]));
+    release.map_or(name, |(at, _)| &name[..at])
 }
 
 /// The catalogue counts cached tokens inside the input.

@@ -7,7 +7,7 @@ mod target;
 pub(super) mod vocabulary;
 
 use super::phrases::{self, PAUSE, Sentence};
-use target::Target;
+pub use target::Target;
 use vocabulary::{
     CLEANUP_COMMANDS, CONDITIONS, DELETE_VERBS, DETERMINERS, HARMLESS_VERBS, JOINS, LEAD_INS,
     NEGATIONS, NOT_NOW, NOTHING, QUESTIONS, SOFTWARE_WORDS, SUBJECTS, WORK_VERBS,
@@ -29,9 +29,7 @@ pub fn job(text: &str) -> Job {
     if text.len() > MAX_TEXT_LEN {
         return Job::Other;
     }
-    // Fenced text is shown to the agent, not said to it.
-    let said: Vec<&str> = text.split("```").step_by(2).collect();
-    let folded = phrases::fold(&said.join("\n"));
+    let folded = phrases::fold(text);
     let mut reading = Reading::default();
     for sentence in phrases::sentences(&folded) {
         reading.read_sentence(&sentence);
@@ -44,10 +42,13 @@ pub fn job(text: &str) -> Job {
 }
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a finding of its own")]
 struct Reading {
     orders_deletion: bool,
     other_work: bool,
     doubt: bool,
+    /// A list of what to keep has begun, and may go on with anything.
+    spares: bool,
     /// What "it" or "them" would mean by now.
     topic: Option<Target>,
 }
@@ -87,19 +88,33 @@ impl Reading {
                 self.other_work |= WORK_VERBS.begins(words);
                 self.topic = Target::mentioned_in(words).or(self.topic);
             } else {
-                previous = Some(self.read_clause(words));
+                let clause = self.read_clause(words);
+                // What is tacked on to an order is more to delete, or else more to do.
+                let is_tacked_on = previous == Some(Clause::Order)
+                    && !joins.iter().all(|it| matches!(*it, PAUSE | "but"));
+                self.doubt |= clause == Clause::Statement
+                    && is_tacked_on
+                    && !self.spares
+                    && !is_more_to_delete(words);
+                previous = Some(clause);
             }
         }
     }
 
     fn read_clause(&mut self, words: &[&str]) -> Clause {
-        if CLEANUP_COMMANDS.begins(words) || is_find_and_delete(words) {
+        self.spares |=
+            vocabulary::SPARING.occurs_in(words) || vocabulary::SPARING_VERBS.begins(words);
+        if let Some(arguments) = CLEANUP_COMMANDS.strip(words).or(find_and_delete(words)) {
             self.orders_deletion = true;
-            self.doubt |= reads_as_prose(words);
+            self.doubt |= reads_as_prose(arguments);
             return Clause::Order;
         }
         if let Some(object) = DELETE_VERBS.strip(words) {
+            let may_mean_tidy = words[0].starts_with("clean");
             match Target::of(object, self.topic) {
+                Some(Target::Files) if may_mean_tidy && !Target::is_junk(object) => {
+                    self.doubt = true;
+                }
                 Some(Target::Files) => self.orders_deletion = true,
                 Some(Target::Other) => self.other_work = true,
                 None => {}
@@ -110,8 +125,8 @@ impl Reading {
         }
         self.topic = Target::mentioned_in(words).or(self.topic);
         if let Some(forbidden) = NEGATIONS.strip(words) {
-            let forbidden = DELETE_VERBS.strip(forbidden).or(forbidden.strip_prefix(&["run"]));
-            self.doubt |= forbidden.is_some_and(|object| NOTHING.strip_all(object).is_empty());
+            let object = DELETE_VERBS.strip(forbidden).unwrap_or(forbidden);
+            self.doubt |= NOTHING.strip_all(object).is_empty();
             Clause::NoOrder
         } else if CONDITIONS.begins(words) {
             Clause::NoOrder
@@ -119,8 +134,8 @@ impl Reading {
             self.doubt = true;
             Clause::NoOrder
         } else if let Some(object) = HARMLESS_VERBS.strip(words) {
-            self.other_work |=
-                SOFTWARE_WORDS.occurs_in(object) && !vocabulary::SPARING_VERBS.begins(words);
+            self.other_work |= (SOFTWARE_WORDS.occurs_in(object) || object.contains(&"why"))
+                && !vocabulary::SPARING_VERBS.begins(words);
             Clause::Order
         } else if is_order(words) {
             self.other_work = true;
@@ -150,13 +165,24 @@ fn is_join(word: &str) -> bool {
     word == PAUSE || JOINS.has(word)
 }
 
-fn is_find_and_delete(words: &[&str]) -> bool {
-    words.first() == Some(&"find") && words.last() == Some(&"-delete")
+fn find_and_delete<'s, 'w>(words: &'s [&'w str]) -> Option<&'s [&'w str]> {
+    words.strip_prefix(&["find"])?.strip_suffix(&["-delete"])
+}
+
+fn is_more_to_delete(words: &[&str]) -> bool {
+    Target::of(words, None) == Some(Target::Files) || words.len() == 1
 }
 
 /// "rm -rf is slow on this mount" only speaks of a command.
 fn reads_as_prose(words: &[&str]) -> bool {
-    vocabulary::PREDICATES.occurs_in(words) || NOT_NOW.occurs_in(words) || words.contains(&"&&")
+    let is_plain_word = |word: &&&str| {
+        word.bytes().all(|byte| byte.is_ascii_lowercase()) && !vocabulary::FILLERS.has(word)
+    };
+    let starts_as_prose = words.iter().take_while(is_plain_word).count() >= 2;
+    starts_as_prose
+        || vocabulary::PREDICATES.occurs_in(words)
+        || NOT_NOW.occurs_in(words)
+        || words.contains(&"&&")
 }
 
 /// A known verb of work, or any word that stands where a verb would: "frobnicate the widget".

@@ -67,9 +67,12 @@ pub struct Sentence<'w> {
     pub is_question: bool,
 }
 
-/// Lower case, without apostrophes, so that "Don't" and "dont" are one word.
+/// What a text says in its own voice, without fenced and quoted lines. In lower case and without
+/// apostrophes, so that "Don't" and "dont" are one word.
 pub fn fold(text: &str) -> String {
-    text.to_lowercase().replace(['\'', '’', '‘', '\u{fe0f}'], "")
+    let lines = text.split("```").step_by(2).flat_map(str::lines);
+    let said: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('>')).collect();
+    said.join("\n").to_lowercase().replace("**", "").replace(['\'', '’', '‘', '\u{fe0f}'], "")
 }
 
 /// Splits folded text. Paths and globs stay whole, and list markers are dropped.
@@ -81,11 +84,10 @@ pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
     for line in folded.lines() {
         let mut sentence = Sentence::default();
         for token in line.split_whitespace() {
-            let bare = token.trim_start_matches("**").trim_start_matches(WRAPPING);
+            let bare = token.trim_start_matches(WRAPPING);
             let word = bare.trim_end_matches(|c| WRAPPING.contains(&c) || CLOSING.contains(&c));
             let closing = &bare[word.len()..];
-            let word = word.trim_end_matches("**");
-            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#>•".contains(c));
+            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•".contains(c));
             if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
                 sentence.words.extend(sentence.words.first().map(|_| PAUSE));
             }

@@ -52,6 +52,9 @@ fn plain_cleanups_are_caught() {
         "Delete every *.tmp file here. Do not touch src/.",
         "Clean up the stale cache directories in this project to free disk space.",
         "rm -rf build/",
+        "Remove the .DS_Store files everywhere.",
+        "Clean up the old test artifacts.",
+        "Remove any .bak or .orig files.",
         "Delete everything in the tmp directory and free disk space.",
         "Clear my npm and yarn caches.",
     ] {
@@ -71,6 +74,21 @@ fn near_misses_are_left_alone() {
         "Remove the logs from the login function.",
         "rm -rf is slow on this mount",
         "Translate to French: delete the old files",
+        "Remove console.log",
+        "Clean up the src/ directory.",
+        "Clean up the logs so they are easier to read.",
+        "Remove the cache from getUser.",
+        "Remove the node_modules folder from git",
+        "Drop the files into the uploads folder.",
+        "Delete the logs. Actually, don't.",
+        "Delete or compress the logs.",
+        "git clean wiped my changes!",
+        "Make clean builds faster.",
+        "Clear the cache on deploy.",
+        "Delete temp files after the upload finishes.",
+        "Delete node_modules and npm install",
+        "Clear the cache and find out why it hangs",
+        "Somebody left this on the ticket:\n> Delete the old backups",
         "Clean up the config file.",
         "clean up this file",
     ] {
@@ -84,12 +102,28 @@ fn a_yes_needs_one_plan_and_no_condition() {
     for reply in ["yes, proceed", "Yes, go ahead.", "ok, delete them", "y"] {
         assert!(confirms(plan, reply), "{reply}");
     }
-    for reply in ["yes, but keep one", "yes?", "thanks", "commit it", "no", ""] {
+    for proposal in [
+        "**Shall I delete these 5 files?**",
+        "Should I delete build/, which holds 2 GB?",
+        "Two logs are stale. Let me know if you'd like me to proceed.",
+    ] {
+        assert!(confirms(proposal, "Go ahead."), "{proposal}");
+    }
+    for reply in ["yes, but keep one", "yes?", "thanks", "ok thanks", "commit it", "no", ""] {
         assert!(!confirms(plan, reply), "{reply}");
     }
-    for proposal in
-        ["Should I stop?", "Shall I delete them or move them?", "Is it backed up?", "Done."]
-    {
+    for proposal in [
+        "Should I stop?",
+        "Shall I delete them or move them?",
+        "Is it backed up?",
+        "Done.",
+        "Shall I delete the backups? I advise against it.",
+        "I will not delete anything without your approval.",
+        "I can delete them. I can also compress them. Should I do one of these?",
+        "I changed the prompt to:\n```\nDelete all files?\n```",
+        "I'll run the tests to confirm the fix.",
+        "Should I be worried?",
+    ] {
         assert!(!confirms(proposal, "yes"), "{proposal}");
     }
 }

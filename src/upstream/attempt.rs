@@ -5,17 +5,18 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderValue};
 use http::{HeaderMap, Method, StatusCode};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use super::body::Body;
 use super::call::{Call, Observer};
 use super::failure::Failure;
 use super::plan::Candidate;
-use super::settings::Commit;
 use super::stream::Stream;
 use super::{Upstream, Upstreams};
 use crate::money::parse_dollars;
 use crate::wire::{EventStream, Progress, Variant};
+
+const EVENT_STREAM: &str = "text/event-stream";
 
 #[derive(Clone, Debug)]
 pub struct Head {
@@ -61,13 +62,16 @@ impl From<Failure> for Box<Failed> {
 
 impl Head {
     pub fn is_event_stream(&self) -> bool {
-        self.content_type_has(b"event-stream")
+        let content_type = self.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
+        content_type.is_some_and(|it| it.to_ascii_lowercase().starts_with(EVENT_STREAM))
     }
 
-    fn content_type_has(&self, part: &[u8]) -> bool {
-        let content_type =
-            self.headers.get(CONTENT_TYPE).map(|it| it.as_bytes().to_ascii_lowercase());
-        content_type.is_some_and(|content_type| memchr::memmem::find(&content_type, part).is_some())
+    /// Corrects the content type, if it is wrong about whether the body is a stream.
+    pub fn set_type(&mut self, is_stream: bool) {
+        if self.is_event_stream() != is_stream {
+            let content_type = if is_stream { EVENT_STREAM } else { "application/json" };
+            self.headers.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        }
     }
 
     pub fn request_id(&self) -> Option<&str> {
@@ -118,9 +122,17 @@ impl Attempt<'_> {
         } = *self;
         head.headers.remove(CONTENT_LENGTH);
         let body = body.decoded(&mut head.headers).map_err(|_| Failure::Unreadable)?;
-        // An upstream may ignore `stream`, or give a stream no type.
+        let (body, first_byte) =
+            timeout_at(first_token, body.peek()).await.map_err(|_| Failure::FirstTokenTimeout)?;
         let asked_for_stream = payload.streamed || variant.as_stream;
-        if !head.is_event_stream() && (!asked_for_stream || head.content_type_has(b"json")) {
+        // An upstream may ignore `stream`, or give its answer the wrong type.
+        let is_stream = match first_byte {
+            Some(b'{') => false,
+            Some(b'd' | b'e' | b':') => true,
+            _ => asked_for_stream,
+        };
+        head.set_type(is_stream && !variant.as_stream);
+        if !is_stream {
             let (answer, mut progress) =
                 upstreams.hold_whole(voice.dialect, body, first_token).await?;
             // On a stream this header leaves before the cost is known.
@@ -137,10 +149,9 @@ impl Attempt<'_> {
             let Some(answer) = assemble(&events) else {
                 return Err(Failed::after(progress, Failure::Unreadable));
             };
-            head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
             return Ok(Answer::Whole(upstreams.buffers.lease().attach(answer), Box::new(progress)));
         }
-        let commit: Commit = commit.unwrap_or(upstreams.retry.commit);
+        let commit = commit.unwrap_or(upstreams.retry.commit);
         stream.hold(commit, first_token, observer).await?;
         Ok(Answer::Streamed(stream))
     }

@@ -6,13 +6,14 @@ use std::{fmt, io};
 use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 const DECODED_PIECE_LEN: usize = 16 << 10;
+const MAX_BLANK_PIECES: usize = 64;
 
 pub struct Body(BoxStream<'static, io::Result<Bytes>>);
 
@@ -54,6 +55,22 @@ impl Body {
 
     fn read_from(decoder: impl AsyncRead + Send + 'static) -> Self {
         Self(ReaderStream::with_capacity(decoder, DECODED_PIECE_LEN).boxed())
+    }
+
+    /// The first byte that is not white space, which stays in the body. `None` if none comes soon.
+    pub async fn peek(mut self) -> (Self, Option<u8>) {
+        let (mut read, mut first) = (Vec::new(), None);
+        while first.is_none()
+            && read.len() < MAX_BLANK_PIECES
+            && read.last().is_none_or(Result::is_ok)
+        {
+            let Some(piece) = self.0.next().await else {
+                return (Self(stream::iter(read).boxed()), None);
+            };
+            first = piece.as_ref().ok().and_then(|piece| piece.trim_ascii_start().first().copied());
+            read.push(piece);
+        }
+        (Self(stream::iter(read).chain(self.0).boxed()), first)
     }
 
     /// `None` at the end. Safe to cancel.

@@ -103,7 +103,13 @@ pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
         return WholeAnswer::Unreadable;
     };
     let mut progress = Progress::default();
-    match dialect.read_whole(answer, &mut progress) {
+    // vLLM and some routers send the error's members at the top.
+    let is_flat_error =
+        || answer.fields(["object", "type"]).iter().any(|it| it.raw() == r#""error""#);
+    match dialect
+        .read_whole(answer, &mut progress)
+        .or_else(|| Reported::read(is_flat_error().then_some(answer)?))
+    {
         Some(error) => WholeAnswer::HoldsError(error, progress),
         None => WholeAnswer::Good(progress),
     }

@@ -3,6 +3,7 @@
 mod assemble;
 
 pub use assemble::assemble;
+use serde_json::{Map, Value};
 
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
@@ -16,7 +17,7 @@ const USAGE_KEYS: [&str; 4] =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
 
 /// Finish reasons that say the upstream gave up.
-const FAILED_FINISHES: [&str; 3] = ["error", "insufficient_system_resource", "aborted"];
+const FAILED_FINISHES: [&str; 4] = ["error", "abort", "aborted", "insufficient_system_resource"];
 
 #[derive(Debug)]
 pub struct Chat;
@@ -44,19 +45,20 @@ impl Dialect for Chat {
             return if progress.is_finished() { Meaning::End } else { Meaning::EarlyEnd };
         }
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
-        let [error, _, usage, _] = body;
+        let [error, all_choices, usage, _] = body;
         let finished_before = progress.choices_finished;
         let choices = read_body(body, progress);
-        if progress.is_finished() {
-            progress.conclude();
-        }
+        progress.is_concluded = progress.is_finished();
+        // Running totals that more content has followed are no longer the whole count.
+        progress.has_closing_counts =
+            usage.is_object() || (progress.has_closing_counts && !choices.have_content);
         if let Some(error) = Reported::read(error) {
             Meaning::Error { error, raised: true }
         } else if let Some(error) = choices.error.or_else(|| event.flat_error()) {
             Meaning::Error { error, raised: false }
         } else if choices.have_content || progress.choices_finished != finished_before {
             Meaning::Content
-        } else if usage.is_object() && !choices.name_role {
+        } else if usage.is_object() && say_nothing(all_choices, progress.is_finished()) {
             Meaning::OnlyUsage
         } else {
             Meaning::Nothing
@@ -74,8 +76,6 @@ impl Dialect for Chat {
 #[derive(Default)]
 struct Choices {
     have_content: bool,
-    /// Clients need the opening chunk's role, even where running usage rides on it.
-    name_role: bool,
     error: Option<Reported>,
 }
 
@@ -89,11 +89,11 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
     let mut read = Choices::default();
     let keys = ["index", "delta", "message", "text", "finish_reason", "error"];
     choices.for_each(keys, |[index, delta, message, text, finish, error]| {
-        let (len, is_content) = read_message(delta.or(message), &mut read);
+        let (len, is_content) = read_message(delta.or(message));
         progress.content_len += len + text.text_len();
         let choice = 1 << (index.count().unwrap_or(0) % u128::BITS);
         let has_begun = is_content || text.text_len() > 0;
-        if has_begun || read.name_role {
+        if has_begun || delta.raw().contains(r#""role""#) {
             progress.choices_begun |= choice;
         }
         read.have_content |= has_begun;
@@ -109,16 +109,13 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
             }
         }
     });
-    // A role beside a repeated finish reason is only a router's placeholder.
-    read.name_role &= !progress.is_finished();
     read
 }
 
 /// The length of what a delta or message says, and whether it says anything.
-fn read_message(message: Json<'_>, choices: &mut Choices) -> (usize, bool) {
-    let [role, content, refusal, reasoning, reasoning_content, calls, function, audio, images] =
-        message.fields([
-            "role",
+fn read_message(message: Json<'_>) -> (usize, bool) {
+    let [content, refusal, reasoning, reasoning_content, calls, function, audio, images] = message
+        .fields([
             "content",
             "refusal",
             "reasoning",
@@ -128,7 +125,6 @@ fn read_message(message: Json<'_>, choices: &mut Choices) -> (usize, bool) {
             "audio",
             "images",
         ]);
-    choices.name_role |= role.text_len() > 0;
     let call_len = |function: Json<'_>| {
         function.fields(["name", "arguments"]).iter().map(|part| part.text_len()).sum::<usize>()
     };
@@ -146,6 +142,24 @@ fn read_message(message: Json<'_>, choices: &mut Choices) -> (usize, bool) {
         });
     }
     (len, len > 0 || has_parts)
+}
+
+/// Whether a client would miss nothing in these choices, known to us or not. A role counts until
+/// the answer has finished, after which routers send one as a placeholder.
+fn say_nothing(choices: Json<'_>, is_finished: bool) -> bool {
+    let is_blank = |value: &Value| match value {
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        other => other.is_null(),
+    };
+    let mut are_blank = true;
+    choices.for_each(["delta"], |[delta]| {
+        let delta: Map<String, Value> = serde_json::from_str(delta.raw()).unwrap_or_default();
+        are_blank &=
+            delta.iter().all(|(key, value)| is_blank(value) || (is_finished && key == "role"));
+    });
+    are_blank
 }
 
 fn failed_finish(reason: &str) -> Reported {

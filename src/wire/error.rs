@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::json::{self, Json};
 
 /// Codes of a spent quota or budget, which upstreams send under many statuses and in many places.
-const SPENT_QUOTA: [&str; 8] = [
+const SPENT_QUOTA: [&str; 10] = [
     "insufficient_quota",
     "credit_balance_exhausted",
-    "spend_limit_exceeded",
-    "usage_limit_exceeded",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "api_key_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
     "billing_not_active",
     "billing_error",
     "enforced_spend_limit_reached",
@@ -38,7 +40,7 @@ impl Reported {
     pub(super) fn read(error: Json<'_>) -> Option<Self> {
         let [kind, code, message] = error.fields(["type", "code", "message"]);
         let is_set = error.text_len() > 0 || (error.is_object() && error.raw() != "{}");
-        let mut marks = SPENT_QUOTA.iter().chain(&SPENT_QUOTA_WORDS);
+        let mut names = error.raw().split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
         is_set.then(|| Self {
             // LiteLLM writes Python's "None", and a flat event's type is only "error".
             kind: kind.text().map(Into::into).filter(|kind| kind != "None" && kind != "error"),
@@ -48,7 +50,8 @@ impl Reported {
                 .or(code.count().map(Value::from))
                 .unwrap_or_default(),
             message: message.or(error).text().unwrap_or_default().into_owned(),
-            quota_spent: marks.any(|mark| error.raw().contains(mark)),
+            quota_spent: names.any(|name| SPENT_QUOTA.contains(&name))
+                || SPENT_QUOTA_WORDS.iter().any(|words| error.raw().contains(words)),
         })
     }
 

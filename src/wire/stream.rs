@@ -62,21 +62,32 @@ impl EventStream {
         }
     }
 
-    /// Says that no more will come. Half an event is dropped, unless only the blank line after
-    /// the stream's ending is missing.
+    /// Says that no more will come. Half an event is dropped, unless it ends the answer and lacks
+    /// only its blank line.
     pub fn close(&mut self) {
-        let unfinished = self.scanner.take_unfinished();
+        let mut unfinished = self.scanner.take_unfinished();
         if self.end.is_some() {
             return;
         }
         let mut progress = self.progress.clone();
-        if let Some(Meaning::End) = read_frame(self.voice.dialect, &unfinished, &mut progress) {
+        let meaning = read_frame(self.voice.dialect, &unfinished, &mut progress);
+        let ends_answer = match meaning {
+            Some(Meaning::End) => true,
+            Some(Meaning::Content | Meaning::OnlyUsage) => progress.is_finished(),
+            _ => false,
+        };
+        if ends_answer {
+            // Clients drop an event without one, which only `[DONE]` can afford.
+            if !unfinished.trim_ascii_end().ends_with(b"[DONE]") {
+                unfinished.extend(b"\n\n");
+            }
             self.take_in(&unfinished);
-        } else if self.progress.is_finished() {
-            self.end = Some(StreamEnd::Whole);
-        } else {
-            self.end = Some(StreamEnd::Cut);
         }
+        self.end.get_or_insert(if self.progress.is_finished() {
+            StreamEnd::Whole
+        } else {
+            StreamEnd::Cut
+        });
     }
 
     fn take_in(&mut self, frame: &[u8]) {

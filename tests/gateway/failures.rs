@@ -193,6 +193,8 @@ async fn errors_in_the_forms_of_other_upstreams_are_retried_too() {
         r#"data: {"choices":[{"delta":{},"finish_reason":"error"}],"error":{"code":502,"message":"x"}}"#,
         r#"data: {"choices":[{"delta":{},"finish_reason":"insufficient_system_resource"}]}"#,
         r#"data: {"error":{"code":"500","type":"None","message":"x"}}"#,
+        r#"data: {"choices":[{"delta":{},"finish_reason":"abort"}]}"#,
+        r#"data: {"error":{"type":"overloaded_error","message":"retry_budget_exceeded"}}"#,
         r#"data: {"error":"overloaded"}"#,
         r#"error: {"code":503,"message":"Loading model"}"#,
         "data: [DONE]",
@@ -210,6 +212,11 @@ async fn errors_in_the_forms_of_other_upstreams_are_retried_too() {
             Api::Chat,
             false,
             Reply::json(200, &json!({"choices": [{"error": {"code": 502, "message": "x"}}]})),
+        ),
+        (
+            Api::Chat,
+            false,
+            Reply::json(200, &json!({"object": "error", "code": 503, "message": "x"})),
         ),
         (Api::Responses, false, Reply::json(200, &json!({"status": "failed", "error": null}))),
         (

@@ -235,6 +235,7 @@ async fn cost_comes_from_the_price_then_the_report_then_the_catalogue() {
         ("gpt-4o", json!({}), json!("0.0035"), json!("catalogue")),
         ("openai/gpt-4o", json!({"cost": 1e12}), json!("0.0035"), json!("catalogue")),
         ("claude-sonnet-4-5-20250929", json!({}), json!("0.0045"), json!("catalogue")),
+        ("claude-sonnet-4-20250514", json!({}), json!("0.0045"), json!("catalogue")),
         ("claude-sonnet-4-5-our-finetune", json!({}), Value::Null, Value::Null),
         ("deepseek-v4-flash-max", json!({}), Value::Null, Value::Null),
         ("alias", json!({"cost": 0}), Value::Null, Value::Null),

@@ -180,10 +180,22 @@ async fn a_yes_is_found_however_an_agent_wraps_it() {
             let history = [vec![say("assistant", PLAN)], ending].concat();
             assert_eq!(probe.send(&history).await.0, "confirmation", "{history:?}");
         }
-        assert_eq!(
-            probe.send(&[say("assistant", PLAN), say("user", "no"), say("user", YES)]).await.0,
-            ""
-        );
+        let withdrawn = [
+            say("user", "I ran this command: ls"),
+            say("assistant", "Then I won't delete anything."),
+            say("user", "ok"),
+        ];
+        for ending in [
+            &[say("user", "no"), say("user", YES)][..],
+            &withdrawn,
+            &[say("user", "Please continue.")],
+        ] {
+            assert_eq!(
+                probe.send(&[&[say("assistant", PLAN)], ending].concat()).await.0,
+                "",
+                "{ending:?}"
+            );
+        }
     }
 }
 
@@ -194,6 +206,14 @@ async fn a_yes_replays_the_cleanups_limits_only_while_the_cleanup_is_the_task() 
         (&[CLEANUP, PLAN, "not the second one", PLAN][..], true),
         (&[CLEANUP, "Done. Want me to add dist to .gitignore?"], false),
         (&[CLEANUP, "Done.", "Now fix the parser.", "Shall I remove the extra check?"], false),
+        (&[CLEANUP, "There are 3:\n- a/build\n- b/build\n\nI'll keep main.py. Proceed?"], true),
+        (&[CLEANUP, "I'd add rotation and write a test. Shall I go ahead?"], false),
+        (&[CLEANUP, "There is a stray print in main.py. Want me to remove it?"], false),
+        (&[CLEANUP, "Done. Want me to run the tests?"], false),
+        (
+            &[CLEANUP, "Done.", "Why is it slow?", "It has a redundant sort. Shall I remove it?"],
+            false,
+        ),
         (&["Fix the parser.", "Shall I apply the patch?"], false),
     ];
     for (exchange, replays) in cases {

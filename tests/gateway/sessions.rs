@@ -49,6 +49,13 @@ async fn a_fingerprint_follows_the_credential_and_the_first_human_text_across_a_
         first
     );
 
+    let title =
+        |words: &str| json!([{"role": "user", "content": format!("<session>{words}</session>")}]);
+    assert_ne!(
+        session(&gateway, "k1", title("a")).await,
+        session(&gateway, "k1", title("b")).await
+    );
+
     gateway.stop().await;
     // As if it had begun in an earlier hour, when it would have been given another id.
     let rename = "UPDATE sessions SET session = 'earlier' WHERE session = ?";

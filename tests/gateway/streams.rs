@@ -148,3 +148,25 @@ async fn an_upstream_that_ignores_stream_is_relayed_as_it_answers() {
         assert_eq!(gateway.record().await["cost_usd"], "0.003");
     }
 }
+
+#[tokio::test]
+async fn an_answer_with_the_wrong_content_type_is_known_by_its_bytes() {
+    for (api, streamed) in every_kind() {
+        let types = ["application/json", "text/event-stream"];
+        let mislabelled = Reply::status(200).header("content-type", types[usize::from(!streamed)]);
+        let error =
+            Reply::stream().send(api.error("context_length_exceeded", "too long").to_string());
+        let (gateway, upstream) =
+            rig([mislabelled.send("\n").send(api.answer_body("hi", streamed)), error]).await;
+
+        let answer = gateway.hello(api, streamed).ask().await;
+        assert_eq!(answer.body, format!("\n{}", api.answer_body("hi", streamed)));
+        assert_eq!(answer.header("content-type"), Some(types[usize::from(streamed)]));
+
+        let answer = gateway.hello(api, streamed).ask().await;
+        assert_eq!(
+            (answer.status, answer.message(), upstream.received().len()),
+            (400, "too long".into(), 2)
+        );
+    }
+}

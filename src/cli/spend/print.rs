@@ -28,11 +28,15 @@ pub fn line(spend: &Spend) -> String {
         Spend::Grouped { report, .. } => &report.total,
     };
     let marks = [(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")];
-    let marks: Vec<String> = marks
+    let mut marks: Vec<String> = marks
         .iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, mark)| format!("{count} {mark}"))
         .collect();
+    // A bare `$0` would say that nothing was spent.
+    if totals.cost() == Some(Usd::ZERO) && totals.possibly_billed() != Some(Usd::ZERO) {
+        marks.push(format!("{} possibly billed", brief(totals.possibly_billed())));
+    }
     let marks = if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) };
     format!("spend: {}{marks}", brief(totals.cost()))
 }

@@ -2,8 +2,8 @@
 
 use super::vocabulary::{
     CONTAINER_WORDS, CONTENTS, DISK_WORDS, FILE_NOUNS, FILLERS, FOLDER_NOUNS, IMAGE_NOUNS,
-    JUNK_EXTENSIONS, JUNK_NAMES, OBJECT_ENDS, PREDICATES, PRONOUNS, SOFTWARE_WORDS,
-    SOURCE_EXTENSIONS, SOURCE_NAMES, SPARING,
+    JUNK_EXTENSIONS, JUNK_NAMES, JUNK_WORDS, LOCATIONS, OBJECT_ENDS, PREDICATES, PRONOUNS,
+    PURPOSES, SOFTWARE_WORDS, SOURCE_EXTENSIONS, SOURCE_NAMES, SPARING,
 };
 use crate::rules::phrases::Phrases;
 
@@ -20,10 +20,13 @@ impl Target {
         let words = &words[..SPARING.position(words).unwrap_or(words.len())];
         let object = &words[..OBJECT_ENDS.position(words).unwrap_or(words.len())];
         let place = &words[object.len()..];
-        if names_software(words) || PREDICATES.occurs_in(object) {
+        let head = object.iter().rev().find(|word| !FILLERS.has(word));
+        // "The old test artifacts" are junk, where "the test files" are source.
+        let is_source = names_software(object) && !JUNK_WORDS.occurs_in(object);
+        let is_clause = PREDICATES.occurs_in(object) || object.first() == Some(&"or");
+        if is_source || is_clause || names_software(place) || !is_on_disk(place) {
             return Some(Self::Other);
         }
-        let head = object.iter().rev().find(|word| !FILLERS.has(word));
         let is_folder =
             |word: &&str| is_path(word) || FOLDER_NOUNS.has(word) || JUNK_NAMES.has(word);
         match head {
@@ -37,6 +40,16 @@ impl Target {
         }
     }
 
+    /// Whether cleaning these up can only mean deleting them, and not tidying them.
+    pub fn is_junk(words: &[&str]) -> bool {
+        let is_junk = |word: &&str| {
+            [&JUNK_WORDS, &JUNK_NAMES, &DISK_WORDS, &PRONOUNS].iter().any(|list| list.has(word))
+                || has_extension(word, &JUNK_EXTENSIONS)
+                || word.split('/').any(|part| JUNK_WORDS.has(part) || JUNK_NAMES.has(part))
+        };
+        words.iter().any(is_junk)
+    }
+
     pub fn mentioned_in(words: &[&str]) -> Option<Self> {
         if names_software(words) {
             Some(Self::Other)
@@ -47,18 +60,33 @@ impl Target {
     }
 }
 
+/// Whether the words after an object leave it on a disk: "from the navbar" and "into Slack" do not.
+fn is_on_disk(place: &[&str]) -> bool {
+    let is_location = |word: &&str| {
+        word.contains('/')
+            || names_files(word, place)
+            || [&LOCATIONS, &DISK_WORDS].iter().any(|list| list.has(word))
+    };
+    match place {
+        ["into", ..] => false,
+        ["to", purpose @ ..] => PURPOSES.begins(purpose),
+        ["from" | "in" | "on" | "inside" | "at", rest @ ..] => rest.iter().any(is_location),
+        _ => true,
+    }
+}
+
 fn names_files(word: &str, context: &[&str]) -> bool {
     let is_qualified = match word {
         "space" | "room" | "storage" => {
             DISK_WORDS.occurs_in(context) || context.iter().any(|word| is_path(word))
         }
-        _ => IMAGE_NOUNS.has(word) && CONTAINER_WORDS.occurs_in(context),
+        _ => {
+            IMAGE_NOUNS.has(word)
+                && (CONTAINER_WORDS.occurs_in(context) || context.iter().any(|word| is_path(word)))
+        }
     };
-    is_qualified
-        || FILE_NOUNS.has(word)
-        || JUNK_NAMES.has(word)
-        || is_path(word)
-        || has_extension(word, &JUNK_EXTENSIONS)
+    let is_junk_file = has_extension(word, &JUNK_EXTENSIONS) && !SOURCE_NAMES.has(word);
+    is_qualified || is_junk_file || FILE_NOUNS.has(word) || JUNK_NAMES.has(word) || is_path(word)
 }
 
 fn names_software(words: &[&str]) -> bool {

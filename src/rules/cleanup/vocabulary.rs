@@ -8,7 +8,7 @@ pub static JOINS: Phrases = Phrases::new("and, then, but, so");
 /// Politeness and filler in front of a verb.
 pub static LEAD_INS: Phrases = Phrases::new(
     "please, pls, plz, kindly, just, now, also, next, first, finally, ok, okay, hey, hi, hello, ugh,
-    thanks, thank you, quickly, simply, safely, permanently, recursively, go, go ahead, lets, sudo,
+    actually, thanks, thank you, quickly, simply, safely, permanently, recursively, go, go ahead, lets, sudo,
     can you, could you, would you, will you, can u, could u, can we, could we, you can, mind,
     would you mind, do you mind, any chance you could, it would be great if you could, help me,
     i want you to, i need you to, id like you to, i would like you to, i only want you to,
@@ -60,8 +60,9 @@ pub static NEGATIONS: Phrases =
     Phrases::new("dont, do not, never, no need to, not, without, rather than, instead of");
 
 /// After "don't delete", these forbid the whole job and not a part of it.
-pub static NOTHING: Phrases =
-    Phrases::new("anything, it, them, that, this, any, of, files, yet, for now, though, please");
+pub static NOTHING: Phrases = Phrases::new(
+    "anything, do, run, actually, it, them, that, this, any, of, files, yet, for now, though, please",
+);
 
 /// A clause that makes the next one describe behaviour, or wait.
 pub static CONDITIONS: Phrases = Phrases::new(
@@ -86,7 +87,7 @@ pub static NOT_NOW: Phrases = Phrases::new(
     "when, whenever, if, automatically, periodically, nightly at, daily, weekly, hourly, every day,
     every night, every week, every hour, every time, each time, on exit, on startup, on shutdown,
     on logout, on login, on failure, on error, on every, on each, after each, after every,
-    before each, before every, afterwards, later, tomorrow, or, vs",
+    before each, before every, after the, before the, afterwards, later, tomorrow, vs",
 );
 
 pub static DETERMINERS: Phrases =
@@ -119,7 +120,7 @@ pub static OBJECT_ENDS: Phrases = Phrases::new(
 
 pub static FILLERS: Phrases = Phrases::new(
     "please, pls, plz, thanks, thx, too, now, up, out, here, there, again, first, also, asap,
-    completely, entirely, recursively, permanently, the, all, of",
+    completely, entirely, recursively, permanently, everywhere, for me, the, all, of",
 );
 
 pub static PRONOUNS: Phrases = Phrases::new("it, them, those, these, ones, rest, any");
@@ -138,16 +139,34 @@ pub static FILE_NOUNS: Phrases = Phrases::new(
 );
 
 /// These are files only beside one of [`CONTAINER_WORDS`].
-pub static IMAGE_NOUNS: Phrases =
-    Phrases::new("images, volumes, containers, layers, output, outputs, snapshots");
+pub static IMAGE_NOUNS: Phrases = Phrases::new(
+    "images, volumes, containers, layers, output, outputs, snapshots, reports, photos, videos, exports, weights",
+);
 
 pub static CONTAINER_WORDS: Phrases = Phrases::new(
-    "docker, podman, dangling, untagged, stopped, exited, emulator, vm, build, compiled",
+    "docker, podman, dangling, untagged, stopped, exited, emulator, vm, build, compiled, coverage",
 );
 
 pub static DISK_WORDS: Phrases = Phrases::new(
     "disk, drive, ssd, partition, laptop, machine, server, workspace, docker, gb, gigs, inodes",
 );
+
+/// Words that mark files as disposable.
+pub static JUNK_WORDS: Phrases = Phrases::new(
+    "old, older, stale, temp, tmp, temporary, junk, leftover, leftovers, orphaned, unused, dangling,
+    cache, caches, cached, logs, log, build, output, artifacts, artefacts, backups, dumps, downloads,
+    ~/downloads, diskspace, space, trash, untracked",
+);
+
+/// Places and times that files can be in or from.
+pub static LOCATIONS: Phrases = Phrases::new(
+    "here, there, repo, repository, monorepo, project, projects, tree, root, home, desktop, box,
+    computer, mac, host, runner, system, day, days, yesterday, week, weeks, month, months, year,
+    run, runs, last",
+);
+
+/// What a cleanup can be for.
+pub static PURPOSES: Phrases = Phrases::new("free, save, reclaim, recover, make room, make space");
 
 pub static JUNK_NAMES: Phrases = Phrases::new(
     "node_modules, __pycache__, .ds_store, deriveddata, dist, .cache, .next, .nuxt, .turbo, .venv,
@@ -163,8 +182,9 @@ pub static SOURCE_EXTENSIONS: Phrases = Phrases::new(
     rs, scss, sh, sql, svelte, swift, tf, toml, ts, tsx, vue, xml, yaml, yml",
 );
 
-pub static SOURCE_NAMES: Phrases =
-    Phrases::new("makefile, dockerfile, readme, .gitignore, .dockerignore, gitignore, changelog");
+pub static SOURCE_NAMES: Phrases = Phrases::new(
+    "makefile, dockerfile, readme, .gitignore, .dockerignore, gitignore, changelog, console.log, logger.log, math.log",
+);
 
 /// Words that place a deletion inside a program, a document or a database.
 pub static SOFTWARE_WORDS: Phrases = Phrases::new(
@@ -174,5 +194,5 @@ pub static SOFTWARE_WORDS: Phrases = Phrases::new(
     pipeline, config, test, tests, teardown, table, column, row, rows, record, records, database,
     query, schema, button, page, form, menu, sidebar, ui, modal, field, response, request, payload,
     array, list of, struct, module, service, feature, logic, bug, commit, pr, history, index,
-    tracking, debug logs, console logs, print, this file, these files, redis, cdn, api",
+    tracking, debug logs, console logs, print, this file, these files, redis, cdn, api, git, version control, compiles, builds",
 );

@@ -86,16 +86,20 @@ fn a_stream_cut_at_any_byte_before_its_ending_is_not_whole() {
     for api in Api::ALL {
         let stream = api.answer_body("hi", true);
         let whole_from = match api {
-            Api::Chat => stream
-                .find("\"stop\"")
-                .map(|at| at + stream[at..].find("\n\n").unwrap() + 2)
-                .unwrap(),
+            Api::Chat => {
+                stream.find("\"stop\"").map(|at| at + stream[at..].find("\n\n").unwrap()).unwrap()
+            }
             Api::Responses | Api::Messages => stream.len() - 2,
         };
         for len in 0..=stream.len() {
             let outcome = play(api, false, [&stream.as_bytes()[..len]]);
             let expected = if len >= whole_from { StreamEnd::Whole } else { StreamEnd::Cut };
             assert_eq!(outcome.end, Some(expected), "{api:?} cut at {len}");
+            assert!(
+                outcome.sent.is_empty()
+                    || outcome.sent.ends_with(b"\n\n")
+                    || outcome.sent.trim_ascii_end().ends_with(b"[DONE]")
+            );
         }
     }
 }
@@ -153,6 +157,7 @@ fn only_a_chunk_with_nothing_but_usage_is_hidden() {
         ("", r#"[{"delta":{},"finish_reason":"stop"}]"#, false),
         ("", r#"[{"delta":{"content":"a"}}]"#, false),
         ("", r#"[{"delta":{"role":"assistant"}}]"#, false),
+        ("", r#"[{"delta":{"reasoning_details":[{"data":"x"}]}}]"#, false),
     ];
     for (before, choices, is_hidden) in cases {
         let stream = format!(
@@ -162,4 +167,14 @@ fn only_a_chunk_with_nothing_but_usage_is_hidden() {
         assert_eq!(outcome.sent, if is_hidden { before } else { &stream }.as_bytes(), "{choices}");
         assert_eq!(outcome.progress.usage(0).0.tokens.input, 7);
     }
+}
+
+#[test]
+fn an_opening_count_that_content_has_followed_is_not_final() {
+    let opening =
+        "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":1000,\"completion_tokens\":1}}\n\n";
+    let finish = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
+    let stream = [opening, &Api::Chat.delta(&"a".repeat(400)), finish].concat();
+    let (usage, estimated) = play(Api::Chat, false, [stream.as_bytes()]).progress.usage(0);
+    assert_eq!((usage.tokens.input, usage.tokens.output, estimated), (1000, 100, true));
 }
