@@ -1,6 +1,7 @@
 FROM docker.io/library/rust:1.95-slim-bookworm AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock ./
+COPY benches benches
 COPY migrations migrations
 COPY src src
 RUN cargo build --release --locked --bin steadygate

@@ -48,6 +48,8 @@ enum Error {
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot read the store: {0}")]
     Query(#[from] sqlx::Error),
+    #[error("the store could not be written, so spend is missing from it; records lost: {0}")]
+    LostRecords(u64),
     #[error("{0}")]
     Usage(String),
     #[error(transparent)]

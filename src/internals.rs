@@ -1,11 +1,14 @@
-//! What tests and benchmarks need. This is no interface: it may change in any release.
+//! What tests, benchmarks and fuzz targets need. This is no interface: it may change in any release.
 
 mod api;
+mod faults;
+pub mod fuzz;
 mod http1;
 mod reply;
 mod scripted;
 
 pub use api::Api;
+pub use faults::Fault;
 pub use http1::Received;
 pub use reply::Reply;
 pub use scripted::{Script, ScriptedUpstream};

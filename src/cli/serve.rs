@@ -61,9 +61,13 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let draining = CancellationToken::new();
     let own_routes = admin::routes(Arc::clone(&access), ledger.clone(), draining.clone());
     let gateway =
-        Gateway::new(access, config.rules, Pricing::new(config.prices), upstreams, ledger);
+        Gateway::new(access, config.rules, Pricing::new(config.prices), upstreams, ledger.clone());
     gateway::serve(listener, own_routes, gateway, signals, draining).await;
-    Ok(())
+    let lost = ledger.close().await;
+    // Idle upstream connections are tasks too. Any beyond those would be a leak.
+    let tasks_left = tokio::runtime::Handle::current().metrics().num_alive_tasks();
+    tracing::info!(tasks_left, "stopped");
+    if lost > 0 { Err(Error::LostRecords(lost)) } else { Ok(()) }
 }
 
 /// On a thread of its own, which drops lines sooner than let a stuck terminal stall calls.

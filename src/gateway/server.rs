@@ -23,7 +23,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// Serves `own_routes`, and passes all else to `gateway`. The first of `signals` cancels `draining`
-/// and begins to stop; a second ends the waiting. Returns once every call has its record.
+/// and begins to stop; a second ends the waiting. Returns once every call has queued its record.
 pub async fn serve(
     listener: TcpListener,
     own_routes: Router,
@@ -57,7 +57,6 @@ pub async fn serve(
     gateway.cut_off.cancel();
     let _ = timeout(LAST_WORDS, all_ended(&mut connections)).await;
     connections.shutdown().await;
-    gateway.ledger.close().await;
 }
 
 async fn all_ended(connections: &mut JoinSet<()>) {

@@ -120,13 +120,15 @@ impl Ledger {
         Health { writable: !queue.is_failing, waiting_records, dropped_records: queue.dropped }
     }
 
-    /// Writes what is queued, and closes the store.
-    pub async fn close(&self) {
+    /// Writes what is queued, and closes the store. Gives the number of records that were lost.
+    pub async fn close(&self) -> u64 {
         self.0.queue().is_closing = true;
         self.0.wake.notify_one();
         self.0.writer.close();
         self.0.writer.wait().await;
         self.0.store.close().await;
+        let health = self.health();
+        health.dropped_records + health.waiting_records as u64
     }
 }
 
@@ -181,10 +183,7 @@ impl Shared {
                 (0, false) => self.wake.notified().await,
                 _ if self.write(size, &presence.id).await => {}
                 (_, false) => sleep(RETRY_PAUSE).await,
-                (_, true) => {
-                    let lost = self.queue().waiting_records();
-                    return tracing::error!(lost, "stopping with records that were never written");
-                }
+                (_, true) => return,
             }
         }
     }

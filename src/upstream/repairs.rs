@@ -63,7 +63,12 @@ impl Repairs {
         {
             candidate.omits_usage_option = true;
             self.usage_option_was_refused_by.push(Arc::clone(&candidate.upstream));
-        } else if sent.as_stream && !failed.failure.is_spent_quota() {
+        } else if sent.as_stream
+            && complaint
+                .to_lowercase()
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| word.starts_with("stream"))
+        {
             self.stream_was_refused = true;
         } else {
             return false;

@@ -7,8 +7,14 @@ const EXAMPLE: &str = include_str!("../../config/steadygate.toml");
 async fn check(file: impl AsRef<[u8]>) -> Output {
     let home = Home::new();
     home.write("my.toml", file);
-    Home::finish(home.bare_command().args(["check", "--config", "my.toml", "--data-dir", "/data"]))
-        .await
+    Home::finish(home.bare_command().env("BACKUP_KEY", "sk-1").args([
+        "check",
+        "--config",
+        "my.toml",
+        "--data-dir",
+        "/data",
+    ]))
+    .await
 }
 
 async fn effective(file: impl AsRef<[u8]>) -> toml::Table {
@@ -25,7 +31,8 @@ async fn the_example_holds_the_defaults_and_its_comments_are_valid_settings() {
         |line: &&str| line.starts_with('[') || line.split_whitespace().nth(1) == Some("=");
     let lines =
         EXAMPLE.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
-    let all = effective(lines.collect::<Vec<_>>().join("\n")).await;
+    let uncommented = lines.collect::<Vec<_>>().join("\n");
+    let all = effective(uncommented.replace("anonymous = false", "anonymous = true")).await;
     assert_eq!(all["prices"]["deepseek-v4-flash"]["input"].as_str(), Some("$0.14"));
     assert_eq!(effective(all.to_string()).await, all, "what `check` prints loads again");
 }
@@ -55,7 +62,28 @@ async fn the_forms_that_people_type_all_mean_the_same() {
 
 #[tokio::test]
 async fn a_mistake_is_named_by_file_line_key_and_what_is_allowed() {
-    let cases: [(&str, &[&str]); 12] = [
+    let cases: [(&str, &[&str]); 18] = [
+        (
+            "[[upstreams]]\nurl = \"http://a\"\n[[upstreams]]\nurl = \"http://a/v2\"",
+            &["my.toml:4", "upstreams[1].url", "`name`"],
+        ),
+        (
+            "[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"KEY\"",
+            &["my.toml:3", "upstreams[0].api_key_env", "access.anonymous = true"],
+        ),
+        (
+            "access.anonymous = true\n[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"KEY\"",
+            &["upstream `a`", "KEY", "unset"],
+        ),
+        (
+            "[[upstreams]]\nurl = \"http://a\"\nkey_header = \"api-key\"",
+            &["my.toml:3", "key_header", "api_key_env"],
+        ),
+        (
+            "[[upstreams]]\nurl = \"http://a\"\ndialects = [\"openai\"]",
+            &["my.toml:3", "upstreams[0].dialects", "\"messages\""],
+        ),
+        ("[retry]\ncommit = \"whole\"", &["my.toml:2", "retry.commit", "`complete`"]),
         ("[retry]\nmax_atempts = 3", &["my.toml:2", "retry.max_atempts", "`max_attempts`"]),
         ("\r\n\r\n[retri]\r\n", &["my.toml:3", "retri", "`retry`"]),
         ("[retry]\nmax_attempts = 0", &["my.toml:2", "retry.max_attempts", "from 1"]),
@@ -125,6 +153,8 @@ async fn secrets_are_masked_in_what_is_printed() {
         home.run("check --upstream http://me:SECRET@127.0.0.1:1").await,
         check("[[upstreams]]\napi_key = \"SECRET\"").await,
         check("[[upstreams]]\napi_key = SECRET").await,
+check("[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"sk-SECRET\"").await,
+check("access.anonymous = true\n[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"gsk_SECRET\"").await,
     ];
     assert!(refused.iter().all(|output| !output.succeeded));
     for output in refused.iter().chain([&masked]) {

@@ -11,6 +11,8 @@ pub struct Answer {
     pub body: String,
 }
 
+pub const HEARTBEAT: &str = ": keep-alive\n\n";
+
 pub trait Ask {
     /// Sends the request and reads all of its answer.
     async fn ask(self) -> Answer;
@@ -53,6 +55,10 @@ impl Answer {
     /// `x-steadygate-{name}`
     pub fn ours(&self, name: &str) -> Option<&str> {
         self.header(&format!("x-steadygate-{name}"))
+    }
+
+    pub fn without_heartbeats(&self) -> String {
+        self.body.replace(HEARTBEAT, "")
     }
 
     /// The status and the code of an error.

@@ -6,7 +6,8 @@ use std::process::{ExitStatus, Stdio};
 
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
@@ -43,7 +44,7 @@ impl Gateway {
             banner,
             log,
             child,
-            client: client.timeout(PATIENCE).build().unwrap(),
+            client: client.read_timeout(PATIENCE).build().unwrap(),
         }
     }
 
@@ -69,6 +70,17 @@ impl Gateway {
         self.call(api, &api.prompt("hello", streamed))
     }
 
+    /// A connection on which `start` has been sent, as it is.
+    pub async fn raw(&self, start: &str) -> TcpStream {
+        let mut socket = TcpStream::connect(&self.address).await.unwrap();
+        socket.write_all(start.as_bytes()).await.unwrap();
+        socket
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id().unwrap()
+    }
+
     /// The totals of session `s`.
     pub async fn session(&self) -> Value {
         self.get("/admin/api/sessions/s").ask().await.json()
@@ -91,7 +103,7 @@ impl Gateway {
     }
 
     pub async fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id().unwrap());
+        let kill = format!("kill -{name} {}", self.pid());
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
     }
 

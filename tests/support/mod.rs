@@ -1,4 +1,4 @@
-//! What all the tests share.
+//! What the tests and benchmarks share.
 
 mod answer;
 mod home;
@@ -6,11 +6,11 @@ mod process;
 
 use std::time::Duration;
 
-pub use answer::Ask;
+pub use answer::{Answer, Ask, HEARTBEAT};
 pub use home::{Home, Output};
 pub use process::Gateway;
 pub use serde_json::{Value, json};
-pub use steadygate::internals::{Api, Reply, Script, ScriptedUpstream};
+pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream};
 
 /// Short waits, and a price for model `m` at which the usual answer costs $0.003.
 pub const BASE_CONFIG: &str = r#"
@@ -18,6 +18,8 @@ retry.initial_backoff = "1ms"
 retry.max_backoff = "4ms"
 prices.m = { input = 2, output = 10, cache_read = 0.2, cache_write = 2.5, cache_write_1h = 4 }
 "#;
+
+pub const KEY: &str = "sk-test/AAAA";
 
 /// How long a test waits for something that should happen at once.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -45,6 +47,31 @@ pub async fn rig_with(
 ) -> (Gateway, ScriptedUpstream) {
     let upstream = upstream(replies);
     (Home::with_config(config).serve(&upstream.url()).await, upstream)
+}
+
+/// A gateway before upstreams named `a`, `b`, …, each with its extra settings and its replies.
+/// The variable `KEY` holds [`KEY`].
+pub async fn rig_several<const N: usize>(
+    config: &str,
+    upstreams: [(&str, Vec<Reply>); N],
+) -> (Gateway, [ScriptedUpstream; N]) {
+    let mut tables = vec![format!("{config}\naccess.anonymous = true")];
+    let mut names = 'a'..;
+    let upstreams = upstreams.map(|(settings, replies)| {
+        let (name, upstream) = (names.next().unwrap(), upstream(replies));
+        tables.push(format!(
+            "[[upstreams]]\nname = \"{name}\"\nurl = \"{}\"\n{settings}",
+            upstream.url()
+        ));
+        upstream
+    });
+    let home = Home::with_config(&tables.join("\n"));
+    (home.start(home.command().env("KEY", KEY)).await, upstreams)
+}
+
+/// How many requests each has had.
+pub fn counts<const N: usize>(upstreams: &[ScriptedUpstream; N]) -> [usize; N] {
+    upstreams.each_ref().map(|upstream| upstream.received().len())
 }
 
 /// Each dialect, streamed and not.

@@ -26,10 +26,13 @@ impl Home {
         Self::with_config("")
     }
 
-    /// `config` is added to the base, and must use dotted keys.
+    /// `config` is laid over the base, and must use dotted keys before any table.
     pub fn with_config(config: &str) -> Self {
         let home = Self(Arc::new(TempDir::new().unwrap()));
-        home.write("config.toml", format!("{BASE_CONFIG}{config}"));
+        let is_kept =
+            |line: &&str| line.split_once(" =").is_some_and(|(key, _)| !config.contains(key));
+        let base: Vec<&str> = BASE_CONFIG.lines().filter(is_kept).collect();
+        home.write("config.toml", format!("{}\n{config}", base.join("\n")));
         home
     }
 

@@ -1,0 +1,16 @@
+//! What a process uses, from Linux's `/proc`.
+
+use std::fs;
+
+/// A figure of `/proc/PID/status` in MiB: `VmRSS` for now, `VmHWM` for the peak.
+pub fn memory(pid: u32, figure: &str) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn sockets(pid: u32) -> usize {
+    let files = fs::read_dir(format!("/proc/{pid}/fd")).unwrap();
+    let targets = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok());
+    targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
+}

@@ -1,0 +1,104 @@
+//! What must hold for any input. The targets in `fuzz/` call these, and so do the tests.
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use crate::agents::human_turns;
+use crate::rules::{Mode, Rules};
+use crate::wire::{Endpoint, EventStream, Payload, Quirks, Request, Variant, Voice, read_whole};
+
+const EVENT_LIMIT: usize = 2000;
+
+/// The first byte picks the dialect and further choices, and the rest is the input.
+fn split(data: &[u8]) -> Option<(&'static Endpoint, usize, &[u8])> {
+    let (first, input) = data.split_first()?;
+    let path = ["chat/completions", "responses", "messages"][usize::from(first % 3)];
+    Some((Endpoint::at(path)?, usize::from(first / 3), input))
+}
+
+/// A stream gives the same output, usage and end wherever its reads fall, and the output is made of
+/// its own bytes in order.
+pub fn sse_scanner(data: &[u8]) {
+    let Some((endpoint, choice, input)) = split(data) else { return };
+    let hides_usage = choice % 2 == 1;
+    let play = |read_len: usize| {
+        let voice = Voice { dialect: endpoint.dialect, quirks: Quirks::default() };
+        let mut stream = EventStream::new(voice, hides_usage, EVENT_LIMIT);
+        for read in input.chunks(read_len) {
+            stream.feed(read);
+            assert!(stream.buffered_len() - stream.ready_len() <= EVENT_LIMIT);
+        }
+        stream.close();
+        (stream.take_ready(), stream.progress().usage(0), stream.has_begun(), stream.end().cloned())
+    };
+    let at_once = play(usize::MAX);
+    assert_eq!(play(1 + choice / 2), at_once);
+    assert!(hides_usage || input.starts_with(at_once.0.trim_ascii_end()));
+
+    if let Some(answer) = endpoint.assemble.and_then(|assemble| assemble(&at_once.0)) {
+        read_whole(endpoint.dialect, &answer);
+    }
+    read_whole(endpoint.dialect, input);
+}
+
+/// The reader takes every object that `serde_json` takes, and agrees with it on what it reads.
+pub fn request_reader(data: &[u8]) {
+    let Some((endpoint, _, input)) = split(data) else { return };
+    let request = Request::parse(endpoint, input);
+    if let Ok(request) = &request {
+        request.estimated_input_tokens();
+        request.unfit_for_shared_key();
+        Rules::default().annotate(&human_turns(&request.turns), Mode::Inject);
+    }
+    match (serde_json::from_slice(input), request) {
+        (Ok(Value::Object(expected)), Ok(request)) => {
+            let model = expected.get("model").and_then(Value::as_str).unwrap_or_default();
+            assert!(
+                model == request.model || (model.len() > 256 && model.starts_with(&request.model))
+            );
+            assert_eq!(request.streamed, expected.get("stream") == Some(&Value::Bool(true)));
+        }
+        (Ok(expected), request) => assert!(!expected.is_object() && request.is_err()),
+        (Err(_), _) => {}
+    }
+}
+
+/// With every edit at once the body stays JSON, each text gains its note and nothing else, and
+/// no other member changes.
+pub fn splice(data: &[u8]) {
+    const NOTE: &str = "[\"\\\n\u{e000}]";
+
+    let Some((endpoint, choice, input)) = split(data) else { return };
+    let body = Bytes::copy_from_slice(input);
+    let Ok(request) = Request::parse(endpoint, &body) else { return };
+    let texts = || request.turns.iter().flat_map(|turn| &turn.texts);
+    let place = |text: &str| choice % (text.chars().count() + 1);
+    let notes = texts().map(|text| text.insert(place(&text.unescape()), NOTE)).collect();
+    let variant = Variant {
+        model: Some("\"other\""),
+        omits_usage_option: false,
+        as_stream: true,
+        drops_thinking: true,
+    };
+    let edited = Payload::new(&body, &request, notes).pieces(variant).concat();
+
+    let reread = Request::parse(endpoint, &edited);
+    assert!(reread.is_ok(), "the edits broke the JSON");
+    let actual = reread.iter().flat_map(|request| &request.turns).flat_map(|turn| &turn.texts);
+    let expected = texts().map(|text| {
+        let mut chars: Vec<char> = text.unescape().chars().collect();
+        let at = place(&text.unescape());
+        chars.splice(at..at, NOTE.chars());
+        String::from_iter(chars)
+    });
+    assert!(actual.map(|text| text.unescape().into_owned()).eq(expected));
+
+    let untouched = |document: &[u8]| {
+        let mut members: serde_json::Map<_, _> = serde_json::from_slice(document).ok()?;
+        let edited =
+            ["model", "stream", "stream_options", "thinking", endpoint.dialect.history_key()];
+        members.retain(|key, _| !edited.contains(&key.as_str()));
+        Some(members)
+    };
+    assert!(untouched(input).is_none_or(|before| untouched(&edited) == Some(before)));
+}
