@@ -7,7 +7,7 @@ use super::Gateway;
 use super::route::Route;
 use crate::access::Caller;
 use crate::upstream::Needs;
-use crate::wire::{ErrorReply, Request};
+use crate::wire::{Dialect, ErrorReply, Request};
 
 /// What a request's body means for where it may go.
 #[derive(Debug, Default)]
@@ -73,21 +73,22 @@ impl Clearance {
     pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a Request<'_>) -> Needs<'a> {
         Needs {
             model: Some(&request.model),
-            dialect: Some(request.endpoint.dialect),
+            dialect_is_guess: false,
             continues_at: self.continues_at.as_deref(),
             unfit_for_own_key: self.unfit_for_own_key,
-            ..needs_of(caller)
+            ..needs_of(caller, request.endpoint.dialect)
         }
     }
 }
 
 /// The needs of a call that any upstream may take.
-pub fn needs_of(caller: &Caller) -> Needs<'_> {
+pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
     Needs {
         owner: &caller.owner,
         credential_hash: caller.credential_hash,
         model: None,
-        dialect: None,
+        dialect,
+        dialect_is_guess: true,
         session: None,
         continues_at: None,
         unfit_for_own_key: None,

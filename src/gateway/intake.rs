@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{FutureExt, StreamExt, stream};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, EXPECT};
 use http::{HeaderMap, StatusCode};
+use tokio::task::yield_now;
 use tokio::time::timeout;
 
 use crate::upstream::{Body, Lease, Limits, UnknownEncoding, Upstreams};
@@ -15,6 +16,8 @@ use crate::wire::{ErrorReply, Malformed};
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
+
+const SLICE_LEN: usize = 64 << 10;
 
 /// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
 pub async fn read_decoded(
@@ -26,12 +29,20 @@ pub async fn read_decoded(
     if !headers.contains_key(CONTENT_ENCODING) {
         return Ok(sent);
     }
-    let sent = Body::new(stream::iter([Ok::<_, Infallible>(sent)]));
+    // Input that decodes to nothing meets no limit on size, so it must not hog its thread.
+    let slices = (0..sent.len())
+        .step_by(SLICE_LEN)
+        .map(move |at| sent.slice(at..sent.len().min(at + SLICE_LEN)));
+    let sent = Body::new(
+        stream::iter(slices).then(|slice| yield_now().map(|()| Ok::<_, Infallible>(slice))),
+    );
     let mut decoded = sent.decoded(headers).map_err(|UnknownEncoding| {
         let message = "the body's Content-Encoding must be gzip, zstd, br or deflate.";
         ErrorReply::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", message)
     })?;
-    collect(&mut decoded, 0, upstreams.buffers.lease(), &upstreams.limits).await
+    let limits = &upstreams.limits;
+    let collected = collect(&mut decoded, 0, upstreams.buffers.lease(), limits);
+    timeout(limits.read_request.0, collected).await.map_err(|_| too_slow(limits))?
 }
 
 pub async fn read_as_sent(

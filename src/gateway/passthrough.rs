@@ -38,7 +38,8 @@ impl Gateway {
         };
         let attempts = Attempts { id, upstreams: Mutex::default() };
         let result = if lists_models(&request) && self.upstreams.are_several() {
-            let models = self.upstreams.list_models(request, needs_of(&caller), &attempts).await;
+            let models =
+                self.upstreams.list_models(request, needs_of(&caller, dialect), &attempts).await;
             models.map(|models| Json(models).into_response())
         } else {
             let plan = self.plan_forward(&mut request, &caller).await?;
@@ -73,7 +74,11 @@ impl Gateway {
         }
         let unfit_for_own_key = (!lists_models(request)).then_some("this route");
         let model = parsed.as_ref().map(|it| &*it.model).filter(|model| !model.is_empty());
-        self.upstreams.plan_for_one(Needs { model, unfit_for_own_key, ..needs_of(caller) })
+        self.upstreams.plan_for_one(Needs {
+            model,
+            unfit_for_own_key,
+            ..needs_of(caller, request.dialect)
+        })
     }
 }
 

@@ -19,7 +19,7 @@ const FILE_NAME: &str = "steadygate.db";
 pub enum StoreError {
     #[error("cannot write to the data folder {}: {cause}; choose another with --data-dir", .path.display())]
     Folder { path: PathBuf, cause: io::Error },
-    #[error("cannot open the store {}: {cause}", .path.display())]
+    #[error("cannot open the store {}: {cause}; check the file and the disk's free space, or choose another folder with --data-dir", .path.display())]
     Open { path: PathBuf, cause: sqlx::Error },
 }
 

@@ -142,7 +142,8 @@ impl Attempt<'_> {
             return Ok(Answer::Whole(answer, Box::new(progress)));
         }
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
-        let events = EventStream::new(*voice, hides_usage, upstreams.limits.event.0);
+        let events = EventStream::new(*voice, hides_usage, upstreams.limits.event.0)
+            .expecting(payload.choices);
         let mut stream = Stream::new(body, events, Arc::clone(&self.candidate.upstream), upstreams);
         if let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) {
             let (events, progress) = stream.hold_all(first_token, observer).await?;

@@ -44,9 +44,9 @@ impl Lease {
     }
 
     /// The same for an answer. It is paid for and about to free its request, so it may pass the
-    /// limit by a quarter.
+    /// limit by an eighth.
     pub fn fit_answer(&mut self, len: usize) -> bool {
-        let ceiling = self.buffers.limit.saturating_add(self.buffers.limit / 4);
+        let ceiling = self.buffers.limit.saturating_add(self.buffers.limit / 8);
         self.resize(len) <= ceiling || len <= SMALL_ANSWER
     }
 

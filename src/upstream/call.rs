@@ -118,7 +118,8 @@ impl Upstreams {
                     self.repeats.mark(&plan.owner, payload.endpoint.path, payload.original());
                 (mark, self.repeats.was_given_up(mark))
             });
-            let next = plan.failed(&last.failure, !is_repeat);
+            // An upstream that cannot answer at all does not use up a repeat's one attempt.
+            let next = plan.failed(&last.failure, !is_repeat || last.failure.binds_one_upstream());
             observer.failed(&last, next.ok());
             match next {
                 Ok(wait) => {
@@ -126,7 +127,7 @@ impl Upstreams {
                     sleep(wait).await;
                 }
                 Err(stop) => {
-                    if stop != Stop::Refused {
+                    if stop != Stop::Refused && !is_repeat {
                         self.repeats.give_up(mark);
                     }
                     return Err(GaveUp::new(last, upstream, attempts, stop));

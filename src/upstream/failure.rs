@@ -126,10 +126,20 @@ impl Failure {
         }
     }
 
-    /// Whether a final failure leaves other upstreams worth a try. Encrypted reasoning can only be
-    /// read by the one that wrote it.
+    /// Whether a final failure leaves other upstreams worth a try. Encrypted reasoning and a
+    /// stored response are known only to the one that made them.
     pub fn binds_one_upstream(&self) -> bool {
-        self.is_spent_quota() || self.code() == Some("invalid_encrypted_content")
+        self.is_spent_quota()
+            || matches!(
+                self.code(),
+                Some("invalid_encrypted_content" | "previous_response_not_found")
+            )
+    }
+
+    /// It does not know the caller, or the model.
+    pub fn is_denial(&self) -> bool {
+        self.rejection()
+            .is_some_and(|rejection| matches!(rejection.status.as_u16(), 401 | 403 | 404))
     }
 
     pub fn is_rate_limit(&self) -> bool {

@@ -101,8 +101,10 @@ impl OwnKey {
             }
             Some([&masked, &text[from..]].concat())
         };
-        let plain = mask(text, &self.secret);
-        mask(plain.as_deref().unwrap_or(text), &self.secret.replace('/', r"\/")).or(plain)
+        let escapes = [('/', "/"), ('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
+        escapes.into_iter().fold(None, |masked: Option<Vec<u8>>, (plain, escaped)| {
+            mask(masked.as_deref().unwrap_or(text), &self.secret.replace(plain, escaped)).or(masked)
+        })
     }
 }
 

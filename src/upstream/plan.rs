@@ -58,7 +58,10 @@ impl Plan {
     /// Moves on to the next attempt, and gives the wait before it. `may_repeat` is the caller's veto.
     pub(super) fn failed(&mut self, failure: &Failure, may_repeat: bool) -> Result<Duration, Stop> {
         self.current().failed(failure);
-        if !may_repeat || (failure.class() == Class::Final && !failure.binds_one_upstream()) {
+        // A backup that is set up wrongly must not turn the first choice's hiccup into a refusal.
+        let is_local = failure.binds_one_upstream()
+            || (self.current > 0 && self.current().shuts_us_out(failure));
+        if !may_repeat || (failure.class() == Class::Final && !is_local) {
             return Err(Stop::Refused);
         }
         self.retries.count(failure)?;
@@ -85,12 +88,16 @@ impl Plan {
         Err(stop)
     }
 
-    /// The next one round that is not paused, or else the one whose pause ends first.
+    /// The next one round that is not paused, or else the one whose pause ends first. The last
+    /// attempt is kept for one that asked for a short wait, since the others have had theirs.
     fn next_in_line(&self) -> Option<usize> {
         let round =
             (1..=self.candidates.len()).map(|step| (self.current + step) % self.candidates.len());
-        round
-            .filter(|at| !self.candidates[*at].is_out)
-            .min_by_key(|at| self.candidates[*at].pause())
+        round.filter(|at| !self.candidates[*at].is_out).min_by_key(|at| {
+            let (pause, was_tried) =
+                (self.candidates[*at].pause(), self.candidates[*at].share.is_some());
+            let is_owed_a_turn = if pause.is_zero() { !was_tried } else { pause <= MAX_PAUSE };
+            (self.retries.is_last_attempt() && !is_owed_a_turn, pause)
+        })
     }
 }

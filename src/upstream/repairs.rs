@@ -52,6 +52,11 @@ impl Repairs {
             Failure::InBand(error) if failed.failure.class() == Class::Final => {
                 error.message.as_str().into()
             }
+            // A stream that cannot be assembled would fail alike each time, at full price.
+            Failure::Unreadable if sent.as_stream => {
+                self.stream_was_refused = true;
+                return false;
+            }
             _ => return false,
         };
         if !self.drops_thinking && call.payload.could_drop_thinking_for(&complaint) {

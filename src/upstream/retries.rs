@@ -57,6 +57,10 @@ impl Retries {
         }
     }
 
+    pub fn is_last_attempt(&self) -> bool {
+        self.attempts_left == 1
+    }
+
     pub fn backoff(&mut self) -> Duration {
         self.backoff.next().map_or(self.max_backoff, |wait| wait.min(self.max_backoff))
     }

@@ -14,8 +14,9 @@ pub struct Needs<'a> {
     pub credential_hash: [u8; 32],
     /// `None` for a call that names none, which any upstream may take.
     pub model: Option<&'a str>,
-    /// `None` on a route of no known dialect.
-    pub dialect: Option<&'a dyn Dialect>,
+    pub dialect: &'a dyn Dialect,
+    /// The route is of no known dialect, and `dialect` is only what the client seems to speak.
+    pub dialect_is_guess: bool,
     pub session: Option<&'a str>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
@@ -40,7 +41,9 @@ impl Upstreams {
     /// For a call that may mean something to one upstream alone, such as the fetch of a file.
     pub fn plan_for_one(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
         let mut candidates = self.candidates(needs)?;
-        candidates.truncate(1);
+        let fits = |it: &Candidate| it.gets_credential && it.upstream.speaks(needs.dialect);
+        let trusted = candidates.iter().position(fits);
+        let candidates = vec![candidates.swap_remove(trusted.unwrap_or(0))];
         Ok(Plan::new(candidates, needs.owner, None, &self.retry))
     }
 
@@ -48,15 +51,17 @@ impl Upstreams {
     pub(super) fn candidates(&self, needs: Needs<'_>) -> Result<Vec<Candidate>, ErrorReply> {
         let can_answer = |upstream: &&Arc<Upstream>| {
             needs.model.is_none_or(|model| upstream.serves(model))
-                && needs.dialect.is_none_or(|it| upstream.speaks(it))
+                && (needs.dialect_is_guess || upstream.speaks(needs.dialect))
         };
         let mut candidates = Vec::new();
-        let (mut barred_by, mut is_first_keyless) = (None, true);
+        let keyless = self.all.iter().filter(can_answer).filter(|upstream| upstream.key.is_none());
+        let trusted = keyless.min_by_key(|upstream| !upstream.speaks(needs.dialect));
+        let mut barred_by = None;
         for upstream in self.all.iter().filter(can_answer) {
             if upstream.key.is_none() {
-                let gets_credential = is_first_keyless || upstream.settings.forward_credential;
+                let gets_credential = trusted.is_some_and(|it| Arc::ptr_eq(it, upstream))
+                    || upstream.settings.forward_credential;
                 candidates.push(Candidate::new(upstream, gets_credential, needs));
-                is_first_keyless = false;
             } else if needs.unfit_for_own_key.is_none() {
                 candidates.push(Candidate::new(upstream, false, needs));
             } else {
@@ -76,14 +81,11 @@ impl Upstreams {
                 ))
             }
             None => {
-                let dialect = needs
-                    .dialect
-                    .map(|it| format!(" in the {} dialect", it.name()))
-                    .unwrap_or_default();
                 let message = format!(
-                    "no upstream serves the model {:?}{dialect}. /v1/models lists the models, and \
+                    "no upstream serves the model {:?} in the {} dialect. /v1/models lists the models, and \
                     `serves` and `dialects` under [[upstreams]] decide them.",
-                    needs.model.unwrap_or_default()
+                    needs.model.unwrap_or_default(),
+                    needs.dialect.name()
                 );
                 Err(ErrorReply::new(StatusCode::NOT_FOUND, "model_not_served", message))
             }

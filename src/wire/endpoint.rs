@@ -71,8 +71,9 @@ impl Endpoint {
 pub fn dialect_of(path: &str, headers: &HeaderMap) -> &'static dyn Dialect {
     if let Some(endpoint) = Endpoint::at(path) {
         endpoint.dialect
-    } else if segments(path).next() == Some("messages") || headers.contains_key("anthropic-version")
-    {
+    } else if let Some(parent) = segments(path).next().and_then(Endpoint::at) {
+        parent.dialect
+    } else if headers.contains_key("anthropic-version") {
         &Messages
     } else {
         &Chat

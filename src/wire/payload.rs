@@ -18,6 +18,8 @@ pub struct Payload {
     pub model: String,
     /// Whether the client asked for a stream.
     pub streamed: bool,
+    /// How many alternative answers it asked for.
+    pub choices: u32,
     body: Bytes,
     notes: Vec<Edit>,
     rename_model: Option<Edit>,
@@ -45,6 +47,7 @@ impl Payload {
             endpoint: request.endpoint,
             model: request.model.clone(),
             streamed: request.streamed,
+            choices: request.members.choices.count().unwrap_or(1),
             body: body.clone(),
             notes,
             rename_model: model

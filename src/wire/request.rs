@@ -38,27 +38,48 @@ pub(super) struct Members<'a> {
     pub stream_options: Json<'a>,
     pub thinking: Json<'a>,
     pub audio: Json<'a>,
+    pub choices: Json<'a>,
     background: Json<'a>,
     conversation: Json<'a>,
     previous: Json<'a>,
 }
 
 impl<'a> Members<'a> {
-    const KEYS: [&'static str; 8] = [
+    const KEYS: [&'static str; 9] = [
         "model",
         "stream",
         "stream_options",
         "thinking",
         "audio",
+        "n",
         "background",
         "conversation",
         "previous_response_id",
     ];
 
-    fn new(values: [Json<'a>; 8]) -> Self {
-        let [model, stream, stream_options, thinking, audio, background, conversation, previous] =
-            values;
-        Self { model, stream, stream_options, thinking, audio, background, conversation, previous }
+    fn new(values: [Json<'a>; 9]) -> Self {
+        let [
+            model,
+            stream,
+            stream_options,
+            thinking,
+            audio,
+            choices,
+            background,
+            conversation,
+            previous,
+        ] = values;
+        Self {
+            model,
+            stream,
+            stream_options,
+            thinking,
+            audio,
+            choices,
+            background,
+            conversation,
+            previous,
+        }
     }
 }
 

@@ -26,6 +26,7 @@ pub enum StreamEnd {
 pub struct EventStream {
     voice: Voice,
     hides_usage: bool,
+    choices: u32,
     scanner: Scanner,
     ready: Vec<u8>,
     events: u64,
@@ -39,6 +40,7 @@ impl EventStream {
         Self {
             voice,
             hides_usage,
+            choices: 1,
             scanner: Scanner::new(event_limit),
             ready: Vec::new(),
             events: 0,
@@ -46,6 +48,11 @@ impl EventStream {
             has_content: false,
             end: None,
         }
+    }
+
+    /// Without `[DONE]`, the stream is whole only once this many choices have finished.
+    pub fn expecting(self, choices: u32) -> Self {
+        Self { choices, ..self }
     }
 
     pub fn feed(&mut self, mut read: &[u8]) {
@@ -83,11 +90,9 @@ impl EventStream {
             }
             self.take_in(&unfinished);
         }
-        self.end.get_or_insert(if self.progress.is_finished() {
-            StreamEnd::Whole
-        } else {
-            StreamEnd::Cut
-        });
+        let is_whole = self.progress.is_finished()
+            && self.progress.choices_finished.count_ones() >= self.choices;
+        self.end.get_or_insert(if is_whole { StreamEnd::Whole } else { StreamEnd::Cut });
     }
 
     fn take_in(&mut self, frame: &[u8]) {

@@ -130,3 +130,29 @@ async fn other_failures_and_other_dialects_are_retried_as_they_were_sent() {
         assert_eq!(upstream.received()[1].body, upstream.received()[0].body);
     }
 }
+
+#[tokio::test]
+async fn content_that_switches_between_a_string_and_parts_loses_nothing() {
+    let part = |text: &str| json!({"type": "text", "text": text});
+    let contents = [json!("a"), json!([part("b")]), json!("c"), json!("")];
+    let choices = contents.map(|content| json!({"delta": {"content": content}, "finish_reason": (content == "").then_some("stop")}));
+    assert_eq!(assembled(&choices).await["content"], json!([part("a"), part("b"), part("c")]));
+}
+
+#[tokio::test]
+async fn a_stream_that_stops_before_its_second_choice_or_cannot_be_read_is_no_answer() {
+    let first_choice =
+        Reply::stream().send(API.answer_body("hi", true).replace("data: [DONE]\n\n", "")).close();
+    let half_a_character =
+        Reply::stream().send(API.answer_body("HALF", true).replace("HALF", r"\ud83d"));
+    let (gateway, upstream) =
+        rig([Reply::cloudflare(524), first_choice, half_a_character, API.answer("whole", false)])
+            .await;
+
+    let answer = gateway.call(API, &json!({"model": "m", "n": 2})).ask().await;
+
+    assert_eq!(answer.body, API.answer_body("whole", false));
+    let streamed: Vec<bool> =
+        upstream.received().iter().map(|sent| sent.json()["stream"] == true).collect();
+    assert_eq!(streamed, [false, true, true, false]);
+}

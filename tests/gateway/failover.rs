@@ -142,3 +142,34 @@ async fn with_all_paused_the_shortest_pause_is_waited_out() {
     let received = upstreams[0].received();
     assert!(received[1].at - received[0].at >= millis(300));
 }
+
+#[tokio::test]
+async fn a_backup_that_cannot_answer_does_not_turn_a_hiccup_into_a_refusal() {
+    let unknown_response = Reply::json(400, &API.error("previous_response_not_found", "no"));
+    for refusal in [Reply::status(401), Reply::status(404), unknown_response] {
+        let (gateway, upstreams) = rig_several(
+            "",
+            [("", vec![Reply::nothing(), Reply::nothing(), ok()]), ("", vec![refusal])],
+        )
+        .await;
+        assert_eq!((route(&gateway, "s").await, counts(&upstreams)), ("a 4".into(), [3, 1]));
+    }
+}
+
+#[tokio::test]
+async fn a_dead_backup_leaves_an_attempt_for_the_upstream_that_asked_for_a_wait() {
+    let limited = Reply::status(429).header("retry-after", "1");
+    let (gateway, _upstreams) =
+        rig_several("", [("", vec![limited, ok()]), ("", vec![Reply::status(503)])]).await;
+    assert_eq!(gateway.hello(API, true).ask().await.ours("upstream"), Some("a"));
+}
+
+#[tokio::test]
+async fn a_repeat_gets_past_an_upstream_whose_quota_is_spent() {
+    let spent = Reply::json(429, &API.error("insufficient_quota", "no"));
+    let recovering = vec![Reply::nothing(); 7].into_iter().chain([ok()]).collect();
+    let (gateway, _upstreams) = rig_several("", [("", vec![spent]), ("", recovering)]).await;
+    for status in [502, 200] {
+        assert_eq!(gateway.hello(API, true).ask().await.status, status);
+    }
+}

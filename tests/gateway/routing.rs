@@ -157,3 +157,21 @@ async fn an_unknown_route_stays_with_the_first_keyless_upstream() {
         (200, [0, 2, 0])
     );
 }
+
+#[tokio::test]
+async fn without_a_model_the_credential_goes_by_the_dialect_that_the_client_speaks() {
+    let any = || vec![Reply::json(200, &json!({"data": []}))];
+    let (gateway, upstreams) =
+        rig_several("", [(r#"dialects = ["chat"]"#, any()), ("", any())]).await;
+    for call in [
+        gateway.get("/v1/models"),
+        gateway.get("/v1/models/x"),
+        gateway.post("/v1/messages/batches", "{}"),
+    ] {
+        call.header("x-api-key", "sk-ant-1").header("anthropic-version", "1").ask().await;
+    }
+    let keys = |upstream: &ScriptedUpstream| {
+        upstream.received().iter().filter(|sent| sent.header("x-api-key").is_some()).count()
+    };
+    assert_eq!((upstreams.each_ref().map(keys), counts(&upstreams)), ([0, 3], [1, 3]));
+}

@@ -28,7 +28,7 @@ pub struct Candidate {
     pub(super) share: Option<Share>,
     /// It gets no further attempt.
     pub(super) is_out: bool,
-    gets_credential: bool,
+    pub gets_credential: bool,
     pause_key: ([u8; 32], String),
     not_before: Instant,
 }
@@ -73,6 +73,11 @@ impl Candidate {
         self.upstream.breaker.answered();
         self.upstream.pauses.remove(&self.pause_key);
         self.share.iter().for_each(Share::answered);
+    }
+
+    /// Whether it turns away the gateway, which sent it a key of its own or none, and not the client.
+    pub(super) fn shuts_us_out(&self, failure: &Failure) -> bool {
+        !self.gets_credential && failure.is_denial()
     }
 
     pub(super) fn failed(&mut self, failure: &Failure) {

@@ -1,11 +1,11 @@
 //! Joins a chat stream's chunks into the answer that a call without `stream` would have had.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::wire::json::Json;
 use crate::wire::sse::{Event, Scanner};
 
-/// Members whose text arrives in parts. Of any other, the latest value wins.
+/// Members whose text arrives in parts. Of any other, the latest value wins, but the first id.
 const TEXT_KEYS: [&str; 9] = [
     "arguments",
     "content",
@@ -59,15 +59,24 @@ fn merge(whole: &mut Map<String, Value>, part: Map<String, Value>) {
                 // Most upstreams send a function's name once, some in parts, and some every time.
                 if TEXT_KEYS.contains(&&*key) || (key == "name" && *so_far != part) {
                     so_far.push_str(&part);
-                } else if !part.is_empty() {
+                } else if so_far.is_empty() || (!part.is_empty() && key != "id") {
                     *so_far = part;
                 }
+            }
+            // Content may switch between a string and a list of parts.
+            (Value::Array(so_far), Value::String(text)) => so_far.extend(text_part(&text)),
+            (so_far @ Value::String(_), Value::Array(parts)) => {
+                *so_far = so_far.as_str().and_then(text_part).into_iter().chain(parts).collect();
             }
             // A closing chunk may send zeros over real counts.
             (Value::Number(_), Value::Number(number)) if number.as_u64() == Some(0) => {}
             (so_far, part) => *so_far = part,
         }
     }
+}
+
+fn text_part(text: &str) -> Option<Value> {
+    (!text.is_empty()).then(|| json!({"type": "text", "text": text}))
 }
 
 fn empty_like(value: &Value) -> Value {
@@ -84,7 +93,8 @@ fn merge_item(list: &mut Vec<Value>, key: &str, item: Value) {
         "choices" => index_of(earlier) == index_of(&item),
         // Some upstreams give every call index 0, or none, and only the ids tell them apart.
         "tool_calls" => {
-            let id = item["id"].as_str().filter(|id| !id.is_empty());
+            let is_named = item["function"]["name"].as_str().is_some_and(|name| !name.is_empty());
+            let id = item["id"].as_str().filter(|id| is_named && !id.is_empty());
             index_of(earlier) == index_of(&item) && id.is_none_or(|id| earlier["id"] == id)
         }
         "reasoning_details" | "thinking_blocks" => {
