@@ -32,7 +32,10 @@ async fn main() {
     let answered = Arc::new(Mutex::new(Count::default()));
     let upstream = flaky_upstream(Arc::clone(&answered));
     let home = Home::new();
-    home.write("config.toml", "prices.m = { input = 2, output = 10 }");
+    home.write(
+        "config.toml",
+        "timeouts.hold_headers = \"10s\"\nprices.m = { input = 2, output = 10 }",
+    );
     let mut gateway = home.serve(&upstream.url()).await;
     let (pid, start) = (gateway.pid(), Instant::now());
     let idle_sockets = usage::sockets(pid);

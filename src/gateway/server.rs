@@ -13,7 +13,6 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Gateway, connection};
-use crate::units::Span;
 use crate::upstream::Limits;
 
 /// After a failed accept, which mostly means that no file descriptor is free.
@@ -44,14 +43,17 @@ pub async fn serve(
     server.accept_until(signals.next()).await;
 
     draining.cancel();
+    tracing::info!("stopping: calls in flight get {}, or until the next signal", timeouts.shutdown);
     let is_hurried =
         server.accept_until(timeout(timeouts.drain_delay.0, signals.next())).await.is_ok();
     let Server { listener, mut connections, .. } = server;
     drop(listener);
     closing.cancel();
-    tokio::select! {
-        () = all_ended(&mut connections) => {}
-        () = wait_or_hurry(timeouts.shutdown, is_hurried, signals.next()) => {}
+    if !is_hurried {
+        tokio::select! {
+            () = all_ended(&mut connections) => {}
+            _ = timeout(timeouts.shutdown.0, signals.next()) => {}
+        }
     }
 
     gateway.cut_off.cancel();
@@ -61,15 +63,6 @@ pub async fn serve(
 
 async fn all_ended(connections: &mut JoinSet<()>) {
     while connections.join_next().await.is_some() {}
-}
-
-async fn wait_or_hurry(shutdown: Span, is_hurried: bool, signal: impl Future) {
-    if !is_hurried {
-        // Idle connections close at once, and need no word in the log.
-        sleep(ACCEPT_PAUSE.min(shutdown.0)).await;
-        tracing::info!("stopping: calls in flight get {shutdown}, or until the next signal");
-        let _ = timeout(shutdown.0.saturating_sub(ACCEPT_PAUSE), signal).await;
-    }
 }
 
 struct Server {

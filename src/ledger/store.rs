@@ -53,14 +53,16 @@ impl Store {
     pub async fn open(data_dir: &Path) -> Result<Self, StoreError> {
         let exists = Self::path_in(data_dir).try_exists();
         let exists = exists.map_err(|cause| open_error(data_dir, cause.into()))?;
-        let options = if exists { options(data_dir) } else { in_memory() };
         let starting = exists.then(|| start_lock(data_dir));
+        let options = match starting {
+            None => in_memory(),
+            Some(Ok(_)) => options(data_dir),
+            // Someone who may read the folder but not write to it gets the store as it stands.
+            Some(Err(_)) => return Self::connect(data_dir, read_only(data_dir)).await,
+        };
         let store = Self::connect(data_dir, options).await?;
-        // Someone who may read the folder but not write to it gets the store as it stands.
-        if !matches!(starting, Some(Err(_))) {
-            store.migrate().await?;
-            store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
-        }
+        store.migrate().await?;
+        store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
         Ok(store)
     }
 
@@ -117,6 +119,12 @@ fn options(data_dir: &Path) -> SqliteConnectOptions {
         .filename(Store::path_in(data_dir))
         .synchronous(SqliteSynchronous::Normal)
         .busy_timeout(Duration::from_secs(5))
+}
+
+/// SQLite would make a journal even to read. Without one, no process has the store open.
+fn read_only(data_dir: &Path) -> SqliteConnectOptions {
+    let has_journal = data_dir.join(format!("{FILE_NAME}-wal")).exists();
+    options(data_dir).read_only(true).immutable(!has_journal)
 }
 
 fn in_memory() -> SqliteConnectOptions {

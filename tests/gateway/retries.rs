@@ -31,7 +31,11 @@ async fn a_524_a_reset_and_then_an_answer() {
     assert_eq!((&attempts[2]["status"], &attempts[2]["failure"]), (&json!(200), &Value::Null));
     gateway.stop().await;
     let log = gateway.log();
-    assert_eq!(log.lines().count(), 4, "one for each retry, the call and the stop: {log}");
+    assert_eq!(
+        log.lines().count(),
+        5,
+        "one for each retry and the call, and two for the stop: {log}"
+    );
     assert!(log.contains("Cloudflare 524") && log.contains("cost=$0.003"), "{log}");
 }
 

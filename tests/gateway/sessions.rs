@@ -146,5 +146,5 @@ async fn clients_text_stays_text() {
         (&row["session"], &row["model"]),
         (&json!(id), &json!("a\u{fffd}ERROR forged\u{fffd}[2J"))
     );
-    assert_eq!(gateway.log().lines().count(), 2, "one for the call, and one for the stop");
+    assert_eq!(gateway.log().lines().count(), 3, "one for the call, and two for the stop");
 }

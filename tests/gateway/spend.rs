@@ -136,3 +136,14 @@ async fn a_line_does_not_say_nothing_was_spent_when_something_may_have_been() {
     let line = gateway.home.run("spend --session s --format line").await.stdout;
     assert_eq!(line, "spend: $0 (<$0.001 possibly billed)\n");
 }
+
+#[tokio::test]
+async fn a_store_that_cannot_be_written_is_still_read() {
+    let mut gateway = spent().await;
+    // Root may write anywhere, but not even root can lock a folder as a file.
+    std::fs::remove_file(gateway.home.path("data/start.lock")).unwrap();
+    std::fs::create_dir(gateway.home.path("data/start.lock")).unwrap();
+    assert_eq!(gateway.home.spend("--session a").await["cost_usd"], "0.006");
+    gateway.stop().await;
+    assert_eq!(gateway.home.spend("--session a").await["cost_usd"], "0.006");
+}
