@@ -110,7 +110,14 @@ async fn a_client_that_only_announces_a_body_takes_no_room() {
     assert_eq!(status().await, 200);
 
     idle.write_all(&vec![b' '; 900 << 10]).await.unwrap();
-    eventually("its bytes to count", async || status().await == 503).await;
+    // It only asks for room, since taking some could crowd out the bytes that are awaited.
+    let asking = head(500 << 10).replace("host:", "expect: 100-continue\r\nhost:");
+    let is_refused = async || {
+        let mut status_line = [0; 12];
+        gateway.raw(&asking).await.read_exact(&mut status_line).await.unwrap();
+        &status_line == b"HTTP/1.1 503"
+    };
+    eventually("its bytes to count", is_refused).await;
     drop(idle);
     eventually("room again", async || status().await == 200).await;
 }
