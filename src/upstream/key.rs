@@ -1,6 +1,6 @@
 //! An upstream's own key: read at the start, added to each request, and kept out of each answer.
 
-use std::{env, fmt, fs};
+use std::{env, fmt, fs, iter};
 
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
@@ -18,6 +18,8 @@ const MIN_SECRET_LEN: usize = 4;
 
 pub struct OwnKey {
     secret: String,
+    /// What is masked.
+    spellings: Vec<String>,
     header: Option<HeaderName>,
 }
 
@@ -50,7 +52,7 @@ impl OwnKey {
             return Err(format!("{source} must hold the key alone, on one line"));
         }
         let header = settings.key_header.as_ref().and_then(|name| name.parse().ok());
-        Ok(Some(Self { secret: secret.to_owned(), header }))
+        Ok(Some(Self { secret: secret.to_owned(), spellings: spellings(secret), header }))
     }
 
     pub fn sign(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
@@ -89,23 +91,34 @@ impl OwnKey {
         }
     }
 
-    /// `None` if the key is not in `text`, as it is or as JSON may escape it.
+    /// `None` if the key is not in `text`.
     fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let mask = |text: &[u8], secret: &str| {
-            let mut found = memmem::find_iter(text, secret).peekable();
-            found.peek().filter(|_| secret.len() >= MIN_SECRET_LEN)?;
-            let (mut masked, mut from) = (Vec::new(), 0);
-            for at in found {
-                masked.extend([&text[from..at], MASK.as_bytes()].concat());
-                from = at + secret.len();
-            }
-            Some([&masked, &text[from..]].concat())
-        };
-        let escapes = [('/', "/"), ('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
-        escapes.into_iter().fold(None, |masked: Option<Vec<u8>>, (plain, escaped)| {
-            mask(masked.as_deref().unwrap_or(text), &self.secret.replace(plain, escaped)).or(masked)
+        self.spellings.iter().fold(None, |masked: Option<Vec<u8>>, spelling| {
+            mask(masked.as_deref().unwrap_or(text), spelling).or(masked)
         })
     }
+}
+
+/// The key as it is, and as JSON may escape it.
+fn spellings(secret: &str) -> Vec<String> {
+    let escapes = [('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
+    let others = escapes
+        .into_iter()
+        .filter(|(plain, _)| secret.contains(*plain))
+        .map(|(plain, written)| secret.replace(plain, written));
+    iter::once(secret.to_owned()).chain(others).filter(|it| it.len() >= MIN_SECRET_LEN).collect()
+}
+
+/// `None` if `secret` is not in `text`.
+fn mask(text: &[u8], secret: &str) -> Option<Vec<u8>> {
+    let mut found = memmem::find_iter(text, secret).peekable();
+    found.peek()?;
+    let (mut masked, mut from) = (Vec::new(), 0);
+    for at in found {
+        masked.extend([&text[from..at], MASK.as_bytes()].concat());
+        from = at + secret.len();
+    }
+    Some([&masked, &text[from..]].concat())
 }
 
 impl fmt::Debug for OwnKey {

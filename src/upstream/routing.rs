@@ -54,10 +54,11 @@ impl Upstreams {
                 && (needs.dialect_is_guess || upstream.speaks(needs.dialect))
         };
         let mut candidates = Vec::new();
-        let keyless = self.all.iter().filter(can_answer).filter(|upstream| upstream.key.is_none());
+        let fitting: Vec<&Arc<Upstream>> = self.all.iter().filter(can_answer).collect();
+        let keyless = fitting.iter().copied().filter(|upstream| upstream.key.is_none());
         let trusted = keyless.min_by_key(|upstream| !upstream.speaks(needs.dialect));
         let mut barred_by = None;
-        for upstream in self.all.iter().filter(can_answer) {
+        for upstream in fitting {
             if upstream.key.is_none() {
                 let gets_credential = trusted.is_some_and(|it| Arc::ptr_eq(it, upstream))
                     || upstream.settings.forward_credential;

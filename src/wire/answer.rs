@@ -98,18 +98,14 @@ pub enum WholeAnswer {
 
 pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
     let body = String::from_utf8_lossy(body);
-    let Some(answer) = Json::parse(body.trim_start_matches('\u{feff}')).filter(|it| it.is_object())
-    else {
+    let document = body.trim_start_matches('\u{feff}');
+    let Some((answer, kinds)) = Json::parse_object(document, ["object", "type"]) else {
         return WholeAnswer::Unreadable;
     };
     let mut progress = Progress::default();
     // vLLM and some routers send the error's members at the top.
-    let is_flat_error =
-        || answer.fields(["object", "type"]).iter().any(|it| it.raw() == r#""error""#);
-    match dialect
-        .read_whole(answer, &mut progress)
-        .or_else(|| Reported::read(is_flat_error().then_some(answer)?))
-    {
+    let flat_error = kinds.iter().any(|kind| kind.raw() == r#""error""#).then_some(answer);
+    match dialect.read_whole(answer, &mut progress).or_else(|| Reported::read(flat_error?)) {
         Some(error) => WholeAnswer::HoldsError(error, progress),
         None => WholeAnswer::Good(progress),
     }

@@ -21,6 +21,15 @@ impl<'a> Json<'a> {
         serde_json::from_str::<&RawValue>(document).ok().map(|value| Self(value.get()))
     }
 
+    /// `None` unless `document` is one well-formed object. Finds its named members in the same pass.
+    pub fn parse_object<const N: usize>(
+        document: &'a str,
+        keys: [&str; N],
+    ) -> Option<(Self, [Self; N])> {
+        let members = read_object(document, keys).ok()?;
+        Some((Self(document.trim()), members))
+    }
+
     /// The value's own bytes; empty if it is absent.
     pub fn raw(self) -> &'a str {
         self.0

@@ -14,7 +14,7 @@ use crate::upstream::{Upstream, headers};
 use crate::wire::Dialect;
 
 /// Keeps an absurd `Retry-After` from overflowing the clock.
-const MAX_PAUSE: Duration = Duration::from_hours(1);
+const MAX_REMEMBERED_PAUSE: Duration = Duration::from_hours(1);
 
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
@@ -92,7 +92,7 @@ impl Candidate {
         self.probe = None;
         self.not_before = Instant::now();
         if let Some(wait) = failure.retry_after() {
-            self.not_before += wait.min(MAX_PAUSE);
+            self.not_before += wait.min(MAX_REMEMBERED_PAUSE);
             self.upstream.pauses.insert(self.pause_key.clone(), self.not_before);
         }
     }
