@@ -1,28 +1,48 @@
 //! Who is calling, and what they may reach.
 
 mod credentials;
+mod keyring;
 mod local;
+pub mod secret;
 mod settings;
+mod stand_in;
+mod tokens;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use http::{HeaderMap, StatusCode};
+use keyring::Keyring;
+use secret::{Hash, hash};
 pub use settings::AccessSettings;
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
+pub use stand_in::StandIn;
+pub use tokens::Tokens;
 
+use crate::ledger::{Key, Ledger, Secret, owner};
 use crate::wire::ErrorReply;
 
 /// Keys that only their maker should ever see.
 const MAKERS_KEY_PREFIXES: [&str; 4] = ["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-"];
 
-type Hash = [u8; 32];
+/// Whom a listener serves.
+#[derive(Debug)]
+pub enum Audience {
+    /// Anyone, since each brings the credential that is forwarded.
+    Forwarding,
+    /// Anyone, at the cost of the upstreams' own keys.
+    Anonymous,
+    KeyHolders,
+    /// The agent of one `run`. It must show one of these, if there are any.
+    Agent(Vec<StandIn>),
+}
 
 #[derive(Debug)]
 pub struct Access {
     is_loopback: bool,
+    audience: Audience,
     salt: Vec<u8>,
-    admin_tokens: Vec<Hash>,
+    tokens: Tokens,
+    keyring: Keyring,
 }
 
 #[derive(Debug)]
@@ -32,62 +52,121 @@ pub struct Caller {
     /// Salted; the same whichever header carried the credential.
     pub credential_hash: Hash,
     pub has_makers_key: bool,
+    secret: Option<Arc<Secret>>,
+}
+
+impl Caller {
+    pub fn key(&self) -> Option<&Key> {
+        self.secret.as_ref().map(|secret| &secret.key)
+    }
 }
 
 impl Access {
-    pub fn new(listener: SocketAddr, salt: &[u8], admin_tokens: &[String]) -> Self {
-        let admin_tokens = admin_tokens.iter().map(|token| hash(salt, token.as_bytes())).collect();
+    pub fn new(listener: SocketAddr, audience: Audience, tokens: Tokens, ledger: &Ledger) -> Self {
         Self {
             is_loopback: listener.ip().to_canonical().is_loopback(),
-            salt: salt.to_vec(),
-            admin_tokens,
+            audience,
+            salt: ledger.salt().to_vec(),
+            tokens,
+            keyring: Keyring::new(ledger.store().clone()),
         }
     }
 
-    /// Identifies the sender of a call that will go upstream. Where it `may_spend_our_key`, the
-    /// credential that it shows proves nothing: any web page can make one up.
-    pub fn authenticate(
+    /// Identifies the sender of a call that will go upstream, and takes the gateway's own keys out
+    /// of its headers.
+    pub async fn authenticate(
         &self,
-        headers: &HeaderMap,
-        may_spend_our_key: bool,
+        headers: &mut HeaderMap,
+        query: Option<&str>,
     ) -> Result<Caller, ErrorReply> {
-        if credentials::all(headers).any(|credential| self.is_admin_token(credential)) {
-            let message = "an admin token never goes upstream. Give the agent the upstream's key.";
-            return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_misused", message));
+        self.tokens.keep_from_upstream(headers)?;
+        secret::refuse_in_query(query)?;
+        let shown = credentials::gateway_key(headers).map(|key| hash(&self.salt, key));
+        let secret = match (&self.audience, shown) {
+            (Audience::Agent(stand_ins), _) => {
+                self.admit_agent(headers, stand_ins).await?;
+                None
+            }
+            (_, Some(shown)) => Some(self.keyring.admit(shown).await?),
+            (Audience::KeyHolders, None) => return Err(key_required()),
+            (_, None) => {
+                self.admit_stranger(headers)?;
+                None
+            }
+        };
+        // Under `run` it may be the key of another gateway, which is the upstream.
+        if !matches!(self.audience, Audience::Agent(_)) {
+            secret::remove_from(headers);
         }
+        Ok(self.caller(headers, secret))
+    }
+
+    fn caller(&self, headers: &HeaderMap, secret: Option<Arc<Secret>>) -> Caller {
         let credential = credentials::all(headers).next();
-        if self.is_loopback && may_spend_our_key {
-            local::require(
-                headers,
-                "It could spend an upstream's key, so send it straight from this machine.",
-            )?;
-        } else if self.is_loopback && credential.is_none() {
-            local::require(headers, "Send a key with it, or send it straight from this machine.")?;
-        } else if may_spend_our_key {
-            local::refuse_pages(headers)?;
-        }
-        let credential_hash = hash(&self.salt, credential.unwrap_or_default());
-        let owner = match credential {
-            _ if self.is_loopback => "local".to_owned(),
-            Some(_) => format!("credential-{}", hex::encode(&credential_hash[..8])),
-            None => "anonymous".to_owned(),
+        let mut credential_hash = hash(&self.salt, credential.unwrap_or_default());
+        let owner = match (&secret, credential) {
+            (Some(secret), _) => {
+                // By name, so that fingerprints outlast a rotation.
+                credential_hash = hash(&credential_hash, secret.key.name.as_bytes());
+                secret.key.name.clone()
+            }
+            _ if self.is_loopback => owner::LOCAL.to_owned(),
+            (None, Some(_)) => {
+                format!("{}{}", owner::CREDENTIAL, hex::encode(&credential_hash[..8]))
+            }
+            (None, None) => owner::ANONYMOUS.to_owned(),
         };
         let has_makers_key = credentials::all(headers).any(|credential| {
             MAKERS_KEY_PREFIXES.iter().any(|prefix| credential.starts_with(prefix.as_bytes()))
         });
-        Ok(Caller { owner, credential_hash, has_makers_key })
+        Caller { owner, credential_hash, has_makers_key, secret }
+    }
+
+    /// Where a call can spend a key of ours, the credential that it shows proves nothing: any web
+    /// page can make one up.
+    fn admit_stranger(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
+        match (matches!(self.audience, Audience::Anonymous), self.is_loopback) {
+            (true, true) => local::require(
+                headers,
+                "It could spend an upstream's key, so send a gateway key with it, or send it straight from this machine.",
+            ),
+            (true, false) => local::refuse_pages(headers),
+            (false, true) if credentials::all(headers).next().is_none() => local::require(
+                headers,
+                "Send a key with it, or send it straight from this machine.",
+            ),
+            (false, _) => Ok(()),
+        }
+    }
+
+    async fn admit_agent(
+        &self,
+        headers: &mut HeaderMap,
+        stand_ins: &[StandIn],
+    ) -> Result<(), ErrorReply> {
+        if stand_ins.is_empty() {
+            self.admit_stranger(headers)?;
+        } else {
+            stand_in::exchange(headers, stand_ins)?;
+        }
+        let keys: Vec<Hash> = credentials::all(headers)
+            .filter(|it| secret::is_one(it))
+            .map(|it| hash(&self.salt, it))
+            .collect();
+        for key in keys {
+            if self.keyring.knows(key).await? {
+                let message =
+                    "a key of this store never goes upstream. Give the agent the upstream's key.";
+                return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "key_misused", message));
+            }
+        }
+        Ok(())
     }
 
     /// The rule for `/admin`: a token if one is set, and otherwise this machine alone.
-    pub fn admit_admin(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
-        if !self.admin_tokens.is_empty() {
-            let message = "send STEADYGATE_ADMIN_TOKEN or STEADYGATE_READ_TOKEN as a Bearer token.";
-            match credentials::bearer(headers) {
-                Some(token) if self.is_admin_token(token) => Ok(()),
-                _ => {
-                    Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_required", message))
-                }
-            }
+    pub fn admit_admin(&self, headers: &HeaderMap, only_reads: bool) -> Result<(), ErrorReply> {
+        if self.tokens.are_set() {
+            self.tokens.admit(headers, only_reads)
         } else if self.is_loopback {
             local::require(headers, "Set STEADYGATE_ADMIN_TOKEN to reach it from elsewhere.")
         } else {
@@ -96,12 +175,13 @@ impl Access {
             Err(ErrorReply::new(StatusCode::FORBIDDEN, "admin_disabled", message))
         }
     }
-
-    fn is_admin_token(&self, credential: &[u8]) -> bool {
-        self.admin_tokens.iter().any(|token| token.ct_eq(&hash(&self.salt, credential)).into())
-    }
 }
 
-fn hash(salt: &[u8], secret: &[u8]) -> Hash {
-    Sha256::new().chain_update(salt).chain_update(secret).finalize().into()
+fn key_required() -> ErrorReply {
+    let message = format!(
+        "this gateway needs one of its own keys, which begin with {}, in place of the API key or in \
+        x-steadygate-key. Its operator makes one with `steadygate keys create NAME`.",
+        secret::PREFIX
+    );
+    ErrorReply::new(StatusCode::UNAUTHORIZED, "key_required", message)
 }

@@ -1,6 +1,10 @@
 //! The command line.
 
 mod check;
+mod examples;
+mod keys;
+mod node;
+mod run;
 mod serve;
 mod spend;
 
@@ -8,16 +12,19 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::config::{Config, ConfigError, Overrides};
+use crate::gateway::TlsError;
 use crate::ledger::StoreError;
+use crate::reports::Question;
 use crate::upstream::SetupError;
 
 /// An HTTP gateway for LLM agents: it retries failures unseen, keeps agents on the job with short
 /// notes, and meters every session.
 #[derive(Debug, Parser)]
-#[command(name = "steadygate", version)]
+#[command(name = "steadygate", version, after_help = examples::ALL)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -28,25 +35,39 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Run the gateway (the default)
+    #[command(after_help = examples::SERVE)]
     Serve,
+    /// Run one agent as one session, through a gateway of its own
+    #[command(after_help = examples::RUN)]
+    Run(run::Args),
     /// Report spend from the store, whether or not a gateway is running
-    Spend(spend::Args),
+    #[command(after_help = examples::SPEND)]
+    Spend(Box<Question>),
+    /// Make and manage gateway keys
+    #[command(subcommand, after_help = examples::KEYS)]
+    Keys(keys::Command),
     /// Check the configuration and print the effective one
+    #[command(after_help = examples::CHECK)]
     Check,
+    /// Print a shell's completions
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: Shell },
 }
 
 /// Each prints as one plain sentence.
 #[derive(Debug, thiserror::Error)]
-enum Error {
+pub enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
     Upstream(#[from] SetupError),
+    #[error(transparent)]
+    Tls(#[from] TlsError),
     #[error("cannot listen on {address}: {cause}; choose another address with --listen")]
     Listen { address: SocketAddr, cause: io::Error },
-    #[error("cannot read the store: {0}")]
+    #[error("cannot use the store: {0}")]
     Query(#[from] sqlx::Error),
     #[error("the store could not be written, so spend is missing from it; records lost: {0}")]
     LostRecords(u64),
@@ -58,8 +79,8 @@ enum Error {
 
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+    match dispatch(Cli::parse()) {
+        Ok(code) => code,
         // As in `steadygate spend | head -1`.
         Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
@@ -69,14 +90,27 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<(), Error> {
-    let config = Config::load(&cli.overrides)?;
+fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
+    let config = || Config::load(&cli.overrides);
+    match cli.command.unwrap_or(Command::Serve) {
+        Command::Serve => block_on(serve::run(config()?))?,
+        Command::Run(args) => return block_on(run::run(args, config()?)),
+        Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
+        Command::Keys(command) => block_on(keys::run(command, &config()?))?,
+        Command::Check => check::run(&config()?)?,
+        Command::Completions { shell } => {
+            // The generator would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "steadygate", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn block_on<T>(command: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     let runtime = tokio::runtime::Runtime::new()?;
-    let result = match cli.command.unwrap_or(Command::Serve) {
-        Command::Serve => runtime.block_on(serve::run(config)),
-        Command::Spend(args) => runtime.block_on(spend::run(&args, &config)),
-        Command::Check => check::run(&config),
-    };
+    let result = runtime.block_on(command);
     // A DNS look-up that hangs must not hold up the exit.
     runtime.shutdown_background();
     result

@@ -3,7 +3,6 @@
 mod file;
 mod listen;
 
-use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -11,7 +10,11 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::access::AccessSettings;
-use crate::pricing::Price;
+use crate::alerts::AlertSettings;
+use crate::budget::BudgetSettings;
+use crate::gateway::TlsSettings;
+use crate::ledger::Retention;
+use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
 use listen::Listen;
@@ -64,8 +67,12 @@ pub struct Config {
     pub retry: Retry,
     pub timeouts: Timeouts,
     pub limits: Limits,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub prices: BTreeMap<String, Price>,
+    pub tls: TlsSettings,
+    #[serde(skip_serializing_if = "Prices::is_empty")]
+    pub prices: Prices,
+    pub budget: BudgetSettings,
+    pub alerts: AlertSettings,
+    pub retention: Retention,
     pub rules: Rules,
     pub access: AccessSettings,
 }
@@ -94,6 +101,11 @@ impl Config {
         }
         config.data_dir = std::path::absolute(&config.data_dir).unwrap_or(config.data_dir);
         Ok(config)
+    }
+
+    /// Whether a call can spend a key that is not its client's.
+    pub fn has_upstream_key(&self) -> bool {
+        self.upstreams.iter().any(UpstreamSettings::has_own_key)
     }
 }
 

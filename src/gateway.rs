@@ -7,12 +7,16 @@ mod intake;
 mod log;
 mod options;
 mod passthrough;
+mod price_lists;
+mod refusals;
 mod relay;
 mod respond;
 mod route;
+mod run;
 mod server;
 mod sessions;
 mod tab;
+mod tls;
 
 use std::sync::Arc;
 
@@ -21,16 +25,20 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use http::request::Parts;
 use options::Options;
+use price_lists::PriceLists;
 use relay::Relay;
 use route::Route;
-pub use server::serve;
+pub use run::{Ending, Run, Story};
+pub use server::{Listener, serve};
 use sessions::{Claim, Sessions};
 use tab::{Opening, Tab};
+pub use tls::{TlsError, TlsSettings};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::access::Access;
 use crate::agents;
+use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::{Mode, Rules};
@@ -42,9 +50,13 @@ pub struct Gateway {
     access: Arc<Access>,
     rules: Rules,
     pricing: Pricing,
+    budgets: Arc<Budgets>,
     upstreams: Upstreams,
     ledger: Ledger,
+    /// Set where the gateway is one agent's own.
+    run: Option<Arc<Run>>,
     sessions: Sessions,
+    price_lists: PriceLists,
     /// Cancelled when the gateway stops and calls in flight have had their time.
     cut_off: CancellationToken,
 }
@@ -54,17 +66,24 @@ impl Gateway {
         access: Arc<Access>,
         rules: Rules,
         pricing: Pricing,
+        budgets: Arc<Budgets>,
         upstreams: Upstreams,
         ledger: Ledger,
+        run: Option<Arc<Run>>,
     ) -> Arc<Self> {
+        let (sessions, price_lists) = (Sessions::new(), PriceLists::new(&upstreams));
+        let cut_off = CancellationToken::new();
         Arc::new(Self {
             access,
             rules,
             pricing,
+            budgets,
             upstreams,
             ledger,
-            sessions: Sessions::new(),
-            cut_off: CancellationToken::new(),
+            run,
+            sessions,
+            price_lists,
+            cut_off,
         })
     }
 
@@ -80,6 +99,7 @@ impl Gateway {
         };
         let mut response = result.unwrap_or_else(|refusal| {
             tracing::warn!(%id, status = refusal.status.as_u16(), code = refusal.code.as_str(), "refused");
+            gateway.run.iter().for_each(|run| run.turned_away(&refusal));
             respond::error(dialect, &refusal)
         });
         respond::set(&mut response, "request-id", &id);
@@ -91,42 +111,44 @@ impl Gateway {
         id: &str,
         endpoint: &'static Endpoint,
         route: &Route,
-        Parts { mut headers, uri, .. }: Parts,
+        Parts { mut headers, .. }: Parts,
         body: Body,
     ) -> Result<Response, ErrorReply> {
-        let caller = self.admit(&headers, route)?;
-        let options = Options::read(&headers, route)?;
+        let caller = self.admit(&mut headers, route).await?;
+        let options = Options::read(&headers, route)?.under(caller.key(), self.run.as_deref());
         let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
         let mut request =
             wire::Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
+        let clearance = self.clear(&request, &caller).await?;
 
-        let (claim, notes) = {
+        let (claim, notes, quirks) = {
             let turns = std::mem::take(&mut request.turns);
             let human = agents::human_turns(&turns);
+            let claim = Claim::named(options.session)
+                .or_else(|| Claim::of_agent(agents::session_ids(&headers, &request)))
+                .unwrap_or_else(|| Claim::fingerprint(&caller, &turns, &human));
             let mode = if endpoint.takes_notes { options.rules } else { Mode::Off };
-            (Claim::of(options.session, &caller, &turns, &human), self.rules.annotate(&human, mode))
+            (claim, self.rules.annotate(&human, mode), agents::quirks(&headers, &turns))
         };
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;
-        let clearance = self.clear(&request, &caller).await;
+        if let Some(cap) = options.cap {
+            self.budgets.lower_cap(&session.id, &session.owner, cap).await;
+        }
         let plan = self
             .upstreams
             .plan(Needs { session: Some(&session.id), ..clearance.needs(&caller, &request) })?;
 
+        let (key, tags, asked_cap) = (caller.key(), options.tags, options.cap);
         let tab = Tab::open(
             self,
-            Opening { id, request: &request, session, tags: options.tags, notes: &notes },
+            Opening { id, request: &request, session, key, tags, asked_cap, notes: &notes },
         );
-        let voice = Voice { dialect: endpoint.dialect, quirks: agents::quirks(&headers) };
+        let voice = Voice { dialect: endpoint.dialect, quirks };
         let payload = Payload::new(&body, &request, notes.edits);
         // The call now owns the body alone, and frees it at commit: a stream lives for minutes.
         drop(body);
-        let call = Call {
-            payload,
-            query: uri.query().map(str::to_owned),
-            headers,
-            voice,
-            commit: options.commit,
-        };
+        let call =
+            Call { payload, query: route.query.clone(), headers, voice, commit: options.commit };
         Ok(Relay::run(self, call, plan, tab).await)
     }
 }

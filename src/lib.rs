@@ -4,17 +4,24 @@
 mod access;
 mod admin;
 mod agents;
+mod alerts;
+mod budget;
 mod cli;
 mod config;
 mod gateway;
 #[doc(hidden)]
 pub mod internals;
 mod ledger;
+mod moment;
 mod money;
 mod pricing;
+mod reports;
 mod rules;
 mod units;
 mod upstream;
 mod wire;
 
 pub use cli::main;
+
+/// For the gateway's own calls. Some servers turn away a client without a name.
+const USER_AGENT: &str = concat!("steadygate/", env!("CARGO_PKG_VERSION"));

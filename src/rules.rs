@@ -17,12 +17,26 @@ use crate::wire::Edit;
 use cleanup::Job;
 
 /// Ordered from least to most effect.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
+    /// The prompt goes untouched.
     Off,
     /// The record says what would have fired, and the prompt goes untouched.
     Observe,
+    /// Notes are added.
     #[default]
     Inject,
 }

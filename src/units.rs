@@ -1,6 +1,7 @@
 //! The kinds of value that settings take, read as people type them.
 
 use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -8,7 +9,7 @@ use rust_decimal::Decimal;
 use serde::de::{self, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::money::parse_dollars;
+use crate::money::{Usd, parse_dollars};
 
 /// Reads a number or a string with `parse`, and says what is `allowed` when that fails.
 pub fn read_scalar<'de, D: Deserializer<'de>, T>(
@@ -31,6 +32,10 @@ pub fn read_scalar<'de, D: Deserializer<'de>, T>(
         }
 
         fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+
+        fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
             self.visit_str(&number.to_string())
         }
 
@@ -78,6 +83,40 @@ impl fmt::Display for Span {
     }
 }
 
+/// A length of time in the calendar's range, such as `90d`: from a second to a century.
+#[derive(Clone, Copy, Debug)]
+pub struct Age(pub Duration);
+
+impl Age {
+    pub fn parse(text: &str) -> Option<Self> {
+        // To humantime `3m` is minutes and `3M` months, so the case is kept where it can be.
+        let parse = humantime::parse_duration;
+        let duration = parse(text).or_else(|_| parse(&text.to_lowercase())).ok()?;
+        let allowed = Duration::from_secs(1)..=Duration::from_hours(100 * 366 * 24);
+        allowed.contains(&duration).then_some(Self(duration))
+    }
+}
+
+impl<'de> Deserialize<'de> for Age {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let allowed = r#"a time with its unit, such as "90d", "6months" or "2y""#;
+        // Whoever means months by `m` must not lose records after minutes.
+        read_scalar(deserializer, allowed, |text| {
+            Self::parse(text).filter(|_| !text.ends_with(['m', 'M']))
+        })
+    }
+}
+
+impl fmt::Display for Age {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const DAY: u64 = 24 * 60 * 60;
+        match self.0.as_secs() {
+            seconds if seconds.is_multiple_of(DAY) => write!(f, "{}d", seconds / DAY),
+            seconds => write!(f, "{seconds}s"),
+        }
+    }
+}
+
 /// A number of bytes above zero, such as `64MiB`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub usize);
@@ -119,22 +158,65 @@ impl<'de> Deserialize<'de> for Count {
     }
 }
 
-/// Dollars per million tokens, exactly as typed.
-#[derive(Clone, Copy, Debug)]
+/// A number of tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct TokenCount(pub u32);
+
+impl<'de> Deserialize<'de> for TokenCount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_scalar(deserializer, "a number of tokens, such as 200000", |text| {
+            text.parse().ok().map(Self)
+        })
+    }
+}
+
+/// Dollars per million tokens or per search, exactly as typed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rate(pub Decimal);
+
+impl Rate {
+    pub fn new(dollars: Decimal) -> Option<Self> {
+        (dollars <= Decimal::from(100_000)).then_some(Self(dollars))
+    }
+}
 
 impl<'de> Deserialize<'de> for Rate {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let allowed = r#"dollars from 0 to 100000, such as 5, 0.14 or "$5.00""#;
-        read_scalar(deserializer, allowed, |text| {
-            parse_dollars(text).filter(|dollars| *dollars <= Decimal::from(100_000)).map(Self)
-        })
+        read_scalar(deserializer, allowed, |text| parse_dollars(text).and_then(Self::new))
     }
 }
 
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "${}", self.0.normalize())
+    }
+}
+
+/// The most that a budget allows.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Cap(pub Usd);
+
+impl Cap {
+    const ALLOWED: &str = r#"dollars from 0 to a billion, such as 5, 0.25 or "$5.00""#;
+
+    fn parse(text: &str) -> Option<Self> {
+        let dollars = parse_dollars(text).filter(|it| *it <= Decimal::from(1_000_000_000))?;
+        Usd::round(dollars).map(Self)
+    }
+}
+
+impl FromStr for Cap {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Self::parse(text).ok_or_else(|| format!("expected {}", Self::ALLOWED))
+    }
+}
+
+impl<'de> Deserialize<'de> for Cap {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_scalar(deserializer, Self::ALLOWED, Self::parse)
     }
 }
 
@@ -148,4 +230,4 @@ macro_rules! serialize_as_displayed {
     )*};
 }
 
-serialize_as_displayed!(Span, Size, Rate);
+serialize_as_displayed!(Span, Age, Size, Rate);

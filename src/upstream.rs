@@ -14,10 +14,12 @@ mod call;
 mod client;
 mod failure;
 mod forward;
+mod gate;
 mod headers;
 mod key;
 mod models;
 mod plan;
+mod price_list;
 mod rejection;
 mod repairs;
 mod repeats;
@@ -30,19 +32,24 @@ mod whole;
 
 use std::sync::Arc;
 
+pub use address::BaseUrl;
 pub use attempt::{Answer, Failed, Head};
 pub use body::{Body, UnknownEncoding};
 pub use buffers::{Buffers, Lease};
-pub use call::{Call, GaveUp, Observer};
+pub use call::{Call, GaveUp, Observer, Unanswered};
 pub use failure::{Billing, Failure};
 pub use forward::Forward;
+pub use gate::{Barred, Due, Gate};
 pub use plan::Plan;
+pub use price_list::{Inquiry, NoList};
 use quick_cache::sync::Cache;
 use repeats::Repeats;
 pub use routing::Needs;
-pub use settings::{Commit, Limits, Retry, Timeouts, UpstreamSettings};
+pub use settings::{Choice, Commit, Limits, Retry, Timeouts, UpstreamSettings};
 pub use stream::{Step, Stream};
 pub use target::Upstream;
+
+use crate::alerts::Alerts;
 
 const MAX_REMEMBERED_SESSIONS: usize = 65_536;
 
@@ -76,15 +83,18 @@ impl Upstreams {
         retry: Retry,
         timeouts: Timeouts,
         limits: Limits,
+        alerts: &Alerts,
     ) -> Result<Self, SetupError> {
-        let all = settings.iter().map(|settings| Upstream::new(settings).map(Arc::new));
+        let all = settings.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
+        // An agent may never speak the dialect of its HTTPS upstream.
+        let needs_roots = settings.iter().any(|it| it.url.is_https() && it.choice != Choice::Agent);
         Ok(Self {
             timeouts,
             limits,
             buffers: Buffers::new(limits.buffered),
             retry,
             all: all.collect::<Result<_, _>>()?,
-            client: client::build(&timeouts, settings.iter().any(|it| it.url.is_https()))?,
+            client: client::build(&timeouts, needs_roots)?,
             last_answered: Cache::new(MAX_REMEMBERED_SESSIONS),
             repeats: Repeats::new(),
         })
@@ -92,7 +102,10 @@ impl Upstreams {
 
     /// The upstream, if nobody chose it. It must not be shown a maker's own key.
     pub fn default_upstream(&self) -> Option<&Upstream> {
-        self.all.iter().find(|upstream| upstream.settings.is_default).map(AsRef::as_ref)
+        self.all
+            .iter()
+            .find(|upstream| upstream.settings.choice == Choice::Nobody)
+            .map(AsRef::as_ref)
     }
 
     /// Whether a call can spend a key that is not its client's.
@@ -100,7 +113,12 @@ impl Upstreams {
         self.all.iter().any(|upstream| upstream.key.is_some())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Upstream> {
+        self.all.iter().map(AsRef::as_ref)
+    }
+
+    /// An agent's own do not count, since each dialect has only one.
     pub fn are_several(&self) -> bool {
-        self.all.len() > 1
+        self.iter().filter(|upstream| upstream.settings.choice != Choice::Agent).count() > 1
     }
 }

@@ -4,9 +4,13 @@ use std::fs;
 
 /// A figure of `/proc/PID/status` in MiB: `VmRSS` for now, `VmHWM` for the peak.
 pub fn memory(pid: u32, figure: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    memory_if_alive(pid, figure).unwrap()
+}
+
+pub fn memory_if_alive(pid: u32, figure: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(figure))?;
+    Some(line.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)
 }
 
 pub fn sockets(pid: u32) -> usize {

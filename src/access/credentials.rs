@@ -1,15 +1,27 @@
 //! Where clients put their keys.
 
-use http::HeaderMap;
 use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderValue};
 
-const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-litellm-api-key"];
+use super::secret;
 
-/// Every credential in the request, without its `Bearer`.
+const KEY_HEADERS: [&str; 5] =
+    ["authorization", "x-api-key", "api-key", "x-goog-api-key", "x-litellm-api-key"];
+
+/// Every credential in the request that could be forwarded.
 pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
     let values = KEY_HEADERS.into_iter().flat_map(|name| headers.get_all(name));
-    let keys = values.map(|value| strip_bearer(value.as_bytes()).unwrap_or(value.as_bytes()));
-    keys.filter(|key| !key.is_empty())
+    values.map(bare).filter(|key| !key.is_empty())
+}
+
+pub fn gateway_key(headers: &HeaderMap) -> Option<&[u8]> {
+    let named = headers.get_all("x-steadygate-key").iter().map(bare);
+    named.chain(all(headers)).find(|credential| secret::is_one(credential))
+}
+
+/// Without its `Bearer`.
+pub fn bare(value: &HeaderValue) -> &[u8] {
+    strip_bearer(value.as_bytes()).unwrap_or(value.as_bytes())
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&[u8]> {

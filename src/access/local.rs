@@ -17,6 +17,7 @@ pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
     let is_own_origin = |origin: &[u8]| {
         origin
             .strip_prefix(b"http://")
+            .or(origin.strip_prefix(b"https://"))
             .is_some_and(|origin| origin.eq_ignore_ascii_case(host.as_bytes()))
     };
     let cause = if !is_loopback(host) {
@@ -37,7 +38,10 @@ pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
 /// Beyond loopback any `Host` may be ours, so no `Origin` can be trusted to be.
 pub fn refuse_pages(headers: &HeaderMap) -> Result<(), ErrorReply> {
     if headers.contains_key(ORIGIN) {
-        return Err(refusal("it comes from a web page", "No page may spend an upstream's key."));
+        return Err(refusal(
+            "it comes from a web page",
+            "A page needs a gateway key to spend an upstream's.",
+        ));
     }
     Ok(())
 }

@@ -1,18 +1,27 @@
 //! `/admin/api/sessions` and below.
 
+use std::fmt::Display;
+use std::time::Duration;
+
 use axum::Json;
+use axum::body::{Body, to_bytes};
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::request::Parts;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 
 use super::{Admin, ApiError};
-use crate::ledger::{Lookup, Page, Record, SessionSummary};
-use crate::wire::ErrorReply;
+use crate::ledger::{Page, Record, SessionSummary, labels};
+use crate::reports;
+use crate::units::Cap;
 
 const DEFAULT_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1000;
+
+const MAX_BODY_LEN: usize = 1024;
+const MAX_BODY_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +42,7 @@ pub(super) async fn list(State(admin): State<Admin>, params: Params) -> Result<R
     let mut sessions =
         admin.ledger.store().sessions(params.owner.as_deref(), params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
+    let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap)).collect();
     Ok(Json(Listing { sessions, next_offset }).into_response())
 }
 
@@ -61,24 +71,53 @@ pub(super) async fn requests(
     Ok(Json(Listing { requests, next_offset }).into_response())
 }
 
+/// A mistyped id must not look like a cap that holds, so a new session needs its owner named.
+pub(super) async fn set_budget(
+    State(admin): State<Admin>,
+    Path(id): Path<String>,
+    params: Params,
+    body: Body,
+) -> Result<Json<SessionSummary>, ApiError> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, expecting = "an object")]
+    struct Budget {
+        #[serde(deserialize_with = "Option::deserialize")]
+        usd: Option<Cap>,
+    }
+
+    let invalid = |problem: &dyn Display| {
+        let message = format!(
+            r#"the body must be like {{"usd": "5"}}, or {{"usd": null}} for the default: {problem}."#
+        );
+        ApiError::new(StatusCode::BAD_REQUEST, "invalid_budget", message)
+    };
+    let body = timeout(MAX_BODY_WAIT, to_bytes(body, MAX_BODY_LEN))
+        .await
+        .map_err(|cause| invalid(&cause))?;
+    let body = body.map_err(|cause| invalid(&cause))?;
+    let budget: Budget = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
+    let session = match &params.owner {
+        Some(owner) => {
+            let [id, owner] =
+                [&id, owner].map(|name| labels::session_id(name).map_err(ApiError::invalid_query));
+            admin.ledger.store().session(&id?, &owner?).await?
+        }
+        None => find(&admin, &id, &params).await?,
+    };
+    let budget_usd = budget.usd.map(|cap| cap.0);
+    admin.budgets.set_cap(&session.id, &session.owner, budget_usd).await;
+    tracing::info!(
+        session = session.id,
+        owner = session.owner,
+        usd = budget_usd.map(display),
+        "cap set"
+    );
+    Ok(Json(SessionSummary { budget_usd, ..session }.under(admin.budgets.default_cap)))
+}
+
 async fn find(admin: &Admin, id: &str, params: &Params) -> Result<SessionSummary, ApiError> {
-    let (status, code, message) =
-        match admin.ledger.store().session(id, params.owner.as_deref()).await? {
-            Lookup::Found(session) => return Ok(session),
-            Lookup::Unknown => {
-                let message =
-                    "no call has ended in such a session. /admin/api/sessions lists them.";
-                (StatusCode::NOT_FOUND, "session_not_found", message.to_owned())
-            }
-            Lookup::Ambiguous(owners) => {
-                let message = format!(
-                    "several owners have such a session. Add ?owner= with one of: {}.",
-                    owners.join(", ")
-                );
-                (StatusCode::CONFLICT, "session_ambiguous", message)
-            }
-        };
-    Err(ErrorReply::new(status, code, message).into())
+    let session = reports::find_session(admin.ledger.store(), id, params.owner.as_deref()).await?;
+    Ok(session.under(admin.budgets.default_cap))
 }
 
 impl Params {
@@ -108,6 +147,6 @@ impl<S: Sync> FromRequestParts<S> for Params {
             Ok(_) => format!("limit must be from 1 to {MAX_LIMIT}."),
             Err(rejection) => rejection.body_text(),
         };
-        Err(ErrorReply::new(StatusCode::BAD_REQUEST, "invalid_query", message).into())
+        Err(ApiError::invalid_query(message))
     }
 }

@@ -3,14 +3,16 @@
 use std::io::{self, Write};
 
 use super::Error;
+use crate::alerts::Alerts;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::upstream::Upstream;
 
 /// Prints the effective configuration as a file that could be loaded again.
 pub fn run(config: &Config) -> Result<(), Error> {
     for upstream in &config.upstreams {
-        Upstream::new(upstream)?;
+        Upstream::new(upstream, &Alerts::default())?;
     }
+    config.tls.acceptor()?;
     let mut out = io::stdout().lock();
     writeln!(out, "# The configuration is valid. In effect:")?;
     for variable in TOKEN_VARIABLES.into_iter().filter(|variable| secret(variable).is_some()) {

@@ -5,87 +5,64 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use futures_util::{Stream, stream};
-use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt;
-use tracing_subscriber::prelude::*;
+use tracing::Level;
 
 use super::Error;
-use crate::access::Access;
+use super::node::{self, Node};
+use crate::access::Audience;
 use crate::admin;
-use crate::config::{Config, TOKEN_VARIABLES, secret};
-use crate::gateway::{self, Gateway};
-use crate::ledger::{Ledger, Store};
-use crate::pricing::Pricing;
-use crate::upstream::Upstreams;
-
-/// A fleet of agents connects all at once; the kernel lowers this to its own maximum.
-const BACKLOG: u32 = 4096;
-
-/// The same number on Linux and macOS.
-const SIGXFSZ: i32 = 25;
-
-const MAX_UNWRITTEN_LOG_LINES: usize = 8192;
+use crate::config::Config;
+use crate::gateway::{self, Listener};
+use crate::ledger::Store;
 
 pub async fn run(config: Config) -> Result<(), Error> {
-    let _log = start_log();
+    let _log = node::start_log(Level::INFO);
     // Each open stream takes two descriptors. Where this fails, the old limit still serves.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     let signals = stop_signals()?;
-    let listener = listen(config.listen.0)
-        .map_err(|cause| Error::Listen { address: config.listen.0, cause })?;
-    let address = listener.local_addr()?;
-    let upstreams =
-        Upstreams::new(&config.upstreams, config.retry, config.timeouts, config.limits)?;
-    let ledger = Ledger::open(&config.data_dir).await?;
-    tokio::task::spawn_blocking(Pricing::warm_up);
+    let listener = Listener { tls: config.tls.acceptor()?, socket: node::listen(config.listen.0)? };
+    let address = listener.socket.local_addr()?;
+    let node = Node::start(&config, address, audience(&config), None).await?;
 
     // The gateway serves whether or not anyone reads this.
     let _ = io::stdout().write_all(banner(&config, address).as_bytes());
-    if !address.ip().to_canonical().is_loopback() {
+    if listener.tls.is_none() && !address.ip().to_canonical().is_loopback() {
         tracing::warn!(
-            "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted"
+            "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted; see [tls]"
         );
     }
-    if upstreams.have_own_key() {
+    if let Audience::Anonymous = audience(&config) {
         tracing::warn!(
             "access.anonymous is set: whoever reaches {address} can spend the upstreams' own keys"
         );
     }
 
-    let tokens: Vec<String> = TOKEN_VARIABLES.into_iter().filter_map(secret).collect();
-    let access = Arc::new(Access::new(address, ledger.salt(), &tokens));
     let draining = CancellationToken::new();
-    let own_routes = admin::routes(Arc::clone(&access), ledger.clone(), draining.clone());
-    let gateway =
-        Gateway::new(access, config.rules, Pricing::new(config.prices), upstreams, ledger.clone());
-    gateway::serve(listener, own_routes, gateway, signals, draining).await;
-    let lost = ledger.close().await;
+    let own_routes = admin::routes(
+        Arc::clone(&node.access),
+        Arc::clone(&node.budgets),
+        node.ledger.clone(),
+        draining.clone(),
+    );
+    gateway::serve(listener, own_routes, Arc::clone(&node.gateway), signals, draining).await;
+    let stopped = node.stop().await;
     // Idle upstream connections are tasks too. Any beyond those would be a leak.
     let tasks_left = tokio::runtime::Handle::current().metrics().num_alive_tasks();
     tracing::info!(tasks_left, "stopped");
-    if lost > 0 { Err(Error::LostRecords(lost)) } else { Ok(()) }
+    stopped
 }
 
-/// On a thread of its own, which drops lines sooner than let a stuck terminal stall calls.
-fn start_log() -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default()
-        .buffered_lines_limit(MAX_UNWRITTEN_LOG_LINES)
-        .finish(io::stderr());
-    let own_lines = Targets::new().with_target("steadygate", tracing::Level::INFO);
-    tracing_subscriber::registry()
-        .with(fmt::layer().with_writer(writer).with_target(false))
-        .with(own_lines)
-        .init();
-    guard
+fn audience(config: &Config) -> Audience {
+    match (config.has_upstream_key(), config.access.anonymous) {
+        (false, _) => Audience::Forwarding,
+        (true, true) => Audience::Anonymous,
+        (true, false) => Audience::KeyHolders,
+    }
 }
 
 fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
-    // Listening turns a file size limit from a death into a write error, as a full disk is.
-    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(stream::select(
@@ -94,27 +71,25 @@ fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
     ))
 }
 
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(BACKLOG)
-}
-
 fn banner(config: &Config, address: SocketAddr) -> String {
     let reachable = if address.ip().is_unspecified() {
         (Ipv4Addr::LOCALHOST, address.port()).into()
     } else {
         address
     };
+    let scheme = if config.tls.cert.is_some() { "https" } else { "http" };
+    let key = match audience(config) {
+        Audience::KeyHolders => "give it a key from `steadygate keys create NAME`",
+        _ => "leave the agent's key as it is",
+    };
     let upstreams: Vec<String> = config.upstreams.iter().map(|it| it.url.to_string()).collect();
     format!(
-        "steadygate {version}\n  listening  http://{address}\n  upstream   {upstreams}\n  store      {store}\n\n\
-        Point an agent at it, and leave the agent's key as it is:\n  \
-        export OPENAI_BASE_URL=http://{reachable}/v1 OPENAI_API_BASE=http://{reachable}/v1 \
-        ANTHROPIC_BASE_URL=http://{reachable}\n\n",
+        "steadygate {version}\n  listening  {scheme}://{address}\n  upstream   {upstreams}\n  store      {store}\n\n\
+        Point an agent at it, and {key}:\n  \
+        export OPENAI_BASE_URL={origin}/v1 OPENAI_API_BASE={origin}/v1 ANTHROPIC_BASE_URL={origin}\n\n",
         version = env!("CARGO_PKG_VERSION"),
         upstreams = upstreams.join(", "),
         store = Store::path_in(&config.data_dir).display(),
+        origin = format_args!("{scheme}://{reachable}"),
     )
 }

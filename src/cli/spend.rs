@@ -1,133 +1,73 @@
 //! `steadygate spend`
 
-mod print;
+use std::io::{self, IsTerminal, Write};
 
-use std::io::{self, Write};
-
-use clap::ValueEnum;
-use jiff::ZonedDateTime;
-use jiff::civil::Date;
+use futures_util::TryStreamExt;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Error, tell};
 use crate::config::Config;
-use crate::ledger::{Dimension, Filter, Lookup, Report, SessionSummary, Store, Totals};
+use crate::ledger::Store;
+use crate::reports::{self, Answer, Format, Question, ReportError};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Only this session
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-    /// Only this owner's sessions
-    #[arg(long)]
-    owner: Option<String>,
-    /// Group all recorded spend, by one of these or a list such as day,model
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
-    by: Vec<Group>,
-    #[arg(long, default_value = "table", ignore_case = true)]
-    format: Format,
+pub async fn run(question: &Question, config: &Config) -> Result<(), Error> {
+    let store = open_store(config).await?;
+    let printed = print(question, &store, config).await;
+    store.close().await;
+    printed
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Group {
-    Session,
-    Model,
-    Day,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Format {
-    Table,
-    Json,
-    Line,
-}
-
-/// The answer to one question about spend.
-enum Spend {
-    Current { today: Totals, month: Totals },
-    Session(SessionSummary),
-    Grouped { by: Vec<Dimension>, report: Report },
-}
-
-pub async fn run(args: &Args, config: &Config) -> Result<(), Error> {
-    let path = Store::path_in(&config.data_dir);
-    let store = Store::open(&config.data_dir).await?;
+/// A wrong folder must not pass for a store in which nothing was spent.
+pub async fn open_store(config: &Config) -> Result<Store, Error> {
+    let (store, path) = (Store::open(&config.data_dir).await?, Store::path_in(&config.data_dir));
     if !path.exists() {
         tell(&format_args!(
-            "there is no store at {}, so no call has been recorded there",
+            "there is no store at {}, so nothing has been recorded there",
             path.display()
         ));
     }
-    let now = ZonedDateTime::now();
-    let spend = ask(&store, args, &now).await;
-    store.close().await;
-    let zone = now
-        .time_zone()
-        .iana_name()
-        .map_or_else(|| now.strftime("UTC%:z").to_string(), str::to_owned);
-    let text = match args.format {
-        Format::Table => {
-            format!("{}\n\nDays are in {zone}. Store: {}", print::table(&spend?), path.display())
-        }
-        Format::Json => print::json(&spend?, &zone).map_err(io::Error::other)?,
-        Format::Line => print::line(&spend?),
-    };
-    Ok(writeln!(io::stdout(), "{text}")?)
+    Ok(store)
 }
 
-async fn ask(store: &Store, args: &Args, now: &ZonedDateTime) -> Result<Spend, Error> {
-    let filter =
-        Filter { session: args.session.as_deref(), owner: args.owner.as_deref(), since: None };
-    let session = match filter.session {
-        Some(id) => Some(find_session(store, id, filter.owner).await?),
-        None => None,
-    };
-    if !args.by.is_empty() {
-        let by = dimensions(&args.by);
-        let report = store.report(&by, filter, now.time_zone()).await?;
-        return Ok(Spend::Grouped { by, report });
+async fn print(question: &Question, store: &Store, config: &Config) -> Result<(), Error> {
+    let answer = reports::ask(store, question, config.budget.default_cap())
+        .await
+        .map_err(|error| explain(&error))?;
+    answer.remarks.iter().for_each(|remark| tell(remark));
+    let footer = format!(
+        "\n{}Days are in {}. Store: {}",
+        answer.period().map(|period| format!("Calls {period}. ")).unwrap_or_default(),
+        answer.zone,
+        Store::path_in(&config.data_dir).display()
+    );
+    let progress = progress(&answer, store).await?;
+    let mut pieces = answer.into_text(question.format, store);
+    while let Some((text, calls)) = pieces.try_next().await? {
+        io::stdout().write_all(text.as_bytes())?;
+        progress.inc(calls as u64);
     }
-    if let Some(session) = session {
-        return Ok(Spend::Session(session));
+    if question.format == Format::Table {
+        writeln!(io::stdout(), "{footer}")?;
     }
-    let total_since = async |day: Date| {
-        let start = day.to_zoned_datetime(now.time_zone().clone()).map_err(io::Error::other)?;
-        let filter = Filter { since: Some(start.timestamp()), ..filter };
-        Ok::<_, Error>(store.report(&[], filter, now.time_zone()).await?.total)
-    };
-    Ok(Spend::Current {
-        today: total_since(now.date()).await?,
-        month: total_since(now.date().first_of_month()).await?,
-    })
+    Ok(())
 }
 
-async fn find_session(
-    store: &Store,
-    id: &str,
-    owner: Option<&str>,
-) -> Result<SessionSummary, Error> {
-    Err(Error::Usage(match store.session(id, owner).await? {
-        Lookup::Found(session) => return Ok(session),
-        Lookup::Unknown => {
-            format!("no call has ended in a session {id:?}; `spend --by session` lists them")
-        }
-        Lookup::Ambiguous(owners) => format!(
-            "several owners have a session {id:?}; add --owner with one of: {}",
-            owners.join(", ")
-        ),
-    }))
+/// For a list of calls that goes elsewhere than to the terminal, where it would be its own progress.
+async fn progress(answer: &Answer, store: &Store) -> Result<ProgressBar, Error> {
+    let is_watched = io::stderr().is_terminal() && !io::stdout().is_terminal();
+    let calls = if is_watched { answer.calls(store).await? } else { None };
+    let style =
+        ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} calls, {eta} left");
+    let bar = calls.map_or_else(ProgressBar::hidden, ProgressBar::new);
+    Ok(bar.with_style(style.map_err(io::Error::other)?).with_finish(ProgressFinish::AndClear))
 }
 
-fn dimensions(groups: &[Group]) -> Vec<Dimension> {
-    let mut dimensions = Vec::new();
-    for group in groups {
-        let wanted: &[Dimension] = match group {
-            Group::Session => &[Dimension::Session, Dimension::Owner],
-            Group::Model => &[Dimension::Model],
-            Group::Day => &[Dimension::Day],
-        };
-        if !dimensions.contains(&wanted[0]) {
-            dimensions.extend(wanted);
-        }
-    }
-    dimensions
+fn explain(error: &ReportError) -> Error {
+    let remedy = match error {
+        ReportError::NoSession(_) => "; `spend --by session` lists them",
+        ReportError::Ambiguous { .. } => "; add --owner with one of them",
+        ReportError::NoKey(_) => "; `keys list` lists them",
+        ReportError::Invalid(_) | ReportError::Store(_) => "",
+    };
+    Error::Usage(format!("{error}{remedy}"))
 }

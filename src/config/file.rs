@@ -27,9 +27,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             .map_err(|error| invalid(error.inner(), Some(error.path().to_string())))?;
 
     for (index, upstream) in config.upstreams.iter().enumerate() {
-        if let Some((key, problem)) =
-            upstream.conflict(&config.upstreams[..index], config.access.anonymous)
-        {
+        if let Some((key, problem)) = upstream.conflict(&config.upstreams[..index]) {
             let value =
                 || table.get_ref().get("upstreams")?.get_ref().get(index)?.get_ref().get(key);
             let offset = value().map_or(0, |value| value.span().start);
@@ -37,7 +35,12 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
         }
     }
     let key_files = config.upstreams.iter_mut().filter_map(|it| it.api_key_file.as_mut());
-    for named in key_files.chain([&mut config.data_dir]).filter(|it| !it.as_os_str().is_empty()) {
+    let tls_files = config.tls.cert.iter_mut().chain(&mut config.tls.key);
+    for named in key_files
+        .chain(tls_files)
+        .chain([&mut config.data_dir])
+        .filter(|it| !it.as_os_str().is_empty())
+    {
         *named = resolve(named, path.parent().unwrap_or(path));
     }
     Ok(config)

@@ -18,7 +18,11 @@ pub struct Clearance {
 
 impl Gateway {
     /// Who is calling, if what they send may go upstream at all.
-    pub(super) fn admit(&self, headers: &HeaderMap, route: &Route) -> Result<Caller, ErrorReply> {
+    pub(super) async fn admit(
+        &self,
+        headers: &mut HeaderMap,
+        route: &Route,
+    ) -> Result<Caller, ErrorReply> {
         if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
             // On this status agents fall back to HTTP at once.
             let message = "WebSockets are not served. Send the call over HTTP.";
@@ -28,7 +32,7 @@ impl Gateway {
                 message,
             ));
         }
-        let caller = self.access.authenticate(headers, self.upstreams.have_own_key())?;
+        let caller = self.access.authenticate(headers, route.query.as_deref()).await?;
         if let Some(upstream) = self.upstreams.default_upstream().filter(|_| caller.has_makers_key)
         {
             let message = format!(
@@ -51,12 +55,17 @@ impl Gateway {
         Ok(caller)
     }
 
-    pub(super) async fn clear(&self, request: &Request<'_>, caller: &Caller) -> Clearance {
+    pub(super) async fn clear(
+        &self,
+        request: &Request<'_>,
+        caller: &Caller,
+    ) -> Result<Clearance, ErrorReply> {
+        check_model(request, caller)?;
         let mut clearance = Clearance::default();
         if self.upstreams.have_own_key() {
             clearance.unfit_for_own_key = request.unfit_for_shared_key();
         } else if !self.upstreams.are_several() {
-            return clearance;
+            return Ok(clearance);
         }
         if let Some(id) = request.previous_response_id() {
             clearance.continues_at = self.ledger.upstream_of_response(&caller.owner, &id).await;
@@ -65,7 +74,7 @@ impl Gateway {
                 clearance.unfit_for_own_key.get_or_insert(unknown);
             }
         }
-        clearance
+        Ok(clearance)
     }
 }
 
@@ -79,6 +88,23 @@ impl Clearance {
             ..needs_of(caller, request.endpoint.dialect)
         }
     }
+}
+
+pub fn check_model(request: &Request<'_>, caller: &Caller) -> Result<(), ErrorReply> {
+    let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
+    let asked_for = if request.names_other_models() {
+        "a list of models".to_owned()
+    } else if key.allows(&request.model) {
+        return Ok(());
+    } else {
+        format!("the model {:?}", request.model)
+    };
+    let message = format!(
+        "key {name} may not use {asked_for}, only one of: {}. `steadygate keys update {name} --models` changes that.",
+        key.models.join(", "),
+        name = key.name
+    );
+    Err(ErrorReply::new(StatusCode::FORBIDDEN, "model_not_allowed", message))
 }
 
 /// The needs of a call that any upstream may take.

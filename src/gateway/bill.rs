@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 
 use crate::ledger::Record;
 use crate::money::Usd;
-use crate::pricing::{Cost, Pricing, Purchase, believable};
+use crate::pricing::{Cost, Item, Price, Pricing, Purchase, believable};
 use crate::upstream::{Billing, Upstream};
 use crate::wire::{Progress, Usage};
 
@@ -17,38 +17,54 @@ pub struct Charge {
     pub upstream: Arc<Upstream>,
     pub progress: Progress,
     pub billing: Billing,
+    /// The price that a budget went by, for want of a real one.
+    pub inferred: Option<Arc<Price>>,
+    /// The likely cost by which a budget has judged a retry. Raising it later could pass the cap.
+    pub fixed: Option<Usd>,
 }
 
 #[derive(Debug)]
 pub struct Bill<'a> {
     pub pricing: &'a Pricing,
+    pub model: &'a str,
+    pub at: Timestamp,
     pub estimated_input: u64,
-    /// The attempt that committed.
-    pub answer: Option<&'a Charge>,
-    /// Those that failed, or are still under way, and may have run.
-    pub unanswered: Vec<&'a Charge>,
 }
 
 impl Bill<'_> {
-    pub fn write_into(&self, record: &mut Record) {
-        let (model, at) = (record.model.as_str(), record.started_at);
-        let answer = self.answer.map(|answer| {
-            let (usage, estimated) = answer.progress.usage(self.estimated_input);
+    /// `answer` is the attempt that committed. The `unanswered` failed or are still under way, and
+    /// may have run.
+    pub fn write_into<'c>(
+        &self,
+        record: &mut Record,
+        answer: Option<&Charge>,
+        unanswered: impl Iterator<Item = &'c Charge>,
+    ) {
+        let answer = answer.map(|answer| {
+            let (usage, is_estimate) = answer.progress.usage(self.estimated_input);
+            let cost = self.cost(answer, usage);
             record.tokens = usage.tokens;
             record.reasoning_tokens = usage.reasoning;
-            record.estimated = estimated;
+            record.estimated = is_estimate || cost.is_some_and(|cost| cost.is_estimate);
             record.reported_cost_usd = answer.progress.reported_cost.and_then(believable);
-            let cost = self.cost(answer, usage, model, at);
             record.cost_usd = cost.map(|cost| cost.amount);
             record.cost_source = cost.map(|cost| cost.source);
             (usage, record.cost_usd)
         });
-        let likely_cost = |charge: &&Charge| {
-            let usage = self.likely_usage(charge, answer.map(|(usage, _)| usage));
-            let priced = self.cost(charge, usage, model, at).map(|cost| cost.amount);
-            priced.or_else(|| in_proportion(usage, answer?))
-        };
-        record.possibly_billed_usd = self.unanswered.iter().map(likely_cost).sum();
+        record.possibly_billed_usd =
+            unanswered.map(|charge| self.likely_cost(charge, answer)).sum();
+    }
+
+    /// `answer` is what the attempt that answered used and cost.
+    pub fn likely_cost(
+        &self,
+        charge: &Charge,
+        answer: Option<(Usage, Option<Usd>)>,
+    ) -> Option<Usd> {
+        let usage = self.likely_usage(charge, answer.map(|(usage, _)| usage));
+        (charge.fixed)
+            .or_else(|| self.cost(charge, usage).map(|cost| cost.amount))
+            .or_else(|| in_proportion(usage, answer?))
     }
 
     /// The attempt that answered had the same prompt, so its counts are the best guess there is.
@@ -64,12 +80,19 @@ impl Bill<'_> {
         }
     }
 
-    fn cost(&self, charge: &Charge, usage: Usage, model: &str, at: Timestamp) -> Option<Cost> {
+    pub fn item<'i>(&'i self, upstream: &'i Upstream) -> Item<'i> {
+        Item {
+            model: upstream.name_for(self.model).unwrap_or(self.model),
+            alias: self.model,
+            seller: upstream.seller(),
+            at: self.at,
+            inferred: None,
+        }
+    }
+
+    fn cost(&self, charge: &Charge, usage: Usage) -> Option<Cost> {
         self.pricing.cost(&Purchase {
-            model: charge.upstream.name_for(model).unwrap_or(model),
-            alias: model,
-            seller: charge.upstream.settings.url.without_query(),
-            at,
+            item: Item { inferred: charge.inferred.as_deref(), ..self.item(&charge.upstream) },
             usage,
             service_tier: charge.progress.service_tier.as_deref(),
             reported: charge.progress.reported_cost,

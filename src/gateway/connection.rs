@@ -4,24 +4,69 @@ use std::error::Error;
 use std::io;
 
 use axum::Router;
+use http::StatusCode;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 use tokio_util::sync::CancellationToken;
 
 use super::intake;
 use crate::upstream::Limits;
+use crate::wire::ErrorReply;
 
 /// Each way, and so also the most that a request's headers may take. It is outside
 /// `limits.buffered`, and hyper's own default is six times as much.
 const MAX_BUFFER_LEN: usize = 64 << 10;
 
-pub async fn serve(socket: TcpStream, router: Router, limits: Limits, closing: CancellationToken) {
+/// The first byte that a TLS client sends.
+const HANDSHAKE: u8 = 0x16;
+
+pub async fn serve(
+    socket: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    limits: Limits,
+    closing: CancellationToken,
+) {
     // Without it, events only arrive later.
     let _ = socket.set_nodelay(true);
+    let Some(tls) = tls else { return serve_http(socket, router, limits, closing).await };
+    // Boxed, so that a plain connection does not carry the room for this.
+    Box::pin(async move {
+        let secured =
+            closing.run_until_cancelled(timeout(limits.read_request.0, shake_hands(socket, &tls)));
+        if let Some(Ok(Ok(socket))) = secured.await {
+            serve_http(socket, router, limits, closing).await;
+        }
+    })
+    .await;
+}
+
+async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<TlsStream<TcpStream>> {
+    let mut first = [0];
+    if socket.peek(&mut first).await? == 0 || first == [HANDSHAKE] {
+        return tls.accept(socket).await;
+    }
+    let message = "this port speaks TLS. Use https:// in the base URL.";
+    refuse(&mut socket, &ErrorReply::new(StatusCode::BAD_REQUEST, "https_required", message))
+        .await?;
+    // Closing on unread bytes would be a reset, which hides the refusal.
+    tokio::io::copy(&mut socket.take(MAX_BUFFER_LEN as u64), &mut tokio::io::sink()).await?;
+    Err(io::ErrorKind::InvalidData.into())
+}
+
+async fn serve_http(
+    socket: impl AsyncRead + AsyncWrite + Send + 'static,
+    router: Router,
+    limits: Limits,
+    closing: CancellationToken,
+) {
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(limits.stalled_client.0));
     let mut connection = http1::Builder::new()
@@ -48,10 +93,18 @@ pub async fn serve(socket: TcpStream, router: Router, limits: Limits, closing: C
         let parts = connection.into_parts();
         // hyper gives no answer to unfinished headers. An idle connection needs none.
         if !parts.read_buf.is_empty() {
-            let body = intake::too_slow(&limits).in_openai_form().to_string();
-            let head = "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-type: application/json";
-            let refusal = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
-            let _ = parts.io.into_inner().write_all(refusal.as_bytes()).await;
+            let _ = refuse(&mut parts.io.into_inner(), &intake::too_slow(&limits)).await;
         }
     }
+}
+
+/// For a request that hyper never got to see.
+async fn refuse(socket: &mut (impl AsyncWrite + Unpin), error: &ErrorReply) -> io::Result<()> {
+    let body = error.in_openai_form().to_string();
+    let head =
+        format!("HTTP/1.1 {}\r\nconnection: close\r\ncontent-type: application/json", error.status);
+    socket
+        .write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+        .await?;
+    socket.shutdown().await
 }

@@ -4,13 +4,14 @@ use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::route::Route;
-use crate::ledger::{SessionSource, Tags};
+use super::run::Run;
+use crate::ledger::labels::{self, MAX_LEN, MAX_TAGS};
+use crate::ledger::{Key, SessionSource, Tags};
+use crate::money::Usd;
 use crate::rules::Mode;
+use crate::units::Cap;
 use crate::upstream::Commit;
 use crate::wire::ErrorReply;
-
-const MAX_LABEL_LEN: usize = 256;
-const MAX_TAGS: usize = 32;
 
 #[derive(Debug)]
 pub struct Options {
@@ -19,6 +20,8 @@ pub struct Options {
     /// The most that any rule may do to this request.
     pub rules: Mode,
     pub commit: Option<Commit>,
+    /// The most that the session may spend from now on.
+    pub cap: Option<Usd>,
 }
 
 impl Options {
@@ -28,7 +31,7 @@ impl Options {
             (Some(id), _) => Some((session_id(id)?, SessionSource::Header)),
             (None, Some(encoded)) => {
                 let id = percent_decode_str(encoded).decode_utf8().unwrap_or_default();
-                Some((session_id(id.trim())?, SessionSource::Prefix))
+                Some((session_id(&id)?, SessionSource::Prefix))
             }
             (None, None) => None,
         };
@@ -52,7 +55,23 @@ impl Options {
                 ));
             }
         };
-        Ok(Self { session, tags: tags(headers)?, rules, commit })
+        let cap = text(headers, "x-steadygate-budget-usd")?.map(str::parse::<Cap>).transpose();
+        let cap =
+            cap.map_err(|problem| invalid(&format!("x-steadygate-budget-usd: {problem}.")))?;
+        Ok(Self { session, tags: tags(headers)?, rules, commit, cap: cap.map(|cap| cap.0) })
+    }
+
+    /// What the operator has said beats what the client asks.
+    pub fn under(mut self, key: Option<&Key>, run: Option<&Run>) -> Self {
+        if let Some(key) = key {
+            self.tags.extend(key.tags.clone());
+        }
+        if let Some(run) = run {
+            self.session = Some((run.session.clone(), SessionSource::Run));
+            self.tags.extend(run.tags.clone());
+            self.rules = self.rules.min(run.rules);
+        }
+        self
     }
 }
 
@@ -65,44 +84,27 @@ fn text<'h>(headers: &'h HeaderMap, name: &str) -> Result<Option<&'h str>, Error
 }
 
 fn session_id(id: &str) -> Result<String, ErrorReply> {
-    if is_label(id) && !matches!(id, "" | "." | "..") {
-        return Ok(id.to_owned());
-    }
-    let message = format!(
-        "a session's id must be 1 to {MAX_LABEL_LEN} bytes of printable UTF-8, and not `.` or `..`."
-    );
-    Err(ErrorReply::new(StatusCode::BAD_REQUEST, "invalid_session", message))
+    labels::session_id(id).map_err(|problem| {
+        let message = format!("the session's id is not allowed: {problem}.");
+        ErrorReply::new(StatusCode::BAD_REQUEST, "invalid_session", message)
+    })
 }
 
 fn tags(headers: &HeaderMap) -> Result<Tags, ErrorReply> {
     let malformed = || {
         invalid(&format!(
             "x-steadygate-tags must look like `team=infra,task=42`, with at most {MAX_TAGS} tags of \
-            {MAX_LABEL_LEN} printable bytes each."
+            {MAX_LEN} printable bytes each."
         ))
     };
     let mut tags = Tags::new();
     for list in headers.get_all("x-steadygate-tags") {
         let list = str::from_utf8(list.as_bytes()).map_err(|_| malformed())?;
-        for tag in list.split(',').map(str::trim).filter(|tag| !tag.is_empty()) {
-            let (name, value) = tag.split_once('=').ok_or_else(malformed)?;
-            tags.insert(name.trim().to_owned(), value.trim().to_owned());
-            if name.is_empty() || !is_label(tag) || tags.len() > MAX_TAGS {
-                return Err(malformed());
-            }
+        for tag in list.split(',').filter(|tag| !tag.trim().is_empty()) {
+            tags.extend([labels::tag(tag).map_err(|_| malformed())?]);
         }
     }
-    Ok(tags)
-}
-
-/// Labels reach logs and terminals, where a control character could pass for something else.
-fn is_label(text: &str) -> bool {
-    text.len() <= MAX_LABEL_LEN && !text.contains(char::is_control)
-}
-
-/// Makes a label of text that cannot be refused.
-pub fn to_label(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_LABEL_LEN)].replace(char::is_control, "\u{fffd}")
+    if tags.len() > MAX_TAGS { Err(malformed()) } else { Ok(tags) }
 }
 
 fn invalid(message: &str) -> ErrorReply {

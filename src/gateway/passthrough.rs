@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use http::Method;
 use http::request::Parts;
 
-use super::admission::needs_of;
+use super::admission::{check_model, needs_of};
 use super::route::Route;
 use super::{Gateway, intake, log, respond};
 use crate::access::Caller;
@@ -22,32 +22,39 @@ impl Gateway {
         id: &str,
         dialect: &dyn Dialect,
         route: &Route,
-        Parts { method, uri, headers, .. }: Parts,
+        Parts { method, mut headers, .. }: Parts,
         body: Body,
     ) -> Result<Response, ErrorReply> {
-        let caller = self.admit(&headers, route)?;
+        let caller = self.admit(&mut headers, route).await?;
         let body = intake::read_as_sent(&headers, body, &self.upstreams).await?;
         let mut request = Forward {
             method: method.clone(),
             path: &route.path,
-            query: uri.query(),
+            query: route.query.as_deref(),
             headers,
             dialect,
             body,
             renamable: None,
         };
         let attempts = Attempts { id, upstreams: Mutex::default() };
-        let result = if lists_models(&request) && self.upstreams.are_several() {
-            let models =
-                self.upstreams.list_models(request, needs_of(&caller, dialect), &attempts).await;
-            models.map(|models| Json(models).into_response())
-        } else {
-            let plan = self.plan_forward(&mut request, &caller).await?;
-            let answer = self.upstreams.forward(&request, plan, &attempts).await;
-            answer.map(|(head, body)| {
-                respond::with(head, Body::from_stream(self.upstreams.pass_on(body)))
-            })
-        };
+        let limited_key = caller.key().filter(|key| !key.models.is_empty());
+        let result =
+            if lists_models(&request) && (self.upstreams.are_several() || limited_key.is_some()) {
+                let is_allowed = |model: &str| limited_key.is_none_or(|key| key.allows(model));
+                let models = self.upstreams.list_models(
+                    request,
+                    needs_of(&caller, dialect),
+                    is_allowed,
+                    &attempts,
+                );
+                models.await.map(|models| Json(models).into_response())
+            } else {
+                let plan = self.plan_forward(&mut request, &caller).await?;
+                let answer = self.upstreams.forward(&request, plan, &attempts).await;
+                answer.map(|(head, body)| {
+                    respond::with(head, Body::from_stream(self.upstreams.pass_on(body)))
+                })
+            };
         let mut response = result.unwrap_or_else(|gave_up| respond::gave_up(dialect, gave_up));
         let upstreams = attempts.upstreams.into_inner().unwrap_or_else(PoisonError::into_inner);
         respond::set(&mut response, "attempts", &upstreams.len().to_string());
@@ -68,12 +75,14 @@ impl Gateway {
         let counter = Endpoint::counter_at(request.path).filter(|_| request.method == Method::POST);
         let parsed = Request::parse(counter.unwrap_or(Endpoint::UNKNOWN), &request.body).ok();
         if let Some(parsed) = parsed.as_ref().filter(|_| counter.is_some()) {
-            let clearance = self.clear(parsed, caller).await;
+            let clearance = self.clear(parsed, caller).await?;
             request.renamable = Some(Payload::new(&request.body, parsed, Vec::new()));
             return self.upstreams.plan(clearance.needs(caller, parsed));
         }
         let unfit_for_own_key = (!lists_models(request)).then_some("this route");
-        let model = parsed.as_ref().map(|it| &*it.model).filter(|model| !model.is_empty());
+        let parsed = parsed.filter(|parsed| !parsed.model.is_empty());
+        parsed.iter().try_for_each(|parsed| check_model(parsed, caller))?;
+        let model = parsed.as_ref().map(|parsed| &*parsed.model);
         self.upstreams.plan_for_one(Needs {
             model,
             unfit_for_own_key,

@@ -15,11 +15,11 @@ use tokio::time::sleep;
 use super::tab::Tab;
 use super::{Gateway, respond};
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, Call, GaveUp, Head, Plan};
+use crate::upstream::{Answer, Call, Head, Plan, Unanswered};
 use crate::wire::{ErrorReply, Voice};
 
 /// A call's attempts, up to the commit or the last failure.
-type Attempts = BoxFuture<'static, Result<(Head, Answer), GaveUp>>;
+type Attempts = BoxFuture<'static, Result<(Head, Answer), Unanswered>>;
 
 /// Dropped when the client leaves, which ends the attempts and settles the tab.
 pub struct Relay {
@@ -50,7 +50,7 @@ impl Relay {
         }
     }
 
-    async fn deliver(self, result: Result<(Head, Answer), GaveUp>) -> Response {
+    async fn deliver(self, result: Result<(Head, Answer), Unanswered>) -> Response {
         match result {
             Ok((head, Answer::Streamed(stream))) => {
                 self.tab.commit(&head, stream.progress());
@@ -60,7 +60,12 @@ impl Relay {
                 self.tab.commit(&head, &progress);
                 self.finish(respond::with(head, body), Outcome::Ok).await
             }
-            Err(gave_up) => {
+            Err(Unanswered::Barred(refusal)) => {
+                self.tab.refuse(&refusal);
+                let response = respond::error(self.voice.dialect, &self.voice.adapt(refusal));
+                self.finish(response, Outcome::Refused).await
+            }
+            Err(Unanswered::GaveUp(gave_up)) => {
                 let response = respond::gave_up(self.voice.dialect, gave_up);
                 self.finish(response, Outcome::Failed).await
             }

@@ -3,10 +3,10 @@
 use axum::body::Body;
 use axum::response::Response;
 use http::HeaderMap;
-use http::header::{CONTENT_TYPE, HeaderName, HeaderValue};
+use http::header::{CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 
 use crate::upstream::{GaveUp, Head};
-use crate::wire::{Dialect, ErrorReply};
+use crate::wire::{Advice, Dialect, ErrorReply};
 
 pub fn with(head: Head, body: impl Into<Body>) -> Response {
     let is_event_stream = head.is_event_stream();
@@ -21,7 +21,13 @@ pub fn with(head: Head, body: impl Into<Body>) -> Response {
 }
 
 pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
-    error_with(HeaderMap::new(), dialect, error)
+    let mut headers = HeaderMap::new();
+    match error.advice {
+        Advice::RetryAfter(wait) => headers.insert(RETRY_AFTER, (wait.as_secs() + 1).into()),
+        Advice::Stop => headers.insert("x-should-retry", HeaderValue::from_static("false")),
+        Advice::None | Advice::Retry => None,
+    };
+    error_with(headers, dialect, error)
 }
 
 /// The upstream's own error as it came, if it sent one that a client can read; otherwise ours.

@@ -1,4 +1,4 @@
-//! What a request's path says.
+//! What a request's URL says.
 
 use http::{Method, Uri};
 use percent_encoding::percent_decode_str;
@@ -11,16 +11,18 @@ pub struct Route {
     pub session: Option<String>,
     /// Without that prefix.
     pub path: String,
+    pub query: Option<String>,
 }
 
 impl Route {
     pub fn of(uri: &Uri) -> Self {
+        let query = uri.query().map(str::to_owned);
         match uri.path().strip_prefix("/s/") {
             Some(rest) => {
                 let (session, path) = rest.split_once('/').unwrap_or((rest, ""));
-                Self { session: Some(session.to_owned()), path: format!("/{path}") }
+                Self { session: Some(session.to_owned()), path: format!("/{path}"), query }
             }
-            None => Self { session: None, path: uri.path().to_owned() },
+            None => Self { session: None, path: uri.path().to_owned(), query },
         }
     }
 

@@ -10,6 +10,7 @@ use futures_util::{Stream, StreamExt};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use super::{Gateway, connection};
@@ -21,10 +22,15 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// For calls that were cut off to write their records and send their errors.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
+pub struct Listener {
+    pub socket: TcpListener,
+    pub tls: Option<TlsAcceptor>,
+}
+
 /// Serves `own_routes`, and passes all else to `gateway`. The first of `signals` cancels `draining`
 /// and begins to stop; a second ends the waiting. Returns once every call has queued its record.
 pub async fn serve(
-    listener: TcpListener,
+    listener: Listener,
     own_routes: Router,
     gateway: Arc<Gateway>,
     signals: impl Stream<Item = ()>,
@@ -59,6 +65,7 @@ pub async fn serve(
     gateway.cut_off.cancel();
     let _ = timeout(LAST_WORDS, all_ended(&mut connections)).await;
     connections.shutdown().await;
+    gateway.price_lists.close().await;
 }
 
 async fn all_ended(connections: &mut JoinSet<()>) {
@@ -66,7 +73,7 @@ async fn all_ended(connections: &mut JoinSet<()>) {
 }
 
 struct Server {
-    listener: TcpListener,
+    listener: Listener,
     router: Router,
     limits: Limits,
     /// Tells connections to close after their current call.
@@ -81,10 +88,11 @@ impl Server {
             tokio::select! {
                 stopped = &mut stop => return stopped,
                 Some(_) = self.connections.join_next() => {}
-                accepted = self.listener.accept() => match accepted {
+                accepted = self.listener.socket.accept() => match accepted {
                     Ok((socket, _)) => {
                         let (router, closing) = (self.router.clone(), self.closing.child_token());
-                        self.connections.spawn(connection::serve(socket, router, self.limits, closing));
+                        let tls = self.listener.tls.clone();
+                        self.connections.spawn(connection::serve(socket, tls, router, self.limits, closing));
                     }
                     Err(cause) => {
                         tracing::error!(%cause, "cannot accept a connection");

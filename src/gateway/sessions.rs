@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use tokio::time::timeout;
 
 use crate::access::Caller;
-use crate::agents::HumanTurn;
+use crate::agents::{HumanTurn, SessionIds};
+use crate::ledger::labels::to_label;
 use crate::ledger::{Ledger, Session, SessionSource};
 use crate::wire::{Role, Turn};
 
@@ -25,19 +26,24 @@ const MAX_LOOKUP_WAIT: Duration = Duration::from_millis(500);
 #[derive(Debug)]
 pub enum Claim {
     Named(String, SessionSource),
+    Subagent { id: Option<String>, parent: String },
     Fingerprint(String),
 }
 
 impl Claim {
-    pub fn of(
-        named: Option<(String, SessionSource)>,
-        caller: &Caller,
-        turns: &[Turn<'_>],
-        human: &[HumanTurn<'_, '_>],
-    ) -> Self {
-        if let Some((id, source)) = named {
-            return Self::Named(id, source);
+    pub fn named(named: Option<(String, SessionSource)>) -> Option<Self> {
+        named.map(|(id, source)| Self::Named(id, source))
+    }
+
+    pub fn of_agent(ids: SessionIds) -> Option<Self> {
+        let [id, parent] = [ids.own, ids.parent].map(|id| id.as_deref().map(to_label));
+        match parent {
+            Some(parent) => Some(Self::Subagent { id, parent }),
+            None => Some(Self::Named(id?, SessionSource::Agent)),
         }
+    }
+
+    pub fn fingerprint(caller: &Caller, turns: &[Turn<'_>], human: &[HumanTurn<'_, '_>]) -> Self {
         let mut hash = Sha256::new().chain_update(caller.credential_hash);
         if let Some(first) = human.first() {
             hash.update(&first.words);
@@ -56,27 +62,53 @@ impl Claim {
 pub struct Sessions {
     /// By fingerprint: the session's id, and when its last call began.
     recent: Cache<String, (String, Timestamp)>,
+    /// By owner and an agent's own id: the session that its calls go to.
+    roots: Cache<(String, String), String>,
 }
 
 impl Sessions {
     pub fn new() -> Self {
-        Self { recent: Cache::new(MAX_REMEMBERED) }
+        Self { recent: Cache::new(MAX_REMEMBERED), roots: Cache::new(MAX_REMEMBERED) }
     }
 
     pub async fn identify(&self, claim: Claim, caller: &Caller, ledger: &Ledger) -> Session {
-        let owner = caller.owner.clone();
+        let session = |id, source| Session {
+            id,
+            owner: caller.owner.clone(),
+            source,
+            subagent: None,
+            fingerprint: None,
+        };
         match claim {
-            Claim::Named(id, source) => Session { id, owner, source, fingerprint: None },
+            Claim::Named(id, source) => session(id, source),
+            Claim::Subagent { id, parent } => {
+                let root = self.root_of(parent, &caller.owner, ledger).await;
+                if let Some(id) = &id {
+                    self.roots.insert((caller.owner.clone(), id.clone()), root.clone());
+                }
+                Session { subagent: id, ..session(root, SessionSource::Agent) }
+            }
             Claim::Fingerprint(fingerprint) => {
                 let id = self.resume_or_start(&fingerprint, Timestamp::now(), ledger).await;
                 Session {
-                    id,
-                    owner,
-                    source: SessionSource::Fingerprint,
                     fingerprint: Some(fingerprint),
+                    ..session(id, SessionSource::Fingerprint)
                 }
             }
         }
+    }
+
+    /// A parent is the root, unless it has itself been seen as a subagent.
+    async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
+        let key = (owner.to_owned(), parent);
+        let look_up = async {
+            let stored =
+                timeout(MAX_LOOKUP_WAIT, ledger.store().session_of_subagent(&key.1, owner));
+            let stored = stored.await.map_err(drop)?.map_err(drop)?;
+            Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
+        };
+        let root = self.roots.get_or_insert_async(&key, look_up).await;
+        root.unwrap_or(key.1)
     }
 
     async fn resume_or_start(&self, fingerprint: &str, now: Timestamp, ledger: &Ledger) -> String {
@@ -110,7 +142,10 @@ mod tests {
     #[tokio::test]
     async fn a_fingerprints_session_ends_after_an_hour_without_a_call() {
         let folder = tempfile::tempdir().unwrap();
-        let (sessions, ledger) = (Sessions::new(), Ledger::open(folder.path()).await.unwrap());
+        let (sessions, ledger) = (
+            Sessions::new(),
+            Ledger::open(folder.path(), ([127, 0, 0, 1], 0).into()).await.unwrap(),
+        );
         let start = Timestamp::now();
         let at = |minutes| {
             sessions.resume_or_start("f", start + SignedDuration::from_mins(minutes), &ledger)

@@ -1,21 +1,26 @@
 //! A call's open account. However the call ends, it leaves exactly one record.
 
+mod gate;
 mod tally;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use axum::response::Response;
+use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::bill::Bill;
 use super::{Gateway, log, respond};
-use crate::ledger::{Outcome, Record, Session, Tags};
+use crate::budget::Hold;
+use crate::ledger::labels::to_label;
+use crate::ledger::{Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
 use crate::rules::Notes;
-use crate::upstream::{Failed, Failure, Head, Observer, Upstream};
-use crate::wire::{Progress, Request};
+use crate::upstream::{Failed, Failure, Gate, Head, Observer, Upstream};
+use crate::wire::{Demand, ErrorReply, Progress, Request};
 use tally::Tally;
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
@@ -29,7 +34,10 @@ pub struct Opening<'a> {
     pub id: &'a str,
     pub request: &'a Request<'a>,
     pub session: Session,
+    pub key: Option<&'a Key>,
     pub tags: Tags,
+    /// The cap in the request's own header.
+    pub asked_cap: Option<Usd>,
     pub notes: &'a Notes,
 }
 
@@ -44,6 +52,11 @@ pub struct Tab {
 #[derive(Debug)]
 struct Shared {
     gateway: Arc<Gateway>,
+    model: String,
+    started_at: Timestamp,
+    demand: Demand,
+    asked_cap: Option<Usd>,
+    hold: Hold,
     tally: Mutex<Tally>,
     committed: Notify,
 }
@@ -56,14 +69,22 @@ pub struct Receipt {
 
 impl Tab {
     pub fn open(gateway: &Arc<Gateway>, opening: Opening<'_>) -> Self {
-        let tally = Mutex::new(Tally::new(opening));
-        let shared =
-            Arc::new(Shared { gateway: Arc::clone(gateway), tally, committed: Notify::new() });
+        let (Opening { request, session, key, .. }, started_at) = (&opening, Timestamp::now());
+        let shared = Arc::new(Shared {
+            gateway: Arc::clone(gateway),
+            model: to_label(&request.model),
+            started_at,
+            demand: request.demand(),
+            asked_cap: opening.asked_cap,
+            hold: gateway.budgets.hold(&session.id, &session.owner, *key, started_at),
+            tally: Mutex::new(Tally::new(opening, started_at)),
+            committed: Notify::new(),
+        });
         let checkpoints = tokio::spawn(Arc::clone(&shared).write_checkpoints());
         Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)) }
     }
 
-    pub fn observer(&self) -> Arc<impl Observer + use<>> {
+    pub fn observer(&self) -> Arc<impl Observer + Gate + use<>> {
         Arc::clone(&self.shared)
     }
 
@@ -81,6 +102,10 @@ impl Tab {
         self.shared.tally().break_off(failure);
     }
 
+    pub fn refuse(&self, refusal: &ErrorReply) {
+        self.shared.tally().record.refusal = refusal.code.as_str().map(str::to_owned);
+    }
+
     /// Adds the headers that describe the call, and notes the status that the client gets.
     pub fn stamp(&self, response: &mut Response) {
         let record = &mut self.shared.tally().record;
@@ -95,11 +120,20 @@ impl Tab {
     pub fn stamp_attempts(&self, response: &mut Response) {
         let record = &self.shared.tally().record;
         respond::set(response, "attempts", &record.attempts.len().to_string());
-        respond::set(response, "upstream", &record.upstream);
+        if !record.attempts.is_empty() {
+            respond::set(response, "upstream", &record.upstream);
+        }
     }
 
     /// Writes the record. The answer's ending must wait for this.
     pub async fn settle(&mut self, outcome: Outcome) -> Receipt {
+        let awaited_list = {
+            let tally = self.shared.tally();
+            tally.awaited_list.clone().filter(|_| tally.needs_price())
+        };
+        if let Some(fetch) = awaited_list {
+            fetch.wait_briefly().await;
+        }
         let record = self.close(outcome);
         let cost = record.cost_usd;
         Receipt { cost, is_durable: self.shared.gateway.ledger.settle(record).await }
@@ -115,6 +149,9 @@ impl Tab {
     fn close(&mut self, outcome: Outcome) -> Record {
         self.checkpoints = None;
         let record = self.shared.record(outcome);
+        let answer = record.cost_usd.filter(|_| outcome == Outcome::Ok);
+        self.shared.hold.settle(record.spend(), answer);
+        self.shared.gateway.run.iter().for_each(|run| run.count(&record));
         log::call(&record);
         record
     }
@@ -158,7 +195,12 @@ impl Shared {
     }
 
     fn record(&self, outcome: Outcome) -> Record {
-        self.tally().record(outcome, &self.gateway.pricing)
+        self.tally().record(outcome, &self.bill())
+    }
+
+    fn bill(&self) -> Bill<'_> {
+        let (pricing, estimated_input) = (&self.gateway.pricing, self.demand.input_tokens);
+        Bill { pricing, model: &self.model, at: self.started_at, estimated_input }
     }
 
     async fn write_checkpoints(self: Arc<Self>) {

@@ -46,7 +46,7 @@ pub fn request_reader(data: &[u8]) {
     let Some((endpoint, _, input)) = split(data) else { return };
     let request = Request::parse(endpoint, input);
     if let Ok(request) = &request {
-        request.estimated_input_tokens();
+        request.demand();
         request.unfit_for_shared_key();
         Rules::default().annotate(&human_turns(&request.turns), Mode::Inject);
     }

@@ -18,6 +18,8 @@ use super::reply::{Ending, Reply};
 pub struct Script {
     respond: Box<dyn Fn(&Received) -> Reply + Send + Sync>,
     received: Arc<Mutex<Vec<Received>>>,
+    /// Answers the gateway's own requests for a price list, which are no part of the script.
+    price_list: Mutex<Option<Arc<Script>>>,
     connections: AtomicUsize,
     open_connections: AtomicUsize,
 }
@@ -42,8 +44,23 @@ impl Script {
     }
 
     fn new(respond: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Self {
-        let (received, connections, open_connections) = Default::default();
-        Self { respond: Box::new(respond), received, connections, open_connections }
+        let (received, price_list, connections, open_connections) = Default::default();
+        Self { respond: Box::new(respond), received, price_list, connections, open_connections }
+    }
+
+    /// Until this is called, it has no price list.
+    pub fn lists_prices(&self, replies: impl IntoIterator<Item = Reply>) -> Arc<Self> {
+        let script = Self::of(replies);
+        *self.price_list.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&script));
+        script
+    }
+
+    fn reply(&self, request: &Received) -> Reply {
+        if !request.target.contains("/model/info") {
+            return (self.respond)(request);
+        }
+        let price_list = self.price_list.lock().unwrap_or_else(PoisonError::into_inner);
+        price_list.as_ref().map_or(Reply::status(404), |script| (script.respond)(request))
     }
 
     pub fn received(&self) -> Vec<Received> {
@@ -67,7 +84,7 @@ impl Script {
         while let Ending::Clean = ending
             && let Ok(request) = read(&mut connection, &mut buffer).await
         {
-            let reply = (self.respond)(&request);
+            let reply = self.reply(&request);
             drop(request);
             ending = play(&mut connection, reply).await.unwrap_or(Ending::Close);
         }

@@ -2,7 +2,8 @@
 //! however the process ends.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
@@ -17,7 +18,7 @@ pub struct Presence {
 impl Presence {
     /// Also clears away the files of the dead, so the caller must hold the store's start lock:
     /// another process could be between making its file and locking it.
-    pub fn announce(data_dir: &Path) -> io::Result<Self> {
+    pub fn announce(data_dir: &Path, address: SocketAddr) -> io::Result<Self> {
         let folder = folder(data_dir);
         fs::create_dir_all(&folder)?;
         for entry in fs::read_dir(&folder)? {
@@ -29,8 +30,9 @@ impl Presence {
         }
         let id = Uuid::new_v4().simple().to_string();
         let path = folder.join(&id);
-        let lock = File::create(&path)?;
+        let mut lock = File::create(&path)?;
         lock.lock()?;
+        write!(lock, "{address}")?;
         Ok(Self { id, path, _lock: lock })
     }
 }
@@ -44,6 +46,13 @@ impl Drop for Presence {
 
 pub fn is_dead(data_dir: &Path, process: &str) -> bool {
     is_unheld(&folder(data_dir).join(process))
+}
+
+/// Where the gateways that now run on this store listen.
+pub fn listeners(data_dir: &Path) -> Vec<SocketAddr> {
+    let files = fs::read_dir(folder(data_dir)).into_iter().flatten().flatten();
+    let held = files.map(|file| file.path()).filter(|path| !is_unheld(path));
+    held.filter_map(|path| fs::read_to_string(path).ok()?.parse().ok()).collect()
 }
 
 /// In doubt, a process is alive.

@@ -1,34 +1,36 @@
 //! What is kept of a call. No field may hold a prompt, an answer, a credential or an error message.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
+use super::labels::Tags;
 use crate::money::Usd;
 use crate::pricing::CostSource;
 use crate::wire::Tokens;
-
-pub type Tags = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Record {
     /// The gateway's own; sorts by time.
     pub id: String,
     pub outcome: Outcome,
+    /// The code with which a budget ended the call.
+    pub refusal: Option<String>,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     /// From the call's start until its answer began.
     pub first_token_ms: Option<u32>,
     #[serde(flatten)]
     pub session: Session,
+    /// The gateway key's name.
+    pub key: Option<String>,
     pub tags: Tags,
     pub endpoint: String,
     pub model: String,
     pub streamed: bool,
     /// What the client got, if it stayed for one.
     pub status: Option<u16>,
+    /// Empty if there was no attempt.
     pub upstream: String,
     /// The name that was sent, if the upstream has another for the model.
     pub upstream_model: Option<String>,
@@ -52,6 +54,13 @@ pub struct Record {
     pub possibly_billed_usd: Option<Usd>,
 }
 
+impl Record {
+    /// What counts against a budget.
+    pub fn spend(&self) -> Usd {
+        self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -62,6 +71,8 @@ pub enum Outcome {
     Ok,
     /// No answer began, and the client got an error.
     Failed,
+    /// A budget allowed no attempt, or no further one.
+    Refused,
     /// The answer began, and ended in an error event.
     Broken,
     /// The client left first.
@@ -78,6 +89,8 @@ pub struct Session {
     pub owner: String,
     #[serde(rename = "session_source")]
     pub source: SessionSource,
+    /// The id that the calling subagent gave itself.
+    pub subagent: Option<String>,
     #[serde(skip)]
     pub fingerprint: Option<String>,
 }
@@ -88,6 +101,8 @@ pub struct Session {
 pub enum SessionSource {
     Header,
     Prefix,
+    Run,
+    Agent,
     Fingerprint,
 }
 

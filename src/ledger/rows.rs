@@ -8,6 +8,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use sqlx::{FromRow, QueryBuilder, Row, Sqlite, SqliteExecutor};
 
+use super::owner;
 use super::record::{Record, Session};
 use crate::money::Usd;
 use crate::wire::Tokens;
@@ -27,7 +28,7 @@ pub async fn insert<'r>(
             upstream_model, upstream_request_id, response_id,
             attempts, rules, observed_rules, thinking_dropped, input_tokens,
             cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost,
-            cost_source, reported_cost, estimated, possibly_billed) ",
+            cost_source, reported_cost, estimated, possibly_billed, refusal, subagent) ",
     );
     insert.push_values(records, |mut row, record| bind(row.push_bind(process), record));
     insert.push(" ON CONFLICT DO NOTHING").build().execute(store).await.map(drop)
@@ -64,24 +65,27 @@ fn bind(row: &mut Separated<'_, Sqlite, &'static str>, record: &Record) {
         .push_bind(record.cost_source.map(<&str>::from))
         .push_bind(record.reported_cost_usd.map(Usd::nanos))
         .push_bind(record.estimated)
-        .push_bind(record.possibly_billed_usd.map(Usd::nanos));
+        .push_bind(record.possibly_billed_usd.map(Usd::nanos))
+        .push_bind(&record.refusal)
+        .push_bind(&record.session.subagent);
 }
 
 impl FromRow<'_, SqliteRow> for Record {
     fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
-        let amount = |column| {
-            Ok::<_, sqlx::Error>(row.try_get::<Option<i64>, _>(column)?.map(Usd::from_nanos))
-        };
+        let owner: String = row.try_get("owner")?;
         Ok(Self {
             id: row.try_get("id")?,
             outcome: name(row.try_get("outcome")?)?,
+            refusal: row.try_get("refusal")?,
             started_at: time(row, "started_at")?,
             ended_at: time(row, "ended_at")?,
             first_token_ms: row.try_get("first_token_ms")?,
+            key: owner::is_key(&owner).then(|| owner.clone()),
             session: Session {
                 id: row.try_get("session")?,
-                owner: row.try_get("owner")?,
+                owner,
                 source: name(row.try_get("session_source")?)?,
+                subagent: row.try_get("subagent")?,
                 fingerprint: row.try_get("fingerprint")?,
             },
             tags: json(row, "tags")?,
@@ -99,11 +103,11 @@ impl FromRow<'_, SqliteRow> for Record {
             thinking_dropped: row.try_get("thinking_dropped")?,
             tokens: tokens(row)?,
             reasoning_tokens: row.try_get("reasoning_tokens")?,
-            cost_usd: amount("cost")?,
+            cost_usd: amount(row, "cost")?,
             cost_source: row.try_get::<Option<&str>, _>("cost_source")?.map(name).transpose()?,
-            reported_cost_usd: amount("reported_cost")?,
+            reported_cost_usd: amount(row, "reported_cost")?,
             estimated: row.try_get("estimated")?,
-            possibly_billed_usd: amount("possibly_billed")?,
+            possibly_billed_usd: amount(row, "possibly_billed")?,
         })
     }
 }
@@ -119,6 +123,14 @@ pub fn tokens(row: &SqliteRow) -> sqlx::Result<Tokens> {
 
 pub fn time(row: &SqliteRow, column: &str) -> sqlx::Result<Timestamp> {
     Timestamp::from_millisecond(row.try_get(column)?).map_err(sqlx::Error::decode)
+}
+
+pub fn optional_time(row: &SqliteRow, column: &str) -> sqlx::Result<Option<Timestamp>> {
+    row.try_get::<Option<i64>, _>(column)?.map(|_| time(row, column)).transpose()
+}
+
+pub fn amount(row: &SqliteRow, column: &str) -> sqlx::Result<Option<Usd>> {
+    Ok(row.try_get::<Option<i64>, _>(column)?.map(Usd::from_nanos))
 }
 
 pub fn json<T: serde::de::DeserializeOwned>(row: &SqliteRow, column: &str) -> sqlx::Result<T> {

@@ -5,7 +5,8 @@ use serde::Serialize;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{FromRow, QueryBuilder, Row, Sqlite};
 
-use super::record::{Record, Session, SessionSource, Tags};
+use super::labels::Tags;
+use super::record::{Record, Session, SessionSource};
 use super::rows;
 use super::store::Store;
 use super::totals::{self, SUMS, Totals};
@@ -15,18 +16,28 @@ use crate::money::Usd;
 pub struct SessionSummary {
     pub id: String,
     pub owner: String,
-    pub source: SessionSource,
+    /// Like the times, `None` until a call has ended.
+    pub source: Option<SessionSource>,
     /// Those of its last call that had any.
     pub tags: Tags,
-    pub first_at: Timestamp,
-    pub last_at: Timestamp,
+    pub first_at: Option<Timestamp>,
+    pub last_at: Option<Timestamp>,
     #[serde(flatten)]
     pub totals: Totals,
+    /// The store knows only the session's own cap: see [`Self::under`].
+    pub budget_usd: Option<Usd>,
+}
+
+impl SessionSummary {
+    /// With the cap that applies where sessions have this default.
+    pub fn under(self, default_cap: Option<Usd>) -> Self {
+        Self { budget_usd: self.budget_usd.or(default_cap), ..self }
+    }
 }
 
 #[derive(Debug)]
 pub enum Lookup {
-    Found(SessionSummary),
+    Found(Box<SessionSummary>),
     Unknown,
     /// The owners that have a session of that id.
     Ambiguous(Vec<String>),
@@ -45,42 +56,40 @@ impl Store {
         owner: Option<&str>,
         page: Page,
     ) -> sqlx::Result<Vec<SessionSummary>> {
-        self.summaries(owner, |query| {
-            query.push(" ORDER BY last_at DESC, session, owner LIMIT ").push_bind(page.limit);
-            query.push(" OFFSET ").push_bind(page.offset);
-        })
-        .await
-    }
-
-    pub async fn session(&self, id: &str, owner: Option<&str>) -> sqlx::Result<Lookup> {
-        let mut found = self
-            .summaries(owner, |query| {
-                query.push(" AND session = ").push_bind(id);
-            })
-            .await?;
-        Ok(match found.len() {
-            0 | 1 => found.pop().map_or(Lookup::Unknown, Lookup::Found),
-            _ => Lookup::Ambiguous(found.into_iter().map(|session| session.owner).collect()),
-        })
-    }
-
-    async fn summaries(
-        &self,
-        owner: Option<&str>,
-        narrow: impl FnOnce(&mut QueryBuilder<Sqlite>),
-    ) -> sqlx::Result<Vec<SessionSummary>> {
-        let mut query =
-            QueryBuilder::new("SELECT session, owner, source, s.tags, first_at, last_at, ");
-        query.push(SUMS).push(" FROM (SELECT * FROM sessions WHERE true");
-        if let Some(owner) = owner {
-            query.push(" AND owner = ").push_bind(owner);
-        }
-        narrow(&mut query);
-        query.push(
-            ") s CROSS JOIN totals t USING (session, owner)
-            GROUP BY session, owner ORDER BY last_at DESC, session, owner",
-        );
+        let mut query = summaries(|chosen| {
+            chosen.push("SELECT session, owner FROM sessions");
+            if let Some(owner) = owner {
+                chosen.push(" WHERE owner = ").push_bind(owner);
+            }
+            chosen.push(" ORDER BY last_at DESC, session, owner LIMIT ").push_bind(page.limit);
+            chosen.push(" OFFSET ").push_bind(page.offset);
+        });
         query.build_query_as().fetch_all(&self.pool).await
+    }
+
+    /// A session exists from its first cap, or half a second into its first call.
+    pub async fn find_session(&self, id: &str, owner: Option<&str>) -> sqlx::Result<Lookup> {
+        let owners = "SELECT owner FROM sessions WHERE session = ?1
+            UNION SELECT owner FROM session_budgets WHERE session = ?1
+            UNION SELECT owner FROM requests INDEXED BY requests_running
+                WHERE outcome = 'running' AND session = ?1";
+        let mut owners: Vec<String> =
+            sqlx::query_scalar(owners).bind(id).fetch_all(&self.pool).await?;
+        owners.retain(|it| owner.is_none_or(|owner| owner == it));
+        Ok(match &owners[..] {
+            [] => Lookup::Unknown,
+            [owner] => Lookup::Found(Box::new(self.session(id, owner).await?)),
+            _ => Lookup::Ambiguous(owners),
+        })
+    }
+
+    /// Empty if nothing is known of it.
+    pub async fn session(&self, id: &str, owner: &str) -> sqlx::Result<SessionSummary> {
+        let mut query = summaries(|chosen| {
+            chosen.push("SELECT ").push_bind(id).push(" AS session, ");
+            chosen.push_bind(owner).push(" AS owner");
+        });
+        query.build_query_as().fetch_one(&self.pool).await
     }
 
     /// The session's settled calls, oldest first.
@@ -112,6 +121,16 @@ impl Store {
         sqlx::query_scalar(upstream).bind(id).bind(owner).fetch_optional(&self.pool).await
     }
 
+    /// The session into which this subagent's calls have gone.
+    pub async fn session_of_subagent(
+        &self,
+        subagent: &str,
+        owner: &str,
+    ) -> sqlx::Result<Option<String>> {
+        let session = "SELECT session FROM requests WHERE subagent = ? AND owner = ? LIMIT 1";
+        sqlx::query_scalar(session).bind(subagent).bind(owner).fetch_optional(&self.pool).await
+    }
+
     /// The session with this fingerprint that has had a call since `since`.
     pub async fn session_by_fingerprint(
         &self,
@@ -125,16 +144,32 @@ impl Store {
     }
 }
 
+/// Of the sessions and owners that `choose` selects.
+fn summaries(choose: impl FnOnce(&mut QueryBuilder<Sqlite>)) -> QueryBuilder<Sqlite> {
+    let mut query = QueryBuilder::new(
+        "SELECT session, owner, source, coalesce(s.tags, '{}') AS tags, first_at, last_at, cap, ",
+    );
+    query.push(SUMS).push(" FROM (");
+    choose(&mut query);
+    query.push(
+        ") LEFT JOIN sessions s USING (session, owner)
+        LEFT JOIN session_budgets USING (session, owner) LEFT JOIN totals t USING (session, owner)
+        GROUP BY session, owner ORDER BY last_at DESC, session, owner",
+    );
+    query
+}
+
 impl FromRow<'_, SqliteRow> for SessionSummary {
     fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
         Ok(Self {
             id: row.try_get("session")?,
             owner: row.try_get("owner")?,
-            source: rows::name(row.try_get("source")?)?,
+            source: row.try_get::<Option<&str>, _>("source")?.map(rows::name).transpose()?,
             tags: rows::json(row, "tags")?,
-            first_at: rows::time(row, "first_at")?,
-            last_at: rows::time(row, "last_at")?,
+            first_at: rows::optional_time(row, "first_at")?,
+            last_at: rows::optional_time(row, "last_at")?,
             totals: Totals::from_row(row)?,
+            budget_usd: rows::amount(row, "cap")?,
         })
     }
 }

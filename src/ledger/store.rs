@@ -2,6 +2,7 @@
 
 use std::fs::{DirBuilder, File};
 use std::io;
+use std::net::SocketAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -35,18 +36,28 @@ impl Store {
         data_dir.join(FILE_NAME)
     }
 
-    /// Opens the store for a process that will write records, making it if need be.
-    pub(super) async fn create(data_dir: &Path) -> Result<(Self, Presence), StoreError> {
-        let unwritable = |cause| StoreError::Folder { path: data_dir.to_owned(), cause };
+    /// Opens the store for writing, making it if need be.
+    pub async fn create(data_dir: &Path) -> Result<Self, StoreError> {
+        let unwritable = |cause| folder_error(data_dir, cause);
         DirBuilder::new().recursive(true).mode(0o700).create(data_dir).map_err(unwritable)?;
         let _starting = start_lock(data_dir).map_err(unwritable)?;
-        let presence = Presence::announce(data_dir).map_err(unwritable)?;
         let options =
             options(data_dir).create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
         let store = Self::connect(data_dir, options).await?;
         store.migrate().await?;
         store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
-        Ok((store, presence))
+        Ok(store)
+    }
+
+    /// The same for a gateway, whose running calls others must leave alone.
+    pub(super) async fn join(
+        data_dir: &Path,
+        address: SocketAddr,
+    ) -> Result<(Self, Presence), StoreError> {
+        let store = Self::create(data_dir).await?;
+        let presence =
+            start_lock(data_dir).and_then(|_starting| Presence::announce(data_dir, address));
+        Ok((store, presence.map_err(|cause| folder_error(data_dir, cause))?))
     }
 
     /// Opens the store for reports. Where there is none, it reads as empty and nothing is made.
@@ -67,7 +78,7 @@ impl Store {
     }
 
     async fn connect(data_dir: &Path, options: SqliteConnectOptions) -> Result<Self, StoreError> {
-        let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false);
+        let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false);
         let pool = pool.connect_with(options).await.map_err(|cause| open_error(data_dir, cause))?;
         Ok(Self { pool, data_dir: data_dir.to_owned() })
     }
@@ -97,7 +108,8 @@ impl Store {
         Ok(())
     }
 
-    pub(super) async fn salt(&self) -> Result<Vec<u8>, StoreError> {
+    /// Goes into the hashes of credentials and keys.
+    pub async fn salt(&self) -> Result<Vec<u8>, StoreError> {
         let salt = sqlx::query_scalar("SELECT salt FROM store").fetch_one(&self.pool).await;
         salt.map_err(|cause| open_error(&self.data_dir, cause))
     }
@@ -129,6 +141,10 @@ fn read_only(data_dir: &Path) -> SqliteConnectOptions {
 
 fn in_memory() -> SqliteConnectOptions {
     SqliteConnectOptions::new().filename("file:empty").in_memory(true).shared_cache(true)
+}
+
+fn folder_error(data_dir: &Path, cause: io::Error) -> StoreError {
+    StoreError::Folder { path: data_dir.to_owned(), cause }
 }
 
 fn open_error(data_dir: &Path, cause: sqlx::Error) -> StoreError {

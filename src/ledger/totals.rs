@@ -10,7 +10,7 @@ use super::rows;
 use crate::money::Usd;
 use crate::wire::Tokens;
 
-/// The columns of `totals`, summed.
+/// The columns of `totals`, summed. Over no rows they are null, which reads as zero.
 pub(super) const SUMS: &str = "sum(t.requests) AS requests,
     sum(t.unpriced_requests) AS unpriced_requests, sum(t.estimated_requests) AS estimated_requests,
     sum(t.unpriced_possibly_billed) AS unpriced_possibly_billed,

@@ -31,11 +31,11 @@ impl Catalogue {
     }
 
     pub fn dollars(&self, purchase: &Purchase<'_>) -> Option<Decimal> {
-        let listing = self.listing(purchase.seller, purchase.model)?;
+        let listing = self.listing(purchase.item.seller, purchase.item.model)?;
         let usage = catalogue_usage(&purchase.usage);
         let mut request = PriceRequest::new(&listing.name, &usage)
             .with_provider_id(&listing.provider)
-            .with_timestamp(SystemTime::try_from(purchase.at).ok()?);
+            .with_timestamp(SystemTime::try_from(purchase.item.at).ok()?);
         if let Some(tier) = purchase.service_tier {
             request = request.with_price_context("service_tier", tier);
         }

@@ -1,10 +1,11 @@
 //! An upstream's URL, and where each of the client's paths goes.
 
 use std::fmt;
+use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use url::{Position, Url};
+use url::{Host, Position, Url};
 
 use crate::wire::Endpoint;
 
@@ -14,6 +15,28 @@ use crate::wire::Endpoint;
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
+    /// As a client reads it that appends `suffix` to `text`, and assumes nothing else.
+    pub fn as_read_by_client(text: &str, suffix: &str) -> Result<Self, String> {
+        let Self(mut url) = text.parse()?;
+        let typed = Url::parse(text.trim()).map_err(|error| error.to_string())?;
+        let path = typed.path().trim_end_matches('/');
+        url.set_path(&format!("{}{suffix}", path.strip_suffix(suffix).unwrap_or(path)));
+        Ok(Self(url))
+    }
+
+    /// Whether it leads to `listener`, which is on this machine.
+    pub fn leads_to(&self, listener: SocketAddr) -> bool {
+        let is_host = |ip: IpAddr| {
+            ip == listener.ip() || (ip.is_loopback() && listener.ip().is_unspecified())
+        };
+        self.0.port_or_known_default() == Some(listener.port())
+            && match self.0.host() {
+                Some(Host::Ipv4(ip)) => is_host(ip.into()),
+                Some(Host::Ipv6(ip)) => is_host(ip.into()),
+                host => host == Some(Host::Domain("localhost")),
+            }
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

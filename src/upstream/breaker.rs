@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::alerts::{Alert, Alerts};
+
 const FAILURES_TO_OPEN: u32 = 5;
 
 /// How long after its last failure an upstream gets a real call as a probe.
@@ -14,6 +16,7 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 #[derive(Debug)]
 pub struct Breaker {
     upstream: String,
+    alerts: Alerts,
     state: Mutex<State>,
 }
 
@@ -31,9 +34,9 @@ pub struct Probe {
 }
 
 impl Breaker {
-    pub fn new(upstream: &str) -> Self {
+    pub fn new(upstream: &str, alerts: Alerts) -> Self {
         let state = State { failures_in_a_row: 0, next_probe: Instant::now(), probe: Weak::new() };
-        Self { upstream: upstream.to_owned(), state: Mutex::new(state) }
+        Self { upstream: upstream.to_owned(), alerts, state: Mutex::new(state) }
     }
 
     pub fn is_open(&self) -> bool {
@@ -58,12 +61,14 @@ impl Breaker {
                 upstream = self.upstream,
                 "breaker open: {FAILURES_TO_OPEN} failures in a row"
             );
+            self.alerts.send(Alert::BreakerOpened { upstream: self.upstream.clone() });
         }
     }
 
     pub fn answered(&self) {
         if std::mem::take(&mut self.state().failures_in_a_row) >= FAILURES_TO_OPEN {
             tracing::info!(upstream = self.upstream, "breaker closed: it answers again");
+            self.alerts.send(Alert::BreakerClosed { upstream: self.upstream.clone() });
         }
     }
 
@@ -78,7 +83,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn five_failures_in_a_row_open_it_and_one_call_at_a_time_probes() {
-        let breaker = Breaker::new("a");
+        let breaker = Breaker::new("a", Alerts::default());
         (0..4).for_each(|_| breaker.failed());
         breaker.answered();
         (0..4).for_each(|_| breaker.failed());

@@ -9,6 +9,7 @@ use tokio::time::sleep;
 
 use super::attempt::{Answer, Attempt, Failed, Head};
 use super::failure::Failure;
+use super::gate::{Barred, Due, Gate};
 use super::plan::Plan;
 use super::repairs::Repairs;
 use super::retries::Stop;
@@ -39,6 +40,13 @@ pub trait Observer: Sync {
 
     /// The next attempt asks the upstream to drop the signed thinking that it rejected.
     fn drops_thinking(&self) {}
+}
+
+#[derive(Debug)]
+pub enum Unanswered {
+    GaveUp(GaveUp),
+    /// By the caller's own [`Gate`].
+    Barred(ErrorReply),
 }
 
 #[derive(Debug)]
@@ -84,11 +92,13 @@ impl Upstreams {
         &self,
         mut call: Call,
         mut plan: Plan,
-        observer: &dyn Observer,
-    ) -> Result<(Head, Answer), GaveUp> {
+        observer: &(impl Observer + Gate),
+    ) -> Result<(Head, Answer), Unanswered> {
         call.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         let (mut repairs, mut identity, mut attempts) = (Repairs::default(), None, 0);
+        let mut previous = None;
         loop {
+            pass_gate(observer, &mut plan, &call.headers, previous.take()).await?;
             attempts += 1;
             let candidate = plan.current();
             let upstream = Arc::clone(&candidate.upstream);
@@ -108,6 +118,7 @@ impl Upstreams {
                 };
             if repairs.mend(&mut call, candidate, variant, &last, observer) {
                 observer.failed(&last, Some(Duration::ZERO));
+                previous = Some(GaveUp::new(last, upstream, attempts, Stop::Spent));
                 continue;
             }
             candidate.needs_stream |=
@@ -123,16 +134,40 @@ impl Upstreams {
             observer.failed(&last, next.ok());
             match next {
                 Ok(wait) => {
-                    drop(last);
+                    previous = Some(GaveUp::new(last, upstream, attempts, Stop::Spent));
                     sleep(wait).await;
                 }
                 Err(stop) => {
                     if stop != Stop::Refused && !is_repeat {
                         self.repeats.give_up(mark);
                     }
-                    return Err(GaveUp::new(last, upstream, attempts, stop));
+                    return Err(Unanswered::GaveUp(GaveUp::new(last, upstream, attempts, stop)));
                 }
             }
+        }
+    }
+}
+
+/// Leaves `plan` at an upstream that the gate admits. If it bars the only ones left, the call ends
+/// in its `previous` failure.
+async fn pass_gate(
+    gate: &impl Gate,
+    plan: &mut Plan,
+    clients_headers: &HeaderMap,
+    previous: Option<GaveUp>,
+) -> Result<(), Unanswered> {
+    loop {
+        let (deadline, is_retry) = (plan.deadline(), previous.is_some());
+        let due = Due { deadline, is_retry, candidate: plan.current(), clients_headers };
+        match gate.admit(&due).await {
+            Ok(()) => return Ok(()),
+            Err(Barred::Everywhere(refusal)) => return Err(Unanswered::Barred(refusal)),
+            Err(Barred::Here(refusal)) => match plan.pass_over() {
+                Ok(wait) => sleep(wait).await,
+                Err(_) => {
+                    return Err(previous.map_or(Unanswered::Barred(refusal), Unanswered::GaveUp));
+                }
+            },
         }
     }
 }

@@ -19,7 +19,7 @@ const NOT_PASSED: [&str; 12] = [
 ];
 
 /// Headers that say who a client is, or choose the account that pays.
-const CREDENTIALS: [&str; 7] = [
+const CREDENTIALS: [&str; 8] = [
     "api-key",
     "authorization",
     "cookie",
@@ -27,6 +27,7 @@ const CREDENTIALS: [&str; 7] = [
     "openai-project",
     "x-api-key",
     "x-goog-api-key",
+    "x-litellm-api-key",
 ];
 
 pub fn keep_end_to_end(headers: &mut HeaderMap) {
@@ -41,7 +42,11 @@ pub fn keep_end_to_end(headers: &mut HeaderMap) {
 }
 
 pub fn remove_credentials(headers: &mut HeaderMap) {
-    remove_where(headers, |name| CREDENTIALS.contains(&name) || name.starts_with("x-litellm-"));
+    remove_where(headers, |name| is_credential(name) || name.starts_with("x-litellm-"));
+}
+
+pub fn is_credential(name: &str) -> bool {
+    CREDENTIALS.contains(&name)
 }
 
 pub fn remove_where(headers: &mut HeaderMap, is_removed: impl Fn(&str) -> bool) {

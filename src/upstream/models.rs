@@ -1,4 +1,4 @@
-//! `/v1/models` across several upstreams.
+//! `/v1/models` across several upstreams, or for a key that may use only some.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -29,6 +29,7 @@ impl Upstreams {
         &self,
         mut request: Forward<'_>,
         needs: Needs<'_>,
+        is_allowed: impl Fn(&str) -> bool,
         observer: &dyn Observer,
     ) -> Result<Value, GaveUp> {
         request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -46,7 +47,9 @@ impl Upstreams {
             return Err(gave_up);
         }
         let (mut models, mut seen) = (models.unwrap_or_default(), HashSet::new());
-        models.retain(|model| seen.insert(model["id"].clone()));
+        models.retain(|model| {
+            model["id"].as_str().is_some_and(&is_allowed) && seen.insert(model["id"].clone())
+        });
         Ok(json!({"object": "list", "data": models, "has_more": false}))
     }
 

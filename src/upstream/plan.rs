@@ -5,6 +5,7 @@ mod candidate;
 use std::time::Duration;
 
 pub use candidate::Candidate;
+use tokio::time::Instant;
 
 use super::Upstreams;
 use super::budget::Share;
@@ -65,6 +66,21 @@ impl Plan {
             return Err(Stop::Refused);
         }
         self.retries.count(failure)?;
+        self.advance()
+    }
+
+    /// Leaves out the current upstream without an attempt, and gives the wait before the next.
+    pub(super) fn pass_over(&mut self) -> Result<Duration, Stop> {
+        self.current().is_out = true;
+        self.current().probe = None;
+        self.advance()
+    }
+
+    pub(super) fn deadline(&self) -> Instant {
+        self.retries.deadline
+    }
+
+    fn advance(&mut self) -> Result<Duration, Stop> {
         let mut stop = Stop::Refused;
         while let Some(next) = self.next_in_line() {
             let candidate = &mut self.candidates[next];

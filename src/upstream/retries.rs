@@ -23,7 +23,7 @@ pub enum Stop {
 pub struct Retries {
     attempts_left: usize,
     doubtful_left: usize,
-    deadline: Instant,
+    pub deadline: Instant,
     backoff: ExponentialBackoff,
     max_backoff: Duration,
 }

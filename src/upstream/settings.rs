@@ -5,7 +5,7 @@ mod target;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-pub use target::UpstreamSettings;
+pub use target::{Choice, UpstreamSettings};
 
 use crate::units::{Count, Size, Span};
 
@@ -24,9 +24,10 @@ pub struct Retry {
     pub commit: Commit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Commit {
+    /// At the first text, reasoning or tool call.
     FirstToken,
     /// At the proper ending, so that a cut in mid-answer is retried too. For unattended agents.
     Complete,

@@ -11,6 +11,7 @@ use super::breaker::Breaker;
 use super::budget::Budget;
 use super::key::OwnKey;
 use super::settings::UpstreamSettings;
+use crate::alerts::Alerts;
 use crate::wire::Dialect;
 
 /// Clients choose their model names and credentials, so what is kept for each has a bound.
@@ -31,14 +32,14 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    pub fn new(settings: &UpstreamSettings) -> Result<Self, SetupError> {
+    pub fn new(settings: &UpstreamSettings, alerts: &Alerts) -> Result<Self, SetupError> {
         let name = settings.name();
         let key = OwnKey::load(settings)
             .map_err(|problem| SetupError::Key { upstream: name.clone(), problem })?;
         let compile =
             |patterns: &Vec<String>| patterns.iter().map(|it| WildMatch::new(it)).collect();
         Ok(Self {
-            breaker: Breaker::new(&name),
+            breaker: Breaker::new(&name, alerts.clone()),
             name,
             settings: settings.clone(),
             key,
@@ -62,6 +63,15 @@ impl Upstream {
             .dialects
             .as_ref()
             .is_none_or(|names| names.iter().any(|it| it == dialect.name()))
+    }
+
+    /// What its prices are known by, whatever it is named.
+    pub fn seller(&self) -> &str {
+        self.settings.url.without_query()
+    }
+
+    pub(super) fn takes_key_in(&self, header: &str) -> bool {
+        self.settings.key_header.as_deref() == Some(header)
     }
 
     /// Its own name for `model`, if it has another.

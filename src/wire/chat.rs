@@ -27,6 +27,10 @@ impl Dialect for Chat {
         "chat"
     }
 
+    fn output_limit_keys(&self) -> &'static [&'static str] {
+        &["max_tokens", "max_completion_tokens"]
+    }
+
     fn empty_event(&self) -> &'static str {
         concat!(
             r#"data: {"id":"","object":"chat.completion.chunk","created":0,"model":"","#,

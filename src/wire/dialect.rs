@@ -40,7 +40,10 @@ pub trait Dialect: Debug + Sync {
         "messages"
     }
 
-    /// Whether that member may be a single string from the user.
+    /// The request's members that limit the tokens of an answer.
+    fn output_limit_keys(&self) -> &'static [&'static str];
+
+    /// Whether its history may be a single string from the user.
     fn takes_lone_prompt(&self) -> bool {
         false
     }

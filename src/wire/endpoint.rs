@@ -13,6 +13,8 @@ pub struct Endpoint {
     pub path: &'static str,
     pub dialect: &'static dyn Dialect,
     pub takes_notes: bool,
+    /// Whether its answers have output tokens.
+    pub generates: bool,
     /// Makes a whole answer of a stream's events, where a stream can stand in for one.
     pub assemble: Option<Assemble>,
 }
@@ -26,7 +28,7 @@ static ENDPOINTS: [Endpoint; 6] = [
     Endpoint::with_notes("responses", &Responses),
     Endpoint::with_notes("messages", &Messages),
     Endpoint::plain("completions", &Chat),
-    Endpoint::plain("embeddings", &Chat),
+    Endpoint { generates: false, ..Endpoint::plain("embeddings", &Chat) },
     Endpoint::plain("responses/compact", &Responses),
 ];
 
@@ -41,7 +43,7 @@ impl Endpoint {
     pub const UNKNOWN: &Self = &Self::plain("", &Chat);
 
     const fn plain(path: &'static str, dialect: &'static dyn Dialect) -> Self {
-        Self { path, dialect, takes_notes: false, assemble: None }
+        Self { path, dialect, takes_notes: false, generates: true, assemble: None }
     }
 
     const fn with_notes(path: &'static str, dialect: &'static dyn Dialect) -> Self {

@@ -1,5 +1,7 @@
 //! Errors that upstreams report, and errors that the gateway sends.
 
+use std::time::Duration;
+
 use http::StatusCode;
 use serde_json::{Value, json};
 
@@ -101,21 +103,34 @@ pub struct ErrorReply {
     pub kind: Option<String>,
     pub code: Value,
     pub message: String,
-    /// It is the gateway's own, and the client should try again.
-    pub invites_retry: bool,
+    pub advice: Advice,
+}
+
+/// What a client should do about an error, where its status does not say enough.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Advice {
+    None,
+    Retry,
+    RetryAfter(Duration),
+    /// Every further call would be refused too, so the agent's run should end.
+    Stop,
 }
 
 impl ErrorReply {
     /// One of the gateway's own errors. `code` is stable, and `message` says what to do.
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("steadygate: {}", message.as_ref());
-        Self { status, kind: None, code: code.into(), message, invites_retry: false }
+        Self { status, kind: None, code: code.into(), message, advice: Advice::None }
     }
 
     /// The same for a fault that will pass, in the words that some agents need before they retry.
     pub fn passing(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("server error, {}", message.as_ref());
-        Self { invites_retry: true, ..Self::new(status, code, message) }
+        Self::new(status, code, message).advising(Advice::Retry)
+    }
+
+    pub fn advising(self, advice: Advice) -> Self {
+        Self { advice, ..self }
     }
 
     /// An upstream's error, with its type, code and message kept.
@@ -125,13 +140,14 @@ impl ErrorReply {
             kind: error.kind.clone(),
             code: error.code.clone(),
             message: error.message.clone(),
-            invites_retry: false,
+            advice: Advice::None,
         }
     }
 
     pub fn in_openai_form(&self) -> Value {
         let kind = self.kind.as_deref().unwrap_or(match self.status.as_u16() {
             401 => "authentication_error",
+            402 => "billing_error",
             403 => "permission_error",
             429 => "rate_limit_error",
             400..=499 => "invalid_request_error",

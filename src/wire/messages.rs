@@ -24,6 +24,10 @@ impl Dialect for Messages {
         "x-api-key"
     }
 
+    fn output_limit_keys(&self) -> &'static [&'static str] {
+        &["max_tokens"]
+    }
+
     fn empty_event(&self) -> &'static str {
         "event: ping\ndata: {\"type\":\"ping\"}\n\n"
     }

@@ -47,7 +47,7 @@ impl Payload {
             endpoint: request.endpoint,
             model: request.model.clone(),
             streamed: request.streamed,
-            choices: request.members.choices.count().unwrap_or(1),
+            choices: request.choices(),
             body: body.clone(),
             notes,
             rename_model: model

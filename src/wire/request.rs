@@ -1,5 +1,8 @@
 //! Reads a request body once, without copying it.
 
+mod members;
+
+use members::Members;
 use memchr::memmem;
 use serde_json::error::Category;
 
@@ -30,57 +33,16 @@ pub struct Request<'a> {
     pub(super) members: Members<'a>,
 }
 
-/// The top-level members that the gateway reads or edits.
+/// How much a request asks for, as far as that is known before its answer.
 #[derive(Debug)]
-pub(super) struct Members<'a> {
-    pub model: Json<'a>,
-    pub stream: Json<'a>,
-    pub stream_options: Json<'a>,
-    pub thinking: Json<'a>,
-    pub audio: Json<'a>,
-    pub choices: Json<'a>,
-    background: Json<'a>,
-    conversation: Json<'a>,
-    previous: Json<'a>,
-}
-
-impl<'a> Members<'a> {
-    const KEYS: [&'static str; 9] = [
-        "model",
-        "stream",
-        "stream_options",
-        "thinking",
-        "audio",
-        "n",
-        "background",
-        "conversation",
-        "previous_response_id",
-    ];
-
-    fn new(values: [Json<'a>; 9]) -> Self {
-        let [
-            model,
-            stream,
-            stream_options,
-            thinking,
-            audio,
-            choices,
-            background,
-            conversation,
-            previous,
-        ] = values;
-        Self {
-            model,
-            stream,
-            stream_options,
-            thinking,
-            audio,
-            choices,
-            background,
-            conversation,
-            previous,
-        }
-    }
+pub struct Demand {
+    /// A guess.
+    pub input_tokens: u64,
+    /// For each answer. `None`: the model's own limit.
+    pub output_limit: Option<u32>,
+    /// Zero where nothing is generated.
+    pub answers: u32,
+    pub service_tier: Option<String>,
 }
 
 /// Says where a body is wrong, and never quotes it.
@@ -127,7 +89,7 @@ impl<'a> Request<'a> {
 
     /// The stored answer that this request goes on from.
     pub fn previous_response_id(&self) -> Option<String> {
-        let id = self.members.previous;
+        let id = self.members.previous_response_id;
         (!id.is_null_or_absent()).then(|| id.text().unwrap_or_default().into_owned())
     }
 
@@ -144,8 +106,45 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// A guess at the prompt's size, for calls whose usage never arrives.
-    pub fn estimated_input_tokens(&self) -> u64 {
+    /// Whether it lets a router choose another model than [`Self::model`].
+    pub fn names_other_models(&self) -> bool {
+        let lists = [self.members.models, self.members.fallbacks];
+        self.model.contains(',') || lists.iter().any(|list| !list.is_null_or_absent())
+    }
+
+    /// The string at `path`, which may lead through a string that itself holds JSON.
+    pub fn text_at(&self, path: &[&str]) -> Option<String> {
+        fn descend(value: Json<'_>, path: &[&str]) -> Option<String> {
+            match (path, value.text()) {
+                ([], text) => text.map(Into::into),
+                (_, Some(text)) => descend(Json::parse(&text).filter(|it| it.is_object())?, path),
+                ([key, rest @ ..], None) => descend(value.get(key), rest),
+            }
+        }
+        let (key, rest) = path.split_first()?;
+        descend(self.members.get(key), rest)
+    }
+
+    pub fn demand(&self) -> Demand {
+        let limits = self.endpoint.dialect.output_limit_keys().iter();
+        let limits = limits.filter_map(|key| self.members.get(key).count());
+        Demand {
+            input_tokens: self.estimated_input_tokens(),
+            // Some servers take 0 for no limit.
+            output_limit: limits.max().filter(|limit| *limit > 0),
+            answers: if self.endpoint.generates { self.choices().max(1) } else { 0 },
+            service_tier: self
+                .text_at(&["service_tier"])
+                .filter(|tier| tier.len() <= MAX_MODEL_LEN),
+        }
+    }
+
+    /// How many alternative answers it asks for.
+    pub(super) fn choices(&self) -> u32 {
+        self.members.n.count().unwrap_or(1)
+    }
+
+    pub(super) fn estimated_input_tokens(&self) -> u64 {
         let body = self.document.as_bytes();
         let (mut text_len, mut attachments) = (body.len(), 0);
         for lead in [&b";base64,"[..], b"\"data\":"] {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
-use super::error::{ErrorReply, Reported};
+use super::error::{Advice, ErrorReply, Reported};
 use super::json::{self, Json};
 use super::sse::Event;
 
@@ -17,6 +17,10 @@ pub struct Responses;
 impl Dialect for Responses {
     fn name(&self) -> &'static str {
         "responses"
+    }
+
+    fn output_limit_keys(&self) -> &'static [&'static str] {
+        &["max_output_tokens"]
     }
 
     fn empty_event(&self) -> &'static str {
@@ -76,6 +80,9 @@ impl Dialect for Responses {
         response["status"] = "failed".into();
         if let Some(number) = error.code.as_u64() {
             response["error"]["code"] = number.to_string().into();
+        } else if error.advice == Advice::Stop {
+            // Clients of this event retry every code that they do not know.
+            response["error"]["code"] = "insufficient_quota".into();
         }
         let data = json!({"type": "response.failed", "sequence_number": events_before, "response": response});
         Some(format!("event: response.failed\ndata: {data}\n\n"))

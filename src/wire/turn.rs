@@ -59,6 +59,11 @@ impl<'a> Text<'a> {
         self.string.text().unwrap_or_default()
     }
 
+    /// Without unescaping anything, so `opening` must need no escapes.
+    pub fn opens_with(&self, opening: &str) -> bool {
+        self.string.raw()[1..].starts_with(opening)
+    }
+
     /// Inserts `addition` after the first `chars` characters of the unescaped text.
     pub fn insert(&self, chars: usize, addition: &str) -> Edit {
         let quoted = self.string.raw();

@@ -1,12 +1,14 @@
-//! What the gateway itself says inside a stream, in a form that this client will hear.
+//! What the gateway itself says, in a form that this client will hear.
 
 use bytes::Bytes;
+use http::StatusCode;
 
 use super::dialect::Dialect;
-use super::error::ErrorReply;
+use super::error::{Advice, ErrorReply};
 
 /// Where an agent differs from the official SDKs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Quirks {
     /// Its idle timer runs on through comments.
     pub ignores_comments: bool,
@@ -14,6 +16,23 @@ pub struct Quirks {
     pub ignores_error_events: bool,
     /// It retries an error event only if its code is the number 503.
     pub retries_only_503: bool,
+    /// It retries a 402, and stops at a 400.
+    pub stops_only_at_400: bool,
+}
+
+impl Quirks {
+    pub const NONE: Self = Self {
+        ignores_comments: false,
+        ignores_error_events: false,
+        retries_only_503: false,
+        stops_only_at_400: false,
+    };
+}
+
+impl Default for Quirks {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,10 +51,18 @@ impl Voice {
         Bytes::from_static(event.as_bytes())
     }
 
+    /// Gives an error that should end the run the status at which this client stops.
+    pub fn adapt(self, mut error: ErrorReply) -> ErrorReply {
+        if self.quirks.stops_only_at_400 && error.advice == Advice::Stop {
+            error.status = StatusCode::BAD_REQUEST;
+        }
+        error
+    }
+
     /// Ends in `event: error` with a nested `error`, the one form that every official SDK raises.
     pub fn error_events(self, error: &ErrorReply, events_before: u64) -> String {
         let mut error = error.clone();
-        if self.quirks.retries_only_503 && error.invites_retry {
+        if self.quirks.retries_only_503 && error.advice == Advice::Retry {
             error.code = 503.into();
         }
         let own_event = self

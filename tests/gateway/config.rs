@@ -32,7 +32,7 @@ async fn the_example_holds_the_defaults_and_its_comments_are_valid_settings() {
     let lines =
         EXAMPLE.lines().map(|line| line.strip_prefix("# ").filter(is_setting).unwrap_or(line));
     let uncommented = lines.collect::<Vec<_>>().join("\n");
-    let all = effective(uncommented.replace("anonymous = false", "anonymous = true")).await;
+    let all = effective(uncommented).await;
     assert_eq!(all["prices"]["deepseek-v4-flash"]["input"].as_str(), Some("$0.14"));
     assert_eq!(effective(all.to_string()).await, all, "what `check` prints loads again");
 }
@@ -62,17 +62,18 @@ async fn the_forms_that_people_type_all_mean_the_same() {
 
 #[tokio::test]
 async fn a_mistake_is_named_by_file_line_key_and_what_is_allowed() {
-    let cases: [(&str, &[&str]); 18] = [
+    let cases: [(&str, &[&str]); 22] = [
         (
             "[[upstreams]]\nurl = \"http://a\"\n[[upstreams]]\nurl = \"http://a/v2\"",
             &["my.toml:4", "upstreams[1].url", "`name`"],
         ),
+        ("[budget]\nsession_usd = -1", &["my.toml:2", "budget.session_usd", "$5.00"]),
+        ("[retention]\nrequests = \"3m\"", &["my.toml:2", "retention.requests", "6months"]),
+        ("[alerts]\nwebhook = \"hooks.example\"", &["my.toml:2", "alerts.webhook", "https://"]),
+        ("[tls]\ncert = \"my.toml\"", &["[tls]", "`key`"]),
+        ("[tls]\ncert = \"my.toml\"\nkey = \"my.toml\"", &["tls.cert", "no certificate"]),
         (
             "[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"KEY\"",
-            &["my.toml:3", "upstreams[0].api_key_env", "access.anonymous = true"],
-        ),
-        (
-            "access.anonymous = true\n[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"KEY\"",
             &["upstream `a`", "KEY", "unset"],
         ),
         (

@@ -55,3 +55,18 @@ async fn stopping_on_a_full_disk_says_what_was_lost() {
     assert!(!gateway.exit().await.success());
     assert!(gateway.log().contains("records lost: 1"), "{}", gateway.log());
 }
+
+#[tokio::test]
+async fn budgets_go_on_from_memory_and_a_cap_is_stored_once_there_is_room() {
+    let (gateway, _upstream) = rig([Api::Chat.answer("hi", false)]).await;
+    limit_files(&gateway, FULL);
+
+    assert_eq!(gateway.capped(Api::Chat, false, "0.005").ask().await.status, 200);
+    assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, 200);
+    tokio::time::sleep(millis(1100)).await;
+    assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, 402);
+
+    limit_files(&gateway, rlimit::INFINITY);
+    eventually("recovery", async || readiness(&gateway).await["status"] == "ready").await;
+    assert_eq!(gateway.home.spend("--session s").await["budget_usd"], "0.005");
+}

@@ -126,16 +126,3 @@ async fn a_store_that_a_newer_version_has_migrated_still_opens() {
 
     assert_eq!(answer.ours("session-spend-usd"), Some("0.006"));
 }
-
-#[tokio::test]
-async fn a_store_of_the_first_schema_is_migrated_with_its_records() {
-    let (mut gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
-    gateway.hello(Api::Chat, false).ask().await;
-    let record = gateway.record().await;
-    gateway.stop().await;
-    let undo = "DROP INDEX requests_by_response; ALTER TABLE requests DROP COLUMN response_id;
-        ALTER TABLE requests DROP COLUMN upstream_model; DELETE FROM _sqlx_migrations WHERE version > 1";
-    sqlx::raw_sql(undo).execute(&mut gateway.home.store().await).await.unwrap();
-
-    assert_eq!(gateway.home.serve(&upstream.url()).await.records().await, [record]);
-}

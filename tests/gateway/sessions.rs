@@ -148,3 +148,52 @@ async fn clients_text_stays_text() {
     );
     assert_eq!(gateway.log().lines().count(), 3, "one for the call, and two for the stop");
 }
+
+#[tokio::test]
+async fn the_id_that_an_agent_sends_is_its_session_unless_one_is_named() {
+    let (gateway, _upstream) = rig([Api::Chat.answer("hi", false)]).await;
+    let user_id = json!({"device_id": "d", "session_id": "s"}).to_string();
+    let cases: [(&[(&str, &str)], Value); 10] = [
+        (&[("x-claude-code-session-id", "s"), ("x-claude-code-agent-id", "sub")], json!({})),
+        (
+            &[("session-id", "s"), ("thread-id", "sub"), ("x-codex-parent-thread-id", "other")],
+            json!({}),
+        ),
+        (&[("x-opencode-session-id", "s")], json!({"prompt_cache_key": "other"})),
+        (&[("session_id", "s")], json!({})),
+        (&[("x-session-id", " "), ("x-session-affinity", "s")], json!({})),
+        (&[], json!({"metadata": {"user_id": user_id}})),
+        (&[], json!({"client_metadata": {"session_id": "s"}})),
+        (&[], json!({"metadata": {"user_id": "someone"}, "prompt_cache_key": "s"})),
+        (&[], json!({"session_id": "s"})),
+        (&[("x-steadygate-session", "s"), ("session-id", "other")], json!({})),
+    ];
+    for (headers, body) in cases {
+        let call = gateway.post(Api::Chat.path(), body.to_string());
+        let answer =
+            headers.iter().fold(call, |call, (name, value)| call.header(*name, *value)).ask().await;
+        assert_eq!(answer.ours("session"), Some("s"), "{headers:?} {body}");
+    }
+    let sources: Vec<Value> =
+        gateway.records().await.iter().map(|it| it["session_source"].clone()).collect();
+    assert_eq!(sources, [vec!["agent"; 9], vec!["header"]].concat());
+}
+
+#[tokio::test]
+async fn subagents_at_any_depth_spend_their_roots_budget_also_after_a_restart() {
+    let (mut gateway, upstream) =
+        rig_with("budget.session_usd = 0.009", [Api::Chat.answer("hi", false)]).await;
+    let call = |gateway: &Gateway, id: &str, parent: &str| {
+        let call = gateway.post(Api::Chat.path(), Api::Chat.prompt("hello", false).to_string());
+        call.header("x-session-id", id).header("x-parent-session-id", parent).ask()
+    };
+    for (id, parent) in [("s", ""), ("child", "s"), ("grandchild", "child")] {
+        assert_eq!(call(&gateway, id, parent).await.ours("session"), Some("s"));
+    }
+    assert_eq!(gateway.record().await["subagent"], "grandchild");
+    gateway.stop().await;
+
+    let answer = call(&gateway.home.serve(&upstream.url()).await, "youngest", "grandchild").await;
+
+    assert_eq!((answer.ours("session"), answer.status), (Some("s"), 402));
+}

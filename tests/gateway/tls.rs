@@ -182,3 +182,39 @@ async fn a_chosen_upstream_gets_a_makers_key_and_no_proxy_keeps_it_direct() {
     assert_eq!(script.received()[0].header("x-api-key"), Some("sk-ant-1"));
     assert!(tunnels.lock().unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn the_listener_speaks_tls_and_tells_a_plain_client_so() {
+    let home = Home::with_config("tls = { cert = \"cert.pem\", key = \"key.pem\" }");
+    let [made, other] =
+        [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    home.write("cert.pem", made.cert.pem());
+    home.write("key.pem", other.signing_key.serialize_pem());
+    assert!(home.run("check").await.stderr.contains("tls.key does not work with tls.cert"));
+    home.write("key.pem", made.signing_key.serialize_pem());
+    let upstream = healthy_upstream();
+    let mut gateway = home
+        .start(home.command().args(["--upstream", &upstream.url(), "--listen", "0.0.0.0:0"]))
+        .await;
+    let root = reqwest::Certificate::from_der(made.cert.der()).unwrap();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
+    let _silent = gateway.raw("").await;
+
+    for (api, streamed) in every_kind() {
+        let call = client.post(format!("https://{}{}", gateway.address, api.path()));
+        assert_eq!(
+            call.body(api.prompt("hello", streamed).to_string()).ask().await.body,
+            api.answer_body("hi", streamed)
+        );
+    }
+
+    assert_eq!(
+        gateway.hello(Api::Chat, false).ask().await.refusal(),
+        (400, "https_required".into())
+    );
+    gateway.stop().await;
+    assert!(
+        gateway.banner.contains("OPENAI_BASE_URL=https://")
+            && !gateway.log().contains("plain HTTP")
+    );
+}

@@ -89,6 +89,13 @@ impl Home {
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
     }
 
+    /// Runs `keys ARGS`, which must succeed, and gives what it printed.
+    pub async fn keys(&self, args: &str) -> String {
+        let output = self.run(&format!("keys {args}")).await;
+        assert!(output.succeeded, "{output:?}");
+        output.stdout.trim_end_matches('\n').to_owned()
+    }
+
     /// A connection of the test's own to the store.
     pub async fn store(&self) -> sqlx::SqliteConnection {
         let options =

@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share.
 
 mod answer;
+pub mod history;
 mod home;
 mod process;
 
@@ -67,6 +68,20 @@ pub async fn rig_several<const N: usize>(
     });
     let home = Home::with_config(&tables.join("\n"));
     (home.start(home.command().env("KEY", KEY)).await, upstreams)
+}
+
+/// A gateway that needs keys, before an upstream whose own key is [`KEY`].
+pub async fn rig_keyed(config: &str, upstream: &ScriptedUpstream) -> Gateway {
+    let table =
+        format!("[[upstreams]]\nname = \"a\"\nurl = \"{}\"\napi_key_env = \"KEY\"", upstream.url());
+    let home = Home::with_config(&format!("{config}\n{table}"));
+    home.start(home.command().env("KEY", KEY)).await
+}
+
+/// Exactly, from an amount in JSON. Unknown counts as nothing.
+pub fn nanos(amount: &Value) -> i64 {
+    let dollars: rust_decimal::Decimal = amount.as_str().unwrap_or("0").parse().unwrap();
+    (dollars * rust_decimal::Decimal::from(1_000_000_000)).try_into().unwrap()
 }
 
 /// How many requests each has had.

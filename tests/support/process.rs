@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
 use reqwest::{Client, Method, RequestBuilder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
@@ -33,7 +33,7 @@ impl Gateway {
             let read = timeout(PATIENCE, stdout.read_line(&mut banner)).await.unwrap().unwrap();
             assert!(read > 0, "it did not start: {}", fs::read_to_string(&log).unwrap());
         }
-        let address = banner.rsplit_once("http://").unwrap().1.trim().to_owned();
+        let address = banner.rsplit_once("://").unwrap().1.trim().to_owned();
         let client = Client::builder()
             .no_proxy()
             .tls_certs_only([])
@@ -68,6 +68,17 @@ impl Gateway {
 
     pub fn hello(&self, api: Api, streamed: bool) -> RequestBuilder {
         self.call(api, &api.prompt("hello", streamed))
+    }
+
+    /// A call in session `s` that also caps it.
+    pub fn capped(&self, api: Api, streamed: bool, usd: &str) -> RequestBuilder {
+        self.hello(api, streamed).header("x-steadygate-budget-usd", usd)
+    }
+
+    /// Sets the cap of session `s`.
+    pub fn put_budget(&self, usd: impl Into<Value>) -> RequestBuilder {
+        self.request(Method::PUT, "/admin/api/sessions/s/budget")
+            .body(json!({"usd": usd.into()}).to_string())
     }
 
     /// A connection on which `start` has been sent, as it is.

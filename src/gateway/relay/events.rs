@@ -13,7 +13,7 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::{Attempts, Relay, stopping};
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, GaveUp, Head, Step, Stream};
+use crate::upstream::{Answer, Head, Step, Stream, Unanswered};
 use crate::wire::ErrorReply;
 
 pub enum State {
@@ -37,7 +37,7 @@ pub struct Events {
 }
 
 enum News {
-    Result(Result<(Head, Answer), GaveUp>),
+    Result(Result<(Head, Answer), Unanswered>),
     Step(Step),
     Alarm,
     CutOff,
@@ -85,7 +85,7 @@ impl Events {
         }
     }
 
-    async fn take_result(&mut self, result: Result<(Head, Answer), GaveUp>) -> Option<Bytes> {
+    async fn take_result(&mut self, result: Result<(Head, Answer), Unanswered>) -> Option<Bytes> {
         Some(match result {
             Ok((head, Answer::Streamed(stream))) => {
                 self.relay.tab.commit(&head, stream.progress());
@@ -101,7 +101,11 @@ impl Events {
                 )
                 .await
             }
-            Err(gave_up) => match gave_up.as_events() {
+            Err(Unanswered::Barred(refusal)) => {
+                self.relay.tab.refuse(&refusal);
+                self.end_with(&refusal, Outcome::Refused).await
+            }
+            Err(Unanswered::GaveUp(gave_up)) => match gave_up.as_events() {
                 Some(events) => self.end(events, Outcome::Failed).await,
                 None => self.end_with(&gave_up.reply(), Outcome::Failed).await,
             },

@@ -7,10 +7,11 @@ use tokio::time::Instant;
 
 use super::Opening;
 use crate::gateway::bill::{Bill, Charge};
-use crate::gateway::options::to_label;
+use crate::gateway::price_lists::Fetch;
+use crate::ledger::labels::to_label;
 use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record};
 use crate::money::Usd;
-use crate::pricing::Pricing;
+use crate::pricing::Price;
 use crate::upstream::{Billing, Failed, Failure, Head, Upstream};
 use crate::wire::{Progress, Tokens};
 
@@ -19,7 +20,10 @@ pub struct Tally {
     /// Complete but for its outcome, end, tokens and money.
     pub record: Record,
     started: Instant,
-    estimated_input: u64,
+    /// A price list on its way, which may price the latest attempt.
+    pub awaited_list: Option<Fetch>,
+    /// For the attempt that starts next.
+    pub inferred: Option<Arc<Price>>,
     /// The attempt under way, which has committed if the record has a first token.
     current: Option<Charge>,
     /// Failed attempts that may have run.
@@ -27,16 +31,20 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(Opening { id, request, session, tags, notes }: Opening<'_>) -> Self {
+    pub fn new(
+        Opening { id, request, session, key, tags, notes, .. }: Opening<'_>,
+        now: Timestamp,
+    ) -> Self {
         let names = |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect();
-        let now = Timestamp::now();
         let record = Record {
             id: id.to_owned(),
             outcome: Outcome::Running,
+            refusal: None,
             started_at: now,
             ended_at: now,
             first_token_ms: None,
             session,
+            key: key.map(|key| key.name.clone()),
             tags,
             endpoint: request.endpoint.path.to_owned(),
             model: to_label(&request.model),
@@ -58,11 +66,11 @@ impl Tally {
             estimated: false,
             possibly_billed_usd: Some(Usd::ZERO),
         };
-        let estimated_input = request.estimated_input_tokens();
         Self {
             record,
             started: Instant::now(),
-            estimated_input,
+            awaited_list: None,
+            inferred: None,
             current: None,
             doubtful: Vec::new(),
         }
@@ -80,7 +88,13 @@ impl Tally {
             failure: None,
         });
         let (upstream, progress) = (Arc::clone(upstream), Progress::default());
-        self.current = Some(Charge { upstream, progress, billing: Billing::Prompt });
+        self.current = Some(Charge {
+            upstream,
+            progress,
+            billing: Billing::Prompt,
+            inferred: self.inferred.take(),
+            fixed: None,
+        });
     }
 
     pub fn fail(&mut self, failed: &Failed) {
@@ -112,7 +126,25 @@ impl Tally {
         self.note_failure(failure, false);
     }
 
-    pub fn record(&self, outcome: Outcome, pricing: &Pricing) -> Record {
+    /// Fixes the likely cost of the attempts that have failed, and gives the sum. One that was left
+    /// running is taken to have cost as much as the session's `last_answer`.
+    pub fn fix_doubtful(&mut self, bill: &Bill<'_>, last_answer: Usd) -> Usd {
+        for charge in &mut self.doubtful {
+            let floor = if charge.billing == Billing::Answer { last_answer } else { Usd::ZERO };
+            charge.fixed =
+                charge.fixed.or_else(|| Some(bill.likely_cost(charge, None)?.max(floor)));
+        }
+        self.doubtful.iter().filter_map(|charge| charge.fixed).sum()
+    }
+
+    /// Whether any attempt has a cost that only a price can tell.
+    pub fn needs_price(&self) -> bool {
+        let is_unreported =
+            |it: &Charge| it.progress.reported_cost.is_none_or(|cost| cost.is_zero());
+        self.current.iter().chain(&self.doubtful).any(is_unreported)
+    }
+
+    pub fn record(&self, outcome: Outcome, bill: &Bill<'_>) -> Record {
         let mut record = Record { outcome, ended_at: Timestamp::now(), ..self.record.clone() };
         if let Some(last) = record.attempts.last_mut().filter(|_| self.current.is_some()) {
             last.duration_ms = self.elapsed_ms() - last.start_ms;
@@ -122,9 +154,7 @@ impl Tally {
             None => (None, self.current.as_ref()),
         };
         record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
-        let unanswered = self.doubtful.iter().chain(pending).collect();
-        Bill { pricing, estimated_input: self.estimated_input, answer, unanswered }
-            .write_into(&mut record);
+        bill.write_into(&mut record, answer, self.doubtful.iter().chain(pending));
         record
     }
 

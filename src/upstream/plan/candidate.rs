@@ -64,6 +64,10 @@ impl Candidate {
         headers
     }
 
+    pub fn credential_hash(&self) -> [u8; 32] {
+        self.pause_key.0
+    }
+
     /// What is left of the wait that it asked for.
     pub fn pause(&self) -> Duration {
         self.not_before.saturating_duration_since(Instant::now())

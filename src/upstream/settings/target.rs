@@ -37,7 +37,17 @@ pub struct UpstreamSettings {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub models: BTreeMap<String, String>,
     #[serde(skip)]
-    pub is_default: bool,
+    pub choice: Choice,
+}
+
+/// Who chose an upstream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Choice {
+    #[default]
+    Operator,
+    Nobody,
+    /// It is where the agent of a `run` would have sent these dialects.
+    Agent,
 }
 
 impl UpstreamSettings {
@@ -52,7 +62,7 @@ impl UpstreamSettings {
             serves: None,
             dialects: None,
             models: BTreeMap::new(),
-            is_default: false,
+            choice: Choice::Operator,
         }
     }
 
@@ -60,9 +70,14 @@ impl UpstreamSettings {
     pub fn fallback() -> Result<Self, String> {
         Ok(Self {
             name: Some("smoo".to_owned()),
-            is_default: true,
+            choice: Choice::Nobody,
             ..Self::at(DEFAULT_URL.parse()?)
         })
+    }
+
+    pub fn of_agent(url: BaseUrl, dialects: &[&str]) -> Self {
+        let dialects = Some(dialects.iter().map(|name| (*name).to_owned()).collect());
+        Self { dialects, choice: Choice::Agent, ..Self::at(url) }
     }
 
     pub fn name(&self) -> String {
@@ -73,11 +88,10 @@ impl UpstreamSettings {
         self.api_key_env.is_some() || self.api_key_file.is_some()
     }
 
-    /// The key at fault and what is wrong with it, where this table contradicts itself, one that
-    /// stands `earlier`, or the gateway's rule on `anonymous` callers.
-    pub fn conflict(&self, earlier: &[Self], anonymous: bool) -> Option<(&'static str, String)> {
+    /// The key at fault and what is wrong with it, where this table contradicts itself or one that
+    /// stands `earlier`.
+    pub fn conflict(&self, earlier: &[Self]) -> Option<(&'static str, String)> {
         let name = self.name();
-        let key_source = if self.api_key_env.is_some() { "api_key_env" } else { "api_key_file" };
         Some(if earlier.iter().any(|other| other.name() == name) {
             (
                 if self.name.is_some() { "name" } else { "url" },
@@ -92,11 +106,6 @@ impl UpstreamSettings {
             )
         } else if !self.has_own_key() && self.key_header.is_some() {
             ("key_header", "expected `api_key_env` or `api_key_file` beside it".to_owned())
-        } else if self.has_own_key() && !anonymous {
-            let problem = format!(
-                "whoever reaches the gateway could spend the key of `{name}`; set access.anonymous = true to allow that"
-            );
-            (key_source, problem)
         } else {
             return None;
         })

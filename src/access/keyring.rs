@@ -1,0 +1,97 @@
+//! Checks gateway keys against the store, which `steadygate keys` may change at any time.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use http::StatusCode;
+use jiff::Timestamp;
+use quick_cache::sync::Cache;
+use tokio::time::{Instant, timeout};
+
+use super::secret::Hash;
+use crate::ledger::{Key, KeyStatus, Secret, Store};
+use crate::wire::{Advice, ErrorReply};
+
+/// How long a change to a key can take to have its effect.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+/// A key that was seen before does not wait long for the store.
+const MAX_REREAD_WAIT: Duration = Duration::from_millis(500);
+const MAX_READ_WAIT: Duration = Duration::from_secs(5);
+
+const MAX_REMEMBERED: usize = 16_384;
+
+#[derive(Debug)]
+pub struct Keyring {
+    store: Store,
+    /// With the time of the read. Wrong keys are not kept, so they cannot crowd out right ones.
+    known: Cache<Hash, (Instant, Arc<Secret>)>,
+    /// By name and rate.
+    limiters: Cache<(String, NonZeroU32), Arc<DefaultDirectRateLimiter>>,
+}
+
+impl Keyring {
+    pub fn new(store: Store) -> Self {
+        Self { store, known: Cache::new(MAX_REMEMBERED), limiters: Cache::new(MAX_REMEMBERED) }
+    }
+
+    /// Counts the request against the key's rate.
+    pub async fn admit(&self, hash: Hash) -> Result<Arc<Secret>, ErrorReply> {
+        let (secret, now) = (self.find(hash).await?, Timestamp::now());
+        let (code, cause) = match secret.map(|secret| (secret.key.status(now), secret)) {
+            None => ("key_invalid", "is not known"),
+            Some((KeyStatus::Revoked, _)) => ("key_revoked", "has been revoked"),
+            Some((_, secret)) if secret.retired_at.is_some_and(|at| at <= now) => {
+                ("key_revoked", "has been replaced")
+            }
+            Some((KeyStatus::Expired, _)) => ("key_expired", "has expired"),
+            Some((KeyStatus::Active, secret)) => return self.pace(&secret.key).map(|()| secret),
+        };
+        let message =
+            format!("this gateway key {cause}. Ask the gateway's operator for a current one.");
+        Err(ErrorReply::new(StatusCode::UNAUTHORIZED, code, message))
+    }
+
+    pub async fn knows(&self, hash: Hash) -> Result<bool, ErrorReply> {
+        Ok(self.find(hash).await?.is_some())
+    }
+
+    /// Without the store, what was last known holds.
+    async fn find(&self, hash: Hash) -> Result<Option<Arc<Secret>>, ErrorReply> {
+        let (last_known, max_wait) = match self.known.get(&hash) {
+            Some((read_at, secret)) if read_at.elapsed() < FRESH_FOR => return Ok(Some(secret)),
+            Some((_, secret)) => (Some(secret), MAX_REREAD_WAIT),
+            None => (None, MAX_READ_WAIT),
+        };
+        let read_at = Instant::now();
+        let secret = match timeout(max_wait, self.store.secret(&hash)).await {
+            Ok(Ok(secret)) => secret.map(Arc::new),
+            _ => Some(last_known.ok_or_else(|| {
+                let message = "the store cannot be read, so this key cannot be checked. Try again.";
+                ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+            })?),
+        };
+        Ok(secret.inspect(|secret| self.known.insert(hash, (read_at, Arc::clone(secret)))))
+    }
+
+    fn pace(&self, key: &Key) -> Result<(), ErrorReply> {
+        let Some(rpm) = key.rpm else { return Ok(()) };
+        let start = || {
+            Ok::<_, std::convert::Infallible>(Arc::new(RateLimiter::direct(Quota::per_minute(rpm))))
+        };
+        let Ok(limiter) = self.limiters.get_or_insert_with(&(key.name.clone(), rpm), start);
+        limiter.check().map_err(|not_yet| {
+            let message = format!(
+                "key {name} may make {rpm} requests a minute. Slow down, or raise the rate with \
+                `steadygate keys update {name} --rpm N`.",
+                name = key.name
+            );
+            let wait = not_yet.wait_time_from(limiter.clock().now());
+            ErrorReply::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded", message)
+                .advising(Advice::RetryAfter(wait))
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The secret of a gateway key. It begins in a way of its own, so that even a mistyped one is kept
+//! from the upstream.
+
+use std::io;
+
+use http::{HeaderMap, HeaderName, StatusCode};
+use memchr::memmem;
+use sha2::{Digest, Sha256};
+
+use crate::wire::ErrorReply;
+
+pub const PREFIX: &str = "sk-steady-";
+
+pub type Hash = [u8; 32];
+
+/// 192 random bits, so a fast hash protects it as well as a slow one would.
+pub fn generate() -> io::Result<String> {
+    let mut random = [0; 24];
+    getrandom::fill(&mut random).map_err(|cause| io::Error::other(cause.to_string()))?;
+    Ok(format!("{PREFIX}{}", hex::encode(random)))
+}
+
+pub fn hash(salt: &[u8], secret: &[u8]) -> Hash {
+    Sha256::new().chain_update(salt).chain_update(secret).finalize().into()
+}
+
+pub fn is_one(credential: &[u8]) -> bool {
+    credential.starts_with(PREFIX.as_bytes())
+}
+
+/// Removes every header that holds one.
+pub(super) fn remove_from(headers: &mut HeaderMap) {
+    let holders = headers
+        .iter()
+        .filter(|(_, value)| memmem::find(value.as_bytes(), PREFIX.as_bytes()).is_some());
+    for name in holders.map(|(name, _)| name.clone()).collect::<Vec<HeaderName>>() {
+        headers.remove(name);
+    }
+}
+
+/// A query goes upstream as it is.
+pub(super) fn refuse_in_query(query: Option<&str>) -> Result<(), ErrorReply> {
+    if query.is_some_and(|query| query.contains(PREFIX)) {
+        let message = "a gateway key belongs in a header, and not in the URL.";
+        return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "key_misused", message));
+    }
+    Ok(())
+}

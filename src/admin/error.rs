@@ -1,0 +1,62 @@
+//! The admin API's errors, which are in OpenAI's form.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
+use http::header::WWW_AUTHENTICATE;
+
+use crate::reports::ReportError;
+use crate::wire::ErrorReply;
+
+pub struct ApiError(Box<ErrorReply>);
+
+impl ApiError {
+    pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
+        ErrorReply::new(status, code, message).into()
+    }
+
+    pub fn invalid_query(message: impl AsRef<str>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_query", message)
+    }
+}
+
+impl From<ErrorReply> for ApiError {
+    fn from(error: ErrorReply) -> Self {
+        Self(Box::new(error))
+    }
+}
+
+impl From<ReportError> for ApiError {
+    fn from(error: ReportError) -> Self {
+        let (status, code, remedy) = match error {
+            ReportError::Invalid(problem) => return Self::invalid_query(format!("{problem}.")),
+            ReportError::NoSession(_) => {
+                (StatusCode::NOT_FOUND, "session_not_found", "/admin/api/sessions lists them")
+            }
+            ReportError::Ambiguous { .. } => {
+                (StatusCode::CONFLICT, "session_ambiguous", "Add ?owner= with one of them")
+            }
+            ReportError::NoKey(_) => {
+                (StatusCode::NOT_FOUND, "key_not_found", "/admin/api/keys lists them")
+            }
+            ReportError::Store(_) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", "Try again")
+            }
+        };
+        Self::new(status, code, format!("{error}. {remedy}."))
+    }
+}
+
+impl From<sqlx::Error> for ApiError {
+    fn from(cause: sqlx::Error) -> Self {
+        ReportError::Store(cause).into()
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let challenge =
+            (self.0.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.0.status, challenge, Json(self.0.in_openai_form())).into_response()
+    }
+}

@@ -1,0 +1,37 @@
+//! `/admin/api/spend` and `/admin/api/keys`.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{RawQuery, State};
+use axum::response::{IntoResponse, Response};
+use futures_util::TryStreamExt;
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use serde_json::{Value, json};
+
+use super::{Admin, ApiError};
+use crate::reports::{self, Format, Question};
+
+pub(super) async fn report(
+    State(admin): State<Admin>,
+    RawQuery(query): RawQuery,
+) -> Result<Response, ApiError> {
+    let question =
+        Question::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
+    let (store, _turn) = (admin.ledger.store(), admin.reports.acquire().await);
+    let answer = reports::ask(store, &question, admin.budgets.default_cap).await?;
+    let content_type = match question.format {
+        Format::Json => "application/json",
+        Format::Csv => "text/csv; charset=utf-8",
+        Format::Table | Format::Line => "text/plain; charset=utf-8",
+    };
+    let download = (question.format == Format::Csv)
+        .then_some([(CONTENT_DISPOSITION, r#"attachment; filename="spend.csv""#)]);
+    let remarks =
+        (!answer.remarks.is_empty()).then(|| [("x-steadygate-pruned", answer.remarks.join("; "))]);
+    let text = answer.into_text(question.format, store).map_ok(|(text, _)| text);
+    Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
+}
+
+pub(super) async fn keys(State(admin): State<Admin>) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"keys": admin.ledger.store().keys().await?})))
+}

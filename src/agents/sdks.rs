@@ -1,0 +1,34 @@
+//! The variables by which the makers' SDKs, and so most agents, find their upstream.
+
+#[derive(Debug)]
+pub struct Sdk {
+    pub dialects: &'static [&'static str],
+    /// The first that is set counts.
+    pub base_variables: &'static [&'static str],
+    pub makers_base: &'static str,
+    /// The part of `/v1` that its base URL holds.
+    pub in_base: &'static str,
+    /// The part that it adds itself.
+    pub after_base: &'static str,
+    /// The first is the usual one.
+    pub key_variables: &'static [&'static str],
+}
+
+pub const SDKS: [Sdk; 2] = [
+    Sdk {
+        dialects: &["chat", "responses"],
+        base_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        makers_base: "https://api.openai.com/v1",
+        in_base: "/v1",
+        after_base: "",
+        key_variables: &["OPENAI_API_KEY"],
+    },
+    Sdk {
+        dialects: &["messages"],
+        base_variables: &["ANTHROPIC_BASE_URL"],
+        makers_base: "https://api.anthropic.com",
+        in_base: "",
+        after_base: "/v1",
+        key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+    },
+];

@@ -1,0 +1,49 @@
+//! Where agents put their own session ids. In each table the first match wins.
+
+use http::HeaderMap;
+
+use crate::wire::Request;
+
+/// opencode gives a subagent an id of its own, and names its parent. Others keep the parent's.
+const PARENT_HEADERS: [&str; 2] = ["x-opencode-parent-session-id", "x-parent-session-id"];
+
+const HEADERS: [&str; 6] = [
+    "x-claude-code-session-id",
+    "x-opencode-session-id",
+    // Codex, and pi on Responses
+    "session-id",
+    // pi on chat, if it is told to
+    "session_id",
+    "x-session-id",
+    "x-session-affinity",
+];
+
+/// For requests that a proxy has stripped of their headers.
+const MEMBERS: [&[&str]; 4] = [
+    // Claude Code
+    &["metadata", "user_id", "session_id"],
+    // Codex
+    &["client_metadata", "session_id"],
+    // OpenRouter's clients
+    &["session_id"],
+    // Codex, opencode and pi on Responses
+    &["prompt_cache_key"],
+];
+
+#[derive(Debug)]
+pub struct SessionIds {
+    pub own: Option<String>,
+    /// Of the agent that started this one, which may be a subagent itself.
+    pub parent: Option<String>,
+}
+
+pub fn session_ids(headers: &HeaderMap, request: &Request<'_>) -> SessionIds {
+    let id =
+        |text: &str| Some(text.trim().to_owned()).filter(|id| !matches!(&**id, "" | "." | ".."));
+    let in_header = |name: &&str| id(str::from_utf8(headers.get(*name)?.as_bytes()).ok()?);
+    let in_body = || MEMBERS.iter().find_map(|path| id(&request.text_at(path)?));
+    SessionIds {
+        own: HEADERS.iter().find_map(in_header).or_else(in_body),
+        parent: PARENT_HEADERS.iter().find_map(in_header),
+    }
+}

@@ -1,0 +1,76 @@
+//! What an alert says.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::money::Usd;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Alert {
+    Budget(BudgetAlert),
+    BreakerOpened { upstream: String },
+    BreakerClosed { upstream: String },
+}
+
+#[derive(Debug, Serialize)]
+pub struct BudgetAlert {
+    /// For a key's budget, its name.
+    pub owner: String,
+    /// `None` for a key's budget.
+    pub session: Option<String>,
+    /// The day or month of a key's budget.
+    pub period: Option<String>,
+    pub percent: u8,
+    pub spend_usd: Usd,
+    pub budget_usd: Usd,
+}
+
+impl Alert {
+    /// The same in every process and after a restart. A breaker is each process's own.
+    pub(super) fn id(&self) -> Option<String> {
+        let Self::Budget(BudgetAlert { owner, session, period, percent, budget_usd, .. }) = self
+        else {
+            return None;
+        };
+        Some(json!([owner, session, period, budget_usd, percent]).to_string())
+    }
+
+    pub(super) fn body(&self) -> Value {
+        let mut body = json!(self);
+        // Slack would take a session named `<!channel>` for a mention.
+        let text = self.text().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        body["text"] = format!("steadygate: {text}").into();
+        body
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::BreakerOpened { upstream } => {
+                format!("the breaker of upstream {upstream} is open: it keeps failing.")
+            }
+            Self::BreakerClosed { upstream } => {
+                format!("the breaker of upstream {upstream} is closed: it answers again.")
+            }
+            Self::Budget(BudgetAlert {
+                owner,
+                session,
+                period,
+                percent,
+                spend_usd,
+                budget_usd,
+            }) => {
+                let subject = match session {
+                    Some(id) => format!("session {id} (owner {owner})"),
+                    None => format!("key {owner}"),
+                };
+                let period = period.as_ref().map(|it| format!(" for {it}")).unwrap_or_default();
+                let effect = if *percent < 100 { "" } else { " Its calls are refused." };
+                let spend = spend_usd.brief();
+                format!(
+                    "{subject} has reached {percent}% of its budget{period}: {spend} of ${budget_usd}.{effect}"
+                )
+            }
+        }
+    }
+}

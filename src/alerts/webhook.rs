@@ -1,0 +1,86 @@
+//! The webhook. Its URL is a secret, so no error here quotes it.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use reqwest::{Client, redirect};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::sleep;
+use url::Url;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// From half a second, doubling: about a minute in all.
+const RETRIES: usize = 7;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct WebhookUrl(Url);
+
+#[derive(Debug)]
+pub struct Webhook {
+    url: WebhookUrl,
+    client: Client,
+}
+
+impl Webhook {
+    pub fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
+        let client = Client::builder()
+            .user_agent(crate::USER_AGENT)
+            .connect_timeout(TIMEOUT / 2)
+            .timeout(TIMEOUT)
+            // A stale connection would fail in a way that cannot be retried.
+            .pool_max_idle_per_host(0)
+            .redirect(redirect::Policy::none());
+        // Plain HTTP works on a machine without roots.
+        let client = if url.0.scheme() == "https" { client } else { client.tls_certs_only([]) };
+        Ok(Self { url: url.clone(), client: client.build()? })
+    }
+
+    /// Tries again only where the webhook has not taken it, so that none arrives twice.
+    pub async fn post(&self, body: &Value) -> Result<(), String> {
+        let mut waits =
+            ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES).build();
+        loop {
+            let post =
+                self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
+            let (cause, may_pass) =
+                match post.body(body.to_string()).send().await.map(|it| it.status()) {
+                    Ok(status) if status.is_success() => return Ok(()),
+                    Ok(status) => (
+                        format!("status {status}"),
+                        status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+                    ),
+                    Err(error) if error.is_connect() => ("no connection".to_owned(), true),
+                    Err(_) => ("no answer".to_owned(), false),
+                };
+            sleep(waits.next().filter(|_| may_pass).ok_or(cause)?).await;
+        }
+    }
+}
+
+impl TryFrom<String> for WebhookUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url =
+            Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or("expected a URL that starts with https:// or http://")
+    }
+}
+
+impl From<WebhookUrl> for String {
+    fn from(url: WebhookUrl) -> Self {
+        format!("{url:?}")
+    }
+}
+
+impl std::fmt::Debug for WebhookUrl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/***", self.0.origin().ascii_serialization())
+    }
+}

@@ -1,0 +1,144 @@
+//! Caps on what a session, or a key in a period, may spend.
+//!
+//! An attempt is admitted while spend plus the other attempts' reservations is under the cap, and
+//! waits if only reservations are in its way. So spend ends within one attempt of the cap, and
+//! nobody is refused before it is reached. Reservations are one process's own.
+
+mod account;
+mod hold;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use account::Account;
+pub use account::Subject;
+pub use hold::{Hold, Shortage};
+use jiff::Timestamp;
+use quick_cache::sync::Cache;
+use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
+use serde::{Deserialize, Serialize};
+
+use crate::alerts::Alerts;
+use crate::ledger::{Key, Ledger};
+use crate::money::Usd;
+use crate::units::Cap;
+
+/// The store knows them too, so one that is forgotten costs only a look-up.
+const MAX_ACCOUNTS: usize = 16_384;
+
+/// The `[budget]` table.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct BudgetSettings {
+    /// For every session without a cap of its own.
+    session_usd: Option<Cap>,
+}
+
+impl BudgetSettings {
+    pub fn default_cap(self) -> Option<Usd> {
+        self.session_usd.map(|cap| cap.0)
+    }
+}
+
+#[derive(Debug)]
+pub struct Budgets {
+    pub default_cap: Option<Usd>,
+    ledger: Ledger,
+    alerts: Alerts,
+    accounts: Cache<Subject, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
+}
+
+impl Budgets {
+    pub fn new(settings: BudgetSettings, ledger: Ledger, alerts: Alerts) -> Arc<Self> {
+        let hasher = DefaultHashBuilder::default();
+        let accounts =
+            Cache::with(MAX_ACCOUNTS, MAX_ACCOUNTS as u64, UnitWeighter, hasher, KeptWhileInUse);
+        Arc::new(Self { default_cap: settings.default_cap(), ledger, alerts, accounts })
+    }
+
+    /// For a call that starts at `now`.
+    pub fn hold(
+        self: &Arc<Self>,
+        id: &str,
+        owner: &str,
+        key: Option<&Key>,
+        now: Timestamp,
+    ) -> Hold {
+        let key = key.and_then(|key| {
+            let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
+            Some((self.account(&Subject::Key { name, period, bounds: period.around(now) }), cap))
+        });
+        Hold::new(Arc::clone(self), self.session(id, owner), key)
+    }
+
+    /// Sets a session's cap, higher or lower. `None` goes back to the default.
+    pub async fn set_cap(&self, id: &str, owner: &str, cap: Option<Usd>) {
+        let account = self.session(id, owner);
+        account.refresh(self.ledger.store()).await;
+        if let Some(change) = account.change_cap(cap, true) {
+            self.ledger.change_cap(change).await;
+        }
+    }
+
+    pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
+        let account = self.session(id, owner);
+        account.refresh(self.ledger.store()).await;
+        let is_lower = account.cap().or(self.default_cap).is_none_or(|now| cap < now);
+        if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
+            self.ledger.change_cap(change).await;
+        }
+    }
+
+    fn session(&self, id: &str, owner: &str) -> Arc<Account> {
+        self.account(&Subject::Session { id: id.to_owned(), owner: owner.to_owned() })
+    }
+
+    fn account(&self, subject: &Subject) -> Arc<Account> {
+        let open = || Ok::<_, Infallible>(Arc::new(Account::new(subject.clone())));
+        let Ok(account) = self.accounts.get_or_insert_with(subject, open);
+        account
+    }
+}
+
+/// A second account for the same subject would not know the first one's reservations.
+#[derive(Clone, Debug)]
+struct KeptWhileInUse;
+
+impl Lifecycle<Subject, Arc<Account>> for KeptWhileInUse {
+    type RequestState = ();
+
+    fn is_pinned(&self, _: &Subject, account: &Arc<Account>) -> bool {
+        Arc::strong_count(account) > 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::ledger::Period;
+
+    #[tokio::test]
+    async fn a_key_that_is_spent_at_midnight_starts_the_next_day_at_zero() {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::open(folder.path(), ([127, 0, 0, 1], 0).into()).await.unwrap();
+        let budgets = Budgets::new(BudgetSettings::default(), ledger, Alerts::default());
+        let dollar = Usd::from_nanos(1_000_000_000);
+        let key = Key {
+            name: "k".into(),
+            budget_usd: Some(dollar),
+            period: Period::Day,
+            ..Key::default()
+        };
+        let at = |time: &str| budgets.hold("s", "k", Some(&key), time.parse().unwrap());
+        let admits = async |time| at(time).reserve(dollar, Instant::now()).await.is_ok();
+
+        let overnight = at("2026-11-30T23:58:00Z");
+        at("2026-11-30T23:59:00Z").settle(dollar, None);
+        assert!(!admits("2026-11-30T23:59:59Z").await);
+        overnight.settle(dollar, None);
+
+        assert!(admits("2026-12-01T00:00:01Z").await);
+    }
+}

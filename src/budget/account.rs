@@ -1,0 +1,140 @@
+//! What this process knows of one budget.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+
+use crate::alerts::{Alert, Alerts, BudgetAlert};
+use crate::ledger::{CapChange, Period, SessionCap, Store};
+use crate::money::Usd;
+
+/// How old the store's word may be. Other processes' spend and caps take this long to count.
+pub const FRESH_FOR: Duration = Duration::from_secs(1);
+
+/// A store that is slower than this does not hold up a call. The first read is worth more.
+const MAX_READ_WAIT: Duration = Duration::from_millis(250);
+const MAX_FIRST_READ_WAIT: Duration = Duration::from_secs(5);
+
+const ALERT_PERCENTS: [u8; 2] = [80, 100];
+
+/// Whose budget it is. Each period of a key is a budget of its own, so nothing has to be reset.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Session { id: String, owner: String },
+    Key { name: String, period: Period, bounds: (Timestamp, Timestamp) },
+}
+
+#[derive(Debug)]
+pub struct Account {
+    pub subject: Subject,
+    /// Told when a reservation ends or the cap moves.
+    pub changed: Notify,
+    balance: Mutex<Balance>,
+    /// Locked during a read, which calls at the same time share.
+    read_at: tokio::sync::Mutex<Option<Instant>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Balance {
+    /// Charged to this account, and always before the store hears of it.
+    pub own: Usd,
+    /// The rest of what the store has. Never too high, and exact once `own` is all written.
+    elsewhere: Usd,
+    pub reserved: Usd,
+    /// What the latest answer cost.
+    pub last_answer: Usd,
+    cap: SessionCap,
+    /// The cap that was last alerted on, and at which percentage.
+    alerted: (Usd, u8),
+}
+
+impl Balance {
+    pub fn spend(&self) -> Usd {
+        self.own + self.elsewhere
+    }
+}
+
+impl Account {
+    pub fn new(subject: Subject) -> Self {
+        let (changed, balance, read_at) = Default::default();
+        Self { subject, changed, balance, read_at }
+    }
+
+    pub fn balance(&self) -> MutexGuard<'_, Balance> {
+        self.balance.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A session's own.
+    pub fn cap(&self) -> Option<Usd> {
+        self.balance().cap.usd
+    }
+
+    /// Catches up with the store, if that is due. Without the store it goes on from memory.
+    pub async fn refresh(&self, store: &Store) {
+        let mut read_at = self.read_at.lock().await;
+        let max_wait = match *read_at {
+            Some(at) if at.elapsed() < FRESH_FOR => return,
+            Some(_) => MAX_READ_WAIT,
+            None => MAX_FIRST_READ_WAIT,
+        };
+        if let Ok(Ok((stored, cap))) = timeout(max_wait, self.read(store)).await {
+            let mut balance = self.balance();
+            balance.elsewhere = balance.elsewhere.max(stored - balance.own);
+            if cap.set_at >= balance.cap.set_at {
+                balance.cap = cap;
+            }
+        }
+        *read_at = Some(Instant::now());
+    }
+
+    async fn read(&self, store: &Store) -> sqlx::Result<(Usd, SessionCap)> {
+        match &self.subject {
+            Subject::Session { id, owner } => store.session_budget(id, owner).await,
+            Subject::Key { name, bounds, .. } => {
+                Ok((store.key_spend(name, *bounds).await?.0, SessionCap::default()))
+            }
+        }
+    }
+
+    /// Gives what the store must be told, unless nothing changed.
+    pub fn change_cap(&self, usd: Option<Usd>, may_raise: bool) -> Option<CapChange> {
+        let Subject::Session { id, owner } = &self.subject else { return None };
+        let cap = &mut self.balance().cap;
+        if !may_raise && cap.usd.is_some() && cap.usd <= usd {
+            return None;
+        }
+        *cap = SessionCap { usd, set_at: Timestamp::now().as_millisecond().max(cap.set_at + 1) };
+        self.changed.notify_waiters();
+        Some(CapChange { session: id.clone(), owner: owner.clone(), cap: *cap, may_raise })
+    }
+
+    /// Sends the alerts that spend has come to since the last look.
+    pub fn alert(&self, cap: Usd, alerts: &Alerts) {
+        let mut balance = self.balance();
+        let spend = balance.spend();
+        for percent in ALERT_PERCENTS {
+            let is_reached =
+                i128::from(spend.nanos()) * 100 >= i128::from(cap.nanos()) * i128::from(percent);
+            if is_reached && (balance.alerted.0 != cap || balance.alerted.1 < percent) {
+                balance.alerted = (cap, percent);
+                let (owner, session, period) = match &self.subject {
+                    Subject::Session { id, owner } => (owner.clone(), Some(id.clone()), None),
+                    Subject::Key { name, period, bounds } => {
+                        (name.clone(), None, Some(period.name(bounds.0)))
+                    }
+                };
+                alerts.send(Alert::Budget(BudgetAlert {
+                    owner,
+                    session,
+                    period,
+                    percent,
+                    spend_usd: spend,
+                    budget_usd: cap,
+                }));
+            }
+        }
+    }
+}

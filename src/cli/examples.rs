@@ -1,0 +1,48 @@
+//! What `--help` shows below each command.
+
+pub const ALL: &str = "Examples:
+  steadygate --upstream https://api.openai.com
+  steadygate run --budget 5 -- claude -p \"fix the failing test\"
+  steadygate spend --by model";
+
+pub const SERVE: &str = "Examples:
+  steadygate serve --upstream https://api.openai.com
+  steadygate serve --config team.toml --listen 0.0.0.0:7171";
+
+pub const RUN: &str = "Examples:
+  steadygate run --budget 5 -- claude -p \"fix the failing test\"
+  steadygate run --session task-42 --tag suite=swe --report 42.json -- python agent.py";
+
+pub const SPEND: &str = "Examples:
+  steadygate spend --session task-42 --format line
+  steadygate spend --by day,model --since 7d
+  steadygate spend --by tag:team --month 2026-11 --tz UTC --format csv
+  steadygate spend --requests --key alice --since today";
+
+pub const KEYS: &str = "Examples:
+  steadygate keys create alice --budget 50 --tag team=infra
+  steadygate keys list";
+
+pub const KEYS_CREATE: &str = "Examples:
+  steadygate keys create alice --budget 50 --tag team=infra
+  steadygate keys create ci --budget 5 --period day --models 'gpt-*' --expires 90d";
+
+pub const KEYS_UPDATE: &str = "Examples:
+  steadygate keys update alice --budget 80
+  steadygate keys update ci --rpm none --expires never --tag team=";
+
+pub const KEYS_ROTATE: &str = "Example:
+  steadygate keys rotate alice --grace 24h";
+
+pub const KEYS_REVOKE: &str = "Example:
+  steadygate keys revoke alice";
+
+pub const KEYS_LIST: &str = "Example:
+  steadygate keys list --format json";
+
+pub const CHECK: &str = "Example:
+  steadygate check --config team.toml";
+
+pub const COMPLETIONS: &str = "Examples:
+  steadygate completions bash > ~/.local/share/bash-completion/completions/steadygate
+  steadygate completions fish > ~/.config/fish/completions/steadygate.fish";

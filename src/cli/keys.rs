@@ -1,0 +1,192 @@
+//! `steadygate keys`
+
+mod list;
+mod terms;
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use terms::Terms;
+
+use super::spend::open_store;
+use super::{Error, examples, tell};
+use crate::access::secret;
+use crate::config::Config;
+use crate::ledger::{Key, KeyEdit, KeyStatus, Store, owner};
+
+const MAX_NAME_LEN: usize = 64;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Make a key, and print it this once
+    #[command(after_help = examples::KEYS_CREATE)]
+    Create {
+        /// What reports call it
+        #[arg(value_parser = new_name)]
+        name: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Change a key's terms; those that are not named stay
+    #[command(after_help = examples::KEYS_UPDATE)]
+    Update {
+        name: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Give a key a new secret, and print it this once
+    #[command(after_help = examples::KEYS_ROTATE)]
+    Rotate {
+        name: String,
+        /// How long the old secret goes on working
+        #[arg(long, value_name = "TIME", default_value = "0s", value_parser = humantime::parse_duration)]
+        grace: Duration,
+    },
+    /// Stop a key for good; its spend stays in the reports
+    #[command(after_help = examples::KEYS_REVOKE)]
+    Revoke { name: String },
+    /// Show the keys, and their spend in this period
+    #[command(after_help = examples::KEYS_LIST)]
+    List {
+        /// How to print them
+        #[arg(long, default_value = "table", ignore_case = true)]
+        format: list::Format,
+    },
+}
+
+pub async fn run(command: Command, config: &Config) -> Result<(), Error> {
+    let store = match command {
+        Command::Create { .. } => Store::create(&config.data_dir).await?,
+        _ => open_store(config).await?,
+    };
+    let result = match command {
+        Command::Create { name, terms } => create(&store, name, terms, config).await,
+        Command::Update { name, terms } => update(&store, &name, terms).await,
+        Command::Rotate { name, grace } => rotate(&store, &name, grace).await,
+        Command::Revoke { name } => revoke(&store, &name).await,
+        Command::List { format } => list::print(&store, format).await,
+    };
+    store.close().await;
+    result
+}
+
+async fn create(store: &Store, name: String, terms: Terms, config: &Config) -> Result<(), Error> {
+    let (salt, mut edit) = (store.salt().await?, store.edit_keys().await?);
+    match edit.find(&name).await? {
+        Some(Key { revoked_at: None, .. }) => {
+            return Err(Error::Usage(format!(
+                "there is already a key {name}; `keys rotate {name}` gives it a new secret"
+            )));
+        }
+        Some(_) => tell(&format_args!(
+            "a revoked key had this name, and its sessions and spend pass to this one"
+        )),
+        None => {}
+    }
+    let mut key = Key { name, created_at: Timestamp::now(), ..Key::default() };
+    terms.apply(&mut key)?;
+    edit.save(&key).await?;
+    issue(edit, &key, &salt, Timestamp::UNIX_EPOCH).await?;
+    tell(&format_args!(
+        "key {} is in {}. Its secret is not shown again.",
+        key.name,
+        Store::path_in(&config.data_dir).display()
+    ));
+    Ok(())
+}
+
+async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
+    if terms.is_empty() {
+        return Err(Error::Usage("name what to change, such as --budget 80".to_owned()));
+    }
+    let mut edit = store.edit_keys().await?;
+    let mut key = find_unrevoked(&mut edit, name).await?;
+    terms.apply(&mut key)?;
+    edit.save(&key).await?;
+    edit.commit().await?;
+    warn_if_expired(&key);
+    tell(&format_args!("key {name} is updated"));
+    Ok(())
+}
+
+async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), Error> {
+    let (salt, mut edit) = (store.salt().await?, store.edit_keys().await?);
+    let key = find_unrevoked(&mut edit, name).await?;
+    let retired_at = Timestamp::now()
+        .checked_add(grace)
+        .map_err(|_| Error::Usage("--grace is too long".to_owned()))?;
+    issue(edit, &key, &salt, retired_at).await?;
+    tell(&format_args!("the old secret of key {name} works until {retired_at:.0}"));
+    Ok(())
+}
+
+async fn revoke(store: &Store, name: &str) -> Result<(), Error> {
+    let mut edit = store.edit_keys().await?;
+    let mut key = find(&mut edit, name).await?;
+    key.revoked_at.get_or_insert_with(Timestamp::now);
+    edit.save(&key).await?;
+    edit.commit().await?;
+    tell(&format_args!("key {name} is revoked"));
+    Ok(())
+}
+
+/// Commits only once the secret is out, since one that nobody has seen would lock the holder out.
+async fn issue(
+    mut edit: KeyEdit,
+    key: &Key,
+    salt: &[u8],
+    others_retire_at: Timestamp,
+) -> Result<(), Error> {
+    let secret = secret::generate()?;
+    edit.replace_secret(&key.name, &secret::hash(salt, secret.as_bytes()), others_retire_at)
+        .await?;
+    let printed = writeln!(io::stdout(), "{secret}");
+    printed.map_err(|cause| {
+        Error::Usage(format!("cannot print the key, so nothing was changed: {cause}"))
+    })?;
+    edit.commit().await?;
+    warn_if_expired(key);
+    Ok(())
+}
+
+async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
+    // People paste the secret here.
+    let shown = if secret::is_one(name.as_bytes()) {
+        "like that secret".to_owned()
+    } else {
+        format!("{name:?}")
+    };
+    edit.find(name).await?.ok_or_else(|| {
+        Error::Usage(format!("there is no key named {shown}; `keys list` lists them"))
+    })
+}
+
+async fn find_unrevoked(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
+    Some(find(edit, name).await?).filter(|key| key.revoked_at.is_none()).ok_or_else(|| {
+        Error::Usage(format!("key {name} has been revoked; `keys create {name}` makes a new one"))
+    })
+}
+
+fn warn_if_expired(key: &Key) {
+    if key.status(Timestamp::now()) == KeyStatus::Expired {
+        tell(&format_args!(
+            "key {0} has expired; `keys update {0} --expires` changes that",
+            key.name
+        ));
+    }
+}
+
+fn new_name(name: &str) -> Result<String, String> {
+    let is_plain = name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_alphanumeric() || "._-@+".contains(c));
+    if !is_plain || name.len() > MAX_NAME_LEN {
+        Err(format!(
+            "expected up to {MAX_NAME_LEN} bytes of letters, digits and ._-@+, with a letter or digit first"
+        ))
+    } else if !owner::is_key(name) || secret::is_one(name.as_bytes()) {
+        Err("the gateway itself uses this name, so choose another".to_owned())
+    } else {
+        Ok(name.to_owned())
+    }
+}

@@ -1,0 +1,81 @@
+//! The flags that set what a key may do.
+
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use jiff::ZonedDateTime;
+
+use crate::cli::Error;
+use crate::ledger::labels::{self, MAX_TAGS};
+use crate::ledger::{Key, Period};
+use crate::moment::Moment;
+use crate::units::Cap;
+
+#[derive(Debug, clap::Args)]
+pub struct Terms {
+    /// The most that it may spend in a period, or `none`
+    #[arg(long, value_name = "USD")]
+    budget: Option<OrNone<Cap>>,
+    /// The budget's period, in UTC [default for a new key: month]
+    #[arg(long, ignore_case = true)]
+    period: Option<Period>,
+    /// The models that it may use: names or patterns with commas between, or '*'
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = pattern)]
+    models: Vec<String>,
+    /// Requests a minute, on each node, or `none`
+    #[arg(long, value_name = "N")]
+    rpm: Option<OrNone<NonZeroU32>>,
+    /// A tag for all its calls, which beats the client's; `NAME=` removes it
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = labels::tag)]
+    tag: Vec<(String, String)>,
+    /// When it stops working: 90d, 2027-01-01, 2027-01-01T12:00 or `never`
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<OrNone<Moment>>,
+}
+
+#[derive(Clone, Debug)]
+struct OrNone<T>(Option<T>);
+
+impl<T: FromStr> FromStr for OrNone<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        let is_none = matches!(text.trim().to_lowercase().as_str(), "none" | "never");
+        (!is_none).then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+impl Terms {
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self { budget: None, period: None, rpm: None, expires: None, .. })
+            && self.models.is_empty()
+            && self.tag.is_empty()
+    }
+
+    pub fn apply(self, key: &mut Key) -> Result<(), Error> {
+        key.budget_usd = self.budget.map_or(key.budget_usd, |budget| budget.0.map(|cap| cap.0));
+        key.period = self.period.unwrap_or(key.period);
+        key.rpm = self.rpm.map_or(key.rpm, |rpm| rpm.0);
+        if !self.models.is_empty() {
+            key.models =
+                if self.models.iter().any(|it| it == "*") { Vec::new() } else { self.models };
+        }
+        if let Some(OrNone(expiry)) = self.expires {
+            let out_of_range = || Error::Usage("--expires is out of range".to_owned());
+            let expiry =
+                expiry.map(|it| it.looking_ahead(&ZonedDateTime::now()).ok_or_else(out_of_range));
+            key.expires_at = expiry.transpose()?;
+        }
+        key.tags.extend(self.tag);
+        key.tags.retain(|_, value| !value.is_empty());
+        if key.tags.len() > MAX_TAGS {
+            return Err(Error::Usage(format!("a key may have {MAX_TAGS} tags at most")));
+        }
+        Ok(())
+    }
+}
+
+fn pattern(text: &str) -> Result<String, &'static str> {
+    let pattern = Some(text.trim()).filter(|it| !it.is_empty() && !it.contains(char::is_control));
+    pattern.map(str::to_owned).ok_or("expected a model's name, or a pattern such as 'gpt-*'")
+}

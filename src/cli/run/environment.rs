@@ -1,0 +1,91 @@
+//! Takes the agent's upstreams from its environment, and puts the gateway there in their place.
+
+use std::env;
+use std::net::SocketAddr;
+
+use tokio::process::Command;
+
+use crate::access::StandIn;
+use crate::agents::{SDKS, Sdk};
+use crate::cli::Error;
+use crate::config::{Config, TOKEN_VARIABLES, secret};
+use crate::ledger;
+use crate::upstream::{BaseUrl, Choice, UpstreamSettings};
+
+/// How the agent's environment differs from ours.
+pub struct Environment {
+    pub stand_ins: Vec<StandIn>,
+    removed: Vec<String>,
+    set: Vec<(&'static str, String)>,
+}
+
+/// Unless an upstream is configured, each dialect goes where the agent would have sent it.
+pub fn choose_upstreams(config: &mut Config) -> Result<(), Error> {
+    if config.upstreams.iter().all(|upstream| upstream.choice == Choice::Nobody) {
+        config.upstreams = SDKS.iter().map(agents_upstream).collect::<Result<_, _>>()?;
+    }
+    for listener in ledger::listeners(&config.data_dir) {
+        if config.upstreams.iter().any(|upstream| upstream.url.leads_to(listener)) {
+            return Err(Error::Usage(format!(
+                "the upstream would be the gateway at {listener}, which has the same store, so each call would count \
+                twice; name the real one with --upstream, or unset the base URLs that lead there"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn agents_upstream(sdk: &Sdk) -> Result<UpstreamSettings, Error> {
+    let named = sdk.base_variables.iter().find_map(|name| Some((*name, secret(name)?)));
+    let (name, base) = named.unwrap_or(("", sdk.makers_base.to_owned()));
+    let url = BaseUrl::as_read_by_client(&base, sdk.after_base);
+    let url = url.map_err(|problem| Error::Usage(format!("{name}: {problem}")))?;
+    Ok(UpstreamSettings::of_agent(url, sdk.dialects))
+}
+
+impl Environment {
+    pub fn new(config: &Config, gateway: SocketAddr) -> Result<Self, Error> {
+        // With these the agent could go round its cap.
+        let upstream_keys = config.upstreams.iter().filter_map(|it| it.api_key_env.clone());
+        let removed = upstream_keys.chain(TOKEN_VARIABLES.map(str::to_owned)).collect();
+        let mut environment = Self { stand_ins: Vec::new(), removed, set: Vec::new() };
+        for sdk in &SDKS {
+            let base = format!("http://{gateway}{}", sdk.in_base);
+            environment.set.extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
+            if config.has_upstream_key() {
+                environment.stand_in_for(sdk)?;
+            }
+        }
+        // A proxy elsewhere could not reach the gateway.
+        for [name, other] in [["NO_PROXY", "no_proxy"], ["no_proxy", "NO_PROXY"]] {
+            let hosts = match env::var(name).or_else(|_| env::var(other)).unwrap_or_default().trim()
+            {
+                "" => gateway.ip().to_string(),
+                "*" => continue,
+                hosts => format!("{hosts},{}", gateway.ip()),
+            };
+            environment.set.push((name, hosts));
+        }
+        Ok(environment)
+    }
+
+    fn stand_in_for(&mut self, sdk: &Sdk) -> Result<(), Error> {
+        let in_use: Vec<&str> =
+            sdk.key_variables.iter().copied().filter(|name| secret(name).is_some()).collect();
+        for name in if in_use.is_empty() { &sdk.key_variables[..1] } else { &in_use[..] } {
+            let is_ours =
+                |key: &String| self.removed.iter().any(|it| secret(it).as_ref() == Some(key));
+            let stand_in = StandIn::new(secret(name).filter(|key| !is_ours(key)))?;
+            self.set.push((name, stand_in.secret.clone()));
+            self.stand_ins.push(stand_in);
+        }
+        Ok(())
+    }
+
+    pub fn apply(&self, command: &mut Command) {
+        for name in &self.removed {
+            command.env_remove(name);
+        }
+        command.envs(self.set.iter().cloned());
+    }
+}

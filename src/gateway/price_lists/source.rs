@@ -1,0 +1,149 @@
+//! When one upstream's price list is fetched.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use quick_cache::unsync::Cache;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::upstream::NoList;
+
+const FRESH_FOR: Duration = Duration::from_hours(1);
+
+/// After a failure. It doubles with each further one.
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const MAX_PAUSE: Duration = Duration::from_mins(1);
+
+/// How far into a fetch a call still waits for it, if it can do without.
+const BRIEF_WAIT: Duration = Duration::from_millis(2500);
+
+/// Clients choose model names, and each new one is a reason to fetch.
+const MAX_FETCHES_A_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
+const MAX_REMEMBERED: usize = 4096;
+
+/// A credential's hash, and the model that it was looking for.
+pub type Asker = ([u8; 32], String);
+
+#[derive(Debug)]
+pub struct Source {
+    /// The one under way.
+    pub fetch: Option<Fetch>,
+    /// Why the last one brought no list.
+    pub trouble: Option<NoList>,
+    stale_at: Instant,
+    /// No fetch before this, after one that found no list or no upstream.
+    quiet_until: Instant,
+    next_pause: Duration,
+    /// Until when each has had its answer.
+    answered: Cache<Asker, Instant>,
+    pace: DefaultDirectRateLimiter,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fetch {
+    started: Instant,
+    ended: CancellationToken,
+}
+
+impl Fetch {
+    pub async fn wait(&self) {
+        self.ended.cancelled().await;
+    }
+
+    pub async fn wait_briefly(&self) {
+        let _ = timeout_at(self.started + BRIEF_WAIT, self.wait()).await;
+    }
+}
+
+impl Source {
+    /// A list from the store counts as stale.
+    pub fn new() -> Self {
+        Self {
+            fetch: None,
+            trouble: None,
+            stale_at: Instant::now(),
+            quiet_until: Instant::now(),
+            next_pause: FIRST_PAUSE,
+            answered: Cache::new(MAX_REMEMBERED),
+            pace: RateLimiter::direct(Quota::per_minute(MAX_FETCHES_A_MINUTE)),
+        }
+    }
+
+    /// True if the caller is now to fetch, and then to call [`Self::finish`].
+    pub fn start_if_due(&mut self, asker: &Asker, is_listed: bool, insists: bool) -> bool {
+        let now = Instant::now();
+        let may_fetch =
+            now >= self.quiet_until || (insists && self.trouble == Some(NoList::Unreachable));
+        let is_due = self.fetch.is_none()
+            && may_fetch
+            && (!is_listed || now >= self.stale_at)
+            && self.answered.get(asker).is_none_or(|until| now >= *until)
+            && self.pace.check().is_ok();
+        if is_due {
+            self.fetch = Some(Fetch { started: now, ended: CancellationToken::new() });
+        }
+        is_due
+    }
+
+    pub fn finish(&mut self, asker: Asker, trouble: Option<NoList>) {
+        let now = Instant::now();
+        match trouble {
+            None => {
+                (self.stale_at, self.quiet_until, self.next_pause) =
+                    (now + FRESH_FOR, now, FIRST_PAUSE);
+                self.answered.insert(asker, now + FRESH_FOR);
+            }
+            Some(NoList::Denied) => self.answered.insert(asker, now + MAX_PAUSE),
+            Some(NoList::Absent) => self.quiet_until = now + FRESH_FOR,
+            Some(NoList::Unreachable) => {
+                self.quiet_until = now + self.next_pause;
+                self.next_pause = (self.next_pause * 2).min(MAX_PAUSE);
+            }
+        }
+        self.trouble = trouble;
+        self.fetch.take().iter().for_each(|fetch| fetch.ended.cancel());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::advance;
+
+    use super::*;
+
+    fn asks(source: &mut Source, credential: u8, model: &str, trouble: Option<NoList>) -> bool {
+        let asker = ([credential; 32], model.to_owned());
+        let is_due = source.start_if_due(&asker, model == "listed", false);
+        if is_due {
+            source.finish(asker, trouble);
+        }
+        is_due
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_list_is_fetched_hourly_and_once_for_each_new_name() {
+        let source = &mut Source::new();
+        assert!(asks(source, 1, "listed", None));
+        assert!(asks(source, 1, "new", None));
+        assert!(asks(source, 2, "new", None), "another key may see other models");
+        advance(Duration::from_mins(59)).await;
+        assert!(!asks(source, 3, "listed", None) && !asks(source, 1, "new", None));
+        advance(Duration::from_mins(1)).await;
+        assert!(asks(source, 1, "listed", None));
+        let fetches = (0..1000).filter(|n| asks(source, 1, &format!("m-{n}"), None)).count();
+        assert!(fetches < 100, "{fetches}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_refusal_silences_one_key_and_a_missing_list_silences_all() {
+        let source = &mut Source::new();
+        assert!(asks(source, 1, "m", Some(NoList::Denied)) && !asks(source, 1, "m", None));
+        assert!(asks(source, 2, "m", Some(NoList::Unreachable)) && !asks(source, 2, "m", None));
+        advance(FIRST_PAUSE).await;
+        assert!(asks(source, 2, "m", Some(NoList::Absent)));
+        advance(Duration::from_mins(59)).await;
+        assert!(!asks(source, 3, "other", None));
+    }
+}

@@ -1,0 +1,76 @@
+//! What a budget says when it turns a call away.
+
+use http::StatusCode;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::budget::{Shortage, Subject};
+use crate::money::Usd;
+use crate::upstream::NoList;
+use crate::wire::{Advice, ErrorReply};
+
+pub const BUDGET_BUSY: &str = "budget_busy";
+
+const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+/// `asked_cap` is the one in the request's own header, which would undo a raise.
+pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
+    let Shortage { subject, cap, spend } = shortage;
+    let (name, remedy) = match subject {
+        Subject::Key { name, period, bounds } => (
+            format!("key {name}, in {} (UTC),", period.name(bounds.0)),
+            format!("wait until {}, or run `steadygate keys update {name} --budget USD`", bounds.1),
+        ),
+        Subject::Session { id, .. } if is_run => (
+            format!("session {id}"),
+            format!(
+                "start again with `steadygate run --session {} --budget USD`",
+                shell_words::quote(id)
+            ),
+        ),
+        Subject::Session { id, owner } => {
+            let [path, owner] = [id, owner].map(|text| utf8_percent_encode(text, IN_URL));
+            let header = asked_cap.map_or("", |_| ", and raise x-steadygate-budget-usd too");
+            let put = format!("PUT /admin/api/sessions/{path}/budget?owner={owner}");
+            (
+                format!("session {id}"),
+                format!(r#"raise the cap by {put} with {{"usd": "USD"}}{header}"#),
+            )
+        }
+    };
+    if !shortage.is_final() {
+        let message = format!(
+            "{name} has spent ${spend} of ${cap}, and calls in flight have reserved the rest for longer \
+            than retry.deadline. Try again, or {remedy}."
+        );
+        return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, BUDGET_BUSY, message);
+    }
+    // Some agents decide by words whether to retry, and stop at "out of budget".
+    let message =
+        format!("out of budget: {name} has spent ${spend} of ${cap}. To go on, {remedy}.");
+    stop("budget_exceeded", &message)
+}
+
+pub fn unpriced(model: &str, trouble: Option<NoList>) -> ErrorReply {
+    let cause = format!("a budget applies, and the model {model:?} has no price");
+    let remedy = format!("give it one under [prices.{model:?}] in the configuration file");
+    match trouble {
+        Some(NoList::Unreachable) => {
+            let message =
+                format!("{cause} until the upstream's price list arrives. Try again, or {remedy}.");
+            ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
+        }
+        Some(NoList::Denied) => stop(
+            "model_unpriced",
+            &format!(
+                "{cause}, since the upstream refused this key its price list. Check the key, or {remedy}."
+            ),
+        ),
+        Some(NoList::Absent) | None => {
+            stop("model_unpriced", &format!("{cause}. To go on, {remedy}."))
+        }
+    }
+}
+
+fn stop(code: &str, message: &str) -> ErrorReply {
+    ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).advising(Advice::Stop)
+}

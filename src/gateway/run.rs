@@ -1,0 +1,96 @@
+//! A gateway that is one agent's own: all its calls go to one session, and are watched.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::refusals::BUDGET_BUSY;
+use crate::ledger::{Outcome, Record, Tags};
+use crate::rules::Mode;
+use crate::wire::ErrorReply;
+
+#[derive(Debug)]
+pub struct Run {
+    pub session: String,
+    pub tags: Tags,
+    /// The most that any rule may do.
+    pub rules: Mode,
+    story: Mutex<Story>,
+}
+
+/// What has happened in this run, whatever its session did before.
+#[derive(Clone, Debug, Default)]
+pub struct Story {
+    pub calls: usize,
+    /// Failed attempts of calls that were answered after all.
+    pub absorbed: usize,
+    /// The code of a budget's last refusal and its time, unless a later call was answered.
+    pub refusal: Option<(String, Timestamp)>,
+    last_failed: bool,
+    /// What the gateway last said to a request that left no record.
+    pub turned_away: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Ok,
+    BudgetExceeded,
+    UpstreamFailed,
+    NoCalls,
+}
+
+impl Run {
+    pub fn new(session: String, tags: Tags, rules: Mode) -> Self {
+        Self { session, tags, rules, story: Mutex::default() }
+    }
+
+    pub fn story(&self) -> Story {
+        self.lock().clone()
+    }
+
+    pub(super) fn count(&self, record: &Record) {
+        let mut story = self.lock();
+        story.calls += 1;
+        if record.first_token_ms.is_some() {
+            story.absorbed += record.attempts.len().saturating_sub(1);
+        }
+        // A refusal that will pass stands for a slow or silent upstream.
+        let will_pass = |code: &String| code == BUDGET_BUSY || record.status == Some(503);
+        if let Some(code) = record.refusal.clone().filter(|code| !will_pass(code)) {
+            story.refusal = Some((code, record.ended_at));
+        }
+        match record.outcome {
+            Outcome::Ok => {
+                story.refusal.take_if(|(_, refused_at)| record.started_at > *refused_at);
+                story.last_failed = false;
+            }
+            Outcome::Failed | Outcome::Broken | Outcome::Refused => story.last_failed = true,
+            // The agent gave up on a call whose attempts were failing.
+            Outcome::Abandoned | Outcome::Interrupted | Outcome::Running => {
+                let has_failed = record.attempts.iter().any(|attempt| attempt.failure.is_some());
+                story.last_failed |= has_failed && record.first_token_ms.is_none();
+            }
+        }
+    }
+
+    pub(super) fn turned_away(&self, refusal: &ErrorReply) {
+        self.lock().turned_away = refusal.code.as_str().map(str::to_owned);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Story> {
+        self.story.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Story {
+    pub fn ending(&self) -> Ending {
+        match self {
+            Self { calls: 0, .. } => Ending::NoCalls,
+            Self { refusal: Some(_), .. } => Ending::BudgetExceeded,
+            Self { last_failed: true, .. } => Ending::UpstreamFailed,
+            _ => Ending::Ok,
+        }
+    }
+}

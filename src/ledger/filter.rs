@@ -1,0 +1,46 @@
+//! Which calls a report is about.
+
+use std::ops::Range;
+
+use jiff::Timestamp;
+use sqlx::{QueryBuilder, Sqlite};
+
+/// All that is set must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub session: Option<String>,
+    pub owner: Option<String>,
+    pub model: Option<String>,
+    pub tags: Vec<(String, String)>,
+    /// Inclusive.
+    pub since: Option<Timestamp>,
+    /// Exclusive.
+    pub until: Option<Timestamp>,
+}
+
+impl Filter {
+    /// In the store's milliseconds, with room to round either end.
+    pub(super) fn range(&self) -> Range<i64> {
+        let since = self.since.unwrap_or(Timestamp::UNIX_EPOCH).as_millisecond();
+        since..self.until.unwrap_or(Timestamp::MAX).as_millisecond()
+    }
+
+    /// Conditions for `totals` or `requests`, with `time` in `range` in place of the filter's own bounds.
+    pub(super) fn push(&self, query: &mut QueryBuilder<Sqlite>, time: &str, range: Range<i64>) {
+        // One session's rows are few, so the `+` keeps SQLite off the index of times.
+        let time = if self.session.is_some() { format!("+{time}") } else { time.to_owned() };
+        query.push(format_args!(" WHERE {time} >= ")).push_bind(range.start);
+        query.push(format_args!(" AND {time} < ")).push_bind(range.end);
+        for (column, value) in
+            [("session", &self.session), ("owner", &self.owner), ("model", &self.model)]
+        {
+            if let Some(value) = value {
+                query.push(format_args!(" AND {column} = ")).push_bind(value);
+            }
+        }
+        for (name, value) in &self.tags {
+            query.push(" AND EXISTS (SELECT 1 FROM json_each(tags) WHERE key = ").push_bind(name);
+            query.push(" AND value = ").push_bind(value).push(")");
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Clients' text that records keep: session ids, model names and tags.
+
+use std::collections::BTreeMap;
+
+pub const MAX_LEN: usize = 256;
+pub const MAX_TAGS: usize = 32;
+
+pub type Tags = BTreeMap<String, String>;
+
+/// Labels reach logs and terminals, where a control character could pass for something else.
+fn is_label(text: &str) -> bool {
+    text.len() <= MAX_LEN && !text.contains(char::is_control)
+}
+
+/// Makes a label of text that cannot be refused.
+pub fn to_label(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_LEN)].replace(char::is_control, "\u{fffd}")
+}
+
+/// It must be able to stand in a URL's path.
+pub fn session_id(text: &str) -> Result<String, String> {
+    match text.trim() {
+        id if is_label(id) && !matches!(id, "" | "." | "..") => Ok(id.to_owned()),
+        _ => Err(format!("expected 1 to {MAX_LEN} bytes of printable UTF-8, and not `.` or `..`")),
+    }
+}
+
+/// Reads `team=infra`.
+pub fn tag(text: &str) -> Result<(String, String), String> {
+    match text.trim().split_once('=') {
+        Some((name, value)) if !name.is_empty() && is_label(text.trim()) => {
+            Ok((name.trim().to_owned(), value.trim().to_owned()))
+        }
+        _ => Err(format!(
+            "expected NAME=VALUE, such as team=infra, in at most {MAX_LEN} printable bytes"
+        )),
+    }
+}
+
+/// As in `team=infra,task=42`.
+pub fn list(tags: &Tags) -> String {
+    tags.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,117 @@
+//! What waits to be written. Entries leave only once they are in the store.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+
+use serde::Serialize;
+use tokio::sync::oneshot;
+
+use super::budgets::CapChange;
+use super::record::{Outcome, Record};
+
+/// How many records wait for a store that cannot be written: about 50 MB.
+const MAX_WAITING: usize = 50_000;
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are records")]
+pub enum Change {
+    Record(Record),
+    Cap(CapChange),
+}
+
+#[derive(Debug, Default)]
+pub struct Queue {
+    entries: VecDeque<Entry>,
+    is_failing: bool,
+    pub is_closing: bool,
+    dropped: u64,
+}
+
+/// A change, someone who waits until all before it is written, or both.
+#[derive(Debug)]
+struct Entry {
+    change: Option<Arc<Change>>,
+    written: Option<oneshot::Sender<()>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Health {
+    pub writable: bool,
+    pub waiting_records: usize,
+    pub dropped_records: u64,
+}
+
+impl Change {
+    pub fn record(&self) -> Option<&Record> {
+        if let Self::Record(record) = self { Some(record) } else { None }
+    }
+
+    /// A running call's record is replaced anyway.
+    fn is_final(&self) -> bool {
+        self.record().is_none_or(|record| record.outcome != Outcome::Running)
+    }
+}
+
+impl Queue {
+    pub fn push(&mut self, change: Option<Change>, written: Option<oneshot::Sender<()>>) {
+        let is_final = change.as_ref().is_some_and(Change::is_final);
+        // Nobody waits for a store that is known to fail, and only what counts takes up room.
+        if self.is_failing && !is_final {
+            return;
+        }
+        if self.entries.len() < MAX_WAITING {
+            let written = written.filter(|_| !self.is_failing);
+            self.entries.push_back(Entry { change: change.map(Arc::new), written });
+        } else if is_final {
+            self.dropped += 1;
+            if self.dropped.is_power_of_two() {
+                tracing::error!(
+                    dropped = self.dropped,
+                    "the queue of records is full: spend is being lost"
+                );
+            }
+        }
+    }
+
+    /// How many entries the next write covers, and their changes.
+    pub fn batch(&self, max_size: usize) -> (usize, Vec<Arc<Change>>) {
+        let entries = self.entries.iter().take(max_size);
+        (entries.len(), entries.filter_map(|entry| entry.change.clone()).collect())
+    }
+
+    pub fn finish_batch(&mut self, size: usize, result: &sqlx::Result<()>) {
+        let was_failing = mem::replace(&mut self.is_failing, result.is_err());
+        match result {
+            Ok(()) => {
+                if was_failing {
+                    tracing::info!(dropped = self.dropped, "the store can be written again");
+                }
+                for written in self.entries.drain(..size).filter_map(|entry| entry.written) {
+                    // Its call may have stopped waiting.
+                    let _ = written.send(());
+                }
+            }
+            Err(cause) if !was_failing => {
+                tracing::error!(%cause, "the store cannot be written: calls go on, and their records wait in memory");
+                self.entries.iter_mut().for_each(|entry| entry.written = None);
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// Looks through the records, the newest first.
+    pub fn find<T>(&self, read: impl FnMut(&Record) -> Option<T>) -> Option<T> {
+        self.changes().rev().filter_map(Change::record).find_map(read)
+    }
+
+    pub fn health(&self) -> Health {
+        let waiting_records =
+            self.changes().filter(|it| it.record().is_some() && it.is_final()).count();
+        Health { writable: !self.is_failing, waiting_records, dropped_records: self.dropped }
+    }
+
+    fn changes(&self) -> impl DoubleEndedIterator<Item = &Change> {
+        self.entries.iter().filter_map(|entry| entry.change.as_deref())
+    }
+}

@@ -1,0 +1,218 @@
+//! Answers questions about spend, the same for `steadygate spend` and the admin API. In no format
+//! does unknown show as zero.
+
+mod csv;
+mod json;
+mod line;
+mod question;
+mod requests;
+mod summary;
+mod table;
+
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, future};
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+pub use line::{brief, line};
+pub use question::{Format, Question};
+use summary::Summary;
+pub use table::plain_table;
+
+use crate::ledger::{Filter, Lookup, SessionSummary, Store};
+use crate::moment::{self, Moment, Month};
+use crate::money::Usd;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error("{0}")]
+    Invalid(&'static str),
+    #[error("there is no session {0:?}")]
+    NoSession(String),
+    #[error("several owners have a session {id:?}: {}", .owners.join(", "))]
+    Ambiguous { id: String, owners: Vec<String> },
+    #[error("there is no key named {0:?}")]
+    NoKey(String),
+    #[error("cannot read the store: {0}")]
+    Store(#[from] sqlx::Error),
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub zone: String,
+    /// What pruning has done to it.
+    pub remarks: Vec<String>,
+    now: ZonedDateTime,
+    filter: Filter,
+    /// `None` for a list of calls.
+    summary: Option<Summary>,
+}
+
+/// Some of an answer's text, and how many calls it lists.
+pub type Piece = (String, usize);
+
+pub async fn ask(
+    store: &Store,
+    question: &Question,
+    default_cap: Option<Usd>,
+) -> Result<Answer, ReportError> {
+    let now =
+        Timestamp::now().to_zoned_datetime(question.tz.clone().unwrap_or_else(TimeZone::system));
+    let mut filter = filter(store, question, &now).await?;
+    let session = match &question.session {
+        Some(id) => {
+            Some(find_session(store, id, filter.owner.as_deref()).await?.under(default_cap))
+        }
+        None => None,
+    };
+    let lists_calls = question.requests && question.format != Format::Line;
+    let remarks = allow_for_pruning(store, &mut filter, lists_calls).await?;
+
+    let (by, zone) = (question.dimensions(), now.time_zone());
+    let is_dated = filter.since.is_some() || filter.until.is_some();
+    let is_plain = by.is_empty() && !is_dated && !question.requests;
+    let summary = match session {
+        _ if lists_calls => None,
+        Some(session) if is_plain && filter.model.is_none() && filter.tags.is_empty() => {
+            Some(Summary::Session(Box::new(session)))
+        }
+        None if is_plain => {
+            let total_since = async |start: Option<Moment>| {
+                let since = start.and_then(|start| start.looking_back(&now));
+                store
+                    .report(&[], &Filter { since, ..filter.clone() }, zone)
+                    .await
+                    .map(|it| it.total)
+            };
+            let [month_start, _] = Month(now.date().first_of_month()).bounds();
+            let today = total_since(Some(Moment::Today(Time::midnight()))).await?;
+            Some(Summary::Current { today, month: total_since(month_start).await? })
+        }
+        _ => Some(Summary::Grouped { report: store.report(&by, &filter, zone).await?, by }),
+    };
+    Ok(Answer { zone: moment::zone_name(&now), remarks, now, filter, summary })
+}
+
+pub async fn find_session(
+    store: &Store,
+    id: &str,
+    owner: Option<&str>,
+) -> Result<SessionSummary, ReportError> {
+    match store.find_session(id, owner).await? {
+        Lookup::Found(session) => Ok(*session),
+        Lookup::Unknown => Err(ReportError::NoSession(id.to_owned())),
+        Lookup::Ambiguous(owners) => Err(ReportError::Ambiguous { id: id.to_owned(), owners }),
+    }
+}
+
+async fn filter(
+    store: &Store,
+    question: &Question,
+    now: &ZonedDateTime,
+) -> Result<Filter, ReportError> {
+    let Question { since, until, month, key, owner, .. } = question;
+    let bounds = month.map_or([*since, *until], Month::bounds);
+    let resolved = bounds.map(|bound| bound?.looking_back(now));
+    let problems = [
+        (
+            question.requests && !question.by.is_empty(),
+            "`requests` lists calls, and cannot be grouped with `by`",
+        ),
+        (
+            key.is_some() && owner.is_some(),
+            "a key is an owner, so give `key` or `owner`, and not both",
+        ),
+        (
+            month.is_some() && since.or(*until).is_some(),
+            "`month` sets `since` and `until`, so leave those out",
+        ),
+        (
+            bounds.map(|it| it.is_some()) != resolved.map(|it| it.is_some()),
+            "a date is out of range",
+        ),
+        (
+            matches!(resolved, [Some(since), Some(until)] if since >= until),
+            "`until` is exclusive, and must be later than `since`",
+        ),
+    ];
+    if let Some((_, problem)) = problems.into_iter().find(|(is_wrong, _)| *is_wrong) {
+        return Err(ReportError::Invalid(problem));
+    }
+    // A mistyped name would otherwise read as a key that spent nothing.
+    if let Some(name) = key
+        && !store.keys().await?.iter().any(|it| it.key.name == *name)
+    {
+        return Err(ReportError::NoKey(name.clone()));
+    }
+    let [since, until] = resolved;
+    let (session, model, tags) =
+        (question.session.clone(), question.model.clone(), question.tag.clone());
+    Ok(Filter { session, owner: key.clone().or(owner.clone()), model, tags, since, until })
+}
+
+async fn allow_for_pruning(
+    store: &Store,
+    filter: &mut Filter,
+    lists_calls: bool,
+) -> sqlx::Result<Vec<String>> {
+    let mut remarks = Vec::new();
+    if lists_calls {
+        let pruned = store.pruned_before().await?.filter(|mark| filter.since < Some(*mark));
+        remarks.extend(pruned.map(|mark| format!("records from before {mark} have been pruned, and their calls are only in the totals")));
+        return Ok(remarks);
+    }
+    for bound in [&mut filter.since, &mut filter.until].into_iter().flatten() {
+        let nearest = store.nearest_bound(*bound).await?;
+        if nearest != *bound {
+            remarks.push(format!(
+                "{bound:.0} is taken as {nearest}: pruned calls are known only by the quarter hour"
+            ));
+            *bound = nearest;
+        }
+    }
+    Ok(remarks)
+}
+
+impl Answer {
+    /// How many calls it lists, if it is such a list. Pruned ones are not counted.
+    pub async fn calls(&self, store: &Store) -> sqlx::Result<Option<u64>> {
+        if self.summary.is_some() {
+            return Ok(None);
+        }
+        let since = self.filter.since.max(store.pruned_before().await?);
+        let report = store
+            .report(&[], &Filter { since, ..self.filter.clone() }, self.now.time_zone())
+            .await?;
+        Ok(Some(report.total.requests))
+    }
+
+    /// Such as `from 2026-11-01 00:00 until 2026-12-01 00:00`, if it has any bound.
+    pub fn period(&self) -> Option<String> {
+        let bounds = [("from", self.filter.since), ("until", self.filter.until)];
+        let local = |bound| self.now.time_zone().to_datetime(bound).strftime("%F %R");
+        let words: Vec<String> = bounds
+            .into_iter()
+            .filter_map(|(word, bound)| Some(format!("{word} {}", local(bound?))))
+            .collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    /// A list of calls comes a page at a time, however long it is.
+    pub fn into_text(
+        self,
+        format: Format,
+        store: &Store,
+    ) -> BoxStream<'static, sqlx::Result<Piece>> {
+        let Some(summary) = &self.summary else {
+            return requests::text(store.export(self.filter), format, self.now.time_zone().clone())
+                .boxed();
+        };
+        let text = match format {
+            Format::Table => table::summary(summary) + "\n",
+            Format::Json => json::summary(summary, &self.zone, &self.filter) + "\n",
+            Format::Csv => csv::summary(summary),
+            Format::Line => line(summary.headline()) + "\n",
+        };
+        stream::once(future::ok((text, 0))).boxed()
+    }
+}

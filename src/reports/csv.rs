@@ -1,0 +1,75 @@
+//! Spend as CSV for a spreadsheet, with exact amounts. An unknown one is an empty cell.
+
+use csv::{Terminator, WriterBuilder};
+
+use super::summary::Summary;
+use crate::ledger::Totals;
+use crate::money::Usd;
+
+/// Without it, Excel reads text beyond ASCII in a legacy encoding.
+pub const BOM: &str = "\u{feff}";
+
+/// What a spreadsheet takes for the start of a formula, in both widths.
+const FORMULA_LEADS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+const COLUMNS: [&str; 9] = [
+    "requests",
+    "input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+    "cost_usd",
+    "estimated_requests",
+    "unpriced_requests",
+    "possibly_billed_usd",
+];
+
+/// It has no row for the total, so that a column's sum is right.
+pub fn summary(summary: &Summary) -> String {
+    let header = summary.headings().into_iter().chain(COLUMNS.map(str::to_owned)).collect();
+    let row = |(labels, totals): (Vec<&str>, &Totals)| {
+        labels.into_iter().map(str::to_owned).chain(cells(totals)).collect()
+    };
+    let text = rows([header].into_iter().chain(summary.rows().into_iter().map(row)));
+    if text.is_ascii() { text } else { format!("{BOM}{text}") }
+}
+
+pub fn rows(rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut writer = WriterBuilder::new().terminator(Terminator::CRLF).from_writer(Vec::new());
+    for row in rows {
+        // Rows of one length, written to memory, cannot fail.
+        let _ = writer.write_record(row.into_iter().map(as_text));
+    }
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+pub fn amount(amount: Option<Usd>) -> String {
+    amount.map(|amount| amount.to_string()).unwrap_or_default()
+}
+
+/// Puts `'` before what could start a formula: in the cell, or after a `;`, at which some locales split.
+fn as_text(cell: String) -> String {
+    let is_formula = |part: &str| {
+        part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_LEADS)
+    };
+    if !cell.split(';').any(is_formula) {
+        return cell;
+    }
+    let parts =
+        cell.split(';').map(|part| format!("{}{part}", if is_formula(part) { "'" } else { "" }));
+    parts.collect::<Vec<_>>().join(";")
+}
+
+fn cells(totals: &Totals) -> [String; COLUMNS.len()] {
+    [
+        totals.requests.to_string(),
+        totals.tokens.input.to_string(),
+        totals.tokens.cache_read.to_string(),
+        totals.tokens.cache_write.to_string(),
+        totals.tokens.output.to_string(),
+        amount(totals.cost()),
+        totals.estimated_requests.to_string(),
+        totals.unpriced_requests.to_string(),
+        amount(totals.possibly_billed()),
+    ]
+}

@@ -1,0 +1,116 @@
+//! A row for each call, written as the pages arrive.
+
+use futures_util::{Stream, StreamExt, future, stream};
+use jiff::tz::TimeZone;
+
+use super::line::brief;
+use super::{Format, Piece, csv};
+use crate::ledger::{Record, labels};
+
+type Column = (&'static str, fn(&Record, &TimeZone) -> String);
+
+const CSV: [Column; 21] = [
+    ("id", |it, _| it.id.clone()),
+    ("started_at", |it, zone| {
+        format!("{:.3}", it.started_at.display_with_offset(zone.to_offset(it.started_at)))
+    }),
+    ("session", |it, _| it.session.id.clone()),
+    ("owner", |it, _| it.session.owner.clone()),
+    ("key", |it, _| it.key.clone().unwrap_or_default()),
+    ("tags", |it, _| labels::list(&it.tags)),
+    ("endpoint", |it, _| it.endpoint.clone()),
+    ("model", |it, _| it.model.clone()),
+    ("upstream", |it, _| it.upstream.clone()),
+    ("outcome", |it, _| <&str>::from(it.outcome).to_owned()),
+    ("status", |it, _| it.status.map(|status| status.to_string()).unwrap_or_default()),
+    ("attempts", |it, _| it.attempts.len().to_string()),
+    ("duration_ms", |it, _| {
+        it.ended_at.duration_since(it.started_at).as_millis().max(0).to_string()
+    }),
+    ("input_tokens", |it, _| it.tokens.input.to_string()),
+    ("cache_read_tokens", |it, _| it.tokens.cache_read.to_string()),
+    ("cache_write_tokens", |it, _| it.tokens.cache_write.to_string()),
+    ("output_tokens", |it, _| it.tokens.output.to_string()),
+    ("cost_usd", |it, _| csv::amount(it.cost_usd)),
+    ("cost_source", |it, _| {
+        it.cost_source
+            .map_or(if it.cost_usd.is_none() { "unpriced" } else { "" }, Into::into)
+            .to_owned()
+    }),
+    ("estimated", |it, _| it.estimated.to_string()),
+    ("possibly_billed_usd", |it, _| csv::amount(it.possibly_billed_usd)),
+];
+
+const TABLE_HEADER: [&str; 10] = [
+    "started",
+    "outcome",
+    "attempts",
+    "prompt",
+    "output",
+    "cost",
+    "estimated",
+    "possibly billed",
+    "model",
+    "session",
+];
+
+pub fn text(
+    pages: impl Stream<Item = sqlx::Result<Vec<Record>>>,
+    format: Format,
+    zone: TimeZone,
+) -> impl Stream<Item = sqlx::Result<Piece>> {
+    let (head, tail) = match format {
+        Format::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
+        // Whether any text is beyond ASCII is not known yet.
+        Format::Csv => (
+            csv::BOM.to_owned()
+                + &csv::rows([CSV.map(|(name, _)| name.to_owned()).into()].into_iter()),
+            "",
+        ),
+        Format::Table | Format::Line => (table_row(TABLE_HEADER.map(str::to_owned)), ""),
+    };
+    let body = pages.enumerate().map(move |(index, page)| {
+        let (page, zone) = (page?, &zone);
+        let text = match format {
+            Format::Json => {
+                let rows: Result<Vec<String>, _> = page.iter().map(serde_json::to_string).collect();
+                let comma = if index == 0 { "" } else { "," };
+                format!("{comma}\n{}", rows.map_err(sqlx::Error::decode)?.join(",\n"))
+            }
+            Format::Csv => {
+                csv::rows(page.iter().map(|it| CSV.map(|(_, cell)| cell(it, zone)).into()))
+            }
+            Format::Table | Format::Line => {
+                page.iter().map(|it| table_row(table_cells(it, zone))).collect()
+            }
+        };
+        Ok((text, page.len()))
+    });
+    let piece = |text: String| stream::once(future::ok((text, 0)));
+    piece(head).chain(body).chain(piece(tail.to_owned()))
+}
+
+fn table_cells(record: &Record, zone: &TimeZone) -> [String; TABLE_HEADER.len()] {
+    [
+        zone.to_datetime(record.started_at).strftime("%F %T").to_string(),
+        <&str>::from(record.outcome).to_owned(),
+        record.attempts.len().to_string(),
+        record.tokens.prompt().to_string(),
+        record.tokens.output.to_string(),
+        brief(record.cost_usd),
+        if record.estimated { "yes" } else { "no" }.to_owned(),
+        brief(record.possibly_billed_usd),
+        record.model.clone(),
+        record.session.id.clone(),
+    ]
+}
+
+/// Widths are fixed, since later rows are not known. Text of any length comes last.
+fn table_row(cells: [String; TABLE_HEADER.len()]) -> String {
+    let [started, outcome, attempts, prompt, output, cost, estimated, doubtful, model, session] =
+        cells;
+    format!(
+        "{started:<19}  {outcome:<11}  {attempts:>8}  {prompt:>7}  {output:>6}  {cost:>8}  {estimated:>9}  \
+        {doubtful:>15}  {model:<24}  {session}\n"
+    )
+}

@@ -1,0 +1,45 @@
+//! Spend, summed.
+
+use crate::ledger::{Dimension, Report, SessionSummary, Totals};
+
+#[derive(Debug)]
+pub enum Summary {
+    Current { today: Totals, month: Totals },
+    Session(Box<SessionSummary>),
+    Grouped { by: Vec<Dimension>, report: Report },
+}
+
+impl Summary {
+    pub fn headline(&self) -> &Totals {
+        match self {
+            Self::Current { today, .. } => today,
+            Self::Session(session) => &session.totals,
+            Self::Grouped { report, .. } => &report.total,
+        }
+    }
+
+    /// The names of the labels in its rows.
+    pub fn headings(&self) -> Vec<String> {
+        match self {
+            Self::Current { .. } => vec!["period".to_owned()],
+            Self::Session(_) => vec!["session".to_owned(), "owner".to_owned()],
+            Self::Grouped { by, .. } => by.iter().map(Dimension::to_string).collect(),
+        }
+    }
+
+    /// Without a row for their total.
+    pub fn rows(&self) -> Vec<(Vec<&str>, &Totals)> {
+        match self {
+            Self::Current { today, month } => {
+                vec![(vec!["today"], today), (vec!["this month"], month)]
+            }
+            Self::Session(session) => vec![(vec![&session.id, &session.owner], &session.totals)],
+            Self::Grouped { by, report } if by.is_empty() => vec![(Vec::new(), &report.total)],
+            Self::Grouped { report, .. } => report
+                .rows
+                .iter()
+                .map(|(labels, totals)| (labels.iter().map(String::as_str).collect(), totals))
+                .collect(),
+        }
+    }
+}

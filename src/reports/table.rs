@@ -1,0 +1,71 @@
+//! Spend as a table for people, with rounded amounts.
+
+use comfy_table::{CellAlignment, Table, presets};
+
+use super::line::brief;
+use super::summary::Summary;
+use crate::ledger::Totals;
+
+const COLUMNS: [&str; 9] = [
+    "calls",
+    "input",
+    "cache read",
+    "cache write",
+    "output",
+    "cost",
+    "estimated",
+    "unpriced",
+    "possibly billed",
+];
+
+pub fn summary(summary: &Summary) -> String {
+    let (headings, mut rows) = (summary.headings(), summary.rows());
+    if matches!(summary, Summary::Grouped { .. }) && !headings.is_empty() {
+        let mut total = vec!["total"];
+        total.resize(headings.len(), "");
+        rows.push((total, summary.headline()));
+    }
+    let header: Vec<&str> = headings.iter().map(String::as_str).chain(COLUMNS).collect();
+    let cells = rows.iter().map(|(labels, totals)| {
+        labels.iter().map(|it| (*it).to_owned()).chain(cells(totals)).collect()
+    });
+    let mut paragraphs = vec![plain_table(&header, cells, |column| column >= headings.len())];
+    if let Summary::Session(session) = summary {
+        paragraphs.extend(session.budget_usd.map(|cap| format!("Its budget is ${cap}.")));
+    }
+    if rows.iter().any(|(_, totals)| totals.unpriced_requests > 0) {
+        let advice = "Unpriced calls are not in the cost. To price later ones, add their model under [prices].";
+        paragraphs.push(advice.to_owned());
+    }
+    paragraphs.join("\n\n")
+}
+
+pub fn plain_table(
+    header: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
+    is_number: impl Fn(usize) -> bool,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if is_number(index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+fn cells(totals: &Totals) -> [String; COLUMNS.len()] {
+    [
+        totals.requests.to_string(),
+        totals.tokens.input.to_string(),
+        totals.tokens.cache_read.to_string(),
+        totals.tokens.cache_write.to_string(),
+        totals.tokens.output.to_string(),
+        brief(totals.cost()),
+        totals.estimated_requests.to_string(),
+        totals.unpriced_requests.to_string(),
+        brief(totals.possibly_billed()),
+    ]
+}

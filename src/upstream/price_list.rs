@@ -1,0 +1,84 @@
+//! Fetches an upstream's own price list. This is the gateway's own call, so neither the breaker nor
+//! a retry budget hears of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, HeaderValue, USER_AGENT};
+use http::{HeaderMap, Method};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::plan::Candidate;
+use super::{Upstream, Upstreams, headers};
+use crate::wire::Endpoint;
+
+const RETRIES: usize = 5;
+const FIRST_BACKOFF: Duration = Duration::from_millis(40);
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
+/// A request for the list, with the credential that a call to the same upstream carries.
+#[derive(Debug)]
+pub struct Inquiry {
+    pub upstream: Arc<Upstream>,
+    headers: HeaderMap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoList {
+    /// The upstream keeps none.
+    Absent,
+    /// Not for this credential.
+    Denied,
+    /// For now.
+    Unreachable,
+}
+
+impl Inquiry {
+    pub(super) fn new(candidate: &Candidate, clients: &HeaderMap) -> Self {
+        let mut headers = candidate.headers(clients, Endpoint::UNKNOWN.dialect);
+        headers::remove_where(&mut headers, |name| {
+            !headers::is_credential(name) && !candidate.upstream.takes_key_in(name)
+        });
+        // Outside the Messages API, a key is expected as a Bearer token.
+        let bearer = headers.get("x-api-key").map(|key| [b"Bearer ", key.as_bytes()].concat());
+        if let Some(bearer) = bearer.and_then(|it| HeaderValue::try_from(it).ok()) {
+            headers.entry(AUTHORIZATION).or_insert(bearer);
+        }
+        headers.insert(USER_AGENT, HeaderValue::from_static(crate::USER_AGENT));
+        Self { upstream: Arc::clone(&candidate.upstream), headers }
+    }
+}
+
+impl Upstreams {
+    pub async fn price_list(&self, inquiry: &Inquiry) -> Result<Bytes, NoList> {
+        let backoff =
+            ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES);
+        let attempts = async {
+            let mut waits = backoff.build();
+            loop {
+                match (self.ask_once(inquiry).await, waits.next()) {
+                    (Err(NoList::Unreachable), Some(wait)) => sleep(wait).await,
+                    (result, _) => return result,
+                }
+            }
+        };
+        timeout(MAX_WAIT, attempts).await.unwrap_or(Err(NoList::Unreachable))
+    }
+
+    async fn ask_once(&self, Inquiry { upstream, headers }: &Inquiry) -> Result<Bytes, NoList> {
+        let target = (Method::GET, upstream.settings.url.of_path("/v1/model/info", None));
+        let sent = self.send(upstream, target, headers.clone(), Vec::new()).await;
+        let (mut head, body) = sent.map_err(|_| NoList::Unreachable)?;
+        let body = body.decoded(&mut head.headers).map_err(|_| NoList::Absent)?;
+        // An error's body is read too, which keeps the connection.
+        let body = self.read_to_end(body, Instant::now() + MAX_WAIT).await;
+        match head.status.as_u16() {
+            200 => body.map_err(|_| NoList::Unreachable),
+            401 | 403 => Err(NoList::Denied),
+            408 | 429 | 500 | 502.. => Err(NoList::Unreachable),
+            _ => Err(NoList::Absent),
+        }
+    }
+}

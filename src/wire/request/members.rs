@@ -1,0 +1,53 @@
+//! The top-level members of a request that the gateway reads or edits.
+
+use crate::wire::json::Json;
+
+macro_rules! members {
+    ($($key:ident),* $(,)?) => {
+        const COUNT: usize = [$(stringify!($key)),*].len();
+
+        #[derive(Debug)]
+        pub struct Members<'a> {
+            $(pub $key: Json<'a>),*
+        }
+
+        impl<'a> Members<'a> {
+            pub const KEYS: [&'static str; COUNT] = [$(stringify!($key)),*];
+
+            /// From their values, in the order of [`Self::KEYS`].
+            pub fn new([$($key),*]: [Json<'a>; COUNT]) -> Self {
+                Self { $($key),* }
+            }
+
+            /// Absent unless `key` is one of [`Self::KEYS`].
+            pub fn get(&self, key: &str) -> Json<'a> {
+                match key {
+                    $(stringify!($key) => self.$key,)*
+                    _ => Json::default(),
+                }
+            }
+        }
+    };
+}
+
+members!(
+    model,
+    models,
+    fallbacks,
+    stream,
+    stream_options,
+    thinking,
+    audio,
+    n,
+    max_tokens,
+    max_completion_tokens,
+    max_output_tokens,
+    service_tier,
+    background,
+    conversation,
+    previous_response_id,
+    metadata,
+    client_metadata,
+    session_id,
+    prompt_cache_key,
+);
