@@ -53,6 +53,7 @@ pub fn routes(
         .route("/admin/api/sessions/{id}/budget", put(sessions::set_budget))
         .route("/admin/api/spend", get(spend::report))
         .route("/admin/api/keys", get(spend::keys))
+        .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(admin.clone(), guard))
         .route("/healthz", get(health))
         .route("/readyz", get(readiness))
@@ -83,6 +84,11 @@ async fn guard(
     let _ = admin.ledger.store().close_interrupted().await;
     let headers = [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, next.run(request).await).into_response())
+}
+
+async fn wrong_method() -> ApiError {
+    let message = "a budget takes PUT, and every other route GET.";
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
 }
 
 async fn health() -> Json<Value> {

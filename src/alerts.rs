@@ -77,13 +77,19 @@ async fn deliver(
             Some(alert) = queue.recv() => alert,
             () = closing.cancelled() => return,
         };
+        let id = alert.id();
         // Where the store cannot tell, twice is better than never.
-        let is_ours = match alert.id() {
-            Some(id) => store.claim_alert(&id).await.unwrap_or(true),
-            None => true,
-        };
-        if is_ours && let Err(cause) = webhook.post(&alert.body()).await {
-            tracing::error!(cause, "an alert did not reach the webhook");
+        if let Some(id) = &id
+            && !store.claim_alert(id).await.unwrap_or(true)
+        {
+            continue;
+        }
+        if let Err(missed) = webhook.post(&alert.body(), &closing).await {
+            tracing::error!(cause = missed.cause, "an alert did not reach the webhook");
+            if let Some(id) = id.filter(|_| missed.is_certain) {
+                // Failing this, it is only not sent again.
+                let _ = store.release_alert(&id).await;
+            }
         }
     }
 }

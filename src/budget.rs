@@ -66,7 +66,9 @@ impl Budgets {
     ) -> Hold {
         let key = key.and_then(|key| {
             let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
-            Some((self.account(&Subject::Key { name, period, bounds: period.around(now) }), cap))
+            Some(
+                self.account(&Subject::Key { name, period, bounds: period.around(now) }, Some(cap)),
+            )
         });
         Hold::new(Arc::clone(self), self.session(id, owner), key)
     }
@@ -83,18 +85,18 @@ impl Budgets {
     pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
         let account = self.session(id, owner);
         account.refresh(self.ledger.store()).await;
-        let is_lower = account.cap().or(self.default_cap).is_none_or(|now| cap < now);
+        let is_lower = account.cap().under(self.default_cap).is_none_or(|now| cap < now);
         if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
             self.ledger.change_cap(change).await;
         }
     }
 
     fn session(&self, id: &str, owner: &str) -> Arc<Account> {
-        self.account(&Subject::Session { id: id.to_owned(), owner: owner.to_owned() })
+        self.account(&Subject::Session { id: id.to_owned(), owner: owner.to_owned() }, None)
     }
 
-    fn account(&self, subject: &Subject) -> Arc<Account> {
-        let open = || Ok::<_, Infallible>(Arc::new(Account::new(subject.clone())));
+    fn account(&self, subject: &Subject, cap: Option<Usd>) -> Arc<Account> {
+        let open = || Ok::<_, Infallible>(Arc::new(Account::new(subject.clone(), cap)));
         let Ok(account) = self.accounts.get_or_insert_with(subject, open);
         account
     }

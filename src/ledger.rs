@@ -22,7 +22,7 @@ mod store;
 mod totals;
 mod writer;
 
-pub use budgets::{CapChange, SessionCap};
+pub use budgets::{CapChange, StoredCap};
 pub use filter::Filter;
 pub use key::{Key, KeyStatus, Period};
 pub use keys::{KeyEdit, KeySummary, Secret};

@@ -52,7 +52,8 @@ impl FromStr for Moment {
                 .or_else(|| text.parse().ok().map(Self::Local))
                 // Without its colon, a year would pass for a time.
                 .or_else(|| {
-                    text.parse()
+                    format!("{text:0>5}")
+                        .parse()
                         .ok()
                         .filter(|_| text.contains(':') && !text.contains(['+', '-']))
                         .map(Self::Today)

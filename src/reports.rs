@@ -19,7 +19,8 @@ pub use question::{Format, Question};
 use summary::Summary;
 pub use table::plain_table;
 
-use crate::ledger::{Filter, Lookup, SessionSummary, Store};
+use crate::access::secret;
+use crate::ledger::{Filter, Lookup, SessionSummary, Store, owner};
 use crate::moment::{self, Moment, Month};
 use crate::money::Usd;
 
@@ -31,7 +32,7 @@ pub enum ReportError {
     NoSession(String),
     #[error("several owners have a session {id:?}: {}", .owners.join(", "))]
     Ambiguous { id: String, owners: Vec<String> },
-    #[error("there is no key named {0:?}")]
+    #[error("there is no key named {}", secret::quoted_unless_one(.0))]
     NoKey(String),
     #[error("cannot read the store: {0}")]
     Store(#[from] sqlx::Error),
@@ -105,6 +106,14 @@ pub async fn find_session(
     }
 }
 
+/// A mistyped name would otherwise read as a key that has spent nothing.
+pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
+    if !owner::is_key(name) || store.keys().await?.iter().any(|it| it.key.name == name) {
+        return Ok(());
+    }
+    Err(ReportError::NoKey(name.to_owned()))
+}
+
 async fn filter(
     store: &Store,
     question: &Question,
@@ -138,11 +147,10 @@ async fn filter(
     if let Some((_, problem)) = problems.into_iter().find(|(is_wrong, _)| *is_wrong) {
         return Err(ReportError::Invalid(problem));
     }
-    // A mistyped name would otherwise read as a key that spent nothing.
-    if let Some(name) = key
-        && !store.keys().await?.iter().any(|it| it.key.name == *name)
-    {
-        return Err(ReportError::NoKey(name.clone()));
+    match (key, owner) {
+        (Some(name), _) if !owner::is_key(name) => return Err(ReportError::NoKey(name.clone())),
+        (Some(name), _) | (None, Some(name)) => check_owner(store, name).await?,
+        (None, None) => {}
     }
     let [since, until] = resolved;
     let (session, model, tags) =

@@ -13,6 +13,8 @@ CREATE TABLE session_budgets (
     possibly_billed INTEGER NOT NULL DEFAULT 0,
     -- NULL: the configured default applies.
     cap INTEGER,
+    -- The operator has set it, so it may be above that default.
+    cap_is_granted INTEGER NOT NULL DEFAULT 0,
     -- Of two changes to the cap, the later wins.
     cap_set_at INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (session, owner)

@@ -28,6 +28,11 @@ pub fn is_one(credential: &[u8]) -> bool {
     credential.starts_with(PREFIX.as_bytes())
 }
 
+/// For an error about a key's name, where people paste the secret.
+pub fn quoted_unless_one(name: &str) -> String {
+    if is_one(name.as_bytes()) { "like that secret".to_owned() } else { format!("{name:?}") }
+}
+
 /// Removes every header that holds one.
 pub(super) fn remove_from(headers: &mut HeaderMap) {
     let holders = headers

@@ -96,11 +96,11 @@ pub(super) async fn set_budget(
         .map_err(|cause| invalid(&cause))?;
     let body = body.map_err(|cause| invalid(&cause))?;
     let budget: Budget = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
-    let session = match &params.owner {
+    let mut session = match &params.owner {
         Some(owner) => {
-            let [id, owner] =
-                [&id, owner].map(|name| labels::session_id(name).map_err(ApiError::invalid_query));
-            admin.ledger.store().session(&id?, &owner?).await?
+            reports::check_owner(admin.ledger.store(), owner).await?;
+            let id = labels::session_id(&id).map_err(ApiError::invalid_query)?;
+            admin.ledger.store().session(&id, owner).await?
         }
         None => find(&admin, &id, &params).await?,
     };
@@ -112,7 +112,8 @@ pub(super) async fn set_budget(
         usd = budget_usd.map(display),
         "cap set"
     );
-    Ok(Json(SessionSummary { budget_usd, ..session }.under(admin.budgets.default_cap)))
+    session.budget_usd = budget_usd.or(admin.budgets.default_cap);
+    Ok(Json(session))
 }
 
 async fn find(admin: &Admin, id: &str, params: &Params) -> Result<SessionSummary, ApiError> {

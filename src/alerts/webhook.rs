@@ -9,6 +9,7 @@ use reqwest::{Client, redirect};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -27,6 +28,14 @@ pub struct Webhook {
     client: Client,
 }
 
+#[derive(Debug)]
+pub struct Missed {
+    pub cause: String,
+    /// Otherwise it may have arrived after all.
+    pub is_certain: bool,
+    may_pass: bool,
+}
+
 impl Webhook {
     pub fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
         let client = Client::builder()
@@ -41,25 +50,36 @@ impl Webhook {
         Ok(Self { url: url.clone(), client: client.build()? })
     }
 
-    /// Tries again only where the webhook has not taken it, so that none arrives twice.
-    pub async fn post(&self, body: &Value) -> Result<(), String> {
-        let mut waits =
-            ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES).build();
-        loop {
-            let post =
-                self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
-            let (cause, may_pass) =
-                match post.body(body.to_string()).send().await.map(|it| it.status()) {
-                    Ok(status) if status.is_success() => return Ok(()),
-                    Ok(status) => (
-                        format!("status {status}"),
-                        status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-                    ),
-                    Err(error) if error.is_connect() => ("no connection".to_owned(), true),
-                    Err(_) => ("no answer".to_owned(), false),
-                };
-            sleep(waits.next().filter(|_| may_pass).ok_or(cause)?).await;
+    /// Tries again only where the webhook has not taken it, so that none arrives twice. Once
+    /// `closing`, it makes one last try.
+    pub async fn post(&self, body: &Value, closing: &CancellationToken) -> Result<(), Missed> {
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF);
+        for wait in backoff.with_max_times(RETRIES).build() {
+            match self.post_once(body).await {
+                Err(Missed { may_pass: true, .. }) => {}
+                result => return result,
+            }
+            if closing.run_until_cancelled(sleep(wait)).await.is_none() {
+                break;
+            }
         }
+        self.post_once(body).await
+    }
+
+    async fn post_once(&self, body: &Value) -> Result<(), Missed> {
+        let post = self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
+        let (cause, is_certain, may_pass) =
+            match post.body(body.to_string()).send().await.map(|it| it.status()) {
+                Ok(status) if status.is_success() => return Ok(()),
+                Ok(status) => (
+                    format!("status {status}"),
+                    true,
+                    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+                ),
+                Err(error) if error.is_connect() => ("no connection".to_owned(), true, true),
+                Err(_) => ("no answer".to_owned(), false, false),
+            };
+        Err(Missed { cause, is_certain, may_pass })
     }
 }
 

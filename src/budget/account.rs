@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use crate::alerts::{Alert, Alerts, BudgetAlert};
-use crate::ledger::{CapChange, Period, SessionCap, Store};
+use crate::ledger::{CapChange, Period, Store, StoredCap};
 use crate::money::Usd;
 
 /// How old the store's word may be. Other processes' spend and caps take this long to count.
@@ -46,7 +46,7 @@ pub struct Balance {
     pub reserved: Usd,
     /// What the latest answer cost.
     pub last_answer: Usd,
-    cap: SessionCap,
+    cap: StoredCap,
     /// The cap that was last alerted on, and at which percentage.
     alerted: (Usd, u8),
 }
@@ -58,18 +58,19 @@ impl Balance {
 }
 
 impl Account {
-    pub fn new(subject: Subject) -> Self {
-        let (changed, balance, read_at) = Default::default();
-        Self { subject, changed, balance, read_at }
+    /// `cap` holds until the store has been read.
+    pub fn new(subject: Subject, cap: Option<Usd>) -> Self {
+        let balance =
+            Balance { cap: StoredCap { usd: cap, ..StoredCap::default() }, ..Balance::default() };
+        Self { subject, changed: Notify::new(), balance: Mutex::new(balance), read_at: None.into() }
     }
 
     pub fn balance(&self) -> MutexGuard<'_, Balance> {
         self.balance.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A session's own.
-    pub fn cap(&self) -> Option<Usd> {
-        self.balance().cap.usd
+    pub fn cap(&self) -> StoredCap {
+        self.balance().cap
     }
 
     /// Catches up with the store, if that is due. Without the store it goes on from memory.
@@ -90,11 +91,12 @@ impl Account {
         *read_at = Some(Instant::now());
     }
 
-    async fn read(&self, store: &Store) -> sqlx::Result<(Usd, SessionCap)> {
+    async fn read(&self, store: &Store) -> sqlx::Result<(Usd, StoredCap)> {
         match &self.subject {
             Subject::Session { id, owner } => store.session_budget(id, owner).await,
             Subject::Key { name, bounds, .. } => {
-                Ok((store.key_spend(name, *bounds).await?.0, SessionCap::default()))
+                let cap = StoredCap { usd: store.key_cap(name).await?, ..StoredCap::default() };
+                Ok((store.key_spend(name, *bounds).await?.0, cap))
             }
         }
     }
@@ -106,7 +108,11 @@ impl Account {
         if !may_raise && cap.usd.is_some() && cap.usd <= usd {
             return None;
         }
-        *cap = SessionCap { usd, set_at: Timestamp::now().as_millisecond().max(cap.set_at + 1) };
+        *cap = StoredCap {
+            usd,
+            is_granted: usd.is_some() && (may_raise || cap.is_granted),
+            set_at: Timestamp::now().as_millisecond().max(cap.set_at + 1),
+        };
         self.changed.notify_waiters();
         Some(CapChange { session: id.clone(), owner: owner.clone(), cap: *cap, may_raise })
     }

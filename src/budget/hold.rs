@@ -15,8 +15,8 @@ use crate::money::Usd;
 pub struct Hold {
     budgets: Arc<Budgets>,
     session: Arc<Account>,
-    /// With its cap, if the key has one.
-    key: Option<(Arc<Account>, Usd)>,
+    /// If the key has a budget.
+    key: Option<Arc<Account>>,
     part: Mutex<Part>,
 }
 
@@ -46,13 +46,12 @@ impl Hold {
     pub(super) fn new(
         budgets: Arc<Budgets>,
         session: Arc<Account>,
-        key: Option<(Arc<Account>, Usd)>,
+        key: Option<Arc<Account>>,
     ) -> Self {
         Self { budgets, session, key, part: Mutex::default() }
     }
 
-    pub async fn is_capped(&self) -> bool {
-        self.refresh().await;
+    pub fn is_capped(&self) -> bool {
         self.accounts().any(|(_, cap)| cap.is_some())
     }
 
@@ -106,7 +105,9 @@ impl Hold {
         if let Some(shortage) = shortages.max_by_key(Shortage::is_final) {
             return Err(shortage);
         }
-        let new = Part { reserved: amount, ..*part };
+        // A request does not show a stored conversation or a search's results, but its cost does.
+        let last_answers = balances.iter().map(|balance| balance.last_answer);
+        let new = Part { reserved: last_answers.fold(amount, Usd::max), ..*part };
         for balance in &mut balances {
             replace(balance, *part, new);
         }
@@ -124,7 +125,7 @@ impl Hold {
         }
     }
 
-    async fn refresh(&self) {
+    pub async fn refresh(&self) {
         for (account, _) in self.accounts() {
             account.refresh(self.budgets.ledger.store()).await;
         }
@@ -138,8 +139,8 @@ impl Hold {
 
     /// With their caps, in the order in which they are locked.
     fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
-        let session = (&*self.session, self.session.cap().or(self.budgets.default_cap));
-        iter::once(session).chain(self.key.as_ref().map(|(account, cap)| (&**account, Some(*cap))))
+        let session = (&*self.session, self.session.cap().under(self.budgets.default_cap));
+        iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
     }
 
     fn part(&self) -> MutexGuard<'_, Part> {

@@ -105,7 +105,7 @@ async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
     terms.apply(&mut key)?;
     edit.save(&key).await?;
     edit.commit().await?;
-    warn_if_expired(&key);
+    tell_expiry(&key);
     tell(&format_args!("key {name} is updated"));
     Ok(())
 }
@@ -146,17 +146,12 @@ async fn issue(
         Error::Usage(format!("cannot print the key, so nothing was changed: {cause}"))
     })?;
     edit.commit().await?;
-    warn_if_expired(key);
+    tell_expiry(key);
     Ok(())
 }
 
 async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
-    // People paste the secret here.
-    let shown = if secret::is_one(name.as_bytes()) {
-        "like that secret".to_owned()
-    } else {
-        format!("{name:?}")
-    };
+    let shown = secret::quoted_unless_one(name);
     edit.find(name).await?.ok_or_else(|| {
         Error::Usage(format!("there is no key named {shown}; `keys list` lists them"))
     })
@@ -168,12 +163,12 @@ async fn find_unrevoked(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
     })
 }
 
-fn warn_if_expired(key: &Key) {
-    if key.status(Timestamp::now()) == KeyStatus::Expired {
-        tell(&format_args!(
-            "key {0} has expired; `keys update {0} --expires` changes that",
-            key.name
-        ));
+/// Shows how `--expires` was read.
+fn tell_expiry(key: &Key) {
+    if let Some(expiry) = key.expires_at {
+        let verb =
+            if key.status(Timestamp::now()) == KeyStatus::Expired { "expired" } else { "expires" };
+        tell(&format_args!("key {} {verb} at {expiry:.0}", key.name));
     }
 }
 

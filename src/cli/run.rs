@@ -14,7 +14,7 @@ use std::sync::Arc;
 use agent::{Agent, Exit};
 use environment::Environment;
 use futures_util::stream::{self, StreamExt};
-use report::ReportFile;
+use report::{Report, ReportFile};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use uuid::Uuid;
@@ -25,7 +25,7 @@ use crate::access::Audience;
 use crate::admin;
 use crate::config::Config;
 use crate::gateway::{self, Ending, Listener, Run};
-use crate::ledger::{SessionSummary, Store, labels, owner};
+use crate::ledger::{Ledger, SessionSummary, Store, labels, owner};
 use crate::rules::Mode;
 use crate::units::{Cap, Span};
 use crate::upstream::Commit;
@@ -88,17 +88,12 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     let watching = async {
         let _stops_gateway = has_ended.drop_guard_ref();
         loop {
-            match agent.wait().await {
-                Some(exit) => return exit,
-                // Whoever asks the agent to stop may kill the whole run next.
-                None => {
-                    if let Some(report) = &report {
-                        node.ledger.flush().await;
-                        if let Ok(session) = session(&run, node.ledger.store(), &config).await {
-                            report.write_draft(&session, &run.story());
-                        }
-                    }
-                }
+            if let Some(exit) = agent.wait().await {
+                return exit;
+            }
+            // Whoever asks the agent to stop may kill the whole run next.
+            if let Some(file) = &report {
+                let _ = write_provisional(file, &run, &node.ledger, &config).await;
             }
         }
     };
@@ -131,6 +126,24 @@ async fn session(run: &Run, store: &Store, config: &Config) -> sqlx::Result<Sess
     Ok(store.session(&run.session, owner::LOCAL).await?.under(config.budget.default_cap()))
 }
 
+/// With the calls in flight as a crash would leave them.
+async fn write_provisional(
+    file: &ReportFile,
+    run: &Run,
+    ledger: &Ledger,
+    config: &Config,
+) -> Result<(), Error> {
+    ledger.flush().await;
+    let (mut session, mut story) = (session(run, ledger.store(), config).await?, run.story());
+    for record in ledger.store().running_requests(&session).await? {
+        session.totals += (&record).into();
+        story.calls += 1;
+    }
+    let mut report = Report::of(&session, &story);
+    report.provisional = true;
+    file.write(&report)
+}
+
 async fn conclude(
     run: &Run,
     exit: &Exit,
@@ -144,5 +157,5 @@ async fn conclude(
         Exit::NotStarted(problem) => tell(problem),
         Exit::Status { .. } => tell(&report::closing_line(&session, &run.story())),
     }
-    report.map_or(Ok(()), |report| report.write(&session, &run.story()))
+    report.map_or(Ok(()), |file| file.write(&Report::of(&session, &run.story())))
 }

@@ -29,8 +29,8 @@ impl PriceLists {
     }
 
     /// Why the last fetch of this item's list brought none.
-    pub fn trouble(&self, item: Item<'_>) -> Option<NoList> {
-        self.source(item.seller)?.trouble
+    pub fn trouble(&self, due: &Due<'_>, item: Item<'_>) -> Option<NoList> {
+        self.source(item.seller)?.trouble_for(&asker(due, item))
     }
 
     /// Once the gateway has been cut off.
@@ -58,11 +58,11 @@ impl Gateway {
         }
         let mut source = self.price_lists.source(item.seller)?;
         let is_listed = self.pricing.is_listed(item);
-        let asker = (due.credential_hash(), item.model.to_owned());
+        let asker = asker(due, item);
         if source.start_if_due(&asker, is_listed, insists) {
-            self.price_lists.tasks.spawn(Arc::clone(self).fetch_list(due.inquiry(), asker));
+            self.price_lists.tasks.spawn(Arc::clone(self).fetch_list(due.inquiry(), asker.clone()));
         }
-        source.fetch.clone().filter(|_| !is_listed)
+        source.fetch_for(&asker).filter(|_| !is_listed)
     }
 
     async fn fetch_list(self: Arc<Self>, inquiry: Inquiry, asker: Asker) {
@@ -88,4 +88,8 @@ impl Gateway {
             Err(NoList::Unreachable) => tracing::warn!(upstream, "the price list did not arrive"),
         }
     }
+}
+
+fn asker(due: &Due<'_>, item: Item<'_>) -> Asker {
+    (due.credential_hash(), item.model.to_owned())
 }

@@ -148,6 +148,9 @@ impl Tab {
 
     fn close(&mut self, outcome: Outcome) -> Record {
         self.checkpoints = None;
+        if self.shared.hold.is_capped() {
+            self.shared.charge_failed_attempts();
+        }
         let record = self.shared.record(outcome);
         let answer = record.cost_usd.filter(|_| outcome == Outcome::Ok);
         self.shared.hold.settle(record.spend(), answer);

@@ -5,6 +5,7 @@ use serde::Serialize;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{FromRow, QueryBuilder, Row, Sqlite};
 
+use super::budgets::StoredCap;
 use super::labels::Tags;
 use super::record::{Record, Session, SessionSource};
 use super::rows;
@@ -26,12 +27,14 @@ pub struct SessionSummary {
     pub totals: Totals,
     /// The store knows only the session's own cap: see [`Self::under`].
     pub budget_usd: Option<Usd>,
+    #[serde(skip)]
+    cap: StoredCap,
 }
 
 impl SessionSummary {
     /// With the cap that applies where sessions have this default.
     pub fn under(self, default_cap: Option<Usd>) -> Self {
-        Self { budget_usd: self.budget_usd.or(default_cap), ..self }
+        Self { budget_usd: self.cap.under(default_cap), ..self }
     }
 }
 
@@ -104,6 +107,13 @@ impl Store {
         requests.bind(page.limit).bind(page.offset).fetch_all(&self.pool).await
     }
 
+    /// What its calls in flight had come to at their last checkpoints.
+    pub async fn running_requests(&self, session: &SessionSummary) -> sqlx::Result<Vec<Record>> {
+        let running =
+            "SELECT * FROM requests WHERE outcome = 'running' AND session = ? AND owner = ?";
+        sqlx::query_as(running).bind(&session.id).bind(&session.owner).fetch_all(&self.pool).await
+    }
+
     /// The session's running total, without summing. `None` while it is unknown.
     pub async fn spend_of(&self, session: &Session) -> sqlx::Result<Option<Usd>> {
         let spend = "SELECT cost, unpriced_requests FROM sessions WHERE session = ? AND owner = ?";
@@ -147,7 +157,8 @@ impl Store {
 /// Of the sessions and owners that `choose` selects.
 fn summaries(choose: impl FnOnce(&mut QueryBuilder<Sqlite>)) -> QueryBuilder<Sqlite> {
     let mut query = QueryBuilder::new(
-        "SELECT session, owner, source, coalesce(s.tags, '{}') AS tags, first_at, last_at, cap, ",
+        "SELECT session, owner, source, coalesce(s.tags, '{}') AS tags, first_at, last_at,
+            cap, cap_is_granted, cap_set_at, ",
     );
     query.push(SUMS).push(" FROM (");
     choose(&mut query);
@@ -170,6 +181,7 @@ impl FromRow<'_, SqliteRow> for SessionSummary {
             last_at: rows::optional_time(row, "last_at")?,
             totals: Totals::from_row(row)?,
             budget_usd: rows::amount(row, "cap")?,
+            cap: StoredCap::read(row)?,
         })
     }
 }

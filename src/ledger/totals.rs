@@ -6,6 +6,7 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{FromRow, Row};
 
+use super::record::Record;
 use super::rows;
 use crate::money::Usd;
 use crate::wire::Tokens;
@@ -43,6 +44,20 @@ impl Totals {
 /// A sum of zero is unknown, and not zero, when there are calls that it could not price.
 pub(super) fn known(sum: Usd, unpriced: u64) -> Option<Usd> {
     (sum > Usd::ZERO || unpriced == 0).then_some(sum)
+}
+
+impl From<&Record> for Totals {
+    fn from(record: &Record) -> Self {
+        Self {
+            requests: 1,
+            unpriced_requests: record.cost_usd.is_none().into(),
+            estimated_requests: record.estimated.into(),
+            tokens: record.tokens,
+            unpriced_possibly_billed: record.possibly_billed_usd.is_none().into(),
+            cost: record.cost_usd.unwrap_or_default(),
+            possibly_billed: record.possibly_billed_usd.unwrap_or_default(),
+        }
+    }
 }
 
 impl AddAssign for Totals {

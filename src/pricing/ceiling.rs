@@ -12,19 +12,17 @@ impl Pricing {
     pub fn ceiling(&self, item: Item<'_>, demand: &Demand) -> Option<Usd> {
         let limit = demand.output_limit.unwrap_or_else(|| self.output_limit(item));
         let output = (u64::from(limit) * u64::from(demand.answers)).min(u32::MAX.into());
-        let tokens = Tokens { output, ..Tokens::default() };
-        // A prompt may be written to the cache, and `auto` or `fast` may come back as `priority`.
-        let prompts = [
-            Tokens { input: demand.input_tokens, ..tokens },
-            Tokens { cache_write: demand.input_tokens, ..tokens },
-        ];
-        let asked_for = demand.service_tier.as_deref();
-        let services = [None, asked_for, asked_for.and(Some("priority"))];
-        let costs = prompts.into_iter().flat_map(|tokens| {
-            services.into_iter().filter_map(move |service_tier| {
-                let usage = Usage { tokens, ..Usage::default() };
-                Some(self.by_price(&Purchase { item, usage, service_tier, reported: None })?.0)
-            })
+        let (input, tokens) = (demand.input_tokens, Tokens { output, ..Tokens::default() });
+        let plain = Usage { tokens: Tokens { input, ..tokens }, ..Usage::default() };
+        // All of the prompt may be cached for an hour, and all of the answer may be reasoning.
+        let tokens = Tokens { cache_write: input, ..tokens };
+        let dear = Usage { tokens, cache_write_1h: input, reasoning: output, web_searches: 0 };
+        // `auto` or `fast` may come back as `priority`.
+        let asked_for = demand.service_tier.iter().flat_map(|tier| [tier, "priority"]);
+        let costs = asked_for.map(Some).chain([None]).flat_map(|service_tier| {
+            let cost =
+                |usage| self.by_price(&Purchase { item, usage, service_tier, reported: None });
+            [plain, dear].map(cost).into_iter().flatten().map(|(dollars, _)| dollars)
         });
         Usd::round(costs.max()?.min(MAX_CALL_DOLLARS.into()))
     }

@@ -80,7 +80,8 @@ impl Question {
             "since" => once(&mut self.since, parse(value)?)?,
             "until" => once(&mut self.until, parse(value)?)?,
             "month" => once(&mut self.month, parse(value)?)?,
-            "tz" => once(&mut self.tz, moment::zone(value)?)?,
+            // A query turns the `+` of an offset into a space.
+"tz" => once(&mut self.tz, moment::zone(&value.replace(' ', "+"))?)?,
             "format" => self.format = Format::from_str(value, true).map_err(|_| "expected json, csv, table or line")?,
             _ => return Err("expected by, requests, session, key, owner, model, tag, since, until, month, tz or format".to_owned()),
         }

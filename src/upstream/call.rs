@@ -9,7 +9,7 @@ use tokio::time::sleep;
 
 use super::attempt::{Answer, Attempt, Failed, Head};
 use super::failure::Failure;
-use super::gate::{Barred, Due, Gate};
+use super::gate::{self, Gate};
 use super::plan::Plan;
 use super::repairs::Repairs;
 use super::retries::Stop;
@@ -98,7 +98,7 @@ impl Upstreams {
         let (mut repairs, mut identity, mut attempts) = (Repairs::default(), None, 0);
         let mut previous = None;
         loop {
-            pass_gate(observer, &mut plan, &call.headers, previous.take()).await?;
+            gate::pass(observer, &mut plan, &call.headers, previous.take()).await?;
             attempts += 1;
             let candidate = plan.current();
             let upstream = Arc::clone(&candidate.upstream);
@@ -144,30 +144,6 @@ impl Upstreams {
                     return Err(Unanswered::GaveUp(GaveUp::new(last, upstream, attempts, stop)));
                 }
             }
-        }
-    }
-}
-
-/// Leaves `plan` at an upstream that the gate admits. If it bars the only ones left, the call ends
-/// in its `previous` failure.
-async fn pass_gate(
-    gate: &impl Gate,
-    plan: &mut Plan,
-    clients_headers: &HeaderMap,
-    previous: Option<GaveUp>,
-) -> Result<(), Unanswered> {
-    loop {
-        let (deadline, is_retry) = (plan.deadline(), previous.is_some());
-        let due = Due { deadline, is_retry, candidate: plan.current(), clients_headers };
-        match gate.admit(&due).await {
-            Ok(()) => return Ok(()),
-            Err(Barred::Everywhere(refusal)) => return Err(Unanswered::Barred(refusal)),
-            Err(Barred::Here(refusal)) => match plan.pass_over() {
-                Ok(wait) => sleep(wait).await,
-                Err(_) => {
-                    return Err(previous.map_or(Unanswered::Barred(refusal), Unanswered::GaveUp));
-                }
-            },
         }
     }
 }

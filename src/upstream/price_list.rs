@@ -76,9 +76,9 @@ impl Upstreams {
         let body = self.read_to_end(body, Instant::now() + MAX_WAIT).await;
         match head.status.as_u16() {
             200 => body.map_err(|_| NoList::Unreachable),
-            401 | 403 => Err(NoList::Denied),
-            408 | 429 | 500 | 502.. => Err(NoList::Unreachable),
-            _ => Err(NoList::Absent),
+            ..400 | 404 | 405 | 501 => Err(NoList::Absent),
+            408 | 429 | 500.. => Err(NoList::Unreachable),
+            _ => Err(NoList::Denied),
         }
     }
 }

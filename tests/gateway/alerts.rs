@@ -93,3 +93,16 @@ async fn a_webhook_that_hangs_or_refuses_touches_no_call_and_its_url_is_never_sh
         .concat();
     assert!(!shown.contains("SECRET"));
 }
+
+#[tokio::test]
+async fn an_alert_that_the_webhook_did_not_take_is_sent_after_a_restart() {
+    let hook = upstream([Reply::status(404), Reply::status(200)]);
+    let (mut gateway, upstream) =
+        alerting(&hook, "budget.session_usd = 0.001", [Api::Chat.answer("hi", false)]).await;
+    for _ in 0..2 {
+        gateway.hello(Api::Chat, false).ask().await;
+        gateway.stop().await;
+        gateway = gateway.home.serve(&upstream.url()).await;
+    }
+    assert_eq!(fields(&hook, &["percent"]), json!([[80], [100], [80]]));
+}

@@ -154,3 +154,30 @@ async fn an_upstream_without_a_price_is_passed_over() {
         assert_eq!((answer.status, counts(&upstreams)), (200, expected));
     }
 }
+
+#[tokio::test]
+async fn a_clients_own_cap_never_outranks_a_later_default() {
+    let (mut gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
+    gateway.capped(Api::Chat, false, "100").ask().await;
+    gateway.stop().await;
+    gateway.home.write("config.toml", format!("{BASE_CONFIG}budget.session_usd = 0.002"));
+
+    let gateway = gateway.home.serve(&upstream.url()).await;
+
+    assert_eq!(
+        (statuses(&gateway, 1).await, &gateway.session().await["budget_usd"]),
+        (vec![402], &json!("0.002"))
+    );
+}
+
+#[tokio::test]
+async fn every_attempt_that_was_left_running_counts_like_the_last_answer() {
+    let config = "budget.session_usd = 1\nretry.max_doubtful_attempts = 2";
+    let (gateway, _upstream) =
+        rig_with(config, [Api::Messages.answer("hi", false), Reply::cloudflare(524)]).await;
+    for _ in 0..3 {
+        gateway.hello(Api::Messages, false).ask().await;
+    }
+    // Two attempts, and one for the repeat.
+    assert_eq!(gateway.session().await["possibly_billed_usd"], "0.009");
+}

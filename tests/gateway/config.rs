@@ -7,6 +7,9 @@ const EXAMPLE: &str = include_str!("../../config/steadygate.toml");
 async fn check(file: impl AsRef<[u8]>) -> Output {
     let home = Home::new();
     home.write("my.toml", file);
+    let made = rcgen::generate_simple_self_signed([]).unwrap();
+    home.write("cert.pem", made.cert.pem());
+    home.write("key.pem", made.signing_key.serialize_pem());
     Home::finish(home.bare_command().env("BACKUP_KEY", "sk-1").args([
         "check",
         "--config",

@@ -221,3 +221,21 @@ async fn a_search_without_a_known_fee_makes_the_cost_an_estimate() {
     let record = gateway.record().await;
     assert_eq!((&record["cost_usd"], &record["estimated"]), (&json!("0.003"), &json!(true)));
 }
+
+#[tokio::test]
+async fn one_keys_list_or_refusal_decides_nothing_for_another_key() {
+    let (gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
+    let asked = upstream
+        .lists_prices([Reply::status(422).after(millis(300)), list(&json!({})).after(millis(400))]);
+    let refused = tokio::spawn(
+        gateway.post(Api::Chat.path(), r#"{"model": "alias"}"#).bearer_auth("spent").send(),
+    );
+    eventually("the first fetch", async || asked.received().len() == 1).await;
+
+    let answer = call(&gateway, Api::Chat, "alias", false).bearer_auth("good").ask().await;
+
+    assert_eq!(
+        (answer.ours("cost-usd"), refused.await.unwrap().unwrap().status().as_u16()),
+        (Some("0.003"), 200)
+    );
+}

@@ -59,6 +59,8 @@ async fn a_question_that_makes_no_sense_is_an_error_and_not_a_zero() {
         ("tag=infra", "NAME=VALUE"),
         ("format=xml", "csv"),
         ("key=nobody", "no key named"),
+        ("owner=nobody", "no key named"),
+        ("key=sk-steady-0123", "like that secret"),
         ("since=2025-11-01&until=2025-11-01", "exclusive"),
         ("month=2025-11&since=7d", "leave those out"),
         ("requests&by=day", "cannot be grouped"),

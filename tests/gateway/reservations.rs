@@ -149,3 +149,73 @@ async fn a_reservation_is_the_calls_limit_or_else_the_models_times_its_choices()
         assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, status, "{request}");
     }
 }
+
+#[tokio::test]
+async fn calls_that_were_in_flight_before_a_cap_count_against_it() {
+    let endless = Reply::stream().send(Api::Chat.delta("first")).hang();
+    let (gateway, _upstream) = rig_with("retry.deadline = \"50ms\"", [endless]).await;
+    let _stream = gateway.hello(Api::Chat, true).read_until("first").await;
+    assert_eq!(
+        gateway.capped(Api::Chat, true, "1").ask().await.refusal(),
+        (429, "budget_busy".into())
+    );
+}
+
+#[tokio::test]
+async fn the_dearest_rates_are_reserved_for() {
+    let cached = json!({"input_tokens": 1, "cache_creation_input_tokens": 9999, "cache_creation": {"ephemeral_1h_input_tokens": 9999}, "output_tokens": 1});
+    let reasoned = json!({"input_tokens": 10, "output_tokens": 1000, "output_tokens_details": {"thinking_tokens": 1000}});
+    let config = "prices.m = { input = 2, output = 10, cache_write_1h = 4, reasoning = 35 }";
+    for (usage, prompt_len, limit, answered) in [(cached, 40_000, 1, 3), (reasoned, 5, 1000, 3)] {
+        let (gateway, upstream) =
+            rig_with(config, [Api::Messages.answer_using("hi", false, &usage).after(millis(100))])
+                .await;
+        let mut request = Api::Messages.prompt(&"x".repeat(prompt_len), false);
+        request["max_tokens"] = limit.into();
+        let call = |_| {
+            gateway.call(Api::Messages, &request).header("x-steadygate-budget-usd", "0.1").ask()
+        };
+        join_all((0..12).map(call)).await;
+        assert_eq!(upstream.received().len(), answered, "{usage}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_waits_on_a_keys_budget_hears_of_changes_to_the_key() {
+    for (change, ending) in
+        [("update alice --budget 100", "[DONE]"), ("revoke alice", "budget_exceeded")]
+    {
+        let upstream = upstream([
+            Reply::stream().send(Api::Chat.delta("first")).hang(),
+            Api::Chat.answer("hi", true),
+        ]);
+        let gateway = rig_keyed("timeouts.hold_headers = \"50ms\"", &upstream).await;
+        let key = gateway.home.keys("create alice --budget 1").await;
+        let _stream = gateway.hello(Api::Chat, true).bearer_auth(&key).read_until("first").await;
+        let (waiting, _) =
+            gateway.hello(Api::Chat, true).bearer_auth(&key).read_until(HEARTBEAT).await;
+
+        gateway.home.keys(change).await;
+
+        assert!(waiting.text().await.unwrap().contains(ending));
+    }
+}
+
+#[tokio::test]
+async fn calls_that_waited_reserve_as_much_as_the_answer_before_them_cost() {
+    let dear = json!({"prompt_tokens": 25_000, "completion_tokens": 1});
+    let (gateway, upstream) = rig_with(
+        "budget.session_usd = 0.1",
+        [Api::Chat.answer_using("hi", false, &dear).after(millis(300))],
+    )
+    .await;
+    let first = tokio::spawn(gateway.hello(Api::Chat, false).send());
+    eventually("the first call", async || upstream.received().len() == 1).await;
+
+    join_all((0..12).map(|_| gateway.call(Api::Chat, &limited(Api::Chat, false, 1)).ask())).await;
+
+    assert_eq!(
+        (first.await.unwrap().unwrap().status().as_u16(), upstream.received().len()),
+        (200, 2)
+    );
+}

@@ -120,11 +120,11 @@ async fn each_call_goes_where_the_agent_would_have_sent_it_and_all_are_one_sessi
         ["/chat/completions", "/proxy/v1/messages"]
     );
     assert_eq!(to_anthropic.header("x-api-key"), Some("sk-ant-mine"));
-    let own =
-        ["ended", "failures_absorbed"].map(|field| report.as_object_mut().unwrap().remove(field));
+    let own = ["ended", "failures_absorbed", "provisional"]
+        .map(|field| report.as_object_mut().unwrap().remove(field));
     assert_eq!(
         json!([own, report["tags"], report["source"]]),
-        json!([["ok", 1], {"suite": "swe"}, "run"])
+        json!([["ok", 1, false], {"suite": "swe"}, "run"])
     );
     assert_eq!(report, home.spend("--session task").await);
 }
@@ -212,8 +212,8 @@ async fn a_signal_reaches_the_agent_and_the_report_has_the_call_that_it_cut() {
 }
 
 #[tokio::test]
-async fn the_report_is_there_even_if_the_agent_ignores_sigterm() {
-    let (upstream, home) = (healthy_upstream(), Home::new());
+async fn a_provisional_report_with_the_call_in_flight_is_there_if_the_agent_ignores_sigterm() {
+    let (upstream, home) = (upstream([Reply::nothing().hang()]), Home::new());
     let run = Run::of(
         &home,
         &[("OPENAI_BASE_URL", &upstream.url())],
@@ -221,14 +221,19 @@ async fn the_report_is_there_even_if_the_agent_ignores_sigterm() {
         &format!("trap '' TERM; {AGENT}"),
     )
     .await;
-    run.hello(Api::Chat).await;
-    run.signal("TERM").await;
+    tokio::spawn(run.call(Api::Chat, &Api::Chat.prompt("hello", false)).send());
 
-    eventually("the report", async || report(&home).is_some_and(|it| it["cost_usd"] == "0.003"))
-        .await;
+    eventually("the call in the report", async || {
+        run.signal("TERM").await;
+        report(&home).is_some_and(|it| {
+            it["provisional"] == true
+                && it["ended"] == "ok"
+                && nanos(&it["possibly_billed_usd"]) > 0
+        })
+    })
+    .await;
 
-    run.hello(Api::Chat).await;
-    assert_eq!(run.end(Some(0)).await.2["cost_usd"], "0.006");
+    assert_eq!(run.end(Some(0)).await.2["provisional"], false);
 }
 
 #[tokio::test]

@@ -178,6 +178,7 @@ async fn every_grouping_sums_to_the_total_before_and_after_pruning() {
         let questions: Vec<Question> =
             (0..40).map(|_| Question::random(random, &moments)).collect();
         let (mut gateway, upstream) = rig([]).await;
+        gateway.home.keys("create alice").await;
         let rows: Vec<String> = calls.iter().enumerate().map(|(id, call)| call.row(id)).collect();
         let columns = "id, started_at, owner, session, tags, model, upstream, cost, estimated, possibly_billed";
         let query =

@@ -23,7 +23,7 @@ pub struct Terms {
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = pattern)]
     models: Vec<String>,
     /// Requests a minute, on each node, or `none`
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = rate)]
     rpm: Option<OrNone<NonZeroU32>>,
     /// A tag for all its calls, which beats the client's; `NAME=` removes it
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = labels::tag)]
@@ -75,7 +75,14 @@ impl Terms {
     }
 }
 
+fn rate(text: &str) -> Result<OrNone<NonZeroU32>, &'static str> {
+    text.parse().map_err(|_| "expected a whole number above zero, or `none`")
+}
+
 fn pattern(text: &str) -> Result<String, &'static str> {
-    let pattern = Some(text.trim()).filter(|it| !it.is_empty() && !it.contains(char::is_control));
-    pattern.map(str::to_owned).ok_or("expected a model's name, or a pattern such as 'gpt-*'")
+    let pattern = Some(text.trim())
+        .filter(|it| !matches!(*it, "" | "none" | "all") && !it.contains(char::is_control));
+    pattern
+        .map(str::to_owned)
+        .ok_or("expected a model's name, a pattern such as 'gpt-*', or '*' for every model")
 }

@@ -1,12 +1,16 @@
 //! The agent's process. It gets the terminal and the signals, and its exit status becomes ours.
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
-use std::{io, thread};
+use std::{fs, thread};
 
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpgid, getpgrp, kill_current_process_group, kill_process,
+    waitid,
+};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::low_level::emulate_default_handler;
@@ -16,6 +20,7 @@ use tokio::sync::mpsc;
 
 use super::environment::Environment;
 
+const CAUGHT: [i32; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD];
 const MAX_WAITING_SIGNALS: usize = 16;
 
 pub struct Agent(Result<Running, NotStarted>);
@@ -57,40 +62,73 @@ impl Agent {
 
     /// `None` each time that a signal has come instead.
     pub async fn wait(&mut self) -> Option<Exit> {
-        let Running { child, signals, has_had_ctrl_c } = match &mut self.0 {
+        let running = match &mut self.0 {
             Ok(running) => running,
             Err(problem) => return Some(Exit::NotStarted(problem.clone())),
         };
-        let origin = tokio::select! {
-            biased;
-            Some(origin) = signals.recv() => origin,
-            status = child.wait() => return Some(Exit::Status { status: status.ok(), has_had_ctrl_c: *has_had_ctrl_c }),
-        };
-        // The terminal has told the agent itself, and to many agents a second Ctrl-C means quit.
-        let is_typed =
-            matches!(origin.signal, SIGINT | SIGQUIT) && !matches!(origin.cause, Cause::Sent(_));
-        *has_had_ctrl_c |= is_typed;
-        let pid = child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()));
-        if let Some((pid, signal)) =
-            pid.zip(Signal::from_named_raw(origin.signal)).filter(|_| !is_typed)
-        {
-            // It may have just ended.
-            let _ = kill_process(pid, signal);
+        loop {
+            let origin = tokio::select! {
+                biased;
+                Some(origin) = running.signals.recv() => origin,
+                status = running.child.wait() => {
+                    return Some(Exit::Status { status: status.ok(), has_had_ctrl_c: running.has_had_ctrl_c });
+                }
+            };
+            let Some(pid) = running.child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
+            else {
+                continue;
+            };
+            if origin.signal == SIGCHLD {
+                follow_into_suspension(pid);
+            } else {
+                running.has_had_ctrl_c |= is_typed(&origin);
+                forward(&origin, pid);
+                return None;
+            }
         }
-        None
     }
 }
 
 impl Running {
     fn start(process: &mut Command) -> io::Result<Self> {
-        let mut arriving =
-            SignalsInfo::<WithOrigin>::new([SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+        // What is ignored, as under `nohup`, is caught only once the agent has inherited that.
+        let ignored = ignored_signals();
+        let (late, early): (Vec<_>, Vec<_>) =
+            CAUGHT.into_iter().partition(|signal| ignored >> (signal - 1) & 1 == 1);
+        let mut arriving = SignalsInfo::<WithOrigin>::new(early)?;
         let child = process.spawn()?;
-        // Only now, so that under `nohup` the agent inherits the ignoring of it.
-        arriving.add_signal(SIGHUP)?;
+        late.into_iter().try_for_each(|signal| arriving.add_signal(signal))?;
         let (sender, signals) = mpsc::channel(MAX_WAITING_SIGNALS);
         thread::spawn(move || arriving.forever().for_each(|origin| drop(sender.try_send(origin))));
         Ok(Self { child, signals, has_had_ctrl_c: false })
+    }
+}
+
+/// A bit for each. Where the system does not tell, it is that of SIGHUP.
+fn ignored_signals() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(1)
+}
+
+fn is_typed(origin: &Origin) -> bool {
+    matches!(origin.signal, SIGINT | SIGQUIT) && !matches!(origin.cause, Cause::Sent(_))
+}
+
+fn forward(origin: &Origin, agent: Pid) {
+    // The terminal tells all of our group itself, and to many agents a second Ctrl-C means quit.
+    let has_had_it = is_typed(origin) && getpgid(Some(agent)) == Ok(getpgrp());
+    if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !has_had_it) {
+        // It may have just ended.
+        let _ = kill_process(agent, signal);
+    }
+}
+
+/// An agent that reads Ctrl-Z as a key suspends only itself, and the shell is watching us.
+fn follow_into_suspension(agent: Pid) {
+    let stopped = waitid(WaitId::Pid(agent), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
+    if matches!(stopped, Ok(Some(_))) && io::stdin().is_terminal() {
+        let _ = kill_current_process_group(Signal::TSTP);
     }
 }
 

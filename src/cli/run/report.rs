@@ -45,60 +45,67 @@ pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
     parts.join(", ") + &ending
 }
 
-pub struct ReportFile {
-    path: PathBuf,
-    /// Otherwise it is something like `/dev/stdout`, which cannot be replaced.
-    is_plain: bool,
+pub enum ReportFile {
+    /// Replaced whole, so that a reader sees all of it or none.
+    Plain(PathBuf),
+    /// A link, a pipe or a device.
+    Other(PathBuf),
+    Stdout,
+    Stderr,
+}
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    #[serde(flatten)]
+    session: &'a SessionSummary,
+    ended: Ending,
+    failures_absorbed: usize,
+    /// It was written while the agent still ran.
+    pub provisional: bool,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(session: &'a SessionSummary, story: &Story) -> Self {
+        Self {
+            session,
+            ended: story.ending(),
+            failures_absorbed: story.absorbed,
+            provisional: false,
+        }
+    }
 }
 
 impl ReportFile {
     /// Finds out before the run that the file cannot be written, and removes an earlier run's report.
     pub fn claim(path: PathBuf) -> Result<Self, Error> {
-        let is_plain = fs::symlink_metadata(&path).map_or(true, |it| it.is_file() || it.is_dir());
-        if is_plain {
-            File::create(&path)
-                .and_then(|_| fs::remove_file(&path))
-                .map_err(|cause| unwritable(&path, &cause))?;
-        }
-        Ok(Self { path, is_plain })
+        Ok(match path.to_str() {
+            Some("-" | "/dev/stdout") => Self::Stdout,
+            Some("/dev/stderr") => Self::Stderr,
+            _ if fs::symlink_metadata(&path).is_ok_and(|it| !it.is_file() && !it.is_dir()) => {
+                Self::Other(path)
+            }
+            _ => {
+                let claimed = File::create(&path).and_then(|_| fs::remove_file(&path));
+                claimed.map_err(|cause| unwritable(&path, &cause))?;
+                Self::Plain(path)
+            }
+        })
     }
 
-    /// For the case that there is no time for [`Self::write`].
-    pub fn write_draft(&self, session: &SessionSummary, story: &Story) {
-        if self.is_plain {
-            let _ = self.write(session, story);
+    pub fn write(&self, report: &Report<'_>) -> Result<(), Error> {
+        let text = serde_json::to_string_pretty(report).map_err(io::Error::other)? + "\n";
+        match self {
+            Self::Plain(path) => {
+                let partial = path.with_added_extension("partial");
+                let written = fs::write(&partial, text).and_then(|()| fs::rename(partial, path));
+                written.map_err(|cause| unwritable(path, &cause))
+            }
+            // These could not take it back.
+            _ if report.provisional => Ok(()),
+            Self::Other(path) => fs::write(path, text).map_err(|cause| unwritable(path, &cause)),
+            Self::Stdout => Ok(io::stdout().write_all(text.as_bytes())?),
+            Self::Stderr => Ok(io::stderr().write_all(text.as_bytes())?),
         }
-    }
-
-    pub fn write(&self, session: &SessionSummary, story: &Story) -> Result<(), Error> {
-        #[derive(Serialize)]
-        struct Report<'a> {
-            #[serde(flatten)]
-            session: &'a SessionSummary,
-            ended: Ending,
-            failures_absorbed: usize,
-        }
-
-        let report = Report { session, ended: story.ending(), failures_absorbed: story.absorbed };
-        let text = serde_json::to_string_pretty(&report).map_err(io::Error::other)? + "\n";
-        self.put(&text).map_err(|cause| unwritable(&self.path, &cause))
-    }
-
-    /// A reader sees all of a plain file or none.
-    fn put(&self, text: &str) -> io::Result<()> {
-        if !self.is_plain {
-            let is_file = self.path.is_file() && !self.path.starts_with("/dev");
-            let mut target = File::options()
-                .create(true)
-                .write(true)
-                .append(!is_file)
-                .truncate(is_file)
-                .open(&self.path)?;
-            return target.write_all(text.as_bytes());
-        }
-        let partial = self.path.with_added_extension("partial");
-        fs::write(&partial, text)?;
-        fs::rename(partial, &self.path)
     }
 }
 

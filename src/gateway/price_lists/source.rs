@@ -1,5 +1,6 @@
 //! When one upstream's price list is fetched.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -28,16 +29,16 @@ pub type Asker = ([u8; 32], String);
 
 #[derive(Debug)]
 pub struct Source {
-    /// The one under way.
-    pub fetch: Option<Fetch>,
-    /// Why the last one brought no list.
-    pub trouble: Option<NoList>,
+    /// Those under way, by credential: each may see other models, or be refused.
+    fetches: HashMap<[u8; 32], Fetch>,
+    /// Why the last one brought no list, if that holds for everyone.
+    trouble: Option<NoList>,
     stale_at: Instant,
     /// No fetch before this, after one that found no list or no upstream.
     quiet_until: Instant,
     next_pause: Duration,
-    /// Until when each has had its answer.
-    answered: Cache<Asker, Instant>,
+    /// Until when each has had its answer, and why that was no list.
+    answered: Cache<Asker, (Instant, Option<NoList>)>,
     pace: DefaultDirectRateLimiter,
 }
 
@@ -61,7 +62,7 @@ impl Source {
     /// A list from the store counts as stale.
     pub fn new() -> Self {
         Self {
-            fetch: None,
+            fetches: HashMap::new(),
             trouble: None,
             stale_at: Instant::now(),
             quiet_until: Instant::now(),
@@ -76,34 +77,50 @@ impl Source {
         let now = Instant::now();
         let may_fetch =
             now >= self.quiet_until || (insists && self.trouble == Some(NoList::Unreachable));
-        let is_due = self.fetch.is_none()
-            && may_fetch
-            && (!is_listed || now >= self.stale_at)
-            && self.answered.get(asker).is_none_or(|until| now >= *until)
+        let is_due = may_fetch
+            && !self.fetches.contains_key(&asker.0)
+            && (!is_listed || (now >= self.stale_at && self.fetches.is_empty()))
+            && self.answered.get(asker).is_none_or(|(until, _)| now >= *until)
             && self.pace.check().is_ok();
         if is_due {
-            self.fetch = Some(Fetch { started: now, ended: CancellationToken::new() });
+            self.fetches.insert(asker.0, Fetch { started: now, ended: CancellationToken::new() });
         }
         is_due
     }
 
+    /// The asker's own, or else any, which may do as well.
+    pub fn fetch_for(&self, asker: &Asker) -> Option<Fetch> {
+        self.fetches.get(&asker.0).or(self.fetches.values().next()).cloned()
+    }
+
+    pub fn trouble_for(&self, asker: &Asker) -> Option<NoList> {
+        self.answered.get(asker).map_or(self.trouble, |(_, trouble)| *trouble)
+    }
+
     pub fn finish(&mut self, asker: Asker, trouble: Option<NoList>) {
         let now = Instant::now();
-        match trouble {
+        let holds_for = match trouble {
             None => {
                 (self.stale_at, self.quiet_until, self.next_pause) =
                     (now + FRESH_FOR, now, FIRST_PAUSE);
-                self.answered.insert(asker, now + FRESH_FOR);
+                FRESH_FOR
             }
-            Some(NoList::Denied) => self.answered.insert(asker, now + MAX_PAUSE),
-            Some(NoList::Absent) => self.quiet_until = now + FRESH_FOR,
+            Some(NoList::Denied) => MAX_PAUSE,
+            Some(NoList::Absent) => {
+                self.quiet_until = now + FRESH_FOR;
+                Duration::ZERO
+            }
             Some(NoList::Unreachable) => {
                 self.quiet_until = now + self.next_pause;
                 self.next_pause = (self.next_pause * 2).min(MAX_PAUSE);
+                Duration::ZERO
             }
+        };
+        if trouble != Some(NoList::Denied) {
+            self.trouble = trouble;
         }
-        self.trouble = trouble;
-        self.fetch.take().iter().for_each(|fetch| fetch.ended.cancel());
+        self.fetches.remove(&asker.0).iter().for_each(|fetch| fetch.ended.cancel());
+        self.answered.insert(asker, (now + holds_for, trouble));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Before each attempt: its price, and under a budget its reservation.
+//! Before each attempt: its price, and its reservation.
 
 use std::sync::Arc;
 
@@ -13,17 +13,17 @@ impl Gate for Shared {
     async fn admit(&self, due: &Due<'_>) -> Result<(), Barred> {
         let bill = self.bill();
         let item = bill.item(due.upstream());
-        if !self.hold.is_capped().await {
+        self.hold.refresh().await;
+        let ceiling = if self.hold.is_capped() {
+            self.charge_failed_attempts();
+            self.ceiling(due, item).await.map_err(Barred::Here)?
+        } else {
             // The list travels beside the attempt, and only the record needs it.
             self.tally().awaited_list = self.gateway.ask_for_list(due, item, due.is_retry);
-            return Ok(());
-        }
-        let last_answer = self.hold.last_answer();
-        let possibly_billed = self.tally().fix_doubtful(&bill, last_answer);
-        self.hold.charge(possibly_billed);
-        let ceiling = self.ceiling(due, item).await.map_err(Barred::Here)?;
-        // A request does not show a stored conversation or a search's results, but its cost does.
-        let reserved = self.hold.reserve(ceiling.max(last_answer), due.deadline).await;
+            // It reserves all the same, since a cap may come while it is in flight.
+            self.gateway.pricing.ceiling(item, &self.demand).unwrap_or_default()
+        };
+        let reserved = self.hold.reserve(ceiling, due.deadline).await;
         reserved.map_err(|shortage| {
             Barred::Everywhere(refusals::short(
                 &shortage,
@@ -35,6 +35,12 @@ impl Gate for Shared {
 }
 
 impl Shared {
+    pub(super) fn charge_failed_attempts(&self) {
+        let last_answer = self.hold.last_answer();
+        let possibly_billed = self.tally().fix_doubtful(&self.bill(), last_answer);
+        self.hold.charge(possibly_billed);
+    }
+
     async fn ceiling(&self, due: &Due<'_>, item: Item<'_>) -> Result<Usd, ErrorReply> {
         let gateway = &self.gateway;
         if let Some(fetch) = gateway.ask_for_list(due, item, due.is_retry) {
@@ -53,6 +59,7 @@ impl Shared {
         let ceiling =
             gateway.pricing.ceiling(Item { inferred: inferred.as_ref(), ..item }, &self.demand);
         self.tally().inferred = inferred.map(Arc::new);
-        ceiling.ok_or_else(|| refusals::unpriced(&self.model, gateway.price_lists.trouble(item)))
+        ceiling
+            .ok_or_else(|| refusals::unpriced(&self.model, gateway.price_lists.trouble(due, item)))
     }
 }
