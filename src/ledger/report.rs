@@ -18,6 +18,7 @@ use super::{owner, rows};
 
 /// In milliseconds.
 const QUARTER: i64 = 15 * 60 * 1000;
+const DAY: i64 = 96 * QUARTER;
 
 /// Records in the shape of `totals`.
 const RECORDS: &str =
@@ -58,14 +59,15 @@ impl Dimension {
             Field::Owner | Field::Key => "owner",
             Field::Model => "model",
             Field::Upstream => "upstream",
-            Field::Day | Field::Month => "quarter",
+            Field::Day | Field::Month => "day",
             Field::Tag(_) => "tags",
         }
     }
 
-    fn label(&self, row: &SqliteRow, zone: &TimeZone) -> sqlx::Result<String> {
+    fn label(&self, row: &SqliteRow) -> sqlx::Result<String> {
         let text = || row.try_get::<String, _>(self.column());
-        let date = || rows::time(row, self.column()).map(|time| zone.to_datetime(time).date());
+        let date =
+            || rows::time(row, self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
         let (label, otherwise) = match &self.0 {
             Field::Day => return Ok(date()?.to_string()),
             Field::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
@@ -117,15 +119,36 @@ impl Store {
         filter: &Filter,
         zone: &TimeZone,
     ) -> sqlx::Result<Report> {
-        let (mut query, mut report) = (grouped(by, filter), Report::default());
+        let day = self.local_day(filter, zone).await?;
+        let (mut query, mut report) = (grouped(by, filter, &day), Report::default());
         let mut groups = query.build().fetch(&self.pool);
         while let Some(group) = groups.try_next().await? {
-            let labels = by.iter().map(|dimension| dimension.label(&group, zone));
+            let labels = by.iter().map(|dimension| dimension.label(&group));
             let totals = Totals::from_row(&group)?;
             *report.rows.entry(labels.collect::<Result<_, _>>()?).or_default() += totals;
             report.total += totals;
         }
         Ok(report)
+    }
+
+    /// SQL for the date that `quarter` has in `zone`, as that date's midnight in UTC.
+    async fn local_day(&self, filter: &Filter, zone: &TimeZone) -> sqlx::Result<String> {
+        let span = "SELECT (SELECT min(quarter) FROM totals) AS first, (SELECT max(quarter) FROM totals) AS last";
+        let span = sqlx::query(span).fetch_one(&self.pool).await?;
+        let first =
+            rows::optional_time(&span, "first")?.max(filter.since).unwrap_or_else(Timestamp::now);
+        let last = rows::optional_time(&span, "last")?.unwrap_or(first).as_millisecond() + DAY;
+        let changes = zone
+            .following(first)
+            .map(|change| (change.timestamp().as_millisecond(), change.offset()));
+        let changes = changes.take_while(|(at, _)| *at < last.min(filter.range().end));
+        let offset = changes.fold(
+            format!("ELSE {}", zone.to_offset(first).seconds()),
+            |earlier, (at, offset)| {
+                format!("WHEN quarter >= {at} THEN {} {earlier}", offset.seconds())
+            },
+        );
+        Ok(format!("(quarter + 1000 * CASE WHEN false THEN 0 {offset} END) / {DAY} * {DAY}"))
     }
 
     /// `bound` itself, or the start of its quarter hour if that has lost records to pruning.
@@ -135,7 +158,7 @@ impl Store {
     }
 }
 
-fn grouped(by: &[Dimension], filter: &Filter) -> QueryBuilder<Sqlite> {
+fn grouped(by: &[Dimension], filter: &Filter, day: &str) -> QueryBuilder<Sqlite> {
     let range = filter.range();
     let first = floor(range.start + QUARTER - 1).min(range.end);
     let last = floor(range.end).max(first);
@@ -148,7 +171,9 @@ fn grouped(by: &[Dimension], filter: &Filter) -> QueryBuilder<Sqlite> {
     let (columns, mut query) = (columns.join(", "), QueryBuilder::new(""));
     for (index, (source, time, range)) in parts.into_iter().enumerate() {
         query.push(if index == 0 { "" } else { " UNION ALL " });
-        query.push(format_args!("SELECT {columns}, {SUMS} FROM {source} t"));
+        query.push(format_args!(
+            "SELECT {columns}, {SUMS} FROM (SELECT *, {day} AS day FROM {source}) t"
+        ));
         filter.push(&mut query, time, range);
         query.push(format_args!(" GROUP BY {columns}"));
     }

@@ -2,7 +2,7 @@
 
 use csv::{Terminator, WriterBuilder};
 
-use super::summary::Summary;
+use super::summary::{FIGURES, Summary, figures};
 use crate::ledger::Totals;
 use crate::money::Usd;
 
@@ -12,7 +12,7 @@ pub const BOM: &str = "\u{feff}";
 /// What a spreadsheet takes for the start of a formula, in both widths.
 const FORMULA_LEADS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; FIGURES] = [
     "requests",
     "input_tokens",
     "cache_read_tokens",
@@ -28,7 +28,7 @@ const COLUMNS: [&str; 9] = [
 pub fn summary(summary: &Summary) -> String {
     let header = summary.headings().into_iter().chain(COLUMNS.map(str::to_owned)).collect();
     let row = |(labels, totals): (Vec<&str>, &Totals)| {
-        labels.into_iter().map(str::to_owned).chain(cells(totals)).collect()
+        labels.into_iter().map(str::to_owned).chain(figures(totals, amount)).collect()
     };
     let text = rows([header].into_iter().chain(summary.rows().into_iter().map(row)));
     if text.is_ascii() { text } else { format!("{BOM}{text}") }
@@ -58,18 +58,4 @@ fn as_text(cell: String) -> String {
     let parts =
         cell.split(';').map(|part| format!("{}{part}", if is_formula(part) { "'" } else { "" }));
     parts.collect::<Vec<_>>().join(";")
-}
-
-fn cells(totals: &Totals) -> [String; COLUMNS.len()] {
-    [
-        totals.requests.to_string(),
-        totals.tokens.input.to_string(),
-        totals.tokens.cache_read.to_string(),
-        totals.tokens.cache_write.to_string(),
-        totals.tokens.output.to_string(),
-        amount(totals.cost()),
-        totals.estimated_requests.to_string(),
-        totals.unpriced_requests.to_string(),
-        amount(totals.possibly_billed()),
-    ]
 }

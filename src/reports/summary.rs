@@ -1,6 +1,9 @@
 //! Spend, summed.
 
 use crate::ledger::{Dimension, Report, SessionSummary, Totals};
+use crate::money::Usd;
+
+pub const FIGURES: usize = 9;
 
 #[derive(Debug)]
 pub enum Summary {
@@ -42,4 +45,19 @@ impl Summary {
                 .collect(),
         }
     }
+}
+
+/// A row's cells after its labels.
+pub fn figures(totals: &Totals, amount: fn(Option<Usd>) -> String) -> [String; FIGURES] {
+    [
+        totals.requests.to_string(),
+        totals.tokens.input.to_string(),
+        totals.tokens.cache_read.to_string(),
+        totals.tokens.cache_write.to_string(),
+        totals.tokens.output.to_string(),
+        amount(totals.cost()),
+        totals.estimated_requests.to_string(),
+        totals.unpriced_requests.to_string(),
+        amount(totals.possibly_billed()),
+    ]
 }

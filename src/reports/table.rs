@@ -3,10 +3,9 @@
 use comfy_table::{CellAlignment, Table, presets};
 
 use super::line::brief;
-use super::summary::Summary;
-use crate::ledger::Totals;
+use super::summary::{FIGURES, Summary, figures};
 
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; FIGURES] = [
     "calls",
     "input",
     "cache read",
@@ -27,7 +26,7 @@ pub fn summary(summary: &Summary) -> String {
     }
     let header: Vec<&str> = headings.iter().map(String::as_str).chain(COLUMNS).collect();
     let cells = rows.iter().map(|(labels, totals)| {
-        labels.iter().map(|it| (*it).to_owned()).chain(cells(totals)).collect()
+        labels.iter().map(|it| (*it).to_owned()).chain(figures(totals, brief)).collect()
     });
     let mut paragraphs = vec![plain_table(&header, cells, |column| column >= headings.len())];
     if let Summary::Session(session) = summary {
@@ -54,18 +53,4 @@ pub fn plain_table(
         }
     }
     table.trim_fmt()
-}
-
-fn cells(totals: &Totals) -> [String; COLUMNS.len()] {
-    [
-        totals.requests.to_string(),
-        totals.tokens.input.to_string(),
-        totals.tokens.cache_read.to_string(),
-        totals.tokens.cache_write.to_string(),
-        totals.tokens.output.to_string(),
-        brief(totals.cost()),
-        totals.estimated_requests.to_string(),
-        totals.unpriced_requests.to_string(),
-        brief(totals.possibly_billed()),
-    ]
 }

@@ -170,7 +170,7 @@ async fn every_grouping_sums_to_the_total_before_and_after_pruning() {
         let (random, now) = (&mut Rng::with_seed(seed), Timestamp::now().as_millisecond());
         // Calls and bounds crowd round the same moments, a third of which begin a quarter hour.
         let moment = |_| {
-            now / DAY * DAY - random.i64(1..200 * 96) * QUARTER
+            now / DAY * DAY - random.i64(1..400 * 96) * QUARTER
                 + random.i64(-QUARTER / 2..QUARTER).max(0)
         };
         let moments: Vec<i64> = (0..30).map(moment).collect();
