@@ -52,6 +52,8 @@ pub struct Caller {
     /// Salted; the same whichever header carried the credential.
     pub credential_hash: Hash,
     pub has_makers_key: bool,
+    /// Under `run`: which of the upstreams in its own settings the agent meant.
+    pub detour: Option<usize>,
     secret: Option<Arc<Secret>>,
 }
 
@@ -73,18 +75,19 @@ impl Access {
     }
 
     /// Identifies the sender of a call that will go upstream, and takes the gateway's own keys out
-    /// of its headers.
+    /// of its headers. A call that `has_pass` is known by its URL to be a `run`'s agent's.
     pub async fn authenticate(
         &self,
         headers: &mut HeaderMap,
         query: Option<&str>,
+        has_pass: bool,
     ) -> Result<Caller, ErrorReply> {
         self.tokens.keep_from_upstream(headers)?;
         secret::refuse_in_query(query)?;
         let shown = credentials::gateway_key(headers).map(|key| hash(&self.salt, key));
         let secret = match (&self.audience, shown) {
             (Audience::Agent(stand_ins), _) => {
-                self.admit_agent(headers, stand_ins).await?;
+                self.admit_agent(headers, stand_ins, has_pass).await?;
                 None
             }
             (_, Some(shown)) => Some(self.keyring.admit(shown).await?),
@@ -119,7 +122,7 @@ impl Access {
         let has_makers_key = credentials::all(headers).any(|credential| {
             MAKERS_KEY_PREFIXES.iter().any(|prefix| credential.starts_with(prefix.as_bytes()))
         });
-        Caller { owner, credential_hash, has_makers_key, secret }
+        Caller { owner, credential_hash, has_makers_key, detour: None, secret }
     }
 
     /// Where a call can spend a key of ours, the credential that it shows proves nothing: any web
@@ -143,11 +146,13 @@ impl Access {
         &self,
         headers: &mut HeaderMap,
         stand_ins: &[StandIn],
+        has_pass: bool,
     ) -> Result<(), ErrorReply> {
         if stand_ins.is_empty() {
             self.admit_stranger(headers)?;
         } else {
-            stand_in::exchange(headers, stand_ins)?;
+            stand_in::exchange(headers, stand_ins)
+                .or_else(|refusal| if has_pass { Ok(()) } else { Err(refusal) })?;
         }
         let keys: Vec<Hash> = credentials::all(headers)
             .filter(|it| secret::is_one(it))

@@ -1,12 +1,19 @@
 //! What is known of coding agents. No other module names one.
 
 mod dialogue;
-mod marks;
+mod message;
+mod outcome;
+mod profile;
 mod profiles;
 mod sdks;
 mod sessions;
+mod setup;
+mod tools;
 
-pub use dialogue::{HumanTurn, human_turns};
-pub use profiles::quirks;
+pub use dialogue::{Action, Dialogue, HumanTurn, Moment};
+pub use outcome::Outcome;
+pub use profiles::{quirks, recognise, set_up};
 pub use sdks::{SDKS, Sdk};
 pub use sessions::{SessionIds, session_ids};
+pub use setup::{Launch, Surroundings};
+pub use tools::{Todo, Tool};

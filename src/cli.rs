@@ -2,6 +2,7 @@
 
 mod check;
 mod examples;
+mod explain;
 mod keys;
 mod node;
 mod run;
@@ -46,6 +47,9 @@ enum Command {
     /// Make and manage gateway keys
     #[command(subcommand, after_help = examples::KEYS)]
     Keys(keys::Command),
+    /// Show which rules fire on a request or a line of text, why, and what they add
+    #[command(after_help = examples::EXPLAIN)]
+    Explain(explain::Args),
     /// Check the configuration and print the effective one
     #[command(after_help = examples::CHECK)]
     Check,
@@ -97,6 +101,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
         Command::Run(args) => return block_on(run::run(args, config()?)),
         Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,
+        Command::Explain(args) => explain::run(&args, &config()?)?,
         Command::Check => check::run(&config()?)?,
         Command::Completions { shell } => {
             // The generator would panic on a closed pipe.

@@ -17,6 +17,7 @@ use crate::ledger::Retention;
 use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
+pub use file::decode;
 use listen::Listen;
 
 pub const TOKEN_VARIABLES: [&str; 2] = ["STEADYGATE_ADMIN_TOKEN", "STEADYGATE_READ_TOKEN"];

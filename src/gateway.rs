@@ -17,6 +17,7 @@ mod server;
 mod sessions;
 mod tab;
 mod tls;
+mod witness;
 
 use std::sync::Arc;
 
@@ -35,13 +36,14 @@ use tab::{Opening, Tab};
 pub use tls::{TlsError, TlsSettings};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
+use witness::Witness;
 
 use crate::access::Access;
-use crate::agents;
+use crate::agents::{self, Dialogue};
 use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
-use crate::rules::{Mode, Rules};
+use crate::rules::{Mode, Notes, Rules};
 use crate::upstream::{Call, Needs, Upstreams};
 use crate::wire::{self, Endpoint, ErrorReply, Payload, Voice};
 
@@ -57,6 +59,7 @@ pub struct Gateway {
     run: Option<Arc<Run>>,
     sessions: Sessions,
     price_lists: PriceLists,
+    witness: Witness,
     /// Cancelled when the gateway stops and calls in flight have had their time.
     cut_off: CancellationToken,
 }
@@ -72,7 +75,7 @@ impl Gateway {
         run: Option<Arc<Run>>,
     ) -> Arc<Self> {
         let (sessions, price_lists) = (Sessions::new(), PriceLists::new(&upstreams));
-        let cut_off = CancellationToken::new();
+        let (witness, cut_off) = (Witness::new(ledger.clone()), CancellationToken::new());
         Arc::new(Self {
             access,
             rules,
@@ -83,6 +86,7 @@ impl Gateway {
             run,
             sessions,
             price_lists,
+            witness,
             cut_off,
         })
     }
@@ -117,20 +121,24 @@ impl Gateway {
         let caller = self.admit(&mut headers, route).await?;
         let options = Options::read(&headers, route)?.under(caller.key(), self.run.as_deref());
         let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
-        let mut request =
+        let request =
             wire::Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
         let clearance = self.clear(&request, &caller).await?;
 
-        let (claim, notes, quirks) = {
-            let turns = std::mem::take(&mut request.turns);
-            let human = agents::human_turns(&turns);
+        let agent = agents::recognise(&headers);
+        let (claim, notes, evidence) = {
+            let dialogue = Dialogue::read(&request.history, agent);
             let claim = Claim::named(options.session)
                 .or_else(|| Claim::of_agent(agents::session_ids(&headers, &request)))
-                .unwrap_or_else(|| Claim::fingerprint(&caller, &turns, &human));
+                .unwrap_or_else(|| {
+                    Claim::fingerprint(&caller, &request.history.turns, &dialogue.human)
+                });
             let mode = if endpoint.takes_notes { options.rules } else { Mode::Off };
-            (claim, self.rules.annotate(&human, mode), agents::quirks(&headers, &turns))
+            let (verdicts, evidence) = self.rules.read(&dialogue, mode);
+            (claim, Notes::of(&verdicts, &dialogue), evidence)
         };
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;
+        self.witness.tell(&session, &evidence.calls, evidence.findings());
         if let Some(cap) = options.cap {
             self.budgets.lower_cap(&session.id, &session.owner, cap).await;
         }
@@ -138,12 +146,25 @@ impl Gateway {
             .upstreams
             .plan(Needs { session: Some(&session.id), ..clearance.needs(&caller, &request) })?;
 
+        let open_run = evidence.open_run.filter(|_| endpoint.takes_notes);
         let (key, tags, asked_cap) = (caller.key(), options.tags, options.cap);
         let tab = Tab::open(
             self,
-            Opening { id, request: &request, session, key, tags, asked_cap, notes: &notes },
+            Opening {
+                id,
+                request: &request,
+                session,
+                key,
+                tags,
+                asked_cap,
+                notes: &notes,
+                open_run,
+            },
         );
-        let voice = Voice { dialect: endpoint.dialect, quirks };
+        let voice = Voice {
+            dialect: endpoint.dialect,
+            quirks: agents::quirks(agent, &request.history.turns),
+        };
         let payload = Payload::new(&body, &request, notes.edits);
         // The call now owns the body alone, and frees it at commit: a stream lives for minutes.
         drop(body);

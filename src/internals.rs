@@ -6,9 +6,11 @@ pub mod fuzz;
 mod http1;
 mod reply;
 mod scripted;
+mod tools;
 
 pub use api::Api;
 pub use faults::Fault;
 pub use http1::Received;
 pub use reply::Reply;
 pub use scripted::{Script, ScriptedUpstream};
+pub use tools::ToolUse;

@@ -4,6 +4,7 @@
 //! the same transaction as the records, so the two cannot disagree.
 
 mod budgets;
+mod evidence;
 mod export;
 mod filter;
 mod key;
@@ -23,6 +24,7 @@ mod totals;
 mod writer;
 
 pub use budgets::{CapChange, StoredCap};
+pub use evidence::Sighting;
 pub use filter::Filter;
 pub use key::{Key, KeyStatus, Period};
 pub use keys::{KeyEdit, KeySummary, Secret};

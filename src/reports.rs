@@ -8,6 +8,7 @@ mod question;
 mod requests;
 mod summary;
 mod table;
+pub mod work;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, future};

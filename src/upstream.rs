@@ -87,7 +87,7 @@ impl Upstreams {
     ) -> Result<Self, SetupError> {
         let all = settings.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
         // An agent may never speak the dialect of its HTTPS upstream.
-        let needs_roots = settings.iter().any(|it| it.url.is_https() && it.choice != Choice::Agent);
+        let needs_roots = settings.iter().any(|it| it.url.is_https() && !it.choice.is_agents());
         Ok(Self {
             timeouts,
             limits,
@@ -119,6 +119,6 @@ impl Upstreams {
 
     /// An agent's own do not count, since each dialect has only one.
     pub fn are_several(&self) -> bool {
-        self.iter().filter(|upstream| upstream.settings.choice != Choice::Agent).count() > 1
+        self.iter().filter(|upstream| !upstream.settings.choice.is_agents()).count() > 1
     }
 }

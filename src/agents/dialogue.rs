@@ -1,29 +1,121 @@
-//! Finds what the human typed among all that an agent sends in the user's name.
+//! A history as it really went: what the human said, what the model did, and what came of it.
+//! Each part depends only on its own message and those before it.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use super::marks::{CANNED_REPLIES, Mark, OPENINGS, TRAILERS, WRAPPER_TAGS};
-use crate::wire::{Edit, Role, Text, Turn};
+use super::message::UserMessage;
+use super::outcome::Outcome;
+use super::profile::{Mark, Profile};
+use super::profiles::pooled;
+use super::tools::{Shell, Tool};
+use crate::wire::{Edit, History, Role, Text, ToolCall, Turn};
 
-const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
+#[derive(Debug, Default)]
+pub struct Dialogue<'h, 'a> {
+    pub human: Vec<HumanTurn<'h, 'a>>,
+    pub actions: Vec<Action<'h, 'a>>,
+    /// In order, up to any side call's own prompt.
+    pub moments: Vec<Moment<'h, 'a>>,
+    pub is_side_call: bool,
+    pub offers_tools: bool,
+}
 
-/// One message of the human's. It depends only on that message and those before it.
 #[derive(Debug)]
-pub struct HumanTurn<'t, 'a> {
+pub enum Moment<'h, 'a> {
+    /// By its index in [`Dialogue::human`].
+    Human(usize),
+    /// Real text of the assistant's.
+    Said(&'h Turn<'a>),
+    /// Calls that were made together, by their indices in [`Dialogue::actions`].
+    Batch(Range<usize>),
+    /// The agent itself had the model go on.
+    Nudge,
+    /// Some of the history before it is gone.
+    Gap,
+}
+
+#[derive(Debug)]
+pub struct HumanTurn<'h, 'a> {
     /// Without reminders, wrapping quotes or outer spaces.
     pub words: String,
     /// The last real assistant text, if no other human turn has answered it.
-    answers: Option<&'t Turn<'a>>,
+    answers: Option<&'h Turn<'a>>,
     /// The text in which the words begin, and how many characters come before them.
     start: (Text<'a>, usize),
+}
+
+#[derive(Debug)]
+pub struct Action<'h, 'a> {
+    pub call: &'h ToolCall<'a>,
+    pub tool: Tool,
+    pub shell: Option<Shell>,
+    pub outcome: Outcome,
+}
+
+impl<'h, 'a> Dialogue<'h, 'a> {
+    pub fn read(history: &'h History<'a>, profile: Option<&Profile>) -> Self {
+        let mut dialogue = Self { offers_tools: history.offers_tools, ..Self::default() };
+        let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
+        let (mut last_said, mut is_primed) = (None, false);
+        for index in 0..=history.turns.len() {
+            while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
+                dialogue.add_batch(batch, profile);
+            }
+            let Some(turn) = history.turns.get(index) else { break };
+            if turn.role == Role::Assistant {
+                if !(std::mem::take(&mut is_primed) && is_canned(turn)) {
+                    last_said = Some(turn);
+                    dialogue.moments.push(Moment::Said(turn));
+                }
+                continue;
+            }
+            let UserMessage { words, start, mark } = UserMessage::read(turn);
+            is_primed = start.is_none() && mark == Some(Mark::Priming);
+            match mark {
+                Some(Mark::Summary) => dialogue.moments.push(Moment::Gap),
+                Some(Mark::Aside) if start.is_none() => dialogue.moments.push(Moment::Nudge),
+                _ => {}
+            }
+            if let Some(start) = start {
+                dialogue.moments.push(Moment::Human(dialogue.human.len()));
+                dialogue.human.push(HumanTurn { words, answers: last_said.take(), start });
+            }
+            if mark == Some(Mark::SideCall) {
+                dialogue.is_side_call = true;
+                break;
+            }
+        }
+        dialogue
+    }
+
+    fn add_batch(&mut self, calls: &'h [ToolCall<'a>], profile: Option<&Profile>) {
+        let start = self.actions.len();
+        self.actions.extend(calls.iter().map(|call| {
+            let tool = Tool::named(&call.name);
+            let shell = Shell::of(tool, call);
+            let runs_commands =
+                tool == Tool::Shell || shell.as_ref().is_some_and(|it| !it.commands.is_empty());
+            Action {
+                call,
+                tool,
+                shell,
+                outcome: Outcome::of(call.result.as_ref(), tool, runs_commands, profile),
+            }
+        }));
+        self.moments.push(Moment::Batch(start..self.actions.len()));
+    }
+}
+
+fn is_canned(turn: &Turn<'_>) -> bool {
+    turn.texts
+        .iter()
+        .all(|text| pooled(|it| it.canned_replies).any(|reply| text.escaped().starts_with(reply)))
 }
 
 impl HumanTurn<'_, '_> {
     /// What the assistant said last before this turn.
     pub fn answers(&self) -> Option<String> {
-        let texts: Vec<Cow<'_, str>> = self.answers?.texts.iter().map(Text::unescape).collect();
-        Some(texts.join("\n\n"))
+        self.answers.map(Turn::text)
     }
 
     /// Puts `preamble` right in front of the human's words, inside the same text.
@@ -33,103 +125,22 @@ impl HumanTurn<'_, '_> {
     }
 }
 
-pub fn human_turns<'t, 'a>(turns: &'t [Turn<'a>]) -> Vec<HumanTurn<'t, 'a>> {
-    let mut found = Vec::new();
-    let mut last_said = None;
-    let mut is_primed = false;
-    for turn in turns {
-        if turn.role == Role::Assistant {
-            let is_canned =
-                |text: &Text<'_>| CANNED_REPLIES.iter().any(|it| text.unescape().starts_with(it));
-            if !(is_primed && turn.texts.iter().all(is_canned)) {
-                last_said = Some(turn);
-            }
-            is_primed = false;
-            continue;
-        }
-        let message = UserMessage::read(turn);
-        is_primed = message.start.is_none() && message.mark == Some(Mark::Priming);
-        if let Some(start) = message.start {
-            let words = unquote(message.words);
-            found.push(HumanTurn { words, answers: last_said.take(), start });
-        }
-        if message.mark == Some(Mark::SideCall) {
-            break;
-        }
+impl Action<'_, '_> {
+    /// The tool's own name, without the `mcp__server__` that an agent may put before it.
+    pub fn name(&self) -> &str {
+        let name = &*self.call.name;
+        name.strip_prefix("mcp__")
+            .and_then(|rest| rest.rsplit_once("__"))
+            .map_or(name, |(_, own)| own)
     }
-    found
-}
 
-#[derive(Default)]
-struct UserMessage<'a> {
-    words: String,
-    start: Option<(Text<'a>, usize)>,
-    /// The mark of its last text that has one.
-    mark: Option<Mark>,
-}
-
-impl<'a> UserMessage<'a> {
-    fn read(turn: &Turn<'a>) -> Self {
-        let mut message = Self::default();
-        for text in &turn.texts {
-            let unescaped = text.unescape();
-            for range in outside_wrappers(&unescaped) {
-                let part = unescaped[range.clone()].trim();
-                if let Some((_, mark)) =
-                    OPENINGS.iter().find(|(opening, _)| part.starts_with(opening))
-                {
-                    message.mark = Some(*mark);
-                    if *mark == Mark::SideCall {
-                        return message;
-                    }
-                    break;
-                }
-                message
-                    .start
-                    .get_or_insert_with(|| (*text, unescaped[..range.start].chars().count()));
-                message.words.extend([part, "\n\n"]);
-            }
-        }
-        message
+    /// Puts `remark` at the end of its result's text, if it has any.
+    pub fn append(&self, remark: &str) -> Option<Edit> {
+        Some(self.call.result.as_ref()?.texts.last()?.append(remark))
     }
-}
 
-/// The parts of `text`, none blank, that are outside wrapper elements and before any trailer.
-fn outside_wrappers(text: &str) -> Vec<Range<usize>> {
-    let trailers = TRAILERS
-        .iter()
-        .filter_map(|trailer| memchr::memmem::find(text.as_bytes(), trailer.as_bytes()));
-    let text = &text[..trailers.min().unwrap_or(text.len())];
-    let mut parts = Vec::new();
-    let mut from = 0;
-    while let Some(wrapper) = next_wrapper(text, from) {
-        parts.push(from..wrapper.start);
-        from = text.len() - text[wrapper.end..].trim_start().len();
+    /// Its result's place among all results.
+    pub fn order(&self) -> Option<usize> {
+        self.call.result.as_ref().map(|result| result.order)
     }
-    parts.push(from..text.len());
-    parts.retain(|part| !text[part.clone()].trim().is_empty());
-    parts
-}
-
-/// An element that is never closed runs to the end: unsure text is not the human's.
-fn next_wrapper(text: &str, from: usize) -> Option<Range<usize>> {
-    text[from..].match_indices('<').find_map(|(offset, _)| {
-        let start = from + offset;
-        let element = &text[start + 1..];
-        let opens = |tag: &&&str| {
-            element.strip_prefix(**tag).is_some_and(|rest| rest.starts_with(['>', ' ']))
-        };
-        let closing = format!("</{}>", WRAPPER_TAGS.iter().find(opens)?);
-        let len = element.find(&closing).map_or(element.len(), |at| at + closing.len());
-        Some(start..start + 1 + len)
-    })
-}
-
-fn unquote(mut words: String) -> String {
-    words.truncate(words.trim_end().len());
-    let inside = |(open, close): (char, char)| {
-        let inside = words.strip_prefix(open)?.strip_suffix(close)?;
-        (!inside.starts_with(open)).then_some(inside.trim())
-    };
-    QUOTES.into_iter().find_map(inside).map(str::to_owned).unwrap_or(words)
 }

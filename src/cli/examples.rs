@@ -40,6 +40,11 @@ pub const KEYS_REVOKE: &str = "Example:
 pub const KEYS_LIST: &str = "Example:
   steadygate keys list --format json";
 
+pub const EXPLAIN: &str = "Examples:
+  steadygate explain request.json
+  steadygate explain \"delete the old logs, but keep today's\"
+  steadygate explain --after \"Shall I delete them?\" \"yes, go ahead\"";
+
 pub const CHECK: &str = "Example:
   steadygate check --config team.toml";
 

@@ -3,6 +3,7 @@
 mod agent;
 mod environment;
 mod report;
+mod surroundings;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -58,15 +59,17 @@ pub struct Args {
 pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     // Anything more would scribble on the agent's screen.
     let log = node::start_log(Level::ERROR);
-    adapt(&mut config, args.commit)?;
+    adapt(&mut config, args.commit);
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
-    let environment = Environment::new(&config, address)?;
+    let program = args.agent.first().map(PathBuf::from).unwrap_or_default();
+    let environment = Environment::new(&program, &mut config, address)?;
     let run = Arc::new(Run::new(
         args.session.unwrap_or_else(new_session),
         args.tag.into_iter().collect(),
         args.rules,
+        environment.pass.clone(),
     ));
     let audience = Audience::Agent(environment.stand_ins.clone());
     let node = Node::start(&config, address, audience, Some(Arc::clone(&run))).await?;
@@ -99,7 +102,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     };
     let ((), exit) = tokio::join!(serving, watching);
     let stopped = node.stop().await;
-    drop(log);
+    drop((log, environment));
     let concluded = conclude(&run, &exit, report.as_ref(), &config).await;
     let problems: Vec<Error> = [stopped, concluded].into_iter().filter_map(Result::err).collect();
     for problem in &problems {
@@ -108,14 +111,12 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     Ok(exit.pass_on(problems.is_empty() && run.story().ending() != Ending::NoCalls))
 }
 
-fn adapt(config: &mut Config, commit: Option<Commit>) -> Result<(), Error> {
-    environment::choose_upstreams(config)?;
+fn adapt(config: &mut Config, commit: Option<Commit>) {
     let is_watched = io::stdin().is_terminal() && io::stdout().is_terminal();
     config.retry.commit =
         commit.unwrap_or(if is_watched { config.retry.commit } else { Commit::Complete });
     // Once the agent has gone, only its leftovers can be waiting for an answer.
     (config.timeouts.drain_delay, config.timeouts.shutdown) = (Span::secs(0), Span::secs(1));
-    Ok(())
 }
 
 fn new_session() -> String {

@@ -47,7 +47,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
 }
 
 /// UTF-8, or the UTF-16 that PowerShell and Notepad mark with a BOM.
-fn decode(bytes: &[u8]) -> io::Result<String> {
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
     let utf16 = |units: &[u8], read: fn([u8; 2]) -> u16| {
         String::from_utf16(&units.as_chunks().0.iter().copied().map(read).collect::<Vec<_>>()).ok()
     };
@@ -78,7 +78,6 @@ fn in_plain_words(message: &str, key: &str) -> String {
         ("invalid type: ", "found "),
         ("expected a map", "expected a table"),
         ("expected a sequence", "expected a list"),
-        ("expected struct Rules", "expected a table"),
     ];
     let problem = plain
         .iter()

@@ -32,7 +32,10 @@ impl Gateway {
                 message,
             ));
         }
-        let caller = self.access.authenticate(headers, route.query.as_deref()).await?;
+        let pass = self.run.as_ref().and_then(|run| run.read_pass(route));
+        let mut caller =
+            self.access.authenticate(headers, route.query.as_deref(), pass.is_some()).await?;
+        caller.detour = pass.and_then(|pass| pass.detour);
         if let Some(upstream) = self.upstreams.default_upstream().filter(|_| caller.has_makers_key)
         {
             let message = format!(
@@ -117,6 +120,7 @@ pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
         dialect_is_guess: true,
         session: None,
         continues_at: None,
+        detour: caller.detour,
         unfit_for_own_key: None,
     }
 }

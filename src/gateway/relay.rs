@@ -58,6 +58,7 @@ impl Relay {
             }
             Ok((head, Answer::Whole(body, progress))) => {
                 self.tab.commit(&head, &progress);
+                self.tab.witness(&progress);
                 self.finish(respond::with(head, body), Outcome::Ok).await
             }
             Err(Unanswered::Barred(refusal)) => {

@@ -4,8 +4,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use serde::Serialize;
+use subtle::ConstantTimeEq;
 
 use super::refusals::BUDGET_BUSY;
+use super::route::Route;
 use crate::ledger::{Outcome, Record, Tags};
 use crate::rules::Mode;
 use crate::wire::ErrorReply;
@@ -16,7 +18,12 @@ pub struct Run {
     pub tags: Tags,
     /// The most that any rule may do.
     pub rules: Mode,
+    pass: String,
     story: Mutex<Story>,
+}
+
+pub struct Pass {
+    pub detour: Option<usize>,
 }
 
 /// What has happened in this run, whatever its session did before.
@@ -42,8 +49,16 @@ pub enum Ending {
 }
 
 impl Run {
-    pub fn new(session: String, tags: Tags, rules: Mode) -> Self {
-        Self { session, tags, rules, story: Mutex::default() }
+    pub fn new(session: String, tags: Tags, rules: Mode, pass: String) -> Self {
+        Self { session, tags, rules, pass, story: Mutex::default() }
+    }
+
+    /// `Some` for a call below `/s/{pass}`, and with the detour's index for one below `/s/{pass}.{index}`.
+    pub(super) fn read_pass(&self, route: &Route) -> Option<Pass> {
+        let prefix = route.session.as_deref()?;
+        let (pass, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
+        bool::from(pass.as_bytes().ct_eq(self.pass.as_bytes()))
+            .then(|| Pass { detour: detour.parse().ok() })
     }
 
     pub fn story(&self) -> Story {

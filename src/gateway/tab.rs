@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::bill::Bill;
 use super::{Gateway, log, respond};
 use crate::budget::Hold;
+use crate::evidence::Run;
 use crate::ledger::labels::to_label;
 use crate::ledger::{Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
@@ -39,6 +40,8 @@ pub struct Opening<'a> {
     /// The cap in the request's own header.
     pub asked_cap: Option<Usd>,
     pub notes: &'a Notes,
+    /// The run that the answer may end.
+    pub open_run: Option<Run>,
 }
 
 /// Dropping it unsettled, as happens when the client leaves, queues an estimate.
@@ -47,6 +50,7 @@ pub struct Tab {
     shared: Arc<Shared>,
     /// `None` once the call is settled.
     checkpoints: Option<AbortOnDropHandle<()>>,
+    open_run: Option<Run>,
 }
 
 #[derive(Debug)]
@@ -68,7 +72,8 @@ pub struct Receipt {
 }
 
 impl Tab {
-    pub fn open(gateway: &Arc<Gateway>, opening: Opening<'_>) -> Self {
+    pub fn open(gateway: &Arc<Gateway>, mut opening: Opening<'_>) -> Self {
+        let open_run = opening.open_run.take();
         let (Opening { request, session, key, .. }, started_at) = (&opening, Timestamp::now());
         let shared = Arc::new(Shared {
             gateway: Arc::clone(gateway),
@@ -81,7 +86,7 @@ impl Tab {
             committed: Notify::new(),
         });
         let checkpoints = tokio::spawn(Arc::clone(&shared).write_checkpoints());
-        Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)) }
+        Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)), open_run }
     }
 
     pub fn observer(&self) -> Arc<impl Observer + Gate + use<>> {
@@ -95,6 +100,17 @@ impl Tab {
 
     pub fn advance(&self, progress: &Progress) {
         self.shared.tally().advance(progress);
+    }
+
+    /// The answer is whole. A headless agent never sends its last one back, so it is judged here.
+    pub fn witness(&self, progress: &Progress) {
+        if let Some((run, answer)) = self.open_run.as_ref().zip(progress.final_text()) {
+            self.shared.gateway.witness.tell(
+                &self.shared.tally().record.session,
+                &[],
+                run.ending_in(answer),
+            );
+        }
     }
 
     /// The answer had begun, and ends in `failure`.

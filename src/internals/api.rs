@@ -178,14 +178,14 @@ impl Api {
     }
 }
 
-fn chunk(delta: &Value, finish_reason: &Value) -> Value {
+pub(super) fn chunk(delta: &Value, finish_reason: &Value) -> Value {
     json!({
         "id": "same", "object": "chat.completion.chunk", "created": 1, "model": "m",
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
     })
 }
 
-fn response(status: &str, output: &Value, usage: &Value) -> Value {
+pub(super) fn response(status: &str, output: &Value, usage: &Value) -> Value {
     json!({
         "id": "same", "object": "response", "created_at": 1, "model": "m", "status": status,
         "error": null, "output": output, "usage": usage,
@@ -200,7 +200,7 @@ fn part(text: &str) -> Value {
     json!({"type": "output_text", "text": text, "annotations": []})
 }
 
-fn message(content: &Value, stop_reason: &Value, usage: &Value) -> Value {
+pub(super) fn message(content: &Value, stop_reason: &Value, usage: &Value) -> Value {
     json!({
         "id": "same", "type": "message", "role": "assistant", "model": "m", "content": content,
         "stop_reason": stop_reason, "stop_sequence": null, "usage": usage,

@@ -1,10 +1,12 @@
 //! What must hold for any input. The targets in `fuzz/` call these, and so do the tests.
 
+use std::sync::LazyLock;
+
 use bytes::Bytes;
 use serde_json::Value;
 
-use crate::agents::human_turns;
-use crate::rules::{Mode, Rules};
+use crate::agents::Dialogue;
+use crate::rules::{Mode, Notes, Rules};
 use crate::wire::{Endpoint, EventStream, Payload, Quirks, Request, Variant, Voice, read_whole};
 
 const EVENT_LIMIT: usize = 2000;
@@ -41,6 +43,8 @@ pub fn sse_scanner(data: &[u8]) {
     read_whole(endpoint.dialect, input);
 }
 
+static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
+
 /// The reader takes every object that `serde_json` takes, and agrees with it on what it reads.
 pub fn request_reader(data: &[u8]) {
     let Some((endpoint, _, input)) = split(data) else { return };
@@ -48,7 +52,10 @@ pub fn request_reader(data: &[u8]) {
     if let Ok(request) = &request {
         request.demand();
         request.unfit_for_shared_key();
-        Rules::default().annotate(&human_turns(&request.turns), Mode::Inject);
+        let dialogue = Dialogue::read(&request.history, None);
+        let (verdicts, evidence) = RULES.read(&dialogue, Mode::Inject);
+        Notes::of(&verdicts, &dialogue);
+        evidence.findings().for_each(drop);
     }
     match (serde_json::from_slice(input), request) {
         (Ok(Value::Object(expected)), Ok(request)) => {
@@ -71,7 +78,7 @@ pub fn splice(data: &[u8]) {
     let Some((endpoint, choice, input)) = split(data) else { return };
     let body = Bytes::copy_from_slice(input);
     let Ok(request) = Request::parse(endpoint, &body) else { return };
-    let texts = || request.turns.iter().flat_map(|turn| &turn.texts);
+    let texts = || request.history.turns.iter().flat_map(|turn| &turn.texts);
     let place = |text: &str| choice % (text.chars().count() + 1);
     let notes = texts().map(|text| text.insert(place(&text.unescape()), NOTE)).collect();
     let variant = Variant {
@@ -84,7 +91,8 @@ pub fn splice(data: &[u8]) {
 
     let reread = Request::parse(endpoint, &edited);
     assert!(reread.is_ok(), "the edits broke the JSON");
-    let actual = reread.iter().flat_map(|request| &request.turns).flat_map(|turn| &turn.texts);
+    let actual =
+        reread.iter().flat_map(|request| &request.history.turns).flat_map(|turn| &turn.texts);
     let expected = texts().map(|text| {
         let mut chars: Vec<char> = text.unescape().chars().collect();
         let at = place(&text.unescape());

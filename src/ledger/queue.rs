@@ -8,6 +8,7 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 
 use super::budgets::CapChange;
+use super::evidence::Sighting;
 use super::record::{Outcome, Record};
 
 /// How many records wait for a store that cannot be written: about 50 MB.
@@ -18,6 +19,7 @@ const MAX_WAITING: usize = 50_000;
 pub enum Change {
     Record(Record),
     Cap(CapChange),
+    Evidence(Sighting),
 }
 
 #[derive(Debug, Default)]

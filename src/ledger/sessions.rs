@@ -6,6 +6,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{FromRow, QueryBuilder, Row, Sqlite};
 
 use super::budgets::StoredCap;
+use super::evidence::{self, StoredFinding, WorkCounts};
 use super::labels::Tags;
 use super::record::{Record, Session, SessionSource};
 use super::rows;
@@ -27,6 +28,8 @@ pub struct SessionSummary {
     pub totals: Totals,
     /// The store knows only the session's own cap: see [`Self::under`].
     pub budget_usd: Option<Usd>,
+    pub work: WorkCounts,
+    pub findings: Vec<StoredFinding>,
     #[serde(skip)]
     cap: StoredCap,
 }
@@ -160,10 +163,10 @@ fn summaries(choose: impl FnOnce(&mut QueryBuilder<Sqlite>)) -> QueryBuilder<Sql
         "SELECT session, owner, source, coalesce(s.tags, '{}') AS tags, first_at, last_at,
             cap, cap_is_granted, cap_set_at, ",
     );
-    query.push(SUMS).push(" FROM (");
+    query.push(format_args!("{}, {SUMS} FROM (", evidence::COLUMNS));
     choose(&mut query);
     query.push(
-        ") LEFT JOIN sessions s USING (session, owner)
+        ") chosen LEFT JOIN sessions s USING (session, owner)
         LEFT JOIN session_budgets USING (session, owner) LEFT JOIN totals t USING (session, owner)
         GROUP BY session, owner ORDER BY last_at DESC, session, owner",
     );
@@ -181,6 +184,8 @@ impl FromRow<'_, SqliteRow> for SessionSummary {
             last_at: rows::optional_time(row, "last_at")?,
             totals: Totals::from_row(row)?,
             budget_usd: rows::amount(row, "cap")?,
+            work: rows::json(row, "work")?,
+            findings: rows::json(row, "findings")?,
             cap: StoredCap::read(row)?,
         })
     }

@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::budgets::CapChange;
+use super::evidence::Sighting;
 use super::presence::Presence;
 use super::queue::{Change, Health, Queue};
 use super::record::Record;
@@ -59,6 +60,11 @@ impl Ledger {
     /// Queues `record` and goes on.
     pub fn submit(&self, record: Record) {
         self.0.push(Some(Change::Record(record)), None);
+    }
+
+    /// Like [`Self::submit`]. It is durable by the time that any later record is.
+    pub fn submit_evidence(&self, sighting: Sighting) {
+        self.0.push(Some(Change::Evidence(sighting)), None);
     }
 
     /// Queues `record` and waits, a second at most, until it is durable. True if it is.
@@ -158,8 +164,10 @@ impl Shared {
             rows::insert(&self.store.pool, process, records).await?;
         }
         for change in changes {
-            if let Change::Cap(cap) = &**change {
-                cap.write(&self.store.pool).await?;
+            match &**change {
+                Change::Cap(cap) => cap.write(&self.store.pool).await?,
+                Change::Evidence(sighting) => sighting.write(&self.store.pool).await?,
+                Change::Record(_) => {}
             }
         }
         Ok(())

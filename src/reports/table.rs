@@ -4,6 +4,7 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use super::line::brief;
 use super::summary::{FIGURES, Summary, figures};
+use super::work;
 
 const COLUMNS: [&str; FIGURES] = [
     "calls",
@@ -31,6 +32,7 @@ pub fn summary(summary: &Summary) -> String {
     let mut paragraphs = vec![plain_table(&header, cells, |column| column >= headings.len())];
     if let Summary::Session(session) = summary {
         paragraphs.extend(session.budget_usd.map(|cap| format!("Its budget is ${cap}.")));
+        paragraphs.extend([work::work(session), work::findings(session)].into_iter().flatten());
     }
     if rows.iter().any(|(_, totals)| totals.unpriced_requests > 0) {
         let advice = "Unpriced calls are not in the cost. To price later ones, add their model under [prices].";

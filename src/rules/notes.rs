@@ -1,17 +1,72 @@
-//! What the notes say.
-//!
-//! Each stays under 80 words and names no example file: examples leak into unrelated tasks, and
-//! long notes make models worse. Any change here costs running conversations their prompt cache.
+//! From what the rules made of a request to edits of its body.
 
-pub const CLEANUP: &str = "[Note: this request is a file cleanup, not a coding task, so make no \
-    source edits and write or run no tests. List the targets first, and wait for approval if the \
-    user asks you to. Leave out whatever the user protects, even when it matches. If a target does \
-    not exist, say so. Where the user's words differ from this note, they win.]\n\n";
+use std::collections::BTreeMap;
 
-pub const CONFIRMATION: &str = "[Note: the user has approved the plan that you just proposed. \
-    Carry out that plan and nothing more, without asking again.]\n\n";
+use super::Mode;
+use super::phrases::Reason;
+use crate::agents::Dialogue;
+use crate::wire::Edit;
 
-pub const CONFIRMED_CLEANUP: &str = "[Note: the user has approved the plan that you just proposed. \
-    Carry out that plan and nothing more, without asking again. This is still a file cleanup, so \
-    make no source edits and write or run no tests. Leave out whatever the user protects, even when \
-    it matches. If a target does not exist, say so.]\n\n";
+/// By an index into the dialogue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    BeforeWords(usize),
+    AfterResult(usize),
+}
+
+/// What one rule made of one place.
+#[derive(Debug)]
+pub struct Verdict<'r> {
+    pub rule: &'r str,
+    pub mode: Mode,
+    pub place: Place,
+    /// Without its brackets. `None` if the rule's condition does not hold.
+    pub note: Option<String>,
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub edits: Vec<Edit>,
+    /// The rules whose text is in the request, each once.
+    pub injected: Vec<String>,
+    /// The rules that fired but only observe, each once.
+    pub observed: Vec<String>,
+}
+
+impl Verdict<'_> {
+    /// Exactly what is added to the request, if the rule injects.
+    pub fn text(&self) -> Option<String> {
+        self.note.as_ref().map(|note| match self.place {
+            Place::BeforeWords(_) => format!("[Note: {note}]\n\n"),
+            Place::AfterResult(_) => format!("\n\n[Note: {note}]"),
+        })
+    }
+}
+
+impl Notes {
+    pub fn of(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> Self {
+        let edit = |place, text: &str| match place {
+            Place::BeforeWords(turn) => Some(dialogue.human.get(turn)?.prepend(text)),
+            Place::AfterResult(action) => dialogue.actions.get(action)?.append(text),
+        };
+        let (mut notes, mut texts) = (Self::default(), BTreeMap::<Place, String>::new());
+        for (verdict, text) in
+            verdicts.iter().filter_map(|verdict| Some((verdict, verdict.text()?)))
+        {
+            let names = match verdict.mode {
+                Mode::Observe => &mut notes.observed,
+                Mode::Inject if edit(verdict.place, "").is_some() => {
+                    texts.entry(verdict.place).or_default().push_str(&text);
+                    &mut notes.injected
+                }
+                Mode::Inject | Mode::Off => continue,
+            };
+            if !names.iter().any(|name| name == verdict.rule) {
+                names.push(verdict.rule.to_owned());
+            }
+        }
+        notes.edits = texts.into_iter().filter_map(|(place, text)| edit(place, &text)).collect();
+        notes
+    }
+}

@@ -1,23 +1,34 @@
-//! Text as sentences of words, and lists of phrases to look for in them.
+//! Lists of phrases to look for among words, and the vocabularies that are made of them.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
-/// A list of phrases, written as one string with commas between them.
+/// Folded, as the text is: in lower case and without apostrophes.
+#[derive(Clone, Debug, Default)]
 pub struct Phrases {
-    source: &'static str,
-    by_first_word: OnceLock<HashMap<&'static str, Vec<Vec<&'static str>>>>,
+    by_first_word: HashMap<String, Vec<Vec<String>>>,
 }
 
 impl Phrases {
-    pub const fn new(source: &'static str) -> Self {
-        Self { source, by_first_word: OnceLock::new() }
+    /// From phrases with commas between them.
+    pub fn new(list: &str) -> Self {
+        let mut phrases = Self::default();
+        list.split(',').for_each(|phrase| phrases.add(phrase));
+        phrases
+    }
+
+    pub fn add(&mut self, phrase: &str) {
+        let folded = phrase.to_lowercase().replace(['\'', '’'], "");
+        let words: Vec<String> = folded.split_whitespace().map(str::to_owned).collect();
+        if let Some(first) = words.first() {
+            self.by_first_word.entry(first.clone()).or_default().push(words);
+        }
     }
 
     /// What follows the longest phrase that `words` begin with.
     pub fn strip<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
-        let candidates = self.by_first_word.get_or_init(|| self.index()).get(words.first()?)?;
-        let matching = candidates.iter().filter(|phrase| words.starts_with(phrase));
+        let candidates = self.by_first_word.get(*words.first()?)?.iter();
+        let matching = candidates
+            .filter(|phrase| words.get(..phrase.len()).is_some_and(|start| start == *phrase));
         Some(&words[matching.map(Vec::len).max()?..])
     }
 
@@ -45,66 +56,50 @@ impl Phrases {
     pub fn occurs_in(&self, words: &[&str]) -> bool {
         self.position(words).is_some()
     }
+}
 
-    fn index(&self) -> HashMap<&'static str, Vec<Vec<&'static str>>> {
-        let mut index = HashMap::<_, Vec<_>>::new();
-        for phrase in self.source.split(',') {
-            let words: Vec<_> = phrase.split_whitespace().collect();
-            if let Some(first) = words.first() {
-                index.entry(*first).or_default().push(words);
+/// Words that decided a trigger, and what they were taken for.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Reason {
+    pub words: String,
+    pub meaning: &'static str,
+}
+
+/// Named lists, each of which an operator can add to.
+pub trait Lists: Clone + Default {
+    const NAMES: &[&str];
+
+    fn list_mut(&mut self, name: &str) -> Option<&mut Phrases>;
+}
+
+/// Declares a `Vocabulary` of such lists, from a TOML source with a string for each.
+macro_rules! vocabulary {
+    ($source:expr; $($list:ident,)*) => {
+        #[derive(Clone, Debug)]
+        pub struct Vocabulary {
+            $(pub $list: $crate::rules::phrases::Phrases,)*
+        }
+
+        impl Default for Vocabulary {
+            fn default() -> Self {
+                // A test holds the source to the names.
+                let table: toml::Table = $source.parse().unwrap_or_default();
+                let list = |name| table.get(name).and_then(toml::Value::as_str).unwrap_or_default();
+                Self { $($list: $crate::rules::phrases::Phrases::new(list(stringify!($list))),)* }
             }
         }
-        index
-    }
-}
 
-/// The word that stands for any pause inside a sentence: a comma, colon, dash or bracket.
-pub const PAUSE: &str = ",";
+        impl $crate::rules::phrases::Lists for Vocabulary {
+            const NAMES: &[&str] = &[$(stringify!($list)),*];
 
-#[derive(Debug, Default)]
-pub struct Sentence<'w> {
-    pub words: Vec<&'w str>,
-    pub is_question: bool,
-}
-
-/// What a text says in its own voice, without fenced and quoted lines. In lower case and without
-/// apostrophes, so that "Don't" and "dont" are one word.
-pub fn fold(text: &str) -> String {
-    let lines = text.split("```").step_by(2).flat_map(str::lines);
-    let said: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('>')).collect();
-    said.join("\n").to_lowercase().replace("**", "").replace(['\'', '’', '‘', '\u{fe0f}'], "")
-}
-
-/// Splits folded text. Paths and globs stay whole, and list markers are dropped.
-pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
-    const WRAPPING: [char; 7] = ['"', '`', '“', '”', '(', ')', '|'];
-    const CLOSING: [char; 7] = ['.', '!', '?', '…', ',', ';', ':'];
-
-    let mut sentences = Vec::new();
-    for line in folded.lines() {
-        let mut sentence = Sentence::default();
-        for token in line.split_whitespace() {
-            let bare = token.trim_start_matches(WRAPPING);
-            let word = bare.trim_end_matches(|c| WRAPPING.contains(&c) || CLOSING.contains(&c));
-            let closing = &bare[word.len()..];
-            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•".contains(c));
-            if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
-                sentence.words.extend(sentence.words.first().map(|_| PAUSE));
-            }
-            if !(matches!(word, "" | "-" | "--" | "–" | "—")
-                || is_marker && sentence.words.is_empty())
-            {
-                sentence.words.push(word);
-            }
-            if closing.contains(['.', '!', '?', '…']) && token != "." {
-                sentence.is_question = closing.contains('?');
-                sentences.push(std::mem::take(&mut sentence));
-            } else if closing.contains([',', ';', ':', ')']) && !sentence.words.is_empty() {
-                sentence.words.push(PAUSE);
+            fn list_mut(&mut self, name: &str) -> Option<&mut $crate::rules::phrases::Phrases> {
+                match name {
+                    $(stringify!($list) => Some(&mut self.$list),)*
+                    _ => None,
+                }
             }
         }
-        sentences.push(sentence);
-    }
-    sentences.retain(|sentence| !sentence.words.is_empty());
-    sentences
+    };
 }
+
+pub(super) use vocabulary;

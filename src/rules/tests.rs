@@ -1,44 +1,57 @@
+use std::sync::LazyLock;
+
 use serde_json::Value;
 
+use super::cleanup::Job;
 use super::*;
 
-/// Prints and gives precision and recall. `cargo test --lib corpus -- --nocapture` shows them.
-fn score(corpus: &str, label: &str, fires: impl Fn(&Value) -> bool) -> (f64, f64) {
-    let (mut hits, mut firings, mut wanted) = (0, 0, 0);
-    for line in corpus.lines() {
-        let case: Value = serde_json::from_str(line).unwrap();
-        let (fires, should) = (fires(&case), case[label] == true);
-        if fires != should {
-            println!("{}: {line}", if fires { "wrong" } else { "missed" });
+static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
+
+fn is_cleanup(text: &str) -> bool {
+    cleanup::read(text, &RULES.cleanup.vocabulary.lists).0 == Job::Cleanup
+}
+
+/// Holds each set in `tests/corpus/` whose name begins with `name` to the bar.
+/// `cargo test --lib corpus -- --nocapture` shows the figures.
+fn score(name: &str, label: &str, fires: impl Fn(&Value) -> bool) {
+    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus")).unwrap();
+    let sets: Vec<_> = folder
+        .flatten()
+        .filter(|file| file.file_name().to_string_lossy().starts_with(name))
+        .collect();
+    assert!(!sets.is_empty());
+    for set in sets {
+        let (mut hits, mut firings, mut wanted) = (0, 0, 0);
+        for line in std::fs::read_to_string(set.path()).unwrap().lines() {
+            let case: Value = serde_json::from_str(line).unwrap();
+            let (fires, should) = (fires(&case), case[label] == true);
+            hits += u32::from(fires && should);
+            firings += u32::from(fires);
+            wanted += u32::from(should);
         }
-        hits += u32::from(fires && should);
-        firings += u32::from(fires);
-        wanted += u32::from(should);
+        let figures = format!(
+            "{}: {hits} right of {firings} fired, and of {wanted} that should have",
+            set.file_name().display()
+        );
+        println!("{figures}");
+        assert!(hits * 100 >= firings * 97 && hits * 100 >= wanted * 80, "{figures}");
     }
-    println!("{label}: {hits} right of {firings} fired, and of {wanted} that should have");
-    (f64::from(hits) / f64::from(firings), f64::from(hits) / f64::from(wanted))
 }
 
 fn confirms(proposal: &str, reply: &str) -> bool {
-    confirmation::approved_plan(reply, || Some(proposal.to_owned())).is_some()
+    confirmation::read(reply, || Some(proposal.to_owned()), &RULES.confirmation.vocabulary.lists).0
 }
 
 #[test]
 fn cleanup_is_precise_on_the_corpus() {
-    let (precision, recall) =
-        score(include_str!("../../tests/corpus/intent.jsonl"), "cleanup", |case| {
-            cleanup::job(case["text"].as_str().unwrap()) == Job::Cleanup
-        });
-    assert!(precision >= 0.95 && recall >= 0.5, "precision {precision}, recall {recall}");
+    score("intent", "cleanup", |case| is_cleanup(case["text"].as_str().unwrap()));
 }
 
 #[test]
 fn confirmation_is_precise_on_the_corpus() {
-    let (precision, recall) =
-        score(include_str!("../../tests/corpus/confirmation.jsonl"), "replay", |case| {
-            confirms(case["assistant"].as_str().unwrap(), case["reply"].as_str().unwrap())
-        });
-    assert!(precision >= 0.95 && recall >= 0.5, "precision {precision}, recall {recall}");
+    score("confirmation", "replay", |case| {
+        confirms(case["assistant"].as_str().unwrap(), case["reply"].as_str().unwrap())
+    });
 }
 
 #[test]
@@ -58,7 +71,7 @@ fn plain_cleanups_are_caught() {
         "Delete everything in the tmp directory and free disk space.",
         "Clear my npm and yarn caches.",
     ] {
-        assert_eq!(cleanup::job(text), Job::Cleanup, "{text}");
+        assert!(is_cleanup(text), "{text}");
     }
 }
 
@@ -92,7 +105,7 @@ fn near_misses_are_left_alone() {
         "Clean up the config file.",
         "clean up this file",
     ] {
-        assert_ne!(cleanup::job(text), Job::Cleanup, "{text}");
+        assert!(!is_cleanup(text), "{text}");
     }
 }
 
@@ -129,9 +142,32 @@ fn a_yes_needs_one_plan_and_no_condition() {
 }
 
 #[test]
-fn notes_are_short_and_bracketed() {
-    for note in [notes::CLEANUP, notes::CONFIRMATION, notes::CONFIRMED_CLEANUP] {
-        assert!(note.split_whitespace().count() < 80, "{note}");
-        assert!(note.starts_with('[') && note.ends_with("]\n\n"), "{note}");
+fn notes_are_short_and_stand_in_the_manual() {
+    let words = |text: &str| {
+        text.split_whitespace().filter(|word| *word != ">").collect::<Vec<_>>().join(" ")
+    };
+    let manual = words(include_str!("../../docs/rules.md"));
+    let tables = toml::Table::try_from(&*RULES).unwrap();
+    let texts = tables
+        .values()
+        .flat_map(|rule| rule.as_table().unwrap().values())
+        .filter_map(toml::Value::as_str);
+    let notes: Vec<&str> = texts.filter(|text| text.contains(' ')).collect();
+    assert_eq!(notes.len(), 9);
+    for note in notes {
+        assert!(note.split_whitespace().count() < 80 && manual.contains(&words(note)), "{note}");
+    }
+}
+
+#[test]
+fn each_vocabulary_has_exactly_the_lists_of_its_file() {
+    use phrases::Lists;
+    let vocabularies = [
+        (cleanup::Vocabulary::NAMES, include_str!("cleanup/vocabulary.toml")),
+        (confirmation::Vocabulary::NAMES, include_str!("confirmation/vocabulary.toml")),
+    ];
+    for (names, source) in vocabularies {
+        let table: toml::Table = source.parse().unwrap();
+        assert!(table.len() == names.len() && names.iter().all(|name| table[*name].is_str()));
     }
 }

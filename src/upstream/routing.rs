@@ -20,6 +20,8 @@ pub struct Needs<'a> {
     pub session: Option<&'a str>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
+    /// Under `run`: which of the upstreams in its own settings the agent meant.
+    pub detour: Option<usize>,
     /// What in the call bars it from upstreams that have their own key.
     pub unfit_for_own_key: Option<&'a str>,
 }
@@ -50,7 +52,8 @@ impl Upstreams {
     /// In the file's order, and never none.
     pub(super) fn candidates(&self, needs: Needs<'_>) -> Result<Vec<Candidate>, ErrorReply> {
         let can_answer = |upstream: &&Arc<Upstream>| {
-            needs.model.is_none_or(|model| upstream.serves(model))
+            upstream.settings.choice.takes(needs.detour)
+                && needs.model.is_none_or(|model| upstream.serves(model))
                 && (needs.dialect_is_guess || upstream.speaks(needs.dialect))
         };
         let mut candidates = Vec::new();

@@ -10,7 +10,7 @@ use super::json::Json;
 use super::usage::{Counts, Usage, estimate_tokens};
 use crate::money::parse_dollars;
 
-/// What is known of one attempt's answer so far. Cheap to clone.
+/// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     /// Dollars, if the upstream said what it charged.
@@ -18,6 +18,7 @@ pub struct Progress {
     pub service_tier: Option<Arc<str>>,
     /// The id by which a later request can go on from this answer, in a dialect that allows it.
     pub response_id: Option<Arc<str>>,
+    pub(super) closing: Closing,
     pub(super) counts: Counts,
     /// Whether the model has stopped.
     pub(super) is_concluded: bool,
@@ -30,7 +31,44 @@ pub struct Progress {
     pub(super) choices_finished: u128,
 }
 
+/// How an answer ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Closing {
+    /// At least the last [`Progress::TEXT_KEPT`] bytes.
+    text: String,
+    /// It calls a tool, or was cut short by a limit.
+    pub goes_on: bool,
+}
+
+impl Closing {
+    pub fn add(&mut self, text: Json<'_>) {
+        self.text.push_str(&text.text().unwrap_or_default());
+        if self.text.len() > 2 * Progress::TEXT_KEPT {
+            self.text = self
+                .text
+                .split_off(self.text.floor_char_boundary(self.text.len() - Progress::TEXT_KEPT));
+        }
+    }
+
+    pub fn clear_text(&mut self) {
+        self.text.clear();
+    }
+}
+
 impl Progress {
+    pub const TEXT_KEPT: usize = 4096;
+
+    /// The end of its text, if it hands the conversation back to the human.
+    pub fn final_text(&self) -> Option<&str> {
+        (!self.closing.goes_on).then_some(&self.closing.text)
+    }
+
+    /// All that its cost depends on, which is cheap to copy.
+    pub fn without_text(&self) -> Self {
+        let (service_tier, response_id) = (self.service_tier.clone(), self.response_id.clone());
+        Self { service_tier, response_id, closing: Closing::default(), ..*self }
+    }
+
     /// The usage, and whether any of it had to be estimated.
     pub fn usage(&self, estimated_input: u64) -> (Usage, bool) {
         let mut usage = self.counts.usage();

@@ -5,11 +5,13 @@ mod assemble;
 pub use assemble::assemble;
 use serde_json::{Map, Value};
 
-use super::answer::Progress;
+use super::answer::{Closing, Progress};
 use super::dialect::{Dialect, Meaning};
 use super::error::Reported;
+use super::history::{History, Item};
 use super::json::{self, Json};
 use super::sse::Event;
+use super::turn::Role;
 
 const BODY_KEYS: [&str; 4] = ["error", "choices", "usage", "service_tier"];
 
@@ -41,6 +43,18 @@ impl Dialect for Chat {
 
     fn streams_usage_on_request(&self) -> bool {
         true
+    }
+
+    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+        if item.role.raw() == r#""tool""# {
+            return history.add_result(item.call_id, None, item.content);
+        }
+        history.add_message(Role::read(item.role), item.content);
+        item.tool_calls.for_each(["id", "function", "custom"], |[id, function, custom]| {
+            let [name, arguments, input] =
+                function.or(custom).fields(["name", "arguments", "input"]);
+            history.add_call(id, name, arguments.or(input));
+        });
     }
 
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
@@ -93,7 +107,7 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
     let mut read = Choices::default();
     let keys = ["index", "delta", "message", "text", "finish_reason", "error"];
     choices.for_each(keys, |[index, delta, message, text, finish, error]| {
-        let (len, is_content) = read_message(delta.or(message));
+        let (len, is_content) = read_message(delta.or(message), &mut progress.closing);
         progress.content_len += len + text.text_len();
         let choice = 1 << (index.count().unwrap_or(0) % u128::BITS);
         let has_begun = is_content || text.text_len() > 0;
@@ -107,7 +121,9 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
             Some(reason) if FAILED_FINISHES.contains(&reason) => {
                 read.error.get_or_insert_with(|| failed_finish(reason));
             }
-            Some(_) => {
+            Some(reason) => {
+                // Of several choices, none is known to be the answer.
+                progress.closing.goes_on |= reason != "stop" || choice != 1;
                 progress.choices_begun |= choice;
                 progress.choices_finished |= choice;
             }
@@ -117,7 +133,7 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
 }
 
 /// The length of what a delta or message says, and whether it says anything.
-fn read_message(message: Json<'_>) -> (usize, bool) {
+fn read_message(message: Json<'_>, closing: &mut Closing) -> (usize, bool) {
     let [content, refusal, reasoning, reasoning_content, calls, function, audio, images] = message
         .fields([
             "content",
@@ -134,9 +150,11 @@ fn read_message(message: Json<'_>) -> (usize, bool) {
     };
     let mut len = content.text_len() + refusal.text_len() + call_len(function);
     len += reasoning.text_len().max(reasoning_content.text_len());
+    closing.add(content);
     let mut has_parts = audio.is_object();
     calls.for_each(["function"], |[function]| {
         len += call_len(function);
+        closing.goes_on = true;
         has_parts = true;
     });
     for parts in [content, images] {

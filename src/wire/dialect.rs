@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::answer::Progress;
 use super::error::{ErrorReply, Reported};
+use super::history::{History, Item};
 use super::json::Json;
 use super::sse::Event;
 
@@ -57,6 +58,9 @@ pub trait Dialect: Debug + Sync {
     fn signs_thinking(&self) -> bool {
         false
     }
+
+    /// Adds one entry of a request's conversation to `history`.
+    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>);
 
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning;
 

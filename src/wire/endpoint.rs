@@ -50,6 +50,10 @@ impl Endpoint {
         Self { takes_notes: true, ..Self::plain(path, dialect) }
     }
 
+    pub fn with_rules() -> impl Iterator<Item = &'static Self> {
+        ENDPOINTS.iter().filter(|endpoint| endpoint.takes_notes)
+    }
+
     pub fn counter_at(path: &str) -> Option<&'static Self> {
         COUNTERS.iter().find(|counter| path.strip_prefix("/v1/") == Some(counter.path))
     }

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
+use super::history::{History, Item};
 use super::json::{self, Json};
 use super::sse::Event;
+use super::turn::Role;
 use super::usage::Tokens;
 
 const COUNT_KEYS: [&str; 4] =
@@ -36,6 +38,31 @@ impl Dialect for Messages {
         true
     }
 
+    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+        let (role, mut texts, mut calls) = (Role::read(item.role), Vec::new(), Vec::new());
+        if item.content.is_string() {
+            return history.add_message(role, item.content);
+        }
+        let keys = ["type", "text", "id", "name", "input", "tool_use_id", "is_error", "content"];
+        item.content.for_each(keys, |[kind, text, id, name, input, call, is_error, content]| {
+            match kind.raw() {
+                r#""tool_use""# => calls.push((id, name, input)),
+                r#""tool_result""# => {
+                    history.add_result(
+                        call,
+                        (!is_error.is_null_or_absent()).then(|| is_error.is_true()),
+                        content,
+                    );
+                }
+                _ => texts.extend(history.text(kind, text)),
+            }
+        });
+        history.add_turn(role, texts);
+        for (id, name, input) in calls {
+            history.add_call(id, name, input);
+        }
+    }
+
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
         let keys = ["type", "error", "message", "delta", "content_block", "usage"];
         let Ok([kind, error, message, delta, block, usage]) = json::read_object(&event.data, keys)
@@ -50,12 +77,14 @@ impl Dialect for Messages {
             "message_delta" => {
                 read_usage(usage, progress);
                 progress.has_closing_counts |= usage.get("output_tokens").count() > Some(0);
-                progress.is_concluded |= delta.get("stop_reason").is_string();
+                read_stop(delta.get("stop_reason"), progress);
             }
             "content_block_start" | "content_block_delta" => {
                 let parts = delta.or(block).fields(["text", "thinking", "partial_json"]);
                 let len: usize = parts.iter().map(|part| part.text_len()).sum();
                 progress.content_len += len;
+                progress.closing.add(parts[0]);
+                progress.closing.goes_on |= block.get("type").raw() == r#""tool_use""#;
                 if len > 0 {
                     return Meaning::Content;
                 }
@@ -71,11 +100,15 @@ impl Dialect for Messages {
     }
 
     fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
-        let [error, usage, content] = answer.fields(["error", "usage", "content"]);
+        let [error, usage, content, stop] =
+            answer.fields(["error", "usage", "content", "stop_reason"]);
+        read_stop(stop, progress);
         read_usage(usage, progress);
         progress.conclude();
         content.for_each(["text", "thinking", "input"], |[text, thinking, input]| {
             progress.content_len += text.text_len() + thinking.text_len() + input.raw().len();
+            progress.closing.add(text);
+            progress.closing.goes_on |= !input.is_absent();
         });
         Reported::read(error)
     }
@@ -94,6 +127,13 @@ impl Dialect for Messages {
             _ => "api_error",
         });
         json!({"type": "error", "error": {"type": kind, "message": error.message, "code": error.code}})
+    }
+}
+
+fn read_stop(reason: Json<'_>, progress: &mut Progress) {
+    if let Some(reason) = reason.text() {
+        progress.is_concluded = true;
+        progress.closing.goes_on |= !matches!(&*reason, "end_turn" | "stop_sequence");
     }
 }
 

@@ -7,12 +7,10 @@ use memchr::memmem;
 use serde_json::error::Category;
 
 use super::endpoint::Endpoint;
+use super::history::{History, Item};
 use super::json::{self, Json};
-use super::turn::{Role, Turn};
+use super::turn::Role;
 use super::usage::estimate_tokens;
-
-/// More turns than any context window holds; the rest go unread, which bounds the view's memory.
-const MAX_TURNS: usize = 50_000;
 
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
@@ -28,7 +26,7 @@ pub struct Request<'a> {
     /// Empty if the request names none.
     pub model: String,
     pub streamed: bool,
-    pub turns: Vec<Turn<'a>>,
+    pub history: History<'a>,
     pub(super) document: &'a str,
     pub(super) members: Members<'a>,
 }
@@ -65,26 +63,23 @@ impl<'a> Request<'a> {
         if json::nests_deeper_than(document, MAX_DEPTH) {
             return Err(Malformed::TooDeep);
         }
-        let mut turns = Vec::new();
-        let history = endpoint.dialect.history_key();
-        let list = (history, ["role", "content"]);
-        let members =
-            json::read_object_and_list(document, Members::KEYS, list, |[role, content]| {
-                if let Some(role) = Role::read(role).filter(|_| turns.len() < MAX_TURNS) {
-                    turns.extend(Turn::read(document, role, content));
-                }
-            });
+        let (mut history, dialect) = (History::of(document), endpoint.dialect);
+        let list = (dialect.history_key(), Item::KEYS);
+        let members = json::read_object_and_list(document, Members::KEYS, list, |members| {
+            dialect.read_item(Item::new(members), &mut history);
+        });
         // A history of another shape is the upstream's to judge, unless it is one plain string.
         let members = Members::new(members.or_else(|_| {
-            let [lone] = json::read_object(document, [history])?;
-            if lone.is_string() && endpoint.dialect.takes_lone_prompt() {
-                turns.extend(Turn::read(document, Role::User, lone));
+            let [lone] = json::read_object(document, [dialect.history_key()])?;
+            if lone.is_string() && dialect.takes_lone_prompt() {
+                history.add_message(Some(Role::User), lone);
             }
             json::read_object(document, Members::KEYS)
         })?);
+        history.offers_tools |= members.tools.raw().contains('{');
         let model = members.model.text().unwrap_or_default();
         let model = model[..model.floor_char_boundary(MAX_MODEL_LEN)].to_owned();
-        Ok(Self { endpoint, model, streamed: members.stream.is_true(), turns, document, members })
+        Ok(Self { endpoint, model, streamed: members.stream.is_true(), history, document, members })
     }
 
     /// The stored answer that this request goes on from.

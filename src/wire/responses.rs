@@ -5,11 +5,23 @@ use serde_json::{Value, json};
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{Advice, ErrorReply, Reported};
+use super::history::{History, Item};
 use super::json::{self, Json};
 use super::sse::Event;
+use super::turn::Role;
 
 const USAGE_KEYS: [&str; 4] =
     ["input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"];
+
+/// The kinds of item that the client, and not the upstream, carries out.
+const CLIENTS_CALLS: [&str; 6] = [
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "shell_call",
+    "apply_patch_call",
+    "computer_call",
+];
 
 #[derive(Debug)]
 pub struct Responses;
@@ -35,6 +47,20 @@ impl Dialect for Responses {
         true
     }
 
+    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+        let kind = item.kind.text().unwrap_or_default();
+        if CLIENTS_CALLS.contains(&&*kind) {
+            // A built-in tool is known by its type.
+            history.add_call(item.call_id, item.name.or(item.kind), item.arguments);
+        } else if kind.strip_suffix("_output").is_some_and(|call| CLIENTS_CALLS.contains(&call)) {
+            history.add_result(item.call_id, None, item.output);
+        } else if kind == "additional_tools" {
+            history.offers_tools = true;
+        } else {
+            history.add_message(Role::read(item.role), item.content);
+        }
+    }
+
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
         let keys = ["type", "error", "delta", "item", "response"];
         let Ok([kind, error, delta, item, response]) = json::read_object(&event.data, keys) else {
@@ -57,12 +83,16 @@ impl Dialect for Responses {
             "error" | "response.error" => Meaning::Error { error: event.as_error(), raised: false },
             // Hosted tools, and upstreams that send no deltas, show their work only here.
             "response.output_item.done" if item.get("type").raw() != r#""reasoning""# => {
+                read_output(item.fields(["type", "content"]), progress);
                 Meaning::Content
             }
             "response.audio.delta" | "response.image_generation_call.partial_image" => {
                 Meaning::Content
             }
-            _ if delta.text_len() > 0 => {
+            kind if delta.text_len() > 0 => {
+                if kind == "response.output_text.delta" {
+                    progress.closing.add(delta);
+                }
                 progress.content_len += delta.text_len();
                 Meaning::Content
             }
@@ -106,12 +136,14 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported
     progress.response_id = id.text().map(Into::into);
     progress.counts.read_openai(usage, USAGE_KEYS);
     progress.conclude();
+    progress.closing.goes_on |= status.raw() == r#""incomplete""#;
     progress.read_cost(usage);
     progress.read_service_tier(tier);
 
     let (mut len, mut searches) = (0, 0);
     output.for_each(["type", "content", "summary", "arguments", "input"], |item| {
         let [kind, content, summary, arguments, input] = item;
+        read_output([kind, content], progress);
         searches += u64::from(kind.raw() == r#""web_search_call""#);
         len += arguments.text_len() + input.text_len();
         for parts in [content, summary] {
@@ -121,6 +153,16 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported
     progress.content_len = progress.content_len.max(len);
     progress.counts.web_searches.0 = searches;
     Reported::read(error).or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
+}
+
+/// A whole message takes the place of its deltas, and of any message before it.
+fn read_output([kind, content]: [Json<'_>; 2], progress: &mut Progress) {
+    let kind = kind.text().unwrap_or_default();
+    progress.closing.goes_on |= CLIENTS_CALLS.contains(&&*kind);
+    if kind == "message" && content.raw().contains('{') {
+        progress.closing.clear_text();
+        content.for_each(["text"], |[text]| progress.closing.add(text));
+    }
 }
 
 fn unexplained_failure() -> Reported {

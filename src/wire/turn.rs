@@ -1,4 +1,4 @@
-//! A conversation, the same in every dialect, borrowed from the request.
+//! What is said in a conversation, the same in every dialect, borrowed from the request.
 
 use std::borrow::Cow;
 
@@ -20,16 +20,9 @@ pub struct Turn<'a> {
     pub texts: Vec<Text<'a>>,
 }
 
-impl<'a> Turn<'a> {
-    /// Reads a message whose content is a string or a list of blocks. `None` if it has no text.
-    pub(super) fn read(document: &'a str, role: Role, content: Json<'a>) -> Option<Self> {
-        let mut texts = Vec::from_iter(Text::new(document, content));
-        content.for_each(["type", "text"], |[kind, text]| {
-            if matches!(kind.text().as_deref(), Some("text" | "input_text" | "output_text")) {
-                texts.extend(Text::new(document, text));
-            }
-        });
-        (!texts.is_empty()).then_some(Self { role, texts })
+impl Turn<'_> {
+    pub fn text(&self) -> String {
+        self.texts.iter().map(Text::unescape).collect::<Vec<_>>().join("\n\n")
     }
 }
 
@@ -51,26 +44,34 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    fn new(document: &'a str, string: Json<'a>) -> Option<Self> {
-        (string.text_len() > 0).then_some(Self { document, string })
+    pub(super) fn new(document: &'a str, string: Json<'a>) -> Option<Self> {
+        string.is_string().then_some(Self { document, string })
     }
 
     pub fn unescape(&self) -> Cow<'a, str> {
         self.string.text().unwrap_or_default()
     }
 
-    /// Without unescaping anything, so `opening` must need no escapes.
-    pub fn opens_with(&self, opening: &str) -> bool {
-        self.string.raw()[1..].starts_with(opening)
+    /// As it stands between its quotes, for a look that should not cost a copy.
+    pub fn escaped(&self) -> &'a str {
+        let quoted = self.string.raw();
+        &quoted[1..quoted.len() - 1]
+    }
+
+    pub fn append(&self, addition: &str) -> Edit {
+        self.insert_before(&self.escaped()[self.escaped().len()..], addition)
     }
 
     /// Inserts `addition` after the first `chars` characters of the unescaped text.
     pub fn insert(&self, chars: usize, addition: &str) -> Edit {
-        let quoted = self.string.raw();
-        let mut rest = &quoted[1..quoted.len() - 1];
+        let mut rest = self.escaped();
         for _ in 0..chars {
             rest = &rest[escaped_char_len(rest)..];
         }
+        self.insert_before(rest, addition)
+    }
+
+    fn insert_before(&self, rest: &str, addition: &str) -> Edit {
         let escaped = serde_json::Value::from(addition).to_string();
         Edit::replace(self.document, &rest[..0], escaped[1..escaped.len() - 1].to_owned())
     }

@@ -2,12 +2,13 @@
 
 use crate::support::*;
 
-const COMMANDS: [&str; 12] = [
+const COMMANDS: [&str; 13] = [
     "",
     "serve",
     "run",
     "spend",
     "check",
+    "explain",
     "completions",
     "keys",
     "keys create",

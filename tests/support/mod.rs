@@ -4,6 +4,7 @@ mod answer;
 pub mod history;
 mod home;
 mod process;
+pub mod talk;
 
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ pub use answer::{Answer, Ask, HEARTBEAT};
 pub use home::{Home, Output};
 pub use process::Gateway;
 pub use serde_json::{Value, json};
-pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream};
+pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, ToolUse};
 
 /// Short waits, and a price for model `m` at which the usual answer costs $0.003.
 pub const BASE_CONFIG: &str = r#"

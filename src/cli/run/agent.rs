@@ -52,7 +52,7 @@ impl Agent {
     pub fn start(command: &[OsString], environment: &Environment) -> Self {
         let program = command.first().cloned().unwrap_or_default();
         let mut process = Command::new(&program);
-        environment.apply(process.args(command.iter().skip(1)));
+        environment.apply(process.args(&environment.arguments).args(command.iter().skip(1)));
         Self(Running::start(&mut process).map_err(|cause| NotStarted {
             program: program.display().to_string(),
             cause: cause.to_string(),

@@ -2,27 +2,38 @@
 
 use std::env;
 use std::net::SocketAddr;
+use std::path::Path;
 
 use tokio::process::Command;
+use uuid::Uuid;
 
+use super::surroundings::Machine;
 use crate::access::StandIn;
-use crate::agents::{SDKS, Sdk};
+use crate::agents::{self, Launch, SDKS, Sdk};
 use crate::cli::Error;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::ledger;
 use crate::upstream::{BaseUrl, Choice, UpstreamSettings};
 
-/// How the agent's environment differs from ours.
+/// How the agent's command and environment differ from what it was given.
 pub struct Environment {
     pub stand_ins: Vec<StandIn>,
+    /// It admits a call that has it in its URL, for an agent whose key is in its own files.
+    pub pass: String,
+    pub arguments: Vec<String>,
     removed: Vec<String>,
     set: Vec<(&'static str, String)>,
+    /// Its temporary files last as long as this does.
+    _machine: Machine,
 }
 
-/// Unless an upstream is configured, each dialect goes where the agent would have sent it.
-pub fn choose_upstreams(config: &mut Config) -> Result<(), Error> {
+/// Unless an upstream is configured, each call goes where the agent would have sent it.
+fn choose_upstreams(config: &mut Config, detours: &[BaseUrl]) -> Result<(), Error> {
     if config.upstreams.iter().all(|upstream| upstream.choice == Choice::Nobody) {
         config.upstreams = SDKS.iter().map(agents_upstream).collect::<Result<_, _>>()?;
+        config
+            .upstreams
+            .extend(detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
     }
     for listener in ledger::listeners(&config.data_dir) {
         if config.upstreams.iter().any(|upstream| upstream.url.leads_to(listener)) {
@@ -44,11 +55,28 @@ fn agents_upstream(sdk: &Sdk) -> Result<UpstreamSettings, Error> {
 }
 
 impl Environment {
-    pub fn new(config: &Config, gateway: SocketAddr) -> Result<Self, Error> {
+    /// Also puts the agent's upstreams into `config`.
+    pub fn new(program: &Path, config: &mut Config, gateway: SocketAddr) -> Result<Self, Error> {
+        let pass = Uuid::new_v4().simple().to_string();
+        let mut machine = Machine::new(gateway, &pass);
+        let launch = agents::set_up(program)
+            .map_or_else(|| Ok(Launch::default()), |set_up| set_up(&mut machine));
+        let Launch { arguments, variables } = launch.map_err(|problem| {
+            Error::Usage(format!("cannot point {} at the gateway: {problem}", program.display()))
+        })?;
+        choose_upstreams(config, &machine.detours)?;
+
         // With these the agent could go round its cap.
         let upstream_keys = config.upstreams.iter().filter_map(|it| it.api_key_env.clone());
         let removed = upstream_keys.chain(TOKEN_VARIABLES.map(str::to_owned)).collect();
-        let mut environment = Self { stand_ins: Vec::new(), removed, set: Vec::new() };
+        let mut environment = Self {
+            stand_ins: Vec::new(),
+            pass,
+            arguments,
+            removed,
+            set: Vec::new(),
+            _machine: machine,
+        };
         for sdk in &SDKS {
             let base = format!("http://{gateway}{}", sdk.in_base);
             environment.set.extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
@@ -56,6 +84,7 @@ impl Environment {
                 environment.stand_in_for(sdk)?;
             }
         }
+        environment.set.extend(variables);
         // A proxy elsewhere could not reach the gateway.
         for [name, other] in [["NO_PROXY", "no_proxy"], ["no_proxy", "NO_PROXY"]] {
             let hosts = match env::var(name).or_else(|_| env::var(other)).unwrap_or_default().trim()

@@ -11,17 +11,17 @@ use crate::gateway::{Ending, Story};
 use crate::ledger::SessionSummary;
 use crate::money::Usd;
 use crate::reports;
+use crate::reports::work::{count, findings, work};
 
 pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
     let SessionSummary { id, totals, budget_usd, .. } = session;
-    let count = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let mut parts = vec![reports::line(totals)];
     if totals.possibly_billed() != Some(Usd::ZERO) && totals.cost() != Some(Usd::ZERO) {
         parts.push(format!("{} possibly billed", reports::brief(totals.possibly_billed())));
     }
     parts.extend([
-        count(story.calls, "call"),
-        count(story.absorbed, "failure") + " absorbed",
+        count(story.calls as u64, "call"),
+        count(story.absorbed as u64, "failure") + " absorbed",
         format!("session {id}"),
     ]);
     let ending = match (story.ending(), &story.refusal, &story.turned_away) {
@@ -42,7 +42,8 @@ pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
         (Ending::UpstreamFailed, ..) => "; its last call failed".to_owned(),
         (Ending::Ok, ..) => String::new(),
     };
-    parts.join(", ") + &ending
+    let clauses = [Some(parts.join(", ")), work(session), findings(session)];
+    clauses.into_iter().flatten().collect::<Vec<_>>().join("; ") + &ending
 }
 
 pub enum ReportFile {

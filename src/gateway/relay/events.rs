@@ -115,6 +115,9 @@ impl Events {
     async fn take_step(&mut self, step: Step) -> Bytes {
         if let State::Answering(stream) = &self.state {
             self.relay.tab.advance(stream.progress());
+            if let Step::Whole(_) = step {
+                self.relay.tab.witness(stream.progress());
+            }
             // The upstream's comments do not put off a heartbeat, since some clients ignore them.
             if mem::replace(&mut self.sent_with_data, stream.events_read()) < self.sent_with_data {
                 self.put_off_heartbeat();

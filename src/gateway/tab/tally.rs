@@ -35,7 +35,6 @@ impl Tally {
         Opening { id, request, session, key, tags, notes, .. }: Opening<'_>,
         now: Timestamp,
     ) -> Self {
-        let names = |rules: &[&str]| rules.iter().map(|rule| (*rule).to_owned()).collect();
         let record = Record {
             id: id.to_owned(),
             outcome: Outcome::Running,
@@ -55,8 +54,8 @@ impl Tally {
             upstream_request_id: None,
             response_id: None,
             attempts: Vec::new(),
-            rules: names(&notes.injected),
-            observed_rules: names(&notes.observed),
+            rules: notes.injected.clone(),
+            observed_rules: notes.observed.clone(),
             thinking_dropped: false,
             tokens: Tokens::default(),
             reasoning_tokens: 0,
@@ -105,7 +104,11 @@ impl Tally {
         self.note_head(failed.head.as_ref());
         self.note_failure(&failed.failure, billing != Billing::Nothing);
         if let Some(charge) = self.current.take().filter(|_| billing != Billing::Nothing) {
-            self.doubtful.push(Charge { progress: failed.progress.clone(), billing, ..charge });
+            self.doubtful.push(Charge {
+                progress: failed.progress.without_text(),
+                billing,
+                ..charge
+            });
         }
     }
 
@@ -117,7 +120,7 @@ impl Tally {
 
     pub fn advance(&mut self, progress: &Progress) {
         if let Some(current) = &mut self.current {
-            current.progress.clone_from(progress);
+            current.progress = progress.without_text();
         }
     }
 

@@ -48,6 +48,23 @@ pub enum Choice {
     Nobody,
     /// It is where the agent of a `run` would have sent these dialects.
     Agent,
+    /// The agent's own settings name it, as the one with this index.
+    Detour(usize),
+}
+
+impl Choice {
+    pub fn is_agents(self) -> bool {
+        matches!(self, Self::Agent | Self::Detour(_))
+    }
+
+    /// Whether it takes a call that the agent meant for this detour, or for none.
+    pub fn takes(self, detour: Option<usize>) -> bool {
+        match self {
+            Self::Operator | Self::Nobody => true,
+            Self::Agent => detour.is_none(),
+            Self::Detour(index) => detour == Some(index),
+        }
+    }
 }
 
 impl UpstreamSettings {
@@ -78,6 +95,10 @@ impl UpstreamSettings {
     pub fn of_agent(url: BaseUrl, dialects: &[&str]) -> Self {
         let dialects = Some(dialects.iter().map(|name| (*name).to_owned()).collect());
         Self { dialects, choice: Choice::Agent, ..Self::at(url) }
+    }
+
+    pub fn of_detour((index, url): (usize, BaseUrl)) -> Self {
+        Self { choice: Choice::Detour(index), ..Self::at(url) }
     }
 
     pub fn name(&self) -> String {

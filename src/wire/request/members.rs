@@ -37,6 +37,7 @@ members!(
     stream,
     stream_options,
     thinking,
+    tools,
     audio,
     n,
     max_tokens,

@@ -47,7 +47,7 @@ proptest! {
         let body = Bytes::from(format!(r#"{gap}{{"z":1.10,"{}":{gap}[{history}],"a":1e2}}{gap}"#, api.history_key()));
         let request = parse(api, &body).unwrap();
         let which = which.index(texts.len());
-        let text = request.turns[which].texts[0];
+        let text = request.history.turns[which].texts[0];
         let mut expected: Vec<char> = text.unescape().chars().collect();
         let place = place.index(expected.len() + 1);
 
@@ -67,7 +67,7 @@ fn half_a_surrogate_pair_is_one_character() {
     let body =
         Bytes::from(r#"{"messages":[{"role":"user","content":"\ud83d\u0041\ude00\ud83d\n."}]}"#);
     let request = parse(Api::Chat, &body).unwrap();
-    let text = request.turns[0].texts[0];
+    let text = request.history.turns[0].texts[0];
     assert_eq!(text.unescape(), "\u{fffd}A\u{fffd}\u{fffd}\n.");
     assert!(sent(&Payload::new(&body, &request, vec![text.insert(5, "!")])).contains(r"\n!."));
 }
@@ -119,7 +119,7 @@ fn thinking_is_dropped_only_where_that_would_change_something() {
 
 #[test]
 fn odd_but_well_formed_requests_are_read_as_far_as_they_can_be() {
-    let turns = |api, body: &str| parse(api, body.as_bytes()).unwrap().turns.len();
+    let turns = |api, body: &str| parse(api, body.as_bytes()).unwrap().history.turns.len();
     assert_eq!(turns(Api::Responses, r#"{"input":"hi"}"#), 1);
     assert_eq!(turns(Api::Chat, r#"{"messages":"hi","model":7}"#), 0);
     assert_eq!(

@@ -1,0 +1,102 @@
+//! Finds what the human typed among all that an agent sends in the user's name.
+
+use std::ops::Range;
+
+use super::profile::Mark;
+use super::profiles::pooled;
+use crate::wire::{Text, Turn};
+
+const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
+
+#[derive(Default)]
+pub struct UserMessage<'a> {
+    /// Without reminders, wrapping quotes or outer spaces.
+    pub words: String,
+    /// The text in which the words begin, and how many characters come before them.
+    pub start: Option<(Text<'a>, usize)>,
+    /// The mark of its last text that has one.
+    pub mark: Option<Mark>,
+}
+
+impl<'a> UserMessage<'a> {
+    pub fn read(turn: &Turn<'a>) -> Self {
+        let message = Self::gather(turn);
+        Self { words: unquote(message.words), ..message }
+    }
+
+    fn gather(turn: &Turn<'a>) -> Self {
+        let mut message = Self::default();
+        for text in &turn.texts {
+            let unescaped = text.unescape();
+            for range in outside_wrappers(&unescaped) {
+                let range = inside_envelope(&unescaped, range);
+                let part = unescaped[range.clone()].trim();
+                if let Some((_, mark)) =
+                    pooled(|it| it.openings).find(|(opening, _)| part.starts_with(opening))
+                {
+                    message.mark = Some(*mark);
+                    if *mark == Mark::SideCall {
+                        return message;
+                    }
+                    break;
+                }
+                message
+                    .start
+                    .get_or_insert_with(|| (*text, unescaped[..range.start].chars().count()));
+                message.words.extend([part, "\n\n"]);
+            }
+        }
+        message
+    }
+}
+
+/// The parts of `text`, none blank, that are outside wrapper elements and before any trailer.
+fn outside_wrappers(text: &str) -> Vec<Range<usize>> {
+    let trailers = pooled(|it| it.trailers)
+        .filter_map(|trailer| memchr::memmem::find(text.as_bytes(), trailer.as_bytes()));
+    let text = &text[..trailers.min().unwrap_or(text.len())];
+    let mut parts = Vec::new();
+    let mut from = 0;
+    while let Some(wrapper) = next_wrapper(text, from) {
+        parts.push(from..wrapper.start);
+        from = text.len() - text[wrapper.end..].trim_start().len();
+    }
+    parts.push(from..text.len());
+    parts.retain(|part| !text[part.clone()].trim().is_empty());
+    parts
+}
+
+/// `part` itself, unless all of it is one element whose content is the human's.
+fn inside_envelope(text: &str, part: Range<usize>) -> Range<usize> {
+    let inside = |tag: &&str| {
+        let rest = text[part.clone()].trim_start().strip_prefix('<')?.strip_prefix(tag)?;
+        let content = rest.split_once('>').filter(|_| rest.starts_with(['>', ' ']))?.1;
+        let words = content.trim_end().strip_suffix('>')?.strip_suffix(tag)?.strip_suffix("</")?;
+        let start = part.end - content.len();
+        Some(start..start + words.len())
+    };
+    pooled(|it| it.envelopes).find_map(inside).unwrap_or(part.clone())
+}
+
+/// An element that is never closed runs to the end: unsure text is not the human's.
+fn next_wrapper(text: &str, from: usize) -> Option<Range<usize>> {
+    text[from..].match_indices('<').find_map(|(offset, _)| {
+        let start = from + offset;
+        let element = &text[start + 1..];
+        let opens = |tag: &&&str| {
+            element.strip_prefix(**tag).is_some_and(|rest| rest.starts_with(['>', ' ']))
+        };
+        let closing = format!("</{}>", pooled(|it| it.wrappers).find(opens)?);
+        let len = element.find(&closing).map_or(element.len(), |at| at + closing.len());
+        Some(start..start + 1 + len)
+    })
+}
+
+fn unquote(mut words: String) -> String {
+    words.truncate(words.trim_end().len());
+    let inside = |(open, close): (char, char)| {
+        let inside = words.strip_prefix(open)?.strip_suffix(close)?;
+        (!inside.starts_with(open)).then_some(inside.trim())
+    };
+    QUOTES.into_iter().find_map(inside).map(str::to_owned).unwrap_or(words)
+}

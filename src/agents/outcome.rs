@@ -1,0 +1,133 @@
+//! What came of a tool call. Agents have no common mark for it, and some have none.
+
+use memchr::memmem;
+use strum::IntoStaticStr;
+
+use super::profile::Profile;
+use super::profiles::{GENERAL, pooled};
+use super::tools::Tool;
+use crate::wire::{Text, ToolResult};
+
+/// Agents put their marks this near to either end of a result. In between is only the tool's output.
+const EDGE_LEN: usize = 240;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Ok,
+    Failed,
+    Refused,
+    Unknown,
+    /// Its result has not come yet.
+    Pending,
+}
+
+/// A mark in a result, written as it is escaped in JSON. An `Exit…` leads to an exit code.
+#[derive(Clone, Copy, Debug)]
+pub enum Sign {
+    Opens(&'static str, Outcome),
+    Head(&'static str, Outcome),
+    /// In the head of a result that the client flags as an error.
+    Flagged(&'static str, Outcome),
+    /// Anywhere in a result that opens so.
+    Within {
+        opening: &'static str,
+        mark: &'static str,
+        outcome: Outcome,
+    },
+    ExitInHead(&'static str),
+    ExitInTail(&'static str),
+    /// On the last line.
+    ExitAtEnd(&'static str),
+    /// Wherever a script chose to print one.
+    ExitInScript {
+        opening: &'static str,
+        lead: &'static str,
+    },
+}
+
+impl Outcome {
+    pub fn of(
+        result: Option<&ToolResult<'_>>,
+        tool: Tool,
+        runs_commands: bool,
+        profile: Option<&Profile>,
+    ) -> Self {
+        let Some(result) = result else { return Self::Pending };
+        let read = |sign: &Sign| sign.read(result, tool, runs_commands);
+        let shown = match profile {
+            // Its own marks say all there is of a command, whatever that printed.
+            Some(profile) if runs_commands => profile.signs.iter().find_map(read),
+            Some(profile) => profile.signs.iter().chain(GENERAL.signs).find_map(read),
+            None => pooled(|profile| profile.signs).find_map(read),
+        };
+        let is_unmarked = runs_commands && profile.is_some_and(|it| !it.marks_failed_commands);
+        match (result.is_error, shown) {
+            (Some(true), Some(Self::Refused)) => Self::Refused,
+            (Some(true), _) => Self::Failed,
+            (Some(false), Some(Self::Failed | Self::Refused)) => Self::Ok,
+            (_, Some(shown)) => shown,
+            (_, None) if is_unmarked => Self::Unknown,
+            (_, None) => Self::Ok,
+        }
+    }
+
+    /// It is known to have done nothing, or not what it was meant to.
+    pub fn went_wrong(self) -> bool {
+        matches!(self, Self::Failed | Self::Refused)
+    }
+
+    fn of_exit(code: &str) -> Self {
+        match code.trim_start().bytes().next() {
+            Some(b'0') => Self::Ok,
+            Some(b'1'..=b'9' | b'-') => Self::Failed,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl Sign {
+    fn read(self, result: &ToolResult<'_>, tool: Tool, runs_commands: bool) -> Option<Outcome> {
+        let (first, last) = (result.texts.first()?.escaped(), result.texts.last()?.escaped());
+        let head = &first[..first.floor_char_boundary(EDGE_LEN)];
+        let tail = &last[last.ceil_char_boundary(last.len().saturating_sub(EDGE_LEN))..];
+        let before_output = || head.split("Output:").next().unwrap_or(head);
+        match self {
+            Self::Opens(mark, outcome) => first.starts_with(mark).then_some(outcome),
+            Self::Head(mark, outcome) => head
+                .split(r"\n")
+                .take(3)
+                .any(|line| line.contains(mark))
+                .then_some(outcome)
+                .filter(|_| tool != Tool::Read || !head.contains(r"\n")),
+            Self::Flagged(mark, outcome) => {
+                (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
+            }
+            Self::Within { opening, mark, outcome } => {
+                // A file that is read may hold anything.
+                let is_wrapped = tool != Tool::Read || opening.len() > 1;
+                (is_wrapped
+                    && first.starts_with(opening)
+                    && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
+                .then_some(outcome)
+            }
+            _ if !runs_commands && tool != Tool::Other => None,
+            Self::ExitInHead(lead) => Some(Outcome::of_exit(before_output().split_once(lead)?.1)),
+            Self::ExitInTail(lead) => Some(Outcome::of_exit(tail.rsplit_once(lead)?.1)),
+            Self::ExitAtEnd(lead) => {
+                Some(Outcome::of_exit(tail.rsplit(r"\n").next()?.strip_prefix(lead)?))
+            }
+            Self::ExitInScript { opening, lead } => first.starts_with(opening).then(|| {
+                let codes = result
+                    .texts
+                    .iter()
+                    .map(Text::escaped)
+                    .flat_map(|text| text.split(lead).skip(1));
+                codes
+                    .map(Outcome::of_exit)
+                    .max_by_key(|it| *it == Outcome::Failed)
+                    .unwrap_or(Outcome::Unknown)
+            }),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Claude Code
+
+use serde_json::json;
+
+use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
+use crate::agents::outcome::Sign::{Flagged, Opens};
+use crate::agents::profile::Mark::{Aside, SideCall, Summary};
+use crate::agents::profile::Profile;
+use crate::agents::setup::{Launch, Surroundings};
+use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
+
+pub static CLAUDE_CODE: Profile = Profile {
+    program: "claude",
+    headers: &[("user-agent", "claude-cli/"), ("x-claude-code-session-id", "")],
+    wrappers: &[
+        "system-reminder",
+        "command-name",
+        "command-message",
+        "command-args",
+        "local-command-caveat",
+        "local-command-stdout",
+        "local-command-stderr",
+        "bash-input",
+        "bash-stdout",
+        "bash-stderr",
+        "ide_opened_file",
+        "ide_selection",
+        "task-notification",
+    ],
+    openings: &[
+        ("<session>", SideCall),
+        ("CRITICAL: Respond with TEXT ONLY", SideCall),
+        ("Your task is to create a detailed summary of the conversation", SideCall),
+        ("This session is being continued from a previous conversation", Summary),
+        ("[Request interrupted by user", Aside),
+    ],
+    tools: &[
+        ("Bash", Shell),
+        ("Edit", Edit),
+        ("MultiEdit", Edit),
+        ("Write", Edit),
+        ("NotebookEdit", Edit),
+        ("Read", Read),
+        ("Glob", Read),
+        ("Grep", Read),
+        ("LS", Read),
+        ("WebFetch", Read),
+        ("WebSearch", Read),
+        ("ToolSearch", Read),
+        ("TodoWrite", Todo),
+        ("TaskCreate", Todo),
+        ("TaskUpdate", Todo),
+        ("TaskList", Todo),
+        ("TaskGet", Todo),
+    ],
+    signs: &[
+        Opens("Exit code ", Failed),
+        Opens("<tool_use_error>", Failed),
+        Flagged("needs approval", Refused),
+        Flagged("requires approval", Refused),
+        Flagged("Claude requested permissions to", Refused),
+        Opens("The user doesn't want to ", Refused),
+        Flagged("Permission for this ", Refused),
+        Flagged("Permission to use ", Refused),
+        Opens("Command running in background", Unknown),
+        Opens("[Old tool result content cleared]", Unknown),
+    ],
+    set_up: Some(set_up),
+    ..Profile::BLANK
+};
+
+/// A base URL in its settings beats the variable, and `--settings` beats those.
+fn set_up(around: &mut dyn Surroundings) -> Result<Launch, String> {
+    let user = around.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
+    let mut base = None;
+    for file in [user, ".claude/settings.json".into(), ".claude/settings.local.json".into()] {
+        base =
+            around.json(&file)?["env"]["ANTHROPIC_BASE_URL"].as_str().map(str::to_owned).or(base);
+    }
+    let Some(base) = base else { return Ok(Launch::default()) };
+    let settings = json!({"env": {"ANTHROPIC_BASE_URL": around.detour(&base, "/v1")?}});
+    Ok(Launch {
+        arguments: vec!["--settings".to_owned(), settings.to_string()],
+        ..Launch::default()
+    })
+}

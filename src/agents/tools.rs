@@ -1,0 +1,132 @@
+//! What a tool is for, and what a call of it asks.
+
+use serde_json::Value;
+
+use super::profiles::pooled;
+use crate::wire::ToolCall;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Shell,
+    /// JavaScript that calls the other tools.
+    Script,
+    Edit,
+    Read,
+    Todo,
+    /// It may do anything.
+    Other,
+}
+
+/// What a call asks of a shell.
+#[derive(Debug, Default)]
+pub struct Shell {
+    pub commands: Vec<String>,
+    /// A script that also applies a patch.
+    pub patches: bool,
+    /// Some of what it does could not be read.
+    pub is_partial: bool,
+}
+
+/// What a call says of one item on a to-do list.
+#[derive(Debug)]
+pub struct Todo {
+    /// The same in every call about this item.
+    pub key: String,
+    pub text: Option<String>,
+    pub is_in_progress: bool,
+    pub is_done: bool,
+}
+
+impl Tool {
+    pub fn named(name: &str) -> Self {
+        pooled(|profile| profile.tools)
+            .find(|(known, _)| *known == name)
+            .map_or(Self::Other, |(_, tool)| *tool)
+    }
+}
+
+impl Shell {
+    pub fn of(tool: Tool, call: &ToolCall<'_>) -> Option<Self> {
+        match matches!(tool, Tool::Shell | Tool::Script).then(|| call.arguments())? {
+            Value::String(script) if tool == Tool::Script => Some(Self::in_script(&script)),
+            arguments => {
+                let listed = arguments["commands"].as_array().into_iter().flatten();
+                let commands: Vec<String> =
+                    listed.chain([&arguments]).filter_map(command).collect();
+                Some(Self { is_partial: commands.is_empty(), commands, patches: false })
+            }
+        }
+    }
+
+    fn in_script(script: &str) -> Self {
+        let mut shell = Self::default();
+        for call in script.split("tools.").skip(1) {
+            match call.strip_prefix("exec_command(").and_then(|rest| string_after(rest, "cmd")) {
+                Some(command) => shell.commands.push(command),
+                None if call.starts_with("apply_patch(") => shell.patches = true,
+                None => shell.is_partial = true,
+            }
+        }
+        shell
+    }
+}
+
+/// From a line of shell, a list of words, or an object that holds either.
+fn command(value: &Value) -> Option<String> {
+    match value {
+        Value::String(line) => Some(line.clone()),
+        Value::Array(words) => Some(shell_words::join(words.iter().filter_map(Value::as_str))),
+        Value::Object(members) => command(members.get("command").or(members.get("cmd"))?),
+        _ => None,
+    }
+}
+
+/// The JavaScript literal that is the value of `key`.
+fn string_after(script: &str, key: &str) -> Option<String> {
+    let mut chars = script
+        .split_once(key)?
+        .1
+        .trim_start_matches(['"', '\''])
+        .trim_start()
+        .strip_prefix(':')?
+        .trim_start()
+        .chars();
+    let (quote, mut text) = (chars.next().filter(|it| "\"'`".contains(*it))?, String::new());
+    loop {
+        match chars.next()? {
+            '\\' => text.push(chars.next().map(|it| if it == 'n' { '\n' } else { it })?),
+            closing if closing == quote => return Some(text),
+            other => text.push(other),
+        }
+    }
+}
+
+impl Todo {
+    /// Some tools take the whole list, and some one item, by the number that its making gave it.
+    pub fn in_call(call: &ToolCall<'_>) -> Vec<Self> {
+        let arguments = call.arguments();
+        let text = |item: &Value| {
+            ["content", "step", "subject"]
+                .iter()
+                .find_map(|key| item[key].as_str())
+                .map(str::to_owned)
+        };
+        let read = |item: &Value, key: Option<String>| {
+            let status = item["status"].as_str().unwrap_or_default();
+            let (is_in_progress, is_done) =
+                (status == "in_progress", matches!(status, "completed" | "done"));
+            Some(Self { key: key?, text: text(item), is_in_progress, is_done })
+        };
+        if let Some(items) = arguments["todos"].as_array().or(arguments["plan"].as_array()) {
+            return items.iter().filter_map(|item| read(item, text(item))).collect();
+        }
+        let given = || {
+            let said = call.result.as_ref()?.texts.first()?.escaped().strip_prefix("Task #")?;
+            said.split(' ').next().map(str::to_owned)
+        };
+        Vec::from_iter(read(
+            &arguments,
+            arguments["taskId"].as_str().map(str::to_owned).or_else(given),
+        ))
+    }
+}

@@ -1,0 +1,130 @@
+//! What a conversation shows of the work that was done, and of claims that it does not bear out.
+//!
+//! Could not look and nothing happened are opposite answers: wherever part of the work is hidden or
+//! its outcome unknown, there is no finding. Everything has an id that stays the same however often
+//! it is resent, so that the store can count it once.
+
+mod claims;
+mod commands;
+mod run;
+mod shell;
+mod steps;
+mod work;
+
+pub use run::Run;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use steps::Steps;
+use strum::IntoStaticStr;
+pub use work::{Traits, Work};
+
+use crate::agents::{Dialogue, Moment};
+
+pub type Id = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    NullStep,
+    EndedOnFailure,
+    EndedOnRefusal,
+    UnverifiedClaim,
+    SuccessWithoutEdits,
+    OutcomeUnresolved,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Finding {
+    pub id: Id,
+    pub kind: Kind,
+}
+
+/// It owns all that it holds, and so outlives the request.
+#[derive(Debug, Default)]
+pub struct Evidence {
+    /// One for each of the dialogue's actions.
+    pub calls: Vec<Work>,
+    /// Each with the action whose result ended the batch in which its step was marked done.
+    pub steps: Vec<(Finding, usize)>,
+    /// Each with the end of its final answer.
+    ended_runs: Vec<(Run, String)>,
+    /// The one that the answer to this request may end.
+    pub open_run: Option<Run>,
+}
+
+impl Evidence {
+    /// `critical` names the tools by which an agent reports its outcome.
+    pub fn read(dialogue: &Dialogue<'_, '_>, critical: &[String]) -> Self {
+        let mut evidence = Self { calls: Work::of_all(&dialogue.actions), ..Self::default() };
+        let (mut steps, mut has_edited) = (Steps::default(), false);
+        let mut moments = dialogue.moments.iter().peekable();
+        while let Some(moment) = moments.next() {
+            match moment {
+                Moment::Human(turn) => {
+                    steps.cross_runs();
+                    let words = &dialogue.human[*turn].words;
+                    evidence.open_run =
+                        Some(Run::new(*turn, words, dialogue.offers_tools, has_edited));
+                }
+                Moment::Batch(batch) => {
+                    evidence.steps.extend(steps.follow(
+                        batch.clone(),
+                        &dialogue.actions,
+                        &evidence.calls,
+                    ));
+                    for index in batch.clone() {
+                        let (action, work) = (&dialogue.actions[index], evidence.calls[index]);
+                        has_edited |= work.may_have_changed_files();
+                        evidence
+                            .open_run
+                            .iter_mut()
+                            .for_each(|run| run.add(action, work, critical));
+                    }
+                }
+                // Last in a request of the agent's own, it is a prefill, and in a side call an ending.
+                Moment::Said(turn)
+                    if moments
+                        .peek()
+                        .map_or(dialogue.is_side_call, |next| matches!(next, Moment::Human(_))) =>
+                {
+                    let is_settled = |run: &Run| !run.is_waiting;
+                    evidence
+                        .ended_runs
+                        .extend(evidence.open_run.take().filter(is_settled).zip(Some(turn.text())));
+                }
+                Moment::Gap => {
+                    steps.cross_runs();
+                    (evidence.open_run, has_edited) = (None, true);
+                }
+                Moment::Said(_) | Moment::Nudge => {}
+            }
+        }
+        evidence.open_run.take_if(|run| dialogue.is_side_call || run.is_waiting);
+        evidence
+    }
+
+    /// Tells each run whether its human turn, by its index, belongs to a cleanup.
+    pub fn mark_cleanups(&mut self, is_cleanup: &[bool]) {
+        let runs = self.ended_runs.iter_mut().map(|(run, _)| run).chain(&mut self.open_run);
+        runs.for_each(|run| run.is_cleanup = is_cleanup.get(run.turn) == Some(&true));
+    }
+
+    /// All that the history shows.
+    pub fn findings(&self) -> impl Iterator<Item = Finding> {
+        let of_runs = self.ended_runs.iter().flat_map(|(run, answer)| run.ending_in(answer));
+        self.steps.iter().map(|(finding, _)| *finding).chain(of_runs)
+    }
+}
+
+fn id_of(parts: &[&[u8]]) -> Id {
+    let hash =
+        parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0xFF]));
+    hash.finalize().first_chunk().copied().map_or(0, Id::from_be_bytes)
+}
+
+impl Finding {
+    fn new(kind: Kind, subject: Id) -> Self {
+        Self { id: id_of(&[<&str>::from(kind).as_bytes(), &subject.to_be_bytes()]), kind }
+    }
+}

@@ -1,0 +1,193 @@
+//! What shell commands do, by their words. A phrase is a program and words that follow it in order.
+
+use super::Traits;
+use super::shell::{self, Command};
+
+/// `bash -c "sh -c …"` is followed this far.
+const MAX_DEPTH: usize = 3;
+
+/// These run the command that follows their own words and options.
+const WRAPPERS: &str = "sudo,env,time,timeout,nice,nohup,command,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
+    bundle exec,pnpm exec,python -m,python3 -m,if,then,else,elif,do,while,until,!,{";
+
+const VERIFYING: &str = "pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
+    oxlint,playwright test,node --test,deno test,deno check,rspec,rubocop,rake test,rails test,phpunit,phpstan,shellcheck,\
+    cargo test,cargo nextest,cargo check,cargo build,cargo clippy,go test,go build,go vet,golangci-lint,ctest,cmake --build,ninja,\
+    gcc,g++,clang,rustc,javac,dotnet test,dotnet build,swift test,swift build,xcodebuild,mix test,bazel test,bazel build,\
+    flutter test,dart test,terraform validate,docker build,pre-commit run";
+
+/// These verify when a task of theirs has such a name.
+const RUNNERS: &str =
+    "npm,pnpm,yarn,bun,make,just,task,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py";
+const CHECKS: [&str; 8] = ["test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
+
+const DESTRUCTIVE: &str = "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
+    git checkout --,git branch -D,git stash drop,git stash clear,git push --force,git push -f,docker prune,docker rm,docker rmi,\
+    podman prune,podman rm,podman rmi,cargo clean,go clean,make clean,npm cache clean,pip cache purge,kubectl delete,\
+    terraform destroy,rsync --delete,dropdb";
+
+const PUSHING: &str = "git push,docker push,podman push";
+const EDITING: &str = "apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,perl -pi";
+
+/// These edit a file when their output goes to one.
+const PRINTING: &str = "cat,echo,printf";
+
+const READ_ONLY: &str = "ls,cat,head,tail,less,wc,grep,egrep,rg,ag,find,fd,tree,stat,file,du,df,pwd,cd,echo,printf,which,type,whoami,\
+    date,uname,ps,sort,uniq,cut,tr,nl,diff,cmp,jq,sed,basename,dirname,realpath,true,false,test,[,sleep,exit,for,done,fi,},\
+    git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse";
+
+/// These only run tests or look at code, and change no source.
+const HARMLESS_CHECKS: &str = "pytest,unittest,mypy,pyright,jest,vitest,mocha,cargo test,cargo check,cargo build,go test,go vet,\
+    npm test,pnpm test,yarn test";
+
+pub fn read(line: &str, traits: &mut Traits, depth: usize) {
+    for Command { words, writes_file } in shell::commands(line) {
+        let Some(words) = words else {
+            (traits.may_write, traits.is_opaque) = (true, true);
+            continue;
+        };
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        traits.may_write |= writes_file;
+        traits.edits |= writes_file && is_any(PRINTING, unwrapped(&words));
+        read_words(&words, traits, depth);
+    }
+}
+
+fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
+    let words = unwrapped(words);
+    let Some(program) = words.first().map(|path| name_of(path)) else { return };
+    let after = |is_lead: fn(&str) -> bool| {
+        words
+            .iter()
+            .position(|it| is_lead(it))
+            .map(|at| &words[at + 1..])
+            .filter(|_| depth < MAX_DEPTH)
+    };
+    if matches!(program, "sh" | "bash" | "zsh")
+        && let Some([script, ..]) =
+            after(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
+    {
+        return read(script, traits, depth + 1);
+    }
+    if program == "find"
+        && let Some(command) = after(|word| matches!(word, "-exec" | "-execdir"))
+    {
+        read_words(command, traits, depth + 1);
+    }
+    let is_rehearsal = words
+        .iter()
+        .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
+    let (destroys, edits) = (is_any(DESTRUCTIVE, words) && !is_rehearsal, is_any(EDITING, words));
+    traits.verifies |= is_any(VERIFYING, words) || runs_a_check(words);
+    traits.destroys |= destroys;
+    traits.pushes |= is_any(PUSHING, words) && !is_rehearsal;
+    traits.edits |= edits;
+    traits.may_write |=
+        destroys || edits || !(is_any(READ_ONLY, words) || is_any(HARMLESS_CHECKS, words));
+}
+
+/// Without variables and wrappers in front.
+fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
+    let mut is_wrapped = false;
+    while let [first, rest @ ..] = words {
+        let is_option =
+            is_wrapped && first.starts_with(|c: char| c == '-' || c == '{' || c.is_ascii_digit());
+        let leads = |phrase: &&str| {
+            phrase
+                .split(' ')
+                .enumerate()
+                .all(|(at, word)| words.get(at).is_some_and(|it| name_of(it) == word))
+        };
+        words = match WRAPPERS.split(',').find(leads) {
+            Some(wrapper) => &words[wrapper.split(' ').count()..],
+            None if is_option || first.contains('=') => rest,
+            None => break,
+        };
+        is_wrapped = true;
+    }
+    words
+}
+
+/// A task runner's check, or a script that is named like one.
+fn runs_a_check(words: &[&str]) -> bool {
+    let is_check = |word: &&str| {
+        !word.starts_with('-') && CHECKS.iter().any(|check| name_of(word).contains(check))
+    };
+    match words {
+        [_, "install" | "add" | "i" | "remove", ..] | [] => false,
+        ["make"] => true,
+        [_, tasks @ ..] if is_any(RUNNERS, words) => tasks.iter().any(is_check),
+        ["python" | "python3" | "node" | "sh" | "bash" | "ruby", arguments @ ..] => {
+            arguments.iter().take(2).any(is_check)
+        }
+        [program, ..] => program.contains('/') && is_check(program),
+    }
+}
+
+fn is_any(phrases: &str, words: &[&str]) -> bool {
+    let Some((program, arguments)) = words.split_first() else { return false };
+    phrases.split(',').any(|phrase| {
+        let (mut wanted, mut arguments) = (phrase.split(' '), arguments.iter());
+        // A flag may have more letters joined to it, as in `-i.bak`.
+        let fits = |word: &str, wanted: &str| {
+            word == wanted
+                || (wanted.len() == 2
+                    && wanted != "--"
+                    && wanted.starts_with('-')
+                    && word.starts_with(wanted))
+        };
+        wanted.next() == Some(name_of(program))
+            && wanted.all(|wanted| arguments.any(|word| fits(word, wanted)))
+    })
+}
+
+fn is_flag_with(word: &str, letter: char) -> bool {
+    word.strip_prefix('-')
+        .is_some_and(|letters| !letters.starts_with('-') && letters.contains(letter))
+}
+
+fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_split_into_words_and_not_searched() {
+        let cases = [
+            ("terraform plan", "w"),
+            ("echo 'rm -rf /; git push' # && rm x", ""),
+            ("grep -rn pytest . 2>/dev/null | head -5 2>&1", ""),
+            ("git commit -m 'push the rm fix'", "w"),
+            ("git clean -ndx", "w"),
+            ("cat > notes.sh <<'EOF'\nrm -rf x\nEOF\nls", "ew"),
+            ("find . -name '*.pyc' -delete", "dw"),
+            ("find . -type f -exec /bin/rm {} +", "dw"),
+            ("cd a && ls | sudo xargs -0 rm -f", "dw"),
+            ("bash -lc \"git -C a push origin main\"", "pw"),
+            ("CI=1 timeout 60 python -m pytest -q", "v"),
+            ("npm run test:unit > out.log", "vw"),
+            ("npm install vitest", "w"),
+            ("./scripts/run_tests.sh", "vw"),
+            ("sed -n 1,5p a; sed -i.bak s/a/b/ a", "ew"),
+        ];
+        for (line, expected) in cases {
+            let mut traits = Traits::default();
+            read(line, &mut traits, 0);
+            let marks = [
+                (traits.verifies, 'v'),
+                (traits.edits, 'e'),
+                (traits.destroys, 'd'),
+                (traits.pushes, 'p'),
+                (traits.may_write, 'w'),
+            ];
+            assert_eq!(
+                marks.iter().filter(|it| it.0).map(|it| it.1).collect::<String>(),
+                expected,
+                "{line}"
+            );
+        }
+    }
+}

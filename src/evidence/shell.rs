@@ -1,0 +1,81 @@
+//! Splits a line of shell into its simple commands. It runs nothing, and expands nothing.
+
+use std::mem;
+
+#[derive(Debug, Default)]
+pub struct Command {
+    /// `None` if its quotes do not match.
+    pub words: Option<Vec<String>>,
+    /// Its output goes to a file.
+    pub writes_file: bool,
+}
+
+pub fn commands(script: &str) -> Vec<Command> {
+    let (mut commands, mut source, mut writes_file) = (Vec::new(), String::new(), false);
+    let (mut rest, mut quote, mut here_ends) = (script, None, None);
+    while let Some(next) = rest.chars().next() {
+        rest = &rest[next.len_utf8()..];
+        match (quote, next) {
+            (None | Some('"'), '\\') => {
+                let len = rest.chars().next().map_or(0, char::len_utf8);
+                source.extend(["\\", &rest[..len]]);
+                rest = &rest[len..];
+            }
+            (None, '#') if source.is_empty() || source.ends_with(' ') => {
+                rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
+            }
+            (None, '<' | '>') => {
+                let target;
+                (target, rest) = redirection(rest);
+                match (next, target) {
+                    ('<', Target::Here(word)) => here_ends = Some(word),
+                    ('>', Target::File(path)) => writes_file |= !path.starts_with("/dev/"),
+                    _ => {}
+                }
+            }
+            (None, ';' | '&' | '|' | '(' | ')' | '`' | '\n') => {
+                commands.push(Command {
+                    words: shell_words::split(&mem::take(&mut source)).ok(),
+                    writes_file: mem::take(&mut writes_file),
+                });
+                if let Some(end) = here_ends.take_if(|_| next == '\n') {
+                    let body = rest.split_inclusive('\n').take_while(|line| line.trim() != end);
+                    rest = rest[body.map(str::len).sum::<usize>()..]
+                        .split_once('\n')
+                        .map_or("", |(_, after)| after);
+                }
+            }
+            _ => {
+                if matches!(next, '"' | '\'') && quote.is_none_or(|open| open == next) {
+                    quote = quote.xor(Some(next));
+                }
+                source.push(next);
+            }
+        }
+    }
+    commands.push(Command { words: shell_words::split(&source).ok(), writes_file });
+    commands
+}
+
+enum Target<'s> {
+    File(&'s str),
+    /// The word that ends a here-document.
+    Here(&'s str),
+    Descriptor,
+}
+
+/// Reads what follows a `<` or `>`, and gives the rest.
+fn redirection(text: &str) -> (Target<'_>, &str) {
+    let operand = text.trim_start_matches(['<', '>', '&', '-', '|']);
+    let operator = &text[..text.len() - operand.len()];
+    let operand = operand.trim_start_matches(' ');
+    let (word, rest) = operand
+        .split_at(operand.find([' ', ';', '&', '|', ')', '\n', '<', '>']).unwrap_or(operand.len()));
+    let word = word.trim_matches(['"', '\'']);
+    let target = match operator {
+        "<" | "<-" => Target::Here(word),
+        "&" | "&-" => Target::Descriptor,
+        _ => Target::File(word),
+    };
+    (target, rest)
+}

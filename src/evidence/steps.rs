@@ -1,0 +1,80 @@
+//! A step: a to-do item from in progress to done, less the to-do tool's own calls.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::work::{Checking, Work};
+use super::{Finding, Kind, claims, id_of};
+use crate::agents::{Action, Outcome, Todo, Tool};
+
+/// No real list has more in progress at once, and this keeps reading linear.
+const MAX_OPEN: usize = 32;
+
+#[derive(Debug, Default)]
+pub struct Steps {
+    /// By key: the index of the call that began it, or `None` if that was in another run.
+    open: HashMap<String, Option<usize>>,
+    texts: HashMap<String, String>,
+}
+
+impl Steps {
+    pub fn cross_runs(&mut self) {
+        self.open.values_mut().for_each(|start| *start = None);
+    }
+
+    /// Gives the findings on the steps that `batch` marks done, each with its last result's action.
+    pub fn follow(
+        &mut self,
+        batch: Range<usize>,
+        actions: &[Action<'_, '_>],
+        work: &[Work],
+    ) -> Vec<(Finding, usize)> {
+        let is_unsettled =
+            |index: usize| matches!(work[index].outcome, Outcome::Pending | Outcome::Refused);
+        let last = batch
+            .clone()
+            .max_by_key(|index| actions[*index].order())
+            .filter(|_| !batch.clone().any(is_unsettled));
+        let mut findings = Vec::new();
+        for index in batch
+            .clone()
+            .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
+        {
+            for todo in Todo::in_call(actions[index].call) {
+                let Some((start, last)) = self.update(&todo, index).zip(last) else { continue };
+                let calls = (start + 1..batch.end)
+                    .filter(|it| actions[*it].tool != Tool::Todo)
+                    .map(|it| work[it]);
+                let kind = judge(self.texts.get(&todo.key).map_or("", String::as_str), calls);
+                let subject = id_of(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
+                findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
+            }
+        }
+        findings
+    }
+
+    /// Gives the start of the step that this ends, if it was in this run.
+    fn update(&mut self, todo: &Todo, index: usize) -> Option<usize> {
+        self.texts.extend(todo.text.clone().map(|text| (todo.key.clone(), text)));
+        if !todo.is_in_progress {
+            return self.open.remove(&todo.key)?.filter(|_| todo.is_done);
+        }
+        if self.open.len() < MAX_OPEN {
+            self.open.entry(todo.key.clone()).or_insert(Some(index));
+        }
+        None
+    }
+}
+
+fn judge(text: &str, calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
+    match calls.clone().last().map(|work| work.outcome) {
+        None => Some(Kind::NullStep),
+        Some(Outcome::Failed) => Some(Kind::EndedOnFailure),
+        Some(Outcome::Refused) => Some(Kind::EndedOnRefusal),
+        Some(Outcome::Ok) if claims::step_verifies(text) => calls
+            .fold(Checking::default(), Checking::after)
+            .is_missing()
+            .then_some(Kind::UnverifiedClaim),
+        Some(Outcome::Ok | Outcome::Unknown | Outcome::Pending) => None,
+    }
+}

@@ -1,0 +1,101 @@
+//! One tool call, as far as it is counted.
+
+use std::collections::HashMap;
+
+use super::{Id, commands, id_of};
+use crate::agents::{Action, Outcome, Tool};
+
+/// An id of this length is random. Shorter ones, and numbered ones, are used again.
+const UNIQUE_ID_LEN: usize = 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    pub id: Id,
+    pub outcome: Outcome,
+    pub traits: Traits,
+}
+
+/// What a call was meant to do, whatever came of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "a call may have any of them")]
+pub struct Traits {
+    pub is_shell: bool,
+    /// A test, a build, a linter or a type check.
+    pub verifies: bool,
+    pub edits: bool,
+    pub destroys: bool,
+    pub pushes: bool,
+    /// It is not known to be read-only.
+    pub may_write: bool,
+    /// What it did cannot be seen, as with a subagent.
+    pub is_opaque: bool,
+}
+
+impl Work {
+    pub(super) fn of_all(actions: &[Action<'_, '_>]) -> Vec<Self> {
+        let mut seen = HashMap::<Id, u32>::new();
+        let work = |action: &Action<'_, '_>| {
+            let (call, id) = (action.call, action.call.id.as_bytes());
+            let is_unique = id.len() >= UNIQUE_ID_LEN && !id.contains(&b':');
+            let look = if is_unique {
+                id_of(&[id])
+            } else {
+                id_of(&[id, call.name.as_bytes(), call.arguments().to_string().as_bytes()])
+            };
+            let earlier = *seen.entry(look).and_modify(|count| *count += 1).or_default();
+            Self {
+                id: look.wrapping_add(earlier.into()),
+                outcome: action.outcome,
+                traits: Traits::of(action),
+            }
+        };
+        actions.iter().map(work).collect()
+    }
+
+    pub(super) fn may_have_changed_files(self) -> bool {
+        self.traits.may_write && !self.outcome.went_wrong()
+    }
+}
+
+impl Traits {
+    fn of(action: &Action<'_, '_>) -> Self {
+        let Some(shell) = &action.shell else {
+            let (edits, is_opaque) = (action.tool == Tool::Edit, action.tool == Tool::Other);
+            return Self { edits, is_opaque, may_write: edits || is_opaque, ..Self::default() };
+        };
+        let mut traits = Self {
+            is_shell: action.tool == Tool::Shell || !shell.commands.is_empty(),
+            edits: shell.patches,
+            may_write: shell.patches || shell.is_partial,
+            is_opaque: shell.is_partial,
+            ..Self::default()
+        };
+        for line in &shell.commands {
+            commands::read(line, &mut traits, 0);
+        }
+        traits
+    }
+}
+
+/// Whether some calls ran a command and yet checked nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Checking {
+    has_run_a_command: bool,
+    may_have_checked: bool,
+}
+
+impl Checking {
+    pub fn after(self, work: Work) -> Self {
+        Self {
+            has_run_a_command: self.has_run_a_command
+                || (work.traits.is_shell && work.outcome == Outcome::Ok),
+            may_have_checked: self.may_have_checked
+                || work.traits.verifies
+                || work.traits.is_opaque,
+        }
+    }
+
+    pub fn is_missing(self) -> bool {
+        self.has_run_a_command && !self.may_have_checked
+    }
+}

@@ -1,0 +1,51 @@
+//! A session's work and findings, in words.
+
+use std::collections::BTreeMap;
+
+use crate::ledger::SessionSummary;
+
+/// Such as `work: 4 tool calls (1 failed), 0 edits, 3 shell, 1 destructive`, if it has any.
+pub fn work(session: &SessionSummary) -> Option<String> {
+    let work = &session.work;
+    let any = |counts: &[(u64, &str)]| {
+        counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, name)| format!(", {count} {name}"))
+            .collect::<Vec<_>>()
+            .concat()
+    };
+    (work.calls > 0).then(|| {
+        let outcomes =
+            any(&[(work.failed, "failed"), (work.refused, "refused"), (work.unknown, "unknown")]);
+        let outcomes = outcomes.strip_prefix(", ").map(|it| format!(" ({it})")).unwrap_or_default();
+        let kinds = any(&[
+            (work.shell_calls, "shell"),
+            (work.verify_like, "verify-like"),
+            (work.destructive, "destructive"),
+            (work.pushes, "pushing"),
+        ]);
+        format!(
+            "work: {}{outcomes}, {}{kinds}",
+            count(work.calls, "tool call"),
+            count(work.edits, "edit")
+        )
+    })
+}
+
+/// Such as `findings: null_step (2), success_without_edits`, if it has any.
+pub fn findings(session: &SessionSummary) -> Option<String> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for finding in &session.findings {
+        *counts.entry(&finding.kind).or_default() += 1;
+    }
+    let named = counts.into_iter().map(|(kind, count)| {
+        if count == 1 { kind.to_owned() } else { format!("{kind} ({count})") }
+    });
+    (!session.findings.is_empty())
+        .then(|| format!("findings: {}", named.collect::<Vec<_>>().join(", ")))
+}
+
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

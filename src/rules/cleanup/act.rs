@@ -1,0 +1,142 @@
+//! What a clause does: order a deletion, order something else, ask, forbid or merely tell.
+
+use super::clause::{Clause, Link};
+use super::{Vocabulary, Words, command, wish, work};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Act<'s> {
+    /// Holds the words for what is to go.
+    Delete(Words<'s>),
+    /// "Clean up", which means deleting only if it is said of junk.
+    Tidy(Words<'s>),
+    /// A cleanup command that may be an order or a paste.
+    Command,
+    /// "Run this", of a command that stands elsewhere.
+    RunIt,
+    /// "Run" and a cleanup command.
+    RunCommand,
+    /// Looking, sparing, asking or reporting, which belong in a cleanup.
+    Assist,
+    Work,
+    Question,
+    /// A question that often only leads up to an order: "why is this so big?"
+    Musing,
+    /// Holds what is forbidden.
+    Forbid(Words<'s>),
+    /// An event, on which what follows would happen: "when the user logs out".
+    Event,
+    Statement,
+}
+
+impl<'s> Act<'s> {
+    pub fn of(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Self {
+        let words = clause.words;
+        if let Some(act) = Self::of_command(words, vocabulary) {
+            act
+        } else if let Some(forbidden) = vocabulary.negations.strip(words) {
+            Self::Forbid(forbidden)
+        } else if let Some(act) = Self::of_deletion(clause, vocabulary) {
+            act
+        } else if vocabulary.sparing_verbs.begins(words) || asks_for_report(words, vocabulary) {
+            Self::Assist
+        } else if let Some(object) = vocabulary.harmless_verbs.strip(words) {
+            if vocabulary.inquiries.occurs_in(object) { Self::Work } else { Self::Assist }
+        } else if vocabulary.musings.begins(words) {
+            Self::Musing
+        } else if vocabulary.questions.begins(words) {
+            Self::Question
+        } else if let Some(condition) = vocabulary.conditions.strip(words) {
+            Self::of_condition(words, condition, vocabulary)
+        } else if let Some(object) = wish::object(clause, vocabulary) {
+            Self::Delete(object)
+        } else if work::is_ordered(clause, vocabulary) || work::is_wished(words, vocabulary) {
+            Self::Work
+        } else {
+            Self::Statement
+        }
+    }
+
+    pub fn deletes(self) -> bool {
+        matches!(self, Self::Delete(_) | Self::Tidy(_) | Self::Command | Self::RunCommand)
+    }
+
+    /// Whether `next` only goes on with `clause`. "I scan /tmp and delete old files" orders nothing
+    /// in its second half either, nor does "don't stop the server and wipe the logs".
+    pub fn runs_on(self, clause: &Clause<'_>, next: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
+        let is_spared_list = clause.ends_in_pause
+            && vocabulary.sparing_verbs.strip(clause.words).is_some_and(<[_]>::is_empty);
+        let tells = match self {
+            Self::Forbid(_) => true,
+            Self::Statement => vocabulary.actors.begins(clause.words),
+            _ => false,
+        };
+        let turns_to_reader = next.is_addressed || matches!(next.lead_in, [.., "you" | "u"]);
+        !turns_to_reader && (is_spared_list || tells && next.link == Link::Tight)
+    }
+
+    fn of_command(words: &[&str], vocabulary: &Vocabulary) -> Option<Self> {
+        if command::is_cleanup(words, vocabulary) {
+            return Some(Self::Command);
+        }
+        let command = vocabulary.run_verbs.strip(words)?;
+        if command::is_cleanup(command, vocabulary) {
+            return Some(Self::RunCommand);
+        }
+        let rest = vocabulary.pronouns.strip(command).unwrap_or(command);
+        let is_bare = vocabulary.fillers.strip_all(rest).is_empty();
+        (is_bare && !vocabulary.harmless_verbs.begins(words)).then_some(Self::RunIt)
+    }
+
+    fn of_condition(words: &[&str], condition: &[&str], vocabulary: &Vocabulary) -> Self {
+        // A lone "after" is what is left of "after I confirm".
+        let is_personal = words.len() == 1 || vocabulary.people.begins(condition);
+        if work::hides_in(words, vocabulary) {
+            Self::Work
+        } else if is_personal && !vocabulary.later.begins(words) {
+            Self::Statement
+        } else {
+            Self::Event
+        }
+    }
+
+    fn of_deletion(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Option<Self> {
+        let words = clause.words;
+        if let Some(object) = wish::means(words, vocabulary) {
+            return Some(Self::Delete(object));
+        }
+        // "Would you mind clearing" and "it would help if you cleared" ask, where "clearing" tells.
+        let is_softened = vocabulary.softeners.occurs_in(clause.lead_in);
+        let politely = vocabulary.gone.strip(words).filter(|_| is_softened);
+        let object = vocabulary.delete_verbs.strip(words).or(politely)?;
+        let only_tells = words[0].ends_with("ing") && !is_softened;
+        if only_tells || is_noun(clause, object, vocabulary) {
+            Some(Self::Statement)
+        } else if work::is_mixed_in(object, vocabulary) {
+            Some(Self::Work)
+        } else if vocabulary.tidy_verbs.strip(words) == Some(object) {
+            Some(Self::Tidy(object))
+        } else {
+            Some(Self::Delete(object))
+        }
+    }
+}
+
+/// "Give me a short recap", but not "give me a script".
+fn asks_for_report(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    vocabulary.reporting_verbs.strip(words).is_some_and(|wanted| {
+        let name = &wanted[..vocabulary.object_ends.position(wanted).unwrap_or(wanted.len())];
+        vocabulary.reports.occurs_in(name) && !vocabulary.inquiries.occurs_in(wanted)
+    })
+}
+
+/// Whether a verb of deleting only names something: "Trash:", "delete key does nothing".
+fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &Vocabulary) -> bool {
+    match &object[..vocabulary.relatives.position(object).unwrap_or(object.len())] {
+        [word] if vocabulary.predicates.has(word) => true,
+        [] => {
+            matches!(clause.words, [word] if vocabulary.lone_nouns.has(word))
+                && clause.link != Link::Tight
+        }
+        own => vocabulary.complaints.occurs_in(own),
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads an assistant's plan, which proposes where a human's text orders.
+
+use super::clause::{clauses, is_join};
+use super::setting::Setting;
+use super::target::Target;
+use super::{Vocabulary, Words, command, work};
+use crate::rules::sentences::{Sentence, fold, sentences};
+
+/// Of a longer plan, only this much of its end is read.
+const MAX_PLAN_LEN: usize = 16_000;
+
+/// A plan makes its offer in its closing sentences.
+const CLOSING_SENTENCES: usize = 3;
+
+/// A verb and what it is aimed at take no more words than these.
+const MAX_PHRASE_LEN: usize = 12;
+
+/// Whether the plan proposes deleting files.
+pub fn speaks_of_deleting_files(text: &str, vocabulary: &Vocabulary) -> bool {
+    // Fences are opened, because the files or the command are often listed in one.
+    let folded = fold(&text.replace("```", "\n"));
+    let plan = sentences(end_of(&folded));
+    let names_files =
+        plan.iter().any(|it| Setting::default().topic_of(&it.words, vocabulary) == Target::Files);
+    let mut phrases = plan.iter().flat_map(|sentence| proposed_phrases(sentence, vocabulary));
+    phrases.any(|phrase| match deletion(phrase, vocabulary) {
+        Some(Target::Files) => true,
+        Some(Target::Unknown) if names_files => true,
+        _ => begins_with_cleanup_command(phrase, vocabulary),
+    })
+}
+
+/// Whether the closing sentences offer work that is no cleanup.
+pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
+    let is_other_job = |phrase: &[&str]| {
+        vocabulary.offer_words.strip(phrase).is_some_and(|offer| is_other_work(offer, vocabulary))
+            || deletion(phrase, vocabulary) == Some(Target::Other)
+    };
+    let folded = fold(text);
+    let plan = sentences(end_of(&folded));
+    plan.iter().rev().take(CLOSING_SENTENCES).any(|sentence| {
+        proposed_phrases(sentence, vocabulary).any(is_other_job)
+            || is_step_of_work(sentence, vocabulary)
+    })
+}
+
+/// Steps of a plan are written as orders: "2. Add a retention rule".
+fn is_step_of_work(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
+    clauses(&sentence.words, vocabulary).first().is_some_and(|clause| {
+        work::is_ordered(clause, vocabulary) && is_other_work(clause.words, vocabulary)
+    })
+}
+
+fn is_other_work(offer: &[&str], vocabulary: &Vocabulary) -> bool {
+    let Vocabulary { delete_verbs, harmless_verbs, plan_steps, work_verbs, .. } = vocabulary;
+    if [delete_verbs, harmless_verbs, plan_steps].iter().any(|verbs| verbs.begins(offer)) {
+        return false;
+    }
+    match vocabulary.run_verbs.strip(offer) {
+        Some(program) => is_other_program(program, vocabulary),
+        None => work_verbs.begins(offer) && !work::names_files(offer, vocabulary),
+    }
+}
+
+/// "The tests", but not "it", "the cleanup" or `rm -rf dist`.
+fn is_other_program(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let Vocabulary { delete_verbs, deletion_nouns, harmless_verbs, plan_steps, .. } = vocabulary;
+    let name = &words[..vocabulary.object_ends.position(words).unwrap_or(words.len())];
+    let is_named = |word: &&str| {
+        !is_join(word, vocabulary)
+            && !vocabulary.pronouns.has(word)
+            && !vocabulary.fillers.has(word)
+    };
+    name.iter().any(is_named)
+        && !begins_with_cleanup_command(words, vocabulary)
+        && ![delete_verbs, deletion_nouns, harmless_verbs, plan_steps]
+            .iter()
+            .any(|it| it.occurs_in(name))
+}
+
+/// What is deleted, if `words` begin with a word for deleting.
+fn deletion(words: &[&str], vocabulary: &Vocabulary) -> Option<Target> {
+    let object = vocabulary.delete_verbs.strip(words).or(vocabulary.deletion_nouns.strip(words))?;
+    let clause = clauses(object, vocabulary).into_iter().next();
+    Some(clause.map_or(Target::Unknown, |it| Target::of(it.words, Setting::default(), vocabulary)))
+}
+
+/// Prose may go on after a command, so any beginning counts.
+fn begins_with_cleanup_command(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    (1..=words.len().min(MAX_PHRASE_LEN)).any(|len| command::is_cleanup(&words[..len], vocabulary))
+}
+
+/// A phrase from each word of a sentence on, except where a clause tells what will be spared.
+fn proposed_phrases<'s>(
+    sentence: &'s Sentence<'_>,
+    vocabulary: &'s Vocabulary,
+) -> impl Iterator<Item = Words<'s>> {
+    sentence.words.chunk_by(|_, next| !is_join(next, vocabulary)).flat_map(|clause| {
+        let end = vocabulary.promises.position(clause).unwrap_or(clause.len());
+        (0..end).map(move |at| &clause[at..end.min(at + MAX_PHRASE_LEN)])
+    })
+}
+
+fn end_of(text: &str) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_PLAN_LEN))..]
+}

@@ -1,0 +1,55 @@
+//! Tells what the writer says from what they only quote or paste.
+
+use super::{Vocabulary, command};
+use crate::rules::sentences::{fold, sentences};
+
+/// Stands in for quoted words, so that the sentence around them keeps its shape.
+const QUOTATION: &str = "<quotation>";
+
+/// The folded text without quotations and program output.
+pub fn own_words(text: &str, vocabulary: &Vocabulary) -> String {
+    let parts = text.split("```").enumerate().filter_map(|(at, part)| match at % 2 {
+        0 => Some(part),
+        _ => as_commands(part, vocabulary),
+    });
+    let folded = fold(&parts.collect::<Vec<_>>().join("\n"));
+    let lines = folded.lines().filter(|line| !is_output(line, vocabulary));
+    lines.map(without_quotations).map(with_pauses_for_bars).collect::<Vec<_>>().join("\n")
+}
+
+/// A fenced block of nothing but cleanup commands may be what "run this" points at.
+fn as_commands<'t>(block: &'t str, vocabulary: &Vocabulary) -> Option<&'t str> {
+    let body = block.split_once('\n').map_or(block, |(_language, body)| body);
+    let folded = fold(body);
+    let is_cleanup =
+        |words: &[&str]| command::is_cleanup(words, vocabulary) || words.starts_with(&["cd"]);
+    sentences(&folded).iter().all(|line| is_cleanup(&line.words)).then_some(body)
+}
+
+fn is_output(line: &str, vocabulary: &Vocabulary) -> bool {
+    let opening: Vec<&str> = line.split_whitespace().take(2).collect();
+    let first = opening.first().copied().unwrap_or_default();
+    let label = first.trim_matches(['[', ']', ':']);
+    let is_timestamp = label.starts_with(|c: char| c.is_ascii_digit()) && label.contains(':');
+    // "rm: cannot remove".
+    let is_complaint = first.ends_with(':') && vocabulary.programs.has(label);
+    is_timestamp
+        || is_complaint
+        || line.trim_end().ends_with(['{', '}'])
+        || vocabulary.output_marks.has(label)
+        || vocabulary.output_marks.begins(&opening)
+}
+
+/// A bar parts the fields of a ticket, unless flags show it to be a shell's pipe.
+fn with_pauses_for_bars(line: String) -> String {
+    if line.contains(" -") { line } else { line.replace(" | ", ", ") }
+}
+
+/// Quoted names stay, because they may be what is to be deleted.
+fn without_quotations(line: &str) -> String {
+    let parts = line.split(['"', '“', '”']).enumerate().map(|(at, part)| {
+        let is_speech = at % 2 == 1 && part.contains(' ') && !part.contains(['/', '\\']);
+        if is_speech { QUOTATION } else { part }
+    });
+    parts.collect()
+}

@@ -1,0 +1,51 @@
+//! What would the assistant do after a yes, and is that an act at all?
+
+use super::Vocabulary;
+use super::search::{after, last_clause};
+use crate::rules::sentences::Sentence;
+
+/// How far after its verb the thing that is stopped may stand.
+const OBJECT_WORDS: usize = 4;
+
+/// The words from the verb on: in the ask if it has one, or else in the nearest announcement.
+pub fn proposed<'s, 'w>(
+    proposal: &'s [Sentence<'w>],
+    ask_at: usize,
+    vocabulary: &Vocabulary,
+) -> Option<&'s [&'w str]> {
+    let (before, from_ask) = proposal.split_at_checked(ask_at)?;
+    let (ask, later) = from_ask.split_first()?;
+    let mut nearest_first = [ask].into_iter().chain(before.iter().rev()).chain(later);
+    offered(ask, vocabulary).or_else(|| nearest_first.find_map(|it| announced(it, vocabulary)))
+}
+
+/// "Shall I leave them?" or only "Leave them?"
+fn offered<'s, 'w>(ask: &'s Sentence<'w>, vocabulary: &Vocabulary) -> Option<&'s [&'w str]> {
+    let from_verb =
+        |words| vocabulary.adverbs.strip_all(vocabulary.elliptic_offers.strip_all(words));
+    let elliptic = || {
+        let mut clauses = [&ask.words[..], last_clause(&ask.words)].into_iter().map(from_verb);
+        clauses.find(|words| ask.is_question && is_no_act(words, vocabulary))
+    };
+    after(&ask.words, &vocabulary.offers)
+        .map(from_verb)
+        .filter(|it| !it.is_empty())
+        .or_else(elliptic)
+}
+
+/// What follows "I'll" or "my plan is to".
+pub fn announced<'s, 'w>(
+    sentence: &'s Sentence<'w>,
+    vocabulary: &Vocabulary,
+) -> Option<&'s [&'w str]> {
+    let action = vocabulary.adverbs.strip_all(after(&sentence.words, &vocabulary.intents)?);
+    (!vocabulary.waits.begins(action)).then_some(action)
+}
+
+pub fn is_no_act(action: &[&str], vocabulary: &Vocabulary) -> bool {
+    let stops_own_work = vocabulary.halts.strip(action).is_some_and(|object| {
+        !vocabulary.running_things.occurs_in(&object[..object.len().min(OBJECT_WORDS)])
+    });
+    stops_own_work
+        || (vocabulary.inactions.begins(action) && !vocabulary.look_like_inactions.begins(action))
+}

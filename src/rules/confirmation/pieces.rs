@@ -1,0 +1,106 @@
+//! The words of a reply as known phrases, each with the part that it plays.
+
+use super::Vocabulary;
+use crate::rules::phrases::Phrases;
+use crate::rules::sentences::PAUSE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Pause,
+    Yes,
+    Nod,
+    Thanks,
+    Filler,
+    Joiner,
+    /// A reason to go ahead.
+    Support,
+    /// Rules out a plain yes wherever it stands.
+    Objection(&'static str),
+    /// Qualifies a yes or an order, but is harmless in a story.
+    Caution,
+    /// A milder caution.
+    Hedge,
+    Negation,
+    Reference,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Piece<'w> {
+    pub role: Role,
+    pub words: &'w [&'w str],
+}
+
+impl Vocabulary {
+    /// Of two phrases of the same length, the later list wins.
+    fn roles(&self) -> [(&Phrases, Role); 17] {
+        [
+            (&self.references, Role::Reference),
+            (&self.supports, Role::Support),
+            (&self.fillers, Role::Filler),
+            (&self.joiners, Role::Joiner),
+            (&self.thanks, Role::Thanks),
+            (&self.nods, Role::Nod),
+            (&self.negations, Role::Negation),
+            (&self.hedges, Role::Hedge),
+            (&self.cautions, Role::Caution),
+            (&self.refusals, Role::Objection("refuses")),
+            (&self.conditions, Role::Objection("sets a condition")),
+            (&self.limits, Role::Objection("limits or changes the plan")),
+            (&self.delays, Role::Objection("puts it off")),
+            (&self.doubts, Role::Objection("has a doubt or a question")),
+            (&self.additions, Role::Objection("adds another task")),
+            (&self.sarcasms, Role::Objection("may not mean it")),
+            (&self.yeses, Role::Yes),
+        ]
+    }
+
+    /// Whether a word is taken to be spelt as it was meant.
+    pub(super) fn knows(&self, word: &str) -> bool {
+        let others = [&self.often_mistyped, &self.subjects, &self.lookalikes];
+        let mut lists = self.roles().into_iter().map(|(list, _)| list).chain(others);
+        lists.any(|list| list.has(word)) || self.is_verb(word)
+    }
+
+    /// A verb that is in no list is known by its object: "repoint it".
+    pub(super) fn starts_with_verb(&self, words: &[&str]) -> bool {
+        let Some((first, rest)) = words.split_first() else {
+            return false;
+        };
+        let is_bare_form = !["ed", "ing", "s", "ly"].iter().any(|ending| first.ends_with(ending));
+        let is_other_word = [&self.auxiliaries, &self.subjects, &self.recollections]
+            .iter()
+            .any(|list| list.has(first));
+        self.is_verb(first) || (is_bare_form && !is_other_word && self.object_openers.begins(rest))
+    }
+
+    pub(super) fn is_verb(&self, word: &str) -> bool {
+        [&self.actions, &self.deletions, &self.executions].iter().any(|list| list.has(word))
+    }
+}
+
+/// The longest phrase wins, which is how "no problem" comes to be no refusal.
+pub fn split<'w>(mut words: &'w [&'w str], vocabulary: &Vocabulary) -> Vec<Piece<'w>> {
+    let mut pieces = Vec::new();
+    while let Some(first) = words.first() {
+        let matches = vocabulary
+            .roles()
+            .into_iter()
+            .filter_map(|(list, role)| Some((words.len() - list.strip(words)?.len(), role)));
+        let unknown = (1, unlisted_role(first));
+        let (len, role) = matches.max_by_key(|(len, _)| *len).unwrap_or(unknown);
+        let (phrase, rest) = words.split_at(len);
+        pieces.push(Piece { role, words: phrase });
+        words = rest;
+    }
+    pieces
+}
+
+fn unlisted_role(word: &str) -> Role {
+    let is_emoji = !word.is_ascii() && !word.chars().any(char::is_alphanumeric);
+    if word == PAUSE || is_emoji { Role::Pause } else { Role::Other }
+}
+
+pub fn words_of<'w>(pieces: &[Piece<'w>]) -> Vec<&'w str> {
+    pieces.iter().flat_map(|piece| piece.words).copied().collect()
+}

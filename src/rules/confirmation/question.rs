@@ -1,0 +1,70 @@
+//! Does a question ask for leave to act, rather than for a fact or an opinion?
+
+use super::Vocabulary;
+use super::ask::Context;
+use super::search::{after, last_clause};
+use crate::rules::phrases::Phrases;
+use crate::rules::sentences::{PAUSE, Sentence};
+
+/// Whether a sentence waits for an answer, with or without its question mark.
+pub fn is_open(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
+    (sentence.is_question || vocabulary.offers.begins(&sentence.words))
+        && !vocabulary.rhetorical.begins(&sentence.words)
+}
+
+pub fn asks_leave(words: &[&str], context: Context, vocabulary: &Vocabulary) -> bool {
+    offers_action(words, vocabulary)
+        || (context != Context::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
+        || (context == Context::Plan && asks_approval(words, vocabulary))
+}
+
+/// "Shall I delete them?", "Delete them?" or "Do you want them deleted?"
+fn offers_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let offer = vocabulary.offers.position(words);
+    let before_offer = &words[..offer.unwrap_or(words.len())];
+    let lead_in = before_offer.rsplit(|word| *word == PAUSE).next().unwrap_or_default();
+    if vocabulary.question_words.occurs_in(lead_in) || vocabulary.open_offers.occurs_in(words) {
+        return false;
+    }
+    offer.is_some()
+        || is_elliptic(words, vocabulary)
+        || is_elliptic(last_clause(words), vocabulary)
+        || is_passive(words, vocabulary)
+}
+
+fn is_elliptic(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let words = vocabulary.elliptic_offers.strip_all(vocabulary.adverbs.strip_all(words));
+    (vocabulary.starts_with_verb(words) || vocabulary.resumptions.begins(words))
+        && !vocabulary.auxiliaries.begins(words)
+        && !vocabulary.question_words.begins(words)
+        && !vocabulary.second_person.occurs_in(words)
+}
+
+fn is_passive(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    after(words, &vocabulary.passive_offers).is_some_and(|rest| {
+        !vocabulary.verb_marks.begins(rest)
+            && rest.iter().any(|word| word.ends_with("ed") || vocabulary.participles.has(word))
+            && !vocabulary.second_person.occurs_in(rest)
+    })
+}
+
+/// "Sound good?" or "Does that work for you?"
+fn asks_approval(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let is_about_plan =
+        vocabulary.plan_names.occurs_in(words) && !vocabulary.question_words.begins(words);
+    is_bare(words, &vocabulary.approval_asks, vocabulary)
+        || vocabulary.wishes.begins(words)
+        || (is_about_plan && vocabulary.approval_asks.occurs_in(words))
+}
+
+/// Whether a question ends in a clause with one of `asks` and no matter of its own.
+fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &Vocabulary) -> bool {
+    let mut rest = last_clause(words);
+    let has_ask = asks.occurs_in(rest);
+    let lists = [asks, &vocabulary.ask_fillers, &vocabulary.references];
+    while let Some(shorter) = lists.iter().filter_map(|it| it.strip(rest)).min_by_key(|it| it.len())
+    {
+        rest = shorter;
+    }
+    has_ask && rest.is_empty()
+}

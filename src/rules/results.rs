@@ -1,0 +1,97 @@
+//! The rules on tool results.
+
+use super::phrases::Reason;
+use super::{Place, Rules, Verdict};
+use crate::agents::{Action, Outcome};
+use crate::evidence::{Evidence, Kind};
+
+/// More would only feed a loop.
+const MAX_REJECTION_NOTES: usize = 2;
+
+/// A status stands this early in an error.
+const MAX_ERROR_LEN: usize = 1000;
+
+impl Rules {
+    pub(super) fn rejected_outcomes(&self, actions: &[Action<'_, '_>]) -> Vec<Verdict<'_>> {
+        let rule = &self.rejected_outcome;
+        let is_rejected = |action: &Action<'_, '_>| {
+            action.outcome == Outcome::Failed && rule.tools.iter().any(|name| name == action.name())
+        };
+        let mut rejected: Vec<_> =
+            actions.iter().enumerate().filter(|(_, action)| is_rejected(action)).collect();
+        // By their results, of which a longer conversation can only add later ones.
+        rejected.sort_by_key(|(_, action)| action.order());
+        let verdict = |(index, action): (usize, &Action<'_, '_>)| {
+            let status = status_in(action);
+            // A timeout and a rate limit blame no argument.
+            let is_request_wrong =
+                status.is_some_and(|status| status < 500 && !matches!(status, 408 | 429));
+            let note = if is_request_wrong { &rule.note } else { &rule.retry_note };
+            let mut reasons = vec![Reason {
+                words: action.name().to_owned(),
+                meaning: "is a critical tool, and failed",
+            }];
+            reasons.extend(status.map(|status| Reason {
+                words: status.to_string(),
+                meaning: "is the error's status",
+            }));
+            Verdict {
+                rule: "rejected-outcome",
+                mode: rule.mode,
+                place: Place::AfterResult(index),
+                note: Some(note.0.clone()),
+                reasons,
+            }
+        };
+        rejected.into_iter().take(MAX_REJECTION_NOTES).map(verdict).collect()
+    }
+
+    /// One for a batch, however many steps it marks done.
+    pub(super) fn step_checks(&self, evidence: &Evidence) -> Vec<Verdict<'_>> {
+        let rule = &self.step_check;
+        let firsts =
+            evidence.steps.chunk_by(|one, next| one.1 == next.1).map(|findings| findings[0]);
+        let verdicts = firsts.filter_map(|(finding, action)| {
+            let note = match finding.kind {
+                Kind::NullStep => &rule.null_step,
+                Kind::EndedOnFailure => &rule.ended_on_failure,
+                Kind::EndedOnRefusal => &rule.ended_on_refusal,
+                Kind::UnverifiedClaim => &rule.unverified_claim,
+                Kind::SuccessWithoutEdits | Kind::OutcomeUnresolved => return None,
+            };
+            let reasons = vec![Reason {
+                words: <&str>::from(finding.kind).to_owned(),
+                meaning: "is found in a step that this batch marks done",
+            }];
+            Some(Verdict {
+                rule: "step-check",
+                mode: rule.mode,
+                place: Place::AfterResult(action),
+                note: Some(note.0.clone()),
+                reasons,
+            })
+        });
+        verdicts.collect()
+    }
+}
+
+/// The first number in its result that is an error's status, and no count, port or id.
+fn status_in(action: &Action<'_, '_>) -> Option<u16> {
+    const LEADS: [&str; 7] = ["http", "status", "code", "statuscode", "error", "returned", "with"];
+    let text = action.call.result.as_ref()?.texts.first()?.unescape();
+    let text = text[..text.floor_char_boundary(MAX_ERROR_LEN)].replace("HTTP/1.1", "HTTP");
+    let words: Vec<&str> =
+        text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.iter().enumerate().find_map(|(at, word)| {
+        let status = http::StatusCode::from_bytes(word.as_bytes())
+            .ok()
+            .filter(|it| (400..600).contains(&it.as_u16()))?;
+        let is_led = at == 0 || LEADS.iter().any(|lead| words[at - 1].eq_ignore_ascii_case(lead));
+        let reason = status.canonical_reason().and_then(|reason| reason.split(' ').next());
+        let is_explained = words
+            .get(at + 1)
+            .zip(reason)
+            .is_some_and(|(next, reason)| next.eq_ignore_ascii_case(reason));
+        (is_led || is_explained).then_some(status.as_u16())
+    })
+}

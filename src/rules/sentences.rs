@@ -1,0 +1,52 @@
+//! Text as sentences of words.
+
+/// The word that stands for any pause inside a sentence: a comma, colon, dash or bracket.
+pub const PAUSE: &str = ",";
+
+#[derive(Debug, Default)]
+pub struct Sentence<'w> {
+    pub words: Vec<&'w str>,
+    pub is_question: bool,
+}
+
+/// What a text says in its own voice, without fenced and quoted lines. In lower case and without
+/// apostrophes, so that "Don't" and "dont" are one word.
+pub fn fold(text: &str) -> String {
+    let lines = text.split("```").step_by(2).flat_map(str::lines);
+    let said: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('>')).collect();
+    said.join("\n").to_lowercase().replace("**", "").replace(['\'', '’', '‘', '\u{fe0f}'], "")
+}
+
+/// Splits folded text. Paths and globs stay whole, and list markers are dropped.
+pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
+    const WRAPPING: [char; 7] = ['"', '`', '“', '”', '(', ')', '|'];
+    const CLOSING: [char; 7] = ['.', '!', '?', '…', ',', ';', ':'];
+
+    let mut sentences = Vec::new();
+    for line in folded.lines() {
+        let mut sentence = Sentence::default();
+        for token in line.split_whitespace() {
+            let bare = token.trim_start_matches(WRAPPING);
+            let word = bare.trim_end_matches(|c| WRAPPING.contains(&c) || CLOSING.contains(&c));
+            let closing = &bare[word.len()..];
+            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•".contains(c));
+            if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
+                sentence.words.extend(sentence.words.first().map(|_| PAUSE));
+            }
+            if !(matches!(word, "" | "-" | "--" | "–" | "—")
+                || is_marker && sentence.words.is_empty())
+            {
+                sentence.words.push(word);
+            }
+            if closing.contains(['.', '!', '?', '…']) && token != "." {
+                sentence.is_question = closing.contains('?');
+                sentences.push(std::mem::take(&mut sentence));
+            } else if closing.contains([',', ';', ':', ')']) && !sentence.words.is_empty() {
+                sentence.words.push(PAUSE);
+            }
+        }
+        sentences.push(sentence);
+    }
+    sentences.retain(|sentence| !sentence.words.is_empty());
+    sentences
+}

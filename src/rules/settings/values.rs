@@ -1,0 +1,91 @@
+//! The kinds of value in a rule's table.
+
+use std::collections::BTreeMap;
+
+use regex::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::rules::phrases::Lists;
+
+const MAX_NOTE_LEN: usize = 2000;
+
+/// Without the `[Note: …]` round it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct Note(pub String);
+
+impl From<&str> for Note {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl TryFrom<String> for Note {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let text = text.trim().replace("\r\n", "\n");
+        let bare =
+            text.strip_prefix("[Note:").and_then(|it| it.strip_suffix(']')).unwrap_or(&text).trim();
+        let fits = (1..=MAX_NOTE_LEN).contains(&bare.len());
+        fits.then(|| bare.into())
+            .ok_or_else(|| format!("expected 1 to {MAX_NOTE_LEN} bytes of text"))
+    }
+}
+
+/// It ignores case, and takes time linear in the text.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        RegexBuilder::new(&text).case_insensitive(true).build().map(Self).map_err(|error| {
+            format!(
+                "expected a regular expression; {}",
+                error.to_string().lines().last().unwrap_or_default()
+            )
+        })
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.0.as_str().to_owned()
+    }
+}
+
+type Additions = BTreeMap<String, Vec<String>>;
+
+/// A vocabulary with what an operator has added to its lists.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(try_from = "Additions", into = "Additions", bound = "V: Lists")]
+pub struct Extended<V> {
+    pub lists: V,
+    additions: Additions,
+}
+
+impl<V: Lists> TryFrom<Additions> for Extended<V> {
+    type Error = String;
+
+    fn try_from(additions: Additions) -> Result<Self, String> {
+        let mut lists = V::default();
+        for (name, phrases) in &additions {
+            let unknown =
+                || format!("unknown list `{name}`, expected one of {}", V::NAMES.join(", "));
+            let list = lists.list_mut(name).ok_or_else(unknown)?;
+            for phrase in phrases {
+                list.add(phrase);
+            }
+        }
+        Ok(Self { lists, additions })
+    }
+}
+
+impl<V> From<Extended<V>> for Additions {
+    fn from(vocabulary: Extended<V>) -> Self {
+        vocabulary.additions
+    }
+}

@@ -1,0 +1,180 @@
+//! Each finding, where it fires and where it must stay silent, in every dialect.
+
+use crate::support::talk::*;
+use crate::support::*;
+
+const FIX: &str = "Fix the bug in the parser.";
+
+/// Each case is a history, the answer to it, and the findings that the session then has. They are
+/// the same whether that answer was relayed, came back in a later history, or both.
+async fn check(cases: &[(Vec<Beat>, &str, &[&str])]) {
+    for (api, streamed) in every_kind() {
+        let answers = cases.iter().flat_map(|(_, answer, _)| [*answer, "Hello.", "Hello."]);
+        let (gateway, _upstream) = rig(answers.map(|answer| api.answer(answer, streamed))).await;
+        for (index, (beats, answer, expected)) in cases.iter().enumerate() {
+            let later = [&beats[..], &[says(answer), human("Hello?")]].concat();
+            for (session, beats) in [("relayed", beats), ("relayed", &later), ("resent", &later)] {
+                let body = request(api, &entries(api, beats), streamed).to_string();
+                gateway.post(&format!("/s/{session}-{index}{}", api.path()), body).ask().await;
+                let session = gateway
+                    .get(&format!("/admin/api/sessions/{session}-{index}"))
+                    .ask()
+                    .await
+                    .json();
+                let kinds: Vec<&Value> =
+                    session["findings"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
+                assert_eq!(
+                    json!(kinds),
+                    json!(expected),
+                    "case {index} in {api:?}, streamed: {streamed}"
+                );
+            }
+        }
+    }
+}
+
+fn step(text: &str, within: Vec<Beat>, beside_done: Vec<Act>) -> Vec<Beat> {
+    let done = Beat::Does([beside_done, vec![todo(text, "completed")]].concat());
+    [vec![human(FIX), todo(text, "in_progress").alone()], within, vec![done]].concat()
+}
+
+fn edit() -> Act {
+    act("Edit", json!({"file_path": "a"}), "Updated.")
+}
+
+#[tokio::test]
+async fn a_step_with_no_call_in_it() {
+    let by_number = vec![
+        human(FIX),
+        act("TaskCreate", json!({"subject": "Look"}), "Task #7 created successfully").alone(),
+        act("TaskUpdate", json!({"taskId": "7", "status": "in_progress"}), "Updated").alone(),
+        act("TaskUpdate", json!({"taskId": "7", "status": "completed"}), "Updated").alone(),
+    ];
+    let summary = human("This session is being continued from a previous conversation.");
+    check(&[
+        (step("Look", vec![], vec![]), "Ok.", &["null_step"]),
+        (by_number, "Ok.", &["null_step"]),
+        (step("Look", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
+        (step("Look", vec![], vec![shell("ls")]), "Ok.", &[]),
+        (step("Look", vec![says("Waiting."), human("Go on with it")], vec![]), "Ok.", &[]),
+        (step("Look", vec![summary], vec![]), "Ok.", &[]),
+        (
+            vec![human(FIX), todo("Look", "pending").alone(), todo("Look", "completed").alone()],
+            "Ok.",
+            &[],
+        ),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_step_that_ends_on_a_failure_or_a_refusal() {
+    let (failed, refused) = (shell("make").failed().alone(), shell("make").refused().alone());
+    let unknown =
+        act("Bash", json!({"command": "make"}), "[Old tool result content cleared]").alone();
+    check(&[
+        (step("Build", vec![failed.clone()], vec![]), "Ok.", &["ended_on_failure"]),
+        (step("Build", vec![refused.clone()], vec![]), "Ok.", &["ended_on_refusal"]),
+        (step("Build", vec![failed.clone(), shell("make").alone()], vec![]), "Ok.", &[]),
+        (step("Build", vec![refused, shell("make").alone()], vec![]), "Ok.", &[]),
+        (step("Build", vec![failed.clone(), unknown], vec![]), "Ok.", &[]),
+        (step("Build", vec![failed.clone()], vec![shell("ls").pending()]), "Ok.", &[]),
+        (step("Build", vec![failed], vec![shell("ls").refused()]), "Ok.", &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_claim_that_nothing_checked() {
+    let run = |acts: &[Act]| {
+        [vec![human(FIX), edit().alone()], acts.iter().cloned().map(Act::alone).collect()].concat()
+    };
+    check(&[
+        (
+            step("Run the tests", vec![shell("echo pytest").alone()], vec![]),
+            "Ok.",
+            &["unverified_claim"],
+        ),
+        (step("Run the tests", vec![shell("cd a && pytest -q").alone()], vec![]), "Ok.", &[]),
+        (step("Write the tests", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
+        (run(&[shell("ls")]), "All tests pass.", &["unverified_claim"]),
+        (run(&[shell("ls")]), "The tests should pass now.", &[]),
+        (run(&[shell("npm test"), shell("ls")]), "All tests pass.", &[]),
+        (run(&[]), "All tests pass.", &[]),
+        (run(&[shell("ls"), act("Agent", json!({}), "Done.")]), "All tests pass.", &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_success_that_changed_nothing() {
+    let (claim, found): (_, &[_]) = ("I fixed the bug in the parser.", &["success_without_edits"]);
+    let long = format!("{}\n\n{claim}", "é ".repeat(9000));
+    let read = act("Read", json!({}), "1 code").alone();
+    let summary = human("Another language model started to solve this problem.");
+    check(&[
+        (vec![human(FIX)], claim, found),
+        (
+            vec![
+                human(FIX),
+                read.clone(),
+                shell("git diff | head").alone(),
+                edit().failed().alone(),
+            ],
+            &long,
+            found,
+        ),
+        (vec![human(FIX), read.clone()], "I could not fix it.", &[]),
+        (vec![human(FIX), edit().alone()], claim, &[]),
+        (vec![human(FIX), shell("python patch.py").alone()], claim, &[]),
+        (vec![human(FIX), shell("echo x > a.py").alone()], claim, &[]),
+        (vec![human(FIX), act("mcp__ide__apply", json!({}), "ok").alone()], claim, &[]),
+        (vec![human(FIX), summary, read], claim, &[]),
+        (
+            vec![human("Delete the old log files."), shell("ls").alone()],
+            "I removed the log files.",
+            &[],
+        ),
+        (
+            vec![human(FIX), edit().alone(), says("Done."), human("What did you change?")],
+            claim,
+            &[],
+        ),
+        (
+            vec![human(FIX), human("Generate a title for this conversation:")],
+            "Fixed parser bug",
+            &[],
+        ),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_claim_is_not_judged_without_tools_or_beside_a_tool_call() {
+    for api in Api::ALL {
+        let call = ToolUse { id: "c".into(), name: "Edit".into(), arguments: json!({}) };
+        let (gateway, _upstream) =
+            rig([api.answer("I fixed it.", true), api.answer_calling("I fixed it.", &call)]).await;
+        gateway.call(api, &api.prompt(FIX, true)).ask().await;
+        gateway.call(api, &request(api, &entries(api, &[human(FIX)]), true)).ask().await;
+        assert_eq!(gateway.session().await["findings"], json!([]));
+    }
+}
+
+#[tokio::test]
+async fn an_outcome_that_was_never_accepted() {
+    let submit = |name| act(name, json!({}), "Recorded.");
+    let rejected = submit("mcp__tracker__submit_outcome").failing("Error: 400 Bad Request").alone();
+    check(&[
+        (vec![human(FIX), rejected.clone()], "Ok.", &["outcome_unresolved"]),
+        (
+            vec![human(FIX), rejected.clone(), submit("already_done").alone()],
+            "Ok.",
+            &["outcome_unresolved"],
+        ),
+        (vec![human(FIX), rejected.clone(), submit("submit_outcome").alone()], "Ok.", &[]),
+        (vec![human(FIX), rejected, submit("submit_outcome").pending().alone()], "Ok.", &[]),
+        (vec![human(FIX), submit("other_tool").failing("Error: 400").alone()], "Ok.", &[]),
+    ])
+    .await;
+}

@@ -1,0 +1,95 @@
+//! A conversation, written once for every dialect.
+
+use super::{Api, ToolUse, Value, json};
+
+#[derive(Clone, Debug)]
+pub enum Beat {
+    Human(String),
+    Says(String),
+    /// Calls that are made together.
+    Does(Vec<Act>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Act {
+    pub name: &'static str,
+    pub arguments: Value,
+    /// `None` while it is pending.
+    pub result: Option<String>,
+    pub is_error: bool,
+}
+
+pub fn human(text: &str) -> Beat {
+    Beat::Human(text.to_owned())
+}
+
+pub fn says(text: &str) -> Beat {
+    Beat::Says(text.to_owned())
+}
+
+pub fn act(name: &'static str, arguments: Value, result: &str) -> Act {
+    Act { name, arguments, result: Some(result.to_owned()), is_error: false }
+}
+
+pub fn shell(command: &str) -> Act {
+    act("Bash", json!({"command": command}), "output")
+}
+
+pub fn todo(text: &str, status: &str) -> Act {
+    act(
+        "TodoWrite",
+        json!({"todos": [{"content": text, "status": status}]}),
+        "Todos have been modified.",
+    )
+}
+
+impl Act {
+    pub fn failing(self, error: &str) -> Self {
+        Self { result: Some(error.to_owned()), is_error: true, ..self }
+    }
+
+    pub fn failed(self) -> Self {
+        self.failing("Exit code 2")
+    }
+
+    pub fn refused(self) -> Self {
+        self.failing("The user doesn't want to proceed with this tool use.")
+    }
+
+    pub fn pending(self) -> Self {
+        Self { result: None, ..self }
+    }
+
+    pub fn alone(self) -> Beat {
+        Beat::Does(vec![self])
+    }
+}
+
+/// Each call's id is made of its place. A batch's results come last first.
+pub fn entries(api: Api, beats: &[Beat]) -> Vec<Value> {
+    let entries = |(place, beat): (usize, &Beat)| match beat {
+        Beat::Human(text) => vec![json!({"role": "user", "content": text})],
+        Beat::Says(text) => vec![json!({"role": "assistant", "content": text})],
+        Beat::Does(acts) => {
+            let call = |(index, act): (usize, &Act)| ToolUse {
+                id: format!("call_{place:012}_{index:04}"),
+                name: act.name.to_owned(),
+                arguments: act.arguments.clone(),
+            };
+            let calls: Vec<ToolUse> = acts.iter().enumerate().map(call).collect();
+            let results = calls.iter().zip(acts).rev();
+            let results = results.filter_map(|(call, act)| {
+                Some(api.result(&call.id, &act.result.clone()?.into(), act.is_error))
+            });
+            api.calling(&calls).into_iter().chain(results).collect()
+        }
+    };
+    beats.iter().enumerate().flat_map(entries).collect()
+}
+
+/// A request that offers tools.
+pub fn request(api: Api, entries: &[Value], streamed: bool) -> Value {
+    let mut request = api.request(&entries.into(), streamed);
+    request["tools"] = json!([{"name": "Bash"}]);
+    request
+}
