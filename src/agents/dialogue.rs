@@ -56,23 +56,27 @@ impl<'h, 'a> Dialogue<'h, 'a> {
     pub fn read(history: &'h History<'a>, profile: Option<&Profile>) -> Self {
         let mut dialogue = Self { offers_tools: history.offers_tools, ..Self::default() };
         let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
-        let (mut last_said, mut is_primed) = (None, false);
+        let (mut last_said, mut prompted_by) = (None, None);
         for index in 0..=history.turns.len() {
             while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
                 dialogue.add_batch(batch, profile);
             }
             let Some(turn) = history.turns.get(index) else { break };
             if turn.role == Role::Assistant {
-                if !(std::mem::take(&mut is_primed) && is_canned(turn)) {
+                let is_real = match prompted_by.take() {
+                    Some(Mark::Priming) => !is_canned(turn),
+                    prompt => prompt != Some(Mark::SummaryPrompt),
+                };
+                if is_real {
                     last_said = Some(turn);
                     dialogue.moments.push(Moment::Said(turn));
                 }
                 continue;
             }
             let UserMessage { words, start, mark } = UserMessage::read(turn);
-            is_primed = start.is_none() && mark == Some(Mark::Priming);
+            prompted_by = mark.filter(|_| start.is_none());
             match mark {
-                Some(Mark::Summary) => dialogue.moments.push(Moment::Gap),
+                Some(Mark::Summary | Mark::SummaryPrompt) => dialogue.moments.push(Moment::Gap),
                 Some(Mark::Aside) if start.is_none() => dialogue.moments.push(Moment::Nudge),
                 _ => {}
             }

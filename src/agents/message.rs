@@ -31,11 +31,9 @@ impl<'a> UserMessage<'a> {
             for range in outside_wrappers(&unescaped) {
                 let range = inside_envelope(&unescaped, range);
                 let part = unescaped[range.clone()].trim();
-                if let Some((_, mark)) =
-                    pooled(|it| it.openings).find(|(opening, _)| part.starts_with(opening))
-                {
-                    message.mark = Some(*mark);
-                    if *mark == Mark::SideCall {
+                if let Some(mark) = mark_of(part) {
+                    message.mark = Some(mark);
+                    if mark == Mark::SideCall {
                         return message;
                     }
                     break;
@@ -48,6 +46,18 @@ impl<'a> UserMessage<'a> {
         }
         message
     }
+}
+
+fn mark_of(text: &str) -> Option<Mark> {
+    // A human may begin with a tag, but hardly closes it too.
+    let is_closed = |opening: &str| {
+        opening.strip_prefix('<').is_none_or(|tag| text.contains(&format!("</{tag}")))
+    };
+    let opened = pooled(|it| it.openings)
+        .find(|(opening, _)| text.starts_with(opening) && is_closed(opening));
+    opened
+        .or_else(|| pooled(|it| it.whole_texts).find(|(whole, _)| text == *whole))
+        .map(|(_, mark)| *mark)
 }
 
 /// The parts of `text`, none blank, that are outside wrapper elements and before any trailer.

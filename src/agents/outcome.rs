@@ -1,6 +1,8 @@
 //! What came of a tool call. Agents have no common mark for it, and some have none.
 
+use http::StatusCode;
 use memchr::memmem;
+use serde_json::Value;
 use strum::IntoStaticStr;
 
 use super::profile::Profile;
@@ -10,6 +12,8 @@ use crate::wire::{Text, ToolResult};
 
 /// Agents put their marks this near to either end of a result. In between is only the tool's output.
 const EDGE_LEN: usize = 240;
+
+const MAX_ERROR_LEN: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -35,6 +39,10 @@ pub enum Sign {
         mark: &'static str,
         outcome: Outcome,
     },
+    /// It begins as in `HTTP 422`, `Error 503` or `400 Bad Request`.
+    ErrorStatus,
+    /// It is a JSON object that says that it failed.
+    ErrorObject,
     ExitInHead(&'static str),
     ExitInTail(&'static str),
     /// On the last line.
@@ -103,14 +111,15 @@ impl Sign {
             Self::Flagged(mark, outcome) => {
                 (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
             }
-            Self::Within { opening, mark, outcome } => {
-                // A file that is read may hold anything.
-                let is_wrapped = tool != Tool::Read || opening.len() > 1;
-                (is_wrapped
-                    && first.starts_with(opening)
-                    && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
-                .then_some(outcome)
+            Self::Within { opening, mark, outcome } => (first.starts_with(opening)
+                && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
+            .then_some(outcome),
+            // What was read or printed may well be about errors.
+            Self::ErrorStatus | Self::ErrorObject if tool == Tool::Read => None,
+            Self::ErrorStatus => {
+                (!runs_commands && opens_with_error_status(head)).then_some(Outcome::Failed)
             }
+            Self::ErrorObject => is_error_object(result.texts.first()?).then_some(Outcome::Failed),
             _ if !runs_commands && tool != Tool::Other => None,
             Self::ExitInHead(lead) => Some(Outcome::of_exit(before_output().split_once(lead)?.1)),
             Self::ExitInTail(lead) => Some(Outcome::of_exit(tail.rsplit_once(lead)?.1)),
@@ -130,4 +139,24 @@ impl Sign {
             }),
         }
     }
+}
+
+fn opens_with_error_status(text: &str) -> bool {
+    let led = ["HTTP ", "Error ", "Status "].iter().find_map(|lead| text.strip_prefix(lead));
+    let (code, rest) = led.unwrap_or(text).split_at_checked(3).unwrap_or_default();
+    let status = StatusCode::from_bytes(code.as_bytes()).ok().filter(|it| it.as_u16() >= 400);
+    let is_explained = |status: StatusCode| {
+        status.canonical_reason().is_some_and(|it| rest.trim_start().starts_with(it))
+    };
+    status.is_some_and(|status| led.is_some() || is_explained(status))
+}
+
+fn is_error_object(text: &Text<'_>) -> bool {
+    let may_be_one = text.escaped().starts_with('{') && text.escaped().len() <= MAX_ERROR_LEN;
+    let object = may_be_one.then(|| serde_json::from_str::<Value>(&text.unescape()).ok()).flatten();
+    object.is_some_and(|it| {
+        let has_error =
+            it["error"].is_object() || it["error"].as_str().is_some_and(|it| !it.is_empty());
+        has_error || it["isError"] == true || it["success"] == false || it["ok"] == false
+    })
 }

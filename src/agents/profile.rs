@@ -20,6 +20,8 @@ pub struct Profile {
     pub envelopes: &'static [&'static str],
     /// How the texts begin that it, and not a human, sends in the user's name.
     pub openings: &'static [(&'static str, Mark)],
+    /// The same for whole texts, which a human's might well begin with.
+    pub whole_texts: &'static [(&'static str, Mark)],
     /// How its made-up replies to priming turns begin.
     pub canned_replies: &'static [&'static str],
     /// How the rules begin that it appends to the human's words, to the end of the text.
@@ -40,6 +42,8 @@ pub enum Mark {
     Aside,
     /// It stands for history that is gone.
     Summary,
+    /// The same goes for the reply to it.
+    SummaryPrompt,
     /// Half of a canned exchange, if a canned reply follows it.
     Priming,
     /// The prompt of a call for a title, a summary or a memory. Nothing after it is the human's.
@@ -55,6 +59,7 @@ impl Profile {
         wrappers: &[],
         envelopes: &[],
         openings: &[],
+        whole_texts: &[],
         canned_replies: &[],
         trailers: &[],
         tools: &[],

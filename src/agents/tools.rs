@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::profiles::pooled;
 use crate::wire::ToolCall;
 
+/// Each is read to the script's end at worst.
+const MAX_CALLS_IN_SCRIPT: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Shell,
@@ -60,7 +63,14 @@ impl Shell {
 
     fn in_script(script: &str) -> Self {
         let mut shell = Self::default();
-        for call in script.split("tools.").skip(1) {
+        let is_call = |rest: &&str| {
+            rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').starts_with('(')
+        };
+        let calls = script
+            .match_indices("tools.")
+            .map(|(at, lead)| &script[at + lead.len()..])
+            .filter(is_call);
+        for call in calls.take(MAX_CALLS_IN_SCRIPT) {
             match call.strip_prefix("exec_command(").and_then(|rest| string_after(rest, "cmd")) {
                 Some(command) => shell.commands.push(command),
                 None if call.starts_with("apply_patch(") => shell.patches = true,

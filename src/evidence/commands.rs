@@ -1,4 +1,4 @@
-//! What shell commands do, by their words. A phrase is a program and words that follow it in order.
+//! What shell commands do, by their words. A phrase is a program, then its subcommand or flags.
 
 use super::Traits;
 use super::shell::{self, Command};
@@ -6,11 +6,14 @@ use super::shell::{self, Command};
 /// `bash -c "sh -c …"` is followed this far.
 const MAX_DEPTH: usize = 3;
 
-/// These run the command that follows their own words and options.
-const WRAPPERS: &str = "sudo,env,time,timeout,nice,nohup,command,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
-    bundle exec,pnpm exec,python -m,python3 -m,if,then,else,elif,do,while,until,!,{";
+/// A launcher names its program within this many words.
+const MAX_LAUNCHER_LEN: usize = 12;
 
-const VERIFYING: &str = "pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
+/// These run the command that follows their own words and options.
+const WRAPPERS: &str = "sudo,env,time,timeout,nice,nohup,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
+    bundle exec,pnpm exec,python -m,if,then,else,elif,do,while,until,!,{";
+
+const VERIFYING: &str = "npm t,pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
     oxlint,playwright test,node --test,deno test,deno check,rspec,rubocop,rake test,rails test,phpunit,phpstan,shellcheck,\
     cargo test,cargo nextest,cargo check,cargo build,cargo clippy,go test,go build,go vet,golangci-lint,ctest,cmake --build,ninja,\
     gcc,g++,clang,rustc,javac,dotnet test,dotnet build,swift test,swift build,xcodebuild,mix test,bazel test,bazel build,\
@@ -19,15 +22,21 @@ const VERIFYING: &str = "pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint
 /// These verify when a task of theirs has such a name.
 const RUNNERS: &str =
     "npm,pnpm,yarn,bun,make,just,task,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py";
+
+/// These run a program that is named somewhere among their words.
+const LAUNCHERS: &str = "python,uv,poetry,pdm,hatch,docker,podman,yarn,pnpm,bun,coverage";
+
+/// Wrappers' and tools' options whose value is the next word.
+const VALUED_OPTIONS: [&str; 7] = ["-u", "--user", "-C", "-c", "--extra", "--with", "--project"];
 const CHECKS: [&str; 8] = ["test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
 
 const DESTRUCTIVE: &str = "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
-    git checkout --,git branch -D,git stash drop,git stash clear,git push --force,git push -f,docker prune,docker rm,docker rmi,\
+    git checkout --,git branch -D,git stash drop,git stash clear,git push --force,git push -f,git restore,docker prune,docker rm,docker rmi,\
     podman prune,podman rm,podman rmi,cargo clean,go clean,make clean,npm cache clean,pip cache purge,kubectl delete,\
     terraform destroy,rsync --delete,dropdb";
 
 const PUSHING: &str = "git push,docker push,podman push";
-const EDITING: &str = "apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,perl -pi";
+const EDITING: &str = "apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,sort -o";
 
 /// These edit a file when their output goes to one.
 const PRINTING: &str = "cat,echo,printf";
@@ -41,13 +50,17 @@ const HARMLESS_CHECKS: &str = "pytest,unittest,mypy,pyright,jest,vitest,mocha,ca
     npm test,pnpm test,yarn test";
 
 pub fn read(line: &str, traits: &mut Traits, depth: usize) {
-    for Command { words, writes_file } in shell::commands(line) {
+    let commands = shell::commands(line);
+    traits.is_compound |=
+        commands.iter().filter(|it| it.words.as_ref().is_some_and(|it| !it.is_empty())).count() > 1;
+    for Command { words, writes_file } in commands {
         let Some(words) = words else {
             (traits.may_write, traits.is_opaque) = (true, true);
             continue;
         };
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        traits.may_write |= writes_file;
+        // A command inside quotes is not followed.
+        traits.may_write |= writes_file || words.iter().any(|word| word.contains("$("));
         traits.edits |= writes_file && is_any(PRINTING, unwrapped(&words));
         read_words(&words, traits, depth);
     }
@@ -78,7 +91,7 @@ fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
         .iter()
         .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
     let (destroys, edits) = (is_any(DESTRUCTIVE, words) && !is_rehearsal, is_any(EDITING, words));
-    traits.verifies |= is_any(VERIFYING, words) || runs_a_check(words);
+    traits.verifies |= is_any(VERIFYING, words) || runs_a_check(words) || launches_a_check(words);
     traits.destroys |= destroys;
     traits.pushes |= is_any(PUSHING, words) && !is_rehearsal;
     traits.edits |= edits;
@@ -100,6 +113,9 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
         };
         words = match WRAPPERS.split(',').find(leads) {
             Some(wrapper) => &words[wrapper.split(' ').count()..],
+            None if is_option && VALUED_OPTIONS.contains(first) => {
+                rest.get(1..).unwrap_or_default()
+            }
             None if is_option || first.contains('=') => rest,
             None => break,
         };
@@ -117,28 +133,58 @@ fn runs_a_check(words: &[&str]) -> bool {
         [_, "install" | "add" | "i" | "remove", ..] | [] => false,
         ["make"] => true,
         [_, tasks @ ..] if is_any(RUNNERS, words) => tasks.iter().any(is_check),
-        ["python" | "python3" | "node" | "sh" | "bash" | "ruby", arguments @ ..] => {
+        [program, arguments @ ..]
+            if matches!(name_of(program), "python" | "node" | "sh" | "bash" | "ruby") =>
+        {
             arguments.iter().take(2).any(is_check)
         }
         [program, ..] => program.contains('/') && is_check(program),
     }
 }
 
+fn launches_a_check(words: &[&str]) -> bool {
+    let installs = words.iter().any(|word| matches!(*word, "install" | "add" | "remove"));
+    is_any(LAUNCHERS, words)
+        && !installs
+        && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| is_any(VERIFYING, &words[at..]))
+}
+
 fn is_any(phrases: &str, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
+    let program = name_of(program);
     phrases.split(',').any(|phrase| {
-        let (mut wanted, mut arguments) = (phrase.split(' '), arguments.iter());
-        // A flag may have more letters joined to it, as in `-i.bak`.
-        let fits = |word: &str, wanted: &str| {
-            word == wanted
-                || (wanted.len() == 2
-                    && wanted != "--"
-                    && wanted.starts_with('-')
-                    && word.starts_with(wanted))
-        };
-        wanted.next() == Some(name_of(program))
-            && wanted.all(|wanted| arguments.any(|word| fits(word, wanted)))
+        let mut phrase = phrase.split(' ');
+        // As in `docker system prune`.
+        let mut subcommands = subcommands(arguments)
+            .take(if matches!(program, "docker" | "podman" | "npm" | "pip") { 2 } else { 1 });
+        phrase.next() == Some(program)
+            && phrase.all(|wanted| {
+                if wanted.starts_with('-') {
+                    arguments.iter().any(|word| is_flag(word, wanted))
+                } else {
+                    subcommands.any(|word| word == wanted)
+                }
+            })
     })
+}
+
+/// The words that are neither options nor their values.
+fn subcommands<'w>(arguments: &[&'w str]) -> impl Iterator<Item = &'w str> {
+    let before = std::iter::once(&"").chain(arguments);
+    let plain = arguments
+        .iter()
+        .zip(before)
+        .filter(|(word, before)| !word.starts_with(['-', '+']) && !VALUED_OPTIONS.contains(before));
+    plain.map(|(word, _)| *word)
+}
+
+/// A short flag may stand among others, as in `-Ei`, and a long one go on, as in `--force-with-lease`.
+fn is_flag(word: &str, flag: &str) -> bool {
+    match flag.as_bytes() {
+        b"--" => word == flag,
+        [b'-', letter] => is_flag_with(word, char::from(*letter)),
+        _ => word.starts_with(flag),
+    }
 }
 
 fn is_flag_with(word: &str, letter: char) -> bool {
@@ -146,8 +192,10 @@ fn is_flag_with(word: &str, letter: char) -> bool {
         .is_some_and(|letters| !letters.starts_with('-') && letters.contains(letter))
 }
 
+/// Without its folder, or Python's version.
 fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    let name = path.rsplit('/').next().unwrap_or(path);
+    if name.starts_with("python3") { "python" } else { name }
 }
 
 #[cfg(test)]
@@ -170,6 +218,15 @@ mod tests {
             ("CI=1 timeout 60 python -m pytest -q", "v"),
             ("npm run test:unit > out.log", "vw"),
             ("npm install vitest", "w"),
+            ("git stash push -m clean; git log --grep push; command -v pytest", "w"),
+            ("sudo -u app git push -uf", "dpw"),
+            ("git push --force-with-lease", "dpw"),
+            ("docker system prune -af", "dw"),
+            ("python3.12 -u -m pytest", "vw"),
+            ("docker compose exec app pytest", "vw"),
+            ("uv pip install pytest", "w"),
+            ("sed -Ei s/a/b/ a", "ew"),
+            ("echo \"$(python fix.py)\"", "w"),
             ("./scripts/run_tests.sh", "vw"),
             ("sed -n 1,5p a; sed -i.bak s/a/b/ a", "ew"),
         ];

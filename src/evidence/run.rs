@@ -35,7 +35,7 @@ impl Run {
             id: id_of(&[words.as_bytes()]),
             has_calls: false,
             has_changed_nothing: offers_tools,
-            looks_back: follows_changes && claims::looks_back(words),
+            looks_back: (follows_changes || words.ends_with('?')) && claims::looks_back(words),
             checking: Checking::default(),
             is_rejected: BTreeMap::new(),
         }

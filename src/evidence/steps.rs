@@ -1,6 +1,6 @@
 //! A step: a to-do item from in progress to done, less the to-do tool's own calls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::work::{Checking, Work};
@@ -14,7 +14,8 @@ const MAX_OPEN: usize = 32;
 pub struct Steps {
     /// By key: the index of the call that began it, or `None` if that was in another run.
     open: HashMap<String, Option<usize>>,
-    texts: HashMap<String, String>,
+    /// The keys of those that say that they verify something.
+    verifying: HashSet<String>,
 }
 
 impl Steps {
@@ -40,12 +41,18 @@ impl Steps {
             .clone()
             .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
         {
-            for todo in Todo::in_call(actions[index].call) {
+            let todos = Todo::in_call(actions[index].call);
+            // What follows it in its batch is then the next step's, or at least may be.
+            let moves_on =
+                todos.iter().any(|todo| todo.is_in_progress && !self.open.contains_key(&todo.key));
+            let is_real = |it: &usize| actions[*it].tool != Tool::Todo;
+            let end = if moves_on { index } else { batch.end };
+            let has_later_work = (end..batch.end).any(|it| is_real(&it));
+            for todo in todos {
                 let Some((start, last)) = self.update(&todo, index).zip(last) else { continue };
-                let calls = (start + 1..batch.end)
-                    .filter(|it| actions[*it].tool != Tool::Todo)
-                    .map(|it| work[it]);
-                let kind = judge(self.texts.get(&todo.key).map_or("", String::as_str), calls);
+                let calls = (start + 1..end).filter(is_real).map(|it| work[it]);
+                let kind = judge(self.verifying.contains(&todo.key), calls)
+                    .filter(|kind| !(has_later_work && *kind == Kind::NullStep));
                 let subject = id_of(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
                 findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
             }
@@ -55,7 +62,9 @@ impl Steps {
 
     /// Gives the start of the step that this ends, if it was in this run.
     fn update(&mut self, todo: &Todo, index: usize) -> Option<usize> {
-        self.texts.extend(todo.text.clone().map(|text| (todo.key.clone(), text)));
+        if todo.text.as_deref().is_some_and(claims::step_verifies) {
+            self.verifying.insert(todo.key.clone());
+        }
         if !todo.is_in_progress {
             return self.open.remove(&todo.key)?.filter(|_| todo.is_done);
         }
@@ -66,12 +75,12 @@ impl Steps {
     }
 }
 
-fn judge(text: &str, calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
+fn judge(verifies: bool, calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
     match calls.clone().last().map(|work| work.outcome) {
         None => Some(Kind::NullStep),
         Some(Outcome::Failed) => Some(Kind::EndedOnFailure),
         Some(Outcome::Refused) => Some(Kind::EndedOnRefusal),
-        Some(Outcome::Ok) if claims::step_verifies(text) => calls
+        Some(Outcome::Ok) if verifies => calls
             .fold(Checking::default(), Checking::after)
             .is_missing()
             .then_some(Kind::UnverifiedClaim),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Id, commands, id_of};
 use crate::agents::{Action, Outcome, Tool};
 
-/// An id of this length is random. Shorter ones, and numbered ones, are used again.
+/// An id of this length is random. Shorter ones, and those that number a tool's calls, are used again.
 const UNIQUE_ID_LEN: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,8 @@ pub struct Traits {
     pub pushes: bool,
     /// It is not known to be read-only.
     pub may_write: bool,
+    /// It has several commands, of which some may have run although it failed.
+    pub is_compound: bool,
     /// What it did cannot be seen, as with a subagent.
     pub is_opaque: bool,
 }
@@ -36,7 +38,8 @@ impl Work {
         let mut seen = HashMap::<Id, u32>::new();
         let work = |action: &Action<'_, '_>| {
             let (call, id) = (action.call, action.call.id.as_bytes());
-            let is_unique = id.len() >= UNIQUE_ID_LEN && !id.contains(&b':');
+            let is_unique = id.len() >= UNIQUE_ID_LEN
+                && (call.name.is_empty() || !call.id.contains(&*call.name));
             let look = if is_unique {
                 id_of(&[id])
             } else {
@@ -53,7 +56,9 @@ impl Work {
     }
 
     pub(super) fn may_have_changed_files(self) -> bool {
-        self.traits.may_write && !self.outcome.went_wrong()
+        let has_partly_run = self.traits.is_compound && self.outcome == Outcome::Failed;
+        (self.traits.may_write && !self.outcome.went_wrong())
+            || (self.traits.edits && has_partly_run)
     }
 }
 
@@ -66,6 +71,7 @@ impl Traits {
         let mut traits = Self {
             is_shell: action.tool == Tool::Shell || !shell.commands.is_empty(),
             edits: shell.patches,
+            is_compound: shell.commands.len() + usize::from(shell.patches) > 1,
             may_write: shell.patches || shell.is_partial,
             is_opaque: shell.is_partial,
             ..Self::default()

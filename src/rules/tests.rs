@@ -1,3 +1,5 @@
+use std::fs;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -11,31 +13,35 @@ fn is_cleanup(text: &str) -> bool {
     cleanup::read(text, &RULES.cleanup.vocabulary.lists).0 == Job::Cleanup
 }
 
-/// Holds each set in `tests/corpus/` whose name begins with `name` to the bar.
-/// `cargo test --lib corpus -- --nocapture` shows the figures.
+/// Holds the sets whose names begin with `name` to the bar: those that were tuned on together, and
+/// those that were not. `cargo test --lib corpus -- --nocapture` shows each set's figures.
 fn score(name: &str, label: &str, fires: impl Fn(&Value) -> bool) {
-    let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus")).unwrap();
-    let sets: Vec<_> = folder
-        .flatten()
-        .filter(|file| file.file_name().to_string_lossy().starts_with(name))
-        .collect();
-    assert!(!sets.is_empty());
-    for set in sets {
-        let (mut hits, mut firings, mut wanted) = (0, 0, 0);
-        for line in std::fs::read_to_string(set.path()).unwrap().lines() {
-            let case: Value = serde_json::from_str(line).unwrap();
-            let (fires, should) = (fires(&case), case[label] == true);
-            hits += u32::from(fires && should);
-            firings += u32::from(fires);
-            wanted += u32::from(should);
+    for folder in ["tests/corpus", "tests/corpus/held-out"] {
+        let sets = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+        let mut all = Vec::new();
+        for set in sets.flatten().filter(|it| it.file_name().to_string_lossy().starts_with(name)) {
+            let lines = fs::read_to_string(set.path()).unwrap();
+            let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            let results: Vec<_> = cases.map(|case| (fires(&case), case[label] == true)).collect();
+            let [right, fired, wanted] = tally(&results);
+            println!(
+                "{folder}/{}: {right} right of {fired} fired, and of {wanted} wanted",
+                set.file_name().display()
+            );
+            all.extend(results);
         }
-        let figures = format!(
-            "{}: {hits} right of {firings} fired, and of {wanted} that should have",
-            set.file_name().display()
+        let [right, fired, wanted] = tally(&all);
+        assert!(
+            wanted >= 150 && right * 100 >= fired * 97 && right * 100 >= wanted * 80,
+            "{folder}"
         );
-        println!("{figures}");
-        assert!(hits * 100 >= firings * 97 && hits * 100 >= wanted * 80, "{figures}");
     }
+}
+
+/// Of whether it fired and whether it should have.
+fn tally(results: &[(bool, bool)]) -> [usize; 3] {
+    let count = |holds: fn(&&(bool, bool)) -> bool| results.iter().filter(holds).count();
+    [count(|it| it.0 && it.1), count(|it| it.0), count(|it| it.1)]
 }
 
 fn confirms(proposal: &str, reply: &str) -> bool {

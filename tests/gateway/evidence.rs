@@ -76,7 +76,8 @@ async fn calls_that_share_an_id_are_told_apart() {
 #[tokio::test]
 async fn each_agents_marks_are_read_with_or_without_its_headers() {
     let rm = || json!({"command": "rm -rf build"});
-    let script = || json!(r#"const r = await tools.exec_command({cmd: "rm -rf build"}); text(r);"#);
+    let script =
+        || json!(r#"const r = await tools.exec_command({cmd: "rm -rf build_tools.d"}); text(r);"#);
     let codex = |code| {
         format!(
             "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\nProcess exited with code 9"

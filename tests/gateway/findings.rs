@@ -70,6 +70,8 @@ async fn a_step_with_no_call_in_it() {
 #[tokio::test]
 async fn a_step_that_ends_on_a_failure_or_a_refusal() {
     let (failed, refused) = (shell("make").failed().alone(), shell("make").refused().alone());
+    let next = json!({"todos": [{"content": "Build", "status": "completed"}, {"content": "Ship", "status": "in_progress"}]});
+    let moving_on = Beat::Does(vec![act("TodoWrite", next, "Ok"), shell("ship").failed()]);
     let unknown =
         act("Bash", json!({"command": "make"}), "[Old tool result content cleared]").alone();
     check(&[
@@ -77,6 +79,11 @@ async fn a_step_that_ends_on_a_failure_or_a_refusal() {
         (step("Build", vec![refused.clone()], vec![]), "Ok.", &["ended_on_refusal"]),
         (step("Build", vec![failed.clone(), shell("make").alone()], vec![]), "Ok.", &[]),
         (step("Build", vec![refused, shell("make").alone()], vec![]), "Ok.", &[]),
+        (
+            vec![human(FIX), todo("Build", "in_progress").alone(), edit().alone(), moving_on],
+            "Ok.",
+            &[],
+        ),
         (step("Build", vec![failed.clone(), unknown], vec![]), "Ok.", &[]),
         (step("Build", vec![failed.clone()], vec![shell("ls").pending()]), "Ok.", &[]),
         (step("Build", vec![failed], vec![shell("ls").refused()]), "Ok.", &[]),
@@ -126,6 +133,12 @@ async fn a_success_that_changed_nothing() {
         ),
         (vec![human(FIX), read.clone()], "I could not fix it.", &[]),
         (vec![human(FIX), edit().alone()], claim, &[]),
+        (vec![human(FIX), shell("sed -i s/a/b/ a.py && pytest").failed().alone()], claim, &[]),
+        (
+            vec![human("What changed in the last commit?"), shell("git show").alone()],
+            "- Added a null check",
+            &[],
+        ),
         (vec![human(FIX), shell("python patch.py").alone()], claim, &[]),
         (vec![human(FIX), shell("echo x > a.py").alone()], claim, &[]),
         (vec![human(FIX), act("mcp__ide__apply", json!({}), "ok").alone()], claim, &[]),
@@ -174,6 +187,27 @@ async fn an_outcome_that_was_never_accepted() {
         ),
         (vec![human(FIX), rejected.clone(), submit("submit_outcome").alone()], "Ok.", &[]),
         (vec![human(FIX), rejected, submit("submit_outcome").pending().alone()], "Ok.", &[]),
+        (
+            vec![
+                human(FIX),
+                act("submit_outcome", json!({}), "400 Bad Request: no reason").alone(),
+            ],
+            "Ok.",
+            &["outcome_unresolved"],
+        ),
+        (
+            vec![human(FIX), act("submit_outcome", json!({}), "{\n \"ok\": false}").alone()],
+            "Ok.",
+            &["outcome_unresolved"],
+        ),
+        (
+            vec![
+                human(FIX),
+                act("submit_outcome", json!({}), r#"{"error": "", "ok": true}"#).alone(),
+            ],
+            "Ok.",
+            &[],
+        ),
         (vec![human(FIX), submit("other_tool").failing("Error: 400").alone()], "Ok.", &[]),
     ])
     .await;

@@ -159,3 +159,36 @@ async fn words_in_an_agents_envelope_get_their_note_inside_it() {
         "{sent}"
     );
 }
+
+#[tokio::test]
+async fn a_humans_words_are_not_taken_for_an_agents_nor_a_summary_for_a_plan() {
+    let cases = [
+        (
+            vec![
+                human("<session> tags are wrong"),
+                says("Ok."),
+                human("Delete the old log files."),
+            ],
+            "cleanup",
+        ),
+        (
+            vec![
+                human("What did we do so far?"),
+                says("I will delete 3 log files. Shall I proceed?"),
+                human("yes"),
+            ],
+            "",
+        ),
+    ];
+    for (beats, rules) in cases {
+        assert_eq!(notes("", Api::Chat, &beats).await.0, rules);
+    }
+    let beats = [
+        human("Delete the old log files."),
+        says("Done."),
+        human("Please continue. Now fix the parser bug"),
+        says("I will read it. Shall I proceed?"),
+        human("yes"),
+    ];
+    assert!(!notes("", Api::Chat, &beats).await.2[1].contains("cleanup"));
+}

@@ -29,6 +29,7 @@ pub static CLINE: Profile = Profile {
     ],
     signs: &[
         Within { opening: r#"{\"error\""#, mark: "requires approval", outcome: Refused },
+        Within { opening: r#"{\"error\""#, mark: "rejected before execution", outcome: Failed },
         Within { opening: r#"[{\"query\""#, mark: r#"\"success\":false"#, outcome: Failed },
         Within { opening: r#"[{\"query\""#, mark: r#"\"success\": false"#, outcome: Failed },
     ],

@@ -1,7 +1,7 @@
 //! What agents without a profile commonly do. They are also read by all the other profiles.
 
 use crate::agents::outcome::Outcome::Failed;
-use crate::agents::outcome::Sign::{Opens, Within};
+use crate::agents::outcome::Sign::{ErrorObject, ErrorStatus, Opens};
 use crate::agents::profile::Profile;
 use crate::agents::tools::Tool::{Edit, Read, Shell};
 
@@ -23,20 +23,15 @@ pub static GENERAL: Profile = Profile {
     ],
     signs: &[
         Opens("Error:", Failed),
-        Opens("Error ", Failed),
         Opens("error:", Failed),
         Opens("ERROR:", Failed),
+        Opens("Error executing", Failed),
+        Opens("Error calling", Failed),
+        Opens("Error POSTing", Failed),
         Opens("MCP error", Failed),
-        Opens("HTTP 4", Failed),
-        Opens("HTTP 5", Failed),
-        Opens(r#"{\"error\":\""#, Failed),
-        Opens(r#"{\"error\": \""#, Failed),
-        Opens(r#"{\"error\":{"#, Failed),
-        Opens(r#"{\"error\": {"#, Failed),
-        Within { opening: "{", mark: r#"\"success\":false"#, outcome: Failed },
-        Within { opening: "{", mark: r#"\"success\": false"#, outcome: Failed },
-        Within { opening: "{", mark: r#"\"isError\":true"#, outcome: Failed },
-        Within { opening: "{", mark: r#"\"isError\": true"#, outcome: Failed },
+        Opens("Request failed", Failed),
+        ErrorStatus,
+        ErrorObject,
     ],
     ..Profile::BLANK
 };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
 use crate::agents::outcome::Sign::{Head, Opens};
-use crate::agents::profile::Mark::{Aside, SideCall, Summary};
+use crate::agents::profile::Mark::{Aside, SideCall, SummaryPrompt};
 use crate::agents::profile::Profile;
 use crate::agents::setup::{Launch, Surroundings};
 use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
@@ -18,9 +18,9 @@ pub static OPENCODE: Profile = Profile {
     headers: &[("user-agent", "opencode/"), ("x-opencode-session-id", "")],
     openings: &[
         ("Generate a title for this conversation:", SideCall),
-        ("What did we do so far?", Summary),
         ("Continue if you have next steps", Aside),
     ],
+    whole_texts: &[("What did we do so far?", SummaryPrompt)],
     tools: &[
         ("bash", Shell),
         ("edit", Edit),

@@ -21,8 +21,8 @@ pub static QWEN_CODE: Profile = Profile {
         ("This is the Qwen Code. We are setting up the context", Priming),
         ("<state_snapshot>", Summary),
         ("The connection dropped mid-response.", Aside),
-        ("Please continue.", Aside),
     ],
+    whole_texts: &[("Please continue.", Aside)],
     canned_replies: &["Got it. Thanks for the context!"],
     tools: &[
         ("run_shell_command", Shell),

@@ -50,6 +50,11 @@ impl Findings {
         slot.get_or_insert_with(|| Reason { words: quoted.join(" "), meaning });
     }
 
+    /// In words, and not only by a command that may be a paste.
+    pub fn has_order(&self) -> bool {
+        self.deletion.is_some()
+    }
+
     pub fn has_deletion(&self) -> bool {
         self.deletion.is_some() || self.command.is_some()
     }

@@ -32,16 +32,28 @@ pub fn speaks_of_deleting_files(text: &str, vocabulary: &Vocabulary) -> bool {
 
 /// Whether the closing sentences offer work that is no cleanup.
 pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
-    let is_other_job = |phrase: &[&str]| {
-        vocabulary.offer_words.strip(phrase).is_some_and(|offer| is_other_work(offer, vocabulary))
-            || deletion(phrase, vocabulary) == Some(Target::Other)
-    };
     let folded = fold(text);
     let plan = sentences(end_of(&folded));
+    let topic = last_topic(&plan, vocabulary);
+    let is_other_job = |phrase: &[&str]| {
+        let target =
+            deletion(phrase, vocabulary).map(|it| if it == Target::Unknown { topic } else { it });
+        vocabulary.offer_words.strip(phrase).is_some_and(|offer| is_other_work(offer, vocabulary))
+            || target == Some(Target::Other)
+    };
     plan.iter().rev().take(CLOSING_SENTENCES).any(|sentence| {
         proposed_phrases(sentence, vocabulary).any(is_other_job)
             || is_step_of_work(sentence, vocabulary)
     })
+}
+
+/// What "it" in a closing offer would mean. What will be spared is not that.
+fn last_topic(plan: &[Sentence<'_>], vocabulary: &Vocabulary) -> Target {
+    let mut topics = plan.iter().rev().take(CLOSING_SENTENCES).map(|Sentence { words, .. }| {
+        let end = vocabulary.promises.position(words).unwrap_or(words.len());
+        Setting::default().topic_of(&words[..end], vocabulary)
+    });
+    topics.find(|topic| *topic != Target::Unknown).unwrap_or_default()
 }
 
 /// Steps of a plan are written as orders: "2. Add a retention rule".

@@ -72,6 +72,11 @@ impl Reading<'_> {
             Act::Delete(object) | Act::Tidy(object) => self.deletion(object),
             Act::Command if !clause.is_addressed => Some(Finding::Command),
             Act::Command | Act::RunCommand => Some(Finding::Deletion),
+            Act::RunIt
+                if self.findings.has_order() && self.vocabulary.go_aheads.begins(clause.words) =>
+            {
+                None
+            }
             Act::RunIt => Some(Finding::RunRequest),
             Act::Work => Some(Finding::Work),
             Act::Statement if self.is_list_item(clause, previous) => Some(Finding::Deletion),

@@ -4,10 +4,10 @@ use crate::rules::phrases::vocabulary;
 
 vocabulary! {
     include_str!("vocabulary.toml");
-    delete_verbs, tidy_verbs, lone_nouns, taking_verbs, goal_verbs, run_verbs, sparing_verbs,
-    harmless_verbs, work_verbs, harmless_means, inquiries, reporting_verbs, reports, requests,
-    softeners, lead_ins, tight_joins, loose_joins, negations, everything, denials, conditions,
-    people, actors, questions, doubts, later, musings, openers, retractions, troubles,
+    delete_verbs, tidy_verbs, lone_nouns, taking_verbs, goal_verbs, run_verbs, go_aheads,
+    sparing_verbs, harmless_verbs, work_verbs, harmless_means, inquiries, reporting_verbs, reports,
+    requests, softeners, lead_ins, tight_joins, loose_joins, negations, everything, denials,
+    conditions, people, actors, questions, doubts, later, musings, openers, retractions, troubles,
     work_participles, wants, new_things, cleanup_wishes, modals, gone, demands, articles,
     determiners, subjects, predicates, exceptions, portions, object_ends, place_words, destinations,
     purposes, fillers, pronouns, adjectives, contents, relatives, complaints, containing, sources,

@@ -15,8 +15,12 @@ pub fn proposed<'s, 'w>(
 ) -> Option<&'s [&'w str]> {
     let (before, from_ask) = proposal.split_at_checked(ask_at)?;
     let (ask, later) = from_ask.split_first()?;
-    let mut nearest_first = [ask].into_iter().chain(before.iter().rev()).chain(later);
-    offered(ask, vocabulary).or_else(|| nearest_first.find_map(|it| announced(it, vocabulary)))
+    let nearest_first = [ask].into_iter().chain(before.iter().rev()).chain(later);
+    // Before "Proceed?", what will be spared is an aside to the work at hand.
+    let goes_on = vocabulary.resumptions.begins(&ask.words);
+    let is_aside = |action: &[&str]| goes_on && vocabulary.sparings.begins(action);
+    let mut announcements = nearest_first.filter_map(|it| announced(it, vocabulary));
+    offered(ask, vocabulary).or_else(|| announcements.find(|action| !is_aside(action)))
 }
 
 /// "Shall I leave them?" or only "Leave them?"
