@@ -104,10 +104,10 @@ impl Evidence {
         evidence
     }
 
-    /// Tells each run whether its human turn, by its index, belongs to a cleanup.
+    /// Tells each run whether its human turn, by its index, belongs to a cleanup. In doubt it does.
     pub fn mark_cleanups(&mut self, is_cleanup: &[bool]) {
         let runs = self.ended_runs.iter_mut().map(|(run, _)| run).chain(&mut self.open_run);
-        runs.for_each(|run| run.is_cleanup = is_cleanup.get(run.turn) == Some(&true));
+        runs.for_each(|run| run.is_cleanup = is_cleanup.get(run.turn) != Some(&false));
     }
 
     /// All that the history shows.

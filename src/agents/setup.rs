@@ -22,7 +22,7 @@ pub trait Surroundings {
     /// The one that `variable` names, or else the one `in_home`.
     fn folder(&self, variable: &str, in_home: &str) -> PathBuf;
 
-    /// From the root to the working folder.
+    /// From the repository's root, or without one the file system's, to the working folder.
     fn folders_down_to_here(&self) -> Vec<PathBuf>;
 
     fn text(&self, file: &Path) -> Result<String, String>;

@@ -10,6 +10,12 @@ use crate::agents::HumanTurn;
 /// A longer plan is not quoted, since half of one would mislead.
 const MAX_QUOTED_LEN: usize = 2000;
 
+/// Of one request's human turns and plans. Turns beyond it get no note, which bounds a call's time.
+const MAX_READ_LEN: usize = 1 << 20;
+
+/// The triggers read no more than this of one text.
+const MAX_TEXT_LEN: usize = 16_000;
+
 /// The open task, as of one human turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Task {
@@ -20,7 +26,7 @@ enum Task {
 }
 
 impl Rules {
-    /// Gives, for each turn, whether a cleanup is or may be the open task.
+    /// Gives, for each turn that it read, whether a cleanup is or may be the open task.
     pub(super) fn read_turns<'r>(
         &'r self,
         turns: &[HumanTurn<'_, '_>],
@@ -28,7 +34,14 @@ impl Rules {
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
         let (mut task, mut is_cleanup) = (Task::Other, Vec::new());
+        let mut read_len = 0;
         for (index, turn) in turns.iter().enumerate() {
+            if read_len > MAX_READ_LEN {
+                break;
+            }
+            read_len += turn.words.len().min(MAX_TEXT_LEN);
+            let fetch_plan =
+                || turn.answers().inspect(|plan| read_len += plan.len().min(MAX_TEXT_LEN));
             let mut add = |rule, mode, note, reasons| {
                 verdicts.push(Verdict {
                     rule,
@@ -38,11 +51,8 @@ impl Rules {
                     reasons,
                 });
             };
-            let (approves, reasons) = confirmation::read(
-                &turn.words,
-                || turn.answers(),
-                &self.confirmation.vocabulary.lists,
-            );
+            let (approves, reasons) =
+                confirmation::read(&turn.words, fetch_plan, &self.confirmation.vocabulary.lists);
             if let Some(plan) = approves.then(|| turn.answers()).flatten() {
                 task = self.after_approving(task, &plan);
                 let replays_limits =

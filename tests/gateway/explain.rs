@@ -59,6 +59,7 @@ async fn what_it_cannot_read_is_an_error() {
         (r#"{"messages": [}"#, "column"),
         (r#"{"model": "m"}"#, "no conversation"),
         (r#"[{"role": "user"}]"#, "a list"),
+        ("```json\n{\"messages\": [{\"role\": \"user\", \"content\": \"hi\"}]}\n```", "in front"),
     ];
     for (content, cause) in cases {
         home.write("input", content);

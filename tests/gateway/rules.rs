@@ -192,3 +192,10 @@ async fn a_humans_words_are_not_taken_for_an_agents_nor_a_summary_for_a_plan() {
     ];
     assert!(!notes("", Api::Chat, &beats).await.2[1].contains("cleanup"));
 }
+
+#[tokio::test]
+async fn turns_past_the_bound_on_reading_get_no_note_and_earlier_ones_keep_theirs() {
+    let cleanup = || vec![human("Delete the old log files.")];
+    let beats = [cleanup(), vec![human(&"x".repeat(16_000)); 70], cleanup()].concat();
+    assert_eq!(notes("", Api::Chat, &beats).await.2.len(), 1);
+}

@@ -24,6 +24,9 @@ pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, Error> {
             "it is a request's body, and --after goes with a human's words"
         }
         (start, None) if start.starts_with('{') => return Ok(text.into()),
+        (text, _) if text.contains(r#""role":"#) && text.contains(r#""content":"#) => {
+            "it seems to hold a request's body, with something in front that must go"
+        }
         _ => {
             let said = after.map(|text| json!({"role": "assistant", "content": text}));
             let messages: Vec<_> = said

@@ -51,6 +51,8 @@ impl Surroundings for Machine {
     fn folders_down_to_here(&self) -> Vec<PathBuf> {
         let mut folders: Vec<_> =
             env::current_dir().unwrap_or_default().ancestors().map(Path::to_owned).collect();
+        let root = folders.iter().position(|folder| folder.join(".git").exists());
+        folders.truncate(root.map_or(folders.len(), |at| at + 1));
         folders.reverse();
         folders
     }
