@@ -15,14 +15,14 @@ fn is_cleanup(text: &str) -> bool {
 
 /// Holds the sets whose names begin with `name` to the bar: those that were tuned on together, and
 /// those that were not. `cargo test --lib corpus -- --nocapture` shows each set's figures.
-fn score(name: &str, label: &str, fires: impl Fn(&Value) -> bool) {
+fn score(name: &str, label: &str, trigger: impl Fn(&Value) -> bool) {
     for folder in ["tests/corpus", "tests/corpus/held-out"] {
         let sets = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
         let mut all = Vec::new();
         for set in sets.flatten().filter(|it| it.file_name().to_string_lossy().starts_with(name)) {
             let lines = fs::read_to_string(set.path()).unwrap();
             let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-            let results: Vec<_> = cases.map(|case| (fires(&case), case[label] == true)).collect();
+            let results: Vec<_> = cases.map(|case| (trigger(&case), case[label] == true)).collect();
             let [right, fired, wanted] = tally(&results);
             println!(
                 "{folder}/{}: {right} right of {fired} fired, and of {wanted} wanted",
