@@ -32,6 +32,9 @@ pub(super) struct Params {
     offset: u32,
 }
 
+/// `Path` alone would refuse in plain text.
+pub(super) struct SessionId(String);
+
 pub(super) async fn list(State(admin): State<Admin>, params: Params) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -48,7 +51,7 @@ pub(super) async fn list(State(admin): State<Admin>, params: Params) -> Result<R
 
 pub(super) async fn one(
     State(admin): State<Admin>,
-    Path(id): Path<String>,
+    SessionId(id): SessionId,
     params: Params,
 ) -> Result<Json<SessionSummary>, ApiError> {
     find(&admin, &id, &params).await.map(Json)
@@ -56,7 +59,7 @@ pub(super) async fn one(
 
 pub(super) async fn requests(
     State(admin): State<Admin>,
-    Path(id): Path<String>,
+    SessionId(id): SessionId,
     params: Params,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
@@ -74,7 +77,7 @@ pub(super) async fn requests(
 /// A mistyped id must not look like a cap that holds, so a new session needs its owner named.
 pub(super) async fn set_budget(
     State(admin): State<Admin>,
-    Path(id): Path<String>,
+    SessionId(id): SessionId,
     params: Params,
     body: Body,
 ) -> Result<Json<SessionSummary>, ApiError> {
@@ -149,5 +152,14 @@ impl<S: Sync> FromRequestParts<S> for Params {
             Err(rejection) => rejection.body_text(),
         };
         Err(ApiError::invalid_query(message))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for SessionId {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = Path::from_request_parts(request, state).await;
+        path.map(|Path(id)| Self(id)).map_err(|it| ApiError::invalid_query(it.body_text()))
     }
 }

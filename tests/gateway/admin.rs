@@ -1,5 +1,7 @@
 //! The admin API, and who may read it.
 
+use reqwest::Method;
+
 use crate::support::*;
 
 const ROUTES: [&str; 3] =
@@ -138,5 +140,17 @@ async fn sessions_and_requests_come_in_pages() {
             gateway.get(&format!("/admin/api/sessions?{query}")).ask().await.refusal(),
             (400, "invalid_query".into())
         );
+    }
+}
+
+#[tokio::test]
+async fn a_session_id_that_is_no_text_gets_an_error_in_json() {
+    let (gateway, _upstream) = gateway_with("127.0.0.1:0", &[]).await;
+    for (method, below) in [(Method::GET, ""), (Method::GET, "/requests"), (Method::PUT, "/budget")]
+    {
+        let answer =
+            gateway.request(method, &format!("/admin/api/sessions/%ff{below}")).ask().await;
+        assert_eq!(answer.refusal(), (400, "invalid_query".into()));
+        assert!(answer.message().contains("UTF-8"));
     }
 }
