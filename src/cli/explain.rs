@@ -76,7 +76,9 @@ fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
         // Writing to a string cannot fail.
         let _ = write!(text, "\n  {}: {state}", verdict.rule);
         for reason in &verdict.reasons {
-            let _ = write!(text, "\n    {} {}", shown(&reason.words), reason.meaning);
+            let subject =
+                if reason.words.is_empty() { "the message".into() } else { shown(&reason.words) };
+            let _ = write!(text, "\n    {subject} {}", reason.meaning);
         }
         if let Some(note) = verdict.text() {
             let note = note.trim().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");

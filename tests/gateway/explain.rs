@@ -40,7 +40,9 @@ async fn it_shows_the_rules_the_deciding_words_and_the_very_bytes_that_the_gatew
 async fn it_takes_words_from_a_file_or_as_an_argument() {
     let home = Home::with_config("rules.cleanup.mode = \"observe\"");
     home.write("line.txt", "Delete the old log files.\r\n");
-    let cases: [(&[&str], &str); 3] = [
+    let cases: [(&[&str], &str); 5] = [
+        (&["--after", "Shall I delete them?", "yes"], "confirmation: fires"),
+        (&["yes please"], "confirmation: does not fire\n    the message answers no proposal"),
         (&["line.txt"], "cleanup: would fire, but only observes"),
         (&["Remove the unused import in server.ts"], "cleanup: does not fire\n    \""),
         (&["--after", "Shall I delete them?", "yes, go ahead"], "confirmation: fires\n    \""),
@@ -67,4 +69,5 @@ async fn what_it_cannot_read_is_an_error() {
         assert!(!output.succeeded && output.stderr.contains(cause), "{output:?}");
     }
     assert!(home.run("explain missing.json").await.stderr.contains("cannot read missing.json"));
+    assert!(home.run("explain --after Ok? yes.txt").await.stderr.contains("cannot read yes.txt"));
 }

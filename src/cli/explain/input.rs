@@ -12,7 +12,8 @@ use crate::config::decode;
 use crate::wire::{Endpoint, Request};
 
 pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, Error> {
-    let text = read(file).map_err(|cause| Error::Usage(format!("cannot read {file}: {cause}")))?;
+    let text = read(file, after.is_some())
+        .map_err(|cause| Error::Usage(format!("cannot read {file}: {cause}")))?;
     let problem = match (text.trim_start(), after) {
         ("", _) => "it is empty",
         (text, _)
@@ -39,13 +40,14 @@ pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, Error> {
     Err(Error::Usage(format!("cannot explain {file}: {problem}")))
 }
 
-fn read(file: &str) -> io::Result<String> {
+fn read(file: &str, is_reply: bool) -> io::Result<String> {
     if file == "-" {
         let mut bytes = Vec::new();
         return io::stdin().read_to_end(&mut bytes).and_then(|_| decode(&bytes));
     }
-    // A mistyped name must not be explained as if it were a sentence.
-    let is_sentence = file.contains(' ') && !Path::new(file).exists();
+    // A mistyped name must not be explained as if it were a sentence, but a reply may be one word.
+    let is_word = is_reply && file.trim_end_matches(['.', '!']).chars().all(char::is_alphabetic);
+    let is_sentence = (is_word || file.contains(' ')) && !Path::new(file).exists();
     if is_sentence { Ok(file.to_owned()) } else { decode(&fs::read(file)?) }
 }
 

@@ -46,7 +46,7 @@ fn find_ask(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> Result<usize,
         None => closing()
             .find(|(_, it)| standing_offer::asks_leave(&it.words, context, vocabulary))
             .map(|(at, _)| at)
-            .ok_or_else(|| reason(&[], "asks for no leave to act")),
+            .ok_or_else(|| reason(&[], "follows no request for leave to act")),
     }
 }
 
