@@ -5,18 +5,25 @@ use crate::money::Usd;
 
 /// Such as `spend: $0.019 (1 unpriced, 2 estimated)`.
 pub fn line(totals: &Totals) -> String {
-    let marks = [(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")];
-    let mut marks: Vec<String> = marks
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, mark)| format!("{count} {mark}"))
-        .collect();
+    let mut marks = above_zero(&[
+        (totals.unpriced_requests, "unpriced"),
+        (totals.estimated_requests, "estimated"),
+    ]);
     // A bare `$0` would say that nothing was spent.
     if totals.cost() == Some(Usd::ZERO) && totals.possibly_billed() != Some(Usd::ZERO) {
         marks.push(format!("{} possibly billed", brief(totals.possibly_billed())));
     }
-    let marks = if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) };
-    format!("spend: {}{marks}", brief(totals.cost()))
+    format!("spend: {}{}", brief(totals.cost()), in_brackets(&marks))
+}
+
+/// Each such as `2 failed`.
+pub(super) fn above_zero(counts: &[(u64, &str)]) -> Vec<String> {
+    let shown = counts.iter().filter(|(count, _)| *count > 0);
+    shown.map(|(count, name)| format!("{count} {name}")).collect()
+}
+
+pub(super) fn in_brackets(marks: &[String]) -> String {
+    if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) }
 }
 
 pub fn brief(amount: Option<Usd>) -> String {

@@ -2,34 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use super::line::{above_zero, in_brackets};
 use crate::ledger::SessionSummary;
 
 /// Such as `work: 4 tool calls (1 failed), 0 edits, 3 shell, 1 destructive`, if it has any.
 pub fn work(session: &SessionSummary) -> Option<String> {
     let work = &session.work;
-    let any = |counts: &[(u64, &str)]| {
-        counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, name)| format!(", {count} {name}"))
-            .collect::<Vec<_>>()
-            .concat()
-    };
     (work.calls > 0).then(|| {
-        let outcomes =
-            any(&[(work.failed, "failed"), (work.refused, "refused"), (work.unknown, "unknown")]);
-        let outcomes = outcomes.strip_prefix(", ").map(|it| format!(" ({it})")).unwrap_or_default();
-        let kinds = any(&[
+        let outcomes = above_zero(&[
+            (work.failed, "failed"),
+            (work.refused, "refused"),
+            (work.unknown, "unknown"),
+        ]);
+        let mut parts = vec![
+            count(work.calls, "tool call") + &in_brackets(&outcomes),
+            count(work.edits, "edit"),
+        ];
+        parts.extend(above_zero(&[
             (work.shell_calls, "shell"),
             (work.verify_like, "verify-like"),
             (work.destructive, "destructive"),
             (work.pushes, "pushing"),
-        ]);
-        format!(
-            "work: {}{outcomes}, {}{kinds}",
-            count(work.calls, "tool call"),
-            count(work.edits, "edit")
-        )
+        ]));
+        format!("work: {}", parts.join(", "))
     })
 }
 
