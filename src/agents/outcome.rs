@@ -8,6 +8,7 @@ use strum::IntoStaticStr;
 use super::profile::Profile;
 use super::profiles::{GENERAL, pooled};
 use super::tools::Tool;
+use crate::text::{end_of, start_of};
 use crate::wire::{Text, ToolResult};
 
 /// Agents put their marks this near to either end of a result. In between is only the tool's output.
@@ -97,8 +98,8 @@ impl Outcome {
 impl Sign {
     fn read(self, result: &ToolResult<'_>, tool: Tool, runs_commands: bool) -> Option<Outcome> {
         let (first, last) = (result.texts.first()?.escaped(), result.texts.last()?.escaped());
-        let head = &first[..first.floor_char_boundary(EDGE_LEN)];
-        let tail = &last[last.ceil_char_boundary(last.len().saturating_sub(EDGE_LEN))..];
+        let head = start_of(first, EDGE_LEN);
+        let tail = end_of(last, EDGE_LEN);
         let before_output = || head.split("Output:").next().unwrap_or(head);
         match self {
             Self::Opens(mark, outcome) => first.starts_with(mark).then_some(outcome),

@@ -1,5 +1,7 @@
 //! What an answer or a step says of itself. English only, and in doubt it says nothing.
 
+use crate::text::start_of;
+
 const TESTS: &str = "test tests suite specs pytest checks";
 const PASSING: &str = "pass passes passed passing green succeed succeeded";
 const CHECKS: &str = "test tests suite specs pytest lint linter linters build typecheck clippy tsc";
@@ -61,7 +63,7 @@ pub fn step_verifies(text: &str) -> bool {
 
 /// Whether the human only asks about what was done.
 pub fn looks_back(text: &str) -> bool {
-    let opening = &text[..text.floor_char_boundary(80)];
+    let opening = start_of(text, 80);
     words(opening).iter().take(3).any(|word| is_in(LOOKING_BACK, word))
 }
 

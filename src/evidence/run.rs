@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::work::{Checking, Work};
 use super::{Finding, Id, Kind, claims, id_of};
 use crate::agents::{Action, Outcome, Tool};
+use crate::text::end_of;
 use crate::wire::Progress;
 
 #[derive(Debug)]
@@ -55,9 +56,7 @@ impl Run {
     /// The same whether `answer` is being relayed or comes back in a later history.
     pub fn ending_in(&self, answer: &str) -> Vec<Finding> {
         // Well within what is kept of a relayed one, whatever white space a client trims.
-        let answer = answer.trim();
-        let end = &answer
-            [answer.ceil_char_boundary(answer.len().saturating_sub(Progress::TEXT_KEPT * 3 / 4))..];
+        let end = end_of(answer.trim(), Progress::TEXT_KEPT * 3 / 4);
         let is_judged = !self.looks_back;
         let kinds = [
             (

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::text::start_of;
+
 pub const MAX_LEN: usize = 256;
 pub const MAX_TAGS: usize = 32;
 
@@ -14,7 +16,7 @@ fn is_label(text: &str) -> bool {
 
 /// Makes a label of text that cannot be refused.
 pub fn to_label(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_LEN)].replace(char::is_control, "\u{fffd}")
+    start_of(text, MAX_LEN).replace(char::is_control, "\u{fffd}")
 }
 
 /// It must be able to stand in a URL's path.

@@ -20,6 +20,7 @@ mod vocabulary;
 
 use super::phrases::Reason;
 use super::sentences::{PAUSE, fold, sentences};
+use crate::text::end_of;
 use plan::Plan;
 pub use vocabulary::Vocabulary;
 
@@ -64,8 +65,7 @@ fn confirm(
     let proposal = proposal().ok_or_else(|| reason(&[], "answers no proposal"))?;
     // The dots of "e.g." would end a sentence.
     let proposal = fold(&proposal).replace('*', "").replace("e.g.", "eg").replace("i.e.", "ie");
-    let start = proposal.ceil_char_boundary(proposal.len().saturating_sub(MAX_PROPOSAL_LEN));
-    let proposal = &proposal[start..];
+    let proposal = end_of(&proposal, MAX_PROPOSAL_LEN);
     let sentences = sentences(proposal);
     let ask = ask::for_leave(&sentences, vocabulary)?;
 

@@ -4,6 +4,7 @@ use super::phrases::Reason;
 use super::{Place, Rules, Verdict};
 use crate::agents::{Action, Outcome};
 use crate::evidence::{Evidence, Kind};
+use crate::text::start_of;
 
 /// More would only feed a loop.
 const MAX_REJECTION_NOTES: usize = 2;
@@ -79,7 +80,7 @@ impl Rules {
 fn status_in(action: &Action<'_, '_>) -> Option<u16> {
     const LEADS: [&str; 7] = ["http", "status", "code", "statuscode", "error", "returned", "with"];
     let text = action.call.result.as_ref()?.texts.first()?.unescape();
-    let text = text[..text.floor_char_boundary(MAX_ERROR_LEN)].replace("HTTP/1.1", "HTTP");
+    let text = start_of(&text, MAX_ERROR_LEN).replace("HTTP/1.1", "HTTP");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     words.iter().enumerate().find_map(|(at, word)| {

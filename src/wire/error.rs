@@ -6,6 +6,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::json::{self, Json};
+use crate::text::start_of;
 
 /// Codes of a spent quota or budget, which upstreams send under many statuses and in many places.
 const SPENT_QUOTA: [&str; 10] = [
@@ -71,7 +72,7 @@ impl Reported {
         }
         let mut error = Json::parse(text).and_then(Self::read).unwrap_or_default();
         if error.message.is_empty() {
-            text[..text.floor_char_boundary(MAX_QUOTED_LEN)].clone_into(&mut error.message);
+            start_of(text, MAX_QUOTED_LEN).clone_into(&mut error.message);
         }
         Some(error)
     }

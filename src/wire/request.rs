@@ -11,6 +11,7 @@ use super::history::{History, Item};
 use super::json::{self, Json};
 use super::turn::Role;
 use super::usage::estimate_tokens;
+use crate::text::start_of;
 
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
@@ -78,7 +79,7 @@ impl<'a> Request<'a> {
         })?);
         history.offers_tools |= members.tools.raw().contains('{');
         let model = members.model.text().unwrap_or_default();
-        let model = model[..model.floor_char_boundary(MAX_MODEL_LEN)].to_owned();
+        let model = start_of(&model, MAX_MODEL_LEN).to_owned();
         Ok(Self { endpoint, model, streamed: members.stream.is_true(), history, document, members })
     }
 

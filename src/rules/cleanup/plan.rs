@@ -5,6 +5,7 @@ use super::setting::Setting;
 use super::target::Target;
 use super::{Vocabulary, Words, command, work};
 use crate::rules::sentences::{Sentence, fold, sentences};
+use crate::text::end_of;
 
 /// Of a longer plan, only this much of its end is read.
 const MAX_PLAN_LEN: usize = 16_000;
@@ -19,7 +20,7 @@ const MAX_PHRASE_LEN: usize = 12;
 pub fn speaks_of_deleting_files(text: &str, vocabulary: &Vocabulary) -> bool {
     // Fences are opened, because the files or the command are often listed in one.
     let folded = fold(&text.replace("```", "\n"));
-    let plan = sentences(end_of(&folded));
+    let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
     let names_files =
         plan.iter().any(|it| Setting::default().topic_of(&it.words, vocabulary) == Target::Files);
     let mut phrases = plan.iter().flat_map(|sentence| proposed_phrases(sentence, vocabulary));
@@ -33,7 +34,7 @@ pub fn speaks_of_deleting_files(text: &str, vocabulary: &Vocabulary) -> bool {
 /// Whether the closing sentences offer work that is no cleanup.
 pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
     let folded = fold(text);
-    let plan = sentences(end_of(&folded));
+    let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
     let topic = last_topic(&plan, vocabulary);
     let is_other_job = |phrase: &[&str]| {
         let target =
@@ -111,8 +112,4 @@ fn proposed_phrases<'s>(
         let end = vocabulary.promises.position(clause).unwrap_or(clause.len());
         (0..end).map(move |at| &clause[at..end.min(at + MAX_PHRASE_LEN)])
     })
-}
-
-fn end_of(text: &str) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_PLAN_LEN))..]
 }
