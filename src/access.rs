@@ -40,9 +40,9 @@ pub enum Audience {
 pub struct Access {
     is_loopback: bool,
     audience: Audience,
-    salt: Vec<u8>,
+    ledger: Ledger,
     tokens: Tokens,
-    keyring: Keyring,
+    keyring: Arc<Keyring>,
 }
 
 #[derive(Debug)]
@@ -64,14 +64,21 @@ impl Caller {
 }
 
 impl Access {
-    pub fn new(listener: SocketAddr, audience: Audience, tokens: Tokens, ledger: &Ledger) -> Self {
+    /// For key holders alone, until it is given another audience.
+    pub fn new(listener: SocketAddr, tokens: Tokens, ledger: &Ledger) -> Self {
         Self {
             is_loopback: listener.ip().to_canonical().is_loopback(),
-            audience,
-            salt: ledger.salt().to_vec(),
+            audience: Audience::KeyHolders,
+            ledger: ledger.clone(),
             tokens,
-            keyring: Keyring::new(ledger.store().clone()),
+            keyring: Arc::new(Keyring::new(ledger.clone())),
         }
+    }
+
+    /// With the same keys, and their rates as they stand.
+    pub fn for_audience(&self, audience: Audience) -> Self {
+        let (ledger, keyring) = (self.ledger.clone(), Arc::clone(&self.keyring));
+        Self { audience, ledger, keyring, ..*self }
     }
 
     /// Identifies the sender of a call that will go upstream, and takes the gateway's own keys out
@@ -84,8 +91,7 @@ impl Access {
     ) -> Result<Caller, ErrorReply> {
         self.tokens.keep_from_upstream(headers)?;
         secret::refuse_in_query(query)?;
-        let shown = credentials::gateway_key(headers).map(|key| hash(&self.salt, key));
-        let secret = match (&self.audience, shown) {
+        let secret = match (&self.audience, credentials::gateway_key(headers)) {
             (Audience::Agent(stand_ins), _) => {
                 self.admit_agent(headers, stand_ins, has_pass).await?;
                 None
@@ -106,7 +112,7 @@ impl Access {
 
     fn caller(&self, headers: &HeaderMap, secret: Option<Arc<Secret>>) -> Caller {
         let credential = credentials::all(headers).next();
-        let mut credential_hash = hash(&self.salt, credential.unwrap_or_default());
+        let mut credential_hash = hash(&self.ledger.salt(), credential.unwrap_or_default());
         let owner = match (&secret, credential) {
             (Some(secret), _) => {
                 // By name, so that fingerprints outlast a rotation.
@@ -154,10 +160,7 @@ impl Access {
             stand_in::exchange(headers, stand_ins)
                 .or_else(|refusal| if has_pass { Ok(()) } else { Err(refusal) })?;
         }
-        let keys: Vec<Hash> = credentials::all(headers)
-            .filter(|it| secret::is_one(it))
-            .map(|it| hash(&self.salt, it))
-            .collect();
+        let keys: Vec<&[u8]> = credentials::all(headers).filter(|it| secret::is_one(it)).collect();
         for key in keys {
             if self.keyring.knows(key).await? {
                 let message =

@@ -3,22 +3,29 @@
 mod alert;
 mod webhook;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use alert::{Alert, BudgetAlert};
+use arc_swap::ArcSwapOption;
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use webhook::{Webhook, WebhookUrl};
+pub use webhook::Webhook;
+use webhook::WebhookUrl;
 
-use crate::ledger::Store;
+use crate::ledger::Ledger;
 
 const MAX_WAITING: usize = 1024;
 
 /// How long a stopping gateway goes on sending.
 const LAST_CALL: Duration = Duration::from_secs(5);
+
+/// The node that told of an open breaker may die before it can tell of the closing.
+const OPEN_BREAKER_LASTS: SignedDuration = SignedDuration::from_hours(1);
 
 /// The `[alerts]` table.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -27,9 +34,18 @@ pub struct AlertSettings {
     webhook: Option<WebhookUrl>,
 }
 
+impl AlertSettings {
+    pub fn webhook(&self) -> reqwest::Result<Option<Webhook>> {
+        self.webhook.as_ref().map(Webhook::new).transpose()
+    }
+}
+
 /// Cheap to clone. The default sends nothing.
 #[derive(Clone, Debug, Default)]
-pub struct Alerts(Option<mpsc::Sender<Alert>>);
+pub struct Alerts {
+    queue: Option<mpsc::Sender<(Alert, Arc<Webhook>)>>,
+    webhook: Arc<ArcSwapOption<Webhook>>,
+}
 
 /// Sends the alerts, in order.
 #[derive(Debug)]
@@ -39,18 +55,21 @@ pub struct Courier {
 }
 
 impl Alerts {
-    pub fn start(
-        settings: &AlertSettings,
-        store: &Store,
-    ) -> reqwest::Result<(Self, Option<Courier>)> {
-        let Some(url) = &settings.webhook else { return Ok((Self(None), None)) };
+    pub fn start(ledger: Ledger) -> (Self, Courier) {
         let ((sender, queue), closing) = (mpsc::channel(MAX_WAITING), CancellationToken::new());
-        let task = tokio::spawn(deliver(queue, Webhook::new(url)?, store.clone(), closing.clone()));
-        Ok((Self(Some(sender)), Some(Courier { closing, task: AbortOnDropHandle::new(task) })))
+        let task = AbortOnDropHandle::new(tokio::spawn(deliver(queue, ledger, closing.clone())));
+        (Self { queue: Some(sender), ..Self::default() }, Courier { closing, task })
+    }
+
+    pub fn send_to(&self, webhook: Option<Webhook>) {
+        self.webhook.store(webhook.map(Arc::new));
     }
 
     pub fn send(&self, alert: Alert) {
-        if self.0.as_ref().is_some_and(|queue| queue.try_send(alert).is_err()) {
+        let Some((queue, webhook)) = self.queue.as_ref().zip(self.webhook.load_full()) else {
+            return;
+        };
+        if queue.try_send((alert, webhook)).is_err() {
             tracing::error!("an alert was dropped: {MAX_WAITING} are waiting for the webhook");
         }
     }
@@ -66,29 +85,28 @@ impl Courier {
 }
 
 async fn deliver(
-    mut queue: mpsc::Receiver<Alert>,
-    webhook: Webhook,
-    store: Store,
+    mut queue: mpsc::Receiver<(Alert, Arc<Webhook>)>,
+    ledger: Ledger,
     closing: CancellationToken,
 ) {
     loop {
-        let alert = tokio::select! {
+        let (alert, webhook) = tokio::select! {
             biased;
-            Some(alert) = queue.recv() => alert,
+            Some(next) = queue.recv() => next,
             () = closing.cancelled() => return,
         };
         let id = alert.id();
-        // Where the store cannot tell, twice is better than never.
-        if let Some(id) = &id
-            && !store.claim_alert(id).await.unwrap_or(true)
-        {
-            continue;
-        }
-        if let Err(missed) = webhook.post(&alert.body(), &closing).await {
+        let is_ours = match alert {
+            Alert::Budget(_) => ledger.claim_alert(&id, None).await,
+            // Each node has a breaker of its own, and the first to move speaks for the fleet.
+            _ if ledger.fleet().is_none() => true,
+            Alert::BreakerOpened { .. } => ledger.claim_alert(&id, Some(OPEN_BREAKER_LASTS)).await,
+            Alert::BreakerClosed { .. } => ledger.release_alert(&id).await,
+        };
+        if is_ours && let Err(missed) = webhook.post(&alert.body(), &closing).await {
             tracing::error!(cause = missed.cause, "an alert did not reach the webhook");
-            if let Some(id) = id.filter(|_| missed.is_certain) {
-                // Failing this, it is only not sent again.
-                let _ = store.release_alert(&id).await;
+            if missed.is_certain {
+                ledger.release_alert(&id).await;
             }
         }
     }

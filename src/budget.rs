@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use account::Account;
 pub use account::Subject;
+use arc_swap::ArcSwap;
 pub use hold::{Hold, Shortage};
 use jiff::Timestamp;
 use quick_cache::sync::Cache;
@@ -42,7 +43,7 @@ impl BudgetSettings {
 
 #[derive(Debug)]
 pub struct Budgets {
-    pub default_cap: Option<Usd>,
+    settings: ArcSwap<BudgetSettings>,
     ledger: Ledger,
     alerts: Alerts,
     accounts: Cache<Subject, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
@@ -53,7 +54,15 @@ impl Budgets {
         let hasher = DefaultHashBuilder::default();
         let accounts =
             Cache::with(MAX_ACCOUNTS, MAX_ACCOUNTS as u64, UnitWeighter, hasher, KeptWhileInUse);
-        Arc::new(Self { default_cap: settings.default_cap(), ledger, alerts, accounts })
+        Arc::new(Self { settings: ArcSwap::from_pointee(settings), ledger, alerts, accounts })
+    }
+
+    pub fn configure(&self, settings: BudgetSettings) {
+        self.settings.store(Arc::new(settings));
+    }
+
+    pub fn default_cap(&self) -> Option<Usd> {
+        self.settings.load().default_cap()
     }
 
     /// For a call that starts at `now`.
@@ -76,7 +85,7 @@ impl Budgets {
     /// Sets a session's cap, higher or lower. `None` goes back to the default.
     pub async fn set_cap(&self, id: &str, owner: &str, cap: Option<Usd>) {
         let account = self.session(id, owner);
-        account.refresh(self.ledger.store()).await;
+        account.refresh(&self.ledger).await;
         if let Some(change) = account.change_cap(cap, true) {
             self.ledger.change_cap(change).await;
         }
@@ -84,8 +93,8 @@ impl Budgets {
 
     pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
         let account = self.session(id, owner);
-        account.refresh(self.ledger.store()).await;
-        let is_lower = account.cap().under(self.default_cap).is_none_or(|now| cap < now);
+        account.refresh(&self.ledger).await;
+        let is_lower = account.cap().under(self.default_cap()).is_none_or(|now| cap < now);
         if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
             self.ledger.change_cap(change).await;
         }
@@ -119,12 +128,17 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::ledger::Period;
+    use crate::ledger::{Period, Place};
 
     #[tokio::test]
     async fn a_key_that_is_spent_at_midnight_starts_the_next_day_at_zero() {
         let folder = tempfile::tempdir().unwrap();
-        let ledger = Ledger::open(folder.path(), ([127, 0, 0, 1], 0).into()).await.unwrap();
+        let ledger = Ledger::open(
+            Place { data_dir: folder.path(), database: None },
+            ([127, 0, 0, 1], 0).into(),
+        )
+        .await
+        .unwrap();
         let budgets = Budgets::new(BudgetSettings::default(), ledger, Alerts::default());
         let dollar = Usd::from_nanos(1_000_000_000);
         let key = Key {

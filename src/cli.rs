@@ -4,6 +4,7 @@ mod check;
 mod examples;
 mod explain;
 mod keys;
+mod log;
 mod node;
 mod run;
 mod serve;
@@ -97,7 +98,7 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
     let config = || Config::load(&cli.overrides);
     match cli.command.unwrap_or(Command::Serve) {
-        Command::Serve => block_on(serve::run(config()?))?,
+        Command::Serve => return block_on(serve::run(config()?, &cli.overrides)),
         Command::Run(args) => return block_on(run::run(args, config()?)),
         Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,

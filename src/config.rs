@@ -13,7 +13,7 @@ use crate::access::AccessSettings;
 use crate::alerts::AlertSettings;
 use crate::budget::BudgetSettings;
 use crate::gateway::TlsSettings;
-use crate::ledger::Retention;
+use crate::ledger::{DatabaseUrl, Place, Retention};
 use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
@@ -21,6 +21,8 @@ pub use file::decode;
 use listen::Listen;
 
 pub const TOKEN_VARIABLES: [&str; 2] = ["STEADYGATE_ADMIN_TOKEN", "STEADYGATE_READ_TOKEN"];
+
+pub const DATABASE_VARIABLE: &str = "STEADYGATE_DATABASE_URL";
 
 /// The flags that every command takes. They are kept as text, so that an empty variable can
 /// count as unset and an error need not quote a URL's secrets.
@@ -44,6 +46,30 @@ pub struct Overrides {
     /// Where the store is kept [default: the platform's data folder]
     #[arg(long, global = true, env = "STEADYGATE_DATA_DIR", value_name = "DIR")]
     data_dir: Option<String>,
+    /// The Postgres that a fleet of nodes shares
+    #[arg(long, global = true, env = DATABASE_VARIABLE, hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// How the log is written: text or json [default: text]
+    #[arg(long, global = true, env = "STEADYGATE_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    /// One object a line.
+    Json,
+}
+
+impl FromStr for LogFormat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        clap::ValueEnum::from_str(text, true)
+            .map_err(|_| format!("`{text}` is not allowed, expected text or json"))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,7 +78,7 @@ pub enum ConfigError {
     Unreadable { path: PathBuf, cause: std::io::Error },
     #[error("{}:{line}: {problem}", .path.display())]
     InFile { path: PathBuf, line: usize, problem: String },
-    #[error("--{flag} (or STEADYGATE_{}): {problem}", .flag.to_uppercase())]
+    #[error("--{flag} (or STEADYGATE_{}): {problem}", .flag.to_uppercase().replace('-', "_"))]
     InFlag { flag: &'static str, problem: String },
     #[error("this user has no home folder to keep the store in; choose a folder with --data-dir")]
     NoDataDir,
@@ -64,6 +90,8 @@ pub enum ConfigError {
 pub struct Config {
     pub listen: Listen,
     pub data_dir: PathBuf,
+    pub database_url: Option<DatabaseUrl>,
+    pub log_format: LogFormat,
     pub upstreams: Vec<UpstreamSettings>,
     pub retry: Retry,
     pub timeouts: Timeouts,
@@ -101,7 +129,17 @@ impl Config {
             config.data_dir = dirs::data_dir().ok_or(ConfigError::NoDataDir)?.join("steadygate");
         }
         config.data_dir = std::path::absolute(&config.data_dir).unwrap_or(config.data_dir);
+        if let Some(url) = given(overrides.database_url.as_deref()) {
+            config.database_url = Some(parse_flag("database-url", url)?);
+        }
+        if let Some(format) = given(overrides.log_format.as_deref()) {
+            config.log_format = parse_flag("log-format", format)?;
+        }
         Ok(config)
+    }
+
+    pub fn store(&self) -> Place<'_> {
+        Place { data_dir: &self.data_dir, database: self.database_url.as_ref() }
     }
 
     /// Whether a call can spend a key that is not its client's.

@@ -4,6 +4,7 @@ mod admission;
 mod bill;
 mod connection;
 mod intake;
+mod live;
 mod log;
 mod options;
 mod passthrough;
@@ -25,12 +26,14 @@ use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use http::request::Parts;
+pub use live::{Live, Setup};
 use options::Options;
 use price_lists::PriceLists;
 use relay::Relay;
 use route::Route;
 pub use run::{Ending, Run, Story};
-pub use server::{Listener, serve};
+use rustls::ServerConfig;
+pub use server::serve;
 use sessions::{Claim, Sessions};
 use tab::{Opening, Tab};
 pub use tls::{TlsError, TlsSettings};
@@ -44,55 +47,34 @@ use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::{Mode, Notes, Rules};
-use crate::upstream::{Call, Needs, Upstreams};
+use crate::telemetry::Telemetry;
+use crate::upstream::{Call, Upstreams};
 use crate::wire::{self, Endpoint, ErrorReply, Payload, Voice};
 
+/// A gateway under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
 pub struct Gateway {
-    access: Arc<Access>,
+    access: Access,
     rules: Rules,
     pricing: Pricing,
-    budgets: Arc<Budgets>,
     upstreams: Upstreams,
+    tls: Option<Arc<ServerConfig>>,
+    price_lists: PriceLists,
+    budgets: Arc<Budgets>,
     ledger: Ledger,
+    telemetry: Arc<Telemetry>,
     /// Set where the gateway is one agent's own.
     run: Option<Arc<Run>>,
-    sessions: Sessions,
-    price_lists: PriceLists,
-    witness: Witness,
+    sessions: Arc<Sessions>,
+    witness: Arc<Witness>,
     /// Cancelled when the gateway stops and calls in flight have had their time.
     cut_off: CancellationToken,
 }
 
 impl Gateway {
-    pub fn new(
-        access: Arc<Access>,
-        rules: Rules,
-        pricing: Pricing,
-        budgets: Arc<Budgets>,
-        upstreams: Upstreams,
-        ledger: Ledger,
-        run: Option<Arc<Run>>,
-    ) -> Arc<Self> {
-        let (sessions, price_lists) = (Sessions::new(), PriceLists::new(&upstreams));
-        let (witness, cut_off) = (Witness::new(ledger.clone()), CancellationToken::new());
-        Arc::new(Self {
-            access,
-            rules,
-            pricing,
-            budgets,
-            upstreams,
-            ledger,
-            run,
-            sessions,
-            price_lists,
-            witness,
-            cut_off,
-        })
-    }
-
     /// Answers any request that is not for one of the gateway's own routes.
-    pub async fn handle(State(gateway): State<Arc<Self>>, request: Request) -> Response {
+    async fn handle(State(live): State<Live>, request: Request) -> Response {
+        let gateway = live.current();
         let id = Uuid::now_v7().to_string();
         let (request, body) = request.into_parts();
         let route = Route::of(&request.uri);
@@ -103,7 +85,8 @@ impl Gateway {
         };
         let mut response = result.unwrap_or_else(|refusal| {
             tracing::warn!(%id, status = refusal.status.as_u16(), code = refusal.code.as_str(), "refused");
-            gateway.run.iter().for_each(|run| run.turned_away(&refusal));
+            gateway.telemetry.metrics.count_refusal(refusal.code.as_str().unwrap_or_default());
+ gateway.run.iter().for_each(|run| run.turned_away(&refusal));
             respond::error(dialect, &refusal)
         });
         respond::set(&mut response, "request-id", &id);
@@ -142,9 +125,7 @@ impl Gateway {
         if let Some(cap) = options.cap {
             self.budgets.lower_cap(&session.id, &session.owner, cap).await;
         }
-        let plan = self
-            .upstreams
-            .plan(Needs { session: Some(&session.id), ..clearance.needs(&caller, &request) })?;
+        let plan = self.plan(clearance.needs(&caller, &request), &session).await?;
 
         let open_run = evidence.open_run.filter(|_| endpoint.takes_notes);
         let (key, tags, asked_cap) = (caller.key(), options.tags, options.cap);
@@ -157,6 +138,8 @@ impl Gateway {
                 key,
                 tags,
                 asked_cap,
+                had_choice: plan.has_choice(),
+                parent: self.telemetry.parent(&headers),
                 notes: &notes,
                 open_run,
             },

@@ -109,7 +109,7 @@ pub async fn find_session(
 
 /// A mistyped name would otherwise read as a key that has spent nothing.
 pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
-    if !owner::is_key(name) || store.keys().await?.iter().any(|it| it.key.name == name) {
+    if !owner::is_key(name) || store.has_key(name).await? {
         return Ok(());
     }
     Err(ReportError::NoKey(name.to_owned()))

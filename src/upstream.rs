@@ -44,7 +44,7 @@ pub use plan::Plan;
 pub use price_list::{Inquiry, NoList};
 use quick_cache::sync::Cache;
 use repeats::Repeats;
-pub use routing::Needs;
+pub use routing::{Home, Needs};
 pub use settings::{Choice, Commit, Limits, Retry, Timeouts, UpstreamSettings};
 pub use stream::{Step, Stream};
 pub use target::Upstream;
@@ -62,8 +62,8 @@ pub struct Upstreams {
     client: reqwest::Client,
     /// In the file's order.
     all: Vec<Arc<Upstream>>,
-    /// By owner and session: the upstream that answered last.
-    last_answered: Cache<(String, String), Arc<Upstream>>,
+    /// By owner and session.
+    last_answered: Arc<Cache<(String, String), Home>>,
     repeats: Repeats,
 }
 
@@ -95,9 +95,27 @@ impl Upstreams {
             retry,
             all: all.collect::<Result<_, _>>()?,
             client: client::build(&timeouts, needs_roots)?,
-            last_answered: Cache::new(MAX_REMEMBERED_SESSIONS),
+            last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into(),
             repeats: Repeats::new(),
         })
+    }
+
+    /// After a reload: keeps sessions where they are, and what is known of each upstream that is unchanged.
+    pub fn succeed(&mut self, earlier: &Self) {
+        self.buffers.succeed(&earlier.buffers);
+        self.last_answered = Arc::clone(&earlier.last_answered);
+        for upstream in &mut self.all {
+            let same = earlier
+                .all
+                .iter()
+                .find(|it| it.settings == upstream.settings && it.key == upstream.key);
+            *upstream = Arc::clone(same.unwrap_or(upstream));
+        }
+    }
+
+    /// By name: whether each one's is open.
+    pub fn breakers(&self) -> Vec<(String, bool)> {
+        self.iter().map(|upstream| (upstream.name.clone(), upstream.breaker.is_open())).collect()
     }
 
     /// The upstream, if nobody chose it. It must not be shown a maker's own key.

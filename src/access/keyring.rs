@@ -11,12 +11,9 @@ use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use tokio::time::{Instant, timeout};
 
-use super::secret::Hash;
-use crate::ledger::{Key, KeyStatus, Secret, Store};
+use super::secret::{Hash, hash};
+use crate::ledger::{Key, KeyStatus, Ledger, Secret};
 use crate::wire::{Advice, ErrorReply};
-
-/// How long a change to a key can take to have its effect.
-const FRESH_FOR: Duration = Duration::from_secs(1);
 
 /// A key that was seen before does not wait long for the store.
 const MAX_REREAD_WAIT: Duration = Duration::from_millis(500);
@@ -26,7 +23,7 @@ const MAX_REMEMBERED: usize = 16_384;
 
 #[derive(Debug)]
 pub struct Keyring {
-    store: Store,
+    ledger: Ledger,
     /// With the time of the read. Wrong keys are not kept, so they cannot crowd out right ones.
     known: Cache<Hash, (Instant, Arc<Secret>)>,
     /// By name and rate.
@@ -34,13 +31,13 @@ pub struct Keyring {
 }
 
 impl Keyring {
-    pub fn new(store: Store) -> Self {
-        Self { store, known: Cache::new(MAX_REMEMBERED), limiters: Cache::new(MAX_REMEMBERED) }
+    pub fn new(ledger: Ledger) -> Self {
+        Self { ledger, known: Cache::new(MAX_REMEMBERED), limiters: Cache::new(MAX_REMEMBERED) }
     }
 
     /// Counts the request against the key's rate.
-    pub async fn admit(&self, hash: Hash) -> Result<Arc<Secret>, ErrorReply> {
-        let (secret, now) = (self.find(hash).await?, Timestamp::now());
+    pub async fn admit(&self, shown: &[u8]) -> Result<Arc<Secret>, ErrorReply> {
+        let (secret, now) = (self.find(shown).await?, Timestamp::now());
         let (code, cause) = match secret.map(|secret| (secret.key.status(now), secret)) {
             None => ("key_invalid", "is not known"),
             Some((KeyStatus::Revoked, _)) => ("key_revoked", "has been revoked"),
@@ -55,26 +52,41 @@ impl Keyring {
         Err(ErrorReply::new(StatusCode::UNAUTHORIZED, code, message))
     }
 
-    pub async fn knows(&self, hash: Hash) -> Result<bool, ErrorReply> {
-        Ok(self.find(hash).await?.is_some())
+    pub async fn knows(&self, shown: &[u8]) -> Result<bool, ErrorReply> {
+        Ok(self.find(shown).await?.is_some())
     }
 
     /// Without the store, what was last known holds.
-    async fn find(&self, hash: Hash) -> Result<Option<Arc<Secret>>, ErrorReply> {
-        let (last_known, max_wait) = match self.known.get(&hash) {
-            Some((read_at, secret)) if read_at.elapsed() < FRESH_FOR => return Ok(Some(secret)),
+    async fn find(&self, shown: &[u8]) -> Result<Option<Arc<Secret>>, ErrorReply> {
+        let digest = hash(&[], shown);
+        let (last_known, max_wait) = match self.known.get(&digest) {
+            Some((read_at, secret)) if read_at.elapsed() < self.ledger.fresh_for() => {
+                return Ok(Some(secret));
+            }
             Some((_, secret)) => (Some(secret), MAX_REREAD_WAIT),
             None => (None, MAX_READ_WAIT),
         };
         let read_at = Instant::now();
-        let secret = match timeout(max_wait, self.store.secret(&hash)).await {
-            Ok(Ok(secret)) => secret.map(Arc::new),
+        let secret = match timeout(max_wait, self.read(shown)).await {
+            Ok(Some(secret)) => secret.map(Arc::new),
             _ => Some(last_known.ok_or_else(|| {
                 let message = "the store cannot be read, so this key cannot be checked. Try again.";
                 ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
             })?),
         };
-        Ok(secret.inspect(|secret| self.known.insert(hash, (read_at, Arc::clone(secret)))))
+        Ok(secret.inspect(|secret| self.known.insert(digest, (read_at, Arc::clone(secret)))))
+    }
+
+    /// In a fleet, a key that was made a moment ago may not have been pulled yet.
+    async fn read(&self, shown: &[u8]) -> Option<Option<Secret>> {
+        let read = async || self.ledger.secret(|salt| hash(salt, shown)).await.ok();
+        match (read().await?, self.ledger.fleet()) {
+            (None, Some(fleet)) => {
+                fleet.catch_up().await;
+                read().await.filter(|_| fleet.has_ever_pulled())
+            }
+            (secret, _) => Some(secret),
+        }
     }
 
     fn pace(&self, key: &Key) -> Result<(), ErrorReply> {

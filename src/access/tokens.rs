@@ -9,6 +9,7 @@ use super::credentials;
 use super::secret::{Hash, hash};
 use crate::wire::ErrorReply;
 
+#[derive(Clone, Copy)]
 pub struct Tokens {
     admin: Option<Hash>,
     read: Option<Hash>,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::{Admin, ApiError};
-use crate::ledger::{Page, Record, SessionSummary, labels};
+use crate::ledger::{Page, Record, SessionSummary, Store, labels};
 use crate::reports;
 use crate::units::Cap;
 
@@ -35,17 +35,20 @@ pub(super) struct Params {
 /// `Path` alone would refuse in plain text.
 pub(super) struct SessionId(String);
 
-pub(super) async fn list(State(admin): State<Admin>, params: Params) -> Result<Response, ApiError> {
+pub(super) async fn list(
+    State(admin): State<Admin>,
+    params: Params,
+    store: Store,
+) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
         sessions: Vec<SessionSummary>,
         next_offset: Option<u32>,
     }
 
-    let mut sessions =
-        admin.ledger.store().sessions(params.owner.as_deref(), params.page_and_one()).await?;
+    let mut sessions = store.sessions(params.owner.as_deref(), params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
-    let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap)).collect();
+    let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap())).collect();
     Ok(Json(Listing { sessions, next_offset }).into_response())
 }
 
@@ -53,14 +56,16 @@ pub(super) async fn one(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
+    store: Store,
 ) -> Result<Json<SessionSummary>, ApiError> {
-    find(&admin, &id, &params).await.map(Json)
+    find(&admin, &store, &id, &params).await.map(Json)
 }
 
 pub(super) async fn requests(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
+    store: Store,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -68,8 +73,8 @@ pub(super) async fn requests(
         next_offset: Option<u32>,
     }
 
-    let session = find(&admin, &id, &params).await?;
-    let mut requests = admin.ledger.store().requests(&session, params.page_and_one()).await?;
+    let session = find(&admin, &store, &id, &params).await?;
+    let mut requests = store.requests(&session, params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut requests);
     Ok(Json(Listing { requests, next_offset }).into_response())
 }
@@ -79,6 +84,7 @@ pub(super) async fn set_budget(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
+    store: Store,
     body: Body,
 ) -> Result<Json<SessionSummary>, ApiError> {
     #[derive(Deserialize)]
@@ -101,27 +107,34 @@ pub(super) async fn set_budget(
     let budget: Budget = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
     let mut session = match &params.owner {
         Some(owner) => {
-            reports::check_owner(admin.ledger.store(), owner).await?;
+            reports::check_owner(&store, owner).await?;
             let id = labels::session_id(&id).map_err(ApiError::invalid_query)?;
-            admin.ledger.store().session(&id, owner).await?
+            store.session(&id, owner).await?
         }
-        None => find(&admin, &id, &params).await?,
+        None => find(&admin, &store, &id, &params).await?,
     };
     let budget_usd = budget.usd.map(|cap| cap.0);
     admin.budgets.set_cap(&session.id, &session.owner, budget_usd).await;
+    // So that a read on another node shows it. Failing this, it is shipped later.
+    let _ = admin.ledger.read().await;
     tracing::info!(
         session = session.id,
         owner = session.owner,
         usd = budget_usd.map(display),
         "cap set"
     );
-    session.budget_usd = budget_usd.or(admin.budgets.default_cap);
+    session.budget_usd = budget_usd.or(admin.budgets.default_cap());
     Ok(Json(session))
 }
 
-async fn find(admin: &Admin, id: &str, params: &Params) -> Result<SessionSummary, ApiError> {
-    let session = reports::find_session(admin.ledger.store(), id, params.owner.as_deref()).await?;
-    Ok(session.under(admin.budgets.default_cap))
+async fn find(
+    admin: &Admin,
+    store: &Store,
+    id: &str,
+    params: &Params,
+) -> Result<SessionSummary, ApiError> {
+    let session = reports::find_session(store, id, params.owner.as_deref()).await?;
+    Ok(session.under(admin.budgets.default_cap()))
 }
 
 impl Params {

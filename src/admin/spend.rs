@@ -1,24 +1,30 @@
 //! `/admin/api/spend` and `/admin/api/keys`.
 
-use axum::Json;
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use futures_util::TryStreamExt;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use super::{Admin, ApiError};
+use crate::ledger::Store;
 use crate::reports::{self, Format, Question};
 
 pub(super) async fn report(
     State(admin): State<Admin>,
+    Extension(turns): Extension<Arc<Semaphore>>,
     RawQuery(query): RawQuery,
+    store: Store,
 ) -> Result<Response, ApiError> {
     let question =
         Question::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
-    let (store, _turn) = (admin.ledger.store(), admin.reports.acquire().await);
-    let answer = reports::ask(store, &question, admin.budgets.default_cap).await?;
+    let (store, _turn) = (&store, turns.acquire().await);
+    let answer = reports::ask(store, &question, admin.budgets.default_cap()).await?;
     let content_type = match question.format {
         Format::Json => "application/json",
         Format::Csv => "text/csv; charset=utf-8",
@@ -32,6 +38,6 @@ pub(super) async fn report(
     Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
 }
 
-pub(super) async fn keys(State(admin): State<Admin>) -> Result<Json<Value>, ApiError> {
-    Ok(Json(json!({"keys": admin.ledger.store().keys().await?})))
+pub(super) async fn keys(store: Store) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"keys": store.keys().await?})))
 }

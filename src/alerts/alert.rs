@@ -27,13 +27,17 @@ pub struct BudgetAlert {
 }
 
 impl Alert {
-    /// The same in every process and after a restart. A breaker is each process's own.
-    pub(super) fn id(&self) -> Option<String> {
-        let Self::Budget(BudgetAlert { owner, session, period, percent, budget_usd, .. }) = self
-        else {
-            return None;
+    /// The same in every process and after a restart.
+    pub(super) fn id(&self) -> String {
+        let id = match self {
+            Self::Budget(BudgetAlert { owner, session, period, percent, budget_usd, .. }) => {
+                json!([owner, session, period, budget_usd, percent])
+            }
+            Self::BreakerOpened { upstream } | Self::BreakerClosed { upstream } => {
+                json!(["breaker", upstream])
+            }
         };
-        Some(json!([owner, session, period, budget_usd, percent]).to_string())
+        id.to_string()
     }
 
     pub(super) fn body(&self) -> Value {

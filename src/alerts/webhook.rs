@@ -37,7 +37,7 @@ pub struct Missed {
 }
 
 impl Webhook {
-    pub fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
+    pub(super) fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
         let client = Client::builder()
             .user_agent(crate::USER_AGENT)
             .connect_timeout(TIMEOUT / 2)
@@ -52,7 +52,11 @@ impl Webhook {
 
     /// Tries again only where the webhook has not taken it, so that none arrives twice. Once
     /// `closing`, it makes one last try.
-    pub async fn post(&self, body: &Value, closing: &CancellationToken) -> Result<(), Missed> {
+    pub(super) async fn post(
+        &self,
+        body: &Value,
+        closing: &CancellationToken,
+    ) -> Result<(), Missed> {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF);
         for wait in backoff.with_max_times(RETRIES).build() {
             match self.post_once(body).await {

@@ -8,11 +8,8 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use crate::alerts::{Alert, Alerts, BudgetAlert};
-use crate::ledger::{CapChange, Period, Store, StoredCap};
+use crate::ledger::{CapChange, Ledger, Period, StoredCap};
 use crate::money::Usd;
-
-/// How old the store's word may be. Other processes' spend and caps take this long to count.
-pub const FRESH_FOR: Duration = Duration::from_secs(1);
 
 /// A store that is slower than this does not hold up a call. The first read is worth more.
 const MAX_READ_WAIT: Duration = Duration::from_millis(250);
@@ -74,14 +71,15 @@ impl Account {
     }
 
     /// Catches up with the store, if that is due. Without the store it goes on from memory.
-    pub async fn refresh(&self, store: &Store) {
+    pub async fn refresh(&self, ledger: &Ledger) {
         let mut read_at = self.read_at.lock().await;
         let max_wait = match *read_at {
-            Some(at) if at.elapsed() < FRESH_FOR => return,
+            Some(at) if at.elapsed() < ledger.fresh_for() => return,
             Some(_) => MAX_READ_WAIT,
             None => MAX_FIRST_READ_WAIT,
         };
-        if let Ok(Ok((stored, cap))) = timeout(max_wait, self.read(store)).await {
+        if let Ok(Ok((stored, cap))) = timeout(max_wait, self.read(ledger, read_at.is_none())).await
+        {
             let mut balance = self.balance();
             balance.elsewhere = balance.elsewhere.max(stored - balance.own);
             if cap.set_at >= balance.cap.set_at {
@@ -91,13 +89,15 @@ impl Account {
         *read_at = Some(Instant::now());
     }
 
-    async fn read(&self, store: &Store) -> sqlx::Result<(Usd, StoredCap)> {
+    async fn read(&self, ledger: &Ledger, is_first: bool) -> sqlx::Result<(Usd, StoredCap)> {
         match &self.subject {
-            Subject::Session { id, owner } => store.session_budget(id, owner).await,
-            Subject::Key { name, bounds, .. } => {
-                let cap = StoredCap { usd: store.key_cap(name).await?, ..StoredCap::default() };
-                Ok((store.key_spend(name, *bounds).await?.0, cap))
+            Subject::Session { id, owner } => {
+                if let Some(fleet) = ledger.fleet().filter(|_| is_first) {
+                    fleet.recall(id, owner).await;
+                }
+                ledger.session_budget(id, owner).await
             }
+            Subject::Key { name, bounds, .. } => ledger.key_budget(name, *bounds).await,
         }
     }
 

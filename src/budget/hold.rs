@@ -7,7 +7,7 @@ use futures_util::future::select_all;
 use tokio::time::{Instant, timeout_at};
 
 use super::Budgets;
-use super::account::{Account, Balance, FRESH_FOR, Subject};
+use super::account::{Account, Balance, Subject};
 use crate::money::Usd;
 
 /// Dropping it frees its reservation.
@@ -72,7 +72,9 @@ impl Hold {
                 self.alert();
                 return Err(shortage);
             }
-            let _ = timeout_at(deadline.min(Instant::now() + FRESH_FOR), changed).await;
+            let _ =
+                timeout_at(deadline.min(Instant::now() + self.budgets.ledger.fresh_for()), changed)
+                    .await;
             self.refresh().await;
         }
     }
@@ -127,7 +129,7 @@ impl Hold {
 
     pub async fn refresh(&self) {
         for (account, _) in self.accounts() {
-            account.refresh(self.budgets.ledger.store()).await;
+            account.refresh(&self.budgets.ledger).await;
         }
     }
 
@@ -139,7 +141,7 @@ impl Hold {
 
     /// With their caps, in the order in which they are locked.
     fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
-        let session = (&*self.session, self.session.cap().under(self.budgets.default_cap));
+        let session = (&*self.session, self.session.cap().under(self.budgets.default_cap()));
         iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
     }
 

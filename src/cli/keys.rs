@@ -57,15 +57,19 @@ pub enum Command {
 
 pub async fn run(command: Command, config: &Config) -> Result<(), Error> {
     let store = match command {
-        Command::Create { .. } => Store::create(&config.data_dir).await?,
+        Command::Create { .. } => Store::create(config.store()).await?,
         _ => open_store(config).await?,
     };
     let result = match command {
+        Command::List { format } => list::print(&store, format).await,
+        // The change would be this node's alone, and soon be overwritten.
+        _ if store.is_a_nodes().await => Err(Error::Usage(
+            "this data folder is a node's in a fleet, whose keys are in Postgres; add --database-url".to_owned(),
+        )),
         Command::Create { name, terms } => create(&store, name, terms, config).await,
         Command::Update { name, terms } => update(&store, &name, terms).await,
         Command::Rotate { name, grace } => rotate(&store, &name, grace).await,
         Command::Revoke { name } => revoke(&store, &name).await,
-        Command::List { format } => list::print(&store, format).await,
     };
     store.close().await;
     result
@@ -91,7 +95,7 @@ async fn create(store: &Store, name: String, terms: Terms, config: &Config) -> R
     tell(&format_args!(
         "key {} is in {}. Its secret is not shown again.",
         key.name,
-        Store::path_in(&config.data_dir).display()
+        config.store()
     ));
     Ok(())
 }

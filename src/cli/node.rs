@@ -1,39 +1,36 @@
 //! Puts a gateway together, for `serve` and for `run`, and takes it apart again.
 
-use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Level;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::fmt;
-use tracing_subscriber::prelude::*;
 
 use super::Error;
 use crate::access::{Access, Audience, Tokens};
+use crate::admin::Admin;
 use crate::alerts::{Alerts, Courier};
 use crate::budget::Budgets;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
-use crate::gateway::{Gateway, Run};
+use crate::gateway::{Live, Run, Setup};
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
+use crate::telemetry::Telemetry;
 use crate::upstream::{SetupError, Upstreams};
 
 /// A fleet of agents connects all at once; the kernel lowers this to its own maximum.
 const BACKLOG: u32 = 4096;
 
-const MAX_UNWRITTEN_LOG_LINES: usize = 8192;
-
 pub struct Node {
-    pub gateway: Arc<Gateway>,
-    pub access: Arc<Access>,
+    pub gateway: Live,
+    access: Arc<Access>,
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
-    courier: Option<Courier>,
+    pub telemetry: Arc<Telemetry>,
+    alerts: Alerts,
+    courier: Courier,
     pruning: Option<AbortOnDropHandle<()>>,
 }
 
@@ -46,41 +43,41 @@ impl Node {
     ) -> Result<Self, Error> {
         // Listening turns a file size limit from a death into a write error, as a full disk is.
         drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
-        let ledger = Ledger::open(&config.data_dir, address).await?;
-        let store = ledger.store();
-        let (alerts, courier) = Alerts::start(&config.alerts, store)
-            .map_err(|cause| SetupError::Https(cause.to_string()))?;
-        let upstreams = Upstreams::new(
-            &config.upstreams,
-            config.retry,
-            config.timeouts,
-            config.limits,
-            &alerts,
-        )?;
-        let pricing = Pricing::new(config.prices.clone(), store.price_lists().await?);
+        let ledger = Ledger::open(config.store(), address).await?;
+        let (alerts, courier) = Alerts::start(ledger.clone());
+        let access =
+            Arc::new(Access::new(address, Tokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
+        let setup = set_up(config, access.for_audience(audience), &ledger, &alerts).await?;
         tokio::task::spawn_blocking(Pricing::warm_up);
-        let pruning = config
-            .retention
-            .requests
-            .map(|age| AbortOnDropHandle::new(tokio::spawn(store.clone().keep_pruned(age))));
 
-        let access = Arc::new(Access::new(
-            address,
-            audience,
-            Tokens::new(TOKEN_VARIABLES.map(secret)),
-            &ledger,
-        ));
-        let budgets = Budgets::new(config.budget, ledger.clone(), alerts);
-        let gateway = Gateway::new(
-            Arc::clone(&access),
-            config.rules.clone(),
-            pricing,
-            Arc::clone(&budgets),
-            upstreams,
-            ledger.clone(),
-            run,
-        );
-        Ok(Self { gateway, access, budgets, ledger, courier, pruning })
+        let budgets = Budgets::new(config.budget, ledger.clone(), alerts.clone());
+        let telemetry = Arc::new(Telemetry::from_environment());
+        let gateway =
+            Live::new(setup, Arc::clone(&budgets), ledger.clone(), Arc::clone(&telemetry), run);
+        let pruning = start_pruning(config, &ledger);
+        Ok(Self { gateway, access, budgets, ledger, telemetry, alerts, courier, pruning })
+    }
+
+    pub fn admin(&self, draining: CancellationToken) -> Admin {
+        let gateway = self.gateway.clone();
+        Admin {
+            access: Arc::clone(&self.access),
+            budgets: Arc::clone(&self.budgets),
+            ledger: self.ledger.clone(),
+            telemetry: Arc::clone(&self.telemetry),
+            breakers: Arc::new(move || gateway.breakers()),
+            draining,
+        }
+    }
+
+    /// Calls in flight end under the old configuration. On an error, nothing has changed.
+    pub async fn reconfigure(&mut self, config: &Config, audience: Audience) -> Result<(), Error> {
+        let setup =
+            set_up(config, self.access.for_audience(audience), &self.ledger, &self.alerts).await?;
+        self.gateway.reconfigure(setup);
+        self.budgets.configure(config.budget);
+        self.pruning = start_pruning(config, &self.ledger);
+        Ok(())
     }
 
     /// Once the gateway has stopped serving.
@@ -89,14 +86,42 @@ impl Node {
             pruning.abort();
             let _ = pruning.await;
         }
-        if let Some(courier) = self.courier {
-            courier.finish().await;
-        }
+        tokio::join!(self.courier.finish(), self.telemetry.close());
         match self.ledger.close().await {
             0 => Ok(()),
             lost => Err(Error::LostRecords(lost)),
         }
     }
+}
+
+/// Also points `alerts` at the webhook, once nothing can fail any more.
+async fn set_up(
+    config: &Config,
+    access: Access,
+    ledger: &Ledger,
+    alerts: &Alerts,
+) -> Result<Setup, Error> {
+    let setup = Setup {
+        access,
+        rules: config.rules.clone(),
+        pricing: Pricing::new(config.prices.clone(), ledger.price_lists().await?),
+        upstreams: Upstreams::new(
+            &config.upstreams,
+            config.retry,
+            config.timeouts,
+            config.limits,
+            alerts,
+        )?,
+        tls: config.tls.load()?,
+    };
+    alerts.send_to(config.alerts.webhook().map_err(|cause| SetupError::Https(cause.to_string()))?);
+    Ok(setup)
+}
+
+fn start_pruning(config: &Config, ledger: &Ledger) -> Option<AbortOnDropHandle<()>> {
+    Some(AbortOnDropHandle::new(tokio::spawn(
+        ledger.clone().keep_pruned(config.retention.requests?),
+    )))
 }
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
@@ -107,16 +132,4 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
         socket.listen(BACKLOG)
     };
     bind().map_err(|cause| Error::Listen { address, cause })
-}
-
-/// On a thread of its own, which drops lines sooner than let a stuck terminal stall calls.
-pub fn start_log(level: Level) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default()
-        .buffered_lines_limit(MAX_UNWRITTEN_LOG_LINES)
-        .finish(io::stderr());
-    tracing_subscriber::registry()
-        .with(fmt::layer().with_writer(writer).with_target(false))
-        .with(Targets::new().with_target("steadygate", level))
-        .init();
-    guard
 }

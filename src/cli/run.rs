@@ -21,12 +21,12 @@ use tracing::Level;
 use uuid::Uuid;
 
 use super::node::{self, Node};
-use super::{Error, tell};
+use super::{Error, log, tell};
 use crate::access::Audience;
 use crate::admin;
 use crate::config::Config;
-use crate::gateway::{self, Ending, Listener, Run};
-use crate::ledger::{Ledger, SessionSummary, Store, labels, owner};
+use crate::gateway::{self, Ending, Run, TlsSettings};
+use crate::ledger::{Ledger, Place, SessionSummary, Store, StoreError, labels, owner};
 use crate::rules::Mode;
 use crate::units::{Cap, Span};
 use crate::upstream::Commit;
@@ -58,7 +58,7 @@ pub struct Args {
 
 pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     // Anything more would scribble on the agent's screen.
-    let log = node::start_log(Level::ERROR);
+    let log = log::start(Level::ERROR, config.log_format);
     adapt(&mut config, args.commit);
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
@@ -80,11 +80,11 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     let mut agent = Agent::start(&args.agent, &environment);
     let has_ended = CancellationToken::new();
     let stop = stream::once(has_ended.cancelled()).chain(stream::pending());
-    let listener = Listener { socket, tls: None };
+
     let serving = gateway::serve(
-        listener,
+        socket,
         admin::no_routes(),
-        Arc::clone(&node.gateway),
+        node.gateway.clone(),
         stop,
         CancellationToken::new(),
     );
@@ -112,6 +112,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
 }
 
 fn adapt(config: &mut Config, commit: Option<Commit>) {
+    config.tls = TlsSettings::default();
     let is_watched = io::stdin().is_terminal() && io::stdout().is_terminal();
     config.retry.commit =
         commit.unwrap_or(if is_watched { config.retry.commit } else { Commit::Complete });
@@ -134,9 +135,9 @@ async fn write_provisional(
     ledger: &Ledger,
     config: &Config,
 ) -> Result<(), Error> {
-    ledger.flush().await;
-    let (mut session, mut story) = (session(run, ledger.store(), config).await?, run.story());
-    for record in ledger.store().running_requests(&session).await? {
+    let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
+    let (mut session, mut story) = (session(run, &records, config).await?, run.story());
+    for record in records.running_requests(&session).await? {
         session.totals += (&record).into();
         story.calls += 1;
     }
@@ -151,7 +152,15 @@ async fn conclude(
     report: Option<&ReportFile>,
     config: &Config,
 ) -> Result<(), Error> {
-    let store = Store::open(&config.data_dir).await?;
+    let store = match Store::open(config.store()).await {
+        Err(error @ StoreError::Database { .. }) => {
+            tell(&format_args!(
+                "{error}. What follows is only what this data folder has of the session."
+            ));
+            Store::open(Place { database: None, ..config.store() }).await?
+        }
+        store => store?,
+    };
     let session = session(run, &store, config).await?;
     store.close().await;
     match exit {

@@ -2,56 +2,113 @@
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::pin::pin;
+use std::process::ExitCode;
 
 use futures_util::{Stream, stream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
-use super::Error;
 use super::node::{self, Node};
+use super::{Error, log};
 use crate::access::Audience;
 use crate::admin;
-use crate::config::Config;
-use crate::gateway::{self, Listener};
-use crate::ledger::Store;
+use crate::config::{Config, LogFormat, Overrides};
+use crate::gateway;
 
-pub async fn run(config: Config) -> Result<(), Error> {
-    let _log = node::start_log(Level::INFO);
+pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, Error> {
+    let _log = log::start(Level::INFO, config.log_format);
+    match Box::pin(serve(&config, overrides)).await {
+        Err(error) if config.log_format == LogFormat::Json => {
+            tracing::error!("{error}");
+            Ok(ExitCode::FAILURE)
+        }
+        served => served.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+async fn serve(config: &Config, overrides: &Overrides) -> Result<(), Error> {
     // Each open stream takes two descriptors. Where this fails, the old limit still serves.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let signals = stop_signals()?;
-    let listener = Listener { tls: config.tls.acceptor()?, socket: node::listen(config.listen.0)? };
-    let address = listener.socket.local_addr()?;
-    let node = Node::start(&config, address, audience(&config), None).await?;
-
-    // The gateway serves whether or not anyone reads this.
-    let _ = io::stdout().write_all(banner(&config, address).as_bytes());
-    if listener.tls.is_none() && !address.ip().to_canonical().is_loopback() {
+    let (signals, mut hangups) = (stop_signals()?, signal(SignalKind::hangup())?);
+    let listener = node::listen(config.listen.0)?;
+    let address = listener.local_addr()?;
+    let mut node = Node::start(config, address, audience(config), None).await?;
+    announce(config, address);
+    warn_of_risks(config, address);
+    if config.database_url.is_none() && node.ledger.local_store().is_a_nodes().await {
         tracing::warn!(
-            "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted; see [tls]"
-        );
-    }
-    if let Audience::Anonymous = audience(&config) {
-        tracing::warn!(
-            "access.anonymous is set: whoever reaches {address} can spend the upstreams' own keys"
+            "this data folder is a node's in a fleet: without --database-url it shares nothing, and its keys do not change"
         );
     }
 
     let draining = CancellationToken::new();
-    let own_routes = admin::routes(
-        Arc::clone(&node.access),
-        Arc::clone(&node.budgets),
-        node.ledger.clone(),
-        draining.clone(),
-    );
-    gateway::serve(listener, own_routes, Arc::clone(&node.gateway), signals, draining).await;
+    let own_routes = admin::routes(node.admin(draining.clone()));
+    let mut serving =
+        pin!(gateway::serve(listener, own_routes, node.gateway.clone(), signals, draining));
+    loop {
+        tokio::select! {
+            () = &mut serving => break,
+            _ = hangups.recv() => Box::pin(reload(&mut node, config, overrides, address)).await,
+        }
+    }
     let stopped = node.stop().await;
     // Idle upstream connections are tasks too. Any beyond those would be a leak.
     let tasks_left = tokio::runtime::Handle::current().metrics().num_alive_tasks();
     tracing::info!(tasks_left, "stopped");
     stopped
+}
+
+async fn reload(node: &mut Node, at_start: &Config, overrides: &Overrides, address: SocketAddr) {
+    let reloaded = async {
+        let config = Config::load(overrides)?;
+        node.reconfigure(&config, audience(&config)).await.map(|()| config)
+    };
+    let reloaded = Box::pin(reloaded).await;
+    node.telemetry.metrics.last_reload_failed.set(reloaded.is_err().into());
+    let config = match reloaded {
+        Ok(config) => config,
+        Err(error) => return tracing::error!("not reloaded, so nothing has changed: {error}"),
+    };
+    let fixed = [
+        ("listen", config.listen.0 != at_start.listen.0),
+        ("data_dir", config.data_dir != at_start.data_dir),
+        ("database_url", config.database_url != at_start.database_url),
+        ("log_format", config.log_format != at_start.log_format),
+    ];
+    for (setting, _) in fixed.into_iter().filter(|(_, has_changed)| *has_changed) {
+        tracing::warn!("`{setting}` changes only with a restart");
+    }
+    warn_of_risks(&config, address);
+    tracing::info!("reloaded");
+}
+
+fn announce(config: &Config, address: SocketAddr) {
+    if config.log_format == LogFormat::Json {
+        let (version, store) = (env!("CARGO_PKG_VERSION"), config.store());
+        tracing::info!(version, %address, upstream = upstreams(config), %store, "listening");
+    } else {
+        // The gateway serves whether or not anyone reads this.
+        let _ = io::stdout().write_all(banner(config, address).as_bytes());
+    }
+}
+
+fn warn_of_risks(config: &Config, address: SocketAddr) {
+    if config.tls.cert.is_none() && !address.ip().to_canonical().is_loopback() {
+        tracing::warn!(
+            "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted; see [tls]"
+        );
+    }
+    if let Audience::Anonymous = audience(config) {
+        tracing::warn!(
+            "access.anonymous is set: whoever reaches {address} can spend the upstreams' own keys"
+        );
+    }
+}
+
+fn upstreams(config: &Config) -> String {
+    config.upstreams.iter().map(|it| it.url.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 fn audience(config: &Config) -> Audience {
@@ -82,14 +139,14 @@ fn banner(config: &Config, address: SocketAddr) -> String {
         Audience::KeyHolders => "give it a key from `steadygate keys create NAME`",
         _ => "leave the agent's key as it is",
     };
-    let upstreams: Vec<String> = config.upstreams.iter().map(|it| it.url.to_string()).collect();
+
     format!(
         "steadygate {version}\n  listening  {scheme}://{address}\n  upstream   {upstreams}\n  store      {store}\n\n\
         Point an agent at it, and {key}:\n  \
         export OPENAI_BASE_URL={origin}/v1 OPENAI_API_BASE={origin}/v1 ANTHROPIC_BASE_URL={origin}\n\n",
         version = env!("CARGO_PKG_VERSION"),
-        upstreams = upstreams.join(", "),
-        store = Store::path_in(&config.data_dir).display(),
+        upstreams = upstreams(config),
+        store = config.store(),
         origin = format_args!("{scheme}://{reachable}"),
     )
 }

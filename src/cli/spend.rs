@@ -19,11 +19,12 @@ pub async fn run(question: &Question, config: &Config) -> Result<(), Error> {
 
 /// A wrong folder must not pass for a store in which nothing was spent.
 pub async fn open_store(config: &Config) -> Result<Store, Error> {
-    let (store, path) = (Store::open(&config.data_dir).await?, Store::path_in(&config.data_dir));
-    if !path.exists() {
+    let (place, store) = (config.store(), Store::open(config.store()).await?);
+    if !place.exists() {
+        tell(&format_args!("there is no store at {place}, so nothing has been recorded there"));
+    } else if store.is_a_nodes().await {
         tell(&format_args!(
-            "there is no store at {}, so nothing has been recorded there",
-            path.display()
+            "{place} is only one node's part of a fleet; add --database-url for the whole"
         ));
     }
     Ok(store)
@@ -38,7 +39,7 @@ async fn print(question: &Question, store: &Store, config: &Config) -> Result<()
         "\n{}Days are in {}. Store: {}",
         answer.period().map(|period| format!("Calls {period}. ")).unwrap_or_default(),
         answer.zone,
-        Store::path_in(&config.data_dir).display()
+        config.store()
     );
     let progress = progress(&answer, store).await?;
     let mut pieces = answer.into_text(question.format, store);

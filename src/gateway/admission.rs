@@ -6,7 +6,8 @@ use http::{HeaderMap, StatusCode};
 use super::Gateway;
 use super::route::Route;
 use crate::access::Caller;
-use crate::upstream::Needs;
+use crate::ledger::Session;
+use crate::upstream::{Needs, Plan};
 use crate::wire::{Dialect, ErrorReply, Request};
 
 /// What a request's body means for where it may go.
@@ -79,6 +80,24 @@ impl Gateway {
         }
         Ok(clearance)
     }
+
+    /// A session stays on the upstream that last answered it, on whichever node.
+    pub(super) async fn plan(
+        &self,
+        needs: Needs<'_>,
+        session: &Session,
+    ) -> Result<Plan, ErrorReply> {
+        let home = if self.upstreams.are_several() {
+            self.ledger.last_upstream(session).await
+        } else {
+            None
+        };
+        self.upstreams.plan(Needs {
+            session: Some(&session.id),
+            home_in_fleet: home.as_ref(),
+            ..needs
+        })
+    }
 }
 
 impl Clearance {
@@ -119,6 +138,7 @@ pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
         dialect,
         dialect_is_guess: true,
         session: None,
+        home_in_fleet: None,
         continues_at: None,
         detour: caller.detour,
         unfit_for_own_key: None,

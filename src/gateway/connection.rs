@@ -4,8 +4,11 @@ use std::error::Error;
 use std::io;
 
 use axum::Router;
-use http::StatusCode;
+use futures_util::TryFutureExt;
+use http::header::CONNECTION;
+use http::{HeaderValue, StatusCode};
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -27,22 +30,24 @@ const MAX_BUFFER_LEN: usize = 64 << 10;
 /// The first byte that a TLS client sends.
 const HANDSHAKE: u8 = 0x16;
 
-pub async fn serve(
-    socket: TcpStream,
-    tls: Option<TlsAcceptor>,
-    router: Router,
-    limits: Limits,
-    closing: CancellationToken,
-) {
+pub struct Terms {
+    pub router: Router,
+    pub limits: Limits,
+    /// From then on, each answer tells the client to take its next request elsewhere.
+    pub draining: CancellationToken,
+    /// From then on, the connection closes as soon as it is idle.
+    pub closing: CancellationToken,
+}
+
+pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, terms: Terms) {
     // Without it, events only arrive later.
     let _ = socket.set_nodelay(true);
-    let Some(tls) = tls else { return serve_http(socket, router, limits, closing).await };
+    let Some(tls) = tls else { return serve_http(socket, terms).await };
     // Boxed, so that a plain connection does not carry the room for this.
     Box::pin(async move {
-        let secured =
-            closing.run_until_cancelled(timeout(limits.read_request.0, shake_hands(socket, &tls)));
-        if let Some(Ok(Ok(socket))) = secured.await {
-            serve_http(socket, router, limits, closing).await;
+        let secured = timeout(terms.limits.read_request.0, shake_hands(socket, &tls));
+        if let Some(Ok(Ok(socket))) = terms.closing.run_until_cancelled(secured).await {
+            serve_http(socket, terms).await;
         }
     })
     .await;
@@ -63,17 +68,25 @@ async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<Tls
 
 async fn serve_http(
     socket: impl AsyncRead + AsyncWrite + Send + 'static,
-    router: Router,
-    limits: Limits,
-    closing: CancellationToken,
+    Terms { router, limits, draining, closing }: Terms,
 ) {
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |request| {
+        let draining = draining.clone();
+        router.call(request).map_ok(move |mut response| {
+            if draining.is_cancelled() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            response
+        })
+    });
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(limits.stalled_client.0));
     let mut connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(limits.read_request.0)
         .max_buf_size(MAX_BUFFER_LEN)
-        .serve_connection(TokioIo::new(Box::pin(socket)), TowerToHyperService::new(router));
+        .serve_connection(TokioIo::new(Box::pin(socket)), service);
     let result = tokio::select! {
         biased;
         result = &mut connection => result,

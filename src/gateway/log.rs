@@ -31,7 +31,7 @@ pub fn call(record: &Record) {
         %cost,
         estimated = record.estimated.then_some(true),
         possibly_billed = possibly_billed.map(display),
-        ms = record.ended_at.duration_since(record.started_at).as_millis(),
+        ms = record.duration_ms(),
         "{}",
         <&str>::from(record.outcome),
     );
@@ -45,6 +45,7 @@ pub fn retry(
     retry_in: Option<Duration>,
 ) {
     if let Some(wait) = retry_in {
-        tracing::warn!(%id, upstream, attempt, wait_ms = wait.as_millis(), "retrying: {failure}");
+        let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
+        tracing::warn!(%id, upstream, attempt, wait_ms, "retrying: {failure}");
     }
 }

@@ -18,14 +18,14 @@ use crate::upstream::{Due, Inquiry, NoList, Upstreams};
 pub struct PriceLists {
     /// By seller.
     sources: HashMap<String, Mutex<Source>>,
-    tasks: TaskTracker,
+    pub tasks: TaskTracker,
 }
 
 impl PriceLists {
-    pub fn new(upstreams: &Upstreams) -> Self {
+    pub fn new(upstreams: &Upstreams, tasks: TaskTracker) -> Self {
         let sources =
             upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(Source::new())));
-        Self { sources: sources.collect(), tasks: TaskTracker::new() }
+        Self { sources: sources.collect(), tasks }
     }
 
     /// Why the last fetch of this item's list brought none.
@@ -77,7 +77,7 @@ impl Gateway {
         match prices {
             Ok(prices) => {
                 tracing::info!(upstream, priced_models = prices.len(), "read the price list");
-                if let Err(cause) = self.ledger.store().keep_price_list(seller, &prices).await {
+                if let Err(cause) = self.ledger.keep_price_list(seller, &prices).await {
                     tracing::warn!(%cause, "the price list could not be stored");
                 }
             }

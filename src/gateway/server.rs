@@ -1,99 +1,97 @@
 //! Accepts connections until told to stop, and then drains them.
 
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::handler::Handler;
 use futures_util::{Stream, StreamExt};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::{Gateway, connection};
-use crate::upstream::Limits;
+use super::connection::{self, Terms};
+use super::{Gateway, Live};
 
 /// After a failed accept, which mostly means that no file descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
+/// Once the listener has closed, a request may still be on its way over an idle connection. A
+/// proxy does not repeat a POST that meets a close.
+const IDLE_GRACE: Duration = Duration::from_millis(250);
+
 /// For calls that were cut off to write their records and send their errors.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-pub struct Listener {
-    pub socket: TcpListener,
-    pub tls: Option<TlsAcceptor>,
-}
-
-/// Serves `own_routes`, and passes all else to `gateway`. The first of `signals` cancels `draining`
+/// Serves `own_routes`, and passes all else to the gateway. The first of `signals` cancels `draining`
 /// and begins to stop; a second ends the waiting. Returns once every call has queued its record.
 pub async fn serve(
-    listener: Listener,
+    listener: TcpListener,
     own_routes: Router,
-    gateway: Arc<Gateway>,
+    live: Live,
     signals: impl Stream<Item = ()>,
     draining: CancellationToken,
 ) {
-    let router = own_routes.fallback_service(Gateway::handle.with_state(Arc::clone(&gateway)));
-    let (timeouts, closing) = (gateway.upstreams.timeouts, CancellationToken::new());
-    let mut server = Server {
-        listener,
-        router,
-        limits: gateway.upstreams.limits,
-        closing: closing.clone(),
-        connections: JoinSet::new(),
-    };
+    let router = own_routes.fallback_service(Gateway::handle.with_state(live.clone()));
+    let (closing, connections) = (CancellationToken::new(), JoinSet::new());
+    let mut server = Server { live, router, draining, closing, connections };
     let mut signals = pin!(signals);
-    server.accept_until(signals.next()).await;
+    server.accept_until(&listener, signals.next()).await;
 
-    draining.cancel();
+    server.draining.cancel();
+    let gateway = server.live.current();
+    let timeouts = gateway.upstreams.timeouts;
     tracing::info!("stopping: calls in flight get {}, or until the next signal", timeouts.shutdown);
-    let is_hurried =
-        server.accept_until(timeout(timeouts.drain_delay.0, signals.next())).await.is_ok();
-    let Server { listener, mut connections, .. } = server;
-    drop(listener);
-    closing.cancel();
+    let is_hurried = server
+        .accept_until(&listener, timeout(timeouts.drain_delay.0, signals.next()))
+        .await
+        .is_ok();
+    // Closing would reset the connections that wait to be accepted.
+    if let Ok(listener) = listener.into_std() {
+        while let Ok((socket, _)) = listener.accept() {
+            if let Ok(socket) =
+                socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket))
+            {
+                server.take(socket);
+            }
+        }
+    }
     if !is_hurried {
         tokio::select! {
-            () = all_ended(&mut connections) => {}
+            () = server.let_calls_end() => {}
             _ = timeout(timeouts.shutdown.0, signals.next()) => {}
         }
     }
 
+    server.closing.cancel();
     gateway.cut_off.cancel();
-    let _ = timeout(LAST_WORDS, all_ended(&mut connections)).await;
-    connections.shutdown().await;
+    let _ = timeout(LAST_WORDS, server.all_ended()).await;
+    server.connections.shutdown().await;
     gateway.price_lists.close().await;
 }
 
-async fn all_ended(connections: &mut JoinSet<()>) {
-    while connections.join_next().await.is_some() {}
-}
-
 struct Server {
-    listener: Listener,
+    live: Live,
     router: Router,
-    limits: Limits,
-    /// Tells connections to close after their current call.
+    draining: CancellationToken,
     closing: CancellationToken,
     connections: JoinSet<()>,
 }
 
 impl Server {
-    async fn accept_until<T>(&mut self, stop: impl Future<Output = T>) -> T {
+    async fn accept_until<T>(
+        &mut self,
+        listener: &TcpListener,
+        stop: impl Future<Output = T>,
+    ) -> T {
         let mut stop = pin!(stop);
         loop {
             tokio::select! {
                 stopped = &mut stop => return stopped,
                 Some(_) = self.connections.join_next() => {}
-                accepted = self.listener.socket.accept() => match accepted {
-                    Ok((socket, _)) => {
-                        let (router, closing) = (self.router.clone(), self.closing.child_token());
-                        let tls = self.listener.tls.clone();
-                        self.connections.spawn(connection::serve(socket, tls, router, self.limits, closing));
-                    }
+                accepted = listener.accept() => match accepted {
+                    Ok((socket, _)) => self.take(socket),
                     Err(cause) => {
                         tracing::error!(%cause, "cannot accept a connection");
                         sleep(ACCEPT_PAUSE).await;
@@ -101,5 +99,30 @@ impl Server {
                 },
             }
         }
+    }
+
+    fn take(&mut self, socket: TcpStream) {
+        let gateway = self.live.current();
+        let terms = Terms {
+            router: self.router.clone(),
+            limits: gateway.upstreams.limits,
+            draining: self.draining.child_token(),
+            closing: self.closing.child_token(),
+        };
+        self.connections.spawn(connection::serve(
+            socket,
+            gateway.tls.clone().map(Into::into),
+            terms,
+        ));
+    }
+
+    async fn let_calls_end(&mut self) {
+        let _ = timeout(IDLE_GRACE, self.all_ended()).await;
+        self.closing.cancel();
+        self.all_ended().await;
+    }
+
+    async fn all_ended(&mut self) {
+        while self.connections.join_next().await.is_some() {}
     }
 }

@@ -102,8 +102,7 @@ impl Sessions {
     async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
         let key = (owner.to_owned(), parent);
         let look_up = async {
-            let stored =
-                timeout(MAX_LOOKUP_WAIT, ledger.store().session_of_subagent(&key.1, owner));
+            let stored = timeout(MAX_LOOKUP_WAIT, ledger.session_of_subagent(&key.1, owner));
             let stored = stored.await.map_err(drop)?.map_err(drop)?;
             Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
         };
@@ -118,8 +117,7 @@ impl Sessions {
             id
         } else {
             let stored =
-                timeout(MAX_LOOKUP_WAIT, ledger.store().session_by_fingerprint(fingerprint, since))
-                    .await;
+                timeout(MAX_LOOKUP_WAIT, ledger.session_by_fingerprint(fingerprint, since)).await;
             stored.ok().and_then(Result::ok).flatten().unwrap_or_else(|| new_id(fingerprint, now))
         };
         self.recent.insert(fingerprint.to_owned(), (id.clone(), now));
@@ -138,13 +136,19 @@ fn new_id(fingerprint: &str, now: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ledger::Place;
 
     #[tokio::test]
     async fn a_fingerprints_session_ends_after_an_hour_without_a_call() {
         let folder = tempfile::tempdir().unwrap();
         let (sessions, ledger) = (
             Sessions::new(),
-            Ledger::open(folder.path(), ([127, 0, 0, 1], 0).into()).await.unwrap(),
+            Ledger::open(
+                Place { data_dir: folder.path(), database: None },
+                ([127, 0, 0, 1], 0).into(),
+            )
+            .await
+            .unwrap(),
         );
         let start = Timestamp::now();
         let at = |minutes| {

@@ -20,6 +20,7 @@ use crate::ledger::labels::to_label;
 use crate::ledger::{Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
 use crate::rules::Notes;
+use crate::telemetry::Parent;
 use crate::upstream::{Failed, Failure, Gate, Head, Observer, Upstream};
 use crate::wire::{Demand, ErrorReply, Progress, Request};
 use tally::Tally;
@@ -39,6 +40,9 @@ pub struct Opening<'a> {
     pub tags: Tags,
     /// The cap in the request's own header.
     pub asked_cap: Option<Usd>,
+    /// Several upstreams may take the call.
+    pub had_choice: bool,
+    pub parent: Option<Parent>,
     pub notes: &'a Notes,
     /// The run that the answer may end.
     pub open_run: Option<Run>,
@@ -51,6 +55,7 @@ pub struct Tab {
     /// `None` once the call is settled.
     checkpoints: Option<AbortOnDropHandle<()>>,
     open_run: Option<Run>,
+    parent: Option<Parent>,
 }
 
 #[derive(Debug)]
@@ -73,7 +78,8 @@ pub struct Receipt {
 
 impl Tab {
     pub fn open(gateway: &Arc<Gateway>, mut opening: Opening<'_>) -> Self {
-        let open_run = opening.open_run.take();
+        let (open_run, parent) = (opening.open_run.take(), opening.parent.take());
+        gateway.telemetry.metrics.in_flight.inc();
         let (Opening { request, session, key, .. }, started_at) = (&opening, Timestamp::now());
         let shared = Arc::new(Shared {
             gateway: Arc::clone(gateway),
@@ -86,7 +92,7 @@ impl Tab {
             committed: Notify::new(),
         });
         let checkpoints = tokio::spawn(Arc::clone(&shared).write_checkpoints());
-        Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)), open_run }
+        Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)), open_run, parent }
     }
 
     pub fn observer(&self) -> Arc<impl Observer + Gate + use<>> {
@@ -158,7 +164,7 @@ impl Tab {
     /// The session's spend with this call in it, if the store can tell.
     pub async fn session_spend(&self, receipt: Receipt) -> Option<Usd> {
         let session = receipt.is_durable.then(|| self.shared.tally().record.session.clone())?;
-        let spend = self.shared.gateway.ledger.store().spend_of(&session);
+        let spend = self.shared.gateway.ledger.spend_of(&session);
         timeout(MAX_SPEND_WAIT, spend).await.ok()?.ok()?
     }
 
@@ -171,6 +177,8 @@ impl Tab {
         let answer = record.cost_usd.filter(|_| outcome == Outcome::Ok);
         self.shared.hold.settle(record.spend(), answer);
         self.shared.gateway.run.iter().for_each(|run| run.count(&record));
+        self.shared.gateway.telemetry.metrics.in_flight.dec();
+        self.shared.gateway.telemetry.call_ended(&record, self.parent.as_ref());
         log::call(&record);
         record
     }

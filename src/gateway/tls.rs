@@ -9,7 +9,6 @@ use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::{Deserialize, Serialize};
-use tokio_rustls::TlsAcceptor;
 
 /// The `[tls]` table: two PEM files, or neither.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -37,7 +36,7 @@ pub enum TlsError {
 
 impl TlsSettings {
     /// `None` for plain HTTP.
-    pub fn acceptor(&self) -> Result<Option<TlsAcceptor>, TlsError> {
+    pub fn load(&self) -> Result<Option<Arc<ServerConfig>>, TlsError> {
         let (cert, key) = match (&self.cert, &self.key) {
             (Some(cert), Some(key)) => (cert, key),
             (None, None) => return Ok(None),
@@ -55,7 +54,7 @@ impl TlsSettings {
                 .with_no_client_auth()
                 .with_single_cert(chain, key)?;
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Some(Arc::new(config).into()))
+        Ok(Some(Arc::new(config)))
     }
 }
 

@@ -55,7 +55,7 @@ impl Witness {
     }
 
     fn salted(&self, id: Id) -> Id {
-        secret::hash(self.ledger.salt(), &id.to_be_bytes())
+        secret::hash(&self.ledger.salt(), &id.to_be_bytes())
             .first_chunk()
             .copied()
             .map_or(id, Id::from_be_bytes)

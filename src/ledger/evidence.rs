@@ -1,28 +1,32 @@
 //! Work and findings in the store: counts and kinds, and nothing of what was said or run.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sqlx::{QueryBuilder, SqlitePool};
 
+use super::row::Row;
 use super::rows::MAX_BATCH;
 use crate::evidence::{Finding, Traits, Work};
 
-/// Two columns of JSON, for a row that has `chosen.session` and `chosen.owner`.
-pub(super) const COLUMNS: &str = "(SELECT json_object('calls', count(*),
-        'failed', count(*) FILTER (WHERE outcome = 'failed'),
-        'refused', count(*) FILTER (WHERE outcome = 'refused'),
-        'unknown', count(*) FILTER (WHERE outcome IN ('unknown', 'pending')),
-        'shell_calls', count(*) FILTER (WHERE stands AND is_shell),
-        'verify_like', count(*) FILTER (WHERE stands AND verifies),
-        'edits', count(*) FILTER (WHERE stands AND edits),
-        'destructive', count(*) FILTER (WHERE stands AND destroys),
-        'pushes', count(*) FILTER (WHERE stands AND pushes))
-    FROM (SELECT *, outcome NOT IN ('failed', 'refused') AS stands FROM tool_calls c
-        WHERE c.session = chosen.session AND c.owner = chosen.owner)) AS work,
-    (SELECT json_group_array(json_object('kind', kind) ORDER BY f.rowid) FROM findings f
-        WHERE f.session = chosen.session AND f.owner = chosen.owner) AS findings";
+/// The work of each session in a table named `chosen`.
+pub(super) const WORK: &str = "SELECT session, owner, count(*) AS calls,
+        count(*) FILTER (WHERE outcome = 'failed') AS failed,
+        count(*) FILTER (WHERE outcome = 'refused') AS refused,
+        count(*) FILTER (WHERE outcome IN ('unknown', 'pending')) AS unknown_calls,
+        count(*) FILTER (WHERE stands AND is_shell = 1) AS shell_calls,
+        count(*) FILTER (WHERE stands AND verifies = 1) AS verify_like,
+        count(*) FILTER (WHERE stands AND edits = 1) AS edits,
+        count(*) FILTER (WHERE stands AND destroys = 1) AS destructive,
+        count(*) FILTER (WHERE stands AND pushes = 1) AS pushes
+    FROM (SELECT *, outcome NOT IN ('failed', 'refused') AS stands FROM tool_calls
+        WHERE (session, owner) IN (SELECT session, owner FROM chosen)) c
+    GROUP BY session, owner";
+
+/// A column, for a row of that table.
+pub(super) const FINDINGS: &str = "(SELECT string_agg(kind, ',' ORDER BY f.rowid) FROM findings f
+    WHERE f.session = chosen.session AND f.owner = chosen.owner) AS findings";
 
 /// The last five leave out calls that are known to have failed or been refused.
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct WorkCounts {
     pub calls: u64,
     pub failed: u64,
@@ -35,9 +39,32 @@ pub struct WorkCounts {
     pub pushes: u64,
 }
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct StoredFinding {
     pub kind: String,
+}
+
+impl WorkCounts {
+    pub(super) fn read(row: &Row) -> sqlx::Result<Self> {
+        Ok(Self {
+            calls: row.count("calls")?,
+            failed: row.count("failed")?,
+            refused: row.count("refused")?,
+            unknown: row.count("unknown_calls")?,
+            shell_calls: row.count("shell_calls")?,
+            verify_like: row.count("verify_like")?,
+            edits: row.count("edits")?,
+            destructive: row.count("destructive")?,
+            pushes: row.count("pushes")?,
+        })
+    }
+}
+
+impl StoredFinding {
+    pub(super) fn read_all(row: &Row) -> sqlx::Result<Vec<Self>> {
+        let kinds = row.get::<Option<&str>>("findings")?.into_iter().flat_map(|it| it.split(','));
+        Ok(kinds.map(|kind| Self { kind: kind.to_owned() }).collect())
+    }
 }
 
 /// What one request has shown of a session.

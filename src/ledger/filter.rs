@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use sqlx::{QueryBuilder, Sqlite};
+
+use super::sql::Sql;
+use super::store::Store;
 
 /// All that is set must hold.
 #[derive(Clone, Debug, Default)]
@@ -26,9 +28,13 @@ impl Filter {
     }
 
     /// Conditions for `totals` or `requests`, with `time` in `range` in place of the filter's own bounds.
-    pub(super) fn push(&self, query: &mut QueryBuilder<Sqlite>, time: &str, range: Range<i64>) {
+    pub(super) fn push(&self, query: &mut Sql, store: &Store, time: &str, range: Range<i64>) {
         // One session's rows are few, so the `+` keeps SQLite off the index of times.
-        let time = if self.session.is_some() { format!("+{time}") } else { time.to_owned() };
+        let time = if self.session.is_some() && !store.is_postgres() {
+            format!("+{time}")
+        } else {
+            time.to_owned()
+        };
         query.push(format_args!(" WHERE {time} >= ")).push_bind(range.start);
         query.push(format_args!(" AND {time} < ")).push_bind(range.end);
         for (column, value) in
@@ -38,8 +44,16 @@ impl Filter {
                 query.push(format_args!(" AND {column} = ")).push_bind(value);
             }
         }
+        self.push_tags(query, store);
+    }
+
+    pub(super) fn push_tags(&self, query: &mut Sql, store: &Store) {
+        let each =
+            if store.is_postgres() { "json_each_text(tags::json)" } else { "json_each(tags)" };
         for (name, value) in &self.tags {
-            query.push(" AND EXISTS (SELECT 1 FROM json_each(tags) WHERE key = ").push_bind(name);
+            query
+                .push(format_args!(" AND EXISTS (SELECT 1 FROM {each} WHERE key = "))
+                .push_bind(name);
             query.push(" AND value = ").push_bind(value).push(")");
         }
     }

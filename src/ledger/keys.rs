@@ -4,14 +4,17 @@ use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use sqlx::sqlite::SqliteRow;
-use sqlx::types::Json;
-use sqlx::{FromRow, Row, Sqlite, Transaction};
+use serde_json::json;
 
-use super::key::{Key, KeyStatus};
-use super::store::Store;
-use super::{rows, totals};
+use super::key::{Key, KeyStatus, Period};
+use super::row::{FromRow, Row};
+use super::sql::Sql;
+use super::store::{Store, Transaction};
+use super::totals;
 use crate::money::Usd;
+
+pub(super) const COLUMNS: &str =
+    "name, budget, period, models, rpm, tags, created_at, expires_at, revoked_at";
 
 /// One of a key's secrets.
 #[derive(Debug)]
@@ -32,61 +35,63 @@ pub struct KeySummary {
 }
 
 /// Changes to keys, which take effect together or not at all.
-pub struct KeyEdit(Transaction<'static, Sqlite>);
+pub struct KeyEdit(Transaction);
 
 impl Store {
-    pub async fn secret(&self, hash: &[u8]) -> sqlx::Result<Option<Secret>> {
-        let secret =
-            "SELECT keys.*, retired_at FROM key_secrets JOIN keys USING (name) WHERE hash = ?";
-        let secret = sqlx::query(secret).bind(hash).fetch_optional(&self.pool).await?;
-        let Some(row) = secret else { return Ok(None) };
-        Ok(Some(Secret {
-            key: Key::from_row(&row)?,
-            retired_at: rows::optional_time(&row, "retired_at")?,
-        }))
-    }
-
     /// All of them, by name.
     pub async fn keys(&self) -> sqlx::Result<Vec<KeySummary>> {
-        let keys = sqlx::query_as::<_, Key>("SELECT * FROM keys ORDER BY name");
-        let (now, mut summaries) = (Timestamp::now(), Vec::new());
-        for key in keys.fetch_all(&self.pool).await? {
-            let (spend, unpriced_requests) =
-                self.key_spend(&key.name, key.period.around(now)).await?;
-            let (status, spend_usd) = (key.status(now), totals::known(spend, unpriced_requests));
-            summaries.push(KeySummary { key, status, spend_usd, unpriced_requests });
-        }
-        Ok(summaries)
+        let sum = |column| {
+            format!(
+                "(SELECT CAST(sum({column}) AS bigint) FROM key_days d WHERE d.name = keys.name AND
+                day >= CASE period WHEN 'day' THEN $1 ELSE $3 END AND day < CASE period WHEN 'day' THEN $2 ELSE $4 END) AS {column}"
+            )
+        };
+        let keys = format!(
+            "SELECT *, {}, {} FROM keys ORDER BY name",
+            sum("spend"),
+            sum("unpriced_requests")
+        );
+        let now = Timestamp::now();
+        let (day, month) = (Period::Day.around(now), Period::Month.around(now));
+        Sql::new(keys).bind(day.0).bind(day.1).bind(month.0).bind(month.1).all(self).await
+    }
+
+    pub async fn has_key(&self, name: &str) -> sqlx::Result<bool> {
+        let key = Sql::new("SELECT name FROM keys WHERE name = $1").bind(name);
+        Ok(key.optional::<String>(self).await?.is_some())
     }
 
     pub async fn edit_keys(&self) -> sqlx::Result<KeyEdit> {
-        self.pool.begin_with("BEGIN IMMEDIATE").await.map(KeyEdit)
+        let mut edit = self.begin().await?;
+        if self.is_postgres() {
+            Sql::new("LOCK TABLE keys IN SHARE ROW EXCLUSIVE MODE").execute(&mut edit).await?;
+        }
+        Ok(KeyEdit(edit))
     }
 }
 
 impl KeyEdit {
     pub async fn find(&mut self, name: &str) -> sqlx::Result<Option<Key>> {
-        sqlx::query_as("SELECT * FROM keys WHERE name = ?")
-            .bind(name)
-            .fetch_optional(&mut *self.0)
-            .await
+        let key = Sql::new("SELECT * FROM keys WHERE name = $1").bind(name);
+        key.optional::<Row>(&mut self.0).await?.as_ref().map(Key::read).transpose()
     }
 
     pub async fn save(&mut self, key: &Key) -> sqlx::Result<()> {
-        let save = "INSERT OR REPLACE INTO keys
-            (name, budget, period, models, rpm, tags, created_at, expires_at, revoked_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let save = sqlx::query(save)
+        let values = "($1, $2, $3, $4, $5, $6, $7, $8, $9)";
+        let save = format!(
+            "INSERT INTO keys ({COLUMNS}) VALUES {values} ON CONFLICT (name) DO UPDATE SET ({COLUMNS}) = {values}"
+        );
+        let save = Sql::new(save)
             .bind(&key.name)
-            .bind(key.budget_usd.map(Usd::nanos))
+            .bind(key.budget_usd)
             .bind(<&str>::from(key.period))
-            .bind(Json(&key.models))
-            .bind(key.rpm.map(NonZeroU32::get))
-            .bind(Json(&key.tags))
-            .bind(key.created_at.as_millisecond())
-            .bind(key.expires_at.map(Timestamp::as_millisecond))
-            .bind(key.revoked_at.map(Timestamp::as_millisecond));
-        save.execute(&mut *self.0).await.map(drop)
+            .bind(&json!(key.models).to_string())
+            .bind(key.rpm.map(|rpm| i64::from(rpm.get())))
+            .bind(&json!(key.tags).to_string())
+            .bind(key.created_at)
+            .bind(key.expires_at)
+            .bind(key.revoked_at);
+        save.execute(&mut self.0).await.map(drop)
     }
 
     /// Gives the key a new secret. Its earlier ones work until `retired_at` at the latest.
@@ -96,15 +101,11 @@ impl KeyEdit {
         hash: &[u8],
         retired_at: Timestamp,
     ) -> sqlx::Result<()> {
-        let retire =
-            "UPDATE key_secrets SET retired_at = min(coalesce(retired_at, ?1), ?1) WHERE name = ?2";
-        sqlx::query(retire)
-            .bind(retired_at.as_millisecond())
-            .bind(name)
-            .execute(&mut *self.0)
-            .await?;
-        let add = sqlx::query("INSERT INTO key_secrets (hash, name) VALUES (?, ?)");
-        add.bind(hash).bind(name).execute(&mut *self.0).await.map(drop)
+        let retire = "UPDATE key_secrets SET retired_at = $1
+            WHERE name = $2 AND (retired_at IS NULL OR retired_at > $1)";
+        Sql::new(retire).bind(retired_at).bind(name).execute(&mut self.0).await?;
+        let add = Sql::new("INSERT INTO key_secrets (hash, name) VALUES ($1, $2)");
+        add.bind(hash).bind(name).execute(&mut self.0).await.map(drop)
     }
 
     pub async fn commit(self) -> sqlx::Result<()> {
@@ -112,18 +113,32 @@ impl KeyEdit {
     }
 }
 
-impl FromRow<'_, SqliteRow> for Key {
-    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
+impl Key {
+    fn read(row: &Row) -> sqlx::Result<Self> {
         Ok(Self {
-            name: row.try_get("name")?,
-            budget_usd: rows::amount(row, "budget")?,
-            period: rows::name(row.try_get("period")?)?,
-            models: rows::json(row, "models")?,
-            rpm: row.try_get::<Option<u32>, _>("rpm")?.and_then(NonZeroU32::new),
-            tags: rows::json(row, "tags")?,
-            created_at: rows::time(row, "created_at")?,
-            expires_at: rows::optional_time(row, "expires_at")?,
-            revoked_at: rows::optional_time(row, "revoked_at")?,
+            name: row.get("name")?,
+            budget_usd: row.amount("budget")?,
+            period: row.name("period")?,
+            models: row.json("models")?,
+            rpm: row.optional_number("rpm")?.and_then(NonZeroU32::new),
+            tags: row.json("tags")?,
+            created_at: row.time("created_at")?,
+            expires_at: row.optional_time("expires_at")?,
+            revoked_at: row.optional_time("revoked_at")?,
         })
+    }
+}
+
+impl FromRow for Secret {
+    fn from_row(row: Row) -> sqlx::Result<Self> {
+        Ok(Self { key: Key::read(&row)?, retired_at: row.optional_time("retired_at")? })
+    }
+}
+
+impl FromRow for KeySummary {
+    fn from_row(row: Row) -> sqlx::Result<Self> {
+        let (key, unpriced_requests) = (Key::read(&row)?, row.count("unpriced_requests")?);
+        let spend_usd = totals::known(row.sum("spend")?, unpriced_requests);
+        Ok(Self { status: key.status(Timestamp::now()), key, spend_usd, unpriced_requests })
     }
 }

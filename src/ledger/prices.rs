@@ -2,37 +2,39 @@
 
 use std::collections::HashMap;
 
-use sqlx::Row;
-use sqlx::types::Json;
+use serde_json::json;
 
-use super::rows;
-use super::store::Store;
+use super::Ledger;
+use super::row::Row;
+use super::sql::Sql;
 use crate::money::Usd;
 use crate::pricing::Prices;
 use crate::wire::Tokens;
 
-impl Store {
+impl Ledger {
     /// By seller. A list that this version cannot read is left out, and so is fetched again.
     pub async fn price_lists(&self) -> sqlx::Result<HashMap<String, Prices>> {
-        let lists =
-            sqlx::query("SELECT seller, prices FROM price_lists").fetch_all(&self.pool).await?;
-        let read = |row| Some((Row::try_get(row, "seller").ok()?, rows::json(row, "prices").ok()?));
+        let lists = Sql::new("SELECT seller, prices FROM price_lists").all(&self.local).await?;
+        let read = |row: &Row| Some((row.get("seller").ok()?, row.json("prices").ok()?));
         Ok(lists.iter().filter_map(read).collect())
     }
 
     pub async fn keep_price_list(&self, seller: &str, prices: &Prices) -> sqlx::Result<()> {
-        let keep = "INSERT INTO price_lists (seller, prices) VALUES (?, ?)
-            ON CONFLICT DO UPDATE SET prices = excluded.prices";
-        sqlx::query(keep).bind(seller).bind(Json(prices)).execute(&self.pool).await.map(drop)
+        let keep = Sql::new("INSERT OR REPLACE INTO price_lists (seller, prices) VALUES ($1, $2)");
+        keep.bind(seller).bind(&json!(prices).to_string()).execute(&self.local).await.map(drop)
     }
 
-    pub(super) async fn last_reported_cost(
-        &self,
-        upstream: &str,
-        model: &str,
-    ) -> sqlx::Result<Option<(Tokens, Usd)>> {
-        let last = sqlx::query("SELECT * FROM reported_costs WHERE upstream = ? AND model = ?");
-        let last = last.bind(upstream).bind(model).fetch_optional(&self.pool).await?;
-        last.map(|row| Ok((rows::tokens(&row)?, Usd::from_nanos(row.try_get("cost")?)))).transpose()
+    /// What an earlier call of this model used and was charged, also while its record waits.
+    pub async fn last_reported_cost(&self, upstream: &str, model: &str) -> Option<(Tokens, Usd)> {
+        let waiting = self.writer.find(|record| {
+            let cost = record.reported_cost_usd.filter(|cost| *cost > Usd::ZERO)?;
+            (record.upstream == upstream && record.model == model).then_some((record.tokens, cost))
+        });
+        if waiting.is_some() {
+            return waiting;
+        }
+        let last = Sql::new("SELECT * FROM reported_costs WHERE upstream = $1 AND model = $2");
+        let last: Row = last.bind(upstream).bind(model).one(&self.local).await.ok()?;
+        last.tokens().ok().zip(last.amount("cost").ok()?)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-use super::budgets::CapChange;
+use super::caps::CapChange;
 use super::evidence::Sighting;
 use super::record::{Outcome, Record};
 

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use strum::{EnumString, IntoStaticStr};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::labels::Tags;
 use crate::money::Usd;
@@ -10,6 +10,7 @@ use crate::pricing::CostSource;
 use crate::wire::Tokens;
 
 #[derive(Clone, Debug, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Record {
     /// The gateway's own; sorts by time.
     pub id: String,
@@ -35,6 +36,9 @@ pub struct Record {
     /// The name that was sent, if the upstream has another for the model.
     pub upstream_model: Option<String>,
     pub upstream_request_id: Option<String>,
+    /// Several upstreams could have taken it, so its session stays with the one that answered.
+    #[serde(skip)]
+    pub had_choice: bool,
     /// What a later call may give as its `previous_response_id`.
     pub response_id: Option<String>,
     pub attempts: Vec<AttemptRecord>,
@@ -55,13 +59,23 @@ pub struct Record {
 }
 
 impl Record {
+    /// Never below zero, whatever the clock did meanwhile.
+    pub fn duration_ms(&self) -> u64 {
+        self.ended_at.duration_since(self.started_at).as_millis().try_into().unwrap_or_default()
+    }
+
+    /// An attempt failed, and the client got a whole answer all the same.
+    pub fn was_rescued(&self) -> bool {
+        self.outcome == Outcome::Ok && self.attempts.len() > 1
+    }
+
     /// What counts against a budget.
     pub fn spend(&self) -> Usd {
         self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {

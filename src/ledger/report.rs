@@ -7,26 +7,18 @@ use std::str::FromStr;
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{FromRow, QueryBuilder, Row, Sqlite};
 
 use super::filter::Filter;
 use super::labels::Tags;
+use super::owner;
+use super::row::Row;
+use super::sql::Sql;
 use super::store::Store;
-use super::totals::{SUMS, Totals};
-use super::{owner, rows};
+use super::totals::{RECORDS, Totals, sums};
 
 /// In milliseconds.
 const QUARTER: i64 = 15 * 60 * 1000;
 const DAY: i64 = 96 * QUARTER;
-
-/// Records in the shape of `totals`.
-const RECORDS: &str =
-    "(SELECT started_at, started_at AS quarter, session, owner, model, upstream, tags,
-    1 AS requests, cost IS NULL AS unpriced_requests, estimated AS estimated_requests,
-    possibly_billed IS NULL AS unpriced_possibly_billed,
-    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost, possibly_billed
-    FROM requests WHERE outcome <> 'running')";
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
@@ -64,15 +56,14 @@ impl Dimension {
         }
     }
 
-    fn label(&self, row: &SqliteRow) -> sqlx::Result<String> {
-        let text = || row.try_get::<String, _>(self.column());
-        let date =
-            || rows::time(row, self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
+    fn label(&self, row: &Row) -> sqlx::Result<String> {
+        let text = || row.get::<String>(self.column());
+        let date = || row.time(self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
         let (label, otherwise) = match &self.0 {
             Field::Day => return Ok(date()?.to_string()),
             Field::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
             Field::Key => (Some(text()?).filter(|it| owner::is_key(it)), "(no key)"),
-            Field::Tag(name) => (rows::json::<Tags>(row, "tags")?.remove(name), "(untagged)"),
+            Field::Tag(name) => (row.json::<Tags>("tags")?.remove(name), "(untagged)"),
             Field::Session | Field::Owner | Field::Model | Field::Upstream => {
                 (Some(text()?), "(none)")
             }
@@ -120,11 +111,11 @@ impl Store {
         zone: &TimeZone,
     ) -> sqlx::Result<Report> {
         let day = self.local_day(filter, zone).await?;
-        let (mut query, mut report) = (grouped(by, filter, &day), Report::default());
-        let mut groups = query.build().fetch(&self.pool);
+        let (mut groups, mut report) =
+            (grouped(self, by, filter, &day).rows(self), Report::default());
         while let Some(group) = groups.try_next().await? {
             let labels = by.iter().map(|dimension| dimension.label(&group));
-            let totals = Totals::from_row(&group)?;
+            let totals = Totals::read(&group)?;
             *report.rows.entry(labels.collect::<Result<_, _>>()?).or_default() += totals;
             report.total += totals;
         }
@@ -134,10 +125,9 @@ impl Store {
     /// SQL for the date that `quarter` has in `zone`, as that date's midnight in UTC.
     async fn local_day(&self, filter: &Filter, zone: &TimeZone) -> sqlx::Result<String> {
         let span = "SELECT (SELECT min(quarter) FROM totals) AS first, (SELECT max(quarter) FROM totals) AS last";
-        let span = sqlx::query(span).fetch_one(&self.pool).await?;
-        let first =
-            rows::optional_time(&span, "first")?.max(filter.since).unwrap_or_else(Timestamp::now);
-        let last = rows::optional_time(&span, "last")?.unwrap_or(first).as_millisecond() + DAY;
+        let span: Row = Sql::new(span).one(self).await?;
+        let first = span.optional_time("first")?.max(filter.since).unwrap_or_else(Timestamp::now);
+        let last = span.optional_time("last")?.unwrap_or(first).as_millisecond() + DAY;
         let changes = zone
             .following(first)
             .map(|change| (change.timestamp().as_millisecond(), change.offset()));
@@ -158,7 +148,7 @@ impl Store {
     }
 }
 
-fn grouped(by: &[Dimension], filter: &Filter, day: &str) -> QueryBuilder<Sqlite> {
+fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
     let range = filter.range();
     let first = floor(range.start + QUARTER - 1).min(range.end);
     let last = floor(range.end).max(first);
@@ -167,14 +157,15 @@ fn grouped(by: &[Dimension], filter: &Filter, day: &str) -> QueryBuilder<Sqlite>
         (RECORDS, "started_at", range.start..first),
         (RECORDS, "started_at", last..range.end),
     ];
-    let columns: Vec<&str> = ["NULL"].into_iter().chain(by.iter().map(Dimension::column)).collect();
-    let (columns, mut query) = (columns.join(", "), QueryBuilder::new(""));
+    let columns: Vec<&str> =
+        ["whole"].into_iter().chain(by.iter().map(Dimension::column)).collect();
+    let (columns, sums, mut query) = (columns.join(", "), sums(), Sql::new(""));
     for (index, (source, time, range)) in parts.into_iter().enumerate() {
         query.push(if index == 0 { "" } else { " UNION ALL " });
         query.push(format_args!(
-            "SELECT {columns}, {SUMS} FROM (SELECT *, {day} AS day FROM {source}) t"
+            "SELECT {columns}, {sums} FROM (SELECT *, 0 AS whole, {day} AS day FROM {source} s) t"
         ));
-        filter.push(&mut query, time, range);
+        filter.push(&mut query, store, time, range);
         query.push(format_args!(" GROUP BY {columns}"));
     }
     query

@@ -1,20 +1,23 @@
 //! Prunes old records. Totals, sessions and budgets are kept apart from them, and stay.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 
-use super::rows;
+use super::Ledger;
+use super::row::Row;
+use super::sql::Sql;
 use super::store::Store;
 use crate::units::Age;
 
 /// Small enough that a call's record never waits long for the store.
-const BATCH_LEN: u32 = 1000;
+pub(super) const BATCH_LEN: u32 = 1000;
 
 /// Between batches. Longer than SQLite's longest nap, so that a waiting writer gets its turn.
-const PAUSE: Duration = Duration::from_millis(110);
+pub(super) const PAUSE: Duration = Duration::from_millis(110);
 
 /// The `[retention]` table.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
@@ -24,12 +27,16 @@ pub struct Retention {
     pub requests: Option<Age>,
 }
 
-impl Store {
+impl Ledger {
     /// Prunes now and then hourly, until it is dropped.
     pub async fn keep_pruned(self, Age(age): Age) {
         loop {
-            let before = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
-            match self.prune(before).await {
+            let old = Timestamp::MIN..Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
+            let mut pruned = self.local.store().prune(old.clone()).await;
+            if let Some(fleet) = &self.fleet {
+                pruned = pruned.and(fleet.store().prune(old).await);
+            }
+            match pruned {
                 Ok(0) => {}
                 Ok(records) => tracing::info!(records, "pruned"),
                 Err(cause) => tracing::warn!(%cause, "old records could not be pruned"),
@@ -37,19 +44,29 @@ impl Store {
             sleep(age.min(Duration::from_hours(1))).await;
         }
     }
+}
 
-    /// Deletes the records of calls that ended before `before`, and counts them.
-    pub async fn prune(&self, before: Timestamp) -> sqlx::Result<u64> {
-        let delete = "DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests
-            WHERE started_at < ?1 AND ended_at < ?1 AND outcome <> 'running' LIMIT ?2) RETURNING started_at";
+impl Store {
+    /// Deletes the records of calls that started and ended within `span`, and counts them.
+    pub(super) async fn prune(&self, span: Range<Timestamp>) -> sqlx::Result<u64> {
+        // A record that may yet be shipped must stay, or it would be lost, or counted twice.
+        let is_shipped = if self.is_postgres() {
+            "NOT EXISTS (SELECT FROM nodes WHERE nodes.node = requests.node AND confirmed < seq)"
+        } else {
+            "id NOT IN (SELECT id FROM outbox WHERE source = 'requests')"
+        };
+        let delete = format!(
+            "DELETE FROM requests WHERE id IN (SELECT id FROM requests WHERE started_at >= $1 AND started_at < $2
+                AND ended_at < $2 AND outcome <> 'running' AND {is_shipped} ORDER BY started_at LIMIT $3) RETURNING started_at"
+        );
         let mut pruned = 0;
         loop {
-            let mut batch = self.pool.begin_with("BEGIN IMMEDIATE").await?;
-            let starts = sqlx::query_scalar(delete).bind(before.as_millisecond()).bind(BATCH_LEN);
-            let starts: Vec<i64> = starts.fetch_all(&mut *batch).await?;
+            let mut batch = self.begin().await?;
+            let starts = Sql::new(&delete).bind(span.start).bind(span.end).bind(BATCH_LEN);
+            let starts: Vec<i64> = starts.all(&mut batch).await?;
             let Some(latest) = starts.iter().max() else { return Ok(pruned) };
-            let mark = sqlx::query("UPDATE store SET pruned_before = max(pruned_before, ? + 1)");
-            mark.bind(latest).execute(&mut *batch).await?;
+            let mark = Sql::new("UPDATE store SET pruned_before = $1 WHERE pruned_before < $1");
+            mark.bind(latest + 1).execute(&mut batch).await?;
             batch.commit().await?;
             pruned += starts.len() as u64;
             if starts.len() < BATCH_LEN as usize {
@@ -61,7 +78,7 @@ impl Store {
 
     /// Calls that started before this may have no record any more.
     pub async fn pruned_before(&self) -> sqlx::Result<Option<Timestamp>> {
-        let mark = sqlx::query("SELECT nullif(pruned_before, 0) AS mark FROM store");
-        rows::optional_time(&mark.fetch_one(&self.pool).await?, "mark")
+        let mark = Sql::new("SELECT nullif(pruned_before, 0) AS mark FROM store");
+        mark.one::<Row>(self).await?.optional_time("mark")
     }
 }

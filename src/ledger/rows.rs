@@ -1,15 +1,12 @@
 //! Records to rows of `requests`, and back.
 
-use std::str::FromStr;
-
-use jiff::Timestamp;
 use sqlx::query_builder::Separated;
-use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
-use sqlx::{FromRow, QueryBuilder, Row, Sqlite, SqliteExecutor};
+use sqlx::{QueryBuilder, Sqlite, SqliteExecutor};
 
 use super::owner;
 use super::record::{Record, Session};
+use super::row::{FromRow, Row};
 use crate::money::Usd;
 use crate::wire::Tokens;
 
@@ -28,7 +25,7 @@ pub async fn insert<'r>(
             upstream_model, upstream_request_id, response_id,
             attempts, rules, observed_rules, thinking_dropped, input_tokens,
             cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost,
-            cost_source, reported_cost, estimated, possibly_billed, refusal, subagent) ",
+            cost_source, reported_cost, estimated, possibly_billed, refusal, subagent, had_choice) ",
     );
     insert.push_values(records, |mut row, record| bind(row.push_bind(process), record));
     insert.push(" ON CONFLICT DO NOTHING").build().execute(store).await.map(drop)
@@ -67,76 +64,49 @@ fn bind(row: &mut Separated<'_, Sqlite, &'static str>, record: &Record) {
         .push_bind(record.estimated)
         .push_bind(record.possibly_billed_usd.map(Usd::nanos))
         .push_bind(&record.refusal)
-        .push_bind(&record.session.subagent);
+        .push_bind(&record.session.subagent)
+        .push_bind(record.had_choice);
 }
 
-impl FromRow<'_, SqliteRow> for Record {
-    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
-        let owner: String = row.try_get("owner")?;
+impl FromRow for Record {
+    fn from_row(row: Row) -> sqlx::Result<Self> {
+        let owner: String = row.get("owner")?;
         Ok(Self {
-            id: row.try_get("id")?,
-            outcome: name(row.try_get("outcome")?)?,
-            refusal: row.try_get("refusal")?,
-            started_at: time(row, "started_at")?,
-            ended_at: time(row, "ended_at")?,
-            first_token_ms: row.try_get("first_token_ms")?,
+            id: row.get("id")?,
+            outcome: row.name("outcome")?,
+            refusal: row.get("refusal")?,
+            started_at: row.time("started_at")?,
+            ended_at: row.time("ended_at")?,
+            first_token_ms: row.optional_number("first_token_ms")?,
             key: owner::is_key(&owner).then(|| owner.clone()),
             session: Session {
-                id: row.try_get("session")?,
+                id: row.get("session")?,
                 owner,
-                source: name(row.try_get("session_source")?)?,
-                subagent: row.try_get("subagent")?,
-                fingerprint: row.try_get("fingerprint")?,
+                source: row.name("session_source")?,
+                subagent: row.get("subagent")?,
+                fingerprint: row.get("fingerprint")?,
             },
-            tags: json(row, "tags")?,
-            endpoint: row.try_get("endpoint")?,
-            model: row.try_get("model")?,
-            streamed: row.try_get("streamed")?,
-            status: row.try_get("status")?,
-            upstream: row.try_get("upstream")?,
-            upstream_model: row.try_get("upstream_model")?,
-            upstream_request_id: row.try_get("upstream_request_id")?,
-            response_id: row.try_get("response_id")?,
-            attempts: json(row, "attempts")?,
-            rules: json(row, "rules")?,
-            observed_rules: json(row, "observed_rules")?,
-            thinking_dropped: row.try_get("thinking_dropped")?,
-            tokens: tokens(row)?,
-            reasoning_tokens: row.try_get("reasoning_tokens")?,
-            cost_usd: amount(row, "cost")?,
-            cost_source: row.try_get::<Option<&str>, _>("cost_source")?.map(name).transpose()?,
-            reported_cost_usd: amount(row, "reported_cost")?,
-            estimated: row.try_get("estimated")?,
-            possibly_billed_usd: amount(row, "possibly_billed")?,
+            tags: row.json("tags")?,
+            endpoint: row.get("endpoint")?,
+            model: row.get("model")?,
+            streamed: row.flag("streamed")?,
+            status: row.optional_number("status")?,
+            upstream: row.get("upstream")?,
+            upstream_model: row.get("upstream_model")?,
+            upstream_request_id: row.get("upstream_request_id")?,
+            had_choice: row.flag("had_choice")?,
+            response_id: row.get("response_id")?,
+            attempts: row.json("attempts")?,
+            rules: row.json("rules")?,
+            observed_rules: row.json("observed_rules")?,
+            thinking_dropped: row.flag("thinking_dropped")?,
+            tokens: row.tokens()?,
+            reasoning_tokens: row.count("reasoning_tokens")?,
+            cost_usd: row.amount("cost")?,
+            cost_source: row.optional_name("cost_source")?,
+            reported_cost_usd: row.amount("reported_cost")?,
+            estimated: row.flag("estimated")?,
+            possibly_billed_usd: row.amount("possibly_billed")?,
         })
     }
-}
-
-pub fn tokens(row: &SqliteRow) -> sqlx::Result<Tokens> {
-    Ok(Tokens {
-        input: row.try_get("input_tokens")?,
-        cache_read: row.try_get("cache_read_tokens")?,
-        cache_write: row.try_get("cache_write_tokens")?,
-        output: row.try_get("output_tokens")?,
-    })
-}
-
-pub fn time(row: &SqliteRow, column: &str) -> sqlx::Result<Timestamp> {
-    Timestamp::from_millisecond(row.try_get(column)?).map_err(sqlx::Error::decode)
-}
-
-pub fn optional_time(row: &SqliteRow, column: &str) -> sqlx::Result<Option<Timestamp>> {
-    row.try_get::<Option<i64>, _>(column)?.map(|_| time(row, column)).transpose()
-}
-
-pub fn amount(row: &SqliteRow, column: &str) -> sqlx::Result<Option<Usd>> {
-    Ok(row.try_get::<Option<i64>, _>(column)?.map(Usd::from_nanos))
-}
-
-pub fn json<T: serde::de::DeserializeOwned>(row: &SqliteRow, column: &str) -> sqlx::Result<T> {
-    serde_json::from_str(row.try_get(column)?).map_err(sqlx::Error::decode)
-}
-
-pub fn name<T: FromStr<Err = strum::ParseError>>(text: &str) -> sqlx::Result<T> {
-    text.parse().map_err(sqlx::Error::decode)
 }

@@ -1,20 +1,13 @@
-//! Opens the SQLite store, and brings it up to date.
+//! The store that reports read and `keys` changes: a fleet's Postgres, or else the data folder's SQLite.
 
-use std::fs::{DirBuilder, File};
 use std::io;
-use std::net::SocketAddr;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use sqlx::SqlitePool;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
-use super::presence::{self, Presence};
-use super::record::{Outcome, Record};
-use super::rows;
-
-const FILE_NAME: &str = "steadygate.db";
+use super::fleet::{self, DatabaseUrl};
+use super::local::Local;
+use super::sql::{On, Sql};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -22,131 +15,121 @@ pub enum StoreError {
     Folder { path: PathBuf, cause: io::Error },
     #[error("cannot open the store {}: {cause}; check the file and the disk's free space, or choose another folder with --data-dir", .path.display())]
     Open { path: PathBuf, cause: sqlx::Error },
+    #[error("cannot use the database {url}: {cause}; check --database-url")]
+    Database { url: String, cause: String },
 }
 
-/// Reads the store. Cheap to clone.
+/// Where a store is.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub data_dir: &'a Path,
+    pub database: Option<&'a DatabaseUrl>,
+}
+
+/// Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Store {
-    pub(super) pool: SqlitePool,
-    data_dir: PathBuf,
+pub enum Store {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+#[derive(Debug)]
+pub(super) enum Transaction {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
 }
 
 impl Store {
-    pub fn path_in(data_dir: &Path) -> PathBuf {
-        data_dir.join(FILE_NAME)
-    }
-
     /// Opens the store for writing, making it if need be.
-    pub async fn create(data_dir: &Path) -> Result<Self, StoreError> {
-        let unwritable = |cause| folder_error(data_dir, cause);
-        DirBuilder::new().recursive(true).mode(0o700).create(data_dir).map_err(unwritable)?;
-        let _starting = start_lock(data_dir).map_err(unwritable)?;
-        let options =
-            options(data_dir).create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
-        let store = Self::connect(data_dir, options).await?;
-        store.migrate().await?;
-        store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
-        Ok(store)
-    }
-
-    /// The same for a gateway, whose running calls others must leave alone.
-    pub(super) async fn join(
-        data_dir: &Path,
-        address: SocketAddr,
-    ) -> Result<(Self, Presence), StoreError> {
-        let store = Self::create(data_dir).await?;
-        let presence =
-            start_lock(data_dir).and_then(|_starting| Presence::announce(data_dir, address));
-        Ok((store, presence.map_err(|cause| folder_error(data_dir, cause))?))
-    }
-
-    /// Opens the store for reports. Where there is none, it reads as empty and nothing is made.
-    pub async fn open(data_dir: &Path) -> Result<Self, StoreError> {
-        let exists = Self::path_in(data_dir).try_exists();
-        let exists = exists.map_err(|cause| open_error(data_dir, cause.into()))?;
-        let starting = exists.then(|| start_lock(data_dir));
-        let options = match starting {
-            None => in_memory(),
-            Some(Ok(_)) => options(data_dir),
-            // Someone who may read the folder but not write to it gets the store as it stands.
-            Some(Err(_)) => return Self::connect(data_dir, read_only(data_dir)).await,
-        };
-        let store = Self::connect(data_dir, options).await?;
-        store.migrate().await?;
-        store.close_interrupted().await.map_err(|cause| open_error(data_dir, cause))?;
-        Ok(store)
-    }
-
-    async fn connect(data_dir: &Path, options: SqliteConnectOptions) -> Result<Self, StoreError> {
-        let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false);
-        let pool = pool.connect_with(options).await.map_err(|cause| open_error(data_dir, cause))?;
-        Ok(Self { pool, data_dir: data_dir.to_owned() })
-    }
-
-    async fn migrate(&self) -> Result<(), StoreError> {
-        let mut migrator = sqlx::migrate!("migrations/sqlite");
-        // Migrations only add, so an older gateway can go on beside a newer one.
-        let migrated = migrator.set_ignore_missing(true).run(&self.pool).await;
-        migrated.map_err(|cause| open_error(&self.data_dir, cause.into()))
-    }
-
-    /// Settles the calls that dead processes left running.
-    pub async fn close_interrupted(&self) -> sqlx::Result<()> {
-        let processes = "SELECT DISTINCT process FROM requests WHERE outcome = 'running'";
-        let processes: Vec<String> = sqlx::query_scalar(processes).fetch_all(&self.pool).await?;
-        for process in processes.iter().filter(|it| presence::is_dead(&self.data_dir, it)) {
-            let calls = "SELECT * FROM requests WHERE outcome = 'running' AND process = ?";
-            let mut calls: Vec<Record> =
-                sqlx::query_as(calls).bind(process).fetch_all(&self.pool).await?;
-            for call in &mut calls {
-                call.outcome = Outcome::Interrupted;
-            }
-            for batch in calls.chunks(rows::MAX_BATCH) {
-                rows::insert(&self.pool, process, batch).await?;
-            }
+    pub async fn create(place: Place<'_>) -> Result<Self, StoreError> {
+        match place.database {
+            Some(url) => fleet::open(url).await,
+            None => Ok(Local::create(place.data_dir).await?.store()),
         }
-        Ok(())
     }
 
-    /// Goes into the hashes of credentials and keys.
-    pub async fn salt(&self) -> Result<Vec<u8>, StoreError> {
-        let salt = sqlx::query_scalar("SELECT salt FROM store").fetch_one(&self.pool).await;
-        salt.map_err(|cause| open_error(&self.data_dir, cause))
+    /// Opens the store for reports. Where a folder has none, it reads as empty and nothing is made.
+    pub async fn open(place: Place<'_>) -> Result<Self, StoreError> {
+        match place.database {
+            Some(url) => {
+                let store = fleet::open(url).await?;
+                fleet::ship_leftovers(place.data_dir, url).await;
+                Ok(store)
+            }
+            None => Ok(Local::open(place.data_dir).await?.store()),
+        }
+    }
+
+    /// Goes into the hashes of new keys.
+    pub async fn salt(&self) -> sqlx::Result<Vec<u8>> {
+        Sql::new("SELECT salt FROM store").one(self).await
+    }
+
+    /// Whether it is only one node's part of a fleet's store.
+    pub async fn is_a_nodes(&self) -> bool {
+        let nodes = Sql::new("SELECT count(*) FROM membership");
+        !self.is_postgres() && nodes.one::<i64>(self).await.is_ok_and(|nodes| nodes > 0)
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => fleet::close(pool).await,
+        }
+    }
+
+    pub(super) fn is_postgres(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+
+    /// On SQLite it shuts out every other writer.
+    pub(super) async fn begin(&self) -> sqlx::Result<Transaction> {
+        match self {
+            Self::Sqlite(pool) => pool.begin_with("BEGIN IMMEDIATE").await.map(Transaction::Sqlite),
+            Self::Postgres(pool) => pool.begin().await.map(Transaction::Postgres),
+        }
     }
 }
 
-/// SQLite does not queue processes that switch to WAL or migrate at once, so this lock does.
-fn start_lock(data_dir: &Path) -> io::Result<File> {
-    let file = File::create(data_dir.join("start.lock"))?;
-    file.lock().map(|()| file)
+impl Transaction {
+    pub(super) async fn commit(self) -> sqlx::Result<()> {
+        match self {
+            Self::Sqlite(transaction) => transaction.commit().await,
+            Self::Postgres(transaction) => transaction.commit().await,
+        }
+    }
 }
 
-/// `NORMAL` survives any death of the process; only a power cut can take the last commits.
-fn options(data_dir: &Path) -> SqliteConnectOptions {
-    SqliteConnectOptions::new()
-        .filename(Store::path_in(data_dir))
-        .synchronous(SqliteSynchronous::Normal)
-        .busy_timeout(Duration::from_secs(5))
+impl<'c> From<&'c Store> for On<'c> {
+    fn from(store: &'c Store) -> Self {
+        match store {
+            Store::Sqlite(pool) => pool.into(),
+            Store::Postgres(pool) => pool.into(),
+        }
+    }
 }
 
-/// SQLite would make a journal even to read. Without one, no process has the store open.
-fn read_only(data_dir: &Path) -> SqliteConnectOptions {
-    let has_journal = data_dir.join(format!("{FILE_NAME}-wal")).exists();
-    options(data_dir).read_only(true).immutable(!has_journal)
+impl<'c> From<&'c mut Transaction> for On<'c> {
+    fn from(transaction: &'c mut Transaction) -> Self {
+        match transaction {
+            Transaction::Sqlite(transaction) => Self::Sqlite(transaction),
+            Transaction::Postgres(transaction) => Self::Postgres(transaction),
+        }
+    }
 }
 
-fn in_memory() -> SqliteConnectOptions {
-    SqliteConnectOptions::new().filename("file:empty").in_memory(true).shared_cache(true)
+impl Place<'_> {
+    /// Whether there is anything to read.
+    pub fn exists(&self) -> bool {
+        self.database.is_some() || Local::path_in(self.data_dir).exists()
+    }
 }
 
-fn folder_error(data_dir: &Path, cause: io::Error) -> StoreError {
-    StoreError::Folder { path: data_dir.to_owned(), cause }
-}
-
-fn open_error(data_dir: &Path, cause: sqlx::Error) -> StoreError {
-    StoreError::Open { path: Store::path_in(data_dir), cause }
+impl std::fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.database {
+            Some(url) => url.fmt(f),
+            None => Local::path_in(self.data_dir).display().fmt(f),
+        }
+    }
 }

@@ -3,21 +3,38 @@
 use std::ops::AddAssign;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
-use sqlx::sqlite::SqliteRow;
-use sqlx::{FromRow, Row};
 
 use super::record::Record;
-use super::rows;
+use super::row::Row;
 use crate::money::Usd;
 use crate::wire::Tokens;
 
-/// The columns of `totals`, summed. Over no rows they are null, which reads as zero.
-pub(super) const SUMS: &str = "sum(t.requests) AS requests,
-    sum(t.unpriced_requests) AS unpriced_requests, sum(t.estimated_requests) AS estimated_requests,
-    sum(t.unpriced_possibly_billed) AS unpriced_possibly_billed,
-    sum(t.input_tokens) AS input_tokens, sum(t.cache_read_tokens) AS cache_read_tokens,
-    sum(t.cache_write_tokens) AS cache_write_tokens, sum(t.output_tokens) AS output_tokens,
-    sum(t.cost) AS cost, sum(t.possibly_billed) AS possibly_billed";
+/// The columns of `totals` that are sums.
+pub(super) const FIGURES: [&str; 10] = [
+    "requests",
+    "unpriced_requests",
+    "estimated_requests",
+    "unpriced_possibly_billed",
+    "input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+    "cost",
+    "possibly_billed",
+];
+
+/// Records in the shape of `totals`, but with their own starts for quarters.
+pub(super) const RECORDS: &str =
+    "(SELECT started_at, started_at AS quarter, session, owner, model, upstream, tags,
+    1 AS requests, CAST(cost IS NULL AS integer) AS unpriced_requests, estimated AS estimated_requests,
+    CAST(possibly_billed IS NULL AS integer) AS unpriced_possibly_billed,
+    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost, possibly_billed
+    FROM requests WHERE outcome <> 'running')";
+
+/// Those columns of a table named `t`, summed.
+pub(super) fn sums() -> String {
+    FIGURES.map(|figure| format!("CAST(sum(t.{figure}) AS bigint) AS {figure}")).join(", ")
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
@@ -38,6 +55,18 @@ impl Totals {
 
     pub fn possibly_billed(&self) -> Option<Usd> {
         known(self.possibly_billed, self.unpriced_possibly_billed)
+    }
+
+    pub(super) fn read(row: &Row) -> sqlx::Result<Self> {
+        Ok(Self {
+            requests: row.count("requests")?,
+            unpriced_requests: row.count("unpriced_requests")?,
+            estimated_requests: row.count("estimated_requests")?,
+            tokens: row.tokens()?,
+            unpriced_possibly_billed: row.count("unpriced_possibly_billed")?,
+            cost: row.sum("cost")?,
+            possibly_billed: row.sum("possibly_billed")?,
+        })
     }
 }
 
@@ -69,20 +98,6 @@ impl AddAssign for Totals {
         self.unpriced_possibly_billed += other.unpriced_possibly_billed;
         self.cost += other.cost;
         self.possibly_billed += other.possibly_billed;
-    }
-}
-
-impl FromRow<'_, SqliteRow> for Totals {
-    fn from_row(row: &SqliteRow) -> sqlx::Result<Self> {
-        Ok(Self {
-            requests: row.try_get("requests")?,
-            unpriced_requests: row.try_get("unpriced_requests")?,
-            estimated_requests: row.try_get("estimated_requests")?,
-            tokens: rows::tokens(row)?,
-            unpriced_possibly_billed: row.try_get("unpriced_possibly_billed")?,
-            cost: Usd::from_nanos(row.try_get("cost")?),
-            possibly_billed: Usd::from_nanos(row.try_get("possibly_billed")?),
-        })
     }
 }
 

@@ -24,9 +24,7 @@ const CSV: [Column; 21] = [
     ("outcome", |it, _| <&str>::from(it.outcome).to_owned()),
     ("status", |it, _| it.status.map(|status| status.to_string()).unwrap_or_default()),
     ("attempts", |it, _| it.attempts.len().to_string()),
-    ("duration_ms", |it, _| {
-        it.ended_at.duration_since(it.started_at).as_millis().max(0).to_string()
-    }),
+    ("duration_ms", |it, _| it.duration_ms().to_string()),
     ("input_tokens", |it, _| it.tokens.input.to_string()),
     ("cache_read_tokens", |it, _| it.tokens.cache_read.to_string()),
     ("cache_write_tokens", |it, _| it.tokens.cache_write.to_string()),

@@ -10,7 +10,7 @@ use url::{Host, Position, Url};
 use crate::wire::Endpoint;
 
 /// What `/v1` stands for at an upstream. Its query, which may hold a key, prints masked.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct BaseUrl(Url);
 

@@ -28,6 +28,11 @@ impl Buffers {
         Self { limit: limit.0, used: Arc::default() }
     }
 
+    /// Takes on what `earlier` has counted, and will count.
+    pub(super) fn succeed(&mut self, earlier: &Self) {
+        self.used = Arc::clone(&earlier.used);
+    }
+
     pub fn lease(&self) -> Lease {
         Lease { buffers: self.clone(), len: 0 }
     }

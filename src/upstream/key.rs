@@ -1,4 +1,4 @@
-//! An upstream's own key: read at the start, added to each request, and kept out of each answer.
+//! An upstream's own key: read at the start and on SIGHUP, added to each request, and kept out of each answer.
 
 use std::{env, fmt, fs, iter};
 
@@ -16,6 +16,7 @@ const MASK: &str = "***";
 /// A shorter key is a placeholder, and masking it would only garble errors.
 const MIN_SECRET_LEN: usize = 4;
 
+#[derive(PartialEq)]
 pub struct OwnKey {
     secret: String,
     /// What is masked.

@@ -5,6 +5,7 @@ mod candidate;
 use std::time::Duration;
 
 pub use candidate::Candidate;
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::Upstreams;
@@ -44,6 +45,11 @@ impl Plan {
         }
     }
 
+    /// Whether the call's answer will decide where its session stays.
+    pub fn has_choice(&self) -> bool {
+        self.session.is_some()
+    }
+
     /// Where the attempt that is due, or under way, goes.
     pub(super) fn current(&mut self) -> &mut Candidate {
         &mut self.candidates[self.current]
@@ -52,7 +58,9 @@ impl Plan {
     pub(super) fn answered(mut self, upstreams: &Upstreams) {
         self.current().answered();
         if let Some(session) = self.session.take() {
-            upstreams.last_answered.insert(session, self.current().upstream.clone());
+            upstreams
+                .last_answered
+                .insert(session, (self.current().upstream.name.clone(), Timestamp::now()));
         }
     }
 

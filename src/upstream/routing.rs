@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use http::StatusCode;
+use jiff::Timestamp;
 
 use super::plan::{Candidate, Plan};
 use super::{Upstream, Upstreams};
 use crate::wire::{Dialect, ErrorReply};
+
+/// The name of the upstream that last answered a session, and when it did.
+pub type Home = (String, Timestamp);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Needs<'a> {
@@ -18,6 +22,8 @@ pub struct Needs<'a> {
     /// The route is of no known dialect, and `dialect` is only what the client seems to speak.
     pub dialect_is_guess: bool,
     pub session: Option<&'a str>,
+    /// As far as other nodes have told.
+    pub home_in_fleet: Option<&'a Home>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
     /// Under `run`: which of the upstreams in its own settings the agent meant.
@@ -33,7 +39,9 @@ impl Upstreams {
         let session = needs.session.filter(|_| candidates.len() > 1);
         let session = session.map(|session| (needs.owner.to_owned(), session.to_owned()));
         let last_answered = session.as_ref().and_then(|session| self.last_answered.get(session));
-        let home = needs.continues_at.or(last_answered.as_ref().map(|upstream| &*upstream.name));
+        let latest =
+            needs.home_in_fleet.into_iter().chain(&last_answered).max_by_key(|(_, at)| *at);
+        let home = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
         if candidates.len() > 1 {
             order(&mut candidates, home);
         }

@@ -29,6 +29,10 @@ impl Dialect for Chat {
         "chat"
     }
 
+    fn maker(&self) -> &'static str {
+        "openai"
+    }
+
     fn output_limit_keys(&self) -> &'static [&'static str] {
         &["max_tokens", "max_completion_tokens"]
     }

@@ -31,6 +31,9 @@ pub trait Dialect: Debug + Sync {
     /// As in an upstream's `dialects` setting.
     fn name(&self) -> &'static str;
 
+    /// Whose API it is, in lower case.
+    fn maker(&self) -> &'static str;
+
     /// The header in which its upstreams expect a key.
     fn key_header(&self) -> &'static str {
         "authorization"

@@ -12,6 +12,8 @@ pub struct Endpoint {
     /// Below `/v1`, without a leading slash.
     pub path: &'static str,
     pub dialect: &'static dyn Dialect,
+    /// Its kind in OpenTelemetry's conventions.
+    pub operation: &'static str,
     pub takes_notes: bool,
     /// Whether its answers have output tokens.
     pub generates: bool,
@@ -27,8 +29,8 @@ static ENDPOINTS: [Endpoint; 6] = [
     Endpoint { assemble: Some(chat::assemble), ..Endpoint::with_notes("chat/completions", &Chat) },
     Endpoint::with_notes("responses", &Responses),
     Endpoint::with_notes("messages", &Messages),
-    Endpoint::plain("completions", &Chat),
-    Endpoint { generates: false, ..Endpoint::plain("embeddings", &Chat) },
+    Endpoint { operation: "text_completion", ..Endpoint::plain("completions", &Chat) },
+    Endpoint { operation: "embeddings", generates: false, ..Endpoint::plain("embeddings", &Chat) },
     Endpoint::plain("responses/compact", &Responses),
 ];
 
@@ -43,7 +45,14 @@ impl Endpoint {
     pub const UNKNOWN: &Self = &Self::plain("", &Chat);
 
     const fn plain(path: &'static str, dialect: &'static dyn Dialect) -> Self {
-        Self { path, dialect, takes_notes: false, generates: true, assemble: None }
+        Self {
+            path,
+            dialect,
+            operation: "chat",
+            takes_notes: false,
+            generates: true,
+            assemble: None,
+        }
     }
 
     const fn with_notes(path: &'static str, dialect: &'static dyn Dialect) -> Self {

@@ -22,6 +22,10 @@ impl Dialect for Messages {
         "messages"
     }
 
+    fn maker(&self) -> &'static str {
+        "anthropic"
+    }
+
     fn key_header(&self) -> &'static str {
         "x-api-key"
     }

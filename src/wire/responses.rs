@@ -31,6 +31,10 @@ impl Dialect for Responses {
         "responses"
     }
 
+    fn maker(&self) -> &'static str {
+        "openai"
+    }
+
     fn output_limit_keys(&self) -> &'static [&'static str] {
         &["max_output_tokens"]
     }

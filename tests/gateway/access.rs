@@ -43,7 +43,7 @@ const ROUTES: [(&str, &str, Kind); 25] = [
     ("GET", "/admin/api/keys", Kind::Read),
     ("PUT", "/admin/api/sessions/s/budget?owner=alice", Kind::Write),
     ("GET", "/admin/", Kind::Reserved),
-    ("GET", "/metrics", Kind::Reserved),
+    ("GET", "/metrics", Kind::Read),
 ];
 
 fn expected(kind: Kind, holder: &str) -> u16 {

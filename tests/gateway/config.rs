@@ -115,7 +115,7 @@ async fn a_mistake_is_named_by_file_line_key_and_what_is_allowed() {
 
 #[tokio::test]
 async fn a_flag_beats_a_variable_which_beats_the_file() {
-    let home = Home::with_config("listen = 1\n[[upstreams]]\nurl = \"http://127.0.0.1:1\"");
+    let home = Home::on_sqlite("listen = 1\n[[upstreams]]\nurl = \"http://127.0.0.1:1\"");
     for (variable, flag, port) in [("", "", 1), ("2", "", 2), ("2", "3", 3)] {
         let mut command = home.command();
         let url = |port: &str| {

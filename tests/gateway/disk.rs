@@ -16,16 +16,10 @@ fn limit_files(gateway: &Gateway, size: u64) {
     .unwrap();
 }
 
-async fn readiness(gateway: &Gateway) -> Value {
-    let answer = gateway.get("/readyz").ask().await;
-    assert_eq!(answer.status, 200);
-    answer.json()
-}
-
 #[tokio::test]
 async fn traffic_goes_on_and_the_records_wait_until_there_is_room_again() {
     let upstream = healthy_upstream();
-    let gateway = Home::new().serve(&upstream.url()).await;
+    let gateway = Home::on_sqlite("").serve(&upstream.url()).await;
     limit_files(&gateway, FULL);
 
     for (api, streamed) in every_kind() {
@@ -37,12 +31,14 @@ async fn traffic_goes_on_and_the_records_wait_until_there_is_room_again() {
     }
 
     let store = json!({"writable": false, "waiting_records": 6, "dropped_records": 0});
-    assert_eq!(readiness(&gateway).await, json!({"status": "degraded", "store": store}));
+    assert_eq!(gateway.readiness().await, json!({"status": "degraded", "store": store}));
+    assert_eq!(gateway.metric("waiting_records").await.unwrap(), "6");
+    assert_eq!(gateway.metric("store_writable").await.unwrap(), "0");
     eventually("the log", async || gateway.log().contains("the store cannot be written")).await;
 
     limit_files(&gateway, rlimit::INFINITY);
 
-    eventually("recovery", async || readiness(&gateway).await["status"] == "ready").await;
+    eventually("recovery", async || gateway.readiness().await["status"] == "ready").await;
     assert_eq!(gateway.session().await["cost_usd"], "0.018");
 }
 
@@ -67,6 +63,6 @@ async fn budgets_go_on_from_memory_and_a_cap_is_stored_once_there_is_room() {
     assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, 402);
 
     limit_files(&gateway, rlimit::INFINITY);
-    eventually("recovery", async || readiness(&gateway).await["status"] == "ready").await;
+    eventually("recovery", async || gateway.readiness().await["status"] == "ready").await;
     assert_eq!(gateway.home.spend("--session s").await["budget_usd"], "0.005");
 }

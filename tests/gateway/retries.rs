@@ -32,7 +32,7 @@ async fn a_524_a_reset_and_then_an_answer() {
     gateway.stop().await;
     let log = gateway.log();
     assert_eq!(
-        log.lines().count(),
+        log.lines().filter(|line| !line.contains("joined the fleet")).count(),
         5,
         "one for each retry and the call, and two for the stop: {log}"
     );

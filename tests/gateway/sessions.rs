@@ -146,7 +146,8 @@ async fn clients_text_stays_text() {
         (&row["session"], &row["model"]),
         (&json!(id), &json!("a\u{fffd}ERROR forged\u{fffd}[2J"))
     );
-    assert_eq!(gateway.log().lines().count(), 3, "one for the call, and two for the stop");
+    let lines = gateway.log().lines().filter(|line| !line.contains("joined the fleet")).count();
+    assert_eq!(lines, 3, "one for the call, and two for the stop");
 }
 
 #[tokio::test]

@@ -80,8 +80,13 @@ async fn groupings_share_one_total_with_no_gateway_running() {
             "total 5 10495 0 0 401 $0.019 1 2 $0"
         ]
     );
+    let store = if gateway.home.database.is_some() {
+        "postgres://steadygate:***@"
+    } else {
+        "steadygate.db"
+    };
     assert!(
-        table.contains("[prices]") && table.contains("UTC") && table.contains("steadygate.db"),
+        table.contains("[prices]") && table.contains("UTC") && table.contains(store),
         "{table}"
     );
 }
@@ -92,7 +97,8 @@ async fn a_call_belongs_to_the_local_day_on_which_it_started() {
     // 2020-01-31 23:45 UTC
     let earlier =
         "UPDATE totals SET quarter = 1580514300000 + quarter / 900000 % 2 WHERE session = 'a'";
-    sqlx::query(earlier).execute(&mut gateway.home.store().await).await.unwrap();
+    gateway.get("/admin/api/keys").ask().await;
+    gateway.home.change_store(earlier).await;
 
     for (zone, day) in [("UTC", "2020-01-31"), ("EAST-5:45", "2020-02-01")] {
         let output = Home::finish(
@@ -117,7 +123,7 @@ async fn a_call_belongs_to_the_local_day_on_which_it_started() {
 
 #[tokio::test]
 async fn a_missing_store_or_session_is_said_so() {
-    let home = Home::new();
+    let home = Home::on_sqlite("");
     let output = home.run("spend --format line").await;
     assert_eq!((output.succeeded, &output.stdout[..]), (true, "spend: $0\n"));
     assert!(output.stderr.contains("no store") && !home.path("data").exists());

@@ -50,7 +50,7 @@ async fn a_data_folder_that_cannot_be_written_gets_one_sentence() {
 
 #[tokio::test]
 async fn a_file_that_is_no_store_is_named_and_left_alone() {
-    let home = Home::new();
+    let home = Home::on_sqlite("");
     std::fs::create_dir(home.path("data")).unwrap();
     home.write("data/steadygate.db", "someone's notes, ".repeat(100));
     for command in ["serve", "spend"] {

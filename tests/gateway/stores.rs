@@ -12,7 +12,7 @@ fn assert_kept(then: &Value, now: &Value) {
 }
 
 fn restored() -> Home {
-    let home = Home::new();
+    let home = Home::on_sqlite("");
     fs::create_dir(home.path("data")).unwrap();
     home.write("data/steadygate.db", include_bytes!("../stores/schema-2.db"));
     home

@@ -9,10 +9,14 @@ use tempfile::TempDir;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use super::{BASE_CONFIG, Gateway, PATIENCE};
+use super::{BASE_CONFIG, Gateway, PATIENCE, postgres};
 
 #[derive(Clone)]
-pub struct Home(Arc<TempDir>);
+pub struct Home {
+    folder: Arc<TempDir>,
+    /// The URL of its fleet.
+    pub database: Option<String>,
+}
 
 #[derive(Debug)]
 pub struct Output {
@@ -26,9 +30,18 @@ impl Home {
         Self::with_config("")
     }
 
-    /// `config` is laid over the base, and must use dotted keys before any table.
+    /// `config` is laid over the base, and must use dotted keys before any table. Where the whole
+    /// suite runs on Postgres, it is a fleet of one.
     pub fn with_config(config: &str) -> Self {
-        let home = Self(Arc::new(TempDir::new().unwrap()));
+        Self { database: postgres::schema_for_suite(), ..Self::on_sqlite(config) }
+    }
+
+    pub fn in_fleet(database: &str, config: &str) -> Self {
+        Self { database: Some(database.to_owned()), ..Self::on_sqlite(config) }
+    }
+
+    pub fn on_sqlite(config: &str) -> Self {
+        let home = Self { folder: Arc::new(TempDir::new().unwrap()), database: None };
         let is_kept =
             |line: &&str| line.split_once(" =").is_some_and(|(key, _)| !config.contains(key));
         let base: Vec<&str> = BASE_CONFIG.lines().filter(is_kept).collect();
@@ -37,7 +50,7 @@ impl Home {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -48,8 +61,8 @@ impl Home {
     /// loopback goes to a proxy on a closed loopback port.
     pub fn bare_command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_steadygate"));
-        command.env_clear().current_dir(self.0.path()).kill_on_drop(true);
-        command.env("HOME", self.0.path()).env("TZ", "UTC");
+        command.env_clear().current_dir(self.folder.path()).kill_on_drop(true);
+        command.env("HOME", self.folder.path()).env("TZ", "UTC");
         command.env("ALL_PROXY", "http://127.0.0.1:1").env("NO_PROXY", "127.0.0.1,localhost");
         command
     }
@@ -59,6 +72,7 @@ impl Home {
         let mut command = self.bare_command();
         command.env("STEADYGATE_CONFIG", "config.toml").env("STEADYGATE_DATA_DIR", "data");
         command.env("STEADYGATE_LISTEN", "127.0.0.1:0");
+        command.envs(self.database.iter().map(|url| ("STEADYGATE_DATABASE_URL", url)));
         command
     }
 
@@ -96,7 +110,15 @@ impl Home {
         output.stdout.trim_end_matches('\n').to_owned()
     }
 
-    /// A connection of the test's own to the store.
+    /// In the store that reports read, of either kind.
+    pub async fn change_store(&self, statement: &'static str) {
+        match &self.database {
+            Some(url) => postgres::execute(url, statement).await,
+            None => drop(sqlx::raw_sql(statement).execute(&mut self.store().await).await.unwrap()),
+        }
+    }
+
+    /// A connection of the test's own to the data folder's store.
     pub async fn store(&self) -> sqlx::SqliteConnection {
         let options =
             sqlx::sqlite::SqliteConnectOptions::new().filename(self.path("data/steadygate.db"));

@@ -3,6 +3,7 @@
 mod answer;
 pub mod history;
 mod home;
+pub mod postgres;
 mod process;
 pub mod talk;
 

@@ -109,6 +109,19 @@ impl Gateway {
         self.records().await.pop().unwrap()
     }
 
+    pub async fn readiness(&self) -> Value {
+        let answer = self.get("/readyz").ask().await;
+        assert_eq!(answer.status, 200);
+        answer.json()
+    }
+
+    /// The value of a series, written as `/metrics` has it but without the prefix.
+    pub async fn metric(&self, series: &str) -> Option<String> {
+        let (text, start) =
+            (self.get("/metrics").ask().await.body, format!("steadygate_{series} "));
+        text.lines().find_map(|line| line.strip_prefix(&start).map(str::to_owned))
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap()
     }

@@ -11,7 +11,7 @@ use super::surroundings::Machine;
 use crate::access::StandIn;
 use crate::agents::{self, Launch, SDKS, Sdk};
 use crate::cli::Error;
-use crate::config::{Config, TOKEN_VARIABLES, secret};
+use crate::config::{Config, DATABASE_VARIABLE, TOKEN_VARIABLES, secret};
 use crate::ledger;
 use crate::upstream::{BaseUrl, Choice, UpstreamSettings};
 
@@ -68,7 +68,10 @@ impl Environment {
 
         // With these the agent could go round its cap.
         let upstream_keys = config.upstreams.iter().filter_map(|it| it.api_key_env.clone());
-        let removed = upstream_keys.chain(TOKEN_VARIABLES.map(str::to_owned)).collect();
+        let removed = upstream_keys
+            .chain(TOKEN_VARIABLES.map(str::to_owned))
+            .chain([DATABASE_VARIABLE.to_owned()])
+            .collect();
         let mut environment = Self {
             stand_ins: Vec::new(),
             pass,

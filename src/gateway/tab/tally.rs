@@ -32,7 +32,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(
-        Opening { id, request, session, key, tags, notes, .. }: Opening<'_>,
+        Opening { id, request, session, key, tags, had_choice, notes, .. }: Opening<'_>,
         now: Timestamp,
     ) -> Self {
         let record = Record {
@@ -52,6 +52,7 @@ impl Tally {
             upstream: String::new(),
             upstream_model: None,
             upstream_request_id: None,
+            had_choice,
             response_id: None,
             attempts: Vec::new(),
             rules: notes.injected.clone(),

@@ -12,7 +12,7 @@ use crate::wire::{DIALECTS, Dialect};
 
 const DEFAULT_URL: &str = "https://llm.smoo.ai/v1";
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a `url`")]
 pub struct UpstreamSettings {
     /// Unset: the URL's host and port.

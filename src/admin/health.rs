@@ -1,0 +1,48 @@
+//! `/healthz`, `/readyz` and `/metrics`. None of them needs Postgres.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::IntoResponse;
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use serde_json::{Value, json};
+
+use super::Admin;
+use crate::telemetry::Readings;
+
+pub async fn liveness() -> Json<Value> {
+    Json(json!({"status": "ok"}))
+}
+
+/// Ready even while a store fails, since calls go on; the body says how it is.
+pub async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) {
+    let Readings { store, fleet, .. } = admin.readings().await;
+    let is_sound =
+        store.writable && fleet.as_ref().is_none_or(|it| it.reachable && it.refused_records == 0);
+    let (code, status) = match (admin.draining.is_cancelled(), is_sound) {
+        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping"),
+        (false, true) => (StatusCode::OK, "ready"),
+        (false, false) => (StatusCode::OK, "degraded"),
+    };
+    let mut body = json!({"status": status, "store": store});
+    if let Some(fleet) = fleet {
+        body["database"] = json!(fleet);
+    }
+    (code, Json(body))
+}
+
+pub async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
+    let text = admin.telemetry.metrics.render(&admin.readings().await);
+    let content_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    text.map(|text| (content_type, text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl Admin {
+    pub(super) async fn readings(&self) -> Readings {
+        let fleet = match self.ledger.fleet() {
+            Some(fleet) => Some(fleet.health().await),
+            None => None,
+        };
+        Readings { store: self.ledger.health(), fleet, breakers: (self.breakers)() }
+    }
+}

@@ -1,0 +1,89 @@
+//! The gateway that takes new calls, which a reload replaces.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use rustls::ServerConfig;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::{Gateway, PriceLists, Run, Sessions, Witness};
+use crate::access::Access;
+use crate::budget::Budgets;
+use crate::ledger::Ledger;
+use crate::pricing::Pricing;
+use crate::rules::Rules;
+use crate::telemetry::Telemetry;
+use crate::upstream::Upstreams;
+
+/// What the configuration decides. It changes all at once, so that no call meets an upstream's
+/// new key under the old rule of access.
+#[derive(Debug)]
+pub struct Setup {
+    pub access: Access,
+    pub rules: Rules,
+    pub pricing: Pricing,
+    pub upstreams: Upstreams,
+    pub tls: Option<Arc<ServerConfig>>,
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Live(Arc<ArcSwap<Gateway>>);
+
+impl Live {
+    pub fn new(
+        setup: Setup,
+        budgets: Arc<Budgets>,
+        ledger: Ledger,
+        telemetry: Arc<Telemetry>,
+        run: Option<Arc<Run>>,
+    ) -> Self {
+        let Setup { access, rules, pricing, upstreams, tls } = setup;
+        let gateway = Gateway {
+            price_lists: PriceLists::new(&upstreams, TaskTracker::new()),
+            sessions: Arc::new(Sessions::new()),
+            witness: Arc::new(Witness::new(ledger.clone())),
+            cut_off: CancellationToken::new(),
+            access,
+            rules,
+            pricing,
+            upstreams,
+            tls,
+            budgets,
+            ledger,
+            telemetry,
+            run,
+        };
+        Self(Arc::new(ArcSwap::from_pointee(gateway)))
+    }
+
+    pub fn reconfigure(&self, setup: Setup) {
+        let (Setup { access, rules, pricing, mut upstreams, tls }, old) = (setup, self.current());
+        upstreams.succeed(&old.upstreams);
+        self.0.store(Arc::new(Gateway {
+            price_lists: PriceLists::new(&upstreams, old.price_lists.tasks.clone()),
+            budgets: Arc::clone(&old.budgets),
+            ledger: old.ledger.clone(),
+            telemetry: Arc::clone(&old.telemetry),
+            run: old.run.clone(),
+            sessions: Arc::clone(&old.sessions),
+            witness: Arc::clone(&old.witness),
+            cut_off: old.cut_off.clone(),
+            access,
+            rules,
+            pricing,
+            upstreams,
+            tls,
+        }));
+    }
+
+    /// By upstream: whether its breaker is open.
+    pub fn breakers(&self) -> Vec<(String, bool)> {
+        self.0.load().upstreams.breakers()
+    }
+
+    pub(super) fn current(&self) -> Arc<Gateway> {
+        self.0.load_full()
+    }
+}

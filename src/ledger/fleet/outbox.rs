@@ -1,0 +1,67 @@
+//! The entries that wait in the data folder.
+
+use std::ops::RangeInclusive;
+
+use crate::ledger::local::Local;
+use crate::ledger::row::Row;
+use crate::ledger::sql::Sql;
+
+const BATCH_LEN: u32 = 1000;
+
+/// Few, since each that is refused again costs statements of its own.
+const RETRIED_AT_ONCE: u32 = 100;
+
+/// How many wait, and how many of those were refused. Entries leave from the front, so a long
+/// outbox need not be counted.
+pub async fn len(local: &Local) -> sqlx::Result<(u64, u64)> {
+    let len = "SELECT (SELECT count(*) FROM outbox WHERE is_refused = 1) AS refused,
+        (SELECT max(seq) FROM outbox WHERE is_refused = 0) - (SELECT min(seq) FROM outbox WHERE is_refused = 0) + 1 AS queued";
+    let len: Row = Sql::new(len).one(local).await?;
+    Ok((len.count("queued")? + len.count("refused")?, len.count("refused")?))
+}
+
+/// The entries that go next, and whether others wait behind them.
+pub async fn next(local: &Local) -> sqlx::Result<Option<(RangeInclusive<i64>, bool)>> {
+    let ends = "SELECT (SELECT min(seq) FROM outbox WHERE is_refused = 0), (SELECT max(seq) FROM outbox WHERE is_refused = 0)";
+    let ends: Row = Sql::new(ends).one(local).await?;
+    Ok(ends.get::<Option<i64>>(0)?.zip(ends.get::<Option<i64>>(1)?).map(|(first, last)| {
+        let end = last.min(first + i64::from(BATCH_LEN) - 1);
+        (first..=end, end < last)
+    }))
+}
+
+/// Postgres has all up to `last`.
+pub async fn strike_off(local: &Local, last: i64) -> sqlx::Result<()> {
+    let mut both = local.store().begin().await?;
+    Sql::new("DELETE FROM outbox WHERE is_refused = 0 AND seq <= $1")
+        .bind(last)
+        .execute(&mut both)
+        .await?;
+    Sql::new("UPDATE membership SET shipped = max(shipped, $1)")
+        .bind(last)
+        .execute(&mut both)
+        .await?;
+    both.commit().await
+}
+
+pub async fn set_aside(local: &Local, entry: i64) -> sqlx::Result<()> {
+    Sql::new("UPDATE outbox SET is_refused = 1 WHERE seq = $1")
+        .bind(entry)
+        .execute(local)
+        .await
+        .map(drop)
+}
+
+/// Puts the refused entries that have waited longest at the back of the line.
+pub async fn retry_refused(local: &Local) -> sqlx::Result<()> {
+    let oldest = format!("FROM outbox WHERE is_refused = 1 ORDER BY seq LIMIT {RETRIED_AT_ONCE}");
+    let mut both = local.store().begin().await?;
+    let again = format!(
+        "INSERT INTO outbox (source, session, owner, id) SELECT source, session, owner, id {oldest}"
+    );
+    Sql::new(again).execute(&mut both).await?;
+    Sql::new(format!("DELETE FROM outbox WHERE seq IN (SELECT seq {oldest})"))
+        .execute(&mut both)
+        .await?;
+    both.commit().await
+}

@@ -1,0 +1,127 @@
+//! What calls ask of the ledger. The data folder answers, with what it has last pulled from a fleet,
+//! and no question sums more than a month's days.
+
+use jiff::Timestamp;
+
+use super::caps::StoredCap;
+use super::fleet::Link;
+use super::keys::Secret;
+use super::record::Session;
+use super::row::Row;
+use super::sql::Sql;
+use super::{Ledger, totals};
+use crate::money::Usd;
+
+/// A session's sums: the fleet's, and what this folder has recorded beyond its part in those.
+const SESSION: &str = "SELECT cap, cap_is_granted, cap_set_at,
+        coalesce(f.cost, 0) + max(0, coalesce(s.cost, 0) - coalesce(own_cost, 0)) AS cost,
+        coalesce(f.possibly_billed, 0)
+            + max(0, coalesce(b.possibly_billed, 0) - coalesce(own_possibly_billed, 0)) AS possibly_billed,
+        coalesce(f.unpriced_requests, 0) + coalesce(s.unpriced_requests, 0) AS unpriced
+    FROM (SELECT $1 AS session, $2 AS owner) LEFT JOIN sessions s USING (session, owner)
+    LEFT JOIN session_budgets b USING (session, owner) LEFT JOIN fleet_sessions f USING (session, owner)";
+
+impl Ledger {
+    /// The session's spend, with what was possibly billed, and its cap.
+    pub async fn session_budget(&self, id: &str, owner: &str) -> sqlx::Result<(Usd, StoredCap)> {
+        let row: Row = Sql::new(SESSION).bind(id).bind(owner).one(&self.local).await?;
+        Ok((row.sum("cost")? + row.sum("possibly_billed")?, StoredCap::read(&row)?))
+    }
+
+    /// The session's running total. `None` while it is unknown.
+    pub async fn spend_of(&self, session: &Session) -> sqlx::Result<Option<Usd>> {
+        let row: Row =
+            Sql::new(SESSION).bind(&session.id).bind(&session.owner).one(&self.local).await?;
+        Ok(totals::known(row.sum("cost")?, row.count("unpriced")?))
+    }
+
+    /// The key's spend between two midnights (UTC), with what was possibly billed, and its cap.
+    /// That is nothing once the key is revoked: calls may still be waiting on its budget.
+    pub async fn key_budget(
+        &self,
+        name: &str,
+        (since, until): (Timestamp, Timestamp),
+    ) -> sqlx::Result<(Usd, StoredCap)> {
+        let budget = "SELECT iif(revoked_at IS NULL, budget, 0) AS cap, (
+                SELECT sum(elsewhere + own) FROM (SELECT sum(elsewhere) AS elsewhere, max(own) AS own FROM (
+                    SELECT name, day, 0 AS elsewhere, spend AS own FROM key_days
+                    UNION ALL SELECT name, day, spend - own_spend, own_spend FROM fleet_key_days
+                ) WHERE name = $1 AND day >= $2 AND day < $3 GROUP BY day)
+            ) AS spend FROM keys WHERE name = $1";
+        let row: Row = Sql::new(budget).bind(name).bind(since).bind(until).one(&self.local).await?;
+        Ok((row.sum("spend")?, StoredCap { usd: row.amount("cap")?, ..StoredCap::default() }))
+    }
+
+    /// Finds a key's secret by the hash that `hash` makes of it with a salt.
+    pub async fn secret(&self, hash: impl Fn(&[u8]) -> [u8; 32]) -> sqlx::Result<Option<Secret>> {
+        let salts = Sql::new("SELECT salt FROM store UNION SELECT salt FROM key_salts");
+        for salt in salts.all::<Vec<u8>>(&self.local).await? {
+            let secret =
+                "SELECT keys.*, retired_at FROM key_secrets JOIN keys USING (name) WHERE hash = $1";
+            if let Some(secret) =
+                Sql::new(secret).bind(&hash(&salt)[..]).optional(&self.local).await?
+            {
+                return Ok(Some(secret));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The upstream that gave `owner` the response with this id, also while the record waits.
+    pub async fn upstream_of_response(&self, owner: &str, id: &str) -> Option<String> {
+        let waiting = self.writer.find(|record| {
+            let is_it = record.response_id.as_deref() == Some(id) && record.session.owner == owner;
+            is_it.then(|| record.upstream.clone())
+        });
+        match waiting {
+            None => self.follow(Link::RESPONSE, id, owner).await.ok()?,
+            found => found,
+        }
+    }
+
+    /// The session into which this subagent's calls have gone.
+    pub async fn session_of_subagent(
+        &self,
+        subagent: &str,
+        owner: &str,
+    ) -> sqlx::Result<Option<String>> {
+        self.follow(Link::SUBAGENT, subagent, owner).await
+    }
+
+    async fn follow(&self, link: Link, id: &str, owner: &str) -> sqlx::Result<Option<String>> {
+        let Link { from, to, .. } = link;
+        let target = format!(
+            "SELECT {to} FROM requests WHERE {from} = $1 AND owner = $2
+            UNION ALL SELECT target FROM fleet_links WHERE kind = '{from}' AND id = $1 AND owner = $2 LIMIT 1"
+        );
+        Ok(
+            match (Sql::new(target).bind(id).bind(owner).optional(&self.local).await?, &self.fleet)
+            {
+                (None, Some(fleet)) => fleet.follow(link, id, owner).await,
+                (target, _) => target,
+            },
+        )
+    }
+
+    /// The session with this fingerprint that has had a call since `since`.
+    pub async fn session_by_fingerprint(
+        &self,
+        fingerprint: &str,
+        since: Timestamp,
+    ) -> sqlx::Result<Option<String>> {
+        let session = "SELECT session FROM (SELECT session, fingerprint, last_at FROM sessions
+                UNION ALL SELECT session, fingerprint, last_at FROM fleet_sessions)
+            WHERE fingerprint = $1 AND last_at >= $2 ORDER BY last_at DESC LIMIT 1";
+        Sql::new(session).bind(fingerprint).bind(since).optional(&self.local).await
+    }
+
+    /// In a fleet: the upstream that last answered the session on any node, and when.
+    pub async fn last_upstream(&self, session: &Session) -> Option<(String, Timestamp)> {
+        self.fleet.as_ref()?;
+        let last =
+            "SELECT upstream, answered_at FROM fleet_sessions WHERE session = $1 AND owner = $2";
+        let last: Row =
+            Sql::new(last).bind(&session.id).bind(&session.owner).one(&self.local).await.ok()?;
+        last.get::<Option<String>>("upstream").ok()?.zip(last.optional_time("answered_at").ok()?)
+    }
+}

@@ -1,0 +1,47 @@
+//! Metrics and spans. Both are made from a call's record as it closes, so they agree with the
+//! ledger, and cost a call nothing while it runs.
+
+mod metrics;
+mod spans;
+
+use http::HeaderMap;
+pub use metrics::{Metrics, Readings};
+pub use spans::Parent;
+use spans::Spans;
+
+use crate::ledger::Record;
+
+#[derive(Debug)]
+pub struct Telemetry {
+    pub metrics: Metrics,
+    spans: Option<Spans>,
+}
+
+impl Telemetry {
+    /// Sends spans where the `OTEL_*` variables say, if they name a place.
+    pub fn from_environment() -> Self {
+        let spans = Spans::from_environment().unwrap_or_else(|problem| {
+            tracing::error!("no spans will be sent: {problem}");
+            None
+        });
+        Self { metrics: Metrics::new(), spans }
+    }
+
+    /// `None` while no spans are sent.
+    pub fn parent(&self, headers: &HeaderMap) -> Option<Parent> {
+        self.spans.as_ref().map(|_| Parent::of(headers))
+    }
+
+    pub fn call_ended(&self, record: &Record, parent: Option<&Parent>) {
+        self.metrics.count_call(record);
+        if let Some((spans, parent)) = self.spans.as_ref().zip(parent) {
+            spans.send(record, parent);
+        }
+    }
+
+    pub async fn close(&self) {
+        if let Some(spans) = &self.spans {
+            spans.flush().await;
+        }
+    }
+}

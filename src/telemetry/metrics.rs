@@ -1,0 +1,244 @@
+//! What `/metrics` shows. Every label's value is ours or the operator's, but for a bounded set of models.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+use rust_decimal::prelude::ToPrimitive;
+use strum::VariantArray;
+
+use crate::ledger::{FleetHealth, Health, Outcome, Record};
+use crate::money::Usd;
+use crate::wire::Tokens;
+
+const PREFIX: &str = "steadygate";
+
+/// Only a model that an upstream has answered for gets a label of its own, and only so many do.
+const MAX_MODELS: usize = 100;
+const OTHER_MODELS: &str = "(other)";
+
+const SECONDS: [f64; 12] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 300.0];
+
+type Label = (&'static str, Cow<'static, str>);
+type By<const N: usize, M = Counter> = Family<[Label; N], M>;
+type Dollars = Counter<f64, AtomicU64>;
+type Timings = Family<[Label; 1], Histogram, fn() -> Histogram>;
+
+#[derive(Debug)]
+pub struct Metrics {
+    registry: Registry,
+    models: Mutex<HashSet<String>>,
+    pub in_flight: Gauge,
+    calls: By<1>,
+    attempts: By<1>,
+    failures: By<4>,
+    rescues: Counter,
+    first_token: Timings,
+    tokens: By<2>,
+    cost: By<2, Dollars>,
+    possibly_billed: By<1, Dollars>,
+    unpriced: Counter,
+    estimated: Counter,
+    notes: By<2>,
+    refusals: By<1>,
+    pub last_reload_failed: Gauge,
+}
+
+/// What is read at each scrape.
+#[derive(Debug)]
+pub struct Readings {
+    pub store: Health,
+    pub fleet: Option<FleetHealth>,
+    /// For each upstream, whether it is open.
+    pub breakers: Vec<(String, bool)>,
+}
+
+impl Metrics {
+    pub(super) fn new() -> Self {
+        let mut registry = Registry::with_prefix(PREFIX);
+        let it = &mut registry;
+        let first_token = Timings::new_with_constructor(|| Histogram::new(SECONDS));
+        it.register(
+            "first_token_seconds",
+            "From a call's start to its answer's, retries included",
+            first_token.clone(),
+        );
+        let metrics = Self {
+            models: Mutex::default(),
+            in_flight: add(it, "calls_in_flight", "Calls under way"),
+            calls: add(it, "calls", "Calls on metered routes, by how they ended"),
+            attempts: add(it, "attempts", "Attempts, whatever came of them"),
+            failures: add(it, "attempt_failures", "Attempts that failed"),
+            rescues: add(it, "rescues", "Calls that were answered whole after a failed attempt"),
+            first_token,
+            tokens: add(it, "tokens", "Tokens, in kinds that do not overlap"),
+            cost: add(it, "cost_usd", "What priced calls cost, estimates included"),
+            possibly_billed: add(
+                it,
+                "possibly_billed_usd",
+                "The likely cost of failed attempts that may have run",
+            ),
+            unpriced: add(it, "unpriced_calls", "Calls whose cost is unknown, and so in no sum"),
+            estimated: add(it, "estimated_calls", "Calls whose cost is an estimate"),
+            notes: add(it, "notes", "Calls in which a rule fired"),
+            refusals: add(it, "refusals", "Requests that the gateway itself turned away"),
+            last_reload_failed: add(
+                it,
+                "last_reload_failed",
+                "1 if the last SIGHUP met a bad configuration",
+            ),
+            registry,
+        };
+        // Prometheus sees no increase in a series that is born at 1.
+        for outcome in Outcome::VARIANTS.iter().filter(|it| **it != Outcome::Running) {
+            drop(metrics.calls.get_or_create(&[fixed("outcome", outcome.into())]));
+        }
+        metrics
+    }
+
+    pub fn count_refusal(&self, code: &str) {
+        self.refusals.get_or_create(&[named("code", code)]).inc();
+    }
+
+    pub(super) fn count_call(&self, record: &Record) {
+        self.calls.get_or_create(&[fixed("outcome", record.outcome.into())]).inc();
+        self.rescues.inc_by(record.was_rescued().into());
+        self.unpriced.inc_by(record.cost_usd.is_none().into());
+        self.estimated.inc_by(record.estimated.into());
+        record.refusal.iter().for_each(|code| self.count_refusal(code));
+        for (mode, rules) in [("inject", &record.rules), ("observe", &record.observed_rules)] {
+            for rule in rules {
+                self.notes.get_or_create(&[named("rule", rule), fixed("mode", mode)]).inc();
+            }
+        }
+        for attempt in &record.attempts {
+            let upstream = || named("upstream", &attempt.upstream);
+            self.attempts.get_or_create(&[upstream()]).inc();
+            if let Some(failure) = &attempt.failure {
+                let status = attempt.status.map(|status| status.to_string()).unwrap_or_default();
+                let labels = [
+                    upstream(),
+                    named("class", &failure.class),
+                    named("failure", &failure.kind),
+                    named("status", &status),
+                ];
+                self.failures.get_or_create(&labels).inc();
+            }
+        }
+        self.count_usage(record);
+    }
+
+    fn count_usage(&self, record: &Record) {
+        let upstream = || named("upstream", &record.upstream);
+        if let Some(amount) = record.possibly_billed_usd.filter(|it| *it > Usd::ZERO) {
+            self.possibly_billed.get_or_create(&[upstream()]).inc_by(dollars(amount));
+        }
+        let Some(first_token) = record.first_token_ms else { return };
+        self.first_token
+            .get_or_create(&[upstream()])
+            .observe(Duration::from_millis(first_token.into()).as_secs_f64());
+        let (model, Tokens { input, cache_read, cache_write, output }) =
+            (self.model(&record.model), record.tokens);
+        let kinds = [
+            ("input", input),
+            ("cache_read", cache_read),
+            ("cache_write", cache_write),
+            ("output", output),
+        ];
+        for (kind, count) in kinds.into_iter().filter(|(_, count)| *count > 0) {
+            self.tokens.get_or_create(&[model.clone(), fixed("kind", kind)]).inc_by(count);
+        }
+        if let Some(cost) = record.cost_usd {
+            self.cost.get_or_create(&[model, upstream()]).inc_by(dollars(cost));
+        }
+    }
+
+    fn model(&self, name: &str) -> Label {
+        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
+        let has_label =
+            models.contains(name) || (models.len() < MAX_MODELS && models.insert(name.to_owned()));
+        if has_label { named("model", name) } else { fixed("model", OTHER_MODELS) }
+    }
+
+    /// In Prometheus's text format.
+    pub fn render(&self, readings: &Readings) -> Result<String, std::fmt::Error> {
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &self.registry)?;
+        prometheus_text::encode(&mut text, &readings.registry())?;
+        Ok(text)
+    }
+}
+
+impl Readings {
+    fn registry(&self) -> Registry {
+        let (Self { store, fleet, breakers }, mut registry) = (self, Registry::with_prefix(PREFIX));
+        let gauges = [
+            (
+                "store_writable",
+                "0 while the data folder cannot be written",
+                Some(store.writable.into()),
+            ),
+            (
+                "waiting_records",
+                "Records in memory, not yet in the data folder",
+                Some(store.waiting_records as u64),
+            ),
+            (
+                "unshipped_records",
+                "Entries of the outbox, not yet in Postgres",
+                Some(fleet.as_ref().map_or(0, |it| it.unshipped_records)),
+            ),
+            (
+                "refused_records",
+                "Those of them that Postgres would not take",
+                fleet.as_ref().map(|it| it.refused_records),
+            ),
+            (
+                "database_reachable",
+                "0 while Postgres is out of reach",
+                fleet.as_ref().map(|it| it.reachable.into()),
+            ),
+        ];
+        for (name, help, value) in gauges {
+            if let Some(value) = value {
+                registry.register(name, help, ConstGauge::<u64>::new(value));
+            }
+        }
+        add::<Counter>(&mut registry, "dropped_records", "Records lost to a full queue")
+            .inc_by(store.dropped_records);
+        let open: By<1, Gauge> =
+            add(&mut registry, "breaker_open", "1 while an upstream keeps failing");
+        for (upstream, is_open) in breakers {
+            open.get_or_create(&[named("upstream", upstream)]).set((*is_open).into());
+        }
+        let build: By<1, Gauge> = add(&mut registry, "build_info", "Always 1");
+        build.get_or_create(&[fixed("version", env!("CARGO_PKG_VERSION"))]).set(1);
+        registry
+    }
+}
+
+fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+fn fixed(label: &'static str, value: &'static str) -> Label {
+    (label, value.into())
+}
+
+fn named(label: &'static str, value: &str) -> Label {
+    (label, value.to_owned().into())
+}
+
+fn dollars(amount: Usd) -> f64 {
+    amount.dollars().to_f64().unwrap_or_default()
+}
