@@ -1,9 +1,10 @@
 FROM docker.io/library/rust:1.95-slim-bookworm AS build
 WORKDIR /src
-COPY Cargo.toml Cargo.lock ./
+COPY Cargo.toml Cargo.lock askama.toml ./
 COPY benches benches
 COPY migrations migrations
 COPY src src
+COPY web web
 RUN cargo build --release --locked --bin steadygate
 
 FROM docker.io/library/debian:bookworm-slim

@@ -2,12 +2,11 @@
 //! programs of a Postgres server. Linux only. `cargo bench --bench fleet`
 #![expect(clippy::unwrap_used, clippy::panic, clippy::print_stdout, reason = "a benchmark")]
 
+#[path = "support/family.rs"]
+mod family;
 #[path = "../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "shared with the tests")]
 mod support;
-#[path = "support/usage.rs"]
-#[expect(dead_code, reason = "shared with the other benchmarks")]
-mod usage;
 
 use std::time::{Duration, Instant};
 
@@ -80,7 +79,7 @@ async fn take_backlogs(session: &str) -> [f64; 3] {
     }
     let pid = std::fs::read_to_string(postgres.path("postmaster.pid")).unwrap();
     let pid = pid.lines().next().unwrap().parse().unwrap();
-    let (seconds, cpu) = (start.elapsed().as_secs_f64(), usage::cpu(pid));
+    let (seconds, cpu) = (start.elapsed().as_secs_f64(), family::usage(pid).cpu);
     assert_eq!(nodes[0].home.spend("--by key").await["total"]["requests"], NODES * BACKLOG);
     let disk =
         postgres.number("SELECT pg_database_size('postgres') / count(*) FROM requests").await;

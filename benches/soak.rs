@@ -6,7 +6,6 @@
 #[expect(dead_code, unused_imports, reason = "shared with the tests")]
 mod support;
 #[path = "support/usage.rs"]
-#[expect(dead_code, reason = "shared with the other benchmarks")]
 mod usage;
 
 use std::sync::{Arc, Mutex};

@@ -13,10 +13,11 @@ use std::sync::Arc;
 
 use http::{HeaderMap, StatusCode};
 use keyring::Keyring;
+pub use local::refuse_other_sites;
 use secret::{Hash, hash};
 pub use settings::AccessSettings;
 pub use stand_in::StandIn;
-pub use tokens::Tokens;
+pub use tokens::{Role, Tokens};
 
 use crate::ledger::{Key, Ledger, Secret, owner};
 use crate::wire::ErrorReply;
@@ -41,7 +42,7 @@ pub struct Access {
     is_loopback: bool,
     audience: Audience,
     ledger: Ledger,
-    tokens: Tokens,
+    pub tokens: Tokens,
     keyring: Arc<Keyring>,
 }
 
@@ -172,11 +173,15 @@ impl Access {
     }
 
     /// The rule for `/admin`: a token if one is set, and otherwise this machine alone.
-    pub fn admit_admin(&self, headers: &HeaderMap, only_reads: bool) -> Result<(), ErrorReply> {
+    pub fn admit_admin(&self, headers: &HeaderMap, only_reads: bool) -> Result<Role, ErrorReply> {
         if self.tokens.are_set() {
+            if !only_reads {
+                refuse_other_sites(headers)?;
+            }
             self.tokens.admit(headers, only_reads)
         } else if self.is_loopback {
             local::require(headers, "Set STEADYGATE_ADMIN_TOKEN to reach it from elsewhere.")
+                .map(|()| Role::Admin)
         } else {
             let message = "the listener is not on loopback, so /admin is closed until \
                 STEADYGATE_ADMIN_TOKEN is set.";

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod demo;
 mod examples;
 mod explain;
 mod keys;
@@ -39,6 +40,9 @@ enum Command {
     /// Run the gateway (the default)
     #[command(after_help = examples::SERVE)]
     Serve,
+    /// Show what it does, against a simulated upstream; needs no key
+    #[command(after_help = examples::DEMO)]
+    Demo,
     /// Run one agent as one session, through a gateway of its own
     #[command(after_help = examples::RUN)]
     Run(run::Args),
@@ -99,6 +103,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
     let config = || Config::load(&cli.overrides);
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => return block_on(serve::run(config()?, &cli.overrides)),
+        Command::Demo => block_on(demo::run(&cli.overrides))?,
         Command::Run(args) => return block_on(run::run(args, config()?)),
         Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,

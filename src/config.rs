@@ -4,6 +4,7 @@ mod file;
 mod listen;
 
 use std::env;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -106,15 +107,21 @@ pub struct Config {
     pub access: AccessSettings,
 }
 
+impl Overrides {
+    pub fn listen(&self) -> Result<Option<SocketAddr>, ConfigError> {
+        given(self.listen.as_deref())
+            .map(|text| parse_flag("listen", text).map(|Listen(address)| address))
+            .transpose()
+    }
+}
+
 impl Config {
     pub fn load(overrides: &Overrides) -> Result<Self, ConfigError> {
         let mut config = match given(overrides.config.as_deref()) {
             Some(path) => file::read(&resolve(Path::new(path), Path::new("")))?,
             None => Self::default(),
         };
-        if let Some(listen) = given(overrides.listen.as_deref()) {
-            config.listen = parse_flag("listen", listen)?;
-        }
+        config.listen = overrides.listen()?.map_or(config.listen, Listen);
         if let Some(url) = given(overrides.upstream.as_deref()) {
             config.upstreams = vec![UpstreamSettings::at(parse_flag("upstream", url)?)];
         } else if config.upstreams.is_empty() {

@@ -4,6 +4,7 @@
 //! share. Triggers keep the totals in the same transaction as the records, so the two cannot
 //! disagree. In a fleet that file is also an outbox, and the [`Store`] that reports read is Postgres.
 
+mod activity;
 mod caps;
 mod claims;
 mod evidence;
@@ -24,6 +25,7 @@ mod report;
 mod retention;
 mod row;
 mod rows;
+mod search;
 mod sessions;
 mod sql;
 mod store;
@@ -34,6 +36,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use activity::Increment;
 use arc_swap::ArcSwap;
 pub use caps::{CapChange, StoredCap};
 pub use evidence::Sighting;
@@ -49,6 +52,7 @@ pub use queue::Health;
 pub use record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
 pub use report::{Dimension, Report};
 pub use retention::Retention;
+pub use search::{Search, Sort};
 pub use sessions::{Lookup, Page, SessionSummary};
 pub use store::{Place, Store, StoreError};
 pub use totals::Totals;

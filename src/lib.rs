@@ -18,6 +18,7 @@ mod money;
 mod pricing;
 mod reports;
 mod rules;
+mod scripted;
 mod telemetry;
 mod text;
 mod units;

@@ -1,7 +1,7 @@
 //! Answers questions about spend, the same for `steadygate spend` and the admin API. In no format
 //! does unknown show as zero.
 
-mod csv;
+pub mod csv;
 mod json;
 mod line;
 mod question;
@@ -21,7 +21,7 @@ use summary::Summary;
 pub use table::plain_table;
 
 use crate::access::secret;
-use crate::ledger::{Filter, Lookup, SessionSummary, Store, owner};
+use crate::ledger::{Filter, Lookup, SessionSummary, Store, Totals, owner};
 use crate::moment::{self, Moment, Month};
 use crate::money::Usd;
 
@@ -79,20 +79,28 @@ pub async fn ask(
             Some(Summary::Session(Box::new(session)))
         }
         None if is_plain => {
-            let total_since = async |start: Option<Moment>| {
-                let since = start.and_then(|start| start.looking_back(&now));
-                store
-                    .report(&[], &Filter { since, ..filter.clone() }, zone)
-                    .await
-                    .map(|it| it.total)
-            };
-            let [month_start, _] = Month(now.date().first_of_month()).bounds();
-            let today = total_since(Some(Moment::Today(Time::midnight()))).await?;
-            Some(Summary::Current { today, month: total_since(month_start).await? })
+            let [today, month] = today_and_month(store, &filter, &now).await?;
+            Some(Summary::Current { today, month })
         }
         _ => Some(Summary::Grouped { report: store.report(&by, &filter, zone).await?, by }),
     };
     Ok(Answer { zone: moment::zone_name(&now), remarks, now, filter, summary })
+}
+
+pub async fn today_and_month(
+    store: &Store,
+    filter: &Filter,
+    now: &ZonedDateTime,
+) -> sqlx::Result<[Totals; 2]> {
+    let total_since = async |start: Option<Moment>| {
+        let since = start.and_then(|start| start.looking_back(now));
+        store
+            .report(&[], &Filter { since, ..filter.clone() }, now.time_zone())
+            .await
+            .map(|it| it.total)
+    };
+    let [month_start, _] = Month(now.date().first_of_month()).bounds();
+    Ok([total_since(Some(Moment::Today(Time::midnight()))).await?, total_since(month_start).await?])
 }
 
 pub async fn find_session(

@@ -86,15 +86,14 @@ impl Upstreams {
         alerts: &Alerts,
     ) -> Result<Self, SetupError> {
         let all = settings.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
-        // An agent may never speak the dialect of its HTTPS upstream.
-        let needs_roots = settings.iter().any(|it| it.url.is_https() && !it.choice.is_agents());
+
         Ok(Self {
             timeouts,
             limits,
             buffers: Buffers::new(limits.buffered),
             retry,
             all: all.collect::<Result<_, _>>()?,
-            client: client::build(&timeouts, needs_roots)?,
+            client: client::build(&timeouts, settings)?,
             last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into(),
             repeats: Repeats::new(),
         })

@@ -1,7 +1,6 @@
 //! What a process uses, from Linux's `/proc`.
 
 use std::fs;
-use std::time::Duration;
 
 /// A figure of `/proc/PID/status` in MiB: `VmRSS` for now, `VmHWM` for the peak.
 pub fn memory(pid: u32, figure: &str) -> f64 {
@@ -18,17 +17,4 @@ pub fn sockets(pid: u32) -> usize {
     let files = fs::read_dir(format!("/proc/{pid}/fd")).unwrap();
     let targets = files.filter_map(|file| fs::read_link(file.ok()?.path()).ok());
     targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
-}
-
-/// The CPU time of all threads of a process, and of its living descendants.
-pub fn cpu(pid: u32) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let of_thread = |thread: fs::DirEntry| {
-        let read = |name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
-        let nanos = read("schedstat").split(' ').next().unwrap().parse().unwrap_or(0);
-        let children: Duration =
-            read("children").split_whitespace().map(|child| cpu(child.parse().unwrap())).sum();
-        Duration::from_nanos(nanos) + children
-    };
-    threads.map(of_thread).sum()
 }

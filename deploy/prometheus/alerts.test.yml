@@ -6,7 +6,7 @@ tests:
     input_series:
       - {series: 'up{job="steadygate"}', values: 1x20}
       - {series: 'steadygate_calls_total{outcome="ok"}', values: 0+70x20}
-      - {series: 'steadygate_calls_total{outcome="failed"}', values: 0x20}
+      - {series: steadygate_lost_calls_total, values: 0x20}
       - {series: 'steadygate_attempts_total{upstream="a"}', values: 0+100x20}
       - {series: 'steadygate_attempt_failures_total{upstream="a",class="transient"}', values: 0+30x20}
     promql_expr_test:

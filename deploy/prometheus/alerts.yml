@@ -18,12 +18,12 @@ groups:
           description: "Agents cannot reach their models."
 
       - alert: SteadygateCallsAreLost
-        expr: sum(rate(steadygate_calls_total{outcome=~"failed|broken"}[5m])) / sum(rate(steadygate_calls_total[5m])) > 0.05
+        expr: sum(rate(steadygate_lost_calls_total[5m])) / sum(rate(steadygate_calls_total[5m])) > 0.05
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of calls end in an error."
-          description: "steadygate_attempt_failures_total has the causes. Those of the class final are often the clients' own."
+          summary: "{{ $value | humanizePercentage }} of calls are lost in spite of retries."
+          description: "steadygate_attempt_failures_total has the causes."
 
       - alert: SteadygateUpstreamIsFailing
         expr: sum by (upstream) (rate(steadygate_attempt_failures_total{class!="final"}[5m])) / sum by (upstream) (rate(steadygate_attempts_total[5m])) > 0.5

@@ -100,6 +100,27 @@ CREATE TABLE totals (
 
 CREATE INDEX totals_by_session ON totals (session, owner);
 
+-- Nodes spread over a few stripes, so that they seldom wait for each other's commits.
+CREATE TABLE traffic (
+    quarter bigint NOT NULL,
+    model label NOT NULL,
+    upstream label NOT NULL,
+    stripe bigint NOT NULL,
+    requests bigint NOT NULL,
+    unpriced_requests bigint NOT NULL,
+    estimated_requests bigint NOT NULL,
+    unpriced_possibly_billed bigint NOT NULL,
+    input_tokens bigint NOT NULL,
+    cache_read_tokens bigint NOT NULL,
+    cache_write_tokens bigint NOT NULL,
+    output_tokens bigint NOT NULL,
+    cost bigint NOT NULL,
+    possibly_billed bigint NOT NULL,
+    rescued bigint NOT NULL,
+    lost bigint NOT NULL,
+    PRIMARY KEY (quarter, model, upstream, stripe)
+) WITH (fillfactor = 80);
+
 CREATE TABLE sessions (
     session label NOT NULL,
     owner label NOT NULL,
@@ -250,7 +271,7 @@ CREATE TYPE addend AS (
     upstream text, tags text, source text, fingerprint text, answered_at bigint, requests bigint,
     unpriced_requests bigint, estimated_requests bigint, unpriced_possibly_billed bigint,
     input_tokens bigint, cache_read_tokens bigint, cache_write_tokens bigint, output_tokens bigint,
-    cost bigint, possibly_billed bigint
+    cost bigint, possibly_billed bigint, rescued bigint, lost bigint
 );
 
 -- Every node takes these tables, and their rows, in one order, so that no two deadlock.
@@ -307,6 +328,26 @@ CREATE FUNCTION add_up(addends addend[]) RETURNS void LANGUAGE plpgsql AS $$ BEG
         spend = k.spend + excluded.spend,
         unpriced_requests = k.unpriced_requests + excluded.unpriced_requests,
         changed = excluded.changed;
+
+    INSERT INTO traffic AS t
+    SELECT started_at - started_at % 900000, model, upstream, ascii(node) % 4, sum(requests),
+        sum(unpriced_requests), sum(estimated_requests), sum(unpriced_possibly_billed),
+        sum(input_tokens), sum(cache_read_tokens), sum(cache_write_tokens), sum(output_tokens),
+        sum(cost), sum(possibly_billed), coalesce(sum(rescued), 0), coalesce(sum(lost), 0)
+    FROM unnest(addends) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4
+    ON CONFLICT (quarter, model, upstream, stripe) DO UPDATE SET
+        requests = t.requests + excluded.requests,
+        unpriced_requests = t.unpriced_requests + excluded.unpriced_requests,
+        estimated_requests = t.estimated_requests + excluded.estimated_requests,
+        unpriced_possibly_billed = t.unpriced_possibly_billed + excluded.unpriced_possibly_billed,
+        input_tokens = t.input_tokens + excluded.input_tokens,
+        cache_read_tokens = t.cache_read_tokens + excluded.cache_read_tokens,
+        cache_write_tokens = t.cache_write_tokens + excluded.cache_write_tokens,
+        output_tokens = t.output_tokens + excluded.output_tokens,
+        cost = t.cost + excluded.cost,
+        possibly_billed = t.possibly_billed + excluded.possibly_billed,
+        rescued = t.rescued + excluded.rescued,
+        lost = t.lost + excluded.lost;
 END $$;
 
 CREATE FUNCTION count_requests() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -315,7 +356,9 @@ CREATE FUNCTION count_requests() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             fingerprint, CASE WHEN had_choice = 1 THEN started_at + first_token_ms END, 1,
             (cost IS NULL)::int, estimated, (possibly_billed IS NULL)::int, input_tokens,
             cache_read_tokens, cache_write_tokens, output_tokens, coalesce(cost, 0),
-            coalesce(possibly_billed, 0))::addend
+            coalesce(possibly_billed, 0), (outcome = 'ok' AND json_array_length(attempts::json) > 1)::int,
+            (outcome = 'broken' OR outcome = 'failed'
+                AND attempts::json -> -1 -> 'failure' ->> 'class' IS DISTINCT FROM 'final')::int)::addend
         FROM added WHERE outcome <> 'running' ORDER BY seq
     ));
 

@@ -14,16 +14,10 @@ const PROXY_HEADERS: [&str; 6] =
 /// `remedy` tells an honest caller how to get in.
 pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
     let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    let is_own_origin = |origin: &[u8]| {
-        origin
-            .strip_prefix(b"http://")
-            .or(origin.strip_prefix(b"https://"))
-            .is_some_and(|origin| origin.eq_ignore_ascii_case(host.as_bytes()))
-    };
     let cause = if !is_loopback(host) {
         // A page can point its own name at 127.0.0.1, but it cannot hide that name.
         "its Host is not a loopback address"
-    } else if headers.get_all(ORIGIN).iter().any(|origin| !is_own_origin(origin.as_bytes()))
+    } else if has_other_origin(headers)
         || headers.get("sec-fetch-site").is_some_and(|site| site == "cross-site")
     {
         "it comes from another site's page"
@@ -33,6 +27,26 @@ pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
         return Ok(());
     };
     Err(refusal(cause, remedy))
+}
+
+/// For a change that a browser's cookie would authorise. Browsers say where a request comes from,
+/// old ones by `Origin` alone; a request that says nothing is no page's.
+pub fn refuse_other_sites(headers: &HeaderMap) -> Result<(), ErrorReply> {
+    let site = headers.get("sec-fetch-site");
+    if site
+        .map_or_else(|| has_other_origin(headers), |site| site != "same-origin" && site != "none")
+    {
+        return Err(refusal("it comes from another site's page", "Use the dashboard's own form."));
+    }
+    Ok(())
+}
+
+fn has_other_origin(headers: &HeaderMap) -> bool {
+    let host = headers.get(HOST).map(http::HeaderValue::as_bytes).unwrap_or_default();
+    headers.get_all(ORIGIN).iter().map(http::HeaderValue::as_bytes).any(|origin| {
+        let origin = origin.strip_prefix(b"http://").or(origin.strip_prefix(b"https://"));
+        !origin.is_some_and(|origin| origin.eq_ignore_ascii_case(host))
+    })
 }
 
 /// Beyond loopback any `Host` may be ours, so no `Origin` can be trusted to be.

@@ -1,18 +1,31 @@
-//! The tokens for `/admin`.
+//! The tokens for `/admin`, and the cookie that stands for one in a browser.
 
 use std::fmt;
 
+use hmac::{Hmac, KeyInit, Mac};
+use http::header::COOKIE;
 use http::{HeaderMap, StatusCode};
+use jiff::Timestamp;
+use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
 use super::credentials;
 use super::secret::{Hash, hash};
 use crate::wire::ErrorReply;
 
+const COOKIE_NAME: &str = "steadygate_admin";
+const COOKIE_SECONDS: i64 = 12 * 60 * 60;
+
 #[derive(Clone, Copy)]
 pub struct Tokens {
     admin: Option<Hash>,
     read: Option<Hash>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Admin,
+    Reader,
 }
 
 impl Tokens {
@@ -21,20 +34,34 @@ impl Tokens {
         Self { admin: admin.map(digest), read: read.map(digest) }
     }
 
-    pub(super) fn are_set(&self) -> bool {
-        self.admin.is_some() || self.read.is_some()
+    pub fn are_set(&self) -> bool {
+        self.each().next().is_some()
     }
 
-    pub(super) fn admit(&self, headers: &HeaderMap, only_reads: bool) -> Result<(), ErrorReply> {
-        let shown = credentials::bearer(headers).unwrap_or_default();
-        match (is(self.admin, shown), is(self.read, shown)) {
-            (true, _) => Ok(()),
-            (false, true) if only_reads => Ok(()),
-            (false, true) => {
+    /// A `Set-Cookie` for whoever shows a token. The cookie is its end, signed by the token, so it
+    /// holds on every node and for no longer than the token does.
+    pub fn sign_in(&self, shown: &str) -> Option<String> {
+        let (token, _) = self.find(shown.trim().as_bytes())?;
+        let end = (Timestamp::now().as_second() + COOKIE_SECONDS).to_string();
+        Some(set_cookie(&format!("{end}.{}", signature(&token, &end)?), COOKIE_SECONDS))
+    }
+
+    pub fn sign_out() -> String {
+        set_cookie("", 0)
+    }
+
+    pub(super) fn admit(&self, headers: &HeaderMap, only_reads: bool) -> Result<Role, ErrorReply> {
+        let role = match credentials::bearer(headers) {
+            Some(shown) => self.find(shown).map(|(_, role)| role),
+            None => self.signed_in(headers),
+        };
+        match role {
+            Some(Role::Reader) if !only_reads => {
                 let message = "the read token changes nothing. Send STEADYGATE_ADMIN_TOKEN.";
                 Err(ErrorReply::new(StatusCode::FORBIDDEN, "read_only_token", message))
             }
-            (false, false) => {
+            Some(role) => Ok(role),
+            None => {
                 let message =
                     "send STEADYGATE_ADMIN_TOKEN or STEADYGATE_READ_TOKEN as a Bearer token.";
                 Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_required", message))
@@ -43,20 +70,75 @@ impl Tokens {
     }
 
     pub(super) fn keep_from_upstream(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
-        if credentials::all(headers).any(|shown| is(self.admin, shown) || is(self.read, shown)) {
+        if credentials::all(headers).any(|shown| self.find(shown).is_some()) {
             let message = "an admin token never goes upstream. Give the agent a gateway key, or the upstream's.";
             return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_misused", message));
         }
         Ok(())
     }
+
+    fn each(&self) -> impl Iterator<Item = (Hash, Role)> {
+        self.admin.zip(Some(Role::Admin)).into_iter().chain(self.read.zip(Some(Role::Reader)))
+    }
+
+    fn find(&self, shown: &[u8]) -> Option<(Hash, Role)> {
+        self.each().find(|(token, _)| token.ct_eq(&hash(&[], shown)).into())
+    }
+
+    fn signed_in(&self, headers: &HeaderMap) -> Option<Role> {
+        let cookies =
+            headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|it| *it == b';'));
+        cookies
+            .filter_map(|it| {
+                str::from_utf8(it).ok()?.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')
+            })
+            .find_map(|cookie| {
+                let (end, signed) = cookie.split_once('.')?;
+                let is_by = |token: &Hash| {
+                    signature(token, end)
+                        .is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
+                };
+                let (_, role) = self.each().find(|(token, _)| is_by(token))?;
+                (end.parse::<i64>().ok()? > Timestamp::now().as_second()).then_some(role)
+            })
+    }
 }
 
-fn is(token: Option<Hash>, shown: &[u8]) -> bool {
-    token.is_some_and(|token| token.ct_eq(&hash(&[], shown)).into())
+fn signature(token: &Hash, text: &str) -> Option<String> {
+    Some(hex::encode(
+        Hmac::<Sha256>::new_from_slice(token).ok()?.chain_update(text).finalize().into_bytes(),
+    ))
+}
+
+/// Its path keeps it off every route that goes upstream.
+fn set_cookie(value: &str, seconds: i64) -> String {
+    format!("{COOKIE_NAME}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
 }
 
 impl fmt::Debug for Tokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cookie_holds_until_its_end_and_only_under_its_token() {
+        let tokens = |admin: &str| Tokens::new([Some(admin.to_owned()), None]);
+        let role = |tokens: Tokens, end: i64, signed_end: i64| {
+            let cookie = format!(
+                "a=b; {COOKIE_NAME}={end}.{}",
+                signature(&hash(&[], b"t"), &signed_end.to_string()).unwrap()
+            );
+            tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]))
+        };
+        let (past, future) = (Timestamp::now().as_second() - 1, Timestamp::now().as_second() + 60);
+        assert_eq!(role(tokens("t"), future, future), Some(Role::Admin));
+        assert_eq!(role(tokens("t"), past, past), None);
+        assert_eq!(role(tokens("t"), future, past), None);
+        assert_eq!(role(tokens("changed"), future, future), None);
     }
 }

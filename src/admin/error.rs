@@ -1,14 +1,18 @@
 //! The admin API's errors, which are in OpenAI's form.
 
-use axum::Json;
+use std::sync::Arc;
+
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 
 use crate::reports::ReportError;
 use crate::wire::ErrorReply;
 
-pub struct ApiError(Box<ErrorReply>);
+/// Its response carries it along, so that a browser can be shown a page in its place.
+#[derive(Clone)]
+pub struct ApiError(pub Arc<ErrorReply>);
 
 impl ApiError {
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
@@ -22,7 +26,7 @@ impl ApiError {
 
 impl From<ErrorReply> for ApiError {
     fn from(error: ErrorReply) -> Self {
-        Self(Box::new(error))
+        Self(Arc::new(error))
     }
 }
 
@@ -57,6 +61,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge =
             (self.0.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (self.0.status, challenge, Json(self.0.in_openai_form())).into_response()
+        (self.0.status, challenge, Extension(self.clone()), Json(self.0.in_openai_form()))
+            .into_response()
     }
 }

@@ -15,7 +15,7 @@ pub async fn liveness() -> Json<Value> {
 }
 
 /// Ready even while a store fails, since calls go on; the body says how it is.
-pub async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) {
+pub(super) async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) {
     let Readings { store, fleet, .. } = admin.readings().await;
     let is_sound =
         store.writable && fleet.as_ref().is_none_or(|it| it.reachable && it.refused_records == 0);
@@ -31,7 +31,7 @@ pub async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) 
     (code, Json(body))
 }
 
-pub async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
+pub(super) async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
     let text = admin.telemetry.metrics.render(&admin.readings().await);
     let content_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     text.map(|text| (content_type, text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)

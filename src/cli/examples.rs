@@ -1,6 +1,7 @@
 //! What `--help` shows below each command.
 
 pub const ALL: &str = "Examples:
+  steadygate demo
   steadygate --upstream https://api.openai.com
   steadygate run --budget 5 -- claude -p \"fix the failing test\"
   steadygate spend --by model";
@@ -8,6 +9,9 @@ pub const ALL: &str = "Examples:
 pub const SERVE: &str = "Examples:
   steadygate serve --upstream https://api.openai.com
   steadygate serve --config team.toml --listen 0.0.0.0:7171";
+
+pub const DEMO: &str = "Example:
+  steadygate demo --listen 127.0.0.1:7171";
 
 pub const RUN: &str = "Examples:
   steadygate run --budget 5 -- claude -p \"fix the failing test\"

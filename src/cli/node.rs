@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::Error;
 use crate::access::{Access, Audience, Tokens};
-use crate::admin::Admin;
+use crate::admin::Subjects;
 use crate::alerts::{Alerts, Courier};
 use crate::budget::Budgets;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
@@ -58,15 +58,17 @@ impl Node {
         Ok(Self { gateway, access, budgets, ledger, telemetry, alerts, courier, pruning })
     }
 
-    pub fn admin(&self, draining: CancellationToken) -> Admin {
+    pub fn admin(&self, config: &Config, draining: CancellationToken) -> Subjects {
         let gateway = self.gateway.clone();
-        Admin {
+        Subjects {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
             ledger: self.ledger.clone(),
             telemetry: Arc::clone(&self.telemetry),
-            breakers: Arc::new(move || gateway.breakers()),
+            breakers: Box::new(move || gateway.breakers()),
             draining,
+            has_tls: config.tls.cert.is_some(),
+            notice: None,
         }
     }
 

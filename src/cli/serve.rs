@@ -44,7 +44,7 @@ async fn serve(config: &Config, overrides: &Overrides) -> Result<(), Error> {
     }
 
     let draining = CancellationToken::new();
-    let own_routes = admin::routes(node.admin(draining.clone()));
+    let own_routes = admin::routes(node.admin(config, draining.clone()));
     let mut serving =
         pin!(gateway::serve(listener, own_routes, node.gateway.clone(), signals, draining));
     loop {
@@ -119,7 +119,7 @@ fn audience(config: &Config) -> Audience {
     }
 }
 
-fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
+pub fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(stream::select(
@@ -128,12 +128,16 @@ fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
     ))
 }
 
-fn banner(config: &Config, address: SocketAddr) -> String {
-    let reachable = if address.ip().is_unspecified() {
+/// From this machine.
+pub fn reachable(address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
         (Ipv4Addr::LOCALHOST, address.port()).into()
     } else {
         address
-    };
+    }
+}
+
+fn banner(config: &Config, address: SocketAddr) -> String {
     let scheme = if config.tls.cert.is_some() { "https" } else { "http" };
     let key = match audience(config) {
         Audience::KeyHolders => "give it a key from `steadygate keys create NAME`",
@@ -141,12 +145,13 @@ fn banner(config: &Config, address: SocketAddr) -> String {
     };
 
     format!(
-        "steadygate {version}\n  listening  {scheme}://{address}\n  upstream   {upstreams}\n  store      {store}\n\n\
+        "steadygate {version}\n  listening  {scheme}://{address}\n  upstream   {upstreams}\n  store      {store}\n  \
+        dashboard  {origin}/admin/\n\n\
         Point an agent at it, and {key}:\n  \
         export OPENAI_BASE_URL={origin}/v1 OPENAI_API_BASE={origin}/v1 ANTHROPIC_BASE_URL={origin}\n\n",
         version = env!("CARGO_PKG_VERSION"),
         upstreams = upstreams(config),
         store = config.store(),
-        origin = format_args!("{scheme}://{reachable}"),
+        origin = format_args!("{scheme}://{}", reachable(address)),
     )
 }

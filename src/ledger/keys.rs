@@ -56,6 +56,10 @@ impl Store {
         Sql::new(keys).bind(day.0).bind(day.1).bind(month.0).bind(month.1).all(self).await
     }
 
+    pub async fn key_names(&self) -> sqlx::Result<Vec<String>> {
+        Sql::new("SELECT name FROM keys ORDER BY name").all(self).await
+    }
+
     pub async fn has_key(&self, name: &str) -> sqlx::Result<bool> {
         let key = Sql::new("SELECT name FROM keys WHERE name = $1").bind(name);
         Ok(key.optional::<String>(self).await?.is_some())

@@ -69,6 +69,13 @@ impl Record {
         self.outcome == Outcome::Ok && self.attempts.len() > 1
     }
 
+    /// It broke off, or failed for a cause that a retry might have mended.
+    pub fn was_lost(&self) -> bool {
+        let last_failure = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
+        let is_final = last_failure.is_some_and(|failure| failure.class == "final");
+        self.outcome == Outcome::Broken || (self.outcome == Outcome::Failed && !is_final)
+    }
+
     /// What counts against a budget.
     pub fn spend(&self) -> Usd {
         self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum()

@@ -17,7 +17,7 @@ use super::store::Store;
 use super::totals::{RECORDS, Totals, sums};
 
 /// In milliseconds.
-const QUARTER: i64 = 15 * 60 * 1000;
+pub(super) const QUARTER: i64 = 15 * 60 * 1000;
 const DAY: i64 = 96 * QUARTER;
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
@@ -40,6 +40,9 @@ enum Field {
 pub struct Dimension(Field);
 
 impl Dimension {
+    pub const MODEL: Self = Self(Field::Model);
+    pub const DAY: Self = Self(Field::Day);
+
     /// The same id under another owner is another session.
     pub fn companion(&self) -> Option<Self> {
         (self.0 == Field::Session).then_some(Self(Field::Owner))
@@ -152,8 +155,14 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
     let range = filter.range();
     let first = floor(range.start + QUARTER - 1).min(range.end);
     let last = floor(range.end).max(first);
+    let needs_sessions = filter.session.is_some()
+        || filter.owner.is_some()
+        || !filter.tags.is_empty()
+        || by
+            .iter()
+            .any(|it| matches!(it.0, Field::Session | Field::Owner | Field::Key | Field::Tag(_)));
     let parts = [
-        ("totals", "quarter", first..last),
+        (if needs_sessions { "totals" } else { "traffic" }, "quarter", first..last),
         (RECORDS, "started_at", range.start..first),
         (RECORDS, "started_at", last..range.end),
     ];

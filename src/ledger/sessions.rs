@@ -55,31 +55,13 @@ pub struct Page {
 }
 
 impl Store {
-    /// The most recently active first.
-    pub async fn sessions(
-        &self,
-        owner: Option<&str>,
-        page: Page,
-    ) -> sqlx::Result<Vec<SessionSummary>> {
-        let query = summaries(|chosen| {
-            chosen.push("SELECT session, owner FROM sessions");
-            if let Some(owner) = owner {
-                chosen.push(" WHERE owner = ").push_bind(owner);
-            }
-            chosen.push(" ORDER BY last_at DESC, session, owner LIMIT ").push_bind(page.limit);
-            chosen.push(" OFFSET ").push_bind(page.offset);
-        });
-        query.all(self).await
-    }
-
     /// A session exists from its first cap, or half a second into its first call.
     pub async fn find_session(&self, id: &str, owner: Option<&str>) -> sqlx::Result<Lookup> {
-        let index = if self.is_postgres() { "" } else { "INDEXED BY requests_running" };
         let owners = format!(
             "SELECT owner FROM sessions WHERE session = $1
             UNION SELECT owner FROM session_budgets WHERE session = $1
-            UNION SELECT owner FROM requests {index} WHERE outcome = 'running' AND session = $1
-            ORDER BY owner"
+            UNION SELECT owner FROM {} AND session = $1 ORDER BY owner",
+            self.running()
         );
         let mut owners: Vec<String> = Sql::new(owners).bind(id).all(self).await?;
         owners.retain(|it| owner.is_none_or(|owner| owner == it));
@@ -92,35 +74,44 @@ impl Store {
 
     /// Empty if nothing is known of it.
     pub async fn session(&self, id: &str, owner: &str) -> sqlx::Result<SessionSummary> {
-        let query = summaries(|chosen| {
+        let query = summaries("id", |chosen| {
             chosen.push("SELECT ").push_bind(id).push(" AS session, ");
             chosen.push_bind(owner).push(" AS owner");
         });
         query.one(self).await
     }
 
-    /// The session's settled calls, oldest first.
+    /// The session's settled calls, oldest first unless `from_newest`.
     pub async fn requests(
         &self,
         session: &SessionSummary,
         page: Page,
+        from_newest: bool,
     ) -> sqlx::Result<Vec<Record>> {
-        let requests = "SELECT * FROM requests WHERE session = $1 AND owner = $2
-            AND outcome <> 'running' ORDER BY id LIMIT $3 OFFSET $4";
+        let requests = format!(
+            "SELECT * FROM requests WHERE session = $1 AND owner = $2
+            AND outcome <> 'running' ORDER BY id {} LIMIT $3 OFFSET $4",
+            if from_newest { "DESC" } else { "ASC" }
+        );
         let requests = Sql::new(requests).bind(&session.id).bind(&session.owner);
         requests.bind(page.limit).bind(page.offset).all(self).await
     }
 
     /// What its calls in flight had come to at their last checkpoints.
     pub async fn running_requests(&self, session: &SessionSummary) -> sqlx::Result<Vec<Record>> {
-        let running =
-            "SELECT * FROM requests WHERE outcome = 'running' AND session = $1 AND owner = $2";
+        let running = format!("SELECT * FROM {} AND session = $1 AND owner = $2", self.running());
         Sql::new(running).bind(&session.id).bind(&session.owner).all(self).await
+    }
+
+    /// What follows `FROM` to select the calls in flight, which are few.
+    pub(super) fn running(&self) -> String {
+        let index = if self.is_postgres() { "" } else { "INDEXED BY requests_running" };
+        format!("requests {index} WHERE outcome = 'running'")
     }
 }
 
-/// Of the sessions and owners that `choose` selects.
-fn summaries(choose: impl FnOnce(&mut Sql)) -> Sql {
+/// Of the sessions and owners that `choose` selects. `order` may name columns of `sessions s`.
+pub(super) fn summaries(order: &str, choose: impl FnOnce(&mut Sql)) -> Sql {
     let mut query = Sql::new("WITH chosen AS MATERIALIZED (");
     choose(&mut query);
     query.push(format_args!(
@@ -130,7 +121,7 @@ fn summaries(choose: impl FnOnce(&mut Sql)) -> Sql {
             coalesce(s.tags, '{{}}') AS tags, first_at, last_at, cap, cap_is_granted, cap_set_at, {FINDINGS}
         FROM chosen LEFT JOIN sessions s USING (session, owner) LEFT JOIN session_budgets USING (session, owner)
         LEFT JOIN summed USING (session, owner) LEFT JOIN ({WORK}) worked USING (session, owner)
-        ORDER BY last_at DESC, id, owned_by",
+        ORDER BY {order}",
         sums = sums(),
     ));
     query

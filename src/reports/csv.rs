@@ -12,7 +12,7 @@ pub const BOM: &str = "\u{feff}";
 /// What a spreadsheet takes for the start of a formula, in both widths.
 const FORMULA_LEADS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-const COLUMNS: [&str; FIGURES] = [
+pub const COLUMNS: [&str; FIGURES] = [
     "requests",
     "input_tokens",
     "cache_read_tokens",
@@ -28,10 +28,15 @@ const COLUMNS: [&str; FIGURES] = [
 pub fn summary(summary: &Summary) -> String {
     let header = summary.headings().into_iter().chain(COLUMNS.map(str::to_owned)).collect();
     let row = |(labels, totals): (Vec<&str>, &Totals)| {
-        labels.into_iter().map(str::to_owned).chain(figures(totals, amount)).collect()
+        labels.into_iter().map(str::to_owned).chain(cells(totals)).collect()
     };
     let text = rows([header].into_iter().chain(summary.rows().into_iter().map(row)));
     if text.is_ascii() { text } else { format!("{BOM}{text}") }
+}
+
+/// The cells under [`COLUMNS`].
+pub fn cells(totals: &Totals) -> [String; FIGURES] {
+    figures(totals, amount)
 }
 
 pub fn rows(rows: impl Iterator<Item = Vec<String>>) -> String {

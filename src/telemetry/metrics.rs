@@ -41,6 +41,7 @@ pub struct Metrics {
     attempts: By<1>,
     failures: By<4>,
     rescues: Counter,
+    lost: Counter,
     first_token: Timings,
     tokens: By<2>,
     cost: By<2, Dollars>,
@@ -78,6 +79,11 @@ impl Metrics {
             attempts: add(it, "attempts", "Attempts, whatever came of them"),
             failures: add(it, "attempt_failures", "Attempts that failed"),
             rescues: add(it, "rescues", "Calls that were answered whole after a failed attempt"),
+            lost: add(
+                it,
+                "lost_calls",
+                "Calls that broke off, or failed for a cause that a retry might have mended",
+            ),
             first_token,
             tokens: add(it, "tokens", "Tokens, in kinds that do not overlap"),
             cost: add(it, "cost_usd", "What priced calls cost, estimates included"),
@@ -111,6 +117,7 @@ impl Metrics {
     pub(super) fn count_call(&self, record: &Record) {
         self.calls.get_or_create(&[fixed("outcome", record.outcome.into())]).inc();
         self.rescues.inc_by(record.was_rescued().into());
+        self.lost.inc_by(record.was_lost().into());
         self.unpriced.inc_by(record.cost_usd.is_none().into());
         self.estimated.inc_by(record.estimated.into());
         record.refusal.iter().for_each(|code| self.count_refusal(code));

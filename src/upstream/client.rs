@@ -16,7 +16,7 @@ use url::Url;
 use super::attempt::Head;
 use super::body::Body;
 use super::failure::Failure;
-use super::settings::Timeouts;
+use super::settings::{Choice, Timeouts, UpstreamSettings};
 use super::{SetupError, Upstream, Upstreams, headers};
 
 /// A dead HTTP/2 connection stalls every call on it, so it is pinged while calls wait.
@@ -26,9 +26,12 @@ const PING_INTERVAL: Duration = Duration::from_secs(30);
 const STREAM_WINDOW: u32 = 256 << 10;
 const CONNECTION_WINDOW: u32 = 1 << 30;
 
-pub fn build(timeouts: &Timeouts, needs_roots: bool) -> Result<Client, SetupError> {
+pub fn build(timeouts: &Timeouts, upstreams: &[UpstreamSettings]) -> Result<Client, SetupError> {
+    // An agent may never speak the dialect of its HTTPS upstream.
+    let needs_roots = upstreams.iter().any(|it| it.url.is_https() && !it.choice.is_agents());
+    let is_demo = upstreams.iter().any(|it| it.choice == Choice::Demo);
     let builder = || {
-        Client::builder()
+        if is_demo { Client::builder().no_proxy() } else { Client::builder() }
             .connect_timeout(timeouts.connect.0)
             .http2_initial_stream_window_size(STREAM_WINDOW)
             .http2_initial_connection_window_size(CONNECTION_WINDOW)

@@ -18,7 +18,7 @@ enum Kind {
     Reserved,
 }
 
-const ROUTES: [(&str, &str, Kind); 25] = [
+const ROUTES: [(&str, &str, Kind); 31] = [
     ("GET", "/healthz", Kind::Open),
     ("GET", "/readyz", Kind::Open),
     ("POST", "/v1/chat/completions", Kind::Upstream),
@@ -42,7 +42,13 @@ const ROUTES: [(&str, &str, Kind); 25] = [
     ("GET", "/admin/api/spend?requests&format=csv", Kind::Read),
     ("GET", "/admin/api/keys", Kind::Read),
     ("PUT", "/admin/api/sessions/s/budget?owner=alice", Kind::Write),
-    ("GET", "/admin/", Kind::Reserved),
+    ("GET", "/admin/", Kind::Read),
+    ("GET", "/admin/sessions?csv=sessions", Kind::Read),
+    ("GET", "/admin/sessions/s?owner=alice", Kind::Read),
+    ("GET", "/admin/keys", Kind::Read),
+    ("GET", "/admin/api/openapi.json", Kind::Read),
+    ("GET", "/admin/sign-in", Kind::Open),
+    ("GET", "/admin/nothing", Kind::Reserved),
     ("GET", "/metrics", Kind::Read),
 ];
 

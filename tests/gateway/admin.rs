@@ -85,7 +85,7 @@ async fn with_tokens_it_needs_one_and_neither_goes_upstream() {
                 200
             );
         }
-        for route in ["/admin", "/admin/", "/admin/api/nothing"] {
+        for route in ["/admin/nothing", "/admin/api/nothing"] {
             assert_eq!(
                 gateway.get(route).bearer_auth(token).ask().await.refusal(),
                 (404, "not_found".into())

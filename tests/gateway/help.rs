@@ -2,9 +2,10 @@
 
 use crate::support::*;
 
-const COMMANDS: [&str; 13] = [
+const COMMANDS: [&str; 14] = [
     "",
     "serve",
+    "demo",
     "run",
     "spend",
     "check",
@@ -29,7 +30,10 @@ async fn each_command_has_an_example_that_it_takes() {
             !examples.is_empty() && examples.iter().all(|it| it.starts_with(command)),
             "{help}"
         );
-        for example in examples.into_iter().filter(|it| !it.starts_with("completions")) {
+        for example in examples
+            .into_iter()
+            .filter(|it| !it.starts_with("completions") && !it.starts_with("demo"))
+        {
             // A configuration file is read only once the arguments have been accepted.
             let mut run = home.bare_command();
             let output = Home::finish(

@@ -44,6 +44,7 @@ async fn they_count_what_the_records_say() {
             "1",
         ),
         ("rescues_total", "1"),
+        ("lost_calls_total", "0"),
         (r#"first_token_seconds_count{upstream="a"}"#, "2"),
         (r#"tokens_total{model="m",kind="input"}"#, "1000"),
         (r#"tokens_total{model="un\"priced\\",kind="output"}"#, "100"),

@@ -5,7 +5,6 @@ pub mod history;
 mod home;
 pub mod postgres;
 mod process;
-pub mod talk;
 
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ pub use answer::{Answer, Ask, HEARTBEAT};
 pub use home::{Home, Output};
 pub use process::Gateway;
 pub use serde_json::{Value, json};
-pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, ToolUse};
+pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, ToolUse, talk};
 
 /// Short waits, and a price for model `m` at which the usual answer costs $0.003.
 pub const BASE_CONFIG: &str = r#"

@@ -46,6 +46,8 @@ pub enum Choice {
     #[default]
     Operator,
     Nobody,
+    /// It is the demo's own, on this machine, so no proxy is to come between.
+    Demo,
     /// It is where the agent of a `run` would have sent these dialects.
     Agent,
     /// The agent's own settings name it, as the one with this index.
@@ -60,7 +62,7 @@ impl Choice {
     /// Whether it takes a call that the agent meant for this detour, or for none.
     pub fn takes(self, detour: Option<usize>) -> bool {
         match self {
-            Self::Operator | Self::Nobody => true,
+            Self::Operator | Self::Nobody | Self::Demo => true,
             Self::Agent => detour.is_none(),
             Self::Detour(index) => detour == Some(index),
         }
@@ -90,6 +92,10 @@ impl UpstreamSettings {
             choice: Choice::Nobody,
             ..Self::at(DEFAULT_URL.parse()?)
         })
+    }
+
+    pub fn of_demo(url: BaseUrl) -> Self {
+        Self { name: Some("simulated".to_owned()), choice: Choice::Demo, ..Self::at(url) }
     }
 
     pub fn of_agent(url: BaseUrl, dialects: &[&str]) -> Self {

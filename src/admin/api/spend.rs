@@ -1,29 +1,24 @@
 //! `/admin/api/spend` and `/admin/api/keys`.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use futures_util::TryStreamExt;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value, json};
-use tokio::sync::Semaphore;
 
-use super::{Admin, ApiError};
-use crate::ledger::Store;
+use crate::admin::{Admin, ApiError, Turn};
 use crate::reports::{self, Format, Question};
 
 pub(super) async fn report(
     State(admin): State<Admin>,
-    Extension(turns): Extension<Arc<Semaphore>>,
     RawQuery(query): RawQuery,
-    store: Store,
+    turn: Turn,
 ) -> Result<Response, ApiError> {
     let question =
         Question::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
-    let (store, _turn) = (&store, turns.acquire().await);
+    let store = &turn.store;
     let answer = reports::ask(store, &question, admin.budgets.default_cap()).await?;
     let content_type = match question.format {
         Format::Json => "application/json",
@@ -38,6 +33,6 @@ pub(super) async fn report(
     Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
 }
 
-pub(super) async fn keys(store: Store) -> Result<Json<Value>, ApiError> {
-    Ok(Json(json!({"keys": store.keys().await?})))
+pub(super) async fn keys(turn: Turn) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"keys": turn.store.keys().await?})))
 }

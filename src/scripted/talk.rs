@@ -1,6 +1,8 @@
 //! A conversation, written once for every dialect.
 
-use super::{Api, ToolUse, Value, json};
+use serde_json::{Value, json};
+
+use super::{Api, ToolUse};
 
 #[derive(Clone, Debug)]
 pub enum Beat {

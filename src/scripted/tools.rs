@@ -39,8 +39,11 @@ impl Api {
 
     /// A streamed answer that says `text`, and then makes `call`.
     pub fn answer_calling(self, text: &str, call: &ToolUse) -> Reply {
-        let (usage, mut made) =
-            (self.usage(Self::INPUT_TOKENS, Self::OUTPUT_TOKENS), self.call(call));
+        self.answer_calling_using(text, call, self.usage(Self::INPUT_TOKENS, Self::OUTPUT_TOKENS))
+    }
+
+    pub fn answer_calling_using(self, text: &str, call: &ToolUse, usage: Value) -> Reply {
+        let mut made = self.call(call);
         let events = match self {
             Self::Chat => {
                 made["index"] = 0.into();

@@ -62,6 +62,27 @@ impl Api {
         }
     }
 
+    /// `cached` is the part of `input` that was read from the cache.
+    pub fn usage_with_cache(self, input: u64, cached: u64, output: u64) -> Value {
+        let mut usage =
+            self.usage(if self == Self::Messages { input - cached } else { input }, output);
+        match self {
+            Self::Chat => usage["prompt_tokens_details"] = json!({"cached_tokens": cached}),
+            Self::Responses => usage["input_tokens_details"] = json!({"cached_tokens": cached}),
+            Self::Messages => usage["cache_read_input_tokens"] = cached.into(),
+        }
+        usage
+    }
+
+    /// Whether a stream has its proper ending.
+    pub fn has_ended(self, stream: &str) -> bool {
+        stream.contains(match self {
+            Self::Chat => "data: [DONE]",
+            Self::Responses => r#""type":"response.completed""#,
+            Self::Messages => r#""type":"message_stop""#,
+        })
+    }
+
     /// A proper answer, streamed or not.
     pub fn answer(self, text: &str, streamed: bool) -> Reply {
         self.answer_using(text, streamed, &self.usage(Self::INPUT_TOKENS, Self::OUTPUT_TOKENS))

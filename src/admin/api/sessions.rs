@@ -1,7 +1,6 @@
 //! `/admin/api/sessions` and below.
 
 use std::fmt::Display;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::{Body, to_bytes};
@@ -12,8 +11,8 @@ use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use super::{Admin, ApiError};
-use crate::ledger::{Page, Record, SessionSummary, Store, labels};
+use crate::admin::{Admin, ApiError, MAX_BODY_WAIT, Turn};
+use crate::ledger::{Filter, Page, Record, Search, SessionSummary, Store, labels};
 use crate::reports;
 use crate::units::Cap;
 
@@ -21,7 +20,6 @@ const DEFAULT_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1000;
 
 const MAX_BODY_LEN: usize = 1024;
-const MAX_BODY_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,12 +31,12 @@ pub(super) struct Params {
 }
 
 /// `Path` alone would refuse in plain text.
-pub(super) struct SessionId(String);
+pub struct SessionId(pub String);
 
 pub(super) async fn list(
     State(admin): State<Admin>,
     params: Params,
-    store: Store,
+    turn: Turn,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -46,7 +44,11 @@ pub(super) async fn list(
         next_offset: Option<u32>,
     }
 
-    let mut sessions = store.sessions(params.owner.as_deref(), params.page_and_one()).await?;
+    let search = Search {
+        filter: Filter { owner: params.owner.clone(), ..Filter::default() },
+        ..Search::default()
+    };
+    let mut sessions = turn.store.sessions(&search, params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
     let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap())).collect();
     Ok(Json(Listing { sessions, next_offset }).into_response())
@@ -56,16 +58,16 @@ pub(super) async fn one(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
-    store: Store,
+    turn: Turn,
 ) -> Result<Json<SessionSummary>, ApiError> {
-    find(&admin, &store, &id, &params).await.map(Json)
+    find(&admin, &turn.store, &id, &params).await.map(Json)
 }
 
 pub(super) async fn requests(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
-    store: Store,
+    turn: Turn,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -73,8 +75,8 @@ pub(super) async fn requests(
         next_offset: Option<u32>,
     }
 
-    let session = find(&admin, &store, &id, &params).await?;
-    let mut requests = store.requests(&session, params.page_and_one()).await?;
+    let session = find(&admin, &turn.store, &id, &params).await?;
+    let mut requests = turn.store.requests(&session, params.page_and_one(), false).await?;
     let next_offset = params.cut_to_page(&mut requests);
     Ok(Json(Listing { requests, next_offset }).into_response())
 }
@@ -84,7 +86,7 @@ pub(super) async fn set_budget(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
     params: Params,
-    store: Store,
+    turn: Turn,
     body: Body,
 ) -> Result<Json<SessionSummary>, ApiError> {
     #[derive(Deserialize)]
@@ -107,22 +109,14 @@ pub(super) async fn set_budget(
     let budget: Budget = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
     let mut session = match &params.owner {
         Some(owner) => {
-            reports::check_owner(&store, owner).await?;
+            reports::check_owner(&turn.store, owner).await?;
             let id = labels::session_id(&id).map_err(ApiError::invalid_query)?;
-            store.session(&id, owner).await?
+            turn.store.session(&id, owner).await?
         }
-        None => find(&admin, &store, &id, &params).await?,
+        None => find(&admin, &turn.store, &id, &params).await?,
     };
     let budget_usd = budget.usd.map(|cap| cap.0);
-    admin.budgets.set_cap(&session.id, &session.owner, budget_usd).await;
-    // So that a read on another node shows it. Failing this, it is shipped later.
-    let _ = admin.ledger.read().await;
-    tracing::info!(
-        session = session.id,
-        owner = session.owner,
-        usd = budget_usd.map(display),
-        "cap set"
-    );
+    admin.set_cap(&session, budget_usd).await;
     session.budget_usd = budget_usd.or(admin.budgets.default_cap());
     Ok(Json(session))
 }

@@ -1,0 +1,24 @@
+//! `/admin/api/`
+
+mod sessions;
+mod spend;
+
+use axum::Router;
+use axum::routing::{get, put};
+use http::header::CONTENT_TYPE;
+pub(super) use sessions::SessionId;
+
+use super::Admin;
+
+const DESCRIPTION: &str = include_str!("../../web/openapi.json");
+
+pub(super) fn routes() -> Router<Admin> {
+    Router::new()
+        .route("/admin/api/sessions", get(sessions::list))
+        .route("/admin/api/sessions/{id}", get(sessions::one))
+        .route("/admin/api/sessions/{id}/requests", get(sessions::requests))
+        .route("/admin/api/sessions/{id}/budget", put(sessions::set_budget))
+        .route("/admin/api/spend", get(spend::report))
+        .route("/admin/api/keys", get(spend::keys))
+        .route("/admin/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], DESCRIPTION)))
+}

@@ -1,0 +1,65 @@
+//! What a figure leaves out or only guesses, and what to do about it.
+
+use super::words::{brief, counted};
+use crate::ledger::Totals;
+use crate::money::Usd;
+use crate::telemetry::Readings;
+
+pub struct Caveat {
+    pub figure: String,
+    pub advice: &'static str,
+}
+
+pub fn of(totals: &Totals) -> Vec<Caveat> {
+    let caveats = [
+        (
+            totals.unpriced_requests > 0,
+            counted(totals.unpriced_requests, "unpriced call"),
+            "Not in the cost, since the model has no known price. To price later calls, add it under [prices] in the configuration.",
+        ),
+        (
+            totals.estimated_requests > 0,
+            counted(totals.estimated_requests, "estimated call"),
+            "In the cost, as a guess: most often the call ended before the upstream told its usage. Your provider's bill has the exact amount.",
+        ),
+        (
+            totals.possibly_billed() != Some(Usd::ZERO),
+            totals.possibly_billed().map_or("An unknown amount".to_owned(), Usd::brief)
+                + " possibly billed",
+            "Not in the cost, but counted against budgets: attempts that failed after they may have run. Compare with your provider's bill.",
+        ),
+    ];
+    caveats
+        .into_iter()
+        .filter(|(applies, ..)| *applies)
+        .map(|(_, figure, advice)| Caveat { figure, advice })
+        .collect()
+}
+
+/// The same in a few words each, to stand below an amount.
+pub fn marks(totals: &Totals) -> Vec<String> {
+    let counts = [(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    let doubtful = Some(totals.possibly_billed()).filter(|it| *it != Some(Usd::ZERO));
+    (counts.map(|(count, mark)| format!("{} {mark}", super::words::number(count))))
+        .chain(doubtful.map(|amount| format!("{} possibly billed", brief(amount))))
+        .collect()
+}
+
+pub fn of_stores(Readings { store, fleet, .. }: &Readings) -> Vec<String> {
+    let missing = [
+        (
+            if store.writable { 0 } else { store.waiting_records as u64 },
+            "waiting in memory, since the data folder cannot be written",
+        ),
+        (store.dropped_records, "lost while the data folder could not be written"),
+        (
+            fleet.as_ref().map_or(0, |it| it.refused_records),
+            "that Postgres refuses; the log says why",
+        ),
+    ];
+    let missing = missing.into_iter().filter(|(count, _)| *count > 0);
+    missing
+        .map(|(count, why)| format!("These figures lack {} {why}.", counted(count, "record")))
+        .collect()
+}

@@ -1,0 +1,35 @@
+//! What a browser sends. axum's own extractors would refuse in plain text, and wait for ever.
+
+use axum::extract::{Form, FromRequest, FromRequestParts, Query, Request};
+use http::request::Parts;
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use crate::admin::{ApiError, MAX_BODY_WAIT};
+
+/// A URL's query.
+pub struct Asked<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Asked<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let query = Query::try_from_uri(&request.uri);
+        query.map(|Query(asked)| Self(asked)).map_err(|it| ApiError::invalid_query(it.body_text()))
+    }
+}
+
+/// A form.
+pub struct Posted<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Posted<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        match timeout(MAX_BODY_WAIT, Form::from_request(request, state)).await {
+            Ok(Ok(Form(posted))) => Ok(Self(posted)),
+            Ok(Err(rejection)) => Err(ApiError::invalid_query(rejection.body_text())),
+            Err(_) => Err(ApiError::invalid_query("the form took too long to arrive.")),
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! `/admin/keys`
+
+use askama::Template;
+use axum::response::Response;
+use serde::Deserialize;
+
+use super::chart::Share;
+use super::{Asked, Frame, csv_table, download, link, render, words};
+use crate::admin::{ApiError, Turn};
+use crate::ledger::{KeyStatus, KeySummary, Period, labels};
+use crate::reports::csv;
+
+#[derive(Deserialize)]
+pub(super) struct Question {
+    csv: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "keys.html")]
+struct Keys {
+    frame: Frame,
+    keys: Vec<KeySummary>,
+}
+
+pub(super) async fn show(
+    Asked(question): Asked<Question>,
+    frame: Frame,
+    turn: Turn,
+) -> Result<Response, ApiError> {
+    let mut keys = turn.store.keys().await?;
+    if question.csv.is_some() {
+        return Ok(download("keys", as_csv(&keys)));
+    }
+    keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
+    Ok(render(&Keys { frame, keys }))
+}
+
+/// Its tone, and its name.
+fn state(it: &KeySummary) -> (&'static str, &'static str) {
+    let (spend, budget) = nanos(it);
+    match (it.status, budget) {
+        (KeyStatus::Revoked, _) => ("idle", "Revoked"),
+        (KeyStatus::Expired, _) => ("idle", "Expired"),
+        (KeyStatus::Active, Some(budget)) if spend >= budget => ("bad", "Out of budget"),
+        (KeyStatus::Active, Some(budget)) if spend >= budget / 5 * 4 => ("warn", "Near its budget"),
+        (KeyStatus::Active, _) => ("good", "Active"),
+    }
+}
+
+/// How much of its budget is used, to draw and to say.
+fn used(it: &KeySummary) -> Option<(Share, String)> {
+    let (spend, budget) = nanos(it);
+    Some((
+        Share::of(spend, budget?),
+        it.spend_usd
+            .and(budget)
+            .map_or("unknown".to_owned(), |budget| words::percent(spend, budget)),
+    ))
+}
+
+fn nanos(it: &KeySummary) -> (u64, Option<u64>) {
+    (
+        it.spend_usd.unwrap_or_default().nanos().unsigned_abs(),
+        it.key.budget_usd.map(|budget| budget.nanos().unsigned_abs()),
+    )
+}
+
+fn as_csv(keys: &[KeySummary]) -> String {
+    let row = |KeySummary { key, status, spend_usd, unpriced_requests }: &KeySummary| {
+        vec![
+            key.name.clone(),
+            <&str>::from(status).to_owned(),
+            <&str>::from(key.period).to_owned(),
+            csv::amount(*spend_usd),
+            unpriced_requests.to_string(),
+            csv::amount(key.budget_usd),
+            key.rpm.map(|rpm| rpm.to_string()).unwrap_or_default(),
+            key.models.join(","),
+            labels::list(&key.tags),
+            key.expires_at.map(|at| at.to_string()).unwrap_or_default(),
+        ]
+    };
+    let header = [
+        "key",
+        "status",
+        "period",
+        "spend_usd",
+        "unpriced_requests",
+        "budget_usd",
+        "rpm",
+        "models",
+        "tags",
+        "expires_at",
+    ];
+    csv_table(&header, keys.iter().map(row))
+}

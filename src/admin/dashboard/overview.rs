@@ -1,0 +1,197 @@
+//! `/admin/`
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use http::HeaderMap;
+use http::header::HOST;
+use serde::Deserialize;
+
+use super::caveats::{self, Caveat};
+use super::chart::{Bars, Share};
+use super::sessions::Listed;
+use super::timeframe::{Column, Range, Timeframe};
+use super::{Asked, Frame, csv_table, download, link, render, sign_in, upstreams, words};
+use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::{Filter, Page, Search, Totals};
+use crate::money::Usd;
+use crate::reports::{self, csv};
+
+/// So many models get a pattern of their own in the chart, and the rest share one.
+const CHARTED: usize = 5;
+const MAX_LISTED: usize = 12;
+const RECENT_SESSIONS: u32 = 8;
+
+#[derive(Deserialize)]
+pub(super) struct Question {
+    range: Option<Range>,
+    csv: Option<Table>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Table {
+    Chart,
+    Models,
+    Upstreams,
+}
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview {
+    frame: Frame,
+    today: Totals,
+    month: Totals,
+    timeframe: Timeframe,
+    total: Totals,
+    rescued: u64,
+    lost: u64,
+    chart: Bars,
+    models: Vec<Model>,
+    caveats: Vec<Caveat>,
+    upstreams: upstreams::Health,
+    sessions: Vec<Listed>,
+}
+
+struct Model {
+    name: String,
+    /// `None` for the row that sums the least costly.
+    sessions: Option<String>,
+    totals: Totals,
+}
+
+#[derive(Template)]
+#[template(path = "welcome.html")]
+struct Welcome {
+    frame: Frame,
+    origin: String,
+}
+
+pub(super) async fn show(
+    State(admin): State<Admin>,
+    Asked(question): Asked<Question>,
+    headers: HeaderMap,
+    frame: Frame,
+    turn: Turn,
+) -> Result<Response, ApiError> {
+    let (store, now) = (&turn.store, &frame.now);
+    let Some(first_quarter) = store.first_quarter().await? else {
+        let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("HOST");
+        let scheme = if sign_in::is_secure(&admin, &headers) { "https" } else { "http" };
+        return Ok(render(&Welcome { frame, origin: format!("{scheme}://{host}") }));
+    };
+    let timeframe = Timeframe::read(store, question.range, first_quarter, now).await?;
+    let mut models = by_model(&timeframe.columns);
+    let upstreams = upstreams::Health::read(store, &(admin.breakers)(), now).await?;
+    match question.csv {
+        Some(Table::Chart) => {
+            return Ok(download("spend-over-time", chart_csv(&timeframe.columns)));
+        }
+        Some(Table::Models) => return Ok(download("models", models_csv(&models))),
+        Some(Table::Upstreams) => return Ok(download("upstreams", upstreams.csv())),
+        None => {}
+    }
+
+    let total = sum(&models);
+    if models.len() > MAX_LISTED {
+        let rest = models.split_off(MAX_LISTED - 1);
+        models.push(Model {
+            name: words::counted(rest.len() as u64, "other model"),
+            sessions: None,
+            totals: sum(&rest),
+        });
+    }
+    let [today, month] = reports::today_and_month(store, &Filter::default(), now).await?;
+    let (rescued, lost) = store.rescued_and_lost(timeframe.since).await?;
+    let sessions =
+        store.sessions(&Search::default(), Page { limit: RECENT_SESSIONS, offset: 0 }).await?;
+    let sessions = Listed::all(sessions, &admin, store, now).await?;
+    let (chart, caveats) = (chart(&timeframe.columns, &models), caveats::of(&total));
+    Ok(render(&Overview {
+        frame,
+        today,
+        month,
+        timeframe,
+        total,
+        rescued,
+        lost,
+        chart,
+        models,
+        caveats,
+        upstreams,
+        sessions,
+    }))
+}
+
+impl Overview {
+    fn csv_link(&self, table: &str) -> String {
+        link("/admin/", [("range", self.timeframe.range.map_or("", Range::code)), ("csv", table)])
+    }
+
+    fn share(&self, model: &Model) -> Share {
+        Share::of(cost(&model.totals).nanos(), cost(&self.total).nanos())
+    }
+}
+
+/// The dearest first.
+fn by_model(columns: &[Column]) -> Vec<Model> {
+    let mut sums = BTreeMap::<&str, Totals>::new();
+    for (name, totals) in columns.iter().flat_map(|column| &column.by_model) {
+        *sums.entry(name).or_default() += *totals;
+    }
+    let model = |(name, totals): (&str, Totals)| Model {
+        name: name.to_owned(),
+        sessions: Some(link("/admin/sessions", [("model", name)])),
+        totals,
+    };
+    let mut models: Vec<Model> = sums.into_iter().map(model).collect();
+    models.sort_by_key(|model| Reverse(cost(&model.totals)));
+    models
+}
+
+fn chart(columns: &[Column], models: &[Model]) -> Bars {
+    let named: Vec<&str> = models.iter().take(CHARTED).map(|model| &*model.name).collect();
+    let amounts = |column: &Column| {
+        let mut amounts = vec![Usd::ZERO; named.len() + 1];
+        for (name, totals) in &column.by_model {
+            amounts[named.iter().position(|it| it == name).unwrap_or(named.len())] += cost(totals);
+        }
+        (column.label.clone(), amounts)
+    };
+    Bars::new(
+        &columns.iter().map(amounts).collect::<Vec<_>>(),
+        &[&named[..], &["other models"]].concat(),
+    )
+}
+
+fn sum(models: &[Model]) -> Totals {
+    let mut sum = Totals::default();
+    for model in models {
+        sum += model.totals;
+    }
+    sum
+}
+
+/// What can be drawn of it.
+fn cost(totals: &Totals) -> Usd {
+    totals.cost().unwrap_or_default()
+}
+
+fn chart_csv(columns: &[Column]) -> String {
+    let rows = columns.iter().flat_map(|column| {
+        column.by_model.iter().map(|(model, totals)| {
+            [column.start.clone(), model.clone()].into_iter().chain(csv::cells(totals)).collect()
+        })
+    });
+    csv_table(&[&["start", "model"][..], &csv::COLUMNS].concat(), rows)
+}
+
+fn models_csv(models: &[Model]) -> String {
+    let rows = models
+        .iter()
+        .map(|model| [model.name.clone()].into_iter().chain(csv::cells(&model.totals)).collect());
+    csv_table(&[&["model"][..], &csv::COLUMNS].concat(), rows)
+}

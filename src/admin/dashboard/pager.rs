@@ -1,0 +1,30 @@
+//! Long tables, a page at a time.
+
+use crate::ledger::Page;
+
+/// The links to the pages before and after.
+pub struct Pager {
+    pub number: u32,
+    pub previous: Option<String>,
+    pub next: Option<String>,
+}
+
+impl Pager {
+    const LEN: u32 = 50;
+
+    /// One row beyond the page tells whether another follows.
+    pub fn rows_to_read(number: u32) -> Page {
+        Page { limit: Self::LEN + 1, offset: number.saturating_sub(1).saturating_mul(Self::LEN) }
+    }
+
+    pub fn cut<T>(number: u32, rows: &mut Vec<T>, link_to: impl Fn(&str) -> String) -> Self {
+        let next = number.max(1).checked_add(1).filter(|_| rows.len() > Self::LEN as usize);
+        rows.truncate(Self::LEN as usize);
+        let link_to = |number: u32| link_to(&number.to_string());
+        Self {
+            number: number.max(1),
+            previous: (number > 1).then(|| link_to(number - 1)),
+            next: next.map(link_to),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! `/admin/sessions/{id}`
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect, Response};
+use http::StatusCode;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+
+use super::caveats::{self, Caveat};
+use super::chart::Climb;
+use super::sessions::Listed;
+use super::{Asked, Frame, Pager, Posted, link, render, story, words};
+use crate::admin::api::SessionId;
+use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::{Record, SessionSummary, Store, Totals};
+use crate::reports;
+use crate::units::Cap;
+
+/// Beyond so many calls, the chart goes by the quarter hour, and notes are counted among the last.
+const MAX_CALLS: u32 = 2000;
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Question {
+    /// In place of the path's, for an id that a path cannot hold.
+    id: Option<String>,
+    owner: Option<String>,
+    page: u32,
+    saved: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct CapForm {
+    usd: String,
+}
+
+#[derive(Template)]
+#[template(path = "session.html")]
+struct Session {
+    frame: Frame,
+    listed: Listed,
+    caveats: Vec<Caveat>,
+    chart: Option<Climb>,
+    /// By rule, and whether it was only observed: in how many calls.
+    notes: BTreeMap<(String, bool), u64>,
+    calls: Vec<Record>,
+    pager: Pager,
+    was_saved: bool,
+    /// What was typed for a cap, and what is wrong with it.
+    problem: Option<(String, String)>,
+}
+
+pub fn link_to(SessionSummary { id, owner, .. }: &SessionSummary, more: (&str, &str)) -> String {
+    // A browser would take these for steps in the path.
+    let (in_path, in_query) =
+        if matches!(&**id, "" | "." | "..") { ("-", &**id) } else { (&**id, "") };
+    let path = format!("/admin/sessions/{}", utf8_percent_encode(in_path, IN_PATH));
+    link(&path, [("id", in_query), ("owner", owner), more])
+}
+
+pub(super) async fn show(
+    State(admin): State<Admin>,
+    SessionId(id): SessionId,
+    Asked(question): Asked<Question>,
+    frame: Frame,
+    turn: Turn,
+) -> Result<Response, ApiError> {
+    let session = question.find(&id, &turn.store).await?;
+    Ok(render(&Session::read(session, &question, frame, &admin, &turn.store).await?))
+}
+
+pub(super) async fn set_cap(
+    State(admin): State<Admin>,
+    SessionId(id): SessionId,
+    Asked(question): Asked<Question>,
+    frame: Frame,
+    Posted(form): Posted<CapForm>,
+) -> Result<Response, ApiError> {
+    let store = admin.ledger.read().await?;
+    let session = question.find(&id, &store).await?;
+    match form.usd.parse() {
+        Ok(Cap(usd)) => {
+            admin.set_cap(&session, Some(usd)).await;
+            Ok(Redirect::to(&link_to(&session, ("saved", "cap"))).into_response())
+        }
+        Err(problem) => {
+            let page = Session::read(session, &question, frame, &admin, &store).await?;
+            Ok((
+                StatusCode::BAD_REQUEST,
+                render(&Session { problem: Some((form.usd, problem)), ..page }),
+            )
+                .into_response())
+        }
+    }
+}
+
+impl Question {
+    async fn find(&self, id: &str, store: &Store) -> Result<SessionSummary, ApiError> {
+        Ok(reports::find_session(store, self.id.as_deref().unwrap_or(id), self.owner.as_deref())
+            .await?)
+    }
+}
+
+impl Session {
+    async fn read(
+        session: SessionSummary,
+        question: &Question,
+        frame: Frame,
+        admin: &Admin,
+        store: &Store,
+    ) -> sqlx::Result<Self> {
+        let listed = Listed::all(vec![session], admin, store, &frame.now)
+            .await?
+            .pop()
+            .ok_or(sqlx::Error::RowNotFound)?;
+        let session = &listed.session;
+        let mut calls = store.requests(session, Pager::rows_to_read(question.page), true).await?;
+        let pager = Pager::cut(question.page, &mut calls, |page| {
+            link_to(session, ("page", page)) + "#calls"
+        });
+        if pager.previous.is_none() {
+            calls.splice(..0, store.running_requests(session).await?);
+        }
+        let mut notes = BTreeMap::new();
+        for noted in store.noted(session, MAX_CALLS).await? {
+            let rules = noted
+                .injected
+                .into_iter()
+                .map(|rule| (rule, false))
+                .chain(noted.observed.into_iter().map(|rule| (rule, true)));
+            rules.for_each(|rule| *notes.entry(rule).or_default() += noted.calls);
+        }
+        let increments = store.increments(session, MAX_CALLS).await?;
+        let start = session.first_at.filter(|_| session.totals.cost().is_some());
+        let chart =
+            start.and_then(|start| Climb::new(start, &increments, session.budget_usd, &frame.now));
+        let (caveats, was_saved) = (caveats::of(&session.totals), question.saved.is_some());
+        Ok(Self { frame, listed, caveats, chart, notes, calls, pager, was_saved, problem: None })
+    }
+
+    fn csv_link(&self) -> String {
+        let SessionSummary { id, owner, .. } = &self.listed.session;
+        link(
+            "/admin/api/spend",
+            [("session", &**id), ("owner", owner), ("requests", "true"), ("format", "csv")],
+        )
+    }
+
+    fn totals_of(call: &Record) -> Totals {
+        call.into()
+    }
+
+    fn started(&self, call: &Record) -> String {
+        words::moment(call.started_at, &self.frame.now)
+    }
+}

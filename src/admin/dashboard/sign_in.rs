@@ -1,0 +1,81 @@
+//! `/admin/sign-in` and `/admin/sign-out`
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::{IntoResponse, Redirect, Response};
+use http::header::SET_COOKIE;
+use http::{HeaderMap, StatusCode};
+use serde::Deserialize;
+
+use super::{Asked, Posted, render};
+use crate::access::{Tokens, refuse_other_sites};
+use crate::admin::{Admin, ApiError};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Form {
+    token: String,
+    next: String,
+}
+
+#[derive(Template)]
+#[template(path = "sign-in.html")]
+struct SignIn<'a> {
+    next: &'a str,
+    was_wrong: bool,
+}
+
+pub(super) async fn show(State(admin): State<Admin>, Asked(form): Asked<Form>) -> Response {
+    if admin.access.tokens.are_set() {
+        render(&SignIn { next: form.next(), was_wrong: false })
+    } else {
+        Redirect::to(form.next()).into_response()
+    }
+}
+
+pub(super) async fn submit(
+    State(admin): State<Admin>,
+    headers: HeaderMap,
+    Posted(form): Posted<Form>,
+) -> Result<Response, ApiError> {
+    refuse_other_sites(&headers)?;
+    let Some(cookie) = admin.access.tokens.sign_in(&form.token) else {
+        return Ok((
+            StatusCode::UNAUTHORIZED,
+            render(&SignIn { next: form.next(), was_wrong: true }),
+        )
+            .into_response());
+    };
+    let cookie = cookie + if is_secure(&admin, &headers) { "; Secure" } else { "" };
+    Ok(([(SET_COOKIE, cookie)], Redirect::to(form.next())).into_response())
+}
+
+pub(super) async fn leave(headers: HeaderMap) -> Result<Response, ApiError> {
+    refuse_other_sites(&headers)?;
+    Ok(([(SET_COOKIE, Tokens::sign_out())], Redirect::to("/admin/sign-in")).into_response())
+}
+
+/// Whether the browser speaks HTTPS, to the gateway or to a proxy before it.
+pub(super) fn is_secure(admin: &Admin, headers: &HeaderMap) -> bool {
+    admin.has_tls || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
+}
+
+impl Form {
+    /// Never another site, nor a route that goes upstream.
+    fn next(&self) -> &str {
+        let path = self
+            .next
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase()
+            .replace("%2e", ".");
+        let is_ours =
+            path.starts_with("/admin/") && !path.split(['/', '\\']).any(|step| step == "..");
+        if is_ours && self.next.bytes().all(|byte| byte.is_ascii_graphic()) {
+            &self.next
+        } else {
+            "/admin/"
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Each upstream's health, as the latest calls show it.
+
+use jiff::ZonedDateTime;
+
+use super::{csv_table, story, words};
+use crate::ledger::Store;
+
+const CALLS: u32 = 300;
+
+pub struct Health {
+    /// How many calls it goes by.
+    pub calls: u64,
+    pub rows: Vec<Upstream>,
+}
+
+#[derive(Default)]
+pub struct Upstream {
+    pub name: String,
+    is_open: bool,
+    pub attempts: u64,
+    /// Without those for which the request was to blame.
+    pub failures: u64,
+    first_tokens_ms: Vec<u32>,
+    pub last_failure: Option<String>,
+}
+
+impl Health {
+    pub async fn read(
+        store: &Store,
+        breakers: &[(String, bool)],
+        now: &ZonedDateTime,
+    ) -> sqlx::Result<Self> {
+        let upstream = |(name, is_open): &(String, bool)| Upstream {
+            name: name.clone(),
+            is_open: *is_open,
+            ..Upstream::default()
+        };
+        let (mut rows, records): (Vec<_>, _) =
+            (breakers.iter().map(upstream).collect(), store.latest_requests(CALLS).await?);
+        for record in &records {
+            for (from_last, attempt) in record.attempts.iter().rev().enumerate() {
+                let Some(row) = rows.iter_mut().find(|row| row.name == attempt.upstream) else {
+                    continue;
+                };
+                row.attempts += 1;
+                if let Some(failure) = attempt.failure.as_ref().filter(|it| it.class != "final") {
+                    row.failures += 1;
+                    let told = || {
+                        format!(
+                            "{}, {}",
+                            story::failure(attempt, failure),
+                            words::ago(record.started_at, now)
+                        )
+                    };
+                    row.last_failure.get_or_insert_with(told);
+                }
+                let first_token = record.first_token_ms.filter(|_| from_last == 0);
+                row.first_tokens_ms
+                    .extend(first_token.map(|ms| ms.saturating_sub(attempt.start_ms)));
+            }
+        }
+        for row in &mut rows {
+            row.first_tokens_ms.sort_unstable();
+        }
+        Ok(Self { calls: records.len() as u64, rows })
+    }
+
+    pub fn csv(&self) -> String {
+        let rows = self.rows.iter().map(|row| {
+            let median = row.median_first_token_ms().map(|ms| ms.to_string()).unwrap_or_default();
+            let last_failure = row.last_failure.clone().unwrap_or_default();
+            vec![
+                row.name.clone(),
+                row.state().1.to_owned(),
+                row.attempts.to_string(),
+                row.failures.to_string(),
+                median,
+                last_failure,
+            ]
+        });
+        csv_table(
+            &["upstream", "state", "attempts", "failures", "median_first_token_ms", "last_failure"],
+            rows,
+        )
+    }
+}
+
+impl Upstream {
+    /// Its tone, and its name.
+    pub fn state(&self) -> (&'static str, &'static str) {
+        match self.attempts {
+            _ if self.is_open => ("bad", "Failing"),
+            0 => ("idle", "Unused"),
+            attempts if self.failures * 20 > attempts => ("warn", "Flaky"),
+            _ => ("good", "Healthy"),
+        }
+    }
+
+    pub fn median_first_token_ms(&self) -> Option<u64> {
+        self.first_tokens_ms.get(self.first_tokens_ms.len() / 2).map(|ms| (*ms).into())
+    }
+}

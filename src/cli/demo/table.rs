@@ -1,0 +1,65 @@
+//! The demo's results.
+
+use jiff::tz::TimeZone;
+
+use super::plays::Play;
+use super::stage::{Ending, Performance};
+use crate::ledger::{Filter, Store};
+use crate::money::Usd;
+use crate::reports::work::count;
+use crate::reports::{brief, plain_table};
+
+pub async fn side_by_side(
+    plays: &[Play],
+    directly: &[Performance],
+    through: &[Performance],
+    store: &Store,
+) -> sqlx::Result<String> {
+    let mut rows = Vec::new();
+    for ((play, directly), through) in plays.iter().zip(directly).zip(through) {
+        let session = store.session(play.session, play.owner.0).await?;
+        let told =
+            format!("{}, {}", ending(through, session.budget_usd), brief(session.totals.cost()));
+        rows.push(vec![play.session.to_owned(), ending(directly, None), told]);
+    }
+    rows.push(vec![String::new(); 3]);
+
+    let both = |name: &str, figure: &dyn Fn(&[Performance]) -> String| {
+        vec![name.to_owned(), figure(directly), figure(through)]
+    };
+    let ended = |side: &[Performance], is_it: fn(&Ending) -> bool| {
+        side.iter().filter(|it| is_it(&it.ending)).count() as u64
+    };
+    let can_finish = plays.iter().filter(|play| !play.is_stuck).count();
+    let total = store.report(&[], &Filter::default(), &TimeZone::UTC).await?.total;
+    let spend =
+        format!("{}, and {} possibly billed", brief(total.cost()), brief(total.possibly_billed()));
+    rows.extend([
+        both("Runs finished", &|side| {
+            format!("{} of {can_finish}", ended(side, |it| *it == Ending::Finished))
+        }),
+        both("Failures absorbed", &|side| {
+            let met: u64 = side.iter().map(|it| it.seen.failures).sum();
+            format!(
+                "{} of {met}",
+                met.saturating_sub(ended(side, |it| matches!(it, Ending::Died(_))))
+            )
+        }),
+        both("Notes added", &|side| side.iter().map(|it| it.seen.notes).sum::<u64>().to_string()),
+        both("Stopped by a budget", &|side| {
+            count(ended(side, |it| *it == Ending::OutOfBudget), "run")
+        }),
+        vec!["Spend at list prices".to_owned(), "unknown".to_owned(), spend],
+    ]);
+    Ok(plain_table(&["", "Directly", "Through steadygate"], rows.into_iter(), |_| false))
+}
+
+fn ending(Performance { answered, ending, .. }: &Performance, cap: Option<Usd>) -> String {
+    let calls = count(*answered, "call");
+    match ending {
+        Ending::Finished => format!("finished in {calls}"),
+        Ending::WentOn => format!("still going after {calls}"),
+        Ending::OutOfBudget => format!("capped at {} after {calls}", brief(cap)),
+        Ending::Died(cause) => format!("died of {cause}, call {}", answered + 1),
+    }
+}

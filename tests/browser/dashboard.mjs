@@ -1,0 +1,137 @@
+// Run by tests/gateway/browser.rs, which starts the gateway and makes its first calls.
+
+import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { after, afterEach, test } from "node:test";
+
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+const { GATEWAY, HOSTILE, SPEND_LINE, SPEND_BY_MODEL } = process.env;
+const PAGES = ["/admin/", "/admin/sessions", "/admin/sessions/night-run", "/admin/keys", "/admin/sign-in"];
+
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
+  args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+});
+const faults = [];
+after(() => browser.close());
+afterEach(() => assert.deepEqual(faults.splice(0), []));
+
+/** Signs in by keyboard alone. Every console error, and every request to another host, is a fault. */
+async function open(path, token, options = {}) {
+  const page = await browser.newPage(options);
+  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("request", (request) => request.url().startsWith(`${GATEWAY}/admin/`) || faults.push(request.url()));
+  await page.goto(GATEWAY + path);
+  await page.locator("input[name=token]:focus").waitFor();
+  await page.keyboard.type(token);
+  await page.keyboard.press("Enter");
+  await page.waitForURL(GATEWAY + path);
+  return page;
+}
+
+async function tabTo(page, target) {
+  await target.waitFor();
+  for (let presses = 0; presses < 50; presses++) {
+    await page.keyboard.press("Tab");
+    if (await target.evaluate((element) => element === document.activeElement)) return;
+  }
+  assert.fail(`Tab never reaches ${target}`);
+}
+
+async function call(session) {
+  const answer = await fetch(`${GATEWAY}/s/${session}/v1/chat/completions`, { method: "POST", body: '{"model": "m"}' });
+  return answer.status;
+}
+
+test("the totals are those of `spend`", async () => {
+  const page = await open("/admin/", "reader");
+  const [, amount, mark] = SPEND_LINE.match(/^spend: (\S+) \((.+)\)/);
+  assert.equal(await page.locator("#today .amount").innerText(), amount);
+  assert.equal(await page.locator("#today small").first().innerText(), mark);
+  assert.equal(await page.locator("#rescued .amount").innerText(), "1");
+
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByLabel("CSV of models").click()]);
+  const rows = (csv) => csv.trim().split("\r\n").toSorted();
+  assert.deepEqual(rows(await readFile(await download.path(), "utf8")), rows(SPEND_BY_MODEL));
+  await page.close();
+});
+
+test("the read token changes nothing, and signing out ends it", async () => {
+  const page = await open("/admin/sessions/night-run", "reader");
+  await page.getByText("Changing it takes the admin token.").waitFor();
+  assert.equal(await page.getByRole("button", { name: "Set the cap" }).count(), 0);
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await page.getByRole("heading", { name: "Sign in" }).waitFor();
+  await page.goto(`${GATEWAY}/admin/keys`);
+  assert.match(page.url(), /sign-in/);
+  await page.close();
+});
+
+test("by keyboard: find a session, read its attempts, raise its cap, and see the next call admitted", async () => {
+  assert.equal(await call("night-run"), 402);
+  const page = await open("/admin/sessions", "admin");
+  await tabTo(page, page.getByLabel("Search"));
+  await page.keyboard.type("NIGHT");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/q=NIGHT/);
+  assert.equal(await page.locator("tbody tr").count(), 1);
+  await tabTo(page, page.getByRole("link", { name: "night-run" }));
+  await page.keyboard.press("Enter");
+
+  await page.getByText("Cap reached").waitFor();
+  const [refused, rescued] = await page.locator(".story").allInnerTexts();
+  assert.equal(refused, "out of budget");
+  assert.match(rescued, /^524 after \d+(\.\d)? s, reset, answered$/);
+
+  await tabTo(page, page.getByLabel("New cap"));
+  await page.keyboard.type("2.50");
+  await page.keyboard.press("Enter");
+  await page.getByText("of $2.50 is spent").waitFor();
+  await page.getByLabel("New cap").fill("half typed");
+  assert.equal(await call("night-run"), 200);
+  await page.getByText("Answered", { exact: true }).waitFor();
+  assert.equal(await page.getByLabel("New cap").inputValue(), "half typed");
+  await page.close();
+});
+
+test("the list shows a new session by itself, and pages and sorts by its links", async () => {
+  const page = await open("/admin/sessions", "reader");
+  await call("newcomer");
+  await page.getByRole("row", { name: /newcomer Live/ }).waitFor();
+  await page.getByRole("link", { name: "Next" }).click();
+  await page.getByText("Page 2").waitFor();
+  await page.getByRole("link", { name: "Cost" }).click();
+  await page.waitForURL(/sort=cost/);
+  assert.match(await page.locator("tbody tr").first().innerText(), /^night-run/);
+  await page.close();
+});
+
+test("a client's text stays text", async () => {
+  const page = await open(`/admin/sessions?${new URLSearchParams({ q: HOSTILE })}`, "admin");
+  await page.getByRole("link", { name: HOSTILE }).click();
+  await page.getByRole("heading", { name: HOSTILE }).waitFor();
+  for (const url of [page.url(), `${GATEWAY}/admin/`, `${GATEWAY}/admin/sessions?page=2`]) {
+    await page.goto(url);
+    assert.ok((await page.locator("main").innerText()).includes(HOSTILE));
+    assert.equal(await page.locator("main img").count(), 0);
+  }
+  await page.close();
+});
+
+test("every page fits a phone, and passes axe in light and dark", async () => {
+  for (const [colorScheme, width] of [["light", 1280], ["dark", 1280], ["light", 360]]) {
+    const page = await open("/admin/", "admin", { colorScheme, viewport: { width, height: 800 } });
+    for (const path of PAGES) {
+      await page.goto(GATEWAY + path);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
+      assert.ok(await page.evaluate(() => [...document.images].every((image) => image.naturalWidth > 0)), path);
+      const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
+      assert.deepEqual(violations.map(({ id, nodes }) => `${path} ${colorScheme}: ${id} ${nodes[0].html}`), []);
+    }
+    await page.close();
+  }
+});
