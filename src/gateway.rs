@@ -46,7 +46,7 @@ use crate::agents::{self, Dialogue};
 use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
-use crate::rules::{Mode, Notes, Rules};
+use crate::rules::{Mode, Notes, Rules, Shortcuts};
 use crate::telemetry::Telemetry;
 use crate::upstream::{Call, Upstreams};
 use crate::wire::{self, Endpoint, ErrorReply, Payload, Voice};
@@ -56,6 +56,7 @@ use crate::wire::{self, Endpoint, ErrorReply, Payload, Voice};
 pub struct Gateway {
     access: Access,
     rules: Rules,
+    shortcuts: Shortcuts,
     pricing: Pricing,
     upstreams: Upstreams,
     tls: Option<Arc<ServerConfig>>,
@@ -89,7 +90,7 @@ impl Gateway {
  gateway.run.iter().for_each(|run| run.turned_away(&refusal));
             respond::error(dialect, &refusal)
         });
-        respond::set(&mut response, "request-id", &id);
+        respond::set(&mut response, respond::REQUEST_ID, &id);
         response
     }
 
@@ -117,7 +118,7 @@ impl Gateway {
                     Claim::fingerprint(&caller, &request.history.turns, &dialogue.human)
                 });
             let mode = if endpoint.takes_notes { options.rules } else { Mode::Off };
-            let (verdicts, evidence) = self.rules.read(&dialogue, mode);
+            let (verdicts, evidence) = self.rules.read(&dialogue, mode, Some(&self.shortcuts));
             (claim, Notes::of(&verdicts, &dialogue), evidence)
         };
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;

@@ -7,6 +7,7 @@
 mod activity;
 mod caps;
 mod claims;
+mod commit;
 mod evidence;
 mod export;
 mod filter;
@@ -39,6 +40,7 @@ use std::time::Duration;
 pub use activity::Increment;
 use arc_swap::ArcSwap;
 pub use caps::{CapChange, StoredCap};
+use commit::Committer;
 pub use evidence::Sighting;
 pub use filter::Filter;
 pub use fleet::{DatabaseUrl, Fleet, FleetHealth};
@@ -58,6 +60,8 @@ pub use store::{Place, Store, StoreError};
 pub use totals::Totals;
 use writer::Writer;
 
+use crate::money::Usd;
+
 /// A gateway's hold on its store. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Ledger {
@@ -72,11 +76,14 @@ impl Ledger {
     pub async fn open(place: Place<'_>, address: SocketAddr) -> Result<Self, StoreError> {
         let (local, presence) = Local::join(place.data_dir, address).await?;
         let salt = Arc::new(ArcSwap::from_pointee(local.salt().await?));
+        let committer = Committer::open(&local, &presence.id).map_err(|cause| {
+            local::open_error(place.data_dir, std::io::Error::other(cause).into())
+        })?;
         let fleet = match place.database {
             Some(url) => Some(Fleet::join(url, local.clone(), Arc::clone(&salt)).await?),
             None => None,
         };
-        Ok(Self { writer: Writer::start(local.clone(), presence), local, salt, fleet })
+        Ok(Self { writer: Writer::start(committer, presence), local, salt, fleet })
     }
 
     /// The store, once it has every answer whose ending this process has sent.
@@ -112,7 +119,7 @@ impl Ledger {
 
     /// Queues `record` and goes on.
     pub fn submit(&self, record: Record) {
-        self.writer.submit(Change::Record(record));
+        self.writer.submit(Change::Record { record, tells_spend: false });
     }
 
     /// Like [`Self::submit`]. It is durable by the time that any later record is.
@@ -120,14 +127,15 @@ impl Ledger {
         self.writer.submit(Change::Evidence(sighting));
     }
 
-    /// Queues `record` and waits, a second at most, until it is durable. True if it is.
-    pub async fn settle(&self, record: Record) -> bool {
-        self.writer.wait_for(Some(Change::Record(record))).await
+    /// Queues `record` and waits, a second at most, until it is durable. With `tells_spend`, it
+    /// gives what the session has then cost, if that is known.
+    pub async fn settle(&self, record: Record, tells_spend: bool) -> Option<Usd> {
+        self.writer.wait_for(Some(Change::Record { record, tells_spend })).await
     }
 
     /// Like [`Self::settle`], for a cap.
-    pub async fn change_cap(&self, change: CapChange) -> bool {
-        self.writer.wait_for(Some(Change::Cap(change))).await
+    pub async fn change_cap(&self, change: CapChange) {
+        self.writer.wait_for(Some(Change::Cap(change))).await;
     }
 
     pub fn health(&self) -> Health {

@@ -3,7 +3,7 @@
 //! The invariant: a note depends only on its own message and those before it. Clients resend their
 //! history without our edits, so each later request must get the same note in the same place, or
 //! the note vanishes, the prompt cache is lost and signed thinking is rejected. Rules therefore
-//! keep no state, and read no clock.
+//! keep no state that could change a note, and read no clock.
 
 mod cleanup;
 mod confirmation;
@@ -12,11 +12,13 @@ mod phrases;
 mod results;
 mod sentences;
 mod settings;
+mod shortcuts;
 mod turns;
 mod wording;
 
 pub use notes::{Notes, Place, Verdict};
 pub use settings::{Mode, Rules};
+pub use shortcuts::Shortcuts;
 
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
@@ -24,10 +26,16 @@ use crate::evidence::Evidence;
 impl Rules {
     /// What each rule makes of a conversation, and its evidence, since each needs some of the other.
     /// `ceiling` is the client's wish, which can lower a rule's mode and never raise it.
-    pub fn read(&self, dialogue: &Dialogue<'_, '_>, ceiling: Mode) -> (Vec<Verdict<'_>>, Evidence) {
+    /// With `shortcuts` the verdicts may lack their reasons.
+    pub fn read(
+        &self,
+        dialogue: &Dialogue<'_, '_>,
+        ceiling: Mode,
+        shortcuts: Option<&Shortcuts>,
+    ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);
         let mut verdicts = Vec::new();
-        let is_cleanup = self.read_turns(&dialogue.human, ceiling, &mut verdicts);
+        let is_cleanup = self.read_turns(&dialogue.human, ceiling, shortcuts, &mut verdicts);
         evidence.mark_cleanups(&is_cleanup);
         verdicts.extend(self.rejected_outcomes(&dialogue.actions));
         verdicts.extend(self.step_checks(&evidence));

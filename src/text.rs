@@ -1,4 +1,6 @@
-//! Cuts text to a length in bytes, never within a character.
+//! Text, cut to length or read from bytes.
+
+use std::borrow::Cow;
 
 pub fn start_of(text: &str, max_len: usize) -> &str {
     &text[..text.floor_char_boundary(max_len)]
@@ -6,6 +8,11 @@ pub fn start_of(text: &str, max_len: usize) -> &str {
 
 pub fn end_of(text: &str, max_len: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max_len))..]
+}
+
+/// `String::from_utf8_lossy`, which is slow to find that nothing is wrong.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
 }
 
 #[cfg(test)]

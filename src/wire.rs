@@ -14,6 +14,7 @@ mod request;
 mod responses;
 mod splice;
 mod sse;
+mod stencil;
 mod stream;
 mod turn;
 mod usage;

@@ -44,7 +44,7 @@ impl Load {
             Self::Small => "1 KB, not streamed, 16 connections",
             Self::Strangers => "as small, but each call is a new session",
             Self::Agent => {
-                "200 KB with 45 tool results and a note, 200 events back, 16 connections"
+                "200 KB with 45 tool results and a note, 200 events back in one burst, 16 connections"
             }
             Self::Paced => "50 streams at once, 100 events each, one every 10 ms",
         }
@@ -65,13 +65,14 @@ impl Load {
 
     pub fn upstream(self) -> ScriptedUpstream {
         let api = Api::Chat;
-        let event = |reply: Reply, _| {
-            reply.send(api.delta(WORD)).pause(millis(if self == Self::Paced { 10 } else { 0 }))
+        let event = |reply: Reply, _| match self {
+            Self::Paced => reply.send(api.delta(WORD)).pause(millis(10)),
+            _ => reply.queue(api.delta(WORD)),
         };
         let reply = match self {
             Self::Small | Self::Strangers => api.answer(&WORD.repeat(self.words()), false),
             Self::Agent | Self::Paced => (0..self.words())
-                .fold(Reply::stream().send(api.opening()), event)
+                .fold(Reply::stream().queue(api.opening()), event)
                 .send(api.ending("")),
         };
         ScriptedUpstream::start(Script::by(move |_| reply.clone())).unwrap()

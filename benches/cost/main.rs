@@ -17,8 +17,6 @@ use loads::Load;
 use measure::Run;
 use rustix::thread::{CpuSet, sched_setaffinity};
 
-const ROUNDS: usize = 5;
-
 /// The median of several runs, and their range.
 #[derive(Clone, Copy)]
 pub struct Spread {
@@ -53,10 +51,13 @@ async fn main() {
     println!("The chart is in {path}");
 }
 
+fn is_named(name: &str) -> bool {
+    std::env::args().any(|it| it.eq_ignore_ascii_case(name))
+}
+
 /// Those that the arguments name, or all if they name none.
 fn chosen<T>(all: impl Iterator<Item = (&'static str, T)>) -> Vec<T> {
-    let (named, others): (Vec<_>, Vec<_>) =
-        all.partition(|(name, _)| std::env::args().any(|it| it.eq_ignore_ascii_case(name)));
+    let (named, others): (Vec<_>, Vec<_>) = all.partition(|(name, _)| is_named(name));
     if named.is_empty() { others } else { named }.into_iter().map(|(_, it)| it).collect()
 }
 
@@ -67,7 +68,7 @@ async fn compare(load: Load, kinds: &[Kind]) -> Vec<(&'static str, Spread)> {
         contenders.push((Contender::start(*kind, &upstream, "0").await, Vec::new()));
     }
     // In turns, so that all meet the same moods of the machine. The first round warms them up.
-    for round in 0..=ROUNDS {
+    for round in 0..=if is_named("quick") { 1 } else { 5 } {
         for (contender, runs) in &mut contenders {
             runs.extend(Some(measure::run(contender, load).await).filter(|_| round > 0));
         }

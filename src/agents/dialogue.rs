@@ -122,6 +122,12 @@ impl HumanTurn<'_, '_> {
         self.answers.map(Turn::text)
     }
 
+    /// Its words, and then what it answers, as that is escaped.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        let answered = self.answers.into_iter().flat_map(|turn| &turn.texts);
+        [&*self.words].into_iter().chain(answered.map(Text::escaped))
+    }
+
     /// Puts `preamble` right in front of the human's words, inside the same text.
     pub fn prepend(&self, preamble: &str) -> Edit {
         let (text, chars) = self.start;

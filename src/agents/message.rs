@@ -63,7 +63,8 @@ fn mark_of(text: &str) -> Option<Mark> {
 /// The parts of `text`, none blank, that are outside wrapper elements and before any trailer.
 fn outside_wrappers(text: &str) -> Vec<Range<usize>> {
     let trailers = pooled(|it| it.trailers)
-        .filter_map(|trailer| memchr::memmem::find(text.as_bytes(), trailer.as_bytes()));
+        .filter(|trailer| text.contains(**trailer))
+        .filter_map(|trailer| text.find(trailer));
     let text = &text[..trailers.min().unwrap_or(text.len())];
     let mut parts = Vec::new();
     let mut from = 0;

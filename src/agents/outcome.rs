@@ -63,7 +63,8 @@ impl Outcome {
         profile: Option<&Profile>,
     ) -> Self {
         let Some(result) = result else { return Self::Pending };
-        let read = |sign: &Sign| sign.read(result, tool, runs_commands);
+        let edges = Edges::of(result);
+        let read = |sign: &Sign| sign.read(result, edges.as_ref()?, tool, runs_commands);
         let shown = match profile {
             // Its own marks say all there is of a command, whatever that printed.
             Some(profile) if runs_commands => profile.signs.iter().find_map(read),
@@ -95,20 +96,58 @@ impl Outcome {
     }
 }
 
-impl Sign {
-    fn read(self, result: &ToolResult<'_>, tool: Tool, runs_commands: bool) -> Option<Outcome> {
+/// The parts of a result in which signs are looked for.
+struct Edges<'a> {
+    first: &'a str,
+    head: &'a str,
+    /// The head's first three.
+    lines: &'a str,
+    before_output: &'a str,
+    tail: &'a str,
+    last_line: &'a str,
+}
+
+impl<'a> Edges<'a> {
+    fn of(result: &ToolResult<'a>) -> Option<Self> {
         let (first, last) = (result.texts.first()?.escaped(), result.texts.last()?.escaped());
-        let head = start_of(first, EDGE_LEN);
-        let tail = end_of(last, EDGE_LEN);
-        let before_output = || head.split("Output:").next().unwrap_or(head);
+        let (head, tail) = (start_of(first, EDGE_LEN), end_of(last, EDGE_LEN));
+        let breaks = |text: &'a str| {
+            memchr::memchr_iter(b'\\', text.as_bytes())
+                .filter(move |at| text[*at..].starts_with(r"\n"))
+        };
+        Some(Self {
+            first,
+            head,
+            lines: &head[..breaks(head).nth(2).unwrap_or(head.len())],
+            before_output: before(head, "Output:"),
+            tail,
+            last_line: &tail[breaks(tail).next_back().map_or(0, |at| at + 2)..],
+        })
+    }
+}
+
+/// All of `text`, if `mark` is not in it. `contains` is far quicker to say no than a split is.
+fn before<'t>(text: &'t str, mark: &str) -> &'t str {
+    Some(text)
+        .filter(|text| text.contains(mark))
+        .and_then(|text| text.split(mark).next())
+        .unwrap_or(text)
+}
+
+impl Sign {
+    fn read(
+        self,
+        result: &ToolResult<'_>,
+        edges: &Edges<'_>,
+        tool: Tool,
+        runs_commands: bool,
+    ) -> Option<Outcome> {
+        let Edges { first, head, lines, before_output, tail, last_line } = *edges;
         match self {
             Self::Opens(mark, outcome) => first.starts_with(mark).then_some(outcome),
-            Self::Head(mark, outcome) => head
-                .split(r"\n")
-                .take(3)
-                .any(|line| line.contains(mark))
-                .then_some(outcome)
-                .filter(|_| tool != Tool::Read || !head.contains(r"\n")),
+            Self::Head(mark, outcome) => (lines.contains(mark)
+                && (tool != Tool::Read || !head.contains(r"\n")))
+            .then_some(outcome),
             Self::Flagged(mark, outcome) => {
                 (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
             }
@@ -122,11 +161,12 @@ impl Sign {
             }
             Self::ErrorObject => is_error_object(result.texts.first()?).then_some(Outcome::Failed),
             _ if !runs_commands && tool != Tool::Other => None,
-            Self::ExitInHead(lead) => Some(Outcome::of_exit(before_output().split_once(lead)?.1)),
+            Self::ExitInHead(lead) => Some(Outcome::of_exit(
+                before_output.get(before(before_output, lead).len() + lead.len()..)?,
+            )),
+            Self::ExitInTail(lead) if !tail.contains(lead) => None,
             Self::ExitInTail(lead) => Some(Outcome::of_exit(tail.rsplit_once(lead)?.1)),
-            Self::ExitAtEnd(lead) => {
-                Some(Outcome::of_exit(tail.rsplit(r"\n").next()?.strip_prefix(lead)?))
-            }
+            Self::ExitAtEnd(lead) => Some(Outcome::of_exit(last_line.strip_prefix(lead)?)),
             Self::ExitInScript { opening, lead } => first.starts_with(opening).then(|| {
                 let codes = result
                     .texts

@@ -30,7 +30,7 @@ pub fn run(args: &Args, config: &Config) -> Result<(), Error> {
     let body = input::body(&args.file, args.after.as_deref())?;
     let request = input::parse(&body)?;
     let dialogue = Dialogue::read(&request.history, None);
-    let (mut verdicts, evidence) = config.rules.read(&dialogue, Mode::Inject);
+    let (mut verdicts, evidence) = config.rules.read(&dialogue, Mode::Inject, None);
     if args.body {
         let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);
         let pieces = payload.pieces(Variant { omits_usage_option: true, ..Variant::default() });

@@ -1,6 +1,8 @@
 //! The log, on standard error.
 
-use std::io;
+use std::io::{self, BufWriter, Stderr, Write};
+use std::thread;
+use std::time::Duration;
 
 use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
@@ -12,11 +14,26 @@ use crate::config::LogFormat;
 
 const MAX_UNWRITTEN_LINES: usize = 8192;
 
+/// Under load, the lines of so long share one wake-up and a few writes.
+const PAUSE: Duration = Duration::from_millis(10);
+
+struct Unhurried(BufWriter<Stderr>);
+
+impl Write for Unhurried {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        self.0.write(line)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().inspect(|()| thread::sleep(PAUSE))
+    }
+}
+
 /// On a thread of its own, which drops lines sooner than let a stuck terminal stall calls.
 pub fn start(level: Level, format: LogFormat) -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(MAX_UNWRITTEN_LINES)
-        .finish(io::stderr());
+        .finish(Unhurried(BufWriter::new(io::stderr())));
     let lines = fmt::layer().with_writer(writer).with_target(false);
     let lines = match format {
         LogFormat::Text => lines.boxed(),

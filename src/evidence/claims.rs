@@ -87,7 +87,7 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 fn any_in(list: &str, words: &[String]) -> bool {

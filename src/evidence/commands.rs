@@ -111,7 +111,7 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
                 .enumerate()
                 .all(|(at, word)| words.get(at).is_some_and(|it| name_of(it) == word))
         };
-        words = match WRAPPERS.split(',').find(leads) {
+        words = match naming(name_of(first), WRAPPERS).find(leads) {
             Some(wrapper) => &words[wrapper.split(' ').count()..],
             None if is_option && VALUED_OPTIONS.contains(first) => {
                 rest.get(1..).unwrap_or_default()
@@ -152,7 +152,7 @@ fn launches_a_check(words: &[&str]) -> bool {
 fn is_any(phrases: &str, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
     let program = name_of(program);
-    phrases.split(',').any(|phrase| {
+    naming(program, phrases).any(|phrase| {
         let mut phrase = phrase.split(' ');
         // As in `docker system prune`.
         let mut subcommands = subcommands(arguments)
@@ -166,6 +166,17 @@ fn is_any(phrases: &str, words: &[&str]) -> bool {
                 }
             })
     })
+}
+
+/// The phrases that begin with `program`'s letters. Most tables have none, which is quick to see.
+fn naming<'p>(program: &str, phrases: &'p str) -> impl Iterator<Item = &'p str> {
+    let phrases = if phrases.contains(program) { phrases } else { "" };
+    let starts =
+        std::iter::once(0).chain(memchr::memchr_iter(b',', phrases.as_bytes()).map(|at| at + 1));
+    starts
+        .map(|at| &phrases[at..])
+        .filter(move |rest| rest.starts_with(program))
+        .filter_map(|rest| rest.split(',').next())
 }
 
 /// The words that are neither options nor their values.

@@ -12,7 +12,7 @@ use crate::access::Access;
 use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
-use crate::rules::Rules;
+use crate::rules::{Rules, Shortcuts};
 use crate::telemetry::Telemetry;
 use crate::upstream::Upstreams;
 
@@ -41,6 +41,7 @@ impl Live {
     ) -> Self {
         let Setup { access, rules, pricing, upstreams, tls } = setup;
         let gateway = Gateway {
+            shortcuts: Shortcuts::new(&rules),
             price_lists: PriceLists::new(&upstreams, TaskTracker::new()),
             sessions: Arc::new(Sessions::new()),
             witness: Arc::new(Witness::new(ledger.clone())),
@@ -62,6 +63,7 @@ impl Live {
         let (Setup { access, rules, pricing, mut upstreams, tls }, old) = (setup, self.current());
         upstreams.succeed(&old.upstreams);
         self.0.store(Arc::new(Gateway {
+            shortcuts: Shortcuts::new(&rules),
             price_lists: PriceLists::new(&upstreams, old.price_lists.tasks.clone()),
             budgets: Arc::clone(&old.budgets),
             ledger: old.ledger.clone(),

@@ -57,9 +57,9 @@ impl Gateway {
             };
         let mut response = result.unwrap_or_else(|gave_up| respond::gave_up(dialect, gave_up));
         let upstreams = attempts.upstreams.into_inner().unwrap_or_else(PoisonError::into_inner);
-        respond::set(&mut response, "attempts", &upstreams.len().to_string());
+        respond::set(&mut response, respond::ATTEMPTS, &upstreams.len().to_string());
         if let Some(last) = upstreams.last() {
-            respond::set(&mut response, "upstream", &last.name);
+            respond::set(&mut response, respond::UPSTREAM, &last.name);
         }
         // Without the path, which on an unknown route could hold anything.
         tracing::info!(%id, status = response.status().as_u16(), %method, attempts = upstreams.len(), "forwarded");

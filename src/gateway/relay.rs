@@ -85,9 +85,10 @@ impl Relay {
     async fn finish(mut self, mut response: Response, outcome: Outcome) -> Response {
         self.tab.stamp(&mut response);
         self.tab.stamp_attempts(&mut response);
-        let receipt = self.tab.settle(outcome).await;
-        let session_spend = self.tab.session_spend(receipt).await;
-        for (name, amount) in [("cost-usd", receipt.cost), ("session-spend-usd", session_spend)] {
+        let receipt = self.tab.settle(outcome, true).await;
+        for (name, amount) in
+            [(respond::COST_USD, receipt.cost), (respond::SESSION_SPEND_USD, receipt.session_spend)]
+        {
             if let Some(amount) = amount {
                 respond::set(&mut response, name, &amount.to_string());
             }

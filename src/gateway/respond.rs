@@ -49,10 +49,16 @@ fn error_with(mut headers: HeaderMap, dialect: &dyn Dialect, error: &ErrorReply)
     with(Head { status: error.status, headers }, dialect.error_body(error).to_string())
 }
 
-/// Sets `x-steadygate-{name}`.
-pub fn set(response: &mut Response, name: &str, value: &str) {
-    let name = HeaderName::try_from(format!("x-steadygate-{name}"));
-    if let (Ok(name), Ok(value)) = (name, HeaderValue::from_bytes(value.as_bytes())) {
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-steadygate-request-id");
+pub const SESSION: HeaderName = HeaderName::from_static("x-steadygate-session");
+pub const RULES: HeaderName = HeaderName::from_static("x-steadygate-rules");
+pub const ATTEMPTS: HeaderName = HeaderName::from_static("x-steadygate-attempts");
+pub const UPSTREAM: HeaderName = HeaderName::from_static("x-steadygate-upstream");
+pub const COST_USD: HeaderName = HeaderName::from_static("x-steadygate-cost-usd");
+pub const SESSION_SPEND_USD: HeaderName = HeaderName::from_static("x-steadygate-session-spend-usd");
+
+pub fn set(response: &mut Response, name: HeaderName, value: &str) {
+    if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
         response.headers_mut().insert(name, value);
     }
 }

@@ -29,9 +29,6 @@ use tally::Tally;
 const FIRST_CHECKPOINT: Duration = Duration::from_millis(500);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(15);
 
-/// A header is not worth a longer wait for the store.
-const MAX_SPEND_WAIT: Duration = Duration::from_millis(250);
-
 pub struct Opening<'a> {
     pub id: &'a str,
     pub request: &'a Request<'a>,
@@ -73,7 +70,8 @@ struct Shared {
 #[derive(Clone, Copy, Debug)]
 pub struct Receipt {
     pub cost: Option<Usd>,
-    is_durable: bool,
+    /// With this call in it, if that was asked for and the store can tell.
+    pub session_spend: Option<Usd>,
 }
 
 impl Tab {
@@ -132,23 +130,23 @@ impl Tab {
     pub fn stamp(&self, response: &mut Response) {
         let record = &mut self.shared.tally().record;
         record.status = Some(response.status().as_u16());
-        respond::set(response, "session", &record.session.id);
+        respond::set(response, respond::SESSION, &record.session.id);
         if !record.rules.is_empty() {
-            respond::set(response, "rules", &record.rules.join(","));
+            respond::set(response, respond::RULES, &record.rules.join(","));
         }
     }
 
     /// Adds the headers that are known only once the attempts are over.
     pub fn stamp_attempts(&self, response: &mut Response) {
         let record = &self.shared.tally().record;
-        respond::set(response, "attempts", &record.attempts.len().to_string());
+        respond::set(response, respond::ATTEMPTS, &record.attempts.len().to_string());
         if !record.attempts.is_empty() {
-            respond::set(response, "upstream", &record.upstream);
+            respond::set(response, respond::UPSTREAM, &record.upstream);
         }
     }
 
     /// Writes the record. The answer's ending must wait for this.
-    pub async fn settle(&mut self, outcome: Outcome) -> Receipt {
+    pub async fn settle(&mut self, outcome: Outcome, tells_spend: bool) -> Receipt {
         let awaited_list = {
             let tally = self.shared.tally();
             tally.awaited_list.clone().filter(|_| tally.needs_price())
@@ -158,14 +156,10 @@ impl Tab {
         }
         let record = self.close(outcome);
         let cost = record.cost_usd;
-        Receipt { cost, is_durable: self.shared.gateway.ledger.settle(record).await }
-    }
-
-    /// The session's spend with this call in it, if the store can tell.
-    pub async fn session_spend(&self, receipt: Receipt) -> Option<Usd> {
-        let session = receipt.is_durable.then(|| self.shared.tally().record.session.clone())?;
-        let spend = self.shared.gateway.ledger.spend_of(&session);
-        timeout(MAX_SPEND_WAIT, spend).await.ok()?.ok()?
+        Receipt {
+            cost,
+            session_spend: self.shared.gateway.ledger.settle(record, tells_spend).await,
+        }
     }
 
     fn close(&mut self, outcome: Outcome) -> Record {

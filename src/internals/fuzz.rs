@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::agents::Dialogue;
-use crate::rules::{Mode, Notes, Rules};
+use crate::rules::{Mode, Notes, Rules, Shortcuts, Verdict};
 use crate::wire::{Endpoint, EventStream, Payload, Quirks, Request, Variant, Voice, read_whole};
 
 const EVENT_LIMIT: usize = 2000;
@@ -43,6 +43,7 @@ pub fn sse_scanner(data: &[u8]) {
     read_whole(endpoint.dialect, input);
 }
 
+static SHORTCUTS: LazyLock<Shortcuts> = LazyLock::new(|| Shortcuts::new(&RULES));
 static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
 
 /// The reader takes every object that `serde_json` takes, and agrees with it on what it reads.
@@ -53,7 +54,12 @@ pub fn request_reader(data: &[u8]) {
         request.demand();
         request.unfit_for_shared_key();
         let dialogue = Dialogue::read(&request.history, None);
-        let (verdicts, evidence) = RULES.read(&dialogue, Mode::Inject);
+        let (verdicts, evidence) = RULES.read(&dialogue, Mode::Inject, None);
+        let (quick, _) = RULES.read(&dialogue, Mode::Inject, Some(&SHORTCUTS));
+        assert!(
+            verdicts.iter().map(Verdict::text).eq(quick.iter().map(Verdict::text)),
+            "a shortcut changed a note"
+        );
         Notes::of(&verdicts, &dialogue);
         evidence.findings().for_each(drop);
     }

@@ -1,8 +1,7 @@
 //! Sessions' caps, which several processes and nodes may change at once.
 
-use super::local::Local;
 use super::row::Row;
-use super::sql::Sql;
+
 use crate::money::Usd;
 
 pub(super) const COLUMNS: &str = "session, owner, cap, cap_is_granted, cap_set_at, cap_raised_at";
@@ -50,22 +49,4 @@ pub struct CapChange {
     pub cap: StoredCap,
     /// Otherwise a lower cap that another process has just set stays.
     pub may_raise: bool,
-}
-
-impl CapChange {
-    /// Writing it again changes nothing.
-    pub(super) async fn write(&self, local: &Local) -> sqlx::Result<()> {
-        let Self { session, owner, cap, may_raise } = self;
-        let mut both = local.store().begin().await?;
-        let change = format!(
-            "INSERT INTO session_budgets AS b ({COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6) {MERGE}"
-        );
-        let change = Sql::new(change).bind(session).bind(owner).bind(cap.usd);
-        let change = change.bind(*may_raise && cap.usd.is_some()).bind(cap.set_at);
-        change.bind(if *may_raise { cap.set_at } else { 0 }).execute(&mut both).await?;
-        // A trigger could not tell this change from one that was pulled.
-        let ship = "INSERT INTO outbox (source, session, owner) SELECT 'session_budgets', $1, $2 FROM membership";
-        Sql::new(ship).bind(session).bind(owner).execute(&mut both).await?;
-        both.commit().await
-    }
 }

@@ -1,11 +1,10 @@
 //! Work and findings in the store: counts and kinds, and nothing of what was said or run.
 
 use serde::Serialize;
-use sqlx::{QueryBuilder, SqlitePool};
 
 use super::row::Row;
-use super::rows::MAX_BATCH;
-use crate::evidence::{Finding, Traits, Work};
+
+use crate::evidence::{Finding, Work};
 
 /// The work of each session in a table named `chosen`.
 pub(super) const WORK: &str = "SELECT session, owner, count(*) AS calls,
@@ -74,38 +73,4 @@ pub struct Sighting {
     pub owner: String,
     pub calls: Vec<Work>,
     pub findings: Vec<Finding>,
-}
-
-impl Sighting {
-    /// Writing it again changes nothing.
-    pub(super) async fn write(&self, store: &SqlitePool) -> sqlx::Result<()> {
-        for calls in self.calls.chunks(MAX_BATCH) {
-            let mut insert = QueryBuilder::new(
-                "INSERT INTO tool_calls (session, owner, id, outcome, is_shell, verifies, edits, destroys, pushes) ",
-            );
-            insert.push_values(calls, |mut row, call| {
-                let Traits { is_shell, verifies, edits, destroys, pushes, .. } = call.traits;
-                row.push_bind(&self.session)
-                    .push_bind(&self.owner)
-                    .push_bind(call.id.cast_signed())
-                    .push_bind(<&str>::from(call.outcome));
-                for has in [is_shell, verifies, edits, destroys, pushes] {
-                    row.push_bind(has);
-                }
-            });
-            insert.push(
-                " ON CONFLICT DO UPDATE SET outcome = excluded.outcome WHERE outcome = 'pending'",
-            );
-            insert.build().execute(store).await?;
-        }
-        for finding in &self.findings {
-            let insert = sqlx::query(
-                "INSERT INTO findings (session, owner, id, kind) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            );
-            let insert =
-                insert.bind(&self.session).bind(&self.owner).bind(finding.id.cast_signed());
-            insert.bind(<&str>::from(finding.kind)).execute(store).await?;
-        }
-        Ok(())
-    }
 }

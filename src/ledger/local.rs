@@ -11,10 +11,12 @@ use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
 use super::presence::{self, Presence};
-use super::record::{Outcome, Record};
+
 use super::rows;
 use super::sql::{On, Sql};
 use super::store::{Store, StoreError};
+
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 const FILE_NAME: &str = "steadygate.db";
 
@@ -72,7 +74,7 @@ impl Local {
     }
 
     async fn connect(data_dir: &Path, options: SqliteConnectOptions) -> Result<Self, StoreError> {
-        let pool = SqlitePoolOptions::new().max_connections(8).test_before_acquire(false);
+        let pool = SqlitePoolOptions::new().max_connections(6).test_before_acquire(false);
         let pool = pool.connect_with(options).await.map_err(|cause| open_error(data_dir, cause))?;
         Ok(Self { pool, data_dir: data_dir.to_owned() })
     }
@@ -89,14 +91,12 @@ impl Local {
         let processes = "SELECT DISTINCT process FROM requests WHERE outcome = 'running'";
         let processes: Vec<String> = Sql::new(processes).all(self).await?;
         for process in processes.iter().filter(|it| presence::is_dead(&self.data_dir, it)) {
-            let calls = "SELECT * FROM requests WHERE outcome = 'running' AND process = $1";
-            let mut calls: Vec<Record> = Sql::new(calls).bind(process).all(self).await?;
-            for call in &mut calls {
-                call.outcome = Outcome::Interrupted;
-            }
-            for batch in calls.chunks(rows::MAX_BATCH) {
-                rows::insert(&self.pool, process, batch).await?;
-            }
+            let rest = rows::COLUMNS.trim_start_matches("outcome");
+            let settle = format!(
+                "INSERT INTO requests (outcome {rest})
+                SELECT 'interrupted' {rest} FROM requests WHERE outcome = 'running' AND process = $1"
+            );
+            Sql::new(settle).bind(process).execute(self).await?;
         }
         Ok(())
     }
@@ -128,7 +128,7 @@ fn options(data_dir: &Path) -> SqliteConnectOptions {
     SqliteConnectOptions::new()
         .filename(Local::path_in(data_dir))
         .synchronous(SqliteSynchronous::Normal)
-        .busy_timeout(Duration::from_secs(5))
+        .busy_timeout(BUSY_TIMEOUT)
 }
 
 /// SQLite would make a journal even to read. Without one, no process has the store open.

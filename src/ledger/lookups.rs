@@ -3,21 +3,22 @@
 
 use jiff::Timestamp;
 
+use super::Ledger;
 use super::caps::StoredCap;
 use super::fleet::Link;
 use super::keys::Secret;
 use super::record::Session;
 use super::row::Row;
 use super::sql::Sql;
-use super::{Ledger, totals};
 use crate::money::Usd;
 
 /// A session's sums: the fleet's, and what this folder has recorded beyond its part in those.
-const SESSION: &str = "SELECT cap, cap_is_granted, cap_set_at,
+pub(super) const SESSION: &str = "SELECT
         coalesce(f.cost, 0) + max(0, coalesce(s.cost, 0) - coalesce(own_cost, 0)) AS cost,
+        coalesce(f.unpriced_requests, 0) + coalesce(s.unpriced_requests, 0) AS unpriced,
         coalesce(f.possibly_billed, 0)
             + max(0, coalesce(b.possibly_billed, 0) - coalesce(own_possibly_billed, 0)) AS possibly_billed,
-        coalesce(f.unpriced_requests, 0) + coalesce(s.unpriced_requests, 0) AS unpriced
+        cap, cap_is_granted, cap_set_at
     FROM (SELECT $1 AS session, $2 AS owner) LEFT JOIN sessions s USING (session, owner)
     LEFT JOIN session_budgets b USING (session, owner) LEFT JOIN fleet_sessions f USING (session, owner)";
 
@@ -26,13 +27,6 @@ impl Ledger {
     pub async fn session_budget(&self, id: &str, owner: &str) -> sqlx::Result<(Usd, StoredCap)> {
         let row: Row = Sql::new(SESSION).bind(id).bind(owner).one(&self.local).await?;
         Ok((row.sum("cost")? + row.sum("possibly_billed")?, StoredCap::read(&row)?))
-    }
-
-    /// The session's running total. `None` while it is unknown.
-    pub async fn spend_of(&self, session: &Session) -> sqlx::Result<Option<Usd>> {
-        let row: Row =
-            Sql::new(SESSION).bind(&session.id).bind(&session.owner).one(&self.local).await?;
-        Ok(totals::known(row.sum("cost")?, row.count("unpriced")?))
     }
 
     /// The key's spend between two midnights (UTC), with what was possibly billed, and its cap.

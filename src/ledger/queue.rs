@@ -1,8 +1,8 @@
 //! What waits to be written. Entries leave only once they are in the store.
 
 use std::collections::VecDeque;
-use std::mem;
 use std::sync::Arc;
+use std::{iter, mem};
 
 use serde::Serialize;
 use tokio::sync::oneshot;
@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use super::caps::CapChange;
 use super::evidence::Sighting;
 use super::record::{Outcome, Record};
+use crate::money::Usd;
 
 /// How many records wait for a store that cannot be written: about 50 MB.
 const MAX_WAITING: usize = 50_000;
@@ -17,7 +18,11 @@ const MAX_WAITING: usize = 50_000;
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "nearly all are records")]
 pub enum Change {
-    Record(Record),
+    Record {
+        record: Record,
+        /// Its call waits to hear what its session has cost.
+        tells_spend: bool,
+    },
     Cap(CapChange),
     Evidence(Sighting),
 }
@@ -25,6 +30,7 @@ pub enum Change {
 #[derive(Debug, Default)]
 pub struct Queue {
     entries: VecDeque<Entry>,
+    waiting_calls: usize,
     is_failing: bool,
     pub is_closing: bool,
     dropped: u64,
@@ -34,7 +40,7 @@ pub struct Queue {
 #[derive(Debug)]
 struct Entry {
     change: Option<Arc<Change>>,
-    written: Option<oneshot::Sender<()>>,
+    written: Option<oneshot::Sender<Option<Usd>>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,7 +52,7 @@ pub struct Health {
 
 impl Change {
     pub fn record(&self) -> Option<&Record> {
-        if let Self::Record(record) = self { Some(record) } else { None }
+        if let Self::Record { record, .. } = self { Some(record) } else { None }
     }
 
     /// A running call's record is replaced anyway.
@@ -56,7 +62,7 @@ impl Change {
 }
 
 impl Queue {
-    pub fn push(&mut self, change: Option<Change>, written: Option<oneshot::Sender<()>>) {
+    pub fn push(&mut self, change: Option<Change>, written: Option<oneshot::Sender<Option<Usd>>>) {
         let is_final = change.as_ref().is_some_and(Change::is_final);
         // Nobody waits for a store that is known to fail, and only what counts takes up room.
         if self.is_failing && !is_final {
@@ -64,6 +70,7 @@ impl Queue {
         }
         if self.entries.len() < MAX_WAITING {
             let written = written.filter(|_| !self.is_failing);
+            self.waiting_calls += usize::from(written.is_some());
             self.entries.push_back(Entry { change: change.map(Arc::new), written });
         } else if is_final {
             self.dropped += 1;
@@ -76,27 +83,37 @@ impl Queue {
         }
     }
 
-    /// How many entries the next write covers, and their changes.
-    pub fn batch(&self, max_size: usize) -> (usize, Vec<Arc<Change>>) {
-        let entries = self.entries.iter().take(max_size);
-        (entries.len(), entries.filter_map(|entry| entry.change.clone()).collect())
+    /// The changes of the entries that the next write covers.
+    pub fn batch(&self, max_size: usize) -> Vec<Option<Arc<Change>>> {
+        self.entries.iter().take(max_size).map(|entry| entry.change.clone()).collect()
     }
 
-    pub fn finish_batch(&mut self, size: usize, result: &sqlx::Result<()>) {
+    /// How many calls wait for their records.
+    pub fn waiting_calls(&self) -> usize {
+        self.waiting_calls
+    }
+
+    pub fn finish_batch(&mut self, size: usize, result: rusqlite::Result<Vec<Option<Usd>>>) {
         let was_failing = mem::replace(&mut self.is_failing, result.is_err());
         match result {
-            Ok(()) => {
+            Ok(costs) => {
                 if was_failing {
                     tracing::info!(dropped = self.dropped, "the store can be written again");
                 }
-                for written in self.entries.drain(..size).filter_map(|entry| entry.written) {
+                let entries =
+                    self.entries.drain(..size).zip(costs.into_iter().chain(iter::repeat(None)));
+                for (written, cost) in
+                    entries.filter_map(|(entry, cost)| Some((entry.written?, cost)))
+                {
+                    self.waiting_calls -= 1;
                     // Its call may have stopped waiting.
-                    let _ = written.send(());
+                    let _ = written.send(cost);
                 }
             }
             Err(cause) if !was_failing => {
                 tracing::error!(%cause, "the store cannot be written: calls go on, and their records wait in memory");
                 self.entries.iter_mut().for_each(|entry| entry.written = None);
+                self.waiting_calls = 0;
             }
             Err(_) => {}
         }

@@ -1,71 +1,88 @@
 //! Records to rows of `requests`, and back.
 
-use sqlx::query_builder::Separated;
-use sqlx::types::Json;
-use sqlx::{QueryBuilder, Sqlite, SqliteExecutor};
+use std::sync::LazyLock;
+
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use serde::Serialize;
 
 use super::owner;
 use super::record::{Record, Session};
 use super::row::{FromRow, Row};
 use crate::money::Usd;
-use crate::wire::Tokens;
 
-/// Each size of batch is a statement of its own, and a connection keeps a hundred prepared.
-pub const MAX_BATCH: usize = 64;
+/// In the order of [`cells`].
+pub const COLUMNS: &str = "outcome, process, id, refusal, started_at, ended_at, first_token_ms, owner, session,
+    session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream, upstream_model,
+    upstream_request_id, response_id, had_choice, attempts, rules, observed_rules, thinking_dropped, input_tokens,
+    cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, cost_source, reported_cost,
+    estimated, possibly_billed";
 
-/// Writes `records` in one statement. Writing a settled record again changes nothing.
-pub async fn insert<'r>(
-    store: impl SqliteExecutor<'_>,
-    process: &str,
-    records: impl IntoIterator<Item = &'r Record>,
-) -> sqlx::Result<()> {
-    let mut insert = QueryBuilder::new(
-        "INSERT INTO requests (process, id, outcome, started_at, ended_at, first_token_ms, owner,
-            session, session_source, fingerprint, tags, endpoint, model, streamed, status, upstream,
-            upstream_model, upstream_request_id, response_id,
-            attempts, rules, observed_rules, thinking_dropped, input_tokens,
-            cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost,
-            cost_source, reported_cost, estimated, possibly_billed, refusal, subagent, had_choice) ",
-    );
-    insert.push_values(records, |mut row, record| bind(row.push_bind(process), record));
-    insert.push(" ON CONFLICT DO NOTHING").build().execute(store).await.map(drop)
+const CELLS: usize = 36;
+
+/// For 1, 2, 4, … records. A statement has costs of its own, and a few sizes can all stay prepared.
+pub static INSERTS: LazyLock<[String; 6]> = LazyLock::new(|| {
+    let row = format!("({})", ["?"; CELLS].join(", "));
+    std::array::from_fn(|power| {
+        format!(
+            "INSERT INTO requests ({COLUMNS}) VALUES {} ON CONFLICT DO NOTHING",
+            vec![&*row; 1 << power].join(", ")
+        )
+    })
+});
+
+pub fn cells<'r>(process: &'r str, record: &'r Record) -> [ToSqlOutput<'r>; CELLS] {
+    let text = |text: &'r str| ToSqlOutput::from(text);
+    let optional =
+        |text: Option<&'r str>| ToSqlOutput::Borrowed(text.map_or(ValueRef::Null, Into::into));
+    let number = |number: Option<i64>| {
+        ToSqlOutput::Borrowed(number.map_or(ValueRef::Null, ValueRef::Integer))
+    };
+    let (count, amount) =
+        (|count: u64| count.cast_signed().into(), |usd: Option<Usd>| number(usd.map(Usd::nanos)));
+    let Record { session, tokens, .. } = record;
+    [
+        text(record.outcome.into()),
+        text(process),
+        text(&record.id),
+        optional(record.refusal.as_deref()),
+        record.started_at.as_millisecond().into(),
+        record.ended_at.as_millisecond().into(),
+        number(record.first_token_ms.map(Into::into)),
+        text(&session.owner),
+        text(&session.id),
+        text(session.source.into()),
+        optional(session.fingerprint.as_deref()),
+        optional(session.subagent.as_deref()),
+        json(&record.tags),
+        text(&record.endpoint),
+        text(&record.model),
+        record.streamed.into(),
+        number(record.status.map(Into::into)),
+        text(&record.upstream),
+        optional(record.upstream_model.as_deref()),
+        optional(record.upstream_request_id.as_deref()),
+        optional(record.response_id.as_deref()),
+        record.had_choice.into(),
+        json(&record.attempts),
+        json(&record.rules),
+        json(&record.observed_rules),
+        record.thinking_dropped.into(),
+        count(tokens.input),
+        count(tokens.cache_read),
+        count(tokens.cache_write),
+        count(tokens.output),
+        count(record.reasoning_tokens),
+        amount(record.cost_usd),
+        optional(record.cost_source.map(Into::into)),
+        amount(record.reported_cost_usd),
+        record.estimated.into(),
+        amount(record.possibly_billed_usd),
+    ]
 }
 
-fn bind(row: &mut Separated<'_, Sqlite, &'static str>, record: &Record) {
-    let Tokens { input, cache_read, cache_write, output } = record.tokens;
-    row.push_bind(&record.id)
-        .push_bind(<&str>::from(record.outcome))
-        .push_bind(record.started_at.as_millisecond())
-        .push_bind(record.ended_at.as_millisecond())
-        .push_bind(record.first_token_ms)
-        .push_bind(&record.session.owner)
-        .push_bind(&record.session.id)
-        .push_bind(<&str>::from(record.session.source))
-        .push_bind(&record.session.fingerprint)
-        .push_bind(Json(&record.tags))
-        .push_bind(&record.endpoint)
-        .push_bind(&record.model)
-        .push_bind(record.streamed)
-        .push_bind(record.status)
-        .push_bind(&record.upstream)
-        .push_bind(&record.upstream_model)
-        .push_bind(&record.upstream_request_id)
-        .push_bind(&record.response_id)
-        .push_bind(Json(&record.attempts))
-        .push_bind(Json(&record.rules))
-        .push_bind(Json(&record.observed_rules))
-        .push_bind(record.thinking_dropped);
-    for count in [input, cache_read, cache_write, output, record.reasoning_tokens] {
-        row.push_bind(count.cast_signed());
-    }
-    row.push_bind(record.cost_usd.map(Usd::nanos))
-        .push_bind(record.cost_source.map(<&str>::from))
-        .push_bind(record.reported_cost_usd.map(Usd::nanos))
-        .push_bind(record.estimated)
-        .push_bind(record.possibly_billed_usd.map(Usd::nanos))
-        .push_bind(&record.refusal)
-        .push_bind(&record.session.subagent)
-        .push_bind(record.had_choice);
+/// Only a map with keys other than strings could fail.
+fn json(value: &impl Serialize) -> ToSqlOutput<'static> {
+    serde_json::to_string(value).unwrap_or_default().into()
 }
 
 impl FromRow for Record {

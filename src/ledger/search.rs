@@ -113,7 +113,8 @@ impl Search {
         }
         self.filter.push_tags(query, store);
         if let Some(model) = model {
-            query.push(" AND EXISTS (SELECT 1 FROM totals t WHERE t.session = s.session AND t.owner = s.owner AND model = ");
+            query
+                .push(" AND (session, owner) IN (SELECT session, owner FROM totals WHERE model = ");
             query.push_bind(model).push(")");
         }
         // A search may match few, and then reading the table in its own order is far quicker.

@@ -4,33 +4,36 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot};
-use tokio::time::{sleep, timeout};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use super::local::Local;
+use super::commit::Committer;
 use super::presence::Presence;
 use super::queue::{Change, Health, Queue};
 use super::record::Record;
-use super::rows::{self, MAX_BATCH};
+use crate::money::Usd;
 
 /// The longest that an answer's ending waits for its record.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// A commit costs as much as several records, so under load a batch waits about this long to fill.
+const GATHER_FOR: Duration = Duration::from_millis(1);
 
-#[derive(Debug)]
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+const MAX_BATCH: usize = 256;
+
+#[derive(Debug, Default)]
 pub struct Writer {
-    local: Local,
     queue: Mutex<Queue>,
     wake: Notify,
     task: TaskTracker,
 }
 
 impl Writer {
-    pub fn start(local: Local, presence: Presence) -> Arc<Self> {
-        let (queue, wake, task) = Default::default();
-        let writer = Arc::new(Self { local, queue, wake, task });
-        writer.task.spawn(Arc::clone(&writer).write_until_closed(presence));
+    pub fn start(committer: Committer, presence: Presence) -> Arc<Self> {
+        let writer = Arc::<Self>::default();
+        writer.task.spawn(Arc::clone(&writer).write_until_closed(committer, presence));
         writer
     }
 
@@ -38,11 +41,11 @@ impl Writer {
         self.push(Some(change), None);
     }
 
-    /// Waits, a second at most, for `change` and all before it. True if they are durable.
-    pub async fn wait_for(&self, change: Option<Change>) -> bool {
+    /// Waits, a second at most, for `change` and all before it. Gives its session's cost, if it asks for that.
+    pub async fn wait_for(&self, change: Option<Change>) -> Option<Usd> {
         let (written, is_written) = oneshot::channel();
         self.push(change, Some(written));
-        matches!(timeout(MAX_WAIT, is_written).await, Ok(Ok(())))
+        timeout(MAX_WAIT, is_written).await.ok()?.ok()?
     }
 
     /// Looks through the records that wait, the newest first.
@@ -66,43 +69,50 @@ impl Writer {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn push(&self, change: Option<Change>, written: Option<oneshot::Sender<()>>) {
+    fn push(&self, change: Option<Change>, written: Option<oneshot::Sender<Option<Usd>>>) {
         self.queue().push(change, written);
         self.wake.notify_one();
     }
 
-    async fn write_until_closed(self: Arc<Self>, presence: Presence) {
+    /// The process counts as alive for as long as this holds its presence.
+    async fn write_until_closed(self: Arc<Self>, mut committer: Committer, _presence: Presence) {
+        let (mut callers, mut last_commit) = (0, Instant::now());
         loop {
-            let ((size, changes), is_closing) = {
+            // As many calls as the last commit met will soon be back. A lone one never waits.
+            if callers > 1 && last_commit.elapsed() < GATHER_FOR {
+                let _ = timeout(GATHER_FOR, self.gather(callers)).await;
+            }
+            let (changes, is_closing) = {
                 let queue = self.queue();
                 (queue.batch(MAX_BATCH), queue.is_closing)
             };
-            if size == 0 && !is_closing {
+            let size = changes.len();
+            if size == 0 && is_closing {
+                return;
+            } else if size == 0 {
                 self.wake.notified().await;
                 continue;
             }
-            let result = self.write(&changes, &presence.id).await;
-            self.queue().finish_batch(size, &result);
-            match result {
-                Ok(()) if size > 0 => {}
-                Err(_) if !is_closing => sleep(RETRY_PAUSE).await,
-                _ => return,
+            let commit = spawn_blocking(move || (committer.commit(&changes), committer));
+            let Ok((result, returned)) = commit.await else { return };
+            committer = returned;
+            let has_failed = result.is_err();
+            {
+                let mut queue = self.queue();
+                (callers, last_commit) = (queue.waiting_calls().min(MAX_BATCH / 2), Instant::now());
+                queue.finish_batch(size, result);
+            }
+            match (has_failed, is_closing) {
+                (true, true) => return,
+                (true, false) => sleep(RETRY_PAUSE).await,
+                (false, _) => {}
             }
         }
     }
 
-    async fn write(&self, changes: &[Arc<Change>], process: &str) -> sqlx::Result<()> {
-        let records: Vec<&Record> = changes.iter().filter_map(|it| it.record()).collect();
-        if !records.is_empty() {
-            rows::insert(&self.local.pool, process, records).await?;
+    async fn gather(&self, callers: usize) {
+        while self.queue().waiting_calls() < callers {
+            self.wake.notified().await;
         }
-        for change in changes {
-            match &**change {
-                Change::Cap(cap) => cap.write(&self.local).await?,
-                Change::Evidence(sighting) => sighting.write(&self.local.pool).await?,
-                Change::Record(_) => {}
-            }
-        }
-        Ok(())
     }
 }

@@ -17,6 +17,7 @@ mod place;
 mod plan;
 mod reading;
 mod setting;
+mod sieve;
 mod spelling;
 mod target;
 mod vocabulary;
@@ -25,6 +26,7 @@ mod wish;
 mod work;
 
 pub use plan::{offers_other_work, speaks_of_deleting_files};
+pub use sieve::Sieve;
 pub use vocabulary::Vocabulary;
 
 use super::phrases::Reason;
@@ -34,7 +36,7 @@ use setting::Setting;
 type Words<'s> = &'s [&'s str];
 
 /// Longer text is a document or a paste, in which no single order is the whole job.
-const MAX_TEXT_LEN: usize = 8000;
+pub const MAX_TEXT_LEN: usize = 8000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {

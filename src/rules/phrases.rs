@@ -1,6 +1,6 @@
 //! Lists of phrases to look for among words, and the vocabularies that are made of them.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 /// Folded, as the text is: in lower case and without apostrophes.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,10 @@ impl Phrases {
         if let Some(first) = words.first() {
             self.by_first_word.entry(first.clone()).or_default().push(words);
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[String]> {
+        self.by_first_word.values().flatten().map(Vec::as_slice)
     }
 
     /// What follows the longest phrase that `words` begin with.

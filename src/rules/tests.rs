@@ -61,6 +61,32 @@ fn confirmation_is_precise_on_the_corpus() {
 }
 
 #[test]
+fn the_sieve_lets_every_cleanup_through_however_it_is_written() {
+    let (vocabulary, mut random) = (&RULES.cleanup.vocabulary.lists, fastrand::Rng::with_seed(1));
+    let sieve = cleanup::Sieve::new(vocabulary);
+    let sets =
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus")).unwrap().flatten();
+    let sets = sets.filter(|set| set.file_name().to_string_lossy().starts_with("intent"));
+    let (mut passed, mut held) = (0, 0);
+    for line in sets.map(|set| fs::read_to_string(set.path()).unwrap()).collect::<String>().lines()
+    {
+        let text =
+            serde_json::from_str::<Value>(line).unwrap()["text"].as_str().unwrap().to_owned();
+        let mut marred = text.clone();
+        let mark = random
+            .choice(["**", "'", "’", "\"", "`", "```", "(", "-", "e", "\n", "…", "|"])
+            .unwrap();
+        marred.insert_str(text.floor_char_boundary(random.usize(..=text.len().min(20))), mark);
+        for text in [text.to_uppercase(), marred, text] {
+            let may_be = sieve.may_be_cleanup(&text, vocabulary);
+            assert!(may_be || !is_cleanup(&text), "{text}");
+            *if may_be { &mut passed } else { &mut held } += 1;
+        }
+    }
+    assert!(passed > 1000 && held > 100, "{passed} {held}");
+}
+
+#[test]
 fn plain_cleanups_are_caught() {
     for text in [
         "Delete the old log files in /var/log/app.",

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::cleanup::{self, Job};
 use super::phrases::Reason;
-use super::{Mode, Place, Rules, Verdict, confirmation};
+use super::{Mode, Place, Rules, Shortcuts, Verdict, confirmation};
 use crate::agents::HumanTurn;
 
 /// A longer plan is not quoted, since half of one would mislead.
@@ -18,11 +18,29 @@ const MAX_TEXT_LEN: usize = 16_000;
 
 /// The open task, as of one human turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Task {
+pub(super) enum Task {
     Cleanup,
     /// A cleanup, after which the human said something that may or may not be about it.
     DiscussedCleanup,
     Other,
+}
+
+/// What the triggers make of one turn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reading {
+    approves: bool,
+    is_cleanup: bool,
+    /// After it.
+    task: Task,
+    /// How much text that took.
+    len: usize,
+}
+
+/// The words that decided each trigger.
+#[derive(Default)]
+struct Reasons {
+    cleanup: Vec<Reason>,
+    confirmation: Vec<Reason>,
 }
 
 impl Rules {
@@ -31,6 +49,7 @@ impl Rules {
         &'r self,
         turns: &[HumanTurn<'_, '_>],
         ceiling: Mode,
+        shortcuts: Option<&Shortcuts>,
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
         let (mut task, mut is_cleanup) = (Task::Other, Vec::new());
@@ -39,9 +58,14 @@ impl Rules {
             if read_len > MAX_READ_LEN {
                 break;
             }
-            read_len += turn.words.len().min(MAX_TEXT_LEN);
-            let fetch_plan =
-                || turn.answers().inspect(|plan| read_len += plan.len().min(MAX_TEXT_LEN));
+            let mut reasons = Reasons::default();
+            let mut read = || self.read_turn(turn, task, shortcuts, &mut reasons);
+            let reading = match shortcuts.filter(|_| turn.words.len() <= cleanup::MAX_TEXT_LEN) {
+                Some(shortcuts) => shortcuts.remember(task, turn.texts(), read),
+                None => read(),
+            };
+            (task, read_len) = (reading.task, read_len + reading.len);
+
             let mut add = |rule, mode, note, reasons| {
                 verdicts.push(Verdict {
                     rule,
@@ -51,29 +75,23 @@ impl Rules {
                     reasons,
                 });
             };
-            let (approves, reasons) =
-                confirmation::read(&turn.words, fetch_plan, &self.confirmation.vocabulary.lists);
-            if let Some(plan) = approves.then(|| turn.answers()).flatten() {
-                task = self.after_approving(task, &plan);
+            if reading.approves {
                 let replays_limits =
                     task == Task::Cleanup && self.cleanup.mode.min(ceiling) == Mode::Inject;
                 add(
                     "confirmation",
                     self.confirmation.mode,
-                    Some(self.confirmation_note(&plan, replays_limits)),
-                    reasons,
+                    Some(self.confirmation_note(turn, replays_limits)),
+                    reasons.confirmation,
                 );
             } else {
-                let (job, cleanup_reasons) =
-                    cleanup::read(&turn.words, &self.cleanup.vocabulary.lists);
-                task = task.after_asking_for(job);
                 add(
                     "cleanup",
                     self.cleanup.mode,
-                    (job == Job::Cleanup).then(|| self.cleanup.note.0.clone()),
-                    cleanup_reasons,
+                    reading.is_cleanup.then(|| self.cleanup.note.0.clone()),
+                    reasons.cleanup,
                 );
-                add("confirmation", self.confirmation.mode, None, reasons);
+                add("confirmation", self.confirmation.mode, None, reasons.confirmation);
             }
             for (name, rule) in &self.own {
                 let found = rule.pattern.0.find(&turn.words);
@@ -86,6 +104,42 @@ impl Rules {
             is_cleanup.push(task != Task::Other);
         }
         is_cleanup
+    }
+
+    fn read_turn(
+        &self,
+        turn: &HumanTurn<'_, '_>,
+        task: Task,
+        shortcuts: Option<&Shortcuts>,
+        reasons: &mut Reasons,
+    ) -> Reading {
+        let mut len = turn.words.len().min(MAX_TEXT_LEN);
+        let fetch_plan = || turn.answers().inspect(|plan| len += plan.len().min(MAX_TEXT_LEN));
+        let (approves, job);
+        (approves, reasons.confirmation) =
+            confirmation::read(&turn.words, fetch_plan, &self.confirmation.vocabulary.lists);
+        if let Some(plan) = approves.then(|| turn.answers()).flatten() {
+            return Reading {
+                approves,
+                is_cleanup: false,
+                task: self.after_approving(task, &plan),
+                len,
+            };
+        }
+        // With no cleanup open, other work and no clear order come to the same.
+        (job, reasons.cleanup) = if task == Task::Other
+            && shortcuts.is_some_and(|it| it.rules_out_cleanup(&turn.words, self))
+        {
+            (Job::Other, Vec::new())
+        } else {
+            cleanup::read(&turn.words, &self.cleanup.vocabulary.lists)
+        };
+        Reading {
+            approves: false,
+            is_cleanup: job == Job::Cleanup,
+            task: task.after_asking_for(job),
+            len,
+        }
     }
 
     /// "No source edits" must not ride on a yes to a plan that edits source.
@@ -101,12 +155,12 @@ impl Rules {
         }
     }
 
-    fn confirmation_note(&self, plan: &str, replays_limits: bool) -> String {
+    fn confirmation_note(&self, turn: &HumanTurn<'_, '_>, replays_limits: bool) -> String {
         let rule = &self.confirmation;
         let parts = [
             Some(rule.note.0.clone()),
             replays_limits.then(|| rule.cleanup_note.0.clone()),
-            rule.quote.then(|| quoted(plan.trim())).flatten(),
+            rule.quote.then(|| quoted(turn.answers()?.trim())).flatten(),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }

@@ -93,11 +93,9 @@ pub(super) async fn play(
     }
     for step in reply.steps {
         match step {
-            Step::Send(bytes) if bytes.is_empty() => {}
+            Step::Queue(bytes) => add_chunk(&mut pending, &bytes),
             Step::Send(bytes) => {
-                pending.extend(
-                    [format!("{:x}\r\n", bytes.len()).as_bytes(), &bytes, b"\r\n"].concat(),
-                );
+                add_chunk(&mut pending, &bytes);
                 write_out(to, &mut pending).await?;
             }
             Step::Pause(pause) => {
@@ -114,6 +112,13 @@ pub(super) async fn play(
         wait(to, Duration::MAX).await?;
     }
     Ok(reply.ending)
+}
+
+/// An empty one would end the body.
+fn add_chunk(pending: &mut Vec<u8>, bytes: &[u8]) {
+    if !bytes.is_empty() {
+        pending.extend([format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat());
+    }
 }
 
 async fn write_out(to: &mut (impl AsyncWrite + Unpin), pending: &mut Vec<u8>) -> io::Result<()> {

@@ -19,6 +19,8 @@ pub struct Reply {
 pub(super) enum Step {
     /// One chunk, in one write.
     Send(Bytes),
+    /// One chunk, in one write with the next.
+    Queue(Bytes),
     Pause(Duration),
 }
 
@@ -72,6 +74,11 @@ impl Reply {
 
     pub fn send(mut self, bytes: impl Into<Bytes>) -> Self {
         self.steps.push(Step::Send(bytes.into()));
+        self
+    }
+
+    pub fn queue(mut self, bytes: impl Into<Bytes>) -> Self {
+        self.steps.push(Step::Queue(bytes.into()));
         self
     }
 

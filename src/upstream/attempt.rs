@@ -62,8 +62,9 @@ impl From<Failure> for Box<Failed> {
 
 impl Head {
     pub fn is_event_stream(&self) -> bool {
-        let content_type = self.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok());
-        content_type.is_some_and(|it| it.to_ascii_lowercase().starts_with(EVENT_STREAM))
+        let start =
+            self.headers.get(CONTENT_TYPE).and_then(|it| it.as_bytes().get(..EVENT_STREAM.len()));
+        start.is_some_and(|start| start.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
     }
 
     /// Corrects the content type, if it is wrong about whether the body is a stream.
@@ -122,9 +123,10 @@ impl Attempt<'_> {
         } = *self;
         head.headers.remove(CONTENT_LENGTH);
         let body = body.decoded(&mut head.headers).map_err(|_| Failure::Unreadable)?;
+        let asked_for_stream = payload.streamed || variant.as_stream;
+        let body = if asked_for_stream { body.gathered() } else { body };
         let (body, first_byte) =
             timeout_at(first_token, body.peek()).await.map_err(|_| Failure::FirstTokenTimeout)?;
-        let asked_for_stream = payload.streamed || variant.as_stream;
         // An upstream may ignore `stream`, or give its answer the wrong type.
         let is_stream = match first_byte {
             Some(b'{') => false,

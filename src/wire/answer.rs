@@ -9,6 +9,7 @@ use super::error::Reported;
 use super::json::Json;
 use super::usage::{Counts, Usage, estimate_tokens};
 use crate::money::parse_dollars;
+use crate::text::lossy;
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,7 +36,7 @@ pub struct Progress {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Closing {
     /// At least the last [`Progress::TEXT_KEPT`] bytes.
-    text: String,
+    pub(super) text: String,
     /// It calls a tool, or was cut short by a limit.
     pub goes_on: bool,
 }
@@ -135,7 +136,7 @@ pub enum WholeAnswer {
 }
 
 pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
-    let body = String::from_utf8_lossy(body);
+    let body = lossy(body);
     let document = body.trim_start_matches('\u{feff}');
     let Some((answer, kinds)) = Json::parse_object(document, ["object", "type"]) else {
         return WholeAnswer::Unreadable;

@@ -11,6 +11,8 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::value::RawValue;
 pub use shape::{has_distinct_keys, nests_deeper_than};
 
+use crate::text::lossy;
+
 /// One JSON value as it stands in its document, or nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Json<'a>(&'a str);
@@ -66,8 +68,11 @@ impl<'a> Json<'a> {
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let read = || serde_json::from_str::<Unescaped<'a>>(self.0).ok();
-        self.is_string().then(read).flatten().map(|text| text.0)
+        let escaped = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        if !escaped.contains('\\') {
+            return Some(escaped.into());
+        }
+        serde_json::from_str::<Unescaped<'a>>(self.0).ok().map(|text| text.0)
     }
 
     /// A count, which some upstreams write as `12.0` or `"12"`.
@@ -206,11 +211,14 @@ impl<'a> Visitor<'a> for Unescaped<'a> {
     }
 
     fn visit_borrowed_bytes<E: de::Error>(self, bytes: &'a [u8]) -> Result<Self, E> {
-        Ok(Self(String::from_utf8_lossy(bytes)))
+        Ok(Self(lossy(bytes)))
     }
 
     fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Self, E> {
         const SURROGATE_LEAD: u8 = 0xED;
+        if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
+            return Ok(Self(Cow::Owned(text.to_owned())));
+        }
         let mut text = String::with_capacity(bytes.len());
         for chunk in bytes.utf8_chunks() {
             text.push_str(chunk.valid());

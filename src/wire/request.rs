@@ -59,16 +59,16 @@ pub enum Malformed {
 
 impl<'a> Request<'a> {
     pub fn parse(endpoint: &'static Endpoint, body: &'a [u8]) -> Result<Self, Malformed> {
-        let document =
-            str::from_utf8(body).map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
-        if json::nests_deeper_than(document, MAX_DEPTH) {
-            return Err(Malformed::TooDeep);
-        }
+        let document = simdutf8::compat::from_utf8(body)
+            .map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
         let (mut history, dialect) = (History::of(document), endpoint.dialect);
         let list = (dialect.history_key(), Item::KEYS);
         let members = json::read_object_and_list(document, Members::KEYS, list, |members| {
             dialect.read_item(Item::new(members), &mut history);
         });
+        if json::nests_deeper_than(document, &history.strings(), MAX_DEPTH) {
+            return Err(Malformed::TooDeep);
+        }
         // A history of another shape is the upstream's to judge, unless it is one plain string.
         let members = Members::new(members.or_else(|_| {
             let [lone] = json::read_object(document, [dialect.history_key()])?;

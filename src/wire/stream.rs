@@ -6,7 +6,9 @@ use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
 use super::sse::{Event, EventTooLarge, Scanner};
+use super::stencil::Stencil;
 use super::voice::Voice;
+use crate::text::lossy;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StreamEnd {
@@ -28,6 +30,7 @@ pub struct EventStream {
     hides_usage: bool,
     choices: u32,
     scanner: Scanner,
+    stencil: Stencil,
     ready: Vec<u8>,
     events: u64,
     progress: Progress,
@@ -42,6 +45,7 @@ impl EventStream {
             hides_usage,
             choices: 1,
             scanner: Scanner::new(event_limit),
+            stencil: Stencil::default(),
             ready: Vec::new(),
             events: 0,
             progress: Progress::default(),
@@ -96,7 +100,7 @@ impl EventStream {
     }
 
     fn take_in(&mut self, frame: &[u8]) {
-        let meaning = read_frame(self.voice.dialect, frame, &mut self.progress);
+        let meaning = self.read(frame);
         let has_data = meaning.is_some();
         match meaning.unwrap_or(Meaning::Nothing) {
             Meaning::OnlyUsage if self.hides_usage => return,
@@ -111,6 +115,23 @@ impl EventStream {
         }
         self.events += u64::from(has_data);
         self.ready.extend_from_slice(frame);
+    }
+
+    fn read(&mut self, frame: &[u8]) -> Option<Meaning> {
+        let progress = &mut self.progress;
+        if let Some(text) = self.stencil.fit(frame) {
+            progress.content_len += text.text_len();
+            progress.closing.add(text);
+            return Some(Meaning::Content);
+        }
+        let (content_len, text_len) = (progress.content_len, progress.closing.text.len());
+        let meaning = read_frame(self.voice.dialect, frame, progress);
+        let is_all = |text: &&str| {
+            content_len + text.len() == progress.content_len && !progress.is_concluded
+        };
+        let added = progress.closing.text.get(text_len..).filter(is_all);
+        self.stencil.cut(frame, added.filter(|_| matches!(meaning, Some(Meaning::Content))));
+        meaning
     }
 
     /// Whether the answer has begun: by its first token, or by a proper ending without one.
@@ -153,7 +174,7 @@ impl EventStream {
 
 /// `None` for a frame without data.
 fn read_frame(dialect: &dyn Dialect, frame: &[u8], progress: &mut Progress) -> Option<Meaning> {
-    let frame = String::from_utf8_lossy(frame);
+    let frame = lossy(frame);
     Event::parse(&frame).map(|event| dialect.read_event(&event, progress))
 }
 

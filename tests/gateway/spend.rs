@@ -96,9 +96,8 @@ async fn a_call_belongs_to_the_local_day_on_which_it_started() {
     let gateway = spent().await;
     // 2020-01-31 23:45 UTC
     let earlier =
-        "UPDATE totals SET quarter = 1580514300000 + quarter / 900000 % 2 WHERE session = 'a'";
-    gateway.get("/admin/api/keys").ask().await;
-    gateway.home.change_store(earlier).await;
+        "SELECT 'early', 1580514300000 AS started_at, 'local', 'a', '{}', 'm', 'a', 6000000, 0, 0";
+    history::insert(&mut gateway.home.store().await, earlier).await;
 
     for (zone, day) in [("UTC", "2020-01-31"), ("EAST-5:45", "2020-02-01")] {
         let output = Home::finish(
@@ -115,7 +114,7 @@ async fn a_call_belongs_to_the_local_day_on_which_it_started() {
     let current = gateway.home.spend("").await;
     assert_eq!(
         (&current["today"]["cost_usd"], &current["month"]["requests"]),
-        (&json!("0.013"), &json!(3))
+        (&json!("0.019"), &json!(5))
     );
     let table = gateway.home.run("spend").await.stdout;
     assert!(table.contains("today") && table.contains("this month"), "{table}");

@@ -110,14 +110,6 @@ impl Home {
         output.stdout.trim_end_matches('\n').to_owned()
     }
 
-    /// In the store that reports read, of either kind.
-    pub async fn change_store(&self, statement: &'static str) {
-        match &self.database {
-            Some(url) => postgres::execute(url, statement).await,
-            None => drop(sqlx::raw_sql(statement).execute(&mut self.store().await).await.unwrap()),
-        }
-    }
-
     /// A connection of the test's own to the data folder's store.
     pub async fn store(&self) -> sqlx::SqliteConnection {
         let options =

@@ -126,7 +126,7 @@ impl Events {
         match step {
             Step::More(events) => events,
             Step::Whole(ending) => {
-                self.relay.tab.settle(Outcome::Ok).await;
+                self.relay.tab.settle(Outcome::Ok, false).await;
                 if let State::Answering(stream) = mem::replace(&mut self.state, State::Ended) {
                     self.state = State::Trailing(stream);
                 }
@@ -160,7 +160,7 @@ impl Events {
 
     async fn end(&mut self, ending: Bytes, outcome: Outcome) -> Bytes {
         self.state = State::Ended;
-        self.relay.tab.settle(outcome).await;
+        self.relay.tab.settle(outcome, false).await;
         ending
     }
 }

@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 use super::postgres::step;
 use crate::ledger::local::Local;
 use crate::ledger::sql::Sql;
-use crate::ledger::{caps, keys};
+use crate::ledger::{caps, keys, rows};
 
 pub struct Cargo {
     pub table: &'static str,
@@ -32,7 +32,12 @@ const UNLESS_KNOWN: Taken = Taken::Inserted("ON CONFLICT DO NOTHING");
 /// Whoever sees a record also sees its cap and its evidence. And what has been pruned is known only
 /// once the records are queued, which keeps them from being pruned.
 pub const OUTBOX: [Cargo; 6] = [
-    Cargo { table: "session_budgets", key: "session, owner", columns: caps::COLUMNS, taken: Taken::Inserted(caps::MERGE) },
+    Cargo {
+        table: "session_budgets",
+        key: "session, owner",
+        columns: caps::COLUMNS,
+        taken: Taken::Inserted(caps::MERGE),
+    },
     Cargo { table: "alerts", key: "id", columns: "id, claimed_at", taken: UNLESS_KNOWN },
     Cargo {
         table: "tool_calls",
@@ -42,18 +47,24 @@ pub const OUTBOX: [Cargo; 6] = [
             "ON CONFLICT (session, owner, id) DO UPDATE SET outcome = excluded.outcome WHERE b.outcome = 'pending'",
         ),
     },
-    Cargo { table: "findings", key: "session, owner, id", columns: "session, owner, id, kind", taken: UNLESS_KNOWN },
+    Cargo {
+        table: "findings",
+        key: "session, owner, id",
+        columns: "session, owner, id, kind",
+        taken: UNLESS_KNOWN,
+    },
     Cargo {
         table: "requests",
         key: "id",
-        columns: "seq, id, process, outcome, refusal, started_at, ended_at, first_token_ms, owner, session,
-            session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream,
-            upstream_model, upstream_request_id, response_id, had_choice, attempts, rules, observed_rules,
-            thinking_dropped, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
-            reasoning_tokens, cost, cost_source, reported_cost, estimated, possibly_billed",
+        columns: rows::COLUMNS,
         taken: Taken::By("receive_requests"),
     },
-    Cargo { table: "pruned_totals", key: "id", columns: "id, addend", taken: Taken::By("receive_pruned_totals") },
+    Cargo {
+        table: "pruned_totals",
+        key: "id",
+        columns: "id, addend",
+        taken: Taken::By("receive_pruned_totals"),
+    },
 ];
 
 /// These go whole, when a node joins. The fleet's own key of the same name keeps its terms.
@@ -82,11 +93,11 @@ impl Cargo {
                 WHERE is_refused = 0 AND seq BETWEEN $1 AND $2 AND source = '{table}' GROUP BY {key} ORDER BY min(seq))
             CROSS JOIN {table} USING ({key})"
         );
-        self.as_json(&named).bind(*entries.start()).bind(*entries.end())
+        self.as_json(&named, "seq").bind(*entries.start()).bind(*entries.end())
     }
 
     pub fn whole(&self) -> Sql {
-        self.as_json(self.table)
+        self.as_json(self.table, "NULL")
     }
 
     pub async fn send(
@@ -110,14 +121,14 @@ impl Cargo {
         step(take.bind(Some(rows)).execute(postgres)).await.map(drop)
     }
 
-    fn as_json(&self, source: &str) -> Sql {
+    fn as_json(&self, source: &str, entry: &str) -> Sql {
         let member = |column: &str| match column.trim() {
             column if holds_bytes(column) => format!(r"'{column}', '\x' || hex({column})"),
             column => format!("'{column}', {column}"),
         };
         let members: Vec<String> = self.columns.split(',').map(member).collect();
         Sql::new(format!(
-            "SELECT json_group_array(json_object({})) FROM {source}",
+            "SELECT json_group_array(json_object('seq', {entry}, {})) FROM {source}",
             members.join(", ")
         ))
     }

@@ -4,6 +4,8 @@ use super::clause::Clause;
 use super::noun::Noun;
 use super::{Vocabulary, Words, work};
 
+pub const PARTICLES: [&str; 4] = ["off", "away", "out", "back"];
+
 /// What a clause wishes deleted, if it does.
 pub fn object<'s>(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Option<Words<'s>> {
     let words = clause.words;
@@ -38,7 +40,7 @@ fn wanted_gone<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Words<'s
 /// "Get those ISOs off my disk", "throw them away", "get me 10 GB back".
 fn taken_away<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Words<'s>> {
     let taken = vocabulary.taking_verbs.strip(words).or(vocabulary.wants.strip(words))?;
-    let at = taken.iter().position(|word| matches!(*word, "off" | "away" | "out" | "back"))?;
+    let at = taken.iter().position(|word| PARTICLES.contains(word))?;
     let (object, from) = (&taken[..at], &taken[at + 1..]);
     let last = object.last()?;
     let is_away = match taken[at] {

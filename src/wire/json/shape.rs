@@ -1,7 +1,8 @@
 //! Checks on the shape of a well-formed document.
 
 use std::collections::HashSet;
-use std::fmt;
+use std::ops::Range;
+use std::{fmt, iter};
 
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 
@@ -10,28 +11,32 @@ use super::Unescaped;
 /// No API has this many; the bound keeps the check's memory small.
 const MAX_TOP_LEVEL_KEYS: usize = 1024;
 
-pub fn nests_deeper_than(document: &str, limit: usize) -> bool {
-    let bytes = document.as_bytes();
-    if memchr::memchr2_iter(b'[', b'{', bytes).nth(limit).is_none() {
-        return false;
-    }
-    let is_unescaped =
-        |at: &usize| bytes[..*at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
-    let mut quotes = memchr::memchr_iter(b'"', bytes).filter(is_unescaped);
-    let (mut depth, mut from) = (0_usize, 0);
-    loop {
-        let string_start = quotes.next().unwrap_or(bytes.len());
-        for byte in &bytes[from..string_start] {
+/// `strings` are where some of its strings stand, in order. They need not be looked into.
+pub fn nests_deeper_than(document: &str, strings: &[Range<usize>], limit: usize) -> bool {
+    let (bytes, end) = (document.as_bytes(), document.len()..document.len());
+    let rest = || {
+        let starts = iter::once(0).chain(strings.iter().map(|string| string.end));
+        starts
+            .zip(strings.iter().chain([&end]))
+            .filter_map(|(start, next)| bytes.get(start..next.start))
+    };
+    let (mut depth, mut in_string, mut is_escaped) = (0_usize, false, false);
+    let may_nest = rest()
+        .map(|part| memchr::memchr2_iter(b'[', b'{', part).take(limit + 1).count())
+        .sum::<usize>()
+        > limit;
+    may_nest
+        && rest().flatten().any(|byte| {
             match byte {
-                b'[' | b'{' if depth == limit => return true,
-                b'[' | b'{' => depth += 1,
-                b']' | b'}' => depth = depth.saturating_sub(1),
+                _ if is_escaped => is_escaped = false,
+                b'\\' => is_escaped = true,
+                b'"' => in_string = !in_string,
+                b'[' | b'{' if !in_string => depth += 1,
+                b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
                 _ => {}
             }
-        }
-        let Some(string_end) = quotes.next() else { return false };
-        from = string_end;
-    }
+            depth > limit
+        })
 }
 
 /// Whether every reader must agree on an object's members. Some take the first of a repeated key

@@ -66,6 +66,22 @@ proptest! {
         prop_assert_eq!(&play(api, hides_usage, cuts.windows(2).map(|cut| &stream[cut[0]..cut[1]])), &at_once);
         prop_assert_eq!(&play(api, hides_usage, stream.chunks(1)), &at_once);
     }
+
+    #[test]
+    fn events_that_are_alike_mean_what_they_would_if_each_were_parsed(
+        api in select(&Api::ALL),
+        strings in prop::collection::vec(select(&[
+            r#""a""#, r#""b c""#, r#""m""#, r#""content""#, r#""""#, r#""\n€""#, r#""\ud83d""#, "null", r#" "a""#,
+            r#""a","text":"b""#, r#""a"},"error":{"message":"no""#, r#""a\""#, "\"a\n\"",
+        ]), 0..12),
+    ) {
+        let play_with = |mark: fn(usize) -> String| {
+            let event = |(index, string): (usize, &&str)| mark(index) + &api.delta("TEXT").replace(r#""TEXT""#, string);
+            let stream = api.opening() + &strings.iter().enumerate().map(event).collect::<String>() + &api.ending("");
+            Outcome { sent: Vec::new(), ..play(api, false, [stream.as_bytes()]) }
+        };
+        prop_assert_eq!(play_with(|_| String::new()), play_with(|index| format!("id: {index}\n")));
+    }
 }
 
 #[test]

@@ -1,0 +1,131 @@
+//! The writer's own connection. It is SQLite's plain interface, since a batch is many small
+//! statements, and sqlx would cross a thread for each.
+
+use std::sync::Arc;
+
+use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
+
+use super::caps::{self, CapChange};
+use super::evidence::Sighting;
+use super::local::{BUSY_TIMEOUT, Local};
+use super::lookups::SESSION;
+use super::queue::Change;
+use super::record::{Record, Session};
+use super::{rows, totals};
+use crate::evidence::Traits;
+use crate::money::Usd;
+
+/// `NORMAL` as for every connection. Fewer checkpoints write a busy page to the file less often.
+const SETTINGS: &str =
+    "PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000";
+
+#[derive(Debug)]
+pub struct Committer {
+    connection: Connection,
+    process: String,
+}
+
+impl Committer {
+    pub fn open(local: &Local, process: &str) -> rusqlite::Result<Self> {
+        let connection = Connection::open(Local::path_in(&local.data_dir))?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.execute_batch(SETTINGS)?;
+        Ok(Self { connection, process: process.to_owned() })
+    }
+
+    /// All or nothing. Gives, for each change that asks for it, its session's cost after them all.
+    pub fn commit(
+        &mut self,
+        changes: &[Option<Arc<Change>>],
+    ) -> rusqlite::Result<Vec<Option<Usd>>> {
+        if changes.iter().all(Option::is_none) {
+            return Ok(Vec::new());
+        }
+        let all = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let records: Vec<&Record> = changes.iter().flatten().filter_map(|it| it.record()).collect();
+        insert(&all, &self.process, &records)?;
+        let finish = |change: &Option<Arc<Change>>| match change.as_deref() {
+            Some(Change::Cap(cap)) => change_cap(&all, cap).map(|()| None),
+            Some(Change::Evidence(sighting)) => add_evidence(&all, sighting).map(|()| None),
+            Some(Change::Record { record, tells_spend: true }) => cost_of(&all, &record.session),
+            Some(Change::Record { .. }) | None => Ok(None),
+        };
+        let costs = changes.iter().map(finish).collect::<Result<_, _>>()?;
+        all.commit().map(|()| costs)
+    }
+}
+
+/// Writing a settled record again changes nothing.
+fn insert(store: &Connection, process: &str, mut records: &[&Record]) -> rusqlite::Result<()> {
+    while let Some(power) = records.len().min(1 << (rows::INSERTS.len() - 1)).checked_ilog2() {
+        let now;
+        (now, records) = records.split_at(1 << power);
+        let cells = now.iter().flat_map(|record| rows::cells(process, record));
+        store.prepare_cached(&rows::INSERTS[power as usize])?.execute(params_from_iter(cells))?;
+    }
+    Ok(())
+}
+
+fn change_cap(
+    store: &Connection,
+    CapChange { session, owner, cap, may_raise }: &CapChange,
+) -> rusqlite::Result<()> {
+    let change = format!(
+        "INSERT INTO session_budgets AS b ({}) VALUES (?, ?, ?, ?, ?, ?) {}",
+        caps::COLUMNS,
+        caps::MERGE
+    );
+    let (is_granted, raised_at) =
+        (*may_raise && cap.usd.is_some(), if *may_raise { cap.set_at } else { 0 });
+    store.prepare_cached(&change)?.execute(params![
+        session,
+        owner,
+        cap.usd.map(Usd::nanos),
+        is_granted,
+        cap.set_at,
+        raised_at
+    ])?;
+    // A trigger could not tell this change from one that was pulled.
+    let ship = "INSERT INTO outbox (source, session, owner) SELECT 'session_budgets', ?, ? FROM membership";
+    store.prepare_cached(ship)?.execute([session, owner]).map(drop)
+}
+
+fn add_evidence(
+    store: &Connection,
+    Sighting { session, owner, calls, findings }: &Sighting,
+) -> rusqlite::Result<()> {
+    let add_call = "INSERT INTO tool_calls (session, owner, id, outcome, is_shell, verifies, edits, destroys, pushes)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET outcome = excluded.outcome WHERE outcome = 'pending'";
+    for call in calls {
+        let (Traits { is_shell, verifies, edits, destroys, pushes, .. }, outcome) =
+            (call.traits, <&str>::from(call.outcome));
+        let cells = params![
+            session,
+            owner,
+            call.id.cast_signed(),
+            outcome,
+            is_shell,
+            verifies,
+            edits,
+            destroys,
+            pushes
+        ];
+        store.prepare_cached(add_call)?.execute(cells)?;
+    }
+    let add_finding = "INSERT INTO findings (session, owner, id, kind) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
+    for finding in findings {
+        store.prepare_cached(add_finding)?.execute(params![
+            session,
+            owner,
+            finding.id.cast_signed(),
+            <&str>::from(finding.kind)
+        ])?;
+    }
+    Ok(())
+}
+
+fn cost_of(store: &Connection, session: &Session) -> rusqlite::Result<Option<Usd>> {
+    store.prepare_cached(SESSION)?.query_row([&session.id, &session.owner], |row| {
+        Ok(totals::known(Usd::from_nanos(row.get(0)?), row.get::<_, i64>(1)?.unsigned_abs()))
+    })
+}
