@@ -81,11 +81,6 @@ impl Pricing {
         Self { configured, lists: RwLock::new(lists), catalogue: Catalogue::new() }
     }
 
-    /// Decodes the catalogue, which would otherwise delay the first call that needs it.
-    pub fn warm_up() {
-        let _ = genai_prices::Calculator::bundled();
-    }
-
     /// Lays `listing` over what is known of `seller`, since each credential may see other models.
     /// Gives the result.
     pub fn learn(&self, seller: &str, listing: Listing) -> Prices {

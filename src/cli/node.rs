@@ -48,7 +48,6 @@ impl Node {
         let access =
             Arc::new(Access::new(address, Tokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
         let setup = set_up(config, access.for_audience(audience), &ledger, &alerts).await?;
-        tokio::task::spawn_blocking(Pricing::warm_up);
 
         let budgets = Budgets::new(config.budget, ledger.clone(), alerts.clone());
         let telemetry = Arc::new(Telemetry::from_environment());

@@ -1,5 +1,7 @@
 //! One client's connection, with the limits on how slowly it may send and read.
 
+mod sips;
+
 use std::error::Error;
 use std::io;
 
@@ -11,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use sips::Sips;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -86,7 +89,7 @@ async fn serve_http(
         .timer(TokioTimer::new())
         .header_read_timeout(limits.read_request.0)
         .max_buf_size(MAX_BUFFER_LEN)
-        .serve_connection(TokioIo::new(Box::pin(socket)), service);
+        .serve_connection(TokioIo::new(Sips::new(Box::pin(socket))), service);
     let result = tokio::select! {
         biased;
         result = &mut connection => result,

@@ -1,4 +1,5 @@
-//! The list prices bundled with `genai-prices`.
+//! The list prices bundled with `genai-prices`. They are decoded at the first look-up, since they
+//! take more memory than the rest of an idle gateway.
 
 use std::time::SystemTime;
 

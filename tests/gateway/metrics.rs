@@ -9,7 +9,7 @@ use crate::support::*;
 const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
 
 /// A gateway that has had one of everything.
-async fn busy(home: Home) -> Gateway {
+pub async fn busy(home: Home) -> Gateway {
     let api = Api::Chat;
     let replies = [
         Reply::cloudflare(524),
