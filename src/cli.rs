@@ -14,9 +14,11 @@ mod spend;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::process::ExitCode;
+use std::thread;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use tokio::runtime::Builder;
 
 use crate::config::{Config, ConfigError, Overrides};
 use crate::gateway::TlsError;
@@ -120,7 +122,11 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
 }
 
 fn block_on<T>(command: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // On one core there is nobody to share work with, and the means for it cost time.
+    let has_one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
+    let mut runtime =
+        if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    let runtime = runtime.enable_all().build()?;
     let result = runtime.block_on(command);
     // A DNS look-up that hangs must not hold up the exit.
     runtime.shutdown_background();

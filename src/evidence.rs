@@ -9,6 +9,7 @@ mod commands;
 mod run;
 mod shell;
 mod steps;
+mod table;
 mod work;
 
 pub use run::Run;

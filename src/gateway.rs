@@ -87,7 +87,7 @@ impl Gateway {
         let mut response = result.unwrap_or_else(|refusal| {
             tracing::warn!(%id, status = refusal.status.as_u16(), code = refusal.code.as_str(), "refused");
             gateway.telemetry.metrics.count_refusal(refusal.code.as_str().unwrap_or_default());
- gateway.run.iter().for_each(|run| run.turned_away(&refusal));
+            gateway.run.iter().for_each(|run| run.turned_away(&refusal));
             respond::error(dialect, &refusal)
         });
         respond::set(&mut response, respond::REQUEST_ID, &id);

@@ -1,6 +1,5 @@
 //! An HTTP gateway for LLM agents. The library exists for the `steadygate` binary, and [`main`] is
 //! all that it offers. `docs/architecture.md` is the map.
-#![cfg_attr(not(test), warn(unused_crate_dependencies))]
 
 mod access;
 mod admin;

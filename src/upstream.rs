@@ -37,6 +37,7 @@ pub use attempt::{Answer, Failed, Head};
 pub use body::{Body, UnknownEncoding};
 pub use buffers::{Buffers, Lease};
 pub use call::{Call, GaveUp, Observer, Unanswered};
+use client::Connector;
 pub use failure::{Billing, Failure};
 pub use forward::Forward;
 pub use gate::{Barred, Due, Gate};
@@ -59,7 +60,7 @@ pub struct Upstreams {
     pub limits: Limits,
     pub buffers: Buffers,
     retry: Retry,
-    client: reqwest::Client,
+    connector: Connector,
     /// In the file's order.
     all: Vec<Arc<Upstream>>,
     /// By owner and session.
@@ -93,7 +94,7 @@ impl Upstreams {
             buffers: Buffers::new(limits.buffered),
             retry,
             all: all.collect::<Result<_, _>>()?,
-            client: client::build(&timeouts, settings)?,
+            connector: Connector::new(&timeouts, settings)?,
             last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into(),
             repeats: Repeats::new(),
         })

@@ -1,16 +1,21 @@
 //! Where clients put their keys.
 
 use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::secret;
 
-const KEY_HEADERS: [&str; 5] =
-    ["authorization", "x-api-key", "api-key", "x-goog-api-key", "x-litellm-api-key"];
+static KEY_HEADERS: [HeaderName; 5] = [
+    AUTHORIZATION,
+    HeaderName::from_static("x-api-key"),
+    HeaderName::from_static("api-key"),
+    HeaderName::from_static("x-goog-api-key"),
+    HeaderName::from_static("x-litellm-api-key"),
+];
 
 /// Every credential in the request that could be forwarded.
 pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
-    let values = KEY_HEADERS.into_iter().flat_map(|name| headers.get_all(name));
+    let values = KEY_HEADERS.iter().flat_map(|name| headers.get_all(name));
     values.map(bare).filter(|key| !key.is_empty())
 }
 

@@ -126,6 +126,11 @@ impl<'a> Edges<'a> {
     }
 }
 
+/// Most marks differ from a result in their first byte, and then need no call to compare.
+fn opens(text: &str, mark: &str) -> bool {
+    text.bytes().next() == mark.bytes().next() && text.starts_with(mark)
+}
+
 /// All of `text`, if `mark` is not in it. `contains` is far quicker to say no than a split is.
 fn before<'t>(text: &'t str, mark: &str) -> &'t str {
     Some(text)
@@ -144,14 +149,14 @@ impl Sign {
     ) -> Option<Outcome> {
         let Edges { first, head, lines, before_output, tail, last_line } = *edges;
         match self {
-            Self::Opens(mark, outcome) => first.starts_with(mark).then_some(outcome),
+            Self::Opens(mark, outcome) => opens(first, mark).then_some(outcome),
             Self::Head(mark, outcome) => (lines.contains(mark)
                 && (tool != Tool::Read || !head.contains(r"\n")))
             .then_some(outcome),
             Self::Flagged(mark, outcome) => {
                 (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
             }
-            Self::Within { opening, mark, outcome } => (first.starts_with(opening)
+            Self::Within { opening, mark, outcome } => (opens(first, opening)
                 && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
             .then_some(outcome),
             // What was read or printed may well be about errors.
@@ -167,7 +172,7 @@ impl Sign {
             Self::ExitInTail(lead) if !tail.contains(lead) => None,
             Self::ExitInTail(lead) => Some(Outcome::of_exit(tail.rsplit_once(lead)?.1)),
             Self::ExitAtEnd(lead) => Some(Outcome::of_exit(last_line.strip_prefix(lead)?)),
-            Self::ExitInScript { opening, lead } => first.starts_with(opening).then(|| {
+            Self::ExitInScript { opening, lead } => opens(first, opening).then(|| {
                 let codes = result
                     .texts
                     .iter()

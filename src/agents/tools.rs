@@ -1,5 +1,8 @@
 //! What a tool is for, and what a call of it asks.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::profiles::pooled;
@@ -42,9 +45,14 @@ pub struct Todo {
 
 impl Tool {
     pub fn named(name: &str) -> Self {
-        pooled(|profile| profile.tools)
-            .find(|(known, _)| *known == name)
-            .map_or(Self::Other, |(_, tool)| *tool)
+        static BY_NAME: LazyLock<HashMap<&str, Tool>> = LazyLock::new(|| {
+            let mut by_name = HashMap::default();
+            for (name, tool) in pooled(|profile| profile.tools) {
+                by_name.entry(*name).or_insert(*tool);
+            }
+            by_name
+        });
+        BY_NAME.get(name).copied().unwrap_or(Self::Other)
     }
 }
 

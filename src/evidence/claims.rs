@@ -1,97 +1,100 @@
 //! What an answer or a step says of itself. English only, and in doubt it says nothing.
 
+use super::table::Table;
 use crate::text::start_of;
 
-const TESTS: &str = "test tests suite specs pytest checks";
-const PASSING: &str = "pass passes passed passing green succeed succeeded";
-const CHECKS: &str = "test tests suite specs pytest lint linter linters build typecheck clippy tsc";
-const VERIFYING: &str = "verify verifying validate test retest lint typecheck";
-const RUNNING: &str = "run running rerun execute ensure confirm check";
+static TESTS: Table = Table::of_words("test tests suite specs pytest checks");
+static PASSING: Table = Table::of_words("pass passes passed passing green succeed succeeded");
+static CHECKS: Table =
+    Table::of_words("test tests suite specs pytest lint linter linters build typecheck clippy tsc");
+static VERIFYING: Table = Table::of_words("verify verifying validate test retest lint typecheck");
+static RUNNING: Table = Table::of_words("run running rerun execute ensure confirm check");
 
-const CHANGED: &str = "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
-    replaced edited corrected applied resolved created removed";
+static CHANGED: Table = Table::of_words(
+    "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
+    replaced edited corrected applied resolved created removed",
+);
 
 /// What can be changed without a file's changing.
-const NO_CODE: &str =
-    "todo todos plan list mind understanding summary below following proposal suggestion";
+static NO_CODE: Table = Table::of_words(
+    "todo todos plan list mind understanding summary below following proposal suggestion",
+);
 
 /// These make a sentence a denial, a wish, a condition or advice.
-const DOUBTS: &str = "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
-    unable without should would will could might may if once until when whether please to already previously earlier";
+static DOUBTS: Table = Table::of_words(
+    "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
+    unable without should would will could might may if once until when whether please to already previously earlier",
+);
 
-const LOOKING_BACK: &str =
-    "what which why how where did summarise summarize summary explain recap describe thanks thank";
+static FILLERS: Table = Table::of_words("have also now just successfully then done and");
+
+static LOOKING_BACK: Table = Table::of_words(
+    "what which why how where did summarise summarize summary explain recap describe thanks thank",
+);
 
 pub fn tests_pass(answer: &str) -> bool {
-    sentences(answer).any(|words| {
-        let Some(at) = words.iter().position(|word| is_in(PASSING, word)) else { return false };
-        let says_failing = words.iter().any(|word| word.starts_with("fail"))
-            && !words.iter().any(|word| word == "0");
-        any_in(TESTS, &words) && !any_in(DOUBTS, &words[..at]) && !says_failing
+    sentences(&fold(answer)).any(|words| {
+        let Some(at) = words.iter().position(|word| PASSING.has(word)) else { return false };
+        let says_failing =
+            words.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
+        TESTS.has_any(&words) && !DOUBTS.has_any(&words[..at]) && !says_failing
     })
 }
 
 pub fn code_changed(answer: &str) -> bool {
-    sentences(answer).any(|words| {
-        let Some(at) = words.iter().position(|word| is_in(CHANGED, word)) else { return false };
+    sentences(&fold(answer)).any(|words| {
+        let Some(at) = words.iter().position(|word| CHANGED.has(word)) else { return false };
         let (before, after) = (&words[..at], &words[at + 1..]);
-        let subject = before
-            .iter()
-            .rev()
-            .find(|word| !is_in("have also now just successfully then done and", word));
-        let is_own = match subject.map(String::as_str) {
+        let subject = before.iter().rev().find(|word| !FILLERS.has(word));
+        let is_own = match subject.copied() {
             None | Some("i" | "ive" | "we" | "weve") => true,
-            Some("been") => !any_in("by in since had", &words),
+            Some("been") => {
+                !words.iter().any(|word| matches!(*word, "by" | "in" | "since" | "had"))
+            }
             Some("is" | "are") => {
-                is_in("fixed resolved", &words[at]) || before.last().is_some_and(|it| it == "now")
+                matches!(words[at], "fixed" | "resolved") || before.last() == Some(&"now")
             }
             Some(_) => false,
         };
         is_own
-            && !any_in(DOUBTS, before)
-            && !any_in(NO_CODE, after)
-            && !after.first().is_some_and(|it| is_in("no nothing", it))
+            && !DOUBTS.has_any(before)
+            && !NO_CODE.has_any(after)
+            && !matches!(after, ["no" | "nothing", ..])
     })
 }
 
 pub fn step_verifies(text: &str) -> bool {
-    let words = words(text);
-    words.first().is_some_and(|verb| {
-        is_in(VERIFYING, verb) || (is_in(RUNNING, verb) && any_in(CHECKS, &words))
-    }) || words.windows(2).any(|pair| pair[0] == "and" && is_in(VERIFYING, &pair[1]))
+    let text = fold(text);
+    let words: Vec<&str> = words(&text).collect();
+    words
+        .first()
+        .is_some_and(|verb| VERIFYING.has(verb) || (RUNNING.has(verb) && CHECKS.has_any(&words)))
+        || words.windows(2).any(|pair| pair[0] == "and" && VERIFYING.has(pair[1]))
 }
 
 /// Whether the human only asks about what was done.
 pub fn looks_back(text: &str) -> bool {
-    let opening = start_of(text, 80);
-    words(opening).iter().take(3).any(|word| is_in(LOOKING_BACK, word))
+    words(&fold(start_of(text, 80))).take(3).any(|word| LOOKING_BACK.has(word))
 }
 
 /// The statements outside code blocks and quotations.
-fn sentences(text: &str) -> impl Iterator<Item = Vec<String>> {
+fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
     let lines =
         text.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.starts_with('>'));
     let sentences = lines
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
-    sentences.filter(|sentence| !sentence.ends_with('?')).map(words)
+    sentences.filter(|sentence| !sentence.ends_with('?')).map(|sentence| words(sentence).collect())
 }
 
-fn words(text: &str) -> Vec<String> {
-    let folded = text.to_lowercase().replace(['\'', '’'], "");
+fn fold(text: &str) -> String {
+    let mut folded = text.to_lowercase();
+    folded.retain(|letter| !matches!(letter, '\'' | '’'));
     folded
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
 }
 
-fn is_in(list: &str, word: &str) -> bool {
-    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
-}
-
-fn any_in(list: &str, words: &[String]) -> bool {
-    words.iter().any(|word| is_in(list, word))
+fn words(folded: &str) -> impl Iterator<Item = &str> {
+    folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::Traits;
 use super::shell::{self, Command};
+use super::table::Table;
 
 /// `bash -c "sh -c …"` is followed this far.
 const MAX_DEPTH: usize = 3;
@@ -10,44 +11,57 @@ const MAX_DEPTH: usize = 3;
 const MAX_LAUNCHER_LEN: usize = 12;
 
 /// These run the command that follows their own words and options.
-const WRAPPERS: &str = "sudo,env,time,timeout,nice,nohup,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
-    bundle exec,pnpm exec,python -m,if,then,else,elif,do,while,until,!,{";
+static WRAPPERS: Table = Table::of_phrases(
+    "sudo,env,time,timeout,nice,nohup,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
+    bundle exec,pnpm exec,python -m,if,then,else,elif,do,while,until,!,{",
+);
 
-const VERIFYING: &str = "npm t,pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
+static VERIFYING: Table = Table::of_phrases(
+    "npm t,pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
     oxlint,playwright test,node --test,deno test,deno check,rspec,rubocop,rake test,rails test,phpunit,phpstan,shellcheck,\
     cargo test,cargo nextest,cargo check,cargo build,cargo clippy,go test,go build,go vet,golangci-lint,ctest,cmake --build,ninja,\
     gcc,g++,clang,rustc,javac,dotnet test,dotnet build,swift test,swift build,xcodebuild,mix test,bazel test,bazel build,\
-    flutter test,dart test,terraform validate,docker build,pre-commit run";
+    flutter test,dart test,terraform validate,docker build,pre-commit run",
+);
 
 /// These verify when a task of theirs has such a name.
-const RUNNERS: &str =
-    "npm,pnpm,yarn,bun,make,just,task,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py";
+static RUNNERS: Table = Table::of_phrases(
+    "npm,pnpm,yarn,bun,make,just,task,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py",
+);
 
 /// These run a program that is named somewhere among their words.
-const LAUNCHERS: &str = "python,uv,poetry,pdm,hatch,docker,podman,yarn,pnpm,bun,coverage";
+static LAUNCHERS: Table =
+    Table::of_phrases("python,uv,poetry,pdm,hatch,docker,podman,yarn,pnpm,bun,coverage");
 
 /// Wrappers' and tools' options whose value is the next word.
 const VALUED_OPTIONS: [&str; 7] = ["-u", "--user", "-C", "-c", "--extra", "--with", "--project"];
 const CHECKS: [&str; 8] = ["test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
 
-const DESTRUCTIVE: &str = "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
+static DESTRUCTIVE: Table = Table::of_phrases(
+    "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
     git checkout --,git branch -D,git stash drop,git stash clear,git push --force,git push -f,git restore,docker prune,docker rm,docker rmi,\
     podman prune,podman rm,podman rmi,cargo clean,go clean,make clean,npm cache clean,pip cache purge,kubectl delete,\
-    terraform destroy,rsync --delete,dropdb";
+    terraform destroy,rsync --delete,dropdb",
+);
 
-const PUSHING: &str = "git push,docker push,podman push";
-const EDITING: &str = "apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,sort -o";
+static PUSHING: Table = Table::of_phrases("git push,docker push,podman push");
+static EDITING: Table =
+    Table::of_phrases("apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,sort -o");
 
 /// These edit a file when their output goes to one.
-const PRINTING: &str = "cat,echo,printf";
+static PRINTING: Table = Table::of_phrases("cat,echo,printf");
 
-const READ_ONLY: &str = "ls,cat,head,tail,less,wc,grep,egrep,rg,ag,find,fd,tree,stat,file,du,df,pwd,cd,echo,printf,which,type,whoami,\
+static READ_ONLY: Table = Table::of_phrases(
+    "ls,cat,head,tail,less,wc,grep,egrep,rg,ag,find,fd,tree,stat,file,du,df,pwd,cd,echo,printf,which,type,whoami,\
     date,uname,ps,sort,uniq,cut,tr,nl,diff,cmp,jq,sed,basename,dirname,realpath,true,false,test,[,sleep,exit,for,done,fi,},\
-    git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse";
+    git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse",
+);
 
 /// These only run tests or look at code, and change no source.
-const HARMLESS_CHECKS: &str = "pytest,unittest,mypy,pyright,jest,vitest,mocha,cargo test,cargo check,cargo build,go test,go vet,\
-    npm test,pnpm test,yarn test";
+static HARMLESS_CHECKS: Table = Table::of_phrases(
+    "pytest,unittest,mypy,pyright,jest,vitest,mocha,cargo test,cargo check,cargo build,go test,go vet,\
+    npm test,pnpm test,yarn test",
+);
 
 pub fn read(line: &str, traits: &mut Traits, depth: usize) {
     let commands = shell::commands(line);
@@ -61,7 +75,7 @@ pub fn read(line: &str, traits: &mut Traits, depth: usize) {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         // A command inside quotes is not followed.
         traits.may_write |= writes_file || words.iter().any(|word| word.contains("$("));
-        traits.edits |= writes_file && is_any(PRINTING, unwrapped(&words));
+        traits.edits |= writes_file && is_any(&PRINTING, unwrapped(&words));
         read_words(&words, traits, depth);
     }
 }
@@ -90,13 +104,13 @@ fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
     let is_rehearsal = words
         .iter()
         .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
-    let (destroys, edits) = (is_any(DESTRUCTIVE, words) && !is_rehearsal, is_any(EDITING, words));
-    traits.verifies |= is_any(VERIFYING, words) || runs_a_check(words) || launches_a_check(words);
+    let (destroys, edits) = (is_any(&DESTRUCTIVE, words) && !is_rehearsal, is_any(&EDITING, words));
+    traits.verifies |= is_any(&VERIFYING, words) || runs_a_check(words) || launches_a_check(words);
     traits.destroys |= destroys;
-    traits.pushes |= is_any(PUSHING, words) && !is_rehearsal;
+    traits.pushes |= is_any(&PUSHING, words) && !is_rehearsal;
     traits.edits |= edits;
     traits.may_write |=
-        destroys || edits || !(is_any(READ_ONLY, words) || is_any(HARMLESS_CHECKS, words));
+        destroys || edits || !(is_any(&READ_ONLY, words) || is_any(&HARMLESS_CHECKS, words));
 }
 
 /// Without variables and wrappers in front.
@@ -111,7 +125,7 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
                 .enumerate()
                 .all(|(at, word)| words.get(at).is_some_and(|it| name_of(it) == word))
         };
-        words = match naming(name_of(first), WRAPPERS).find(leads) {
+        words = match WRAPPERS.beginning_with(name_of(first)).iter().copied().find(leads) {
             Some(wrapper) => &words[wrapper.split(' ').count()..],
             None if is_option && VALUED_OPTIONS.contains(first) => {
                 rest.get(1..).unwrap_or_default()
@@ -132,7 +146,7 @@ fn runs_a_check(words: &[&str]) -> bool {
     match words {
         [_, "install" | "add" | "i" | "remove", ..] | [] => false,
         ["make"] => true,
-        [_, tasks @ ..] if is_any(RUNNERS, words) => tasks.iter().any(is_check),
+        [_, tasks @ ..] if is_any(&RUNNERS, words) => tasks.iter().any(is_check),
         [program, arguments @ ..]
             if matches!(name_of(program), "python" | "node" | "sh" | "bash" | "ruby") =>
         {
@@ -144,39 +158,26 @@ fn runs_a_check(words: &[&str]) -> bool {
 
 fn launches_a_check(words: &[&str]) -> bool {
     let installs = words.iter().any(|word| matches!(*word, "install" | "add" | "remove"));
-    is_any(LAUNCHERS, words)
+    is_any(&LAUNCHERS, words)
         && !installs
-        && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| is_any(VERIFYING, &words[at..]))
+        && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| is_any(&VERIFYING, &words[at..]))
 }
 
-fn is_any(phrases: &str, words: &[&str]) -> bool {
+fn is_any(phrases: &Table, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
     let program = name_of(program);
-    naming(program, phrases).any(|phrase| {
-        let mut phrase = phrase.split(' ');
+    phrases.beginning_with(program).iter().any(|phrase| {
         // As in `docker system prune`.
         let mut subcommands = subcommands(arguments)
             .take(if matches!(program, "docker" | "podman" | "npm" | "pip") { 2 } else { 1 });
-        phrase.next() == Some(program)
-            && phrase.all(|wanted| {
-                if wanted.starts_with('-') {
-                    arguments.iter().any(|word| is_flag(word, wanted))
-                } else {
-                    subcommands.any(|word| word == wanted)
-                }
-            })
+        phrase.split_ascii_whitespace().skip(1).all(|wanted| {
+            if wanted.starts_with('-') {
+                arguments.iter().any(|word| is_flag(word, wanted))
+            } else {
+                subcommands.any(|word| word == wanted)
+            }
+        })
     })
-}
-
-/// The phrases that begin with `program`'s letters. Most tables have none, which is quick to see.
-fn naming<'p>(program: &str, phrases: &'p str) -> impl Iterator<Item = &'p str> {
-    let phrases = if phrases.contains(program) { phrases } else { "" };
-    let starts =
-        std::iter::once(0).chain(memchr::memchr_iter(b',', phrases.as_bytes()).map(|at| at + 1));
-    starts
-        .map(|at| &phrases[at..])
-        .filter(move |rest| rest.starts_with(program))
-        .filter_map(|rest| rest.split(',').next())
 }
 
 /// The words that are neither options nor their values.
@@ -205,7 +206,7 @@ fn is_flag_with(word: &str, letter: char) -> bool {
 
 /// Without its folder, or Python's version.
 fn name_of(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |at| at + 1)..];
     if name.starts_with("python3") { "python" } else { name }
 }
 

@@ -2,17 +2,21 @@
 
 mod sips;
 
+use std::convert::Infallible;
 use std::error::Error;
 use std::io;
+use std::sync::Arc;
 
 use axum::Router;
-use futures_util::TryFutureExt;
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::Response;
 use http::header::CONNECTION;
-use http::{HeaderValue, StatusCode};
+use http::{HeaderValue, Request, StatusCode};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use sips::Sips;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -21,8 +25,10 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
-use super::intake;
+use super::route::Route;
+use super::{Gateway, Live, intake};
 use crate::upstream::Limits;
 use crate::wire::ErrorReply;
 
@@ -34,6 +40,8 @@ const MAX_BUFFER_LEN: usize = 64 << 10;
 const HANDSHAKE: u8 = 0x16;
 
 pub struct Terms {
+    pub live: Live,
+    /// For all but the calls that the gateway understands.
     pub router: Router,
     pub limits: Limits,
     /// From then on, each answer tells the client to take its next request elsewhere.
@@ -69,20 +77,10 @@ async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<Tls
     Err(io::ErrorKind::InvalidData.into())
 }
 
-async fn serve_http(
-    socket: impl AsyncRead + AsyncWrite + Send + 'static,
-    Terms { router, limits, draining, closing }: Terms,
-) {
-    let router = TowerToHyperService::new(router);
-    let service = service_fn(move |request| {
-        let draining = draining.clone();
-        router.call(request).map_ok(move |mut response| {
-            if draining.is_cancelled() {
-                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-            }
-            response
-        })
-    });
+async fn serve_http(socket: impl AsyncRead + AsyncWrite + Send + 'static, terms: Terms) {
+    let terms = Arc::new(terms);
+    let Terms { limits, closing, .. } = &*terms;
+    let service = service_fn(|request| Box::pin(answer(Arc::clone(&terms), request)));
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(limits.stalled_client.0));
     let mut connection = http1::Builder::new()
@@ -109,9 +107,22 @@ async fn serve_http(
         let parts = connection.into_parts();
         // hyper gives no answer to unfinished headers. An idle connection needs none.
         if !parts.read_buf.is_empty() {
-            let _ = refuse(&mut parts.io.into_inner(), &intake::too_slow(&limits)).await;
+            let _ = refuse(&mut parts.io.into_inner(), &intake::too_slow(limits)).await;
         }
     }
+}
+
+async fn answer(terms: Arc<Terms>, request: Request<Incoming>) -> Result<Response, Infallible> {
+    let request = request.map(Body::new);
+    let mut response = if Route::of(request.uri()).endpoint(request.method()).is_some() {
+        Gateway::handle(State(terms.live.clone()), request).await
+    } else {
+        terms.router.clone().oneshot(request).await?
+    };
+    if terms.draining.is_cancelled() {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    Ok(response)
 }
 
 /// For a request that hyper never got to see.

@@ -104,6 +104,7 @@ impl Server {
     fn take(&mut self, socket: TcpStream) {
         let gateway = self.live.current();
         let terms = Terms {
+            live: self.live.clone(),
             router: self.router.clone(),
             limits: gateway.upstreams.limits,
             draining: self.draining.child_token(),

@@ -30,6 +30,7 @@ impl Committer {
         let connection = Connection::open(Local::path_in(&local.data_dir))?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.execute_batch(SETTINGS)?;
+        connection.set_prepared_statement_cache_capacity(2 * rows::INSERTS.len());
         Ok(Self { connection, process: process.to_owned() })
     }
 
@@ -56,12 +57,12 @@ impl Committer {
 }
 
 /// Writing a settled record again changes nothing.
-fn insert(store: &Connection, process: &str, mut records: &[&Record]) -> rusqlite::Result<()> {
-    while let Some(power) = records.len().min(1 << (rows::INSERTS.len() - 1)).checked_ilog2() {
-        let now;
-        (now, records) = records.split_at(1 << power);
-        let cells = now.iter().flat_map(|record| rows::cells(process, record));
-        store.prepare_cached(&rows::INSERTS[power as usize])?.execute(params_from_iter(cells))?;
+fn insert(store: &Connection, process: &str, records: &[&Record]) -> rusqlite::Result<()> {
+    for records in records.chunks(rows::INSERTS.len()) {
+        let cells = records.iter().flat_map(|record| rows::cells(process, record));
+        store
+            .prepare_cached(&rows::INSERTS[records.len() - 1])?
+            .execute(params_from_iter(cells))?;
     }
     Ok(())
 }

@@ -30,7 +30,6 @@ pub enum Change {
 #[derive(Debug, Default)]
 pub struct Queue {
     entries: VecDeque<Entry>,
-    waiting_calls: usize,
     is_failing: bool,
     pub is_closing: bool,
     dropped: u64,
@@ -70,7 +69,6 @@ impl Queue {
         }
         if self.entries.len() < MAX_WAITING {
             let written = written.filter(|_| !self.is_failing);
-            self.waiting_calls += usize::from(written.is_some());
             self.entries.push_back(Entry { change: change.map(Arc::new), written });
         } else if is_final {
             self.dropped += 1;
@@ -88,9 +86,8 @@ impl Queue {
         self.entries.iter().take(max_size).map(|entry| entry.change.clone()).collect()
     }
 
-    /// How many calls wait for their records.
-    pub fn waiting_calls(&self) -> usize {
-        self.waiting_calls
+    pub fn len(&self) -> usize {
+        self.entries.len()
     }
 
     pub fn finish_batch(&mut self, size: usize, result: rusqlite::Result<Vec<Option<Usd>>>) {
@@ -105,7 +102,6 @@ impl Queue {
                 for (written, cost) in
                     entries.filter_map(|(entry, cost)| Some((entry.written?, cost)))
                 {
-                    self.waiting_calls -= 1;
                     // Its call may have stopped waiting.
                     let _ = written.send(cost);
                 }
@@ -113,7 +109,6 @@ impl Queue {
             Err(cause) if !was_failing => {
                 tracing::error!(%cause, "the store cannot be written: calls go on, and their records wait in memory");
                 self.entries.iter_mut().for_each(|entry| entry.written = None);
-                self.waiting_calls = 0;
             }
             Err(_) => {}
         }

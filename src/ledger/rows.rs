@@ -19,13 +19,13 @@ pub const COLUMNS: &str = "outcome, process, id, refusal, started_at, ended_at, 
 
 const CELLS: usize = 36;
 
-/// For 1, 2, 4, … records. A statement has costs of its own, and a few sizes can all stay prepared.
-pub static INSERTS: LazyLock<[String; 6]> = LazyLock::new(|| {
+/// For 1, 2, 3, … records, since a statement has costs of its own.
+pub static INSERTS: LazyLock<[String; 16]> = LazyLock::new(|| {
     let row = format!("({})", ["?"; CELLS].join(", "));
-    std::array::from_fn(|power| {
+    std::array::from_fn(|index| {
         format!(
             "INSERT INTO requests ({COLUMNS}) VALUES {} ON CONFLICT DO NOTHING",
-            vec![&*row; 1 << power].join(", ")
+            vec![&*row; index + 1].join(", ")
         )
     })
 });

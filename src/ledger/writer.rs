@@ -1,11 +1,12 @@
 //! The one writer of a process. Records that arrive while it commits share its next commit.
 
+use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{Notify, oneshot};
-use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::task::{spawn_blocking, yield_now};
+use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::commit::Committer;
@@ -17,8 +18,9 @@ use crate::money::Usd;
 /// The longest that an answer's ending waits for its record.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
-/// A commit costs as much as several records, so under load a batch waits about this long to fill.
-const GATHER_FOR: Duration = Duration::from_millis(1);
+/// Each step of a call that is about to end takes one turn of the runtime.
+const QUIET_TURNS: usize = 3;
+const FULL_BATCH: usize = 64;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const MAX_BATCH: usize = 256;
@@ -76,12 +78,8 @@ impl Writer {
 
     /// The process counts as alive for as long as this holds its presence.
     async fn write_until_closed(self: Arc<Self>, mut committer: Committer, _presence: Presence) {
-        let (mut callers, mut last_commit) = (0, Instant::now());
         loop {
-            // As many calls as the last commit met will soon be back. A lone one never waits.
-            if callers > 1 && last_commit.elapsed() < GATHER_FOR {
-                let _ = timeout(GATHER_FOR, self.gather(callers)).await;
-            }
+            self.gather().await;
             let (changes, is_closing) = {
                 let queue = self.queue();
                 (queue.batch(MAX_BATCH), queue.is_closing)
@@ -97,11 +95,7 @@ impl Writer {
             let Ok((result, returned)) = commit.await else { return };
             committer = returned;
             let has_failed = result.is_err();
-            {
-                let mut queue = self.queue();
-                (callers, last_commit) = (queue.waiting_calls().min(MAX_BATCH / 2), Instant::now());
-                queue.finish_batch(size, result);
-            }
+            self.queue().finish_batch(size, result);
             match (has_failed, is_closing) {
                 (true, true) => return,
                 (true, false) => sleep(RETRY_PAUSE).await,
@@ -110,9 +104,14 @@ impl Writer {
         }
     }
 
-    async fn gather(&self, callers: usize) {
-        while self.queue().waiting_calls() < callers {
-            self.wake.notified().await;
+    /// A commit costs as much as several records, so other calls get their turns for as long as
+    /// that brings more. It never waits: with nothing else to do, the turns take microseconds.
+    async fn gather(&self) {
+        let (mut len, mut quiet_turns) = (self.queue().len(), 0);
+        while (1..FULL_BATCH).contains(&len) && quiet_turns < QUIET_TURNS {
+            yield_now().await;
+            let before = mem::replace(&mut len, self.queue().len());
+            quiet_turns = if len > before { 0 } else { quiet_turns + 1 };
         }
     }
 }

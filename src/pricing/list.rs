@@ -7,7 +7,7 @@ use rust_decimal::prelude::ToPrimitive;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::price::{MILLION, Price, Tier};
+use super::price::{Price, Tier};
 use crate::money::parse_dollars;
 use crate::units::{Rate, TokenCount};
 
@@ -74,7 +74,8 @@ fn read_rates(
     tiers: &mut BTreeMap<(Option<TokenCount>, Option<String>), Tier>,
 ) {
     for (name, value) in rates.as_object().into_iter().flatten() {
-        let rate = number(value).and_then(|dollars| Rate::new(dollars.checked_mul(MILLION)?));
+        let rate =
+            number(value).and_then(|dollars| Rate::new(dollars.checked_mul(1_000_000.into())?));
         if let Some((rate, (slot, threshold, service))) = rate.zip(read_name(name)) {
             let (above, service) = (threshold.or(above), service.map(str::to_owned));
             let tier = tiers.entry((above, service.clone()));

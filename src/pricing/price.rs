@@ -7,8 +7,6 @@ use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
 use crate::wire::{Tokens, Usage};
 
-pub const MILLION: Decimal = Decimal::from_parts(1_000_000, 0, 0, false, 0);
-
 /// Dollars per million tokens. Also stored as JSON: a new field needs a default.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
@@ -110,8 +108,11 @@ impl Price {
             (usage.tokens.output - usage.reasoning, output),
             (usage.reasoning, reasoning),
         ];
-        let millionths: Decimal =
-            parts.iter().map(|(tokens, rate)| Decimal::from(*tokens) * rate.0).sum();
-        millionths / MILLION
+        let millionths: Decimal = parts
+            .iter()
+            .filter(|(tokens, _)| *tokens > 0)
+            .map(|(tokens, rate)| Decimal::from(*tokens) * rate.0)
+            .sum();
+        millionths * Decimal::new(1, 6)
     }
 }

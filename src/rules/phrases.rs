@@ -6,6 +6,8 @@ use foldhash::HashMap;
 #[derive(Clone, Debug, Default)]
 pub struct Phrases {
     by_first_word: HashMap<String, Vec<Vec<String>>>,
+    /// A bit for the [`shape`] of each of those words. Most others need no look-up then.
+    shapes: Box<[u64; 32]>,
 }
 
 impl Phrases {
@@ -20,6 +22,8 @@ impl Phrases {
         let folded = phrase.to_lowercase().replace(['\'', '’'], "");
         let words: Vec<String> = folded.split_whitespace().map(str::to_owned).collect();
         if let Some(first) = words.first() {
+            let (row, bit) = shape(first);
+            self.shapes[row] |= bit;
             self.by_first_word.entry(first.clone()).or_default().push(words);
         }
     }
@@ -30,7 +34,8 @@ impl Phrases {
 
     /// What follows the longest phrase that `words` begin with.
     pub fn strip<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
-        let candidates = self.by_first_word.get(*words.first()?)?.iter();
+        let first = words.first().filter(|word| self.may_begin_with(word))?;
+        let candidates = self.by_first_word.get(*first)?.iter();
         let matching = candidates
             .filter(|phrase| words.get(..phrase.len()).is_some_and(|start| start == *phrase));
         Some(&words[matching.map(Vec::len).max()?..])
@@ -60,6 +65,18 @@ impl Phrases {
     pub fn occurs_in(&self, words: &[&str]) -> bool {
         self.position(words).is_some()
     }
+
+    fn may_begin_with(&self, word: &str) -> bool {
+        let (row, bit) = shape(word);
+        self.shapes[row] & bit != 0
+    }
+}
+
+/// From a word's first letter, its last and its length.
+fn shape(word: &str) -> (usize, u64) {
+    let [first, last] =
+        [word.bytes().next(), word.bytes().next_back()].map(|it| usize::from(it.unwrap_or(0)));
+    (first % 32, 1 << ((last + 11 * word.len()) % 64))
 }
 
 /// Words that decided a trigger, and what they were taken for.

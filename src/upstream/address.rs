@@ -49,28 +49,23 @@ impl BaseUrl {
         self.0[..Position::AfterPath].trim_end_matches('/')
     }
 
-    pub fn of_endpoint(&self, endpoint: &Endpoint, query: Option<&str>) -> Url {
-        self.with(&format!("{}/{}", self.path(), endpoint.path), query)
+    pub fn of_endpoint(&self, endpoint: &Endpoint, query: Option<&str>) -> String {
+        self.with_query([self.without_query(), "/", endpoint.path].concat(), query)
     }
 
     /// A path below `/v1` goes below the base, and any other to the origin.
-    pub fn of_path(&self, path: &str, query: Option<&str>) -> Url {
-        match path.strip_prefix("/v1").filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-            Some(rest) => self.with(&format!("{}{rest}", self.path()), query),
-            None => self.with(path, query),
-        }
-    }
-
-    fn path(&self) -> &str {
-        self.0.path().trim_end_matches('/')
-    }
-
-    fn with(&self, path: &str, query: Option<&str>) -> Url {
+    pub fn of_path(&self, path: &str, query: Option<&str>) -> String {
         let mut url = self.0.clone();
-        url.set_path(path);
-        match (self.0.query(), query) {
-            (Some(own), Some(clients)) => url.set_query(Some(&format!("{own}&{clients}"))),
-            (own, clients) => url.set_query(own.or(clients)),
+        match path.strip_prefix("/v1").filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => url.set_path(&format!("{}{rest}", self.0.path().trim_end_matches('/'))),
+            None => url.set_path(path),
+        }
+        self.with_query(url[..Position::AfterPath].to_owned(), query)
+    }
+
+    fn with_query(&self, mut url: String, clients: Option<&str>) -> String {
+        for (lead, query) in ["?", "&"].into_iter().zip(self.0.query().into_iter().chain(clients)) {
+            url.extend([lead, query]);
         }
         url
     }

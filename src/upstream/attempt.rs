@@ -124,7 +124,6 @@ impl Attempt<'_> {
         head.headers.remove(CONTENT_LENGTH);
         let body = body.decoded(&mut head.headers).map_err(|_| Failure::Unreadable)?;
         let asked_for_stream = payload.streamed || variant.as_stream;
-        let body = if asked_for_stream { body.gathered() } else { body };
         let (body, first_byte) =
             timeout_at(first_token, body.peek()).await.map_err(|_| Failure::FirstTokenTimeout)?;
         // An upstream may ignore `stream`, or give its answer the wrong type.

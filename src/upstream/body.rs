@@ -1,7 +1,5 @@
 //! An HTTP body, read piece by piece and decoded as it arrives.
 
-mod gather;
-
 use std::error::Error;
 use std::{fmt, io};
 

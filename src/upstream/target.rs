@@ -9,6 +9,7 @@ use wildmatch::WildMatch;
 use super::SetupError;
 use super::breaker::Breaker;
 use super::budget::Budget;
+use super::client::Pool;
 use super::key::OwnKey;
 use super::settings::UpstreamSettings;
 use crate::alerts::Alerts;
@@ -23,6 +24,7 @@ pub struct Upstream {
     pub settings: UpstreamSettings,
     pub(super) key: Option<OwnKey>,
     pub(super) breaker: Breaker,
+    pub(super) pool: Arc<Pool>,
     /// Models for which it refuses `stream_options`.
     pub(super) rejects_usage_option: Cache<String, ()>,
     /// Until when it asked to be left alone, by credential and model, as rate limits go.
@@ -43,6 +45,7 @@ impl Upstream {
             name,
             settings: settings.clone(),
             key,
+            pool: Arc::default(),
             rejects_usage_option: Cache::new(MAX_REMEMBERED),
             pauses: Cache::new(MAX_REMEMBERED),
             serves: settings.serves.as_ref().map(compile),

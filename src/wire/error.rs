@@ -60,7 +60,7 @@ impl Reported {
 
     /// Reads the body of an HTTP error. `None` if it has no `error` member.
     pub fn from_body(body: &[u8]) -> Option<Self> {
-        let [error] = json::read_object(str::from_utf8(body).ok()?, ["error"]).ok()?;
+        let [error] = json::read_object(str::from_utf8(body).ok()?, ["error"])?;
         Self::read(error)
     }
 

@@ -1,7 +1,6 @@
 //! A request's conversation: its turns, and its tool calls joined to their results.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use serde_json::Value;
 
@@ -153,21 +152,6 @@ impl<'a> History<'a> {
     pub(super) fn text(&self, kind: Json<'a>, text: Json<'a>) -> Option<Text<'a>> {
         let is_text = matches!(kind.text().as_deref(), Some("text" | "input_text" | "output_text"));
         Text::new(self.document, text).filter(|_| is_text)
-    }
-
-    /// Where its texts stand in the document, in order.
-    pub(super) fn strings(&self) -> Vec<Range<usize>> {
-        let results =
-            self.calls.iter().flat_map(|call| &call.result).flat_map(|result| &result.texts);
-        let mut strings: Vec<_> = self
-            .turns
-            .iter()
-            .flat_map(|turn| &turn.texts)
-            .chain(results)
-            .map(Text::place)
-            .collect();
-        strings.sort_unstable_by_key(|string| string.start);
-        strings
     }
 
     fn texts(&self, content: Json<'a>) -> Vec<Text<'a>> {

@@ -1,17 +1,20 @@
 //! Borrowed, forgiving access to JSON: nothing is copied or unescaped until it is asked for, and a
 //! value of an unexpected shape reads as absent.
 
-mod shape;
+mod cursor;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 
+use cursor::Cursor;
 use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-pub use shape::{has_distinct_keys, nests_deeper_than};
+use serde::de::{self, Deserializer, Visitor};
 
 use crate::text::lossy;
+
+/// No API has this many; the bound keeps the check's memory small.
+const MAX_TOP_LEVEL_KEYS: usize = 1024;
 
 /// One JSON value as it stands in its document, or nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +23,8 @@ pub struct Json<'a>(&'a str);
 impl<'a> Json<'a> {
     /// `None` unless `document` is one well-formed value.
     pub fn parse(document: &'a str) -> Option<Self> {
-        serde_json::from_str::<&RawValue>(document).ok().map(|value| Self(value.get()))
+        let mut cursor = Cursor::new(document);
+        cursor.value().filter(|_| cursor.peek().is_none())
     }
 
     /// `None` unless `document` is one well-formed object. Finds its named members in the same pass.
@@ -28,7 +32,7 @@ impl<'a> Json<'a> {
         document: &'a str,
         keys: [&str; N],
     ) -> Option<(Self, [Self; N])> {
-        let members = read_object(document, keys).ok()?;
+        let members = read_object(document, keys)?;
         Some((Self(document.trim()), members))
     }
 
@@ -69,7 +73,7 @@ impl<'a> Json<'a> {
 
     pub fn text(self) -> Option<Cow<'a, str>> {
         let escaped = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if !escaped.contains('\\') {
+        if !escaped.as_bytes().contains(&b'\\') {
             return Some(escaped.into());
         }
         serde_json::from_str::<Unescaped<'a>>(self.0).ok().map(|text| text.0)
@@ -88,16 +92,12 @@ impl<'a> Json<'a> {
 
     /// The named members of an object, in one pass. The last of a repeated key wins.
     pub fn fields<const N: usize>(self, keys: [&str; N]) -> [Self; N] {
-        let read = || read_object(self.0, keys).ok();
-        self.is_object().then(read).flatten().unwrap_or([Self::default(); N])
+        read_object(self.0, keys).unwrap_or([Self::default(); N])
     }
 
     /// Calls `each` with the named members of every object in an array, in one pass.
-    pub fn for_each<const N: usize>(self, keys: [&str; N], mut each: impl FnMut([Self; N])) {
-        if self.0.starts_with('[') {
-            // An item that is no object ends the walk, which is all that "forgiving" can mean here.
-            let _ = read_document(self.0, Items { keys, each: &mut each });
-        }
+    pub fn for_each<const N: usize>(self, keys: [&str; N], each: impl FnMut([Self; N])) {
+        read_items(&mut Cursor::new(self.0), keys, each);
     }
 }
 
@@ -105,8 +105,19 @@ impl<'a> Json<'a> {
 pub fn read_object<'a, const N: usize>(
     document: &'a str,
     keys: [&str; N],
-) -> serde_json::Result<[Json<'a>; N]> {
-    read_document(document, Members { keys, list: None::<(&str, Items<'_, '_, 'a, 0>)> })
+) -> Option<[Json<'a>; N]> {
+    let mut cursor = Cursor::new(document);
+    read_members(&mut cursor, keys).filter(|_| cursor.peek().is_none())
+}
+
+/// What [`read_object_and_list`] finds.
+pub struct Outline<'a, const N: usize> {
+    /// `None` unless the document is one well-formed object.
+    pub members: Option<[Json<'a>; N]>,
+    /// What stands under the list's key, if that is no array.
+    pub in_lists_place: Json<'a>,
+    /// How deeply the document nests, as far as it could be read.
+    pub depth: usize,
 }
 
 /// Like [`read_object`], and walks the array of objects under `list_key` in the same pass.
@@ -114,82 +125,63 @@ pub fn read_object_and_list<'a, const N: usize, const M: usize>(
     document: &'a str,
     keys: [&str; N],
     (list_key, item_keys): (&str, [&str; M]),
-    mut each: impl FnMut([Json<'a>; M]),
-) -> serde_json::Result<[Json<'a>; N]> {
-    let items = Items { keys: item_keys, each: &mut each };
-    read_document(document, Members { keys, list: Some((list_key, items)) })
+    each: impl FnMut([Json<'a>; M]),
+) -> Outline<'a, N> {
+    let (mut members, mut in_lists_place) = ([Json::default(); N], Json::default());
+    let (mut cursor, mut each) = (Cursor::new(document), Some(each));
+    let walked = cursor.walk_object(|cursor, key| match each.take_if(|_| key == list_key) {
+        Some(each) if cursor.peek()? == b'[' => read_items(cursor, item_keys, each),
+        Some(_) => cursor.value().map(|value| in_lists_place = value),
+        None => cursor.value().map(|value| keep(value, &key, &keys, &mut members)),
+    });
+    let is_whole = walked.is_some() && cursor.peek().is_none();
+    Outline { members: is_whole.then_some(members), in_lists_place, depth: cursor.deepest }
 }
 
-fn read_document<'a, S: DeserializeSeed<'a>>(
-    document: &'a str,
-    seed: S,
-) -> serde_json::Result<S::Value> {
-    let mut deserializer = serde_json::Deserializer::from_str(document);
-    let value = seed.deserialize(&mut deserializer)?;
-    deserializer.end().map(|()| value)
+/// Whether every reader must agree on an object's members. Some take the first of a repeated key
+/// and some the last, and some ignore case.
+pub fn has_distinct_keys(document: &str) -> bool {
+    let mut seen = HashSet::new();
+    let walked = Cursor::new(document).walk_object(|cursor, key| {
+        let is_distinct = seen.insert(key.to_lowercase()) && seen.len() <= MAX_TOP_LEVEL_KEYS;
+        cursor.value().and(is_distinct.then_some(()))
+    });
+    walked.is_some()
 }
 
-struct Members<'k, 'f, 'a, const N: usize, const M: usize> {
-    keys: [&'k str; N],
-    list: Option<(&'k str, Items<'k, 'f, 'a, M>)>,
+fn read_members<'a, const N: usize>(
+    cursor: &mut Cursor<'a>,
+    keys: [&str; N],
+) -> Option<[Json<'a>; N]> {
+    let mut members = [Json::default(); N];
+    cursor.walk_object(|cursor, key| {
+        cursor.value().map(|value| keep(value, &key, &keys, &mut members))
+    })?;
+    Some(members)
 }
 
-impl<'a, const N: usize, const M: usize> DeserializeSeed<'a> for Members<'_, '_, 'a, N, M> {
-    type Value = [Json<'a>; N];
-
-    fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<Self::Value, D::Error> {
-        from.deserialize_map(self)
-    }
-}
-
-impl<'a, const N: usize, const M: usize> Visitor<'a> for Members<'_, '_, 'a, N, M> {
-    type Value = [Json<'a>; N];
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut values = [Json::default(); N];
-        while let Some(Unescaped(key)) = map.next_key()? {
-            if let Some((_, items)) = self.list.take_if(|(list_key, _)| *list_key == key) {
-                map.next_value_seed(items)?;
-            } else if let Some(index) = self.keys.iter().position(|wanted| *wanted == key) {
-                values[index] = Json(map.next_value::<&RawValue>()?.get());
-            } else {
-                map.next_value::<IgnoredAny>()?;
-            }
+/// From an item that is no object on, none is read, which is all that "forgiving" can mean here.
+fn read_items<'a, const N: usize>(
+    cursor: &mut Cursor<'a>,
+    keys: [&str; N],
+    mut each: impl FnMut([Json<'a>; N]),
+) -> Option<()> {
+    let mut are_objects = true;
+    cursor.walk_array(|cursor| {
+        are_objects &= cursor.peek()? == b'{';
+        if are_objects {
+            read_members(cursor, keys).map(&mut each)
+        } else {
+            cursor.value().map(drop)
         }
-        Ok(values)
-    }
+    })
 }
 
-struct Items<'k, 'f, 'a, const N: usize> {
-    keys: [&'k str; N],
-    each: &'f mut dyn FnMut([Json<'a>; N]),
-}
-
-impl<'a, const N: usize> DeserializeSeed<'a> for Items<'_, '_, 'a, N> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<(), D::Error> {
-        from.deserialize_seq(self)
-    }
-}
-
-impl<'a, const N: usize> Visitor<'a> for Items<'_, '_, 'a, N> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array of objects")
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        let item = || Members::<N, 0> { keys: self.keys, list: None };
-        while let Some(values) = items.next_element_seed(item())? {
-            (self.each)(values);
-        }
-        Ok(())
+fn keep<'a>(value: Json<'a>, key: &str, keys: &[&str], members: &mut [Json<'a>]) {
+    // Most differ in their first byte, and then need no call to compare.
+    let is_it = |wanted: &&str| wanted.bytes().next() == key.bytes().next() && *wanted == key;
+    if let Some(index) = keys.iter().position(is_it) {
+        members[index] = value;
     }
 }
 

@@ -69,7 +69,8 @@ impl Dialect for Messages {
 
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
         let keys = ["type", "error", "message", "delta", "content_block", "usage"];
-        let Ok([kind, error, message, delta, block, usage]) = json::read_object(&event.data, keys)
+        let Some([kind, error, message, delta, block, usage]) =
+            json::read_object(&event.data, keys)
         else {
             return event.unparsed();
         };

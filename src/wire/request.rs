@@ -4,7 +4,7 @@ mod members;
 
 use members::Members;
 use memchr::memmem;
-use serde_json::error::Category;
+use serde::de::IgnoredAny;
 
 use super::endpoint::Endpoint;
 use super::history::{History, Item};
@@ -63,20 +63,17 @@ impl<'a> Request<'a> {
             .map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
         let (mut history, dialect) = (History::of(document), endpoint.dialect);
         let list = (dialect.history_key(), Item::KEYS);
-        let members = json::read_object_and_list(document, Members::KEYS, list, |members| {
+        let outline = json::read_object_and_list(document, Members::KEYS, list, |members| {
             dialect.read_item(Item::new(members), &mut history);
         });
-        if json::nests_deeper_than(document, &history.strings(), MAX_DEPTH) {
+        if outline.depth > MAX_DEPTH {
             return Err(Malformed::TooDeep);
         }
+        let members = Members::new(outline.members.ok_or_else(|| Malformed::of(document))?);
         // A history of another shape is the upstream's to judge, unless it is one plain string.
-        let members = Members::new(members.or_else(|_| {
-            let [lone] = json::read_object(document, [dialect.history_key()])?;
-            if lone.is_string() && dialect.takes_lone_prompt() {
-                history.add_message(Some(Role::User), lone);
-            }
-            json::read_object(document, Members::KEYS)
-        })?);
+        if outline.in_lists_place.is_string() && dialect.takes_lone_prompt() {
+            history.add_message(Some(Role::User), outline.in_lists_place);
+        }
         history.offers_tools |= members.tools.raw().contains('{');
         let model = members.model.text().unwrap_or_default();
         let model = start_of(&model, MAX_MODEL_LEN).to_owned();
@@ -143,12 +140,15 @@ impl<'a> Request<'a> {
     pub(super) fn estimated_input_tokens(&self) -> u64 {
         let body = self.document.as_bytes();
         let (mut text_len, mut attachments) = (body.len(), 0);
-        for lead in [&b";base64,"[..], b"\"data\":"] {
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+        // An attachment is longer than two strides, so one of these samples falls in it.
+        let may_have_any = body.chunks(2048).any(|stride| stride.iter().take(64).all(is_base64));
+        for lead in [&b";base64,"[..], b"\"data\":"].into_iter().filter(|_| may_have_any) {
             for at in memmem::find_iter(body, lead) {
                 let encoded = body[at + lead.len()..]
                     .iter()
                     .skip_while(|byte| b" \"".contains(byte))
-                    .take_while(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+                    .take_while(|byte| is_base64(byte))
                     .count();
                 if estimate_tokens(encoded) > TOKENS_PER_ATTACHMENT {
                     text_len = text_len.saturating_sub(encoded);
@@ -160,10 +160,9 @@ impl<'a> Request<'a> {
     }
 }
 
-impl From<serde_json::Error> for Malformed {
-    fn from(error: serde_json::Error) -> Self {
-        // Only a data error would quote the body.
-        if error.classify() == Category::Data { Self::NoObject } else { Self::Syntax(error) }
+impl Malformed {
+    fn of(document: &str) -> Self {
+        serde_json::from_str::<IgnoredAny>(document).map_or_else(Self::Syntax, |_| Self::NoObject)
     }
 }
 

@@ -67,7 +67,8 @@ impl Dialect for Responses {
 
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
         let keys = ["type", "error", "delta", "item", "response"];
-        let Ok([kind, error, delta, item, response]) = json::read_object(&event.data, keys) else {
+        let Some([kind, error, delta, item, response]) = json::read_object(&event.data, keys)
+        else {
             return event.unparsed();
         };
         if let Some(error) = Reported::read(error) {

@@ -1,7 +1,6 @@
 //! What is said in a conversation, the same in every dialect, borrowed from the request.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::json::Json;
 use super::splice::Edit;
@@ -57,12 +56,6 @@ impl<'a> Text<'a> {
     pub fn escaped(&self) -> &'a str {
         let quoted = self.string.raw();
         &quoted[1..quoted.len() - 1]
-    }
-
-    /// In the document, with its quotes.
-    pub(super) fn place(&self) -> Range<usize> {
-        let start = self.string.raw().as_ptr().addr() - self.document.as_ptr().addr();
-        start..start + self.string.raw().len()
     }
 
     pub fn append(&self, addition: &str) -> Edit {

@@ -10,6 +10,7 @@ mod browser;
 mod budgets;
 mod complete;
 mod config;
+mod connections;
 mod dashboard;
 mod demo;
 mod disk;

@@ -15,7 +15,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::support::*;
 
 /// Makes a certificate for `name`, and leaves it in `home` for a gateway to trust.
-fn acceptor(home: &Home, name: &str, protocol: &[u8]) -> TlsAcceptor {
+pub fn acceptor(home: &Home, name: &str, protocol: &[u8]) -> TlsAcceptor {
     let made = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     home.write("roots.pem", made.cert.pem());
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
@@ -29,13 +29,13 @@ fn acceptor(home: &Home, name: &str, protocol: &[u8]) -> TlsAcceptor {
     Arc::new(config).into()
 }
 
-fn trusting(home: &Home) -> Command {
+pub fn trusting(home: &Home) -> Command {
     let mut command = home.command();
     command.env("SSL_CERT_FILE", home.path("roots.pem"));
     command
 }
 
-async fn listen<F: Future<Output = ()> + Send + 'static>(
+pub async fn listen<F: Future<Output = ()> + Send + 'static>(
     serve: impl Fn(TcpStream) -> F + Send + 'static,
 ) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

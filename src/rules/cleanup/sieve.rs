@@ -53,21 +53,23 @@ impl Sieve {
         let has_gone = |at: usize| {
             (at.saturating_sub(4)..at).any(|from| self.modals.strip(&words[from..at]).is_some())
         };
-        words.iter().enumerate().any(|(at, word)| {
-            self.enough.begins(&words[at..])
-                || word.starts_with("vacuum")
-                || (*word == "go" && has_gone(at))
-                || (wish::PARTICLES.contains(word) && self.taking.occurs_in(&words[..at]))
-        })
+        let last_particle = words.iter().rposition(|word| wish::PARTICLES.contains(word));
+        last_particle.is_some_and(|at| self.taking.occurs_in(&words[..at]))
+            || words.iter().enumerate().any(|(at, word)| {
+                self.enough.begins(&words[at..])
+                    || word.starts_with("vacuum")
+                    || (*word == "go" && has_gone(at))
+            })
     }
 }
 
 /// In lower case, and without ASCII's punctuation or typographic quotes.
 fn bare(text: &str) -> String {
     let mut bare = String::with_capacity(text.len());
-    for letter in text.replace("```", " ").chars() {
+    for (at, letter) in text.char_indices() {
         match letter {
-            'a'..='z' | '0'..='9' | ' ' => bare.push(letter),
+            'a'..='z' | ' ' | '0'..='9' => bare.push(letter),
+            '`' if text[at..].starts_with("```") => bare.push(' '),
             'A'..='Z' => bare.push(letter.to_ascii_lowercase()),
             _ if letter.is_whitespace() => bare.push(' '),
             _ if letter.is_ascii() || "“”‘’…–—\u{fe0f}".contains(letter) => {}

@@ -7,20 +7,23 @@ use super::vocabulary::{OFTEN_MISTYPED, Vocabulary};
 /// With fewer letters, one more or less makes another real word too often.
 const MIN_LEN_TO_DROP_A_LETTER: usize = 5;
 
-/// A slip keeps its first letter.
-static BY_FIRST_LETTER: LazyLock<Vec<Vec<&str>>> = LazyLock::new(|| {
-    let beginning_with =
-        |letter| OFTEN_MISTYPED.iter().copied().filter(|it| it.as_bytes()[0] == letter).collect();
-    (0..=b'z').map(beginning_with).collect()
+/// By a word's first letter and its length: those of which it could be a slip.
+static ALIKE: LazyLock<Vec<[Vec<&str>; 16]>> = LazyLock::new(|| {
+    let alike = |letter: u8, len: usize| {
+        let is_alike = |it: &&str| it.as_bytes()[0] == letter && it.len().abs_diff(len) <= 1;
+        OFTEN_MISTYPED.iter().copied().filter(is_alike).collect()
+    };
+    (b'a'..=b'z').map(|letter| std::array::from_fn(|len| alike(letter, len))).collect()
 });
 
 pub fn corrected<'w>(word: &'w str, vocabulary: &Vocabulary) -> &'w str {
-    let alike = word.bytes().next().and_then(|first| BY_FIRST_LETTER.get(usize::from(first)));
+    let letter = word.bytes().next().and_then(|first| first.checked_sub(b'a'));
+    let alike = letter.and_then(|letter| ALIKE.get(usize::from(letter))?.get(word.len()));
     let meant = alike.and_then(|alike| alike.iter().find(|meant| is_slip(word, meant)));
     meant.filter(|_| !is_known(word, vocabulary)).map_or(word, |meant| meant)
 }
 
-/// Swapped, missing or extra letters. A changed letter is no slip: "remote" is not "remove". Nor is
+/// Swapped, missing or extra letters, but for the first. A changed letter is no slip: "remote" is not "remove". Nor is
 /// a changed ending: "deleted" orders nothing.
 fn is_slip(word: &str, meant: &str) -> bool {
     let has_same_ending = word.bytes().last() == meant.bytes().last();

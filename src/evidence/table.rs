@@ -1,0 +1,43 @@
+//! A list of phrases, looked up by their first words.
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+
+pub struct Table {
+    list: &'static str,
+    separator: char,
+    by_first_word: OnceLock<HashMap<&'static str, Vec<&'static str>>>,
+}
+
+impl Table {
+    /// With commas between them.
+    pub const fn of_phrases(list: &'static str) -> Self {
+        Self { list, separator: ',', by_first_word: OnceLock::new() }
+    }
+
+    /// With spaces between them.
+    pub const fn of_words(list: &'static str) -> Self {
+        Self { list, separator: ' ', by_first_word: OnceLock::new() }
+    }
+
+    /// Those whose first word this is, in the list's order.
+    pub fn beginning_with(&self, word: &str) -> &[&'static str] {
+        let by_first_word = self.by_first_word.get_or_init(|| {
+            let mut map = HashMap::<_, Vec<_>>::default();
+            for phrase in self.list.split(self.separator) {
+                map.entry(phrase.split(' ').next().unwrap_or(phrase)).or_default().push(phrase);
+            }
+            map
+        });
+        by_first_word.get(word).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.beginning_with(word).contains(&word)
+    }
+
+    pub fn has_any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.has(word))
+    }
+}

@@ -1,0 +1,90 @@
+//! The open connections to one upstream.
+
+use std::mem::{self, MaybeUninit};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use hyper::rt::{Read, ReadBuf};
+use tokio::time::{Instant, sleep};
+
+use super::connector::Link;
+use super::http2::Shared;
+
+const MAX_IDLE: usize = 4096;
+const MAX_IDLE_TIME: Duration = Duration::from_secs(90);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Default)]
+pub struct Pool(Mutex<Connections>);
+
+/// Each with when it was last used.
+#[derive(Debug, Default)]
+struct Connections {
+    idle: Vec<(Link, Instant)>,
+    shared: Vec<(Arc<Shared>, Instant)>,
+    has_sweeper: bool,
+}
+
+impl Pool {
+    /// The one that was used last, which is the least likely to be closing.
+    pub(super) fn take_idle(&self) -> Option<Link> {
+        loop {
+            let (mut link, _) = self.connections().idle.pop()?;
+            if is_quiet(&mut link) {
+                return Some(link);
+            }
+        }
+    }
+
+    pub(super) fn put_idle(self: &Arc<Self>, link: Link) {
+        let idle = &mut self.swept().idle;
+        if idle.len() < MAX_IDLE {
+            idle.push((link, Instant::now()));
+        }
+    }
+
+    pub(super) fn find_shared(&self) -> Option<Arc<Shared>> {
+        let mut connections = self.connections();
+        let (shared, used_at) = connections.shared.iter_mut().find(|(it, _)| it.has_room())?;
+        *used_at = Instant::now();
+        Some(Arc::clone(shared))
+    }
+
+    pub(super) fn share(self: &Arc<Self>, shared: Arc<Shared>) {
+        self.swept().shared.push((shared, Instant::now()));
+    }
+
+    fn connections(&self) -> MutexGuard<'_, Connections> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The same, for adding one, which must some day be closed.
+    fn swept(self: &Arc<Self>) -> MutexGuard<'_, Connections> {
+        let mut connections = self.connections();
+        if !mem::replace(&mut connections.has_sweeper, true) {
+            tokio::spawn(sweep(Arc::downgrade(self)));
+        }
+        connections
+    }
+}
+
+/// Calls that are still on a shared connection keep it open.
+async fn sweep(pool: Weak<Pool>) {
+    loop {
+        sleep(SWEEP_INTERVAL).await;
+        let Some(pool) = pool.upgrade() else { return };
+        let Connections { idle, shared, .. } = &mut *pool.connections();
+        idle.retain_mut(|(link, used_at)| used_at.elapsed() < MAX_IDLE_TIME && is_quiet(link));
+        shared.retain(|(shared, used_at)| used_at.elapsed() < MAX_IDLE_TIME && shared.is_open());
+    }
+}
+
+/// Between requests, anything that can be read is a close or a fault.
+fn is_quiet(link: &mut Link) -> bool {
+    let (mut room, mut context) = ([MaybeUninit::uninit()], Context::from_waker(Waker::noop()));
+    let read =
+        Pin::new(&mut link.socket).poll_read(&mut context, ReadBuf::uninit(&mut room).unfilled());
+    read.is_pending()
+}

@@ -1,0 +1,230 @@
+//! Connections to an upstream: every way of framing an answer, reuse, and sharing over HTTP/2.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::future::join_all;
+use http::Method;
+use hyper::server::conn::http2;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::sync::{Barrier, Notify};
+use tokio::time::{sleep, timeout};
+
+use crate::support::*;
+use crate::tls::{acceptor, listen, trusting};
+
+/// Gives `false` if the peer closed instead.
+async fn skip_head(socket: &mut BufReader<TcpStream>) -> bool {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") && socket.read_line(&mut head).await.unwrap_or(0) > 0 {}
+    !head.is_empty()
+}
+
+/// Before an upstream that gives `answer` to each request's head, in writes of `write_len` bytes.
+/// Also counts the connections.
+async fn before_raw(
+    answer: &'static str,
+    write_len: usize,
+    closes: bool,
+) -> (Gateway, Arc<AtomicUsize>) {
+    let connections = Arc::new(AtomicUsize::new(0));
+    let count = Arc::clone(&connections);
+    let address = listen(move |socket| {
+        count.fetch_add(1, Ordering::Relaxed);
+        async move {
+            socket.set_nodelay(true).unwrap();
+            let mut socket = BufReader::new(socket);
+            while skip_head(&mut socket).await {
+                for part in answer.as_bytes().chunks(write_len) {
+                    sleep(millis(1)).await;
+                    let _ = socket.write_all(part).await;
+                }
+                if closes {
+                    break;
+                }
+            }
+        }
+    });
+    let home = Home::with_config("retry.max_attempts = 1");
+    (home.serve(&format!("http://{}", address.await)).await, connections)
+}
+
+#[tokio::test]
+async fn every_framing_is_read_however_it_is_split_and_a_connection_is_kept_only_when_that_is_safe()
+{
+    let cases = [
+        ("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhello", false, 1),
+        (
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: Chunked\r\n\r\n2;a=b\r\nhe\r\n03\r\nllo\r\n0\r\nx-sum: 1\r\n\r\n",
+            false,
+            1,
+        ),
+        (
+            "HTTP/1.1 200 OK\r\ncontent-length: 2\r\ntransfer-encoding: chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n",
+            false,
+            1,
+        ),
+        (
+            "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200\r\ncontent-length: 5\r\n\r\nhello",
+            false,
+            1,
+        ),
+        ("HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 5\r\n\r\nhello", false, 2),
+        ("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhello, and more", false, 2),
+        ("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhello", true, 2),
+        ("HTTP/1.0 200 OK\r\n\r\nhello", true, 2),
+    ];
+    for (answer, closes, needed) in cases {
+        for write_len in [1, usize::MAX] {
+            let (gateway, connections) = before_raw(answer, write_len, closes).await;
+            for _ in 0..2 {
+                let got = gateway.get("/file").ask().await;
+                assert_eq!((got.status, &got.body[..]), (200, "hello"), "{answer}");
+                sleep(millis(100)).await;
+            }
+            assert_eq!(connections.load(Ordering::Relaxed), needed, "{answer}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_answer_without_a_body_ends_at_its_head() {
+    let cases = [
+        (Method::HEAD, "HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\n", 200),
+        (Method::POST, "HTTP/1.1 204 No Content\r\n\r\n", 204),
+        (Method::GET, "HTTP/1.1 304 Not Modified\r\n\r\n", 304),
+        (
+            "PURGE".parse().unwrap(),
+            "HTTP/1.1 302 Found\r\nlocation: /\r\ncontent-length: 0\r\n\r\n",
+            302,
+        ),
+    ];
+    for (method, answer, status) in cases {
+        let (gateway, connections) = before_raw(answer, usize::MAX, false).await;
+        for _ in 0..2 {
+            let mut client = gateway
+                .raw(&format!(
+                    "{method} /file HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\r\n"
+                ))
+                .await;
+            let mut got = String::new();
+            client.read_to_string(&mut got).await.unwrap();
+            assert!(
+                got.starts_with(&format!("HTTP/1.1 {status}")) && got.ends_with("\r\n\r\n"),
+                "{got}"
+            );
+        }
+        assert_eq!(connections.load(Ordering::Relaxed), 1, "{answer}");
+    }
+}
+
+#[tokio::test]
+async fn an_answer_that_breaks_its_framing_never_looks_whole() {
+    for answer in [
+        "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhello",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nhello\r\n",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhello\r\n0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nzz\r\nhello\r\n0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\ncontent-length: 5\r\ncontent-length: 4\r\n\r\nhello",
+        "HTTP/1.1 200 OK\r\ncontent-le",
+        "SSH-2.0-OpenSSH\r\n",
+    ] {
+        let (gateway, _) = before_raw(answer, usize::MAX, true).await;
+        if let Ok(response) = gateway.get("/file").send().await {
+            assert!(response.status() == 502 || response.bytes().await.is_err(), "{answer}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_is_heard_from_an_upstream_that_does_not_read_the_request() {
+    let address = listen(async |socket| {
+        let mut socket = BufReader::new(socket);
+        skip_head(&mut socket).await;
+        let _ = socket.write_all(b"HTTP/1.1 413 Too Large\r\ncontent-length: 2\r\n\r\nno").await;
+        std::future::pending::<()>().await;
+    });
+    let gateway = Home::new().serve(&format!("http://{}", address.await)).await;
+    for _ in 0..2 {
+        let answer = gateway.post("/file", vec![0; 40 << 20]).ask().await;
+        assert_eq!((answer.status, &answer.body[..]), (413, "no"));
+    }
+}
+
+#[tokio::test]
+async fn a_proxy_for_plain_http_gets_the_whole_url_and_its_own_credential() {
+    let (home, proxy) = (Home::new(), healthy_upstream());
+    let mut command = home.command();
+    command.env("HTTP_PROXY", format!("http://me:pw@{}", proxy.address));
+    let gateway = home.start(command.args(["--upstream", "http://llm.test:81/v1?v=2"])).await;
+
+    gateway.hello(Api::Chat, false).ask().await;
+
+    let sent = &proxy.received()[0];
+    assert_eq!(sent.target, "http://llm.test:81/v1/chat/completions?v=2");
+    assert_eq!(sent.header("host"), Some("llm.test:81"));
+    assert_eq!(sent.header("proxy-authorization"), Some("Basic bWU6cHc="));
+}
+
+/// It takes 100 calls on a connection, and answers none until `together` are waiting.
+async fn before_http2(together: usize, go_away: Arc<Notify>) -> (Gateway, Arc<AtomicUsize>) {
+    let home = Home::with_config("retry.max_attempts = 1");
+    let (acceptor, all_here) =
+        (acceptor(&home, "127.0.0.1", b"h2"), Arc::new(Barrier::new(together)));
+    let connections = Arc::new(AtomicUsize::new(0));
+    let count = Arc::clone(&connections);
+    let address = listen(move |socket| {
+        let (acceptor, all_here, go_away) = (acceptor.clone(), all_here.clone(), go_away.clone());
+        count.fetch_add(1, Ordering::Relaxed);
+        let answer = service_fn(move |request: http::Request<_>| {
+            let all_here = Arc::clone(&all_here);
+            async move {
+                if request.uri().path() == "/together" {
+                    all_here.wait().await;
+                }
+                Ok::<_, Infallible>(http::Response::new("hello".to_owned()))
+            }
+        });
+        async move {
+            let mut server = http2::Builder::new(TokioExecutor::new());
+            let socket = TokioIo::new(acceptor.accept(socket).await.unwrap());
+            let mut connection =
+                Box::pin(server.max_concurrent_streams(100).serve_connection(socket, answer));
+            tokio::select! {
+                _ = &mut connection => return,
+                () = go_away.notified() => connection.as_mut().graceful_shutdown(),
+            }
+            let _ = connection.await;
+        }
+    });
+    let url = format!("https://{}", address.await);
+    (home.start(trusting(&home).args(["--upstream", &url])).await, connections)
+}
+
+#[tokio::test]
+async fn calls_share_an_http2_connection_until_it_is_told_to_go_away() {
+    let go_away = Arc::new(Notify::new());
+    let (gateway, connections) = before_http2(20, Arc::clone(&go_away)).await;
+    assert_eq!(gateway.get("/alone").ask().await.body, "hello");
+    let answers = join_all((0..20).map(|_| gateway.get("/together").ask())).await;
+    assert!(answers.iter().all(|answer| answer.body == "hello"));
+    assert_eq!(connections.load(Ordering::Relaxed), 1);
+
+    go_away.notify_one();
+    sleep(millis(200)).await;
+    assert_eq!(gateway.get("/alone").ask().await.body, "hello");
+    assert_eq!(connections.load(Ordering::Relaxed), 2);
+}
+
+#[tokio::test]
+async fn no_call_waits_for_room_on_an_http2_connection() {
+    let (gateway, _) = before_http2(130, Arc::default()).await;
+    gateway.get("/alone").ask().await;
+    let answers = join_all((0..130).map(|_| gateway.get("/together").ask()));
+    let answers = timeout(millis(30_000), answers).await.expect("some never reached the upstream");
+    assert!(answers.iter().all(|answer| answer.body == "hello"));
+}
