@@ -48,7 +48,6 @@ pub struct HumanTurn<'h, 'a> {
 pub struct Action<'h, 'a> {
     pub call: &'h ToolCall<'a>,
     pub tool: Tool,
-    pub shell: Option<Shell>,
     pub outcome: Outcome,
 }
 
@@ -96,13 +95,11 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         let start = self.actions.len();
         self.actions.extend(calls.iter().map(|call| {
             let tool = Tool::named(&call.name);
-            let shell = Shell::of(tool, call);
-            let runs_commands =
-                tool == Tool::Shell || shell.as_ref().is_some_and(|it| !it.commands.is_empty());
+            let runs_commands = tool == Tool::Shell
+                || Shell::of(tool, call).is_some_and(|it| !it.commands.is_empty());
             Action {
                 call,
                 tool,
-                shell,
                 outcome: Outcome::of(call.result.as_ref(), tool, runs_commands, profile),
             }
         }));
@@ -142,6 +139,10 @@ impl Action<'_, '_> {
         name.strip_prefix("mcp__")
             .and_then(|rest| rest.rsplit_once("__"))
             .map_or(name, |(_, own)| own)
+    }
+
+    pub fn shell(&self) -> Option<Shell> {
+        Shell::of(self.tool, self.call)
     }
 
     /// Puts `remark` at the end of its result's text, if it has any.

@@ -1,12 +1,18 @@
 //! One tool call, as far as it is counted.
 
-use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashMapExt};
+use quick_cache::sync::Cache;
+use sha2::{Digest, Sha256};
 
 use super::{Id, commands, id_of};
 use crate::agents::{Action, Outcome, Tool};
 
 /// An id of this length is random. Shorter ones, and those that number a tool's calls, are used again.
 const UNIQUE_ID_LEN: usize = 20;
+
+const MAX_REMEMBERED: usize = 32_768;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
@@ -35,7 +41,7 @@ pub struct Traits {
 
 impl Work {
     pub(super) fn of_all(actions: &[Action<'_, '_>]) -> Vec<Self> {
-        let mut seen = HashMap::<Id, u32>::new();
+        let mut seen = HashMap::<Id, u32>::with_capacity(actions.len());
         let work = |action: &Action<'_, '_>| {
             let (call, id) = (action.call, action.call.id.as_bytes());
             let is_unique = id.len() >= UNIQUE_ID_LEN
@@ -63,8 +69,24 @@ impl Work {
 }
 
 impl Traits {
+    /// Every request resends the calls before it, so a shell's are remembered, by their hashes.
     fn of(action: &Action<'_, '_>) -> Self {
-        let Some(shell) = &action.shell else {
+        static KNOWN: LazyLock<Cache<[u8; 32], Traits>> =
+            LazyLock::new(|| Cache::new(MAX_REMEMBERED));
+        if !matches!(action.tool, Tool::Shell | Tool::Script) {
+            return Self::read(action);
+        }
+        let hash = Sha256::new().chain_update([action.tool as u8]);
+        let key = hash.chain_update(action.call.raw_arguments()).finalize().into();
+        KNOWN.get(&key).unwrap_or_else(|| {
+            let traits = Self::read(action);
+            KNOWN.insert(key, traits);
+            traits
+        })
+    }
+
+    fn read(action: &Action<'_, '_>) -> Self {
+        let Some(shell) = action.shell() else {
             let (edits, is_opaque) = (action.tool == Tool::Edit, action.tool == Tool::Other);
             return Self { edits, is_opaque, may_write: edits || is_opaque, ..Self::default() };
         };

@@ -108,9 +108,12 @@ impl Store {
             Sql::new(query).bind(&session.id).bind(&session.owner).all::<Increment>(self)
         };
         if session.totals.requests <= max_calls.into() {
-            let by_call = "SELECT ended_at AS at, coalesce(cost, 0) + coalesce(possibly_billed, 0) AS spend
-                FROM requests WHERE session = $1 AND owner = $2 AND outcome <> 'running' ORDER BY 1";
-            let by_call = ask(by_call).await?;
+            let by_call = format!(
+                "SELECT ended_at AS at, coalesce(cost, 0) + coalesce(possibly_billed, 0) AS spend
+                FROM (SELECT ended_at, cost, possibly_billed FROM {}) calls ORDER BY 1",
+                self.calls_of_session(false)
+            );
+            let by_call = ask(&by_call).await?;
             if by_call.len() as u64 >= session.totals.requests {
                 return Ok(by_call);
             }
@@ -126,8 +129,11 @@ impl Store {
         session: &SessionSummary,
         max_calls: u32,
     ) -> sqlx::Result<Vec<Noted>> {
-        let noted = "SELECT rules, observed_rules, count(*) AS calls FROM (SELECT rules, observed_rules FROM requests
-            WHERE session = $1 AND owner = $2 AND outcome <> 'running' ORDER BY id DESC LIMIT $3) latest GROUP BY 1, 2";
+        let noted = format!(
+            "SELECT rules, observed_rules, count(*) AS calls
+            FROM (SELECT rules, observed_rules FROM {} LIMIT $3) latest GROUP BY 1, 2",
+            self.calls_of_session(true)
+        );
         Sql::new(noted).bind(&session.id).bind(&session.owner).bind(max_calls).all(self).await
     }
 }

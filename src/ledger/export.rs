@@ -1,9 +1,13 @@
 //! Records in the order of their starts, a page at a time.
 
+use std::ops::Range;
+
 use futures_util::{Stream, stream};
 
 use super::filter::Filter;
 use super::record::Record;
+use super::report::QUARTER;
+use super::row::Row;
 use super::sql::Sql;
 use super::store::Store;
 
@@ -14,8 +18,9 @@ impl Store {
     pub fn export(&self, filter: Filter) -> impl Stream<Item = sqlx::Result<Vec<Record>>> + use<> {
         let start = (filter.range().start, String::new());
         stream::try_unfold((self.clone(), filter, start), async |(store, filter, (after, id))| {
-            let mut query = Sql::new("SELECT * FROM requests");
-            filter.push(&mut query, &store, "started_at", after..filter.range().end);
+            let (mut query, range) =
+                (Sql::new("SELECT * FROM requests"), store.narrowed(&filter).await?);
+            filter.push(&mut query, &store, "started_at", after.max(range.start)..range.end);
             query.push(" AND outcome <> 'running' AND (started_at > ").push_bind(after);
             query.push(" OR id > ").push_bind(&id);
             query.push(") ORDER BY started_at, id LIMIT ").push_bind(PAGE_LEN);
@@ -23,5 +28,15 @@ impl Store {
             let last = page.last().map(|last| (last.started_at.as_millisecond(), last.id.clone()));
             Ok(last.map(|last| (page, (store, filter, last))))
         })
+    }
+
+    /// The filter's range, cut to the life of its session.
+    async fn narrowed(&self, filter: &Filter) -> sqlx::Result<Range<i64>> {
+        let (range, Some(session)) = (filter.range(), &filter.session) else {
+            return Ok(filter.range());
+        };
+        let life = "SELECT coalesce(min(quarter), 0), coalesce(max(quarter), 0) FROM totals WHERE session = $1";
+        let life: Row = Sql::new(life).bind(session).one(self).await?;
+        Ok(range.start.max(life.get(0)?)..range.end.min(life.get::<i64>(1)? + QUARTER))
     }
 }

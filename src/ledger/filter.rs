@@ -29,8 +29,8 @@ impl Filter {
 
     /// Conditions for `totals` or `requests`, with `time` in `range` in place of the filter's own bounds.
     pub(super) fn push(&self, query: &mut Sql, store: &Store, time: &str, range: Range<i64>) {
-        // One session's rows are few, so the `+` keeps SQLite off the index of times.
-        let time = if self.session.is_some() && !store.is_postgres() {
+        // One session's totals are few, so the `+` keeps SQLite off the index of times.
+        let time = if time == "quarter" && self.session.is_some() && !store.is_postgres() {
             format!("+{time}")
         } else {
             time.to_owned()

@@ -7,6 +7,7 @@ use super::caps::StoredCap;
 use super::evidence::{FINDINGS, StoredFinding, WORK, WorkCounts};
 use super::labels::Tags;
 use super::record::{Record, SessionSource};
+use super::report::QUARTER;
 use super::row::{FromRow, Row};
 use super::sql::Sql;
 use super::store::Store;
@@ -89,9 +90,8 @@ impl Store {
         from_newest: bool,
     ) -> sqlx::Result<Vec<Record>> {
         let requests = format!(
-            "SELECT * FROM requests WHERE session = $1 AND owner = $2
-            AND outcome <> 'running' ORDER BY id {} LIMIT $3 OFFSET $4",
-            if from_newest { "DESC" } else { "ASC" }
+            "SELECT requests.* FROM {} LIMIT $3 OFFSET $4",
+            self.calls_of_session(from_newest)
         );
         let requests = Sql::new(requests).bind(&session.id).bind(&session.owner);
         requests.bind(page.limit).bind(page.offset).all(self).await
@@ -101,6 +101,20 @@ impl Store {
     pub async fn running_requests(&self, session: &SessionSummary) -> sqlx::Result<Vec<Record>> {
         let running = format!("SELECT * FROM {} AND session = $1 AND owner = $2", self.running());
         Sql::new(running).bind(&session.id).bind(&session.owner).all(self).await
+    }
+
+    /// What follows `FROM` to select, in order, the settled calls of session `$1` and owner `$2`.
+    pub(super) fn calls_of_session(&self, from_newest: bool) -> String {
+        let way = if from_newest { "DESC" } else { "ASC" };
+        let calls = "WHERE session = $1 AND owner = $2 AND outcome <> 'running'";
+        if self.is_postgres() {
+            return format!("requests {calls} ORDER BY id {way}");
+        }
+        format!(
+            "(SELECT quarter FROM totals WHERE session = $1 AND owner = $2 GROUP BY quarter ORDER BY quarter {way} LIMIT -1)
+            CROSS JOIN requests INDEXED BY requests_by_time ON started_at >= quarter AND started_at < quarter + {QUARTER}
+            {calls} ORDER BY quarter {way}, started_at {way}, id {way}"
+        )
     }
 
     /// What follows `FROM` to select the calls in flight, which are few.

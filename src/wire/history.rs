@@ -170,6 +170,11 @@ impl<'a> History<'a> {
 }
 
 impl ToolCall<'_> {
+    /// As they stand in the request.
+    pub fn raw_arguments(&self) -> &str {
+        self.arguments.raw()
+    }
+
     /// Parsed, also where the dialect wraps them in a string. Free-form input stays a string.
     pub fn arguments(&self) -> Value {
         match self.arguments.text() {

@@ -157,7 +157,7 @@ async fn a_refusal_is_heard_from_an_upstream_that_does_not_read_the_request() {
 
 #[tokio::test]
 async fn a_proxy_for_plain_http_gets_the_whole_url_and_its_own_credential() {
-    let (home, proxy) = (Home::new(), healthy_upstream());
+    let (home, proxy) = (Home::new(), upstream([Api::Chat.answer("hi", false)]));
     let mut command = home.command();
     command.env("HTTP_PROXY", format!("http://me:pw@{}", proxy.address));
     let gateway = home.start(command.args(["--upstream", "http://llm.test:81/v1?v=2"])).await;
