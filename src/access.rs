@@ -90,7 +90,7 @@ impl Access {
         query: Option<&str>,
         has_pass: bool,
     ) -> Result<Caller, ErrorReply> {
-        self.tokens.keep_from_upstream(headers)?;
+        self.tokens.keep_from_upstream(headers, query)?;
         secret::refuse_in_query(query)?;
         let secret = match (&self.audience, credentials::gateway_key(headers)) {
             (Audience::Agent(stand_ins), _) => {

@@ -46,7 +46,7 @@ pub struct Subjects {
     pub breakers: Box<dyn Fn() -> Vec<(String, bool)> + Send + Sync>,
     /// Cancelled once the gateway has been told to stop.
     pub draining: CancellationToken,
-    pub has_tls: bool,
+    pub has_tls: Box<dyn Fn() -> bool + Send + Sync>,
     /// It stands at the top of every page.
     pub notice: Option<&'static str>,
 }

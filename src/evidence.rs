@@ -13,7 +13,6 @@ mod table;
 mod work;
 
 pub use run::Run;
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use steps::Steps;
 use strum::IntoStaticStr;
@@ -23,8 +22,7 @@ use crate::agents::{Dialogue, Moment};
 
 pub type Id = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
     NullStep,

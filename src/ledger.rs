@@ -48,6 +48,7 @@ pub use key::{Key, KeyStatus, Period};
 pub use keys::{KeyEdit, KeySummary, Secret};
 pub use labels::Tags;
 use local::Local;
+pub use lookups::briefly;
 pub use presence::listeners;
 use queue::Change;
 pub use queue::Health;

@@ -6,11 +6,11 @@ mod list;
 mod price;
 
 use std::collections::HashMap;
-use std::sync::{PoisonError, RwLock};
 
 use catalogue::Catalogue;
 use jiff::Timestamp;
 pub use list::{Listing, Prices, read_listing};
+use parking_lot::RwLock;
 pub use price::Price;
 use rust_decimal::Decimal;
 use serde::Serialize;
@@ -84,7 +84,7 @@ impl Pricing {
     /// Lays `listing` over what is known of `seller`, since each credential may see other models.
     /// Gives the result.
     pub fn learn(&self, seller: &str, listing: Listing) -> Prices {
-        let mut lists = self.lists.write().unwrap_or_else(PoisonError::into_inner);
+        let mut lists = self.lists.write();
         let list = lists.entry(seller.to_owned()).or_default();
         let has_room = list.len() < MAX_LISTED;
         list.retain(|model, _| has_room && !listing.contains_key(model));
@@ -149,7 +149,7 @@ impl Pricing {
     }
 
     fn listed<T>(&self, item: Item<'_>, read: impl FnOnce(&Price) -> Option<T>) -> Option<T> {
-        let lists = self.lists.read().unwrap_or_else(PoisonError::into_inner);
+        let lists = self.lists.read();
         read(lists.get(item.seller)?.get(item.model)?)
     }
 }

@@ -1,6 +1,9 @@
-//! Text, cut to length or read from bytes.
+//! Text, cut to length, read from bytes or put in a URL.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub fn start_of(text: &str, max_len: usize) -> &str {
     &text[..text.floor_char_boundary(max_len)]
@@ -13,6 +16,17 @@ pub fn end_of(text: &str, max_len: usize) -> &str {
 /// `String::from_utf8_lossy`, which is slow to find that nothing is wrong.
 pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+}
+
+/// Escaped for a URL's path or query.
+pub fn in_url(text: &str) -> impl Display {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, ESCAPED)
+}
+
+/// Whether it can stand in a URL's path, where clients take dots for steps.
+pub fn is_path_segment(text: &str) -> bool {
+    !matches!(text, "" | "." | "..")
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ pub struct Upstreams {
     all: Vec<Arc<Upstream>>,
     /// By owner and session.
     last_answered: Arc<Cache<(String, String), Home>>,
-    repeats: Repeats,
+    repeats: Arc<Repeats>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -96,7 +96,7 @@ impl Upstreams {
             all: all.collect::<Result<_, _>>()?,
             connector: Connector::new(&timeouts, settings)?,
             last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into(),
-            repeats: Repeats::new(),
+            repeats: Repeats::new().into(),
         })
     }
 
@@ -104,6 +104,7 @@ impl Upstreams {
     pub fn succeed(&mut self, earlier: &Self) {
         self.buffers.succeed(&earlier.buffers);
         self.last_answered = Arc::clone(&earlier.last_answered);
+        self.repeats = Arc::clone(&earlier.repeats);
         for upstream in &mut self.all {
             let same = earlier
                 .all

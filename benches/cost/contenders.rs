@@ -72,7 +72,7 @@ impl Kind {
                     .map(|it| format!("{it}_temp_path .;"))
                     .concat();
                 let config = format!(
-                    "daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
+                    "user root; daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
                     http {{ access_log off; {paths} client_body_buffer_size 1m; keepalive_requests 1000000000;
                         upstream it {{ server {}; keepalive 64; keepalive_requests 1000000000; }}
                         server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://it; proxy_buffering off;

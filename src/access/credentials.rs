@@ -1,17 +1,10 @@
 //! Where clients put their keys.
 
 use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderValue};
 
 use super::secret;
-
-static KEY_HEADERS: [HeaderName; 5] = [
-    AUTHORIZATION,
-    HeaderName::from_static("x-api-key"),
-    HeaderName::from_static("api-key"),
-    HeaderName::from_static("x-goog-api-key"),
-    HeaderName::from_static("x-litellm-api-key"),
-];
+use crate::wire::KEY_HEADERS;
 
 /// Every credential in the request that could be forwarded.
 pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
@@ -19,9 +12,10 @@ pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
     values.map(bare).filter(|key| !key.is_empty())
 }
 
+/// What stands in our own header is taken for one, or a mangled key would escape its budget.
 pub fn gateway_key(headers: &HeaderMap) -> Option<&[u8]> {
     let named = headers.get_all("x-steadygate-key").iter().map(bare);
-    named.chain(all(headers)).find(|credential| secret::is_one(credential))
+    named.filter(|key| !key.is_empty()).chain(all(headers).filter(|it| secret::is_one(it))).next()
 }
 
 /// Without its `Bearer`.

@@ -2,12 +2,11 @@
 
 use std::{fmt, io};
 
-use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 
 use super::{credentials, secret};
-use crate::wire::ErrorReply;
+use crate::wire::{ErrorReply, key_value};
 
 /// It takes the place of the agent's own credential, since an agent can be given only one.
 #[derive(Clone)]
@@ -35,11 +34,7 @@ pub fn exchange(headers: &mut HeaderMap, stand_ins: &[StandIn]) -> Result<(), Er
         return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "key_required", message));
     }
     for (name, stand_in) in shown {
-        let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
-        let original = stand_in
-            .original
-            .as_ref()
-            .and_then(|it| HeaderValue::try_from(format!("{scheme}{it}")).ok());
+        let original = stand_in.original.as_ref().and_then(|key| key_value(&name, key));
         headers.remove(&name);
         headers.extend(original.map(|original| (name, original)));
     }

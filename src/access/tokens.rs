@@ -1,11 +1,13 @@
 //! The tokens for `/admin`, and the cookie that stands for one in a browser.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use hmac::{Hmac, KeyInit, Mac};
 use http::header::COOKIE;
 use http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
+use percent_encoding::percent_decode_str;
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
@@ -69,8 +71,21 @@ impl Tokens {
         }
     }
 
-    pub(super) fn keep_from_upstream(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
-        if credentials::all(headers).any(|shown| self.find(shown).is_some()) {
+    pub(super) fn keep_from_upstream(
+        &self,
+        headers: &HeaderMap,
+        query: Option<&str>,
+    ) -> Result<(), ErrorReply> {
+        let is_one = |shown: &[u8]| self.find(shown).is_some();
+        let is_in_query = |query: &str| {
+            let mut values =
+                query.split('&').map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+            values.any(|value| is_one(&Cow::from(percent_decode_str(value))))
+        };
+        if self.are_set()
+            && (headers.values().map(credentials::bare).any(is_one)
+                || query.is_some_and(is_in_query))
+        {
             let message = "an admin token never goes upstream. Give the agent a gateway key, or the upstream's.";
             return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_misused", message));
         }

@@ -2,6 +2,7 @@
 
 use http::HeaderMap;
 
+use crate::text::is_path_segment;
 use crate::wire::Request;
 
 /// opencode gives a subagent an id of its own, and names its parent. Others keep the parent's.
@@ -38,8 +39,7 @@ pub struct SessionIds {
 }
 
 pub fn session_ids(headers: &HeaderMap, request: &Request<'_>) -> SessionIds {
-    let id =
-        |text: &str| Some(text.trim().to_owned()).filter(|id| !matches!(&**id, "" | "." | ".."));
+    let id = |text: &str| Some(text.trim().to_owned()).filter(|id| is_path_segment(id));
     let in_header = |name: &&str| id(str::from_utf8(headers.get(*name)?.as_bytes()).ok()?);
     let in_body = || MEMBERS.iter().find_map(|path| id(&request.text_at(path)?));
     SessionIds {

@@ -1,9 +1,9 @@
 //! What this process knows of one budget.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -63,7 +63,7 @@ impl Account {
     }
 
     pub fn balance(&self) -> MutexGuard<'_, Balance> {
-        self.balance.lock().unwrap_or_else(PoisonError::into_inner)
+        self.balance.lock()
     }
 
     pub fn cap(&self) -> StoredCap {

@@ -1,9 +1,10 @@
 //! One call's part in the budgets of its session and its key.
 
 use std::iter;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::future::select_all;
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
 use super::Budgets;
@@ -96,7 +97,7 @@ impl Hold {
 
     /// In both accounts or in neither.
     fn try_reserve(&self, amount: Usd) -> Result<(), Shortage> {
-        let mut part = self.part();
+        let mut part = self.part.lock();
         let accounts: Vec<_> = self.accounts().collect();
         let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
         let shortages = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
@@ -118,7 +119,7 @@ impl Hold {
     }
 
     fn update(&self, change: impl FnOnce(&mut Part)) {
-        let mut part = self.part();
+        let mut part = self.part.lock();
         let old = *part;
         change(&mut part);
         for (account, _) in self.accounts().filter(|_| *part != old) {
@@ -143,10 +144,6 @@ impl Hold {
     fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
         let session = (&*self.session, self.session.cap().under(self.budgets.default_cap()));
         iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
-    }
-
-    fn part(&self) -> MutexGuard<'_, Part> {
-        self.part.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

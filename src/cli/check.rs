@@ -7,7 +7,7 @@ use crate::alerts::Alerts;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::upstream::Upstream;
 
-/// Prints the effective configuration as a file that could be loaded again.
+/// Prints the effective configuration in the form of the file, with secrets masked.
 pub fn run(config: &Config) -> Result<(), Error> {
     for upstream in &config.upstreams {
         Upstream::new(upstream, &Alerts::default())?;

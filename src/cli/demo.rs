@@ -42,8 +42,7 @@ pub async fn run(overrides: &Overrides) -> Result<(), Error> {
         serve::stop_signals()?,
         stream::once(is_over.cancelled()).chain(stream::pending()),
     );
-    let routes =
-        admin::routes(Subjects { notice: Some(NOTICE), ..node.admin(&config, draining.clone()) });
+    let routes = admin::routes(Subjects { notice: Some(NOTICE), ..node.admin(draining.clone()) });
     let serving = gateway::serve(listener, routes, node.gateway.clone(), stop, draining.clone());
     let showing = async {
         let shown = draining

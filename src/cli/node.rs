@@ -57,8 +57,8 @@ impl Node {
         Ok(Self { gateway, access, budgets, ledger, telemetry, alerts, courier, pruning })
     }
 
-    pub fn admin(&self, config: &Config, draining: CancellationToken) -> Subjects {
-        let gateway = self.gateway.clone();
+    pub fn admin(&self, draining: CancellationToken) -> Subjects {
+        let (gateway, listener) = (self.gateway.clone(), self.gateway.clone());
         Subjects {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
@@ -66,7 +66,7 @@ impl Node {
             telemetry: Arc::clone(&self.telemetry),
             breakers: Box::new(move || gateway.breakers()),
             draining,
-            has_tls: config.tls.cert.is_some(),
+            has_tls: Box::new(move || listener.has_tls()),
             notice: None,
         }
     }
@@ -123,6 +123,11 @@ fn start_pruning(config: &Config, ledger: &Ledger) -> Option<AbortOnDropHandle<(
     Some(AbortOnDropHandle::new(tokio::spawn(
         ledger.clone().keep_pruned(config.retention.requests?),
     )))
+}
+
+/// Each takes two descriptors. Where this fails, the old limit still serves.
+pub fn allow_many_streams() {
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
 }
 
 pub fn listen(address: SocketAddr) -> Result<TcpListener, Error> {

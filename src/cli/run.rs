@@ -78,6 +78,8 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     }
 
     let mut agent = Agent::start(&args.agent, &environment);
+    // Only now, or the agent would inherit it.
+    node::allow_many_streams();
     let has_ended = CancellationToken::new();
     let stop = stream::once(has_ended.cancelled()).chain(stream::pending());
 

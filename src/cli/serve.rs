@@ -1,8 +1,8 @@
 //! `steadygate serve`
 
+use std::future;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::pin::pin;
 use std::process::ExitCode;
 
 use futures_util::{Stream, stream};
@@ -29,8 +29,7 @@ pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, Erro
 }
 
 async fn serve(config: &Config, overrides: &Overrides) -> Result<(), Error> {
-    // Each open stream takes two descriptors. Where this fails, the old limit still serves.
-    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    node::allow_many_streams();
     let (signals, mut hangups) = (stop_signals()?, signal(SignalKind::hangup())?);
     let listener = node::listen(config.listen.0)?;
     let address = listener.local_addr()?;
@@ -44,14 +43,17 @@ async fn serve(config: &Config, overrides: &Overrides) -> Result<(), Error> {
     }
 
     let draining = CancellationToken::new();
-    let own_routes = admin::routes(node.admin(config, draining.clone()));
-    let mut serving =
-        pin!(gateway::serve(listener, own_routes, node.gateway.clone(), signals, draining));
-    loop {
-        tokio::select! {
-            () = &mut serving => break,
-            _ = hangups.recv() => Box::pin(reload(&mut node, config, overrides, address)).await,
+    let own_routes = admin::routes(node.admin(draining.clone()));
+    let serving = gateway::serve(listener, own_routes, node.gateway.clone(), signals, draining);
+    let reloading = async {
+        while hangups.recv().await.is_some() {
+            Box::pin(reload(&mut node, config, overrides, address)).await;
         }
+        future::pending::<()>().await;
+    };
+    tokio::select! {
+        () = serving => {}
+        () = reloading => {}
     }
     let stopped = node.stop().await;
     // Idle upstream connections are tasks too. Any beyond those would be a leak.

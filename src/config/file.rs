@@ -34,6 +34,14 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             return Err(problem_at(offset, Some(format!("upstreams[{index}].{key}")), problem));
         }
     }
+    if config.tls.cert.is_some() != config.tls.key.is_some() {
+        let offset = table.get_ref().get("tls").map_or(0, |table| table.span().start);
+        return Err(problem_at(
+            offset,
+            Some("tls".to_owned()),
+            "it needs both `cert` and `key`".to_owned(),
+        ));
+    }
     let key_files = config.upstreams.iter_mut().filter_map(|it| it.api_key_file.as_mut());
     let tls_files = config.tls.cert.iter_mut().chain(&mut config.tls.key);
     for named in key_files

@@ -36,7 +36,8 @@ impl Steps {
             .clone()
             .max_by_key(|index| actions[*index].order())
             .filter(|_| !batch.clone().any(is_unsettled));
-        let mut findings = Vec::new();
+        let is_real = |it: &usize| actions[*it].tool != Tool::Todo;
+        let (last_real, mut findings) = (batch.clone().rfind(is_real), Vec::new());
         for index in batch
             .clone()
             .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
@@ -45,9 +46,8 @@ impl Steps {
             // What follows it in its batch is then the next step's, or at least may be.
             let moves_on =
                 todos.iter().any(|todo| todo.is_in_progress && !self.open.contains_key(&todo.key));
-            let is_real = |it: &usize| actions[*it].tool != Tool::Todo;
             let end = if moves_on { index } else { batch.end };
-            let has_later_work = (end..batch.end).any(|it| is_real(&it));
+            let has_later_work = last_real >= Some(end);
             for todo in todos {
                 let Some((start, last)) = self.update(&todo, index).zip(last) else { continue };
                 let calls = (start + 1..end).filter(is_real).map(|it| work[it]);

@@ -10,6 +10,9 @@ use crate::ledger::Session;
 use crate::upstream::{Needs, Plan};
 use crate::wire::{Dialect, ErrorReply, Request};
 
+/// Escaped and below an upstream's base, it must still fit in the 64 KiB that a URL can hold.
+const MAX_URL_LEN: usize = 16 << 10;
+
 /// What a request's body means for where it may go.
 #[derive(Debug, Default)]
 pub struct Clearance {
@@ -32,6 +35,11 @@ impl Gateway {
                 "websocket_unsupported",
                 message,
             ));
+        }
+        if route.path.len() + route.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {
+            let message =
+                format!("the URL is over the limit of {MAX_URL_LEN} bytes. Send a shorter one.");
+            return Err(ErrorReply::new(StatusCode::URI_TOO_LONG, "url_too_long", message));
         }
         let pass = self.run.as_ref().and_then(|run| run.read_pass(route));
         let mut caller =
@@ -64,7 +72,7 @@ impl Gateway {
         request: &Request<'_>,
         caller: &Caller,
     ) -> Result<Clearance, ErrorReply> {
-        check_model(request, caller)?;
+        check_model(Some(request), caller)?;
         let mut clearance = Clearance::default();
         if self.upstreams.have_own_key() {
             clearance.unfit_for_own_key = request.unfit_for_shared_key();
@@ -72,7 +80,10 @@ impl Gateway {
             return Ok(clearance);
         }
         if let Some(id) = request.previous_response_id() {
-            clearance.continues_at = self.ledger.upstream_of_response(&caller.owner, &id).await;
+            clearance.continues_at = self.ledger.upstream_of_response(&caller.owner, &id).await.map_err(|_| {
+let message = "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
+ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+})?;
             if clearance.continues_at.is_none() {
                 let unknown = "a `previous_response_id` that this gateway did not give you";
                 clearance.unfit_for_own_key.get_or_insert(unknown);
@@ -112,14 +123,14 @@ impl Clearance {
     }
 }
 
-pub fn check_model(request: &Request<'_>, caller: &Caller) -> Result<(), ErrorReply> {
+/// `None` stands for a body that cannot be read, and so may name any model.
+pub fn check_model(request: Option<&Request<'_>>, caller: &Caller) -> Result<(), ErrorReply> {
     let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
-    let asked_for = if request.names_other_models() {
-        "a list of models".to_owned()
-    } else if key.allows(&request.model) {
-        return Ok(());
-    } else {
-        format!("the model {:?}", request.model)
+    let asked_for = match request {
+        None => "a body that is not plain JSON, which may name any model".to_owned(),
+        Some(request) if request.names_other_models() => "a list of models".to_owned(),
+        Some(request) if key.allows(&request.model) => return Ok(()),
+        Some(request) => format!("the model {:?}", request.model),
     };
     let message = format!(
         "key {name} may not use {asked_for}, only one of: {}. `steadygate keys update {name} --models` changes that.",

@@ -17,6 +17,9 @@ use crate::wire::{ErrorReply, Malformed};
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
 
+/// Room for more is made only once this much has arrived.
+const TRUSTED_LEN: usize = 1 << 20;
+
 const SLICE_LEN: usize = 64 << 10;
 
 /// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
@@ -75,10 +78,13 @@ async fn collect(
     mut lease: Lease,
     limits: &Limits,
 ) -> Result<Bytes, ErrorReply> {
-    let mut collected = Vec::with_capacity(expected);
+    let mut collected = Vec::with_capacity(expected.min(TRUSTED_LEN));
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
         check(len, lease.fit_request(len), limits)?;
+        if len > collected.capacity() && len <= expected {
+            collected.reserve_exact(expected - collected.len());
+        }
         collected.extend_from_slice(&piece);
     }
     Ok(lease.attach(collected))

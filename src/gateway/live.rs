@@ -85,6 +85,10 @@ impl Live {
         self.0.load().upstreams.breakers()
     }
 
+    pub fn has_tls(&self) -> bool {
+        self.0.load().tls.is_some()
+    }
+
     pub(super) fn current(&self) -> Arc<Gateway> {
         self.0.load_full()
     }

@@ -1,6 +1,6 @@
 //! Routes that the gateway does not understand. They get no note and leave no record.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Json;
@@ -8,6 +8,7 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use http::Method;
 use http::request::Parts;
+use parking_lot::Mutex;
 
 use super::admission::{check_model, needs_of};
 use super::route::Route;
@@ -26,7 +27,11 @@ impl Gateway {
         body: Body,
     ) -> Result<Response, ErrorReply> {
         let caller = self.admit(&mut headers, route).await?;
-        let body = intake::read_as_sent(&headers, body, &self.upstreams).await?;
+        let counter = Endpoint::counter_at(&route.path).filter(|_| method == Method::POST);
+        let body = match counter {
+            Some(_) => intake::read_decoded(&mut headers, body, &self.upstreams).await?,
+            None => intake::read_as_sent(&headers, body, &self.upstreams).await?,
+        };
         let mut request = Forward {
             method: method.clone(),
             path: &route.path,
@@ -49,14 +54,14 @@ impl Gateway {
                 );
                 models.await.map(|models| Json(models).into_response())
             } else {
-                let plan = self.plan_forward(&mut request, &caller).await?;
+                let plan = self.plan_forward(&mut request, counter, &caller).await?;
                 let answer = self.upstreams.forward(&request, plan, &attempts).await;
                 answer.map(|(head, body)| {
                     respond::with(head, Body::from_stream(self.upstreams.pass_on(body)))
                 })
             };
         let mut response = result.unwrap_or_else(|gave_up| respond::gave_up(dialect, gave_up));
-        let upstreams = attempts.upstreams.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let upstreams = attempts.upstreams.into_inner();
         respond::set(&mut response, respond::ATTEMPTS, &upstreams.len().to_string());
         if let Some(last) = upstreams.last() {
             respond::set(&mut response, respond::UPSTREAM, &last.name);
@@ -70,18 +75,21 @@ impl Gateway {
     async fn plan_forward(
         &self,
         request: &mut Forward<'_>,
+        counter: Option<&'static Endpoint>,
         caller: &Caller,
     ) -> Result<Plan, ErrorReply> {
-        let counter = Endpoint::counter_at(request.path).filter(|_| request.method == Method::POST);
         let parsed = Request::parse(counter.unwrap_or(Endpoint::UNKNOWN), &request.body).ok();
         if let Some(parsed) = parsed.as_ref().filter(|_| counter.is_some()) {
             let clearance = self.clear(parsed, caller).await?;
             request.renamable = Some(Payload::new(&request.body, parsed, Vec::new()));
             return self.upstreams.plan(clearance.needs(caller, parsed));
         }
+        if parsed.is_none() && !request.body.is_empty() {
+            check_model(None, caller)?;
+        }
         let unfit_for_own_key = (!lists_models(request)).then_some("this route");
         let parsed = parsed.filter(|parsed| !parsed.model.is_empty());
-        parsed.iter().try_for_each(|parsed| check_model(parsed, caller))?;
+        parsed.iter().try_for_each(|parsed| check_model(Some(parsed), caller))?;
         let model = parsed.as_ref().map(|parsed| &*parsed.model);
         self.upstreams.plan_for_one(Needs {
             model,
@@ -103,11 +111,11 @@ struct Attempts<'a> {
 
 impl Observer for Attempts<'_> {
     fn started(&self, upstream: &Arc<Upstream>) {
-        self.upstreams.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(upstream));
+        self.upstreams.lock().push(Arc::clone(upstream));
     }
 
     fn failed(&self, failed: &Failed, retry_in: Option<Duration>) {
-        let upstreams = self.upstreams.lock().unwrap_or_else(PoisonError::into_inner);
+        let upstreams = self.upstreams.lock();
         let upstream = upstreams.last().map_or("", |upstream| &upstream.name);
         log::retry(self.id, upstream, upstreams.len(), &failed.failure, retry_in);
     }

@@ -4,8 +4,9 @@
 mod source;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 pub use source::Fetch;
 use source::{Asker, Source};
 use tokio_util::task::TaskTracker;
@@ -40,7 +41,7 @@ impl PriceLists {
     }
 
     fn source(&self, seller: &str) -> Option<MutexGuard<'_, Source>> {
-        Some(self.sources.get(seller)?.lock().unwrap_or_else(PoisonError::into_inner))
+        Some(self.sources.get(seller)?.lock())
     }
 }
 

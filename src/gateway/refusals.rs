@@ -1,16 +1,12 @@
 //! What a budget says when it turns a call away.
 
 use http::StatusCode;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::budget::{Shortage, Subject};
 use crate::money::Usd;
+use crate::text::in_url;
 use crate::upstream::NoList;
 use crate::wire::{Advice, ErrorReply};
-
-pub const BUDGET_BUSY: &str = "budget_busy";
-
-const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// `asked_cap` is the one in the request's own header, which would undo a raise.
 pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
@@ -28,7 +24,7 @@ pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> Error
             ),
         ),
         Subject::Session { id, owner } => {
-            let [path, owner] = [id, owner].map(|text| utf8_percent_encode(text, IN_URL));
+            let [path, owner] = [id, owner].map(|text| in_url(text));
             let header = asked_cap.map_or("", |_| ", and raise x-steadygate-budget-usd too");
             let put = format!("PUT /admin/api/sessions/{path}/budget?owner={owner}");
             (
@@ -42,7 +38,7 @@ pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> Error
             "{name} has spent ${spend} of ${cap}, and calls in flight have reserved the rest for longer \
             than retry.deadline. Try again, or {remedy}."
         );
-        return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, BUDGET_BUSY, message);
+        return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
     }
     // Some agents decide by words whether to retry, and stop at "out of budget".
     let message =

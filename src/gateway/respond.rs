@@ -13,8 +13,6 @@ pub fn with(head: Head, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     *response.status_mut() = head.status;
     *response.headers_mut() = head.headers;
-    // For all of ours at once.
-    let _ = response.headers_mut().try_reserve(8);
     if is_event_stream {
         // Otherwise an nginx in front of us would gather events into bursts.
         response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));

@@ -1,16 +1,14 @@
 //! A gateway that is one agent's own: all its calls go to one session, and are watched.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 
-use super::refusals::BUDGET_BUSY;
 use super::route::Route;
 use crate::ledger::{Outcome, Record, Tags};
 use crate::rules::Mode;
-use crate::wire::ErrorReply;
+use crate::wire::{Advice, ErrorReply};
 
 #[derive(Debug)]
 pub struct Run {
@@ -62,19 +60,14 @@ impl Run {
     }
 
     pub fn story(&self) -> Story {
-        self.lock().clone()
+        self.story.lock().clone()
     }
 
     pub(super) fn count(&self, record: &Record) {
-        let mut story = self.lock();
+        let mut story = self.story.lock();
         story.calls += 1;
         if record.first_token_ms.is_some() {
             story.absorbed += record.attempts.len().saturating_sub(1);
-        }
-        // A refusal that will pass stands for a slow or silent upstream.
-        let will_pass = |code: &String| code == BUDGET_BUSY || record.status == Some(503);
-        if let Some(code) = record.refusal.clone().filter(|code| !will_pass(code)) {
-            story.refusal = Some((code, record.ended_at));
         }
         match record.outcome {
             Outcome::Ok => {
@@ -90,12 +83,16 @@ impl Run {
         }
     }
 
-    pub(super) fn turned_away(&self, refusal: &ErrorReply) {
-        self.lock().turned_away = refusal.code.as_str().map(str::to_owned);
+    /// A refusal that will pass stands for a slow or silent upstream, and is not the budget's doing.
+    pub(super) fn refused(&self, refusal: &ErrorReply) {
+        if let Some(code) = refusal.code.as_str().filter(|_| matches!(refusal.advice, Advice::Stop))
+        {
+            self.story.lock().refusal = Some((code.to_owned(), Timestamp::now()));
+        }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Story> {
-        self.story.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn turned_away(&self, refusal: &ErrorReply) {
+        self.story.lock().turned_away = refusal.code.as_str().map(str::to_owned);
     }
 }
 

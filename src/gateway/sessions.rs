@@ -1,16 +1,13 @@
 //! Puts each call in a session.
 
-use std::time::Duration;
-
 use jiff::{SignedDuration, Timestamp};
 use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
-use tokio::time::timeout;
 
 use crate::access::Caller;
 use crate::agents::{HumanTurn, SessionIds};
 use crate::ledger::labels::to_label;
-use crate::ledger::{Ledger, Session, SessionSource};
+use crate::ledger::{Ledger, Session, SessionSource, briefly};
 use crate::wire::{Role, Turn};
 
 /// A session known only by its fingerprint ends after this long without a call.
@@ -18,9 +15,6 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 16_384;
-
-/// A store that is slower than this does not hold up a call.
-const MAX_LOOKUP_WAIT: Duration = Duration::from_millis(500);
 
 /// What a request says of its session.
 #[derive(Debug)]
@@ -102,8 +96,7 @@ impl Sessions {
     async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
         let key = (owner.to_owned(), parent);
         let look_up = async {
-            let stored = timeout(MAX_LOOKUP_WAIT, ledger.session_of_subagent(&key.1, owner));
-            let stored = stored.await.map_err(drop)?.map_err(drop)?;
+            let stored = briefly(ledger.session_of_subagent(&key.1, owner)).await.ok_or(())?;
             Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
         };
         let root = self.roots.get_or_insert_async(&key, look_up).await;
@@ -116,9 +109,8 @@ impl Sessions {
         {
             id
         } else {
-            let stored =
-                timeout(MAX_LOOKUP_WAIT, ledger.session_by_fingerprint(fingerprint, since)).await;
-            stored.ok().and_then(Result::ok).flatten().unwrap_or_else(|| new_id(fingerprint, now))
+            let stored = briefly(ledger.session_by_fingerprint(fingerprint, since)).await;
+            stored.flatten().unwrap_or_else(|| new_id(fingerprint, now))
         };
         self.recent.insert(fingerprint.to_owned(), (id.clone(), now));
         id

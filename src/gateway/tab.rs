@@ -3,11 +3,12 @@
 mod gate;
 mod tally;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -124,6 +125,7 @@ impl Tab {
 
     pub fn refuse(&self, refusal: &ErrorReply) {
         self.shared.tally().record.refusal = refusal.code.as_str().map(str::to_owned);
+        self.shared.gateway.run.iter().for_each(|run| run.refused(refusal));
     }
 
     /// Adds the headers that describe the call, and notes the status that the client gets.
@@ -212,7 +214,7 @@ impl Observer for Shared {
 
 impl Shared {
     fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+        self.tally.lock()
     }
 
     fn record(&self, outcome: Outcome) -> Record {

@@ -22,8 +22,6 @@ pub struct TlsSettings {
 /// None quotes a file, which may be the key.
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
-    #[error("[tls] needs both `cert` and `key`")]
-    Incomplete,
     #[error("tls.{setting}: cannot read {}: {cause}", .path.display())]
     Unreadable { setting: &'static str, path: PathBuf, cause: io::Error },
     #[error("tls.cert: {} holds no certificate in PEM form", .0.display())]
@@ -37,11 +35,7 @@ pub enum TlsError {
 impl TlsSettings {
     /// `None` for plain HTTP.
     pub fn load(&self) -> Result<Option<Arc<ServerConfig>>, TlsError> {
-        let (cert, key) = match (&self.cert, &self.key) {
-            (Some(cert), Some(key)) => (cert, key),
-            (None, None) => return Ok(None),
-            _ => return Err(TlsError::Incomplete),
-        };
+        let (Some(cert), Some(key)) = (&self.cert, &self.key) else { return Ok(None) };
         let chain: Result<Vec<_>, _> =
             CertificateDer::pem_slice_iter(&read("cert", cert)?).collect();
         let chain = chain.ok().filter(|chain| !chain.is_empty());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::text::start_of;
+use crate::text::{is_path_segment, start_of};
 
 pub const MAX_LEN: usize = 256;
 pub const MAX_TAGS: usize = 32;
@@ -22,7 +22,7 @@ pub fn to_label(text: &str) -> String {
 /// It must be able to stand in a URL's path.
 pub fn session_id(text: &str) -> Result<String, String> {
     match text.trim() {
-        id if is_label(id) && !matches!(id, "" | "." | "..") => Ok(id.to_owned()),
+        id if is_label(id) && is_path_segment(id) => Ok(id.to_owned()),
         _ => Err(format!("expected 1 to {MAX_LEN} bytes of printable UTF-8, and not `.` or `..`")),
     }
 }

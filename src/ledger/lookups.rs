@@ -1,7 +1,10 @@
 //! What calls ask of the ledger. The data folder answers, with what it has last pulled from a fleet,
 //! and no question sums more than a month's days.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use tokio::time::timeout;
 
 use super::Ledger;
 use super::caps::StoredCap;
@@ -21,6 +24,14 @@ pub(super) const SESSION: &str = "SELECT
         cap, cap_is_granted, cap_set_at
     FROM (SELECT $1 AS session, $2 AS owner) LEFT JOIN sessions s USING (session, owner)
     LEFT JOIN session_budgets b USING (session, owner) LEFT JOIN fleet_sessions f USING (session, owner)";
+
+/// A store that is slower than this does not hold up a call.
+const MAX_WAIT: Duration = Duration::from_millis(500);
+
+/// For a look-up that a call can do without.
+pub async fn briefly<T>(look_up: impl Future<Output = sqlx::Result<T>>) -> Option<T> {
+    timeout(MAX_WAIT, look_up).await.ok()?.ok()
+}
 
 impl Ledger {
     /// The session's spend, with what was possibly billed, and its cap.
@@ -62,14 +73,18 @@ impl Ledger {
     }
 
     /// The upstream that gave `owner` the response with this id, also while the record waits.
-    pub async fn upstream_of_response(&self, owner: &str, id: &str) -> Option<String> {
+    pub async fn upstream_of_response(
+        &self,
+        owner: &str,
+        id: &str,
+    ) -> sqlx::Result<Option<String>> {
         let waiting = self.writer.find(|record| {
             let is_it = record.response_id.as_deref() == Some(id) && record.session.owner == owner;
             is_it.then(|| record.upstream.clone())
         });
         match waiting {
-            None => self.follow(Link::RESPONSE, id, owner).await.ok()?,
-            found => found,
+            None => self.follow(Link::RESPONSE, id, owner).await,
+            found => Ok(found),
         }
     }
 
@@ -115,7 +130,7 @@ impl Ledger {
         let last =
             "SELECT upstream, answered_at FROM fleet_sessions WHERE session = $1 AND owner = $2";
         let last: Row =
-            Sql::new(last).bind(&session.id).bind(&session.owner).one(&self.local).await.ok()?;
+            briefly(Sql::new(last).bind(&session.id).bind(&session.owner).one(&self.local)).await?;
         last.get::<Option<String>>("upstream").ok()?.zip(last.optional_time("answered_at").ok()?)
     }
 }

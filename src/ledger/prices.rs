@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::json;
 
 use super::Ledger;
+use super::lookups::briefly;
 use super::row::Row;
 use super::sql::Sql;
 use crate::money::Usd;
@@ -34,7 +35,7 @@ impl Ledger {
             return waiting;
         }
         let last = Sql::new("SELECT * FROM reported_costs WHERE upstream = $1 AND model = $2");
-        let last: Row = last.bind(upstream).bind(model).one(&self.local).await.ok()?;
+        let last: Row = briefly(last.bind(upstream).bind(model).one(&self.local)).await?;
         last.tokens().ok().zip(last.amount("cost").ok()?)
     }
 }

@@ -67,6 +67,10 @@ impl Queue {
         if self.is_failing && !is_final {
             return;
         }
+        // Spend matters more than evidence does.
+        if matches!(change, Some(Change::Evidence(_))) && self.entries.len() >= MAX_WAITING / 10 {
+            return;
+        }
         if self.entries.len() < MAX_WAITING {
             let written = written.filter(|_| !self.is_failing);
             self.entries.push_back(Entry { change: change.map(Arc::new), written });
@@ -127,5 +131,30 @@ impl Queue {
 
     fn changes(&self) -> impl DoubleEndedIterator<Item = &Change> {
         self.entries.iter().filter_map(|entry| entry.change.as_deref())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::StoredCap;
+
+    #[test]
+    fn a_full_queue_keeps_its_oldest_counts_what_it_drops_and_spares_little_for_evidence() {
+        let mut queue = Queue::default();
+        queue.finish_batch(0, Err(rusqlite::Error::InvalidQuery));
+        for number in 0..MAX_WAITING {
+            let (session, owner) = (number.to_string(), String::new());
+            let (calls, findings) = Default::default();
+            let sighting =
+                Sighting { session: session.clone(), owner: owner.clone(), calls, findings };
+            let cap = CapChange { session, owner, cap: StoredCap::default(), may_raise: true };
+            queue.push(Some(Change::Cap(cap)), None);
+            queue.push(Some(Change::Evidence(sighting)), None);
+        }
+
+        let evidence = queue.changes().filter(|it| matches!(it, Change::Evidence(_))).count();
+        assert_eq!((queue.len(), evidence, queue.health().dropped_records), (50_000, 2500, 2500));
+        assert!(matches!(queue.changes().next(), Some(Change::Cap(first)) if first.session == "0"));
     }
 }

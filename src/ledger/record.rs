@@ -58,6 +58,13 @@ pub struct Record {
     pub possibly_billed_usd: Option<Usd>,
 }
 
+impl FailureRecord {
+    /// No retry could have mended it.
+    pub fn is_final(&self) -> bool {
+        self.class == "final"
+    }
+}
+
 impl Record {
     /// Never below zero, whatever the clock did meanwhile.
     pub fn duration_ms(&self) -> u64 {
@@ -72,7 +79,7 @@ impl Record {
     /// It broke off, or failed for a cause that a retry might have mended.
     pub fn was_lost(&self) -> bool {
         let last_failure = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
-        let is_final = last_failure.is_some_and(|failure| failure.class == "final");
+        let is_final = last_failure.is_some_and(FailureRecord::is_final);
         self.outcome == Outcome::Broken || (self.outcome == Outcome::Failed && !is_final)
     }
 

@@ -1,5 +1,7 @@
 //! Questions about sessions.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -35,6 +37,12 @@ pub struct SessionSummary {
 }
 
 impl SessionSummary {
+    pub fn findings_by_kind(&self) -> BTreeMap<&str, u64> {
+        let mut counts = BTreeMap::new();
+        self.findings.iter().for_each(|finding| *counts.entry(&*finding.kind).or_default() += 1);
+        counts
+    }
+
     /// With the cap that applies where sessions have this default.
     pub fn under(self, default_cap: Option<Usd>) -> Self {
         Self { budget_usd: self.cap.under(default_cap), ..self }

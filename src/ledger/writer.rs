@@ -1,9 +1,10 @@
 //! The one writer of a process. Records that arrive while it commits share its next commit.
 
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::task::{spawn_blocking, yield_now};
 use tokio::time::{sleep, timeout};
@@ -52,27 +53,23 @@ impl Writer {
 
     /// Looks through the records that wait, the newest first.
     pub fn find<T>(&self, read: impl FnMut(&Record) -> Option<T>) -> Option<T> {
-        self.queue().find(read)
+        self.queue.lock().find(read)
     }
 
     pub fn health(&self) -> Health {
-        self.queue().health()
+        self.queue.lock().health()
     }
 
     /// Writes what is queued.
     pub async fn close(&self) {
-        self.queue().is_closing = true;
+        self.queue.lock().is_closing = true;
         self.wake.notify_one();
         self.task.close();
         self.task.wait().await;
     }
 
-    fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn push(&self, change: Option<Change>, written: Option<oneshot::Sender<Option<Usd>>>) {
-        self.queue().push(change, written);
+        self.queue.lock().push(change, written);
         self.wake.notify_one();
     }
 
@@ -81,7 +78,7 @@ impl Writer {
         loop {
             self.gather().await;
             let (changes, is_closing) = {
-                let queue = self.queue();
+                let queue = self.queue.lock();
                 (queue.batch(MAX_BATCH), queue.is_closing)
             };
             let size = changes.len();
@@ -92,10 +89,12 @@ impl Writer {
                 continue;
             }
             let commit = spawn_blocking(move || (committer.commit(&changes), committer));
-            let Ok((result, returned)) = commit.await else { return };
+            let Ok((result, returned)) = commit.await else {
+                return self.queue.lock().finish_batch(size, Err(rusqlite::Error::UnwindingPanic));
+            };
             committer = returned;
             let has_failed = result.is_err();
-            self.queue().finish_batch(size, result);
+            self.queue.lock().finish_batch(size, result);
             match (has_failed, is_closing) {
                 (true, true) => return,
                 (true, false) => sleep(RETRY_PAUSE).await,
@@ -107,10 +106,10 @@ impl Writer {
     /// A commit costs as much as several records, so other calls get their turns for as long as
     /// that brings more. It never waits: with nothing else to do, the turns take microseconds.
     async fn gather(&self) {
-        let (mut len, mut quiet_turns) = (self.queue().len(), 0);
+        let (mut len, mut quiet_turns) = (self.queue.lock().len(), 0);
         while (1..FULL_BATCH).contains(&len) && quiet_turns < QUIET_TURNS {
             yield_now().await;
-            let before = mem::replace(&mut len, self.queue().len());
+            let before = mem::replace(&mut len, self.queue.lock().len());
             quiet_turns = if len > before { 0 } else { quiet_turns + 1 };
         }
     }

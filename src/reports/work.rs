@@ -1,7 +1,5 @@
 //! A session's work and findings, in words.
 
-use std::collections::BTreeMap;
-
 use super::line::{above_zero, in_brackets};
 use crate::ledger::SessionSummary;
 
@@ -30,11 +28,7 @@ pub fn work(session: &SessionSummary) -> Option<String> {
 
 /// Such as `findings: null_step (2), success_without_edits`, if it has any.
 pub fn findings(session: &SessionSummary) -> Option<String> {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for finding in &session.findings {
-        *counts.entry(&finding.kind).or_default() += 1;
-    }
-    let named = counts.into_iter().map(|(kind, count)| {
+    let named = session.findings_by_kind().into_iter().map(|(kind, count)| {
         if count == 1 { kind.to_owned() } else { format!("{kind} ({count})") }
     });
     (!session.findings.is_empty())

@@ -80,7 +80,7 @@ fn shape(word: &str) -> (usize, u64) {
 }
 
 /// Words that decided a trigger, and what they were taken for.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     pub words: String,
     pub meaning: &'static str,

@@ -2,10 +2,11 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::BytesMut;
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinSet;
@@ -31,7 +32,7 @@ impl Script {
         let received = Arc::new(Mutex::new(Vec::new()));
         let kept = Arc::clone(&received);
         let respond = move |request: &Received| {
-            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut kept = kept.lock();
             kept.push(request.clone());
             replies.get(kept.len() - 1).or(replies.last()).cloned().unwrap_or_else(Reply::nothing)
         };
@@ -51,7 +52,7 @@ impl Script {
     /// Until this is called, it has no price list.
     pub fn lists_prices(&self, replies: impl IntoIterator<Item = Reply>) -> Arc<Self> {
         let script = Self::of(replies);
-        *self.price_list.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::clone(&script));
+        *self.price_list.lock() = Some(Arc::clone(&script));
         script
     }
 
@@ -59,12 +60,12 @@ impl Script {
         if !request.target.contains("/model/info") {
             return (self.respond)(request);
         }
-        let price_list = self.price_list.lock().unwrap_or_else(PoisonError::into_inner);
+        let price_list = self.price_list.lock();
         price_list.as_ref().map_or(Reply::status(404), |script| (script.respond)(request))
     }
 
     pub fn received(&self) -> Vec<Received> {
-        self.received.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.received.lock().clone()
     }
 
     pub fn connections(&self) -> usize {

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -169,7 +169,7 @@ impl Metrics {
     }
 
     fn model(&self, name: &str) -> Label {
-        let mut models = self.models.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut models = self.models.lock();
         let has_label =
             models.contains(name) || (models.len() < MAX_MODELS && models.insert(name.to_owned()));
         if has_label { named("model", name) } else { fixed("model", OTHER_MODELS) }

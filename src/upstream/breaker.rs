@@ -1,9 +1,10 @@
 //! Notices an upstream that keeps failing. An open breaker only moves it to the back of the line;
 //! it never refuses a call.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::alerts::{Alert, Alerts};
@@ -40,11 +41,11 @@ impl Breaker {
     }
 
     pub fn is_open(&self) -> bool {
-        self.state().failures_in_a_row >= FAILURES_TO_OPEN
+        self.state.lock().failures_in_a_row >= FAILURES_TO_OPEN
     }
 
     pub fn try_probe(&self) -> Option<Probe> {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         (Instant::now() >= state.next_probe && state.probe.strong_count() == 0).then(|| {
             let alive = Arc::new(());
             state.probe = Arc::downgrade(&alive);
@@ -53,7 +54,7 @@ impl Breaker {
     }
 
     pub fn failed(&self) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.failures_in_a_row = state.failures_in_a_row.saturating_add(1);
         state.next_probe = Instant::now() + PROBE_INTERVAL;
         if state.failures_in_a_row == FAILURES_TO_OPEN {
@@ -66,14 +67,10 @@ impl Breaker {
     }
 
     pub fn answered(&self) {
-        if std::mem::take(&mut self.state().failures_in_a_row) >= FAILURES_TO_OPEN {
+        if std::mem::take(&mut self.state.lock().failures_in_a_row) >= FAILURES_TO_OPEN {
             tracing::info!(upstream = self.upstream, "breaker closed: it answers again");
             self.alerts.send(Alert::BreakerClosed { upstream: self.upstream.clone() });
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -5,9 +5,10 @@
 //!
 //! tower's budget does not fit: its deposits expire within 60 s, before a 524 returns. Ours never do.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 /// What a quiet budget holds: enough for three calls to ride out a hiccup together.
@@ -58,7 +59,7 @@ impl Budget {
     /// A call pays in only where it starts, or failing over would multiply an outage's traffic.
     pub fn join(self: Arc<Self>, starts_here: bool) -> Share {
         {
-            let mut state = self.state();
+            let mut state = self.0.lock();
             if state.calls == 0 && state.last_call_ended.elapsed() >= QUIET {
                 state.balance = RESERVE;
             }
@@ -67,16 +68,12 @@ impl Budget {
         }
         Share { budget: self, has_floor: false }
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Share {
     /// Pays for one retry, if the budget allows it.
     pub fn withdraw(&mut self) -> bool {
-        let mut state = self.budget.state();
+        let mut state = self.budget.0.lock();
         if state.balance <= 0 && !self.has_floor {
             if state.floor_is_taken {
                 return false;
@@ -88,14 +85,14 @@ impl Share {
     }
 
     pub fn answered(&self) {
-        let mut state = self.budget.state();
+        let mut state = self.budget.0.lock();
         state.balance = state.balance.max(0) + 1;
     }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        let mut state = self.budget.state();
+        let mut state = self.budget.0.lock();
         state.calls -= 1;
         state.floor_is_taken &= !self.has_floor;
         state.balance = state.balance.min(RESERVE + ROOM_PER_CALL * state.calls);

@@ -77,8 +77,7 @@ impl Upstreams {
         if !link.is_http2 {
             return http1::exchange(link, pool, request).await;
         }
-        let shared = http2::Shared::open(link).await?;
-        pool.share(Arc::clone(&shared));
+        let shared = pool.share(http2::Shared::open(link).await?);
         shared.exchange(request).await.map_err(|_| Failure::Closed)
     }
 }

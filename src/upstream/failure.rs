@@ -126,14 +126,9 @@ impl Failure {
         }
     }
 
-    /// Whether a final failure leaves other upstreams worth a try. Encrypted reasoning and a
-    /// stored response are known only to the one that made them.
+    /// Whether a final failure leaves other upstreams worth a try.
     pub fn binds_one_upstream(&self) -> bool {
-        self.is_spent_quota()
-            || matches!(
-                self.code(),
-                Some("invalid_encrypted_content" | "previous_response_not_found")
-            )
+        self.is_spent_quota() || self.code().is_some_and(Reported::is_of_foreign_state)
     }
 
     /// It does not know the caller, or the model.

@@ -2,6 +2,8 @@
 
 use http::header::{CONNECTION, HeaderMap, HeaderName};
 
+use crate::wire::KEY_HEADERS;
+
 /// Hop-by-hop headers, and those that speak of one connection's peer.
 const NOT_PASSED: [&str; 12] = [
     "alt-svc",
@@ -18,17 +20,8 @@ const NOT_PASSED: [&str; 12] = [
     "upgrade",
 ];
 
-/// Headers that say who a client is, or choose the account that pays.
-const CREDENTIALS: [&str; 8] = [
-    "api-key",
-    "authorization",
-    "cookie",
-    "openai-organization",
-    "openai-project",
-    "x-api-key",
-    "x-goog-api-key",
-    "x-litellm-api-key",
-];
+/// Beside keys, these say who a client is, or choose the account that pays.
+const IDENTITIES: [&str; 3] = ["cookie", "openai-organization", "openai-project"];
 
 pub fn keep_end_to_end(headers: &mut HeaderMap) {
     let lists = headers.get_all(CONNECTION).iter().filter_map(|list| list.to_str().ok());
@@ -46,7 +39,7 @@ pub fn remove_credentials(headers: &mut HeaderMap) {
 }
 
 pub fn is_credential(name: &str) -> bool {
-    CREDENTIALS.contains(&name)
+    IDENTITIES.contains(&name) || KEY_HEADERS.iter().any(|header| header == name)
 }
 
 pub fn remove_where(headers: &mut HeaderMap, is_removed: impl Fn(&str) -> bool) {

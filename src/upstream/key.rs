@@ -1,15 +1,15 @@
-//! An upstream's own key: read at the start and on SIGHUP, added to each request, and kept out of each answer.
+//! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in headers and errors.
 
 use std::{env, fmt, fs, iter};
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
+use http::header::{HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
 use memchr::memmem;
 
 use super::failure::Failure;
 use super::headers;
 use super::settings::UpstreamSettings;
-use crate::wire::{Dialect, Reported};
+use crate::wire::{Dialect, Reported, key_value};
 
 const MASK: &str = "***";
 
@@ -59,9 +59,7 @@ impl OwnKey {
     pub fn sign(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
         let name =
             self.header.clone().unwrap_or_else(|| HeaderName::from_static(dialect.key_header()));
-        let scheme = if name == AUTHORIZATION { "Bearer " } else { "" };
-        if let Ok(mut value) = HeaderValue::try_from(format!("{scheme}{}", self.secret)) {
-            value.set_sensitive(true);
+        if let Some(value) = key_value(&name, &self.secret) {
             headers.insert(name, value);
         }
     }

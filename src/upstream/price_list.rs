@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, HeaderValue, USER_AGENT};
+use http::header::{ACCEPT, AUTHORIZATION, HeaderValue, USER_AGENT};
 use http::{HeaderMap, Method};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -46,6 +46,7 @@ impl Inquiry {
         if let Some(bearer) = bearer.and_then(|it| HeaderValue::try_from(it).ok()) {
             headers.entry(AUTHORIZATION).or_insert(bearer);
         }
+        headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
         headers.insert(USER_AGENT, HeaderValue::from_static(crate::USER_AGENT));
         Self { upstream: Arc::clone(&candidate.upstream), headers }
     }

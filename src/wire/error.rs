@@ -39,6 +39,11 @@ pub struct Reported {
 }
 
 impl Reported {
+    /// Encrypted reasoning and a stored response are known only to the upstream that made them.
+    pub fn is_of_foreign_state(code: &str) -> bool {
+        matches!(code, "invalid_encrypted_content" | "previous_response_not_found")
+    }
+
     /// Reads an `error` member, which is an object or a bare message.
     pub(super) fn read(error: Json<'_>) -> Option<Self> {
         let [kind, code, message] = error.fields(["type", "code", "message"]);

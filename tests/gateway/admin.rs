@@ -94,6 +94,8 @@ async fn with_tokens_it_needs_one_and_neither_goes_upstream() {
         for call in [
             gateway.get("/v1/models").bearer_auth(token),
             gateway.hello(Api::Messages, true).header("x-api-key", token),
+            gateway.hello(Api::Chat, true).header("x-custom", token),
+            gateway.get(&format!("/v1/files?a=b&key={}", token.replace('-', "%2D"))),
         ] {
             assert_eq!(call.ask().await.refusal(), (401, "admin_token_misused".into()));
         }

@@ -73,7 +73,7 @@ async fn a_mistake_is_named_by_file_line_key_and_what_is_allowed() {
         ("[budget]\nsession_usd = -1", &["my.toml:2", "budget.session_usd", "$5.00"]),
         ("[retention]\nrequests = \"3m\"", &["my.toml:2", "retention.requests", "6months"]),
         ("[alerts]\nwebhook = \"hooks.example\"", &["my.toml:2", "alerts.webhook", "https://"]),
-        ("[tls]\ncert = \"my.toml\"", &["[tls]", "`key`"]),
+        ("[tls]\ncert = \"my.toml\"", &["my.toml:1", "tls", "`key`"]),
         ("[tls]\ncert = \"my.toml\"\nkey = \"my.toml\"", &["tls.cert", "no certificate"]),
         (
             "[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"KEY\"",

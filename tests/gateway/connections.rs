@@ -13,6 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::{Barrier, Notify};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::support::*;
 use crate::tls::{acceptor, listen, trusting};
@@ -59,7 +60,7 @@ async fn every_framing_is_read_however_it_is_split_and_a_connection_is_kept_only
     let cases = [
         ("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhello", false, 1),
         (
-            "HTTP/1.1 200 OK\r\nTransfer-Encoding: Chunked\r\n\r\n2;a=b\r\nhe\r\n03\r\nllo\r\n0\r\nx-sum: 1\r\n\r\n",
+            "HTTP/1.1 200 OK\r\nTransfer-Encoding: Chunked\r\n\r\n2;signature=0123456789abcdef0123456789abcdef\r\nhe\r\n03\r\nllo\r\n0\r\nx-sum: 1\r\n\r\n",
             false,
             1,
         ),
@@ -130,6 +131,12 @@ async fn an_answer_that_breaks_its_framing_never_looks_whole() {
         "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhello\r\n0\r\n\r\n",
         "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nzz\r\nhello\r\n0\r\n\r\n",
         "HTTP/1.1 200 OK\r\ncontent-length: 5\r\ncontent-length: 4\r\n\r\nhello",
+        "HTTP/1.0 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nhello\r\n",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n5\r\nhello\r\n\r\n\r\n",
+        "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nfffffffffffffffff\r\nhello",
+        "HTTP/1.1 200 OK\r\ncontent-length: +5\r\n\r\nhello",
+        "HTTP/1.1 101 Switching Protocols\r\n\r\nhello",
         "HTTP/1.1 200 OK\r\ncontent-le",
         "SSH-2.0-OpenSSH\r\n",
     ] {
@@ -153,6 +160,41 @@ async fn a_refusal_is_heard_from_an_upstream_that_does_not_read_the_request() {
         let answer = gateway.post("/file", vec![0; 40 << 20]).ask().await;
         assert_eq!((answer.status, &answer.body[..]), (413, "no"));
     }
+}
+
+#[tokio::test]
+async fn no_call_is_sent_on_any_of_many_connections_that_the_upstream_has_closed() {
+    let (all_here, closing) = (Arc::new(Barrier::new(300)), CancellationToken::new());
+    let closed = closing.clone();
+    let address = listen(move |socket| {
+        let (all_here, closed) = (Arc::clone(&all_here), closed.clone());
+        async move {
+            let mut socket = BufReader::new(socket);
+            skip_head(&mut socket).await;
+            closed.run_until_cancelled(all_here.wait()).await;
+            socket.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
+            closed.cancelled().await;
+        }
+    });
+    let gateway = Home::new().serve(&format!("http://{}", address.await)).await;
+    join_all((0..300).map(|_| gateway.get("/file").ask())).await;
+    closing.cancel();
+    sleep(millis(500)).await;
+
+    assert_eq!(gateway.post("/file", "").ask().await.status, 204);
+}
+
+#[tokio::test]
+async fn what_a_client_sends_is_never_taken_for_a_fault_of_the_upstream() {
+    let (gateway, upstream) = rig([Reply::status(401)]).await;
+    let pasted = http::HeaderValue::from_bytes("Bearer sk-abc…".as_bytes()).unwrap();
+    assert_eq!(
+        gateway.hello(Api::Chat, false).header("authorization", pasted).ask().await.status,
+        401
+    );
+    let long = gateway.get(&format!("/{}", "a".repeat(20_000))).ask().await;
+    assert_eq!(long.refusal(), (414, "url_too_long".into()));
+    assert_eq!(upstream.received().len(), 1);
 }
 
 #[tokio::test]

@@ -127,6 +127,11 @@ async fn a_key_is_held_to_its_models_wherever_one_is_named() {
             assert_eq!(answer.refusal(), (403, "model_not_allowed".into()), "{path} {body}");
         }
     }
+    let packed = crate::proxy::compressed("gzip", r#"{"model": "dear"}"#).await;
+    for path in ["/v1/messages/count_tokens", "/v1/audio/speech"] {
+        let call = gateway.post(path, packed.clone()).header("content-encoding", "gzip");
+        assert_eq!(call.bearer_auth(&key).ask().await.refusal(), (403, "model_not_allowed".into()));
+    }
     assert_eq!(try_key(&gateway, &key).await, "200");
 }
 
@@ -219,4 +224,15 @@ async fn an_update_leaves_what_it_does_not_name_and_a_mistake_changes_nothing() 
         .map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     assert_eq!(rows, ["a active day $0 $7.5 9 m new=2,team=x 2100-01-01T00:00:00Z"]);
+}
+
+#[tokio::test]
+async fn a_mangled_key_in_our_own_header_is_refused_where_keys_are_optional() {
+    let (gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
+    let key = gateway.home.keys("create alice").await;
+    let showing = |key: &str| gateway.hello(Api::Chat, false).header("x-steadygate-key", key).ask();
+
+    assert_eq!(showing(&key[1..]).await.refusal(), (401, "key_invalid".into()));
+    assert!(upstream.received().is_empty());
+    assert_eq!(showing("").await.status, 200);
 }

@@ -22,7 +22,7 @@ async fn its_key_replaces_all_that_speaks_for_the_client() {
         "openai-organization",
         "openai-project",
         "x-litellm-tags",
-        "x-steadygate-key",
+        "x-steadygate-session",
     ];
     let bearer = format!("Bearer {KEY}");
     for (api, header, value) in [

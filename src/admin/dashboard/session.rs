@@ -6,7 +6,6 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::caveats::{self, Caveat};
@@ -17,12 +16,11 @@ use crate::admin::api::SessionId;
 use crate::admin::{Admin, ApiError, Turn};
 use crate::ledger::{Record, SessionSummary, Store, Totals};
 use crate::reports;
+use crate::text::{in_url, is_path_segment};
 use crate::units::Cap;
 
 /// Beyond so many calls, the chart goes by the quarter hour, and notes are counted among the last.
 const MAX_CALLS: u32 = 2000;
-
-const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -56,10 +54,8 @@ struct Session {
 }
 
 pub fn link_to(SessionSummary { id, owner, .. }: &SessionSummary, more: (&str, &str)) -> String {
-    // A browser would take these for steps in the path.
-    let (in_path, in_query) =
-        if matches!(&**id, "" | "." | "..") { ("-", &**id) } else { (&**id, "") };
-    let path = format!("/admin/sessions/{}", utf8_percent_encode(in_path, IN_PATH));
+    let (in_path, in_query) = if is_path_segment(id) { (&**id, "") } else { ("-", &**id) };
+    let path = format!("/admin/sessions/{}", in_url(in_path));
     link(&path, [("id", in_query), ("owner", owner), more])
 }
 
@@ -79,17 +75,17 @@ pub(super) async fn set_cap(
     SessionId(id): SessionId,
     Asked(question): Asked<Question>,
     frame: Frame,
+    turn: Turn,
     Posted(form): Posted<CapForm>,
 ) -> Result<Response, ApiError> {
-    let store = admin.ledger.read().await?;
-    let session = question.find(&id, &store).await?;
+    let session = question.find(&id, &turn.store).await?;
     match form.usd.parse() {
         Ok(Cap(usd)) => {
             admin.set_cap(&session, Some(usd)).await;
             Ok(Redirect::to(&link_to(&session, ("saved", "cap"))).into_response())
         }
         Err(problem) => {
-            let page = Session::read(session, &question, frame, &admin, &store).await?;
+            let page = Session::read(session, &question, frame, &admin, &turn.store).await?;
             Ok((
                 StatusCode::BAD_REQUEST,
                 render(&Session { problem: Some((form.usd, problem)), ..page }),

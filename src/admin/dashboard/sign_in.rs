@@ -57,7 +57,7 @@ pub(super) async fn leave(headers: HeaderMap) -> Result<Response, ApiError> {
 
 /// Whether the browser speaks HTTPS, to the gateway or to a proxy before it.
 pub(super) fn is_secure(admin: &Admin, headers: &HeaderMap) -> bool {
-    admin.has_tls || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
+    (admin.has_tls)() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
 }
 
 impl Form {

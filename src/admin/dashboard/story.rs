@@ -1,7 +1,5 @@
 //! What happened in a call or a session, in plain words.
 
-use std::collections::BTreeMap;
-
 use super::chart::Share;
 use super::words;
 use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record, SessionSummary};
@@ -99,8 +97,6 @@ pub fn work(session: &SessionSummary) -> Vec<(u64, &'static str)> {
 }
 
 pub fn findings(session: &SessionSummary) -> Vec<String> {
-    let mut counts = BTreeMap::<&str, u64>::new();
-    session.findings.iter().for_each(|finding| *counts.entry(&finding.kind).or_default() += 1);
     let tell = |(kind, count)| {
         let what = match kind {
             "null_step" => "A step was marked done, but nothing was run for it",
@@ -115,5 +111,5 @@ pub fn findings(session: &SessionSummary) -> Vec<String> {
         };
         if count == 1 { format!("{what}.") } else { format!("{what} ({count} times).") }
     };
-    counts.into_iter().map(tell).collect()
+    session.findings_by_kind().into_iter().map(tell).collect()
 }

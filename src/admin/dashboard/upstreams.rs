@@ -43,7 +43,7 @@ impl Health {
                     continue;
                 };
                 row.attempts += 1;
-                if let Some(failure) = attempt.failure.as_ref().filter(|it| it.class != "final") {
+                if let Some(failure) = attempt.failure.as_ref().filter(|it| !it.is_final()) {
                     row.failures += 1;
                     let told = || {
                         format!(

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use memchr::memmem;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::time::sleep;
 
 use super::plays::Play;
@@ -169,5 +170,5 @@ fn reply(cues: &Cues, request: &Received) -> Option<Reply> {
 }
 
 fn lock(cues: &Cues) -> MutexGuard<'_, HashMap<String, Cue>> {
-    cues.lock().unwrap_or_else(PoisonError::into_inner)
+    cues.lock()
 }

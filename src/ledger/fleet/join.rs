@@ -7,6 +7,7 @@ use sqlx::PgConnection;
 use super::cargo::{self, Cargo};
 use super::postgres::step;
 use crate::ledger::local::Local;
+use crate::ledger::report::QUARTER;
 use crate::ledger::row::{FromRow, Row};
 use crate::ledger::sql::Sql;
 use crate::ledger::totals::{FIGURES, RECORDS};
@@ -144,13 +145,13 @@ async fn work_out_pruned_totals(local: &Local, node: &str) -> sqlx::Result<()> {
     let columns =
         |sign: &str| FIGURES.map(|it| format!("{sign}coalesce({it}, 0) AS {it}")).join(", ");
     let sums = FIGURES.map(|it| format!("'{it}', sum(t.{it})")).join(", ");
-    let is_pruned = "quarter - quarter % 900000 < (SELECT pruned_before FROM store)";
+    let is_pruned = format!("quarter - quarter % {QUARTER} < (SELECT pruned_before FROM store)");
     let work_out = format!(
         "INSERT INTO pruned_totals (addend) SELECT json_object('node', $1, 'session', session, 'owner', owner,
             'model', model, 'upstream', upstream, 'tags', t.tags, 'source', source, 'fingerprint', fingerprint,
             'started_at', max(quarter, first_at), 'ended_at', iif(t.tags = s.tags, last_at, min(last_at, quarter)), {sums})
         FROM (SELECT quarter, {labels}, {kept} FROM totals WHERE {is_pruned}
-            UNION ALL SELECT quarter - quarter % 900000, {labels}, {recorded} FROM {RECORDS} WHERE {is_pruned}) t
+            UNION ALL SELECT quarter - quarter % {QUARTER}, {labels}, {recorded} FROM {RECORDS} WHERE {is_pruned}) t
         JOIN sessions s USING (session, owner)
         GROUP BY quarter, session, owner, model, upstream, t.tags HAVING sum(requests) > 0",
         kept = columns(""),

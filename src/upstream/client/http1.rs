@@ -1,8 +1,11 @@
-//! One request and its answer over HTTP/1.1. `ureq_proto` knows the protocol, and this moves the bytes.
+//! One request and its answer over HTTP/1.1.
 //!
 //! hyper's client has a task for each connection, hands each chunk over on its own, and keeps its
 //! buffers for the minutes that a stream lives. Here the call reads its own socket, all that one
 //! read brings is one piece, and between reads nothing is held.
+
+mod framing;
+mod head;
 
 use std::future::poll_fn;
 use std::io;
@@ -12,13 +15,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
+use framing::Framing;
 use futures_util::stream;
-use http::header::{CONTENT_LENGTH, PROXY_AUTHORIZATION, TRANSFER_ENCODING};
-use http::{Request, Response};
+use http::header::CONTENT_LENGTH;
+use http::{Method, Request, Response};
 use hyper::rt::{Read, ReadBuf};
-use ureq_proto::client::state::{RecvBody, RecvResponse};
-use ureq_proto::client::{Call, RecvBodyResult, RecvResponseResult, SendRequestResult};
-use ureq_proto::{BodyMode, Error};
 
 use super::connector::Link;
 use super::pieces::Pieces;
@@ -31,9 +32,12 @@ const READ_LEN: usize = 32 << 10;
 /// Of an answer's head, or a line between its chunks.
 const MAX_UNREAD_LEN: usize = 256 << 10;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the answer is not HTTP/1.1")]
+struct Malformed;
+
 struct Exchange {
     link: Link,
-    pool: Arc<Pool>,
     /// An upstream may answer before it has read the request, so sending goes on beside reading.
     sending: Sending,
     unread: Vec<u8>,
@@ -46,127 +50,94 @@ enum Sending {
     Failed,
 }
 
+/// An exchange whose head has been read, and whose body has not ended.
+struct Rest {
+    exchange: Exchange,
+    framing: Framing,
+    /// Where the connection goes then, if the upstream keeps it open.
+    pool: Option<Arc<Pool>>,
+}
+
 pub async fn exchange(
     link: Link,
     pool: &Arc<Pool>,
     request: Request<Pieces>,
 ) -> Result<Response<Body>, Failure> {
-    let (call, pieces) = encode(request, &link).ok().flatten().ok_or(Failure::Connect)?;
-    let exchange = Exchange {
-        link,
-        pool: Arc::clone(pool),
-        sending: Sending::Unsent(pieces),
-        unread: Vec::new(),
-    };
-    exchange.read_head(call).await.ok_or(Failure::Closed)
+    let (method, mut exchange) = Exchange::start(link, request);
+    let mut response = exchange.read_head().await.ok_or(Failure::Closed)?;
+    let framing = Framing::of(&method, &response).map_err(|Malformed| Failure::Closed)?;
+    if framing == Framing::ChunkSize {
+        response.headers_mut().remove(CONTENT_LENGTH);
+    }
+    let pool = head::keeps_alive(&response).then(|| Arc::clone(pool));
+    let rest = Rest { exchange, framing, pool }.unless_ended();
+    Ok(response.map(|()| Body::new(stream::try_unfold(rest, Rest::read_piece))))
 }
 
-/// Gives all that is to be written, and the call as it stands once that is done.
-fn encode(
-    request: Request<Pieces>,
-    link: &Link,
-) -> Result<Option<(Call<RecvResponse>, Pieces)>, Error> {
-    let (mut head, pieces) = request.into_parts();
-    if let Some(credential) = link.proxy.as_ref().and_then(|proxy| proxy.basic_auth()) {
-        head.headers.insert(PROXY_AUTHORIZATION, credential.clone());
-    }
-    let has_body = head.headers.contains_key(CONTENT_LENGTH);
-    let lines = head.headers.iter().map(|(name, value)| name.as_str().len() + value.len() + 4);
-    let target = head.uri.path_and_query().map_or(0, |it| it.as_str().len());
-    // The rest of the first line, and `Host`: twice a host's name, which has 255 bytes at most.
-    let mut encoded = vec![0; lines.sum::<usize>() + head.method.as_str().len() + target + 600];
-
-    let mut call = Call::new(Request::from_parts(head, ()))?;
-    call.allow_non_standard_methods(true);
-    call.absolute_form(link.proxy.is_some());
-    if has_body {
-        call.force_send_body();
-    }
-    let mut call = call.proceed();
-    let len = call.write(&mut encoded)?;
-    encoded.truncate(len);
-    let call = match call.proceed()? {
-        Some(SendRequestResult::RecvResponse(call)) => Some(call),
-        Some(SendRequestResult::SendBody(mut call)) => {
-            call.consume_direct_write(pieces.len())?;
-            call.proceed()
+impl Rest {
+    async fn read_piece(rest: Option<Self>) -> io::Result<Option<(Bytes, Option<Self>)>> {
+        let Some(mut rest) = rest else { return Ok(None) };
+        loop {
+            let mut piece = Vec::with_capacity(rest.exchange.unread.len());
+            let decoded = rest.exchange.consume(|read| rest.framing.decode(read, &mut piece));
+            // What came before a fault is passed on, and the next read meets the fault again.
+            if !piece.is_empty() {
+                return Ok(Some((piece.into(), rest.unless_ended())));
+            }
+            decoded.map_err(io::Error::other)?;
+            let Some(open) = rest.unless_ended() else { return Ok(None) };
+            rest = open;
+            match (rest.exchange.read().await?, rest.framing) {
+                (true, _) => {}
+                (false, Framing::UntilClose) => return Ok(None),
+                (false, _) => return Err(io::ErrorKind::UnexpectedEof.into()),
+            }
         }
-        Some(SendRequestResult::Await100(_)) | None => None,
-    };
-    Ok(call.map(|call| (call, pieces.after(encoded.into()))))
+    }
+
+    fn unless_ended(self) -> Option<Self> {
+        if !matches!(self.framing, Framing::Ended | Framing::Length(0)) {
+            return Some(self);
+        }
+        if let Exchange { link, sending: Sending::Done, unread } = self.exchange
+            && unread.is_empty()
+        {
+            self.pool?.put_idle(link);
+        }
+        None
+    }
 }
 
 impl Exchange {
-    async fn read_head(mut self, mut call: Call<RecvResponse>) -> Option<Response<Body>> {
-        let mut used = 0;
-        let mut response = loop {
-            // An interim answer may have the real one right behind it.
-            if used == 0 && !self.read().await.ok()? {
-                return None;
-            }
-            let response;
-            (used, response) = call.try_response(&self.unread, false).ok()?;
-            self.consume(used);
-            if let Some(response) = response {
-                break response;
-            }
-        };
-        if response.headers().contains_key(TRANSFER_ENCODING) {
-            response.headers_mut().remove(CONTENT_LENGTH);
-        }
-        let rest = match call.proceed()? {
-            RecvResponseResult::RecvBody(call) => Some((self, call)),
-            RecvResponseResult::Redirect(call) => self.end(call.must_close_connection()),
-            RecvResponseResult::Cleanup(call) => self.end(call.must_close_connection()),
-        };
-        Some(response.map(|()| Body::new(stream::try_unfold(rest, Self::read_piece))))
+    fn start(link: Link, request: Request<Pieces>) -> (Method, Self) {
+        let (request, body) = request.into_parts();
+        let sending = Sending::Unsent(body.after(head::write(&request, link.proxy.as_deref())));
+        (request.method, Self { link, sending, unread: Vec::new() })
     }
 
-    async fn read_piece(rest: Rest) -> io::Result<Option<(Bytes, Rest)>> {
-        let Some((mut exchange, mut call)) = rest else { return Ok(None) };
-        let ends_at_close = call.body_mode() == BodyMode::CloseDelimited;
-        loop {
-            let mut piece = vec![0; exchange.unread.len()];
-            let (used, len) = call.read(&exchange.unread, &mut piece).map_err(io::Error::other)?;
-            piece.truncate(len);
-            exchange.consume(used);
-            if call.can_proceed() && !ends_at_close {
-                let rest = exchange.end(match call.proceed() {
-                    Some(RecvBodyResult::Redirect(call)) => call.must_close_connection(),
-                    Some(RecvBodyResult::Cleanup(call)) => call.must_close_connection(),
-                    None => true,
-                });
-                return Ok((len > 0).then(|| (piece.into(), rest)));
-            } else if len > 0 {
-                return Ok(Some((piece.into(), Some((exchange, call)))));
-            } else if !exchange.read().await? {
-                return if ends_at_close {
-                    Ok(None)
-                } else {
-                    Err(io::ErrorKind::UnexpectedEof.into())
-                };
+    async fn read_head(&mut self) -> Option<Response<()>> {
+        while self.read().await.ok()? {
+            if let Some(response) = self.consume(head::read).ok()? {
+                return Some(response);
             }
-        }
-    }
-
-    fn end(self, must_close: bool) -> Rest {
-        if !must_close && matches!(self.sending, Sending::Done) && self.unread.is_empty() {
-            self.pool.put_idle(self.link);
         }
         None
     }
 
-    /// Frees the buffer, unless some of it is left.
-    fn consume(&mut self, len: usize) {
-        if len > 0 {
-            self.unread = self.unread[len..].to_vec();
+    /// `take` cuts what it uses off the front. The buffer is freed, unless some of it is left.
+    fn consume<T>(&mut self, take: impl FnOnce(&mut &[u8]) -> T) -> T {
+        let mut left = &self.unread[..];
+        let taken = take(&mut left);
+        if left.len() < self.unread.len() {
+            self.unread = left.to_vec();
         }
+        taken
     }
 
     /// False once the upstream has closed.
     async fn read(&mut self) -> io::Result<bool> {
         if self.unread.len() > MAX_UNREAD_LEN {
-            return Err(io::ErrorKind::InvalidData.into());
+            return Err(io::Error::other(Malformed));
         }
         poll_fn(|context| self.poll_read(context)).await
     }
@@ -185,6 +156,3 @@ impl Exchange {
         Poll::Ready(Ok(!read.filled().is_empty()))
     }
 }
-
-/// An answer whose body has not ended.
-type Rest = Option<(Exchange, Call<RecvBody>)>;

@@ -1,12 +1,15 @@
 //! The open connections to one upstream.
 
+use std::future::poll_fn;
 use std::mem::{self, MaybeUninit};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use std::task::{Context, Waker};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use hyper::rt::{Read, ReadBuf};
+use parking_lot::{Mutex, MutexGuard};
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
 
 use super::connector::Link;
@@ -31,7 +34,7 @@ impl Pool {
     /// The one that was used last, which is the least likely to be closing.
     pub(super) fn take_idle(&self) -> Option<Link> {
         loop {
-            let (mut link, _) = self.connections().idle.pop()?;
+            let (mut link, _) = self.0.lock().idle.pop()?;
             if is_quiet(&mut link) {
                 return Some(link);
             }
@@ -46,23 +49,23 @@ impl Pool {
     }
 
     pub(super) fn find_shared(&self) -> Option<Arc<Shared>> {
-        let mut connections = self.connections();
+        let mut connections = self.0.lock();
         let (shared, used_at) = connections.shared.iter_mut().find(|(it, _)| it.has_room())?;
         *used_at = Instant::now();
         Some(Arc::clone(shared))
     }
 
-    pub(super) fn share(self: &Arc<Self>, shared: Arc<Shared>) {
-        self.swept().shared.push((shared, Instant::now()));
+    /// Calls that began together have each opened one, so this gives an earlier one if it has room.
+    pub(super) fn share(self: &Arc<Self>, new: Arc<Shared>) -> Arc<Shared> {
+        self.find_shared().unwrap_or_else(|| {
+            self.swept().shared.push((Arc::clone(&new), Instant::now()));
+            new
+        })
     }
 
-    fn connections(&self) -> MutexGuard<'_, Connections> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The same, for adding one, which must some day be closed.
+    /// For adding one, which must some day be closed.
     fn swept(self: &Arc<Self>) -> MutexGuard<'_, Connections> {
-        let mut connections = self.connections();
+        let mut connections = self.0.lock();
         if !mem::replace(&mut connections.has_sweeper, true) {
             tokio::spawn(sweep(Arc::downgrade(self)));
         }
@@ -75,7 +78,7 @@ async fn sweep(pool: Weak<Pool>) {
     loop {
         sleep(SWEEP_INTERVAL).await;
         let Some(pool) = pool.upgrade() else { return };
-        let Connections { idle, shared, .. } = &mut *pool.connections();
+        let Connections { idle, shared, .. } = &mut *pool.0.lock();
         idle.retain_mut(|(link, used_at)| used_at.elapsed() < MAX_IDLE_TIME && is_quiet(link));
         shared.retain(|(shared, used_at)| used_at.elapsed() < MAX_IDLE_TIME && shared.is_open());
     }
@@ -83,8 +86,10 @@ async fn sweep(pool: Weak<Pool>) {
 
 /// Between requests, anything that can be read is a close or a fault.
 fn is_quiet(link: &mut Link) -> bool {
-    let (mut room, mut context) = ([MaybeUninit::uninit()], Context::from_waker(Waker::noop()));
-    let read =
-        Pin::new(&mut link.socket).poll_read(&mut context, ReadBuf::uninit(&mut room).unfilled());
-    read.is_pending()
+    let mut room = [MaybeUninit::uninit()];
+    let read = poll_fn(|context| {
+        Pin::new(&mut link.socket).poll_read(context, ReadBuf::uninit(&mut room).unfilled())
+    });
+    // Once a task has had its share of reads, tokio would have every socket seem quiet.
+    unconstrained(read).now_or_never().is_none()
 }
