@@ -10,8 +10,8 @@ use crate::support::{Api, Reply, Script, ScriptedUpstream, json, millis};
 /// Where each call's own number goes, so that no two are the same.
 const NUMBER: &str = "##########";
 
-/// One event's text, by which the events that arrived are counted.
-const WORD: &str = "tok~ ";
+/// In each event's text, by which the events that arrived are counted.
+const WORD: &str = "tok~";
 
 const TOOL_RESULTS: usize = 45;
 
@@ -65,12 +65,16 @@ impl Load {
 
     pub fn upstream(self) -> ScriptedUpstream {
         let api = Api::Chat;
-        let event = |reply: Reply, _| match self {
-            Self::Paced => reply.send(api.delta(WORD)).pause(millis(10)),
-            _ => reply.queue(api.delta(WORD)),
+        // One peer breaks off a stream whose events repeat.
+        let delta = |number| api.delta(&format!("{WORD}{number} "));
+        let event = |reply: Reply, number: usize| match self {
+            Self::Paced => reply.send(delta(number)).pause(millis(10)),
+            _ => reply.queue(delta(number)),
         };
         let reply = match self {
-            Self::Small | Self::Strangers => api.answer(&WORD.repeat(self.words()), false),
+            Self::Small | Self::Strangers => {
+                api.answer(&format!("{WORD} ").repeat(self.words()), false)
+            }
             Self::Agent | Self::Paced => (0..self.words())
                 .fold(Reply::stream().queue(api.opening()), event)
                 .send(api.ending("")),
