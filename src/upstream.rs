@@ -35,7 +35,7 @@ use std::sync::Arc;
 pub use address::BaseUrl;
 pub use attempt::{Answer, Failed, Head};
 pub use body::{Body, UnknownEncoding};
-pub use buffers::{Buffers, Lease};
+pub use buffers::{Buffers, Lease, Pile};
 pub use call::{Call, GaveUp, Observer, Unanswered};
 use client::Connector;
 pub use failure::{Billing, Failure};

@@ -10,15 +10,12 @@ use http::{HeaderMap, StatusCode};
 use tokio::task::yield_now;
 use tokio::time::timeout;
 
-use crate::upstream::{Body, Lease, Limits, UnknownEncoding, Upstreams};
+use crate::upstream::{Body, Lease, Limits, Pile, UnknownEncoding, Upstreams};
 use crate::wire::{ErrorReply, Malformed};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
-
-/// Room for more is made only once this much has arrived.
-const TRUSTED_LEN: usize = 1 << 20;
 
 const SLICE_LEN: usize = 64 << 10;
 
@@ -78,14 +75,11 @@ async fn collect(
     mut lease: Lease,
     limits: &Limits,
 ) -> Result<Bytes, ErrorReply> {
-    let mut collected = Vec::with_capacity(expected.min(TRUSTED_LEN));
+    let mut collected = Pile::expecting(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
         check(len, lease.fit_request(len), limits)?;
-        if len > collected.capacity() && len <= expected {
-            collected.reserve_exact(expected - collected.len());
-        }
-        collected.extend_from_slice(&piece);
+        collected.add(&piece, limits.request.0);
     }
     Ok(lease.attach(collected))
 }

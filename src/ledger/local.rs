@@ -81,7 +81,7 @@ impl Local {
 
     async fn migrate(&self) -> Result<(), StoreError> {
         let mut migrator = sqlx::migrate!("migrations/sqlite");
-        // Migrations only add, so an older gateway can go on beside a newer one.
+        // No migration takes a column away, so an older gateway can go on beside a newer one.
         let migrated = migrator.set_ignore_missing(true).run(&self.pool).await;
         migrated.map_err(|cause| open_error(&self.data_dir, cause.into()))
     }

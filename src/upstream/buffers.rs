@@ -1,9 +1,12 @@
 //! Counts the bytes of all requests and held answers against `limits.buffered`.
 
+mod pile;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
+pub use pile::Pile;
 
 use crate::units::Size;
 
@@ -56,8 +59,8 @@ impl Lease {
     }
 
     /// Makes `bytes` count for as long as any part of them lives, as in a slow client's queue.
-    pub fn attach(mut self, bytes: Vec<u8>) -> Bytes {
-        self.resize(bytes.len());
+    pub fn attach(mut self, bytes: impl AsRef<[u8]> + Send + 'static) -> Bytes {
+        self.resize(bytes.as_ref().len());
         Bytes::from_owner(Leased { bytes, _lease: self })
     }
 
@@ -80,13 +83,13 @@ impl Drop for Lease {
     }
 }
 
-struct Leased {
-    bytes: Vec<u8>,
+struct Leased<B> {
+    bytes: B,
     _lease: Lease,
 }
 
-impl AsRef<[u8]> for Leased {
+impl<B: AsRef<[u8]>> AsRef<[u8]> for Leased<B> {
     fn as_ref(&self) -> &[u8] {
-        &self.bytes
+        self.bytes.as_ref()
     }
 }

@@ -6,6 +6,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::Upstreams;
 use super::attempt::Failed;
 use super::body::Body;
+use super::buffers::Pile;
 use super::failure::Failure;
 use crate::wire::{Dialect, Progress, WholeAnswer, read_whole};
 
@@ -32,7 +33,7 @@ impl Upstreams {
         mut body: Body,
         first_token: Instant,
     ) -> Result<Bytes, Failure> {
-        let (mut answer, mut lease) = (Vec::new(), self.buffers.lease());
+        let (mut answer, mut lease) = (Pile::expecting(0), self.buffers.lease());
         let mut has_begun = false;
         loop {
             let piece = if has_begun {
@@ -55,7 +56,7 @@ impl Upstreams {
             }
             // Blank lines before the JSON are keep-alives.
             has_begun |= !piece.trim_ascii().is_empty();
-            answer.extend_from_slice(&piece);
+            answer.add(&piece, self.limits.held_answer.0);
         }
     }
 }
