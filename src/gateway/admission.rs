@@ -80,10 +80,8 @@ impl Gateway {
             return Ok(clearance);
         }
         if let Some(id) = request.previous_response_id() {
-            clearance.continues_at = self.ledger.upstream_of_response(&caller.owner, &id).await.map_err(|_| {
-let message = "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
-ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
-})?;
+            let upstream = self.ledger.upstream_of_response(&caller.owner, &id).await;
+            clearance.continues_at = upstream.map_err(|_| cannot_check_response())?;
             if clearance.continues_at.is_none() {
                 let unknown = "a `previous_response_id` that this gateway did not give you";
                 clearance.unfit_for_own_key.get_or_insert(unknown);
@@ -121,6 +119,12 @@ impl Clearance {
             ..needs_of(caller, request.endpoint.dialect)
         }
     }
+}
+
+fn cannot_check_response() -> ErrorReply {
+    let message =
+        "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
+    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
 }
 
 /// `None` stands for a body that cannot be read, and so may name any model.
