@@ -21,6 +21,7 @@ pub mod owner;
 mod presence;
 mod prices;
 mod queue;
+mod reader;
 mod record;
 mod report;
 mod retention;
@@ -33,6 +34,7 @@ mod store;
 mod totals;
 mod writer;
 
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,6 +54,7 @@ pub use lookups::briefly;
 pub use presence::listeners;
 use queue::Change;
 pub use queue::Health;
+use reader::Reader;
 pub use record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
 pub use report::{Dimension, Report};
 pub use retention::Retention;
@@ -68,6 +71,7 @@ use crate::money::Usd;
 pub struct Ledger {
     local: Local,
     salt: Arc<ArcSwap<Vec<u8>>>,
+    reader: Reader,
     writer: Arc<Writer>,
     fleet: Option<Arc<Fleet>>,
 }
@@ -77,14 +81,14 @@ impl Ledger {
     pub async fn open(place: Place<'_>, address: SocketAddr) -> Result<Self, StoreError> {
         let (local, presence) = Local::join(place.data_dir, address).await?;
         let salt = Arc::new(ArcSwap::from_pointee(local.salt().await?));
-        let committer = Committer::open(&local, &presence.id).map_err(|cause| {
-            local::open_error(place.data_dir, std::io::Error::other(cause).into())
-        })?;
+        let unopened = |cause| local::open_error(place.data_dir, io::Error::other(cause).into());
+        let committer = Committer::open(&local, &presence.id).map_err(unopened)?;
+        let reader = Reader::open(&local).map_err(unopened)?;
         let fleet = match place.database {
             Some(url) => Some(Fleet::join(url, local.clone(), Arc::clone(&salt)).await?),
             None => None,
         };
-        Ok(Self { writer: Writer::start(committer, presence), local, salt, fleet })
+        Ok(Self { writer: Writer::start(committer, presence), reader, local, salt, fleet })
     }
 
     /// The store, once it has every answer whose ending this process has sent.
@@ -149,6 +153,7 @@ impl Ledger {
         if let Some(fleet) = &self.fleet {
             fleet.leave().await;
         }
+        self.reader.close().await;
         self.local.pool.close().await;
         let health = self.health();
         health.dropped_records + health.waiting_records as u64

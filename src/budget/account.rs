@@ -78,7 +78,8 @@ impl Account {
             Some(_) => MAX_READ_WAIT,
             None => MAX_FIRST_READ_WAIT,
         };
-        if let Ok(Ok((stored, cap))) = timeout(max_wait, self.read(ledger, read_at.is_none())).await
+        if let Ok(Some((stored, cap))) =
+            timeout(max_wait, self.read(ledger, read_at.is_none())).await
         {
             let mut balance = self.balance();
             balance.elsewhere = balance.elsewhere.max(stored - balance.own);
@@ -89,7 +90,7 @@ impl Account {
         *read_at = Some(Instant::now());
     }
 
-    async fn read(&self, ledger: &Ledger, is_first: bool) -> sqlx::Result<(Usd, StoredCap)> {
+    async fn read(&self, ledger: &Ledger, is_first: bool) -> Option<(Usd, StoredCap)> {
         match &self.subject {
             Subject::Session { id, owner } => {
                 if let Some(fleet) = ledger.fleet().filter(|_| is_first) {
@@ -97,7 +98,7 @@ impl Account {
                 }
                 ledger.session_budget(id, owner).await
             }
-            Subject::Key { name, bounds, .. } => ledger.key_budget(name, *bounds).await,
+            Subject::Key { name, bounds, .. } => ledger.key_budget(name, *bounds).await.ok(),
         }
     }
 

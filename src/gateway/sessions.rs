@@ -109,8 +109,8 @@ impl Sessions {
         {
             id
         } else {
-            let stored = briefly(ledger.session_by_fingerprint(fingerprint, since)).await;
-            stored.flatten().unwrap_or_else(|| new_id(fingerprint, now))
+            let stored = ledger.session_by_fingerprint(fingerprint, since).await;
+            stored.unwrap_or_else(|| new_id(fingerprint, now))
         };
         self.recent.insert(fingerprint.to_owned(), (id.clone(), now));
         id

@@ -1,7 +1,6 @@
 //! Sessions' caps, which several processes and nodes may change at once.
 
 use super::row::Row;
-
 use crate::money::Usd;
 
 pub(super) const COLUMNS: &str = "session, owner, cap, cap_is_granted, cap_set_at, cap_raised_at";

@@ -1,5 +1,4 @@
-//! The writer's own connection. It is SQLite's plain interface, since a batch is many small
-//! statements, and sqlx would cross a thread for each.
+//! The writer's own connection, and what a batch does on it.
 
 use std::sync::Arc;
 
@@ -7,7 +6,7 @@ use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
 
 use super::caps::{self, CapChange};
 use super::evidence::Sighting;
-use super::local::{BUSY_TIMEOUT, Local};
+use super::local::Local;
 use super::lookups::SESSION;
 use super::queue::Change;
 use super::record::{Record, Session};
@@ -27,8 +26,7 @@ pub struct Committer {
 
 impl Committer {
     pub fn open(local: &Local, process: &str) -> rusqlite::Result<Self> {
-        let connection = Connection::open(Local::path_in(&local.data_dir))?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let connection = local.plain_connection()?;
         connection.execute_batch(SETTINGS)?;
         connection.set_prepared_statement_cache_capacity(2 * rows::INSERTS.len());
         Ok(Self { connection, process: process.to_owned() })

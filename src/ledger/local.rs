@@ -7,16 +7,16 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
 use super::presence::{self, Presence};
-
 use super::rows;
 use super::sql::{On, Sql};
 use super::store::{Store, StoreError};
 
-pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 const FILE_NAME: &str = "steadygate.db";
 
@@ -99,6 +99,15 @@ impl Local {
             Sql::new(settle).bind(process).execute(self).await?;
         }
         Ok(())
+    }
+
+    /// For many small statements: sqlx crosses a thread for each.
+    pub fn plain_connection(&self) -> rusqlite::Result<rusqlite::Connection> {
+        let connection = rusqlite::Connection::open(Self::path_in(&self.data_dir))?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        // Otherwise SQLite plans a look-up afresh for each value that is bound to it.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        Ok(connection)
     }
 
     pub fn store(&self) -> Store {

@@ -21,9 +21,11 @@ pub(super) const SESSION: &str = "SELECT
         coalesce(f.unpriced_requests, 0) + coalesce(s.unpriced_requests, 0) AS unpriced,
         coalesce(f.possibly_billed, 0)
             + max(0, coalesce(b.possibly_billed, 0) - coalesce(own_possibly_billed, 0)) AS possibly_billed,
-        cap, cap_is_granted, cap_set_at
+        cap, coalesce(cap_is_granted, 0), coalesce(cap_set_at, 0)
     FROM (SELECT $1 AS session, $2 AS owner) LEFT JOIN sessions s USING (session, owner)
     LEFT JOIN session_budgets b USING (session, owner) LEFT JOIN fleet_sessions f USING (session, owner)";
+
+type SessionRow = (i64, i64, i64, Option<i64>, bool, i64);
 
 /// A store that is slower than this does not hold up a call.
 const MAX_WAIT: Duration = Duration::from_millis(500);
@@ -35,9 +37,17 @@ pub async fn briefly<T>(look_up: impl Future<Output = sqlx::Result<T>>) -> Optio
 
 impl Ledger {
     /// The session's spend, with what was possibly billed, and its cap.
-    pub async fn session_budget(&self, id: &str, owner: &str) -> sqlx::Result<(Usd, StoredCap)> {
-        let row: Row = Sql::new(SESSION).bind(id).bind(owner).one(&self.local).await?;
-        Ok((row.sum("cost")? + row.sum("possibly_billed")?, StoredCap::read(&row)?))
+    pub async fn session_budget(&self, id: &str, owner: &str) -> Option<(Usd, StoredCap)> {
+        let session = [id, owner].map(str::to_owned);
+        let budget = self.reader.ask(|store| {
+            store.prepare_cached(SESSION)?.query_row(session, |row| {
+                let (cost, _unpriced, possibly_billed, cap, is_granted, set_at): SessionRow =
+                    row.try_into()?;
+                let cap = StoredCap { usd: cap.map(Usd::from_nanos), is_granted, set_at };
+                Ok((Usd::from_nanos(cost) + Usd::from_nanos(possibly_billed), cap))
+            })
+        });
+        budget.await
     }
 
     /// The key's spend between two midnights (UTC), with what was possibly billed, and its cap.
@@ -112,16 +122,20 @@ impl Ledger {
         )
     }
 
-    /// The session with this fingerprint that has had a call since `since`.
+    /// The session with this fingerprint that has had a call since `since`, if the store tells soon.
     pub async fn session_by_fingerprint(
         &self,
         fingerprint: &str,
         since: Timestamp,
-    ) -> sqlx::Result<Option<String>> {
+    ) -> Option<String> {
         let session = "SELECT session FROM (SELECT session, fingerprint, last_at FROM sessions
                 UNION ALL SELECT session, fingerprint, last_at FROM fleet_sessions)
             WHERE fingerprint = $1 AND last_at >= $2 ORDER BY last_at DESC LIMIT 1";
-        Sql::new(session).bind(fingerprint).bind(since).optional(&self.local).await
+        let recent = (fingerprint.to_owned(), since.as_millisecond());
+        let found = self
+            .reader
+            .ask(|store| store.prepare_cached(session)?.query_row(recent, |it| it.get(0)));
+        timeout(MAX_WAIT, found).await.ok()?
     }
 
     /// In a fleet: the upstream that last answered the session on any node, and when.
