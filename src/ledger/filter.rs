@@ -48,13 +48,16 @@ impl Filter {
     }
 
     pub(super) fn push_tags(&self, query: &mut Sql, store: &Store) {
-        let each =
-            if store.is_postgres() { "json_each_text(tags::json)" } else { "json_each(tags)" };
         for (name, value) in &self.tags {
-            query
-                .push(format_args!(" AND EXISTS (SELECT 1 FROM {each} WHERE key = "))
-                .push_bind(name);
-            query.push(" AND value = ").push_bind(value).push(")");
+            // SQLite's `->>` would read the name as a path.
+            if store.is_postgres() {
+                query.push(" AND tags::json ->> ").push_bind(name).push(" = ").push_bind(value);
+            } else {
+                query
+                    .push(" AND EXISTS (SELECT 1 FROM json_each(tags) WHERE key = ")
+                    .push_bind(name);
+                query.push(" AND value = ").push_bind(value).push(")");
+            }
         }
     }
 }
