@@ -13,12 +13,12 @@ mod table;
 mod work;
 
 pub use run::Run;
-use sha2::{Digest, Sha256};
 use steps::Steps;
 use strum::IntoStaticStr;
 pub use work::{Traits, Work};
 
 use crate::agents::{Dialogue, Moment};
+use crate::digest;
 
 pub type Id = u64;
 
@@ -116,14 +116,8 @@ impl Evidence {
     }
 }
 
-fn id_of(parts: &[&[u8]]) -> Id {
-    let hash =
-        parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0xFF]));
-    hash.finalize().first_chunk().copied().map_or(0, Id::from_be_bytes)
-}
-
 impl Finding {
     fn new(kind: Kind, subject: Id) -> Self {
-        Self { id: id_of(&[<&str>::from(kind).as_bytes(), &subject.to_be_bytes()]), kind }
+        Self { id: digest::stable(&[<&str>::from(kind).as_bytes(), &subject.to_be_bytes()]), kind }
     }
 }

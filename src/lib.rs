@@ -8,6 +8,7 @@ mod alerts;
 mod budget;
 mod cli;
 mod config;
+mod digest;
 mod evidence;
 mod gateway;
 #[doc(hidden)]

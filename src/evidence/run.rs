@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::work::{Checking, Work};
-use super::{Finding, Id, Kind, claims, id_of};
+use super::{Finding, Id, Kind, claims};
 use crate::agents::{Action, Outcome, Tool};
+use crate::digest;
 use crate::text::end_of;
 use crate::wire::Progress;
 
@@ -33,7 +34,7 @@ impl Run {
             turn,
             is_cleanup: false,
             is_waiting: false,
-            id: id_of(&[words.as_bytes()]),
+            id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
             has_changed_nothing: offers_tools,
             looks_back: (follows_changes || words.ends_with('?')) && claims::looks_back(words),
@@ -77,7 +78,7 @@ impl Run {
             if self.has_calls {
                 self.id
             } else {
-                id_of(&[&self.id.to_be_bytes(), last_words().as_bytes()])
+                digest::stable(&[&self.id.to_be_bytes(), last_words().as_bytes()])
             }
         };
         kinds

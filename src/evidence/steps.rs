@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::work::{Checking, Work};
-use super::{Finding, Kind, claims, id_of};
+use super::{Finding, Kind, claims};
 use crate::agents::{Action, Outcome, Todo, Tool};
+use crate::digest;
 
 /// No real list has more in progress at once, and this keeps reading linear.
 const MAX_OPEN: usize = 32;
@@ -53,7 +54,7 @@ impl Steps {
                 let calls = (start + 1..end).filter(is_real).map(|it| work[it]);
                 let kind = judge(self.verifying.contains(&todo.key), calls)
                     .filter(|kind| !(has_later_work && *kind == Kind::NullStep));
-                let subject = id_of(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
+                let subject = digest::stable(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
                 findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
             }
         }

@@ -3,16 +3,13 @@
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashMapExt};
-use quick_cache::sync::Cache;
-use sha2::{Digest, Sha256};
 
-use super::{Id, commands, id_of};
+use super::{Id, commands};
 use crate::agents::{Action, Outcome, Tool};
+use crate::digest::{self, Memo};
 
 /// An id of this length is random. Shorter ones, and those that number a tool's calls, are used again.
 const UNIQUE_ID_LEN: usize = 20;
-
-const MAX_REMEMBERED: usize = 32_768;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
@@ -47,9 +44,9 @@ impl Work {
             let is_unique = id.len() >= UNIQUE_ID_LEN
                 && (call.name.is_empty() || !call.id.contains(&*call.name));
             let look = if is_unique {
-                id_of(&[id])
+                digest::stable(&[id])
             } else {
-                id_of(&[id, call.name.as_bytes(), call.arguments().to_string().as_bytes()])
+                digest::stable(&[id, call.name.as_bytes(), call.arguments().to_string().as_bytes()])
             };
             let earlier = *seen.entry(look).and_modify(|count| *count += 1).or_default();
             Self {
@@ -69,20 +66,13 @@ impl Work {
 }
 
 impl Traits {
-    /// Every request resends the calls before it, so a shell's are remembered, by their hashes.
+    /// Every request resends the calls before it, so a shell's are remembered.
     fn of(action: &Action<'_, '_>) -> Self {
-        static KNOWN: LazyLock<Cache<[u8; 32], Traits>> =
-            LazyLock::new(|| Cache::new(MAX_REMEMBERED));
+        static KNOWN: LazyLock<Memo<Traits>> = LazyLock::new(Memo::new);
         if !matches!(action.tool, Tool::Shell | Tool::Script) {
             return Self::read(action);
         }
-        let hash = Sha256::new().chain_update([action.tool as u8]);
-        let key = hash.chain_update(action.call.raw_arguments()).finalize().into();
-        KNOWN.get(&key).unwrap_or_else(|| {
-            let traits = Self::read(action);
-            KNOWN.insert(key, traits);
-            traits
-        })
+        KNOWN.get_or_read(action.tool as u8, [action.call.raw_arguments()], || Self::read(action))
     }
 
     fn read(action: &Action<'_, '_>) -> Self {

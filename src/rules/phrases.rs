@@ -50,7 +50,8 @@ impl Phrases {
     }
 
     pub fn begins(&self, words: &[&str]) -> bool {
-        self.strip(words).is_some()
+        // Asked of every word of a text, and this much is inlined.
+        words.first().is_some_and(|word| self.may_begin_with(word)) && self.strip(words).is_some()
     }
 
     pub fn has(&self, word: &str) -> bool {
