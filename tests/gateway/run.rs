@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::support::*;
 
@@ -193,6 +194,8 @@ async fn an_agent_that_makes_no_call_or_cannot_start_is_a_failure() {
 
 #[tokio::test]
 async fn a_signal_reaches_the_agent_and_the_report_has_the_call_that_it_cut() {
+    // Under `nohup` the agent would inherit an ignored SIGHUP. A caught one is not inherited.
+    let _caught = signal(SignalKind::hangup()).unwrap();
     for (signal, code) in [("TERM", 143), ("HUP", 129), ("USR1", 138)] {
         let upstream = upstream([Reply::stream().send(Api::Chat.delta("first")).hang()]);
         let run = Run::start(
