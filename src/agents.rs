@@ -14,6 +14,6 @@ pub use dialogue::{Action, Dialogue, HumanTurn, Moment};
 pub use outcome::Outcome;
 pub use profiles::{quirks, recognise, set_up};
 pub use sdks::{SDKS, Sdk};
-pub use sessions::{SessionIds, session_ids};
+pub use sessions::SessionIds;
 pub use setup::{Launch, Surroundings};
 pub use tools::{Todo, Tool};

@@ -19,6 +19,8 @@ pub use work::{Traits, Work};
 
 use crate::agents::{Dialogue, Moment};
 use crate::digest;
+use crate::text::end_of;
+use crate::wire::Progress;
 
 pub type Id = u64;
 
@@ -87,10 +89,10 @@ impl Evidence {
                         .peek()
                         .map_or(dialogue.is_side_call, |next| matches!(next, Moment::Human(_))) =>
                 {
-                    let is_settled = |run: &Run| !run.is_waiting;
-                    evidence
-                        .ended_runs
-                        .extend(evidence.open_run.take().filter(is_settled).zip(Some(turn.text())));
+                    if let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting) {
+                        let end = end_of(turn.text().trim(), Progress::TEXT_KEPT).to_owned();
+                        evidence.ended_runs.push((run, end));
+                    }
                 }
                 Moment::Gap => {
                     steps.cross_runs();

@@ -3,12 +3,14 @@
 mod admission;
 mod bill;
 mod connection;
+mod decoding;
 mod intake;
 mod live;
 mod log;
 mod options;
 mod passthrough;
 mod price_lists;
+mod reading;
 mod refusals;
 mod relay;
 mod respond;
@@ -19,6 +21,7 @@ mod sessions;
 mod tab;
 mod tls;
 mod witness;
+mod workers;
 
 use std::sync::Arc;
 
@@ -29,6 +32,7 @@ use http::request::Parts;
 pub use live::{Live, Setup};
 use options::Options;
 use price_lists::PriceLists;
+use reading::Reading;
 use relay::Relay;
 use route::Route;
 pub use run::{Ending, Run, Story};
@@ -42,14 +46,13 @@ use uuid::Uuid;
 use witness::Witness;
 
 use crate::access::Access;
-use crate::agents::{self, Dialogue};
 use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
-use crate::rules::{Mode, Notes, Rules, Shortcuts};
+use crate::rules::{Rules, Shortcuts};
 use crate::telemetry::Telemetry;
 use crate::upstream::{Call, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply, Payload, Voice};
+use crate::wire::{self, Endpoint, ErrorReply};
 
 /// A gateway under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
@@ -105,36 +108,27 @@ impl Gateway {
         let caller = self.admit(&mut headers, route).await?;
         let options = Options::read(&headers, route)?.under(caller.key(), self.run.as_deref());
         let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
-        let request =
-            wire::Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
+        let named = Claim::named(options.session);
+        let reading =
+            self.read_call(endpoint, body, &headers, &caller, named, options.rules).await?;
+        let Reading { request, demand, payload, voice, claim, notes, calls, findings, open_run } =
+            reading;
         let clearance = self.clear(&request, &caller).await?;
 
-        let agent = agents::recognise(&headers);
-        let (claim, notes, evidence) = {
-            let dialogue = Dialogue::read(&request.history, agent);
-            let claim = Claim::named(options.session)
-                .or_else(|| Claim::of_agent(agents::session_ids(&headers, &request)))
-                .unwrap_or_else(|| {
-                    Claim::fingerprint(&caller, &request.history.turns, &dialogue.human)
-                });
-            let mode = if endpoint.takes_notes { options.rules } else { Mode::Off };
-            let (verdicts, evidence) = self.rules.read(&dialogue, mode, Some(&self.shortcuts));
-            (claim, Notes::of(&verdicts, &dialogue), evidence)
-        };
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;
-        self.witness.tell(&session, &evidence.calls, evidence.findings());
+        self.witness.tell_of_history(&session, calls, findings).await?;
         if let Some(cap) = options.cap {
             self.budgets.lower_cap(&session.id, &session.owner, cap).await;
         }
         let plan = self.plan(clearance.needs(&caller, &request), &session).await?;
 
-        let open_run = evidence.open_run.filter(|_| endpoint.takes_notes);
         let (key, tags, asked_cap) = (caller.key(), options.tags, options.cap);
         let tab = Tab::open(
             self,
             Opening {
                 id,
                 request: &request,
+                demand,
                 session,
                 key,
                 tags,
@@ -145,13 +139,7 @@ impl Gateway {
                 open_run,
             },
         );
-        let voice = Voice {
-            dialect: endpoint.dialect,
-            quirks: agents::quirks(agent, &request.history.turns),
-        };
-        let payload = Payload::new(&body, &request, notes.edits);
-        // The call now owns the body alone, and frees it at commit: a stream lives for minutes.
-        drop(body);
+        // The call owns the body alone, and frees it at commit: a stream lives for minutes.
         let call =
             Call { payload, query: route.query.clone(), headers, voice, commit: options.commit };
         Ok(Relay::run(self, call, plan, tab).await)

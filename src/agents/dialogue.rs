@@ -10,6 +10,13 @@ use super::profiles::pooled;
 use super::tools::{Shell, Tool};
 use crate::wire::{Edit, History, Role, Text, ToolCall, Turn};
 
+/// Of all that is sent in the user's name: about two million tokens. The message that passes it and
+/// all later ones are not read, since reading one takes two copies.
+const MAX_USER_TEXT_LEN: usize = 8 << 20;
+
+/// A longer text is no plan that a yes could approve, and reading it would take several copies.
+const MAX_ANSWERED_LEN: usize = 256 << 10;
+
 #[derive(Debug, Default)]
 pub struct Dialogue<'h, 'a> {
     pub human: Vec<HumanTurn<'h, 'a>>,
@@ -30,7 +37,7 @@ pub enum Moment<'h, 'a> {
     Batch(Range<usize>),
     /// The agent itself had the model go on.
     Nudge,
-    /// Some of the history before it is gone.
+    /// Some of the history before it is gone, or was too large to be read.
     Gap,
 }
 
@@ -38,7 +45,7 @@ pub enum Moment<'h, 'a> {
 pub struct HumanTurn<'h, 'a> {
     /// Without reminders, wrapping quotes or outer spaces.
     pub words: String,
-    /// The last real assistant text, if no other human turn has answered it.
+    /// The last real assistant text, if no other human turn has answered it and it can be read.
     answers: Option<&'h Turn<'a>>,
     /// The text in which the words begin, and how many characters come before them.
     start: (Text<'a>, usize),
@@ -56,6 +63,7 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         let mut dialogue = Self { offers_tools: history.offers_tools, ..Self::default() };
         let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
         let (mut last_said, mut prompted_by) = (None, None);
+        let mut user_text_len = 0;
         for index in 0..=history.turns.len() {
             while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
                 dialogue.add_batch(batch, profile);
@@ -72,6 +80,11 @@ impl<'h, 'a> Dialogue<'h, 'a> {
                 }
                 continue;
             }
+            user_text_len += turn.max_text_len();
+            if user_text_len > MAX_USER_TEXT_LEN {
+                dialogue.moments.push(Moment::Gap);
+                continue;
+            }
             let UserMessage { words, start, mark } = UserMessage::read(turn);
             prompted_by = mark.filter(|_| start.is_none());
             match mark {
@@ -81,28 +94,23 @@ impl<'h, 'a> Dialogue<'h, 'a> {
             }
             if let Some(start) = start {
                 dialogue.moments.push(Moment::Human(dialogue.human.len()));
-                dialogue.human.push(HumanTurn { words, answers: last_said.take(), start });
+                let answers = last_said.take().filter(|it| it.max_text_len() <= MAX_ANSWERED_LEN);
+                dialogue.human.push(HumanTurn { words, answers, start });
             }
             if mark == Some(Mark::SideCall) {
                 dialogue.is_side_call = true;
-                break;
+                return dialogue;
             }
+        }
+        if history.is_truncated {
+            dialogue.moments.push(Moment::Gap);
         }
         dialogue
     }
 
     fn add_batch(&mut self, calls: &'h [ToolCall<'a>], profile: Option<&Profile>) {
         let start = self.actions.len();
-        self.actions.extend(calls.iter().map(|call| {
-            let tool = Tool::named(&call.name);
-            let runs_commands = tool == Tool::Shell
-                || Shell::of(tool, call).is_some_and(|it| !it.commands.is_empty());
-            Action {
-                call,
-                tool,
-                outcome: Outcome::of(call.result.as_ref(), tool, runs_commands, profile),
-            }
-        }));
+        self.actions.extend(calls.iter().map(|call| Action::of(call, profile)));
         self.moments.push(Moment::Batch(start..self.actions.len()));
     }
 }
@@ -132,7 +140,22 @@ impl HumanTurn<'_, '_> {
     }
 }
 
-impl Action<'_, '_> {
+impl<'h, 'a> Action<'h, 'a> {
+    fn of(call: &'h ToolCall<'a>, profile: Option<&Profile>) -> Self {
+        let tool = Tool::named(&call.name);
+        // A shell's call is resent with every request, and need not be parsed for this.
+        let script =
+            (tool == Tool::Script).then(|| Shell::of(tool, call)).flatten().unwrap_or_default();
+        let is_unread = script.is_oversized || (tool == Tool::Shell && call.is_oversized);
+        let runs_commands = tool == Tool::Shell || is_unread || !script.commands.is_empty();
+        // An unread command must not be counted as one that went well and did nothing of note.
+        let outcome = match Outcome::of(call.result.as_ref(), tool, runs_commands, profile) {
+            Outcome::Ok if is_unread => Outcome::Unknown,
+            shown => shown,
+        };
+        Self { call, tool, outcome }
+    }
+
     /// The tool's own name, without the `mcp__server__` that an agent may put before it.
     pub fn name(&self) -> &str {
         let name = &*self.call.name;

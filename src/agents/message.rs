@@ -41,6 +41,8 @@ impl<'a> UserMessage<'a> {
                 message
                     .start
                     .get_or_insert_with(|| (*text, unescaped[..range.start].chars().count()));
+                // Without this, the blank line would make a long text move to twice the room.
+                message.words.reserve(part.len() + 2);
                 message.words.extend([part, "\n\n"]);
             }
         }
@@ -107,7 +109,12 @@ fn unquote(mut words: String) -> String {
     words.truncate(words.trim_end().len());
     let inside = |(open, close): (char, char)| {
         let inside = words.strip_prefix(open)?.strip_suffix(close)?;
-        (!inside.starts_with(open)).then_some(inside.trim())
+        let start = open.len_utf8() + inside.len() - inside.trim_start().len();
+        (!inside.starts_with(open)).then_some(start..start + inside.trim().len())
     };
-    QUOTES.into_iter().find_map(inside).map(str::to_owned).unwrap_or(words)
+    if let Some(inside) = QUOTES.into_iter().find_map(inside) {
+        words.truncate(inside.end);
+        words.drain(..inside.start);
+    }
+    words
 }

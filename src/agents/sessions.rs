@@ -38,12 +38,22 @@ pub struct SessionIds {
     pub parent: Option<String>,
 }
 
-pub fn session_ids(headers: &HeaderMap, request: &Request<'_>) -> SessionIds {
-    let id = |text: &str| Some(text.trim().to_owned()).filter(|id| is_path_segment(id));
-    let in_header = |name: &&str| id(str::from_utf8(headers.get(*name)?.as_bytes()).ok()?);
-    let in_body = || MEMBERS.iter().find_map(|path| id(&request.text_at(path)?));
-    SessionIds {
-        own: HEADERS.iter().find_map(in_header).or_else(in_body),
-        parent: PARENT_HEADERS.iter().find_map(in_header),
+impl SessionIds {
+    pub fn in_headers(headers: &HeaderMap) -> Self {
+        let in_header = |name: &&str| to_id(str::from_utf8(headers.get(*name)?.as_bytes()).ok()?);
+        Self {
+            own: HEADERS.iter().find_map(in_header),
+            parent: PARENT_HEADERS.iter().find_map(in_header),
+        }
     }
+
+    /// Looks in the body, if the headers had no id of the agent's own.
+    pub fn or_in_body(self, request: &Request<'_>) -> Self {
+        let in_body = || MEMBERS.iter().find_map(|path| to_id(&request.text_at(path)?));
+        Self { own: self.own.or_else(in_body), ..self }
+    }
+}
+
+fn to_id(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|id| is_path_segment(id))
 }

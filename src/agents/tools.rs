@@ -6,10 +6,14 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::profiles::pooled;
+use crate::text::start_of;
 use crate::wire::ToolCall;
 
 /// Each is read to the script's end at worst.
 const MAX_CALLS_IN_SCRIPT: usize = 64;
+
+/// Of the number that a result gives a to-do item.
+const MAX_TASK_ID_LEN: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -31,6 +35,8 @@ pub struct Shell {
     pub patches: bool,
     /// Some of what it does could not be read.
     pub is_partial: bool,
+    /// It is too long to be read to its end, and so may hold any number of commands.
+    pub is_oversized: bool,
 }
 
 /// What a call says of one item on a to-do list.
@@ -59,12 +65,13 @@ impl Tool {
 impl Shell {
     pub fn of(tool: Tool, call: &ToolCall<'_>) -> Option<Self> {
         match matches!(tool, Tool::Shell | Tool::Script).then(|| call.arguments())? {
-            Value::String(script) if tool == Tool::Script => Some(Self::in_script(&script)),
-            arguments => {
+            None => Some(Self { is_oversized: true, ..Self::default() }),
+            Some(Value::String(script)) if tool == Tool::Script => Some(Self::in_script(&script)),
+            Some(arguments) => {
                 let listed = arguments["commands"].as_array().into_iter().flatten();
                 let commands: Vec<String> =
                     listed.chain([&arguments]).filter_map(command).collect();
-                Some(Self { is_partial: commands.is_empty(), commands, patches: false })
+                Some(Self { is_partial: commands.is_empty(), commands, ..Self::default() })
             }
         }
     }
@@ -78,7 +85,13 @@ impl Shell {
             .match_indices("tools.")
             .map(|(at, lead)| &script[at + lead.len()..])
             .filter(is_call);
-        for call in calls.take(MAX_CALLS_IN_SCRIPT) {
+        for (index, call) in calls.enumerate() {
+            // Calls that lack a command all find the next one, which must not be read once for each.
+            let commands_len: usize = shell.commands.iter().map(String::len).sum();
+            if index == MAX_CALLS_IN_SCRIPT || commands_len > script.len() {
+                shell.is_oversized = true;
+                break;
+            }
             match call.strip_prefix("exec_command(").and_then(|rest| string_after(rest, "cmd")) {
                 Some(command) => shell.commands.push(command),
                 None if call.starts_with("apply_patch(") => shell.patches = true,
@@ -121,8 +134,9 @@ fn string_after(script: &str, key: &str) -> Option<String> {
 
 impl Todo {
     /// Some tools take the whole list, and some one item, by the number that its making gave it.
-    pub fn in_call(call: &ToolCall<'_>) -> Vec<Self> {
-        let arguments = call.arguments();
+    /// `None` if the call is oversized.
+    pub fn in_call(call: &ToolCall<'_>) -> Option<Vec<Self>> {
+        let arguments = call.arguments()?;
         let text = |item: &Value| {
             ["content", "step", "subject"]
                 .iter()
@@ -136,15 +150,13 @@ impl Todo {
             Some(Self { key: key?, text: text(item), is_in_progress, is_done })
         };
         if let Some(items) = arguments["todos"].as_array().or(arguments["plan"].as_array()) {
-            return items.iter().filter_map(|item| read(item, text(item))).collect();
+            return Some(items.iter().filter_map(|item| read(item, text(item))).collect());
         }
         let given = || {
             let said = call.result.as_ref()?.texts.first()?.escaped().strip_prefix("Task #")?;
-            said.split(' ').next().map(str::to_owned)
+            start_of(said, MAX_TASK_ID_LEN).split(' ').next().map(str::to_owned)
         };
-        Vec::from_iter(read(
-            &arguments,
-            arguments["taskId"].as_str().map(str::to_owned).or_else(given),
-        ))
+        let key = arguments["taskId"].as_str().map(str::to_owned).or_else(given);
+        Some(Vec::from_iter(read(&arguments, key)))
     }
 }

@@ -64,20 +64,20 @@ static HARMLESS_CHECKS: Table = Table::of_phrases(
 );
 
 pub fn read(line: &str, traits: &mut Traits, depth: usize) {
-    let commands = shell::commands(line);
-    traits.is_compound |=
-        commands.iter().filter(|it| it.words.as_ref().is_some_and(|it| !it.is_empty())).count() > 1;
-    for Command { words, writes_file } in commands {
+    let mut commands = 0;
+    shell::for_each_command(line, |Command { words, writes_file }| {
         let Some(words) = words else {
             (traits.may_write, traits.is_opaque) = (true, true);
-            continue;
+            return;
         };
+        commands += usize::from(!words.is_empty());
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         // A command inside quotes is not followed.
         traits.may_write |= writes_file || words.iter().any(|word| word.contains("$("));
         traits.edits |= writes_file && is_any(&PRINTING, unwrapped(&words));
         read_words(&words, traits, depth);
-    }
+    });
+    traits.is_compound |= commands > 1;
 }
 
 fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {

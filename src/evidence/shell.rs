@@ -10,8 +10,9 @@ pub struct Command {
     pub writes_file: bool,
 }
 
-pub fn commands(script: &str) -> Vec<Command> {
-    let (mut commands, mut source, mut writes_file) = (Vec::new(), String::new(), false);
+/// One at a time, since a list of short commands would take 70 times the script's length.
+pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
+    let (mut source, mut writes_file) = (String::new(), false);
     let (mut rest, mut quote, mut here_ends) = (script, None, None);
     while let Some(next) = rest.chars().next() {
         rest = &rest[next.len_utf8()..];
@@ -34,7 +35,7 @@ pub fn commands(script: &str) -> Vec<Command> {
                 }
             }
             (None, ';' | '&' | '|' | '(' | ')' | '`' | '\n') => {
-                commands.push(Command {
+                each(Command {
                     words: shell_words::split(&mem::take(&mut source)).ok(),
                     writes_file: mem::take(&mut writes_file),
                 });
@@ -53,8 +54,7 @@ pub fn commands(script: &str) -> Vec<Command> {
             }
         }
     }
-    commands.push(Command { words: shell_words::split(&source).ok(), writes_file });
-    commands
+    each(Command { words: shell_words::split(&source).ok(), writes_file });
 }
 
 enum Target<'s> {

@@ -13,10 +13,12 @@ const MAX_OPEN: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct Steps {
-    /// By key: the index of the call that began it, or `None` if that was in another run.
+    /// By key: the index of the call that began it, or `None` if that was in another run or not seen.
     open: HashMap<String, Option<usize>>,
     /// The keys of those that say that they verify something.
     verifying: HashSet<String>,
+    /// The last to-do call was too large to be read, so it may have begun any step.
+    follows_unread_call: bool,
 }
 
 impl Steps {
@@ -43,7 +45,11 @@ impl Steps {
             .clone()
             .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
         {
-            let todos = Todo::in_call(actions[index].call);
+            let Some(todos) = Todo::in_call(actions[index].call) else {
+                self.cross_runs();
+                self.follows_unread_call = true;
+                continue;
+            };
             // What follows it in its batch is then the next step's, or at least may be.
             let moves_on =
                 todos.iter().any(|todo| todo.is_in_progress && !self.open.contains_key(&todo.key));
@@ -57,6 +63,7 @@ impl Steps {
                 let subject = digest::stable(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
                 findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
             }
+            self.follows_unread_call = false;
         }
         findings
     }
@@ -70,7 +77,8 @@ impl Steps {
             return self.open.remove(&todo.key)?.filter(|_| todo.is_done);
         }
         if self.open.len() < MAX_OPEN {
-            self.open.entry(todo.key.clone()).or_insert(Some(index));
+            let start = (!self.follows_unread_call).then_some(index);
+            self.open.entry(todo.key.clone()).or_insert(start);
         }
         None
     }

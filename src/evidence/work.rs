@@ -46,7 +46,10 @@ impl Work {
             let look = if is_unique {
                 digest::stable(&[id])
             } else {
-                digest::stable(&[id, call.name.as_bytes(), call.arguments().to_string().as_bytes()])
+                // Parsed where they can be, since a client may resend them with other spacing.
+                let parsed = call.arguments().map(|arguments| arguments.to_string());
+                let arguments = parsed.as_deref().unwrap_or(call.raw_arguments());
+                digest::stable(&[id, call.name.as_bytes(), arguments.as_bytes()])
             };
             let earlier = *seen.entry(look).and_modify(|count| *count += 1).or_default();
             Self {
@@ -61,7 +64,7 @@ impl Work {
     pub(super) fn may_have_changed_files(self) -> bool {
         let has_partly_run = self.traits.is_compound && self.outcome == Outcome::Failed;
         (self.traits.may_write && !self.outcome.went_wrong())
-            || (self.traits.edits && has_partly_run)
+            || ((self.traits.edits || self.traits.is_opaque) && has_partly_run)
     }
 }
 
@@ -69,7 +72,8 @@ impl Traits {
     /// Every request resends the calls before it, so a shell's are remembered.
     fn of(action: &Action<'_, '_>) -> Self {
         static KNOWN: LazyLock<Memo<Traits>> = LazyLock::new(Memo::new);
-        if !matches!(action.tool, Tool::Shell | Tool::Script) {
+        // The same arguments may be oversized in one history and not in another.
+        if action.call.is_oversized || !matches!(action.tool, Tool::Shell | Tool::Script) {
             return Self::read(action);
         }
         KNOWN.get_or_read(action.tool as u8, [action.call.raw_arguments()], || Self::read(action))
@@ -80,12 +84,14 @@ impl Traits {
             let (edits, is_opaque) = (action.tool == Tool::Edit, action.tool == Tool::Other);
             return Self { edits, is_opaque, may_write: edits || is_opaque, ..Self::default() };
         };
+        let is_opaque = shell.is_partial || shell.is_oversized;
         let mut traits = Self {
             is_shell: action.tool == Tool::Shell || !shell.commands.is_empty(),
             edits: shell.patches,
-            is_compound: shell.commands.len() + usize::from(shell.patches) > 1,
-            may_write: shell.patches || shell.is_partial,
-            is_opaque: shell.is_partial,
+            is_compound: shell.commands.len() + usize::from(shell.patches) > 1
+                || shell.is_oversized,
+            may_write: shell.patches || is_opaque,
+            is_opaque,
             ..Self::default()
         };
         for line in &shell.commands {

@@ -4,11 +4,12 @@ use http::header::UPGRADE;
 use http::{HeaderMap, StatusCode};
 
 use super::Gateway;
+use super::reading::RequestFacts;
 use super::route::Route;
 use crate::access::Caller;
 use crate::ledger::Session;
 use crate::upstream::{Needs, Plan};
-use crate::wire::{Dialect, ErrorReply, Request};
+use crate::wire::{Dialect, ErrorReply};
 
 /// Escaped and below an upstream's base, it must still fit in the 64 KiB that a URL can hold.
 const MAX_URL_LEN: usize = 16 << 10;
@@ -69,18 +70,18 @@ impl Gateway {
 
     pub(super) async fn clear(
         &self,
-        request: &Request<'_>,
+        request: &RequestFacts,
         caller: &Caller,
     ) -> Result<Clearance, ErrorReply> {
         check_model(Some(request), caller)?;
         let mut clearance = Clearance::default();
         if self.upstreams.have_own_key() {
-            clearance.unfit_for_own_key = request.unfit_for_shared_key();
+            clearance.unfit_for_own_key = request.unfit_for_own_key;
         } else if !self.upstreams.are_several() {
             return Ok(clearance);
         }
-        if let Some(id) = request.previous_response_id() {
-            let upstream = self.ledger.upstream_of_response(&caller.owner, &id).await;
+        if let Some(id) = &request.previous_response_id {
+            let upstream = self.ledger.upstream_of_response(&caller.owner, id).await;
             clearance.continues_at = upstream.map_err(|_| cannot_check_response())?;
             if clearance.continues_at.is_none() {
                 let unknown = "a `previous_response_id` that this gateway did not give you";
@@ -110,7 +111,7 @@ impl Gateway {
 }
 
 impl Clearance {
-    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a Request<'_>) -> Needs<'a> {
+    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> Needs<'a> {
         Needs {
             model: Some(&request.model),
             dialect_is_guess: false,
@@ -128,11 +129,11 @@ fn cannot_check_response() -> ErrorReply {
 }
 
 /// `None` stands for a body that cannot be read, and so may name any model.
-pub fn check_model(request: Option<&Request<'_>>, caller: &Caller) -> Result<(), ErrorReply> {
+pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<(), ErrorReply> {
     let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
     let asked_for = match request {
         None => "a body that is not plain JSON, which may name any model".to_owned(),
-        Some(request) if request.names_other_models() => "a list of models".to_owned(),
+        Some(request) if request.names_other_models => "a list of models".to_owned(),
         Some(request) if key.allows(&request.model) => return Ok(()),
         Some(request) => format!("the model {:?}", request.model),
     };

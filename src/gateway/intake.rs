@@ -1,23 +1,19 @@
 //! Reads a request's body into memory, where any attempt can send it again.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, stream};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, EXPECT};
 use http::{HeaderMap, StatusCode};
-use tokio::task::yield_now;
 use tokio::time::timeout;
 
-use crate::upstream::{Body, Lease, Limits, Pile, UnknownEncoding, Upstreams};
+use super::decoding;
+use crate::upstream::{Body, Lease, Limits, Pile, Upstreams};
 use crate::wire::{ErrorReply, Malformed};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
-
-const SLICE_LEN: usize = 64 << 10;
 
 /// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
 pub async fn read_decoded(
@@ -29,20 +25,8 @@ pub async fn read_decoded(
     if !headers.contains_key(CONTENT_ENCODING) {
         return Ok(sent);
     }
-    // Input that decodes to nothing meets no limit on size, so it must not hog its thread.
-    let slices = (0..sent.len())
-        .step_by(SLICE_LEN)
-        .map(move |at| sent.slice(at..sent.len().min(at + SLICE_LEN)));
-    let sent = Body::new(
-        stream::iter(slices).then(|slice| yield_now().map(|()| Ok::<_, Infallible>(slice))),
-    );
-    let mut decoded = sent.decoded(headers).map_err(|UnknownEncoding| {
-        let message = "the body's Content-Encoding must be gzip, zstd, br or deflate.";
-        ErrorReply::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", message)
-    })?;
-    let limits = &upstreams.limits;
-    let collected = collect(&mut decoded, 0, upstreams.buffers.lease(), limits);
-    timeout(limits.read_request.0, collected).await.map_err(|_| too_slow(limits))?
+    let (decoded, limits) = (decoding::decode(headers, sent, upstreams), &upstreams.limits);
+    timeout(limits.read_request.0, decoded).await.map_err(|_| too_slow(limits))?
 }
 
 pub async fn read_as_sent(
@@ -58,9 +42,10 @@ pub async fn read_as_sent(
         Err(refusal) if headers.contains_key(EXPECT) => return Err(refusal),
         Err(refusal) => refusal,
         Ok(()) => {
-            let collected = collect(&mut body, declared, upstreams.buffers.lease(), limits);
+            let collected =
+                collect(&mut body, declared, usize::MAX, upstreams.buffers.lease(), limits);
             match timeout(limits.read_request.0, collected).await.map_err(|_| too_slow(limits))? {
-                Ok(collected) => return Ok(collected),
+                Ok(collected) => return collected.ok_or_else(unreadable),
                 Err(refusal) => refusal,
             }
         }
@@ -69,19 +54,24 @@ pub async fn read_as_sent(
     Err(refusal)
 }
 
-async fn collect(
+/// `None` if `body` is within the limits so far, but longer than `max_len`.
+pub async fn collect(
     body: &mut Body,
     expected: usize,
+    max_len: usize,
     mut lease: Lease,
     limits: &Limits,
-) -> Result<Bytes, ErrorReply> {
+) -> Result<Option<Bytes>, ErrorReply> {
     let mut collected = Pile::expecting(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
         check(len, lease.fit_request(len), limits)?;
+        if len > max_len {
+            return Ok(None);
+        }
         collected.add(&piece, limits.request.0);
     }
-    Ok(lease.attach(collected))
+    Ok(Some(lease.attach(collected)))
 }
 
 fn check(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorReply> {
@@ -109,7 +99,7 @@ pub fn too_slow(limits: &Limits) -> ErrorReply {
     ErrorReply::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
 }
 
-fn unreadable() -> ErrorReply {
+pub fn unreadable() -> ErrorReply {
     let message = "the request's body ended early, or does not match its Content-Encoding.";
     ErrorReply::new(StatusCode::BAD_REQUEST, "unreadable_body", message)
 }

@@ -15,7 +15,7 @@ use super::route::Route;
 use super::{Gateway, intake, log, respond};
 use crate::access::Caller;
 use crate::upstream::{Failed, Forward, Needs, Observer, Plan, Upstream};
-use crate::wire::{Dialect, Endpoint, ErrorReply, Payload, Request};
+use crate::wire::{Dialect, Endpoint, ErrorReply};
 
 impl Gateway {
     pub(super) async fn pass_through(
@@ -78,10 +78,11 @@ impl Gateway {
         counter: Option<&'static Endpoint>,
         caller: &Caller,
     ) -> Result<Plan, ErrorReply> {
-        let parsed = Request::parse(counter.unwrap_or(Endpoint::UNKNOWN), &request.body).ok();
+        let read = self.read_forwarded(counter, request.body.clone()).await?;
+        let (parsed, payload) = read.unzip();
         if let Some(parsed) = parsed.as_ref().filter(|_| counter.is_some()) {
             let clearance = self.clear(parsed, caller).await?;
-            request.renamable = Some(Payload::new(&request.body, parsed, Vec::new()));
+            request.renamable = payload;
             return self.upstreams.plan(clearance.needs(caller, parsed));
         }
         if parsed.is_none() && !request.body.is_empty() {

@@ -37,8 +37,12 @@ impl Claim {
         }
     }
 
-    pub fn fingerprint(caller: &Caller, turns: &[Turn<'_>], human: &[HumanTurn<'_, '_>]) -> Self {
-        let mut hash = Sha256::new().chain_update(caller.credential_hash);
+    pub fn fingerprint(
+        credential_hash: &[u8],
+        turns: &[Turn<'_>],
+        human: &[HumanTurn<'_, '_>],
+    ) -> Self {
+        let mut hash = Sha256::new().chain_update(credential_hash);
         if let Some(first) = human.first() {
             hash.update(&first.words);
         } else {

@@ -14,6 +14,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::bill::Bill;
+use super::reading::RequestFacts;
 use super::{Gateway, log, respond};
 use crate::budget::Hold;
 use crate::evidence::Run;
@@ -23,7 +24,7 @@ use crate::money::Usd;
 use crate::rules::Notes;
 use crate::telemetry::Parent;
 use crate::upstream::{Failed, Failure, Gate, Head, Observer, Upstream};
-use crate::wire::{Demand, ErrorReply, Progress, Request};
+use crate::wire::{Demand, ErrorReply, Progress};
 use tally::Tally;
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
@@ -32,7 +33,8 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(15);
 
 pub struct Opening<'a> {
     pub id: &'a str,
-    pub request: &'a Request<'a>,
+    pub request: &'a RequestFacts,
+    pub demand: Demand,
     pub session: Session,
     pub key: Option<&'a Key>,
     pub tags: Tags,
@@ -84,7 +86,7 @@ impl Tab {
             gateway: Arc::clone(gateway),
             model: to_label(&request.model),
             started_at,
-            demand: request.demand(),
+            demand: opening.demand.clone(),
             asked_cap: opening.asked_cap,
             hold: gateway.budgets.hold(&session.id, &session.owner, *key, started_at),
             tally: Mutex::new(Tally::new(opening, started_at)),

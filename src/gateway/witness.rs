@@ -1,16 +1,22 @@
 //! Passes evidence on to the ledger. Every request resends what was seen before, so most is left out here.
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
 use quick_cache::sync::Cache;
 
+use super::workers::SizeClass;
 use crate::access::secret;
 use crate::agents::Outcome;
 use crate::evidence::{Finding, Id, Work};
 use crate::ledger::{Ledger, Session, Sighting};
+use crate::wire::ErrorReply;
 
 /// The store counts each once too, so one that is forgotten costs only a write.
 const MAX_REMEMBERED: usize = 131_072;
+
+/// Each new call or finding takes a salted hash, so more than these are told off the runtime's threads.
+const MAX_TOLD_IN_PLACE: usize = 1000;
 
 #[derive(Debug)]
 pub struct Witness {
@@ -22,6 +28,21 @@ pub struct Witness {
 impl Witness {
     pub fn new(ledger: Ledger) -> Self {
         Self { ledger, hasher: RandomState::new(), told: Cache::new(MAX_REMEMBERED) }
+    }
+
+    /// [`Self::tell`], for all that a request shows, which can be tens of thousands of calls.
+    pub async fn tell_of_history(
+        self: &Arc<Self>,
+        session: &Session,
+        calls: Vec<Work>,
+        findings: Vec<Finding>,
+    ) -> Result<(), ErrorReply> {
+        if calls.len() + findings.len() <= MAX_TOLD_IN_PLACE {
+            self.tell(session, &calls, findings);
+            return Ok(());
+        }
+        let (witness, session) = (Arc::clone(self), session.clone());
+        SizeClass::Large.run(move || witness.tell(&session, &calls, findings)).await
     }
 
     pub fn tell(

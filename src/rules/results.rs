@@ -4,7 +4,6 @@ use super::phrases::Reason;
 use super::{Place, Rules, Verdict};
 use crate::agents::{Action, Outcome};
 use crate::evidence::{Evidence, Kind};
-use crate::text::start_of;
 
 /// More would only feed a loop.
 const MAX_REJECTION_NOTES: usize = 2;
@@ -79,8 +78,8 @@ impl Rules {
 /// The first number in its result that is an error's status, and no count, port or id.
 fn status_in(action: &Action<'_, '_>) -> Option<u16> {
     const LEADS: [&str; 7] = ["http", "status", "code", "statuscode", "error", "returned", "with"];
-    let text = action.call.result.as_ref()?.texts.first()?.unescape();
-    let text = start_of(&text, MAX_ERROR_LEN).replace("HTTP/1.1", "HTTP");
+    let text = action.call.result.as_ref()?.texts.first()?.unescape_start(MAX_ERROR_LEN);
+    let text = text.replace("HTTP/1.1", "HTTP");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     words.iter().enumerate().find_map(|(at, word)| {

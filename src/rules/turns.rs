@@ -13,6 +13,9 @@ const MAX_QUOTED_LEN: usize = 2000;
 /// Of one request's human turns and plans. Turns beyond it get no note, which bounds a call's time.
 const MAX_READ_LEN: usize = 1 << 20;
 
+/// Nor do turns beyond this many, since a note can be 25 times as long as the words that bring it.
+const MAX_READ_TURNS: usize = 2000;
+
 /// The triggers read no more than this of one text.
 const MAX_TEXT_LEN: usize = 16_000;
 
@@ -54,7 +57,7 @@ impl Rules {
     ) -> Vec<bool> {
         let (mut task, mut is_cleanup) = (Task::Other, Vec::new());
         let mut read_len = 0;
-        for (index, turn) in turns.iter().enumerate() {
+        for (index, turn) in turns.iter().enumerate().take(MAX_READ_TURNS) {
             if read_len > MAX_READ_LEN {
                 break;
             }

@@ -7,8 +7,19 @@ use serde_json::Value;
 use super::json::Json;
 use super::turn::{Role, Text, Turn};
 
-/// More than any context window holds; the rest go unread, which bounds the view's memory.
+/// Of turns and calls together, and of results. It is more than any context window holds. A history
+/// is read up to the first that is too many, which bounds the view's memory.
 const MAX_ENTRIES: usize = 50_000;
+
+/// The same for the texts in turns and results.
+const MAX_TEXTS: usize = 100_000;
+
+/// Longer arguments are not read, since parsed they can take 90 times their length. Linux passes no
+/// longer command to a shell.
+const MAX_ARGUMENTS_LEN: usize = 128 << 10;
+
+/// Nor are any after this much of them, about a million tokens, which bounds a request's time.
+const MAX_ALL_ARGUMENTS_LEN: usize = 4 << 20;
 
 /// A result is looked for among this many of its batch's calls, which keeps reading linear.
 const MAX_BATCH_LEN: usize = 256;
@@ -18,12 +29,17 @@ pub struct History<'a> {
     pub turns: Vec<Turn<'a>>,
     pub calls: Vec<ToolCall<'a>>,
     pub offers_tools: bool,
+    /// It goes on beyond what was read.
+    pub is_truncated: bool,
     document: &'a str,
     /// Where the calls begin that may still get results.
     open_batch: usize,
     /// Whether any of them has one, so that a further call starts a new batch.
     is_answering: bool,
     results: usize,
+    texts: usize,
+    /// Of the calls whose arguments can be read.
+    arguments_len: usize,
 }
 
 /// One entry of a history, with the members that any dialect reads.
@@ -45,6 +61,8 @@ pub struct ToolCall<'a> {
     /// Empty if the history has only its result.
     pub name: Cow<'a, str>,
     arguments: Json<'a>,
+    /// Its arguments are too long to be read, alone or after those before it.
+    pub is_oversized: bool,
     pub result: Option<ToolResult<'a>>,
     /// The index of the first call that was made together with it.
     pub batch: usize,
@@ -103,13 +121,16 @@ impl<'a> History<'a> {
     /// `content` is a string or a list of blocks.
     pub(super) fn add_message(&mut self, role: Option<Role>, content: Json<'a>) {
         if role.is_some() {
-            self.add_turn(role, self.texts(content));
+            let texts = self.texts(content);
+            self.add_turn(role, texts);
         }
     }
 
     pub(super) fn add_turn(&mut self, role: Option<Role>, mut texts: Vec<Text<'a>>) {
         texts.retain(|text| !text.escaped().is_empty());
-        let Some(role) = role.filter(|_| !texts.is_empty() && self.has_room()) else { return };
+        let Some(role) = role.filter(|_| !texts.is_empty() && self.has_room_for(1)) else { return };
+        // A list that has grown has room for four, and most hold one.
+        texts.shrink_to_fit();
         self.turns.push(Turn { role, texts });
         if role == Role::User {
             self.close_batch();
@@ -120,27 +141,46 @@ impl<'a> History<'a> {
         if self.is_answering {
             self.close_batch();
         }
-        if self.has_room() {
-            let (id, name) = (id.text().unwrap_or_default(), name.text().unwrap_or_default());
-            let (batch, after_turns) = (self.open_batch, self.turns.len());
-            self.calls.push(ToolCall { id, name, arguments, result: None, batch, after_turns });
+        if !self.has_room_for(1) {
+            return;
         }
+        let len = arguments.raw().len();
+        let is_oversized =
+            len > MAX_ARGUMENTS_LEN || self.arguments_len + len > MAX_ALL_ARGUMENTS_LEN;
+        if !is_oversized {
+            self.arguments_len += len;
+        }
+        self.calls.push(ToolCall {
+            id: id.name().unwrap_or_default(),
+            name: name.name().unwrap_or_default(),
+            arguments,
+            is_oversized,
+            result: None,
+            batch: self.open_batch,
+            after_turns: self.turns.len(),
+        });
     }
 
     pub(super) fn add_result(&mut self, id: Json<'a>, is_error: Option<bool>, content: Json<'a>) {
-        let result = Some(ToolResult { is_error, texts: self.texts(content), order: self.results });
+        let texts = self.texts(content);
+        self.is_truncated |= self.results == MAX_ENTRIES;
+        if self.is_truncated {
+            return;
+        }
+        let result = Some(ToolResult { is_error, texts, order: self.results });
         (self.results, self.is_answering) = (self.results + 1, true);
-        let (id, has_room) = (id.text().unwrap_or_default(), self.has_room());
+        let id = id.name().unwrap_or_default();
         let mut batch = self.calls[self.open_batch..].iter_mut().take(MAX_BATCH_LEN);
-        if let Some(call) = batch.find(|call| call.id == id && call.result.is_none()) {
+        if let Some(call) = batch.find(|call| call.result.is_none() && call.id == id) {
             call.result = result;
-        } else if has_room && self.open_batch == self.calls.len() {
+        } else if self.open_batch == self.calls.len() && self.has_room_for(1) {
             // The call is in a stored response that this request goes on from.
             let (name, arguments, batch) = ("".into(), Json::default(), self.calls.len());
             self.calls.push(ToolCall {
                 id,
                 name,
                 arguments,
+                is_oversized: false,
                 result,
                 batch,
                 after_turns: self.turns.len(),
@@ -149,23 +189,33 @@ impl<'a> History<'a> {
         }
     }
 
-    pub(super) fn text(&self, kind: Json<'a>, text: Json<'a>) -> Option<Text<'a>> {
-        let is_text = matches!(kind.text().as_deref(), Some("text" | "input_text" | "output_text"));
-        Text::new(self.document, text).filter(|_| is_text)
+    /// The text of a block, if it is a text block.
+    pub(super) fn text(&mut self, kind: Json<'a>, text: Json<'a>) -> Option<Text<'a>> {
+        let is_text = matches!(kind.name().as_deref(), Some("text" | "input_text" | "output_text"));
+        is_text.then(|| self.counted_text(text)).flatten()
     }
 
-    fn texts(&self, content: Json<'a>) -> Vec<Text<'a>> {
-        let mut texts = Vec::from_iter(Text::new(self.document, content));
+    /// Whether so many more turns or calls are read. If not, the history ends here.
+    pub(super) fn has_room_for(&mut self, entries: usize) -> bool {
+        self.is_truncated |= self.turns.len() + self.calls.len() + entries > MAX_ENTRIES;
+        !self.is_truncated
+    }
+
+    fn texts(&mut self, content: Json<'a>) -> Vec<Text<'a>> {
+        let mut texts = Vec::from_iter(self.counted_text(content));
         content.for_each(["type", "text"], |[kind, text]| texts.extend(self.text(kind, text)));
         texts
     }
 
-    fn close_batch(&mut self) {
-        (self.open_batch, self.is_answering) = (self.calls.len(), false);
+    fn counted_text(&mut self, string: Json<'a>) -> Option<Text<'a>> {
+        let text = Text::new(self.document, string)?;
+        self.texts += 1;
+        self.is_truncated |= self.texts > MAX_TEXTS;
+        (!self.is_truncated).then_some(text)
     }
 
-    fn has_room(&self) -> bool {
-        self.turns.len() + self.calls.len() < MAX_ENTRIES
+    fn close_batch(&mut self) {
+        (self.open_batch, self.is_answering) = (self.calls.len(), false);
     }
 }
 
@@ -176,10 +226,11 @@ impl ToolCall<'_> {
     }
 
     /// Parsed, also where the dialect wraps them in a string. Free-form input stays a string.
-    pub fn arguments(&self) -> Value {
-        match self.arguments.text() {
+    /// `None` if the call is oversized.
+    pub fn arguments(&self) -> Option<Value> {
+        (!self.is_oversized).then(|| match self.arguments.text() {
             Some(text) => serde_json::from_str(&text).unwrap_or_else(|_| text.into()),
             None => serde_json::from_str(self.arguments.raw()).unwrap_or_default(),
-        }
+        })
     }
 }

@@ -2,19 +2,21 @@
 //! value of an unexpected shape reads as absent.
 
 mod cursor;
+pub mod escapes;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::fmt;
 
 use cursor::Cursor;
-use serde::Deserialize;
-use serde::de::{self, Deserializer, Visitor};
 
-use crate::text::lossy;
+use crate::text::start_of;
 
-/// No API has this many; the bound keeps the check's memory small.
+/// No API has this many, or one this long; the bounds keep the check's memory small.
 const MAX_TOP_LEVEL_KEYS: usize = 1024;
+const MAX_TOP_LEVEL_KEY_LEN: usize = 1024;
+
+/// Some routers put a signature of several kilobytes in a call's id.
+const MAX_NAME_LEN: usize = 64 << 10;
 
 /// One JSON value as it stands in its document, or nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,11 +74,24 @@ impl<'a> Json<'a> {
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
+        self.text_start(usize::MAX)
+    }
+
+    /// The text of a key, an id or a name, which is cut where no real one is so long.
+    pub fn name(self) -> Option<Cow<'a, str>> {
+        self.text_start(MAX_NAME_LEN)
+    }
+
+    /// At most `max_len` bytes of a string. The rest is neither read nor copied.
+    pub fn text_start(self, max_len: usize) -> Option<Cow<'a, str>> {
         let escaped = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        if !escaped.as_bytes().contains(&b'\\') {
-            return Some(escaped.into());
+        let start = start_of(escaped, max_len);
+        if !start.as_bytes().contains(&b'\\') {
+            return Some(start.into());
         }
-        serde_json::from_str::<Unescaped<'a>>(self.0).ok().map(|text| text.0)
+        let mut text = String::with_capacity(start.len());
+        escapes::unescape_onto(&mut text, escaped, max_len);
+        Some(text.into())
     }
 
     /// A count, which some upstreams write as `12.0` or `"12"`.
@@ -121,14 +136,16 @@ pub struct Outline<'a, const N: usize> {
 }
 
 /// Like [`read_object`], and walks the array of objects under `list_key` in the same pass.
+/// It stops where the document nests deeper than `max_depth`.
 pub fn read_object_and_list<'a, const N: usize, const M: usize>(
     document: &'a str,
+    max_depth: usize,
     keys: [&str; N],
     (list_key, item_keys): (&str, [&str; M]),
     each: impl FnMut([Json<'a>; M]),
 ) -> Outline<'a, N> {
     let (mut members, mut in_lists_place) = ([Json::default(); N], Json::default());
-    let (mut cursor, mut each) = (Cursor::new(document), Some(each));
+    let (mut cursor, mut each) = (Cursor::with_max_depth(document, max_depth), Some(each));
     let walked = cursor.walk_object(|cursor, key| match each.take_if(|_| key == list_key) {
         Some(each) if cursor.peek()? == b'[' => read_items(cursor, item_keys, each),
         Some(_) => cursor.value().map(|value| in_lists_place = value),
@@ -143,7 +160,9 @@ pub fn read_object_and_list<'a, const N: usize, const M: usize>(
 pub fn has_distinct_keys(document: &str) -> bool {
     let mut seen = HashSet::new();
     let walked = Cursor::new(document).walk_object(|cursor, key| {
-        let is_distinct = seen.insert(key.to_lowercase()) && seen.len() <= MAX_TOP_LEVEL_KEYS;
+        let is_distinct = key.len() <= MAX_TOP_LEVEL_KEY_LEN
+            && seen.insert(key.to_lowercase())
+            && seen.len() <= MAX_TOP_LEVEL_KEYS;
         cursor.value().and(is_distinct.then_some(()))
     });
     walked.is_some()
@@ -182,42 +201,5 @@ fn keep<'a>(value: Json<'a>, key: &str, keys: &[&str], members: &mut [Json<'a>])
     let is_it = |wanted: &&str| wanted.bytes().next() == key.bytes().next() && *wanted == key;
     if let Some(index) = keys.iter().position(is_it) {
         members[index] = value;
-    }
-}
-
-/// A string read as bytes, because agents cut text between surrogates and `str` would refuse it.
-/// Half a pair becomes U+FFFD, so that every escape still stands for exactly one character.
-struct Unescaped<'a>(Cow<'a, str>);
-
-impl<'a> Deserialize<'a> for Unescaped<'a> {
-    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_bytes(Unescaped(Cow::Borrowed("")))
-    }
-}
-
-impl<'a> Visitor<'a> for Unescaped<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_borrowed_bytes<E: de::Error>(self, bytes: &'a [u8]) -> Result<Self, E> {
-        Ok(Self(lossy(bytes)))
-    }
-
-    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Self, E> {
-        const SURROGATE_LEAD: u8 = 0xED;
-        if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
-            return Ok(Self(Cow::Owned(text.to_owned())));
-        }
-        let mut text = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            text.push_str(chunk.valid());
-            if chunk.invalid().first() == Some(&SURROGATE_LEAD) {
-                text.push(char::REPLACEMENT_CHARACTER);
-            }
-        }
-        Ok(Self(Cow::Owned(text)))
     }
 }

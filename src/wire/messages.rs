@@ -50,7 +50,9 @@ impl Dialect for Messages {
         let keys = ["type", "text", "id", "name", "input", "tool_use_id", "is_error", "content"];
         item.content.for_each(keys, |[kind, text, id, name, input, call, is_error, content]| {
             match kind.raw() {
-                r#""tool_use""# => calls.push((id, name, input)),
+                r#""tool_use""# if history.has_room_for(calls.len() + 1) => {
+                    calls.push((id, name, input));
+                }
                 r#""tool_result""# => {
                     history.add_result(
                         call,

@@ -11,7 +11,6 @@ use super::history::{History, Item};
 use super::json::{self, Json};
 use super::turn::Role;
 use super::usage::estimate_tokens;
-use crate::text::start_of;
 
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
@@ -33,7 +32,7 @@ pub struct Request<'a> {
 }
 
 /// How much a request asks for, as far as that is known before its answer.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Demand {
     /// A guess.
     pub input_tokens: u64,
@@ -63,9 +62,10 @@ impl<'a> Request<'a> {
             .map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
         let (mut history, dialect) = (History::of(document), endpoint.dialect);
         let list = (dialect.history_key(), Item::KEYS);
-        let outline = json::read_object_and_list(document, Members::KEYS, list, |members| {
-            dialect.read_item(Item::new(members), &mut history);
-        });
+        let outline =
+            json::read_object_and_list(document, MAX_DEPTH, Members::KEYS, list, |members| {
+                dialect.read_item(Item::new(members), &mut history);
+            });
         if outline.depth > MAX_DEPTH {
             return Err(Malformed::TooDeep);
         }
@@ -75,15 +75,14 @@ impl<'a> Request<'a> {
             history.add_message(Some(Role::User), outline.in_lists_place);
         }
         history.offers_tools |= members.tools.raw().contains('{');
-        let model = members.model.text().unwrap_or_default();
-        let model = start_of(&model, MAX_MODEL_LEN).to_owned();
+        let model = members.model.text_start(MAX_MODEL_LEN).unwrap_or_default().into_owned();
         Ok(Self { endpoint, model, streamed: members.stream.is_true(), history, document, members })
     }
 
     /// The stored answer that this request goes on from.
     pub fn previous_response_id(&self) -> Option<String> {
         let id = self.members.previous_response_id;
-        (!id.is_null_or_absent()).then(|| id.text().unwrap_or_default().into_owned())
+        (!id.is_null_or_absent()).then(|| id.name().unwrap_or_default().into_owned())
     }
 
     /// What makes this request unfit for a key that many share: it would run unmetered, reach what
@@ -105,10 +104,10 @@ impl<'a> Request<'a> {
         self.model.contains(',') || lists.iter().any(|list| !list.is_null_or_absent())
     }
 
-    /// The string at `path`, which may lead through a string that itself holds JSON.
+    /// The name or id at `path`, which may lead through a string that itself holds JSON.
     pub fn text_at(&self, path: &[&str]) -> Option<String> {
         fn descend(value: Json<'_>, path: &[&str]) -> Option<String> {
-            match (path, value.text()) {
+            match (path, value.name()) {
                 ([], text) => text.map(Into::into),
                 (_, Some(text)) => descend(Json::parse(&text).filter(|it| it.is_object())?, path),
                 ([key, rest @ ..], None) => descend(value.get(key), rest),
@@ -162,6 +161,10 @@ impl<'a> Request<'a> {
 
 impl Malformed {
     fn of(document: &str) -> Self {
+        // Its nesting has met no limit, and `serde_json` would keep a byte for each level.
+        if document.trim_start().starts_with('[') {
+            return Self::NoObject;
+        }
         serde_json::from_str::<IgnoredAny>(document).map_or_else(Self::Syntax, |_| Self::NoObject)
     }
 }

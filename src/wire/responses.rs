@@ -52,7 +52,7 @@ impl Dialect for Responses {
     }
 
     fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
-        let kind = item.kind.text().unwrap_or_default();
+        let kind = item.kind.name().unwrap_or_default();
         if CLIENTS_CALLS.contains(&&*kind) {
             // A built-in tool is known by its type.
             history.add_call(item.call_id, item.name.or(item.kind), item.arguments);

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::json::Json;
+use super::json::{Json, escapes};
 use super::splice::Edit;
+
+const TEXT_SEPARATOR: &str = "\n\n";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -21,14 +23,25 @@ pub struct Turn<'a> {
 }
 
 impl Turn<'_> {
+    /// Its texts, with blank lines between them.
     pub fn text(&self) -> String {
-        self.texts.iter().map(Text::unescape).collect::<Vec<_>>().join("\n\n")
+        let mut joined = String::with_capacity(self.max_text_len());
+        for (index, text) in self.texts.iter().enumerate() {
+            joined.push_str(if index == 0 { "" } else { TEXT_SEPARATOR });
+            escapes::unescape_onto(&mut joined, text.escaped(), usize::MAX);
+        }
+        joined
+    }
+
+    /// A bound on the length of [`Self::text`], which costs no reading.
+    pub fn max_text_len(&self) -> usize {
+        self.texts.iter().map(|text| text.escaped().len() + TEXT_SEPARATOR.len()).sum()
     }
 }
 
 impl Role {
     pub(super) fn read(role: Json<'_>) -> Option<Self> {
-        match &*role.text()? {
+        match &*role.name()? {
             "user" => Some(Self::User),
             "assistant" => Some(Self::Assistant),
             _ => None,
@@ -52,6 +65,11 @@ impl<'a> Text<'a> {
         self.string.text().unwrap_or_default()
     }
 
+    /// At most its first `max_len` bytes.
+    pub fn unescape_start(&self, max_len: usize) -> Cow<'a, str> {
+        self.string.text_start(max_len).unwrap_or_default()
+    }
+
     /// As it stands between its quotes, for a look that should not cost a copy.
     pub fn escaped(&self) -> &'a str {
         let quoted = self.string.raw();
@@ -66,7 +84,7 @@ impl<'a> Text<'a> {
     pub fn insert(&self, chars: usize, addition: &str) -> Edit {
         let mut rest = self.escaped();
         for _ in 0..chars {
-            rest = &rest[escaped_char_len(rest)..];
+            rest = escapes::split_first(rest).map_or(rest, |(_, after)| after);
         }
         self.insert_before(rest, addition)
     }
@@ -74,19 +92,5 @@ impl<'a> Text<'a> {
     fn insert_before(&self, rest: &str, addition: &str) -> Edit {
         let escaped = serde_json::Value::from(addition).to_string();
         Edit::replace(self.document, &rest[..0], escaped[1..escaped.len() - 1].to_owned())
-    }
-}
-
-/// How many bytes of well-formed JSON text stand for its first character.
-fn escaped_char_len(escaped: &str) -> usize {
-    let code_unit = |at: usize| {
-        let digits = escaped.get(at..at + 6)?.strip_prefix("\\u")?;
-        u16::from_str_radix(digits, 16).ok()
-    };
-    match code_unit(0) {
-        Some(0xD800..=0xDBFF) if matches!(code_unit(6), Some(0xDC00..=0xDFFF)) => 12,
-        Some(_) => 6,
-        None if escaped.starts_with('\\') => 2,
-        None => escaped.chars().next().map_or(0, char::len_utf8),
     }
 }

@@ -18,12 +18,18 @@ pub struct Cursor<'a> {
     /// Of the objects and arrays that are being walked.
     depth: usize,
     pub deepest: usize,
+    max_depth: usize,
 }
 
 /// Each step gives `None` where the document is malformed.
 impl<'a> Cursor<'a> {
     pub fn new(document: &'a str) -> Self {
-        Self { document, at: 0, unclosed: Vec::new(), depth: 0, deepest: 0 }
+        Self::with_max_depth(document, usize::MAX)
+    }
+
+    /// One for which a document that nests any deeper is malformed.
+    pub fn with_max_depth(document: &'a str, max_depth: usize) -> Self {
+        Self { document, at: 0, unclosed: Vec::new(), depth: 0, deepest: 0, max_depth }
     }
 
     /// The next byte that is not white space.
@@ -42,7 +48,7 @@ impl<'a> Cursor<'a> {
         mut each: impl FnMut(&mut Self, Cow<'a, str>) -> Option<()>,
     ) -> Option<()> {
         self.walk(b'{', b'}', |cursor| {
-            let key = cursor.key()?.text()?;
+            let key = cursor.key()?.name()?;
             each(cursor, key)
         })
     }
@@ -86,7 +92,7 @@ impl<'a> Cursor<'a> {
             b'{' | b'[' => {
                 self.unclosed.push(if first == b'{' { b'}' } else { b']' });
                 self.deepest = self.deepest.max(self.depth + self.unclosed.len());
-                self.at + 1
+                (self.deepest <= self.max_depth).then_some(self.at + 1)?
             }
             b'"' => string_end(bytes, self.at + 1)?,
             b't' => word("true")?,

@@ -1,0 +1,80 @@
+//! Undoes a request's `Content-Encoding`.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt, stream};
+use http::header::CONTENT_ENCODING;
+use http::{HeaderMap, StatusCode};
+use tokio::runtime::Handle;
+use tokio::task::yield_now;
+use tokio_util::sync::CancellationToken;
+
+use super::intake::{collect, unreadable};
+use super::workers::SizeClass;
+use crate::upstream::{Body, UnknownEncoding, Upstreams};
+use crate::wire::ErrorReply;
+
+/// Input that decodes to nothing meets no limit on size, so a decoder can be stopped after each slice.
+const SLICE_LEN: usize = 128 << 10;
+
+/// Begins a stream in an extension of Brotli that is no part of `br`, with a window of up to 1 GiB.
+const LARGE_WINDOW_BROTLI: u8 = 0x11;
+
+/// The decoded size shows only on the way. A body that outgrows its class starts again in the
+/// next, so that no decoder keeps its window in memory while it waits.
+pub async fn decode(
+    headers: &mut HeaderMap,
+    sent: Bytes,
+    upstreams: &Upstreams,
+) -> Result<Bytes, ErrorReply> {
+    let encoding = headers.get(CONTENT_ENCODING).map(|it| it.as_bytes().trim_ascii());
+    let is_brotli = encoding.is_some_and(|it| it.eq_ignore_ascii_case(b"br"));
+    if is_brotli && sent.first() == Some(&LARGE_WINDOW_BROTLI) {
+        return Err(unreadable());
+    }
+    // Brotli fills a window of up to 16 MiB before it gives its first byte.
+    let may_be_ordinary = sent.len() <= SLICE_LEN && !is_brotli;
+    let least = if may_be_ordinary { SizeClass::Ordinary } else { SizeClass::Large };
+    let least = least.max(SizeClass::of(sent.len()));
+
+    for class in SizeClass::ALL.into_iter().filter(|class| *class >= least) {
+        let mut decoded_headers = headers.clone();
+        let body = in_slices(sent.clone()).decoded(&mut decoded_headers).map_err(unsupported)?;
+        if let Some(decoded) = collect_in(class, body, upstreams).await? {
+            *headers = decoded_headers;
+            return Ok(decoded);
+        }
+    }
+    Err(unreadable())
+}
+
+/// `None` if `body` is too large for `class`.
+async fn collect_in(
+    class: SizeClass,
+    mut body: Body,
+    upstreams: &Upstreams,
+) -> Result<Option<Bytes>, ErrorReply> {
+    let (lease, limits) = (upstreams.buffers.lease(), upstreams.limits);
+    let collecting = async move { collect(&mut body, 0, class.max_len(), lease, &limits).await };
+    if class == SizeClass::Ordinary {
+        return collecting.await;
+    }
+    // The job ends early if the client leaves, or its time runs out.
+    let (runtime, cancelled) = (Handle::current(), CancellationToken::new());
+    let _cancel_on_drop = cancelled.clone().drop_guard();
+    let job = move || runtime.block_on(cancelled.run_until_cancelled(collecting));
+    class.run(job).await?.ok_or_else(unreadable)?
+}
+
+fn in_slices(sent: Bytes) -> Body {
+    let slices = (0..sent.len())
+        .step_by(SLICE_LEN)
+        .map(move |at| sent.slice(at..sent.len().min(at + SLICE_LEN)));
+    Body::new(stream::iter(slices).then(|slice| yield_now().map(|()| Ok::<_, Infallible>(slice))))
+}
+
+fn unsupported(_: UnknownEncoding) -> ErrorReply {
+    let message = "the body's Content-Encoding must be gzip, zstd, br or deflate.";
+    ErrorReply::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_encoding", message)
+}
