@@ -1,7 +1,12 @@
-//! How time and memory grow with a request's size, and how near memory stays to `limits.buffered`
-//! under clients that try to fill it. Linux only. `cargo bench --bench memory`
+//! How time and memory grow with a request's size and shape, and how near memory stays to
+//! `limits.buffered` under clients that try to fill it. Linux only. `cargo bench --bench memory`
+//!
+//! `-- shapes` runs only the shapes. A number after it is their size in MB, and `chat`, `responses`
+//! or `messages` leaves out the other dialects.
 #![expect(clippy::unwrap_used, clippy::panic, clippy::print_stdout, reason = "a benchmark")]
 
+#[path = "support/shapes.rs"]
+mod shapes;
 #[path = "../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "shared with the tests")]
 mod support;
@@ -9,20 +14,31 @@ mod support;
 #[expect(dead_code, reason = "shared with the other benchmarks")]
 mod usage;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use async_compression::tokio::bufread::ZstdEncoder;
+use async_compression::Level;
+use async_compression::brotli::EncoderParams;
+use async_compression::tokio::bufread::{BrotliEncoder, GzipEncoder, ZstdEncoder};
+use async_compression::zstd::CParameter;
 use bytes::Bytes;
 use futures_util::future::join_all;
+use shapes::SHAPES;
 use support::{Api, Ask, Gateway, Home, Reply, Script, ScriptedUpstream, Value, json, millis};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{sleep, timeout};
 
 const BUFFERED_MIB: f64 = 256.0;
 const CLIENTS: usize = 200;
+const SHAPE_MEGABYTES: usize = 60;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    by_shape(&arguments).await;
+    if arguments.iter().any(|it| it == "shapes") {
+        return;
+    }
+
     println!("| Request | Median time, ms | Peak memory above idle, MiB |\n|---|---|---|");
     let (small, large) = (by_size(2).await, by_size(20).await);
     println!(
@@ -72,9 +88,11 @@ fn agent_request(megabytes: usize) -> Bytes {
 /// A gateway that has settled after its start, and its memory then.
 async fn idle_gateway(reply: Reply) -> (Gateway, ScriptedUpstream, f64) {
     let upstream = ScriptedUpstream::start(Script::by(move |_| reply.clone())).unwrap();
-    let gateway = Home::with_config(&format!("limits.buffered = \"{BUFFERED_MIB}MiB\""))
-        .serve(&upstream.url())
-        .await;
+    let home = Home::with_config(&format!("limits.buffered = \"{BUFFERED_MIB}MiB\""));
+    let mut command = home.command();
+    // A second thread would answer /healthz while the first is held up.
+    command.args(["--upstream", &upstream.url()]).env("TOKIO_WORKER_THREADS", "1");
+    let gateway = home.start(&mut command).await;
     sleep(millis(500)).await;
     // Forgets the start's own peak.
     std::fs::write(format!("/proc/{}/clear_refs", gateway.pid()), "5").unwrap();
@@ -115,4 +133,111 @@ async fn crowd(name: &str, reply: &Reply, headers: &str, body: &Bytes, withheld:
     let _sockets = join_all((0..CLIENTS).map(client)).await;
     sleep(millis(5000)).await;
     println!("| {name} | {:.2} |", (usage::memory(gateway.pid(), "VmHWM") - idle) / BUFFERED_MIB);
+}
+
+async fn by_shape(arguments: &[String]) {
+    let megabytes = arguments.iter().find_map(|it| it.parse().ok()).unwrap_or(SHAPE_MEGABYTES);
+    let is_named = |api: &Api| arguments.contains(&format!("{api:?}").to_lowercase());
+    let mut apis = Api::ALL.to_vec();
+    if apis.iter().any(is_named) {
+        apis.retain(is_named);
+    }
+    println!(
+        "| {megabytes} MB of… | Peak memory above idle, × its size | Time, ms | Longest wait for /healthz, ms | As a share of that time |\n|---|---|---|---|---|"
+    );
+    for (name, shape) in SHAPES {
+        let mut costs = Vec::new();
+        for api in &apis {
+            costs.push(cost_of(api.path(), &shape(*api, megabytes * 1_000_000), "identity").await);
+        }
+        print_worst(name, &costs);
+    }
+
+    let (name, shape) = SHAPES[0];
+    let body = shape(Api::Messages, megabytes * 1_000_000);
+    for encoding in ["gzip", "zstd", "br"] {
+        let cost = cost_of(Api::Messages.path(), &body, encoding).await;
+        print_worst(&format!("{name}, in {encoding}"), &[cost]);
+    }
+    let (name, shape) = SHAPES.into_iter().find(|it| it.0 == "tiny text blocks").unwrap();
+    let body = shape(Api::Messages, megabytes * 1_000_000);
+    for path in ["/v1/messages/count_tokens", "/v1/files"] {
+        print_worst(&format!("{name}, to `{path}`"), &[cost_of(path, &body, "identity").await]);
+    }
+    let (name, shape) = SHAPES.into_iter().find(|it| it.0 == "commands of 100 KB").unwrap();
+    let cost = cost_of(Api::Messages.path(), &shape(Api::Messages, 500_000), "identity").await;
+    print_worst(&format!("{name}, but only 500 KB, which are read in place"), &[cost]);
+    println!();
+}
+
+/// What one request takes of a gateway that has nothing else to do.
+struct Cost {
+    /// As a multiple of its decoded size.
+    memory: f64,
+    time: Duration,
+    longest_wait: Duration,
+}
+
+async fn cost_of(path: &str, body: &str, encoding: &str) -> Cost {
+    let api = Api::of_target(path).unwrap_or(Api::Messages);
+    let sent = encoded(body.as_bytes(), encoding).await;
+    let (gateway, _upstream, _) = idle_gateway(api.answer("hi", false)).await;
+    // What any first call loads, such as the rules' vocabularies and the catalogue, is not this one's.
+    let mut first = api.prompt("Delete the old logs.", false);
+    first["model"] = "unpriced".into();
+    gateway.call(api, &first).ask().await;
+    std::fs::write(format!("/proc/{}/clear_refs", gateway.pid()), "5").unwrap();
+    let idle = usage::memory(gateway.pid(), "VmRSS");
+
+    // The tests' own client would give up on a gateway that stalls.
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+    let url = |path| format!("http://{}{path}", gateway.address);
+    let mut request = client.post(url(path)).header("content-type", "application/json").body(sent);
+    if encoding != "identity" {
+        request = request.header("content-encoding", encoding);
+    }
+    let (start, call) = (Instant::now(), tokio::spawn(request.send()));
+    let mut longest_wait = Duration::ZERO;
+    while !call.is_finished() {
+        let asked = Instant::now();
+        client.get(url("/healthz")).send().await.unwrap();
+        longest_wait = longest_wait.max(asked.elapsed());
+        sleep(millis(2)).await;
+    }
+    let (time, status) = (start.elapsed(), call.await.unwrap().unwrap().status());
+    assert!(status == 200 || (status == 400 && body.contains("[[[[")), "{status}");
+    let mebibytes = f64::from(u32::try_from(body.len()).unwrap()) / f64::from(1 << 20);
+    Cost { memory: (usage::memory(gateway.pid(), "VmHWM") - idle) / mebibytes, time, longest_wait }
+}
+
+/// With the largest window that the gateway takes.
+async fn encoded(body: &[u8], encoding: &str) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let written = match encoding {
+        "gzip" => GzipEncoder::new(body).read_to_end(&mut packed).await,
+        "zstd" => {
+            let window = [CParameter::window_log(27)];
+            let mut encoder = ZstdEncoder::with_quality_and_params(body, Level::Fastest, &window);
+            encoder.read_to_end(&mut packed).await
+        }
+        "br" => {
+            let params = EncoderParams::default().quality(Level::Precise(2)).window_size(24);
+            BrotliEncoder::with_params(body, params).read_to_end(&mut packed).await
+        }
+        _ => return body.to_vec(),
+    };
+    written.unwrap();
+    packed
+}
+
+/// Each figure is that of the dialect in which it is highest.
+fn print_worst(name: &str, costs: &[Cost]) {
+    let worst = |figure: fn(&Cost) -> f64| costs.iter().map(figure).fold(0.0, f64::max);
+    println!(
+        "| {name} | {:.1} | {:.0} | {:.0} | {:.2} |",
+        worst(|cost| cost.memory),
+        worst(|cost| cost.time.as_secs_f64() * 1000.0),
+        worst(|cost| cost.longest_wait.as_secs_f64() * 1000.0),
+        worst(|cost| cost.longest_wait.div_duration_f64(cost.time)),
+    );
 }

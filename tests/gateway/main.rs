@@ -6,6 +6,7 @@ mod admin;
 mod agents;
 mod alerts;
 mod assembly;
+mod bounds;
 mod browser;
 mod budgets;
 mod complete;
