@@ -143,7 +143,7 @@ async fn by_shape(arguments: &[String]) {
         apis.retain(is_named);
     }
     println!(
-        "| {megabytes} MB of… | Peak memory above idle, × its size | Time, ms | Longest wait for /healthz, ms | As a share of that time |\n|---|---|---|---|---|"
+        "| {megabytes} MB of… | Peak memory above idle, × its size | Time, ms | Slowest /healthz, × that time | Slowest small call, × that time |\n|---|---|---|---|---|"
     );
     for (name, shape) in SHAPES {
         let mut costs = Vec::new();
@@ -175,7 +175,10 @@ struct Cost {
     /// As a multiple of its decoded size.
     memory: f64,
     time: Duration,
-    longest_wait: Duration,
+    /// The longest that `/healthz` took meanwhile.
+    health_wait: Duration,
+    /// The same for a small call.
+    call_wait: Duration,
 }
 
 async fn cost_of(path: &str, body: &str, encoding: &str) -> Cost {
@@ -197,17 +200,24 @@ async fn cost_of(path: &str, body: &str, encoding: &str) -> Cost {
         request = request.header("content-encoding", encoding);
     }
     let (start, call) = (Instant::now(), tokio::spawn(request.send()));
-    let mut longest_wait = Duration::ZERO;
-    while !call.is_finished() {
-        let asked = Instant::now();
-        client.get(url("/healthz")).send().await.unwrap();
-        longest_wait = longest_wait.max(asked.elapsed());
-        sleep(millis(2)).await;
-    }
+    let longest_wait_for = async |probe: reqwest::RequestBuilder| {
+        let mut longest = Duration::ZERO;
+        while !call.is_finished() {
+            let asked = Instant::now();
+            probe.try_clone().unwrap().ask().await;
+            longest = longest.max(asked.elapsed());
+            sleep(millis(10)).await;
+        }
+        longest
+    };
+    let small_call = client.post(url(api.path())).body(api.prompt("hello", false).to_string());
+    let (health_wait, call_wait) =
+        tokio::join!(longest_wait_for(client.get(url("/healthz"))), longest_wait_for(small_call));
     let (time, status) = (start.elapsed(), call.await.unwrap().unwrap().status());
     assert!(status == 200 || (status == 400 && body.contains("[[[[")), "{status}");
     let mebibytes = f64::from(u32::try_from(body.len()).unwrap()) / f64::from(1 << 20);
-    Cost { memory: (usage::memory(gateway.pid(), "VmHWM") - idle) / mebibytes, time, longest_wait }
+    let memory = (usage::memory(gateway.pid(), "VmHWM") - idle) / mebibytes;
+    Cost { memory, time, health_wait, call_wait }
 }
 
 /// With the largest window that the gateway takes.
@@ -234,10 +244,10 @@ async fn encoded(body: &[u8], encoding: &str) -> Vec<u8> {
 fn print_worst(name: &str, costs: &[Cost]) {
     let worst = |figure: fn(&Cost) -> f64| costs.iter().map(figure).fold(0.0, f64::max);
     println!(
-        "| {name} | {:.1} | {:.0} | {:.0} | {:.2} |",
+        "| {name} | {:.1} | {:.0} | {:.3} | {:.3} |",
         worst(|cost| cost.memory),
         worst(|cost| cost.time.as_secs_f64() * 1000.0),
-        worst(|cost| cost.longest_wait.as_secs_f64() * 1000.0),
-        worst(|cost| cost.longest_wait.div_duration_f64(cost.time)),
+        worst(|cost| cost.health_wait.div_duration_f64(cost.time)),
+        worst(|cost| cost.call_wait.div_duration_f64(cost.time)),
     );
 }

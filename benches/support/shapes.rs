@@ -13,7 +13,7 @@ pub const SHAPES: [(&str, Shape); 27] = [
         history(api, &shell(api, 0, &format!("bash -c \"sh -c '{}'\"", fill("a;", len))))
     }),
     ("a here-document", |api, len| {
-        history(api, &shell(api, 0, &format!("cat > a <<E\n{}E", fill("some text\n", len))))
+        history(api, &shell(api, 0, &format!("cat > a <<E\n{}E", fill("some text\n", len * 5 / 6))))
     }),
     ("commands of 100 KB", |api, len| {
         let command = |index| shell(api, index, &format!("{index};{}", fill("a;", 100_000)));
