@@ -18,9 +18,6 @@ use crate::wire::ErrorReply;
 /// Input that decodes to nothing meets no limit on size, so a decoder can be stopped after each slice.
 const SLICE_LEN: usize = 128 << 10;
 
-/// Begins a stream in an extension of Brotli that is no part of `br`, with a window of up to 1 GiB.
-const LARGE_WINDOW_BROTLI: u8 = 0x11;
-
 /// The decoded size shows only on the way. A body that outgrows its class starts again in the
 /// next, so that no decoder keeps its window in memory while it waits.
 pub async fn decode(
@@ -30,9 +27,6 @@ pub async fn decode(
 ) -> Result<Bytes, ErrorReply> {
     let encoding = headers.get(CONTENT_ENCODING).map(|it| it.as_bytes().trim_ascii());
     let is_brotli = encoding.is_some_and(|it| it.eq_ignore_ascii_case(b"br"));
-    if is_brotli && sent.first() == Some(&LARGE_WINDOW_BROTLI) {
-        return Err(unreadable());
-    }
     // Brotli fills a window of up to 16 MiB before it gives its first byte.
     let may_be_ordinary = sent.len() <= SLICE_LEN && !is_brotli;
     let least = if may_be_ordinary { SizeClass::Ordinary } else { SizeClass::Large };
