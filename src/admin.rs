@@ -27,6 +27,7 @@ use crate::budget::Budgets;
 use crate::ledger::{Ledger, SessionSummary, Store};
 use crate::money::Usd;
 use crate::telemetry::Telemetry;
+use crate::upstream::UpstreamStatus;
 
 /// More could take all of the store's connections from the calls.
 const MAX_READS_AT_ONCE: usize = 2;
@@ -43,7 +44,7 @@ pub struct Subjects {
     pub ledger: Ledger,
     pub telemetry: Arc<Telemetry>,
     /// By upstream: whether its breaker is open.
-    pub breakers: Box<dyn Fn() -> Vec<(String, bool)> + Send + Sync>,
+    pub upstreams: Box<dyn Fn() -> Vec<UpstreamStatus> + Send + Sync>,
     /// Cancelled once the gateway has been told to stop.
     pub draining: CancellationToken,
     pub has_tls: Box<dyn Fn() -> bool + Send + Sync>,

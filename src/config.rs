@@ -2,6 +2,7 @@
 
 mod file;
 mod listen;
+mod log;
 
 use std::env;
 use std::net::SocketAddr;
@@ -17,9 +18,10 @@ use crate::gateway::TlsSettings;
 use crate::ledger::{DatabaseUrl, Place, Retention};
 use crate::pricing::Prices;
 use crate::rules::Rules;
-use crate::upstream::{Limits, Retry, Timeouts, UpstreamSettings};
+use crate::upstream::{self, Limits, Retry, Timeouts, UpstreamSettings};
 pub use file::decode;
 use listen::Listen;
+pub use log::{LogFormat, LogLevel};
 
 pub const TOKEN_VARIABLES: [&str; 2] = ["STEADYGATE_ADMIN_TOKEN", "STEADYGATE_READ_TOKEN"];
 
@@ -53,24 +55,9 @@ pub struct Overrides {
     /// How the log is written: text or json [default: text]
     #[arg(long, global = true, env = "STEADYGATE_LOG_FORMAT", value_name = "FORMAT")]
     log_format: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    #[default]
-    Text,
-    /// One object a line.
-    Json,
-}
-
-impl FromStr for LogFormat {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        clap::ValueEnum::from_str(text, true)
-            .map_err(|_| format!("`{text}` is not allowed, expected text or json"))
-    }
+    /// How much is logged: error, warn, info or debug [default: info, and error under `run`]
+    #[arg(long, global = true, env = "STEADYGATE_LOG_LEVEL", value_name = "LEVEL")]
+    log_level: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,6 +80,8 @@ pub struct Config {
     pub data_dir: PathBuf,
     pub database_url: Option<DatabaseUrl>,
     pub log_format: LogFormat,
+    /// Unset: as the command likes.
+    pub log_level: Option<LogLevel>,
     pub upstreams: Vec<UpstreamSettings>,
     pub retry: Retry,
     pub timeouts: Timeouts,
@@ -142,7 +131,15 @@ impl Config {
         if let Some(format) = given(overrides.log_format.as_deref()) {
             config.log_format = parse_flag("log-format", format)?;
         }
+        if let Some(level) = given(overrides.log_level.as_deref()) {
+            config.log_level = Some(parse_flag("log-level", level)?);
+        }
         Ok(config)
+    }
+
+    pub fn of_upstreams(&self) -> upstream::Settings<'_> {
+        let Self { upstreams, retry, timeouts, limits, .. } = self;
+        upstream::Settings { upstreams, retry, timeouts: *timeouts, limits: *limits }
     }
 
     pub fn store(&self) -> Place<'_> {

@@ -140,8 +140,14 @@ impl Gateway {
             },
         );
         // The call owns the body alone, and frees it at commit: a stream lives for minutes.
-        let call =
-            Call { payload, query: route.query.clone(), headers, voice, commit: options.commit };
+        let call = Call {
+            id: id.to_owned(),
+            payload,
+            query: route.query.clone(),
+            headers,
+            voice,
+            commit: options.commit,
+        };
         Ok(Relay::run(self, call, plan, tab).await)
     }
 }

@@ -5,6 +5,7 @@
 //! disagree. In a fleet that file is also an outbox, and the [`Store`] that reports read is Postgres.
 
 mod activity;
+mod addresses;
 mod caps;
 mod claims;
 mod commit;

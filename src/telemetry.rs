@@ -5,7 +5,7 @@ mod metrics;
 mod spans;
 
 use http::HeaderMap;
-pub use metrics::{Metrics, Readings};
+pub use metrics::{Metrics, Readings, UpstreamReading};
 pub use spans::Parent;
 use spans::Spans;
 

@@ -56,7 +56,7 @@ impl Span {
         Self(Duration::from_secs(seconds))
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let duration = humantime::parse_duration(&text.to_lowercase()).ok()?;
         (duration <= Duration::from_hours(365 * 24)).then_some(Self(duration))
     }
@@ -154,6 +154,24 @@ impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         read_scalar(deserializer, "a whole number from 1 to 1000", |text| {
             text.parse().ok().filter(|count| (1..=1000).contains(count)).map(Self)
+        })
+    }
+}
+
+/// A limit or a share: at least one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Positive(pub u32);
+
+impl Positive {
+    pub fn as_usize(self) -> usize {
+        self.0.try_into().unwrap_or(usize::MAX)
+    }
+}
+
+impl<'de> Deserialize<'de> for Positive {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_scalar(deserializer, "a whole number above zero", |text| {
+            text.parse().ok().filter(|number| *number > 0).map(Self)
         })
     }
 }

@@ -8,7 +8,7 @@ use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
 use super::Admin;
-use crate::telemetry::Readings;
+use crate::telemetry::{Readings, UpstreamReading};
 
 pub async fn liveness() -> Json<Value> {
     Json(json!({"status": "ok"}))
@@ -43,6 +43,11 @@ impl Admin {
             Some(fleet) => Some(fleet.health().await),
             None => None,
         };
-        Readings { store: self.ledger.health(), fleet, breakers: (self.breakers)() }
+        let upstreams = (self.upstreams)().into_iter().map(|it| UpstreamReading {
+            name: it.name,
+            is_breaker_open: it.is_breaker_open,
+            waiting_calls: it.waiting_calls,
+        });
+        Readings { store: self.ledger.health(), fleet, upstreams: upstreams.collect() }
     }
 }

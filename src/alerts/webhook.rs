@@ -12,6 +12,8 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use crate::proxy;
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// From half a second, doubling: about a minute in all.
@@ -47,6 +49,9 @@ impl Webhook {
             .redirect(redirect::Policy::none());
         // Plain HTTP works on a machine without roots.
         let client = if url.0.scheme() == "https" { client } else { client.tls_certs_only([]) };
+        let is_direct =
+            url.0.as_str().parse().is_ok_and(|url| matches!(proxy::for_url(&url), Ok(None)));
+        let client = if is_direct { client.no_proxy() } else { client };
         Ok(Self { url: url.clone(), client: client.build()? })
     }
 

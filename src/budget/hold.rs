@@ -67,8 +67,8 @@ impl Hold {
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
-            let Err(shortage) = self.try_reserve(amount) else { return Ok(()) };
-            self.update(|part| part.reserved = Usd::ZERO);
+            let Err(shortage) = self.try_reserve(amount, false) else { return Ok(()) };
+            self.release();
             if shortage.is_final() || Instant::now() >= deadline {
                 self.alert();
                 return Err(shortage);
@@ -78,6 +78,15 @@ impl Hold {
                     .await;
             self.refresh().await;
         }
+    }
+
+    /// Reserves `amount` for an attempt beside those that are running, if there is room for it now.
+    pub fn reserve_more(&self, amount: Usd) -> Result<(), Shortage> {
+        self.try_reserve(amount, true)
+    }
+
+    pub fn release(&self) {
+        self.update(|part| part.reserved = Usd::ZERO);
     }
 
     /// `spend` is all that the call has spent so far.
@@ -96,13 +105,14 @@ impl Hold {
     }
 
     /// In both accounts or in neither.
-    fn try_reserve(&self, amount: Usd) -> Result<(), Shortage> {
+    fn try_reserve(&self, amount: Usd, keeps_earlier: bool) -> Result<(), Shortage> {
         let mut part = self.part.lock();
+        let kept = if keeps_earlier { part.reserved } else { Usd::ZERO };
         let accounts: Vec<_> = self.accounts().collect();
         let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
         let shortages = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
             let (cap, spend) = ((*cap)?, balance.spend());
-            let is_short = spend + (balance.reserved - part.reserved) >= cap;
+            let is_short = spend + (balance.reserved - part.reserved) + kept >= cap;
             is_short.then(|| Shortage { subject: account.subject.clone(), cap, spend })
         });
         if let Some(shortage) = shortages.max_by_key(Shortage::is_final) {
@@ -110,7 +120,7 @@ impl Hold {
         }
         // A request does not show a stored conversation or a search's results, but its cost does.
         let last_answers = balances.iter().map(|balance| balance.last_answer);
-        let new = Part { reserved: last_answers.fold(amount, Usd::max), ..*part };
+        let new = Part { reserved: kept + last_answers.fold(amount, Usd::max), ..*part };
         for balance in &mut balances {
             replace(balance, *part, new);
         }
@@ -149,7 +159,7 @@ impl Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.update(|part| part.reserved = Usd::ZERO);
+        self.release();
     }
 }
 

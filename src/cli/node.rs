@@ -64,7 +64,7 @@ impl Node {
             budgets: Arc::clone(&self.budgets),
             ledger: self.ledger.clone(),
             telemetry: Arc::clone(&self.telemetry),
-            breakers: Box::new(move || gateway.breakers()),
+            upstreams: Box::new(move || gateway.upstream_statuses()),
             draining,
             has_tls: Box::new(move || listener.has_tls()),
             notice: None,
@@ -107,11 +107,10 @@ async fn set_up(
         rules: config.rules.clone(),
         pricing: Pricing::new(config.prices.clone(), ledger.price_lists().await?),
         upstreams: Upstreams::new(
-            &config.upstreams,
-            config.retry,
-            config.timeouts,
-            config.limits,
+            config.of_upstreams(),
+            &ledger.answered_addresses().await?,
             alerts,
+            ledger,
         )?,
         tls: config.tls.load()?,
     };

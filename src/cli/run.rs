@@ -58,7 +58,7 @@ pub struct Args {
 
 pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     // Anything more would scribble on the agent's screen.
-    let log = log::start(Level::ERROR, config.log_format);
+    let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
     adapt(&mut config, args.commit);
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;

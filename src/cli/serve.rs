@@ -18,7 +18,7 @@ use crate::config::{Config, LogFormat, Overrides};
 use crate::gateway;
 
 pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, Error> {
-    let _log = log::start(Level::INFO, config.log_format);
+    let _log = log::start(config.log_level.map_or(Level::INFO, Level::from), config.log_format);
     match Box::pin(serve(&config, overrides)).await {
         Err(error) if config.log_format == LogFormat::Json => {
             tracing::error!("{error}");
@@ -78,6 +78,7 @@ async fn reload(node: &mut Node, at_start: &Config, overrides: &Overrides, addre
         ("data_dir", config.data_dir != at_start.data_dir),
         ("database_url", config.database_url != at_start.database_url),
         ("log_format", config.log_format != at_start.log_format),
+        ("log_level", config.log_level != at_start.log_level),
     ];
     for (setting, _) in fixed.into_iter().filter(|(_, has_changed)| *has_changed) {
         tracing::warn!("`{setting}` changes only with a restart");

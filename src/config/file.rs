@@ -6,6 +6,7 @@ use std::{fs, io};
 use toml::de::DeTable;
 
 use super::{Config, ConfigError, resolve};
+use crate::upstream::UpstreamSettings;
 
 pub fn read(path: &Path) -> Result<Config, ConfigError> {
     let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
@@ -34,6 +35,14 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             return Err(problem_at(offset, Some(format!("upstreams[{index}].{key}")), problem));
         }
     }
+    for (index, rule) in config.retry.rules.iter().enumerate() {
+        if let Some(problem) = rule.problem(config.upstreams.iter().map(UpstreamSettings::name)) {
+            let rule =
+                || table.get_ref().get("retry")?.get_ref().get("rules")?.get_ref().get(index);
+            let offset = rule().map_or(0, |rule| rule.span().start);
+            return Err(problem_at(offset, Some(format!("retry.rules[{index}]")), problem));
+        }
+    }
     if config.tls.cert.is_some() != config.tls.key.is_some() {
         let offset = table.get_ref().get("tls").map_or(0, |table| table.span().start);
         return Err(problem_at(
@@ -42,7 +51,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             "it needs both `cert` and `key`".to_owned(),
         ));
     }
-    let key_files = config.upstreams.iter_mut().filter_map(|it| it.api_key_file.as_mut());
+    let key_files = config.upstreams.iter_mut().flat_map(|it| &mut it.api_key_file);
     let tls_files = config.tls.cert.iter_mut().chain(&mut config.tls.key);
     for named in key_files
         .chain(tls_files)

@@ -114,6 +114,7 @@ impl Clearance {
     pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> Needs<'a> {
         Needs {
             model: Some(&request.model),
+            runs_model: true,
             dialect_is_guess: false,
             continues_at: self.continues_at.as_deref(),
             unfit_for_own_key: self.unfit_for_own_key,
@@ -151,6 +152,7 @@ pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
         owner: &caller.owner,
         credential_hash: caller.credential_hash,
         model: None,
+        runs_model: false,
         dialect,
         dialect_is_guess: true,
         session: None,

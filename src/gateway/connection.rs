@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::error::Error;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -36,6 +37,9 @@ use crate::wire::ErrorReply;
 /// `limits.buffered`, and hyper's own default is six times as much.
 const MAX_BUFFER_LEN: usize = 64 << 10;
 
+/// How long a connection that is one too many may take to hear of it.
+const REFUSAL_TIME: Duration = Duration::from_secs(1);
+
 /// The first byte that a TLS client sends.
 const HANDSHAKE: u8 = 0x16;
 
@@ -64,16 +68,30 @@ pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, terms: Terms) {
     .await;
 }
 
+/// Tells a client that the gateway has `limit` connections already.
+pub async fn turn_away(mut socket: TcpStream, tls: Option<TlsAcceptor>, limit: usize) {
+    let message = format!(
+        "the gateway has {limit} connections, which is all that its limit on open files allows. Try again, or raise that limit."
+    );
+    let error =
+        ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "too_many_connections", message);
+    let told = async {
+        match tls {
+            Some(tls) => refuse_and_drain(&mut tls.accept(socket).await?, &error).await,
+            None => refuse_and_drain(&mut socket, &error).await,
+        }
+    };
+    let _ = timeout(REFUSAL_TIME, told).await;
+}
+
 async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<TlsStream<TcpStream>> {
     let mut first = [0];
     if socket.peek(&mut first).await? == 0 || first == [HANDSHAKE] {
         return tls.accept(socket).await;
     }
     let message = "this port speaks TLS. Use https:// in the base URL.";
-    refuse(&mut socket, &ErrorReply::new(StatusCode::BAD_REQUEST, "https_required", message))
-        .await?;
-    // Closing on unread bytes would be a reset, which hides the refusal.
-    tokio::io::copy(&mut socket.take(MAX_BUFFER_LEN as u64), &mut tokio::io::sink()).await?;
+    let error = ErrorReply::new(StatusCode::BAD_REQUEST, "https_required", message);
+    refuse_and_drain(&mut socket, &error).await?;
     Err(io::ErrorKind::InvalidData.into())
 }
 
@@ -123,6 +141,17 @@ async fn answer(terms: Arc<Terms>, request: Request<Incoming>) -> Result<Respons
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
     Ok(response)
+}
+
+/// Closing on unread bytes would be a reset, which hides the refusal.
+async fn refuse_and_drain(
+    socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    error: &ErrorReply,
+) -> io::Result<()> {
+    // Some clients drop an answer that comes before their request has left.
+    socket.read_u8().await?;
+    refuse(socket, error).await?;
+    tokio::io::copy(socket, &mut tokio::io::sink()).await.map(drop)
 }
 
 /// For a request that hyper never got to see.

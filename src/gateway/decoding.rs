@@ -49,8 +49,8 @@ async fn collect_in(
     mut body: Body,
     upstreams: &Upstreams,
 ) -> Result<Option<Bytes>, ErrorReply> {
-    let (lease, limits) = (upstreams.buffers.lease(), upstreams.limits);
-    let collecting = async move { collect(&mut body, 0, class.max_len(), lease, &limits).await };
+    let (permit, limits) = (upstreams.buffers.permit(), upstreams.limits);
+    let collecting = async move { collect(&mut body, 0, class.max_len(), permit, &limits).await };
     if class == SizeClass::Ordinary {
         return collecting.await;
     }

@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::timeout;
 
 use super::decoding;
-use crate::upstream::{Body, Lease, Limits, Pile, Upstreams};
+use crate::upstream::{Body, BodyBuffer, BufferPermit, Limits, Upstreams};
 use crate::wire::{ErrorReply, Malformed};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
@@ -43,7 +43,7 @@ pub async fn read_as_sent(
         Err(refusal) => refusal,
         Ok(()) => {
             let collected =
-                collect(&mut body, declared, usize::MAX, upstreams.buffers.lease(), limits);
+                collect(&mut body, declared, usize::MAX, upstreams.buffers.permit(), limits);
             match timeout(limits.read_request.0, collected).await.map_err(|_| too_slow(limits))? {
                 Ok(collected) => return collected.ok_or_else(unreadable),
                 Err(refusal) => refusal,
@@ -59,19 +59,19 @@ pub async fn collect(
     body: &mut Body,
     expected: usize,
     max_len: usize,
-    mut lease: Lease,
+    mut permit: BufferPermit,
     limits: &Limits,
 ) -> Result<Option<Bytes>, ErrorReply> {
-    let mut collected = Pile::expecting(expected);
+    let mut collected = BodyBuffer::expecting(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
-        check(len, lease.fit_request(len), limits)?;
+        check(len, permit.fit_request(len), limits)?;
         if len > max_len {
             return Ok(None);
         }
         collected.add(&piece, limits.request.0);
     }
-    Ok(Some(lease.attach(collected)))
+    Ok(Some(permit.attach(collected)))
 }
 
 fn check(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorReply> {

@@ -14,7 +14,7 @@ use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::{Rules, Shortcuts};
 use crate::telemetry::Telemetry;
-use crate::upstream::Upstreams;
+use crate::upstream::{UpstreamStatus, Upstreams};
 
 /// What the configuration decides. It changes all at once, so that no call meets an upstream's
 /// new key under the old rule of access.
@@ -61,7 +61,7 @@ impl Live {
 
     pub fn reconfigure(&self, setup: Setup) {
         let (Setup { access, rules, pricing, mut upstreams, tls }, old) = (setup, self.current());
-        upstreams.succeed(&old.upstreams);
+        upstreams.inherit_from(&old.upstreams);
         self.0.store(Arc::new(Gateway {
             shortcuts: Shortcuts::new(&rules),
             price_lists: PriceLists::new(&upstreams, old.price_lists.tasks.clone()),
@@ -80,9 +80,8 @@ impl Live {
         }));
     }
 
-    /// By upstream: whether its breaker is open.
-    pub fn breakers(&self) -> Vec<(String, bool)> {
-        self.0.load().upstreams.breakers()
+    pub fn upstream_statuses(&self) -> Vec<UpstreamStatus> {
+        self.0.load().upstreams.statuses()
     }
 
     pub fn has_tls(&self) -> bool {

@@ -1,10 +1,7 @@
-//! The lines that calls leave in the log. Like records, they hold no prompt, answer or credential.
-
-use std::time::Duration;
+//! The line that a call leaves in the log. Like its record, it holds no prompt, answer or credential.
 
 use crate::ledger::Record;
 use crate::money::Usd;
-use crate::upstream::Failure;
 
 pub fn call(record: &Record) {
     let cost = record.cost_usd.map_or_else(|| "unpriced".to_owned(), |cost| format!("${cost}"));
@@ -31,21 +28,9 @@ pub fn call(record: &Record) {
         %cost,
         estimated = record.estimated.then_some(true),
         possibly_billed = possibly_billed.map(display),
+        queued_ms = Some(record.queued_ms).filter(|ms| *ms > 0),
         ms = record.duration_ms(),
         "{}",
         <&str>::from(record.outcome),
     );
-}
-
-pub fn retry(
-    id: &str,
-    upstream: &str,
-    attempt: usize,
-    failure: &Failure,
-    retry_in: Option<Duration>,
-) {
-    if let Some(wait) = retry_in {
-        let wait_ms = u64::try_from(wait.as_millis()).unwrap_or(u64::MAX);
-        tracing::warn!(%id, upstream, attempt, wait_ms, "retrying: {failure}");
-    }
 }

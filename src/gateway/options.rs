@@ -47,11 +47,12 @@ impl Options {
         };
         let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
             None => None,
+            Some("auto") => Some(Commit::Auto),
             Some("first-token") => Some(Commit::FirstToken),
             Some("complete") => Some(Commit::Complete),
             Some(_) => {
                 return Err(invalid(
-                    "x-steadygate-commit must be `first-token` or `complete`, or be left out.",
+                    "x-steadygate-commit must be `auto`, `first-token` or `complete`, or be left out.",
                 ));
             }
         };

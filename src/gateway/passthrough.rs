@@ -1,7 +1,6 @@
 //! Routes that the gateway does not understand. They get no note and leave no record.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
@@ -12,9 +11,9 @@ use parking_lot::Mutex;
 
 use super::admission::{check_model, needs_of};
 use super::route::Route;
-use super::{Gateway, intake, log, respond};
+use super::{Gateway, intake, respond};
 use crate::access::Caller;
-use crate::upstream::{Failed, Forward, Needs, Observer, Plan, Upstream};
+use crate::upstream::{Forward, Needs, Observer, Plan, Unanswered, Upstream};
 use crate::wire::{Dialect, Endpoint, ErrorReply};
 
 impl Gateway {
@@ -33,6 +32,7 @@ impl Gateway {
             None => intake::read_as_sent(&headers, body, &self.upstreams).await?,
         };
         let mut request = Forward {
+            id,
             method: method.clone(),
             path: &route.path,
             query: route.query.as_deref(),
@@ -41,7 +41,7 @@ impl Gateway {
             body,
             renamable: None,
         };
-        let attempts = Attempts { id, upstreams: Mutex::default() };
+        let attempts = Attempts::default();
         let limited_key = caller.key().filter(|key| !key.models.is_empty());
         let result =
             if lists_models(&request) && (self.upstreams.are_several() || limited_key.is_some()) {
@@ -60,7 +60,11 @@ impl Gateway {
                     respond::with(head, Body::from_stream(self.upstreams.pass_on(body)))
                 })
             };
-        let mut response = result.unwrap_or_else(|gave_up| respond::gave_up(dialect, gave_up));
+        let mut response = match result {
+            Ok(response) => response,
+            Err(Unanswered::GaveUp(gave_up)) => respond::gave_up(dialect, gave_up),
+            Err(Unanswered::Barred(refusal)) => return Err(refusal),
+        };
         let upstreams = attempts.upstreams.into_inner();
         respond::set(&mut response, respond::ATTEMPTS, &upstreams.len().to_string());
         if let Some(last) = upstreams.last() {
@@ -83,7 +87,9 @@ impl Gateway {
         if let Some(parsed) = parsed.as_ref().filter(|_| counter.is_some()) {
             let clearance = self.clear(parsed, caller).await?;
             request.renamable = payload;
-            return self.upstreams.plan(clearance.needs(caller, parsed));
+            return self
+                .upstreams
+                .plan(Needs { runs_model: false, ..clearance.needs(caller, parsed) });
         }
         if parsed.is_none() && !request.body.is_empty() {
             check_model(None, caller)?;
@@ -104,20 +110,14 @@ fn lists_models(request: &Forward<'_>) -> bool {
     request.method == Method::GET && request.path.trim_end_matches('/') == "/v1/models"
 }
 
-struct Attempts<'a> {
-    id: &'a str,
+#[derive(Default)]
+struct Attempts {
     /// Where each one went.
     upstreams: Mutex<Vec<Arc<Upstream>>>,
 }
 
-impl Observer for Attempts<'_> {
+impl Observer for Attempts {
     fn started(&self, upstream: &Arc<Upstream>) {
         self.upstreams.lock().push(Arc::clone(upstream));
-    }
-
-    fn failed(&self, failed: &Failed, retry_in: Option<Duration>) {
-        let upstreams = self.upstreams.lock();
-        let upstream = upstreams.last().map_or("", |upstream| &upstream.name);
-        log::retry(self.id, upstream, upstreams.len(), &failed.failure, retry_in);
     }
 }

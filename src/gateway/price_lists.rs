@@ -61,13 +61,15 @@ impl Gateway {
         let is_listed = self.pricing.is_listed(item);
         let asker = asker(due, item);
         if source.start_if_due(&asker, is_listed, insists) {
-            self.price_lists.tasks.spawn(Arc::clone(self).fetch_list(due.inquiry(), asker.clone()));
+            self.price_lists
+                .tasks
+                .spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
         }
         source.fetch_for(&asker).filter(|_| !is_listed)
     }
 
     async fn fetch_list(self: Arc<Self>, inquiry: Inquiry, asker: Asker) {
-        let (seller, upstream) = (inquiry.upstream.seller(), &inquiry.upstream.name);
+        let (seller, upstream) = (inquiry.upstream().seller(), &inquiry.upstream().name);
         let body = self.cut_off.run_until_cancelled(self.upstreams.price_list(&inquiry)).await;
         let body = body.unwrap_or(Err(NoList::Unreachable));
         let listing = body.and_then(|body| read_listing(&body).ok_or(NoList::Absent));

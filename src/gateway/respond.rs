@@ -32,13 +32,14 @@ pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
 
 /// The upstream's own error as it came, if it sent one that a client can read; otherwise ours.
 pub fn gave_up(dialect: &dyn Dialect, mut gave_up: GaveUp) -> Response {
+    let forbids_retry = gave_up.forbids_retry();
     let mut response = match (gave_up.last.head.take(), &gave_up.last.body) {
         (Some(head), Some(body)) => with(head, body.clone()),
         (head, _) => {
             error_with(head.map(|head| head.headers).unwrap_or_default(), dialect, &gave_up.reply())
         }
     };
-    if gave_up.is_hopeless {
+    if forbids_retry {
         response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
     }
     response

@@ -67,7 +67,7 @@ impl Run {
         let mut story = self.story.lock();
         story.calls += 1;
         if record.first_token_ms.is_some() {
-            story.absorbed += record.attempts.len().saturating_sub(1);
+            story.absorbed += record.absorbed_failures();
         }
         match record.outcome {
             Outcome::Ok => {

@@ -9,13 +9,18 @@ use futures_util::{Stream, StreamExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 use super::connection::{self, Terms};
 use super::{Gateway, Live};
+use crate::open_files;
 
 /// After a failed accept, which mostly means that no file descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How many connections beyond the limit are told so at once. Any further ones are just closed.
+const MAX_REFUSALS: usize = 16;
 
 /// Once the listener has closed, a request may still be on its way over an idle connection. A
 /// proxy does not repeat a POST that meets a close.
@@ -34,8 +39,16 @@ pub async fn serve(
     draining: CancellationToken,
 ) {
     let router = own_routes.fallback_service(Gateway::handle.with_state(live.clone()));
-    let (closing, connections) = (CancellationToken::new(), JoinSet::new());
-    let mut server = Server { live, router, draining, closing, connections };
+    let mut server = Server {
+        live,
+        router,
+        draining,
+        closing: CancellationToken::new(),
+        connections: JoinSet::new(),
+        max_connections: open_files::max_connections(),
+        refusals: JoinSet::new(),
+        refused: 0,
+    };
     let mut signals = pin!(signals);
     server.accept_until(&listener, signals.next()).await;
 
@@ -68,6 +81,7 @@ pub async fn serve(
     gateway.cut_off.cancel();
     let _ = timeout(LAST_WORDS, server.all_ended()).await;
     server.connections.shutdown().await;
+    server.refusals.shutdown().await;
     gateway.price_lists.close().await;
 }
 
@@ -77,6 +91,9 @@ struct Server {
     draining: CancellationToken,
     closing: CancellationToken,
     connections: JoinSet<()>,
+    max_connections: usize,
+    refusals: JoinSet<()>,
+    refused: u64,
 }
 
 impl Server {
@@ -103,6 +120,12 @@ impl Server {
 
     fn take(&mut self, socket: TcpStream) {
         let gateway = self.live.current();
+        let tls = gateway.tls.clone().map(Into::into);
+        while self.connections.try_join_next().is_some() {}
+        if self.connections.len() >= self.max_connections {
+            gateway.telemetry.metrics.count_refusal("too_many_connections");
+            return self.refuse(socket, tls);
+        }
         let terms = Terms {
             live: self.live.clone(),
             router: self.router.clone(),
@@ -110,11 +133,22 @@ impl Server {
             draining: self.draining.child_token(),
             closing: self.closing.child_token(),
         };
-        self.connections.spawn(connection::serve(
-            socket,
-            gateway.tls.clone().map(Into::into),
-            terms,
-        ));
+        self.connections.spawn(connection::serve(socket, tls, terms));
+    }
+
+    fn refuse(&mut self, socket: TcpStream, tls: Option<TlsAcceptor>) {
+        let limit = self.max_connections;
+        self.refused += 1;
+        if self.refused.is_power_of_two() {
+            tracing::warn!(
+                refused = self.refused,
+                "over {limit} connections: raise the limit on open files"
+            );
+        }
+        while self.refusals.try_join_next().is_some() {}
+        if self.refusals.len() < MAX_REFUSALS {
+            self.refusals.spawn(connection::turn_away(socket, tls, limit));
+        }
     }
 
     async fn let_calls_end(&mut self) {

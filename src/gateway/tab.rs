@@ -23,7 +23,7 @@ use crate::ledger::{Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
 use crate::rules::Notes;
 use crate::telemetry::Parent;
-use crate::upstream::{Failed, Failure, Gate, Head, Observer, Upstream};
+use crate::upstream::{Barred, Due, FailedAttempt, Failure, Head, Observer, Upstream};
 use crate::wire::{Demand, ErrorReply, Progress};
 use tally::Tally;
 
@@ -96,7 +96,7 @@ impl Tab {
         Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)), open_run, parent }
     }
 
-    pub fn observer(&self) -> Arc<impl Observer + Gate + use<>> {
+    pub fn observer(&self) -> Arc<impl Observer + use<>> {
         Arc::clone(&self.shared)
     }
 
@@ -122,7 +122,9 @@ impl Tab {
 
     /// The answer had begun, and ends in `failure`.
     pub fn break_off(&self, failure: &Failure) {
-        self.shared.tally().break_off(failure);
+        let mut tally = self.shared.tally();
+        tally.break_off(failure);
+        tracing::warn!(id = %tally.record.id, upstream = tally.record.upstream, "broke off: {failure}");
     }
 
     pub fn refuse(&self, refusal: &ErrorReply) {
@@ -142,10 +144,10 @@ impl Tab {
 
     /// Adds the headers that are known only once the attempts are over.
     pub fn stamp_attempts(&self, response: &mut Response) {
-        let record = &self.shared.tally().record;
-        respond::set(response, respond::ATTEMPTS, &record.attempts.len().to_string());
-        if !record.attempts.is_empty() {
-            respond::set(response, respond::UPSTREAM, &record.upstream);
+        let tally = self.shared.tally();
+        respond::set(response, respond::ATTEMPTS, &tally.attempts().to_string());
+        if tally.attempts() > 0 {
+            respond::set(response, respond::UPSTREAM, &tally.record.upstream);
         }
     }
 
@@ -194,19 +196,35 @@ impl Drop for Tab {
 }
 
 impl Observer for Shared {
+    fn admit(&self, due: &Due<'_>) -> impl Future<Output = Result<(), Barred>> {
+        self.price_and_reserve(due)
+    }
+
+    fn waiting(&self, is_waiting: bool) {
+        self.tally().set_waiting(is_waiting);
+    }
+
     fn started(&self, upstream: &Arc<Upstream>) {
         self.tally().start(upstream);
     }
 
-    fn progressed(&self, progress: &Progress) {
-        self.tally().advance(progress);
+    fn progressed(&self, attempt: usize, progress: &Progress) {
+        self.tally().advance_held(attempt, progress);
     }
 
-    fn failed(&self, failed: &Failed, retry_in: Option<Duration>) {
-        let mut tally = self.tally();
-        tally.fail(failed);
-        let record = &tally.record;
-        log::retry(&record.id, &record.upstream, record.attempts.len(), &failed.failure, retry_in);
+    fn failed(&self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
+        self.tally().fail(attempt, failed, was_mended);
+        if self.hold.is_capped() {
+            self.charge_failed_attempts();
+        }
+        // The call may now wait out an outage, and others of its budget may have somewhere to go.
+        if !self.tally().is_running() {
+            self.hold.release();
+        }
+    }
+
+    fn committed(&self, attempt: usize) {
+        self.tally().keep_only(attempt);
     }
 
     fn drops_thinking(&self) {

@@ -46,6 +46,10 @@ impl Committer {
         let finish = |change: &Option<Arc<Change>>| match change.as_deref() {
             Some(Change::Cap(cap)) => change_cap(&all, cap).map(|()| None),
             Some(Change::Evidence(sighting)) => add_evidence(&all, sighting).map(|()| None),
+            Some(Change::AnsweredAddress(origin)) => {
+                let keep = "INSERT INTO answered_addresses VALUES (?) ON CONFLICT DO NOTHING";
+                all.execute(keep, [origin]).map(|_| None)
+            }
             Some(Change::Record { record, tells_spend: true }) => cost_of(&all, &record.session),
             Some(Change::Record { .. }) | None => Ok(None),
         };

@@ -25,6 +25,7 @@ pub enum Change {
     },
     Cap(CapChange),
     Evidence(Sighting),
+    AnsweredAddress(String),
 }
 
 #[derive(Debug, Default)]

@@ -21,6 +21,8 @@ pub struct Record {
     pub ended_at: Timestamp,
     /// From the call's start until its answer began.
     pub first_token_ms: Option<u32>,
+    /// How long it waited for an upstream: in line, for a rate limit, or in backoff.
+    pub queued_ms: u32,
     #[serde(flatten)]
     pub session: Session,
     /// The gateway key's name.
@@ -41,6 +43,7 @@ pub struct Record {
     pub had_choice: bool,
     /// What a later call may give as its `previous_response_id`.
     pub response_id: Option<String>,
+    /// In the order in which they ended.
     pub attempts: Vec<AttemptRecord>,
     pub rules: Vec<String>,
     pub observed_rules: Vec<String>,
@@ -59,6 +62,17 @@ pub struct Record {
 }
 
 impl FailureRecord {
+    /// The kind of an attempt that the gateway's own edit made fail.
+    pub const MENDED: &str = "mended";
+    /// The kinds of one that was closed since another answered: a later one, or an earlier one.
+    pub const STALLED: &str = "stalled";
+    pub const OUTRUN: &str = "outrun";
+
+    /// Without the gateway there would have been no such failure.
+    pub fn is_gateways_own(&self) -> bool {
+        matches!(&*self.kind, Self::MENDED | Self::OUTRUN)
+    }
+
     /// No retry could have mended it.
     pub fn is_final(&self) -> bool {
         self.class == "final"
@@ -73,7 +87,13 @@ impl Record {
 
     /// An attempt failed, and the client got a whole answer all the same.
     pub fn was_rescued(&self) -> bool {
-        self.outcome == Outcome::Ok && self.attempts.len() > 1
+        self.outcome == Outcome::Ok && self.absorbed_failures() > 0
+    }
+
+    /// Failures of the upstream's that came before the last attempt.
+    pub fn absorbed_failures(&self) -> usize {
+        let earlier = self.attempts.iter().rev().skip(1);
+        earlier.filter(|it| it.failure.as_ref().is_some_and(|it| !it.is_gateways_own())).count()
     }
 
     /// It broke off, or failed for a cause that a retry might have mended.

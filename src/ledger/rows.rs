@@ -15,9 +15,9 @@ pub const COLUMNS: &str = "outcome, process, id, refusal, started_at, ended_at, 
     session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream, upstream_model,
     upstream_request_id, response_id, had_choice, attempts, rules, observed_rules, thinking_dropped, input_tokens,
     cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, cost_source, reported_cost,
-    estimated, possibly_billed";
+    estimated, possibly_billed, queued_ms, rescued";
 
-const CELLS: usize = 36;
+const CELLS: usize = 38;
 
 /// For 1, 2, 3, … records, since a statement has costs of its own.
 pub static INSERTS: LazyLock<[String; 16]> = LazyLock::new(|| {
@@ -77,6 +77,8 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [ToSqlOutput<'r>; CELL
         amount(record.reported_cost_usd),
         record.estimated.into(),
         amount(record.possibly_billed_usd),
+        record.queued_ms.into(),
+        record.was_rescued().into(),
     ]
 }
 
@@ -95,6 +97,7 @@ impl FromRow for Record {
             started_at: row.time("started_at")?,
             ended_at: row.time("ended_at")?,
             first_token_ms: row.optional_number("first_token_ms")?,
+            queued_ms: row.optional_number("queued_ms")?.unwrap_or_default(),
             key: owner::is_key(&owner).then(|| owner.clone()),
             session: Session {
                 id: row.get("session")?,

@@ -43,6 +43,7 @@ pub struct Metrics {
     rescues: Counter,
     lost: Counter,
     first_token: Timings,
+    queued: Counter<f64, AtomicU64>,
     tokens: By<2>,
     cost: By<2, Dollars>,
     possibly_billed: By<1, Dollars>,
@@ -58,8 +59,14 @@ pub struct Metrics {
 pub struct Readings {
     pub store: Health,
     pub fleet: Option<FleetHealth>,
-    /// For each upstream, whether it is open.
-    pub breakers: Vec<(String, bool)>,
+    pub upstreams: Vec<UpstreamReading>,
+}
+
+#[derive(Debug)]
+pub struct UpstreamReading {
+    pub name: String,
+    pub is_breaker_open: bool,
+    pub waiting_calls: usize,
 }
 
 impl Metrics {
@@ -85,6 +92,7 @@ impl Metrics {
                 "Calls that broke off, or failed for a cause that a retry might have mended",
             ),
             first_token,
+            queued: add(it, "queued_seconds", "Time that calls have waited for an upstream"),
             tokens: add(it, "tokens", "Tokens, in kinds that do not overlap"),
             cost: add(it, "cost_usd", "What priced calls cost, estimates included"),
             possibly_billed: add(
@@ -118,6 +126,7 @@ impl Metrics {
         self.calls.get_or_create(&[fixed("outcome", record.outcome.into())]).inc();
         self.rescues.inc_by(record.was_rescued().into());
         self.lost.inc_by(record.was_lost().into());
+        self.queued.inc_by(Duration::from_millis(record.queued_ms.into()).as_secs_f64());
         self.unpriced.inc_by(record.cost_usd.is_none().into());
         self.estimated.inc_by(record.estimated.into());
         record.refusal.iter().for_each(|code| self.count_refusal(code));
@@ -186,7 +195,8 @@ impl Metrics {
 
 impl Readings {
     fn registry(&self) -> Registry {
-        let (Self { store, fleet, breakers }, mut registry) = (self, Registry::with_prefix(PREFIX));
+        let (Self { store, fleet, upstreams }, mut registry) =
+            (self, Registry::with_prefix(PREFIX));
         let gauges = [
             (
                 "store_writable",
@@ -223,8 +233,12 @@ impl Readings {
             .inc_by(store.dropped_records);
         let open: By<1, Gauge> =
             add(&mut registry, "breaker_open", "1 while an upstream keeps failing");
-        for (upstream, is_open) in breakers {
-            open.get_or_create(&[named("upstream", upstream)]).set((*is_open).into());
+        let queued: By<1, Gauge> =
+            add(&mut registry, "queued_calls", "Calls that wait for an upstream");
+        for upstream in upstreams {
+            let label = [named("upstream", &upstream.name)];
+            open.get_or_create(&label).set(upstream.is_breaker_open.into());
+            queued.get_or_create(&label).set(upstream.waiting_calls.try_into().unwrap_or(i64::MAX));
         }
         let build: By<1, Gauge> = add(&mut registry, "build_info", "Always 1");
         build.get_or_create(&[fixed("version", env!("CARGO_PKG_VERSION"))]).set(1);

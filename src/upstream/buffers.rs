@@ -1,12 +1,12 @@
 //! Counts the bytes of all requests and held answers against `limits.buffered`.
 
-mod pile;
+mod body_buffer;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub use body_buffer::BodyBuffer;
 use bytes::Bytes;
-pub use pile::Pile;
 
 use crate::units::Size;
 
@@ -21,7 +21,7 @@ pub struct Buffers {
 
 /// Bytes that count until this is dropped.
 #[derive(Debug)]
-pub struct Lease {
+pub struct BufferPermit {
     buffers: Buffers,
     len: usize,
 }
@@ -32,12 +32,12 @@ impl Buffers {
     }
 
     /// Takes on what `earlier` has counted, and will count.
-    pub(super) fn succeed(&mut self, earlier: &Self) {
+    pub(super) fn inherit_from(&mut self, earlier: &Self) {
         self.used = Arc::clone(&earlier.used);
     }
 
-    pub fn lease(&self) -> Lease {
-        Lease { buffers: self.clone(), len: 0 }
+    pub fn permit(&self) -> BufferPermit {
+        BufferPermit { buffers: self.clone(), len: 0 }
     }
 
     pub fn have_room_for(&self, len: usize) -> bool {
@@ -45,7 +45,7 @@ impl Buffers {
     }
 }
 
-impl Lease {
+impl BufferPermit {
     /// Counts `len` bytes of a request. False if they do not fit, and must go.
     pub fn fit_request(&mut self, len: usize) -> bool {
         self.resize(len) <= self.buffers.limit
@@ -61,13 +61,13 @@ impl Lease {
     /// Makes `bytes` count for as long as any part of them lives, as in a slow client's queue.
     pub fn attach(mut self, bytes: impl AsRef<[u8]> + Send + 'static) -> Bytes {
         self.resize(bytes.as_ref().len());
-        Bytes::from_owner(Leased { bytes, _lease: self })
+        Bytes::from_owner(Counted { bytes, _permit: self })
     }
 
     /// Hands `bytes` on, and from now on counts only the `rest`.
     pub fn pass_on(&mut self, bytes: Vec<u8>, rest: usize) -> Bytes {
         self.resize(rest);
-        if bytes.len() <= SMALL_ANSWER { bytes.into() } else { self.buffers.lease().attach(bytes) }
+        if bytes.len() <= SMALL_ANSWER { bytes.into() } else { self.buffers.permit().attach(bytes) }
     }
 
     /// Gives the new total.
@@ -77,18 +77,18 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for BufferPermit {
     fn drop(&mut self) {
         self.resize(0);
     }
 }
 
-struct Leased<B> {
+struct Counted<B> {
     bytes: B,
-    _lease: Lease,
+    _permit: BufferPermit,
 }
 
-impl<B: AsRef<[u8]>> AsRef<[u8]> for Leased<B> {
+impl<B: AsRef<[u8]>> AsRef<[u8]> for Counted<B> {
     fn as_ref(&self) -> &[u8] {
         self.bytes.as_ref()
     }

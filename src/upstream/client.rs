@@ -1,83 +1,67 @@
-//! The HTTP client: pooled, HTTP/2 where offered, the system's roots, and the usual proxy variables.
-
-mod connector;
-mod http1;
-mod http2;
-mod pieces;
-mod pool;
+//! Sends single requests to upstreams, under one configuration's timeouts and limits.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-pub use connector::Connector;
-use http::header::CONTENT_LENGTH;
-use http::{HeaderMap, Method, Request, Response, Uri};
-use pieces::Pieces;
-pub use pool::Pool;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::attempt::Head;
-use super::body::Body;
-use super::failure::Failure;
-use super::{Upstream, Upstreams, headers};
+use super::buffers::{BodyBuffer, Buffers};
+use super::failure::Cause;
+use super::retry::Repeats;
+use super::routing::Target;
+use super::settings::{Limits, Retry, Timeouts};
+use super::transport::{self, Body, Connector, Head, Outgoing};
+use crate::ledger::Ledger;
 
-impl Upstreams {
-    /// Sends `pieces` as one body of known length, and waits for the answer's headers.
-    pub(super) async fn send(
-        &self,
-        upstream: &Upstream,
-        (method, url): (Method, String),
-        mut headers: HeaderMap,
-        pieces: Vec<Bytes>,
-    ) -> Result<(Head, Body), Failure> {
-        let pieces = Pieces::new(pieces);
-        let len = pieces.len();
-        let expects_body = matches!(method, Method::POST | Method::PUT | Method::PATCH);
-        if len > 0 || expects_body || headers.contains_key(CONTENT_LENGTH) {
-            headers.insert(CONTENT_LENGTH, len.into());
+#[derive(Clone, Debug)]
+pub struct Client {
+    pub connector: Connector,
+    pub retry: Retry,
+    pub timeouts: Timeouts,
+    pub limits: Limits,
+    pub buffers: Buffers,
+    pub repeats: Arc<Repeats>,
+    /// Keeps which addresses have ever answered.
+    pub ledger: Ledger,
+}
+
+impl Client {
+    /// Waits for the answer's headers.
+    pub async fn send(&self, target: &Target, request: Outgoing) -> Result<(Head, Body), Cause> {
+        let upstream = &target.upstream;
+        let sent = transport::send(&self.connector, &upstream.pool, request);
+        let sent = timeout(self.timeouts.first_token.0, sent).await;
+        let (mut head, body) = sent.map_err(|_| Cause::FirstTokenTimeout)??;
+        if upstream.health.note_answer() {
+            self.ledger.keep_answered_address(upstream.settings.url.origin());
         }
-        let mut request = Request::new(pieces);
-        *request.uri_mut() = Uri::try_from(url).map_err(|_| Failure::Connect)?;
-        (*request.method_mut(), *request.headers_mut()) = (method, headers);
-
-        let response = timeout(self.timeouts.first_token.0, self.exchange(&upstream.pool, request));
-        let (head, body) = response.await.map_err(|_| Failure::FirstTokenTimeout)??.into_parts();
-        let mut head = Head { status: head.status, headers: head.headers };
-        headers::keep_end_to_end(&mut head.headers);
-        if let Some(key) = &upstream.key {
+        if let Some(key) = target.key() {
             key.hide_in_headers(&mut head.headers);
         }
         Ok((head, body))
     }
 
-    async fn exchange(
-        &self,
-        pool: &Arc<Pool>,
-        request: Request<Pieces>,
-    ) -> Result<Response<Body>, Failure> {
-        match pool.take_idle() {
-            Some(link) => http1::exchange(link, pool, request).await,
-            // Boxed, so that a call does not carry the room for a handshake.
-            None => Box::pin(self.share_or_connect(pool, request)).await,
-        }
-    }
-
-    async fn share_or_connect(
-        &self,
-        pool: &Arc<Pool>,
-        mut request: Request<Pieces>,
-    ) -> Result<Response<Body>, Failure> {
-        while let Some(shared) = pool.find_shared() {
-            match shared.exchange(request).await {
-                Ok(response) => return Ok(response),
-                Err(unsent) => request = *unsent.ok_or(Failure::Closed)?,
+    /// Its first byte must come by `first_token`.
+    pub async fn read_to_end(&self, mut body: Body, first_token: Instant) -> Result<Bytes, Cause> {
+        let (mut answer, mut permit) = (BodyBuffer::expecting(0), self.buffers.permit());
+        let mut has_begun = false;
+        loop {
+            let piece = if has_begun {
+                timeout(self.timeouts.idle.0, body.read()).await.map_err(|_| Cause::IdleTimeout)?
+            } else {
+                timeout_at(first_token, body.read()).await.map_err(|_| Cause::FirstTokenTimeout)?
+            };
+            let piece = piece.map_err(|error| Cause::Cut(Some(transport::root_cause(&error))))?;
+            let Some(piece) = piece else { return Ok(permit.attach(answer)) };
+            let len = answer.len() + piece.len();
+            if len > self.limits.held_answer.0 {
+                return Err(Cause::AnswerTooLarge(self.limits.held_answer));
+            } else if !permit.fit_answer(len) {
+                return Err(Cause::BuffersFull(self.limits.buffered));
             }
+            // Blank lines before the JSON are keep-alives.
+            has_begun |= !piece.trim_ascii().is_empty();
+            answer.add(&piece, self.limits.held_answer.0);
         }
-        let link = self.connector.connect(request.uri()).await?;
-        if !link.is_http2 {
-            return http1::exchange(link, pool, request).await;
-        }
-        let shared = pool.share(http2::Shared::open(link).await?);
-        shared.exchange(request).await.map_err(|_| Failure::Closed)
     }
 }

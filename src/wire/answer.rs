@@ -25,6 +25,8 @@ pub struct Progress {
     pub(super) is_concluded: bool,
     /// Whether `counts` are more than an opening event's placeholders.
     pub(super) has_closing_counts: bool,
+    /// Whether a block of reasoning or a hosted tool is open. Those may show nothing for minutes.
+    pub is_working_unseen: bool,
     /// The length of the text, reasoning and tool calls.
     pub(super) content_len: usize,
     /// One bit for each choice that has begun, and for each that has a finish reason.
@@ -39,6 +41,10 @@ pub struct Closing {
     pub(super) text: String,
     /// It calls a tool, or was cut short by a limit.
     pub goes_on: bool,
+    /// The model stopped of its own accord.
+    pub(super) has_stopped: bool,
+    /// It holds something that has no length, such as an image or hidden reasoning.
+    pub(super) has_parts: bool,
 }
 
 impl Closing {
@@ -87,6 +93,12 @@ impl Progress {
     /// Whether the model is known to have produced anything.
     pub fn has_output(&self) -> bool {
         self.content_len > 0 || (self.counts_are_final() && self.counts.output.0 > 0)
+    }
+
+    /// Whether the model stopped of its own accord, and said nothing at all.
+    pub fn is_blank(&self) -> bool {
+        let closing = &self.closing;
+        closing.has_stopped && !closing.goes_on && !closing.has_parts && self.content_len == 0
     }
 
     fn counts_are_final(&self) -> bool {

@@ -18,9 +18,6 @@ const BODY_KEYS: [&str; 4] = ["error", "choices", "usage", "service_tier"];
 const USAGE_KEYS: [&str; 4] =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
 
-/// Finish reasons that say the upstream gave up.
-const FAILED_FINISHES: [&str; 4] = ["error", "abort", "aborted", "insufficient_system_resource"];
-
 #[derive(Debug)]
 pub struct Chat;
 
@@ -64,13 +61,18 @@ impl Dialect for Chat {
     fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
         if event.data.trim() == "[DONE]" {
             // Several upstreams send this after a failure too, so it proves nothing alone.
-            return if progress.is_finished() { Meaning::End } else { Meaning::EarlyEnd };
+            return if progress.is_concluded { Meaning::End } else { Meaning::EarlyEnd };
         }
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
         let [error, all_choices, usage, _] = body;
         let finished_before = progress.choices_finished;
         let choices = read_body(body, progress);
-        progress.is_concluded = progress.is_finished();
+        // Snowflake sends no finish reason, but closes with a chunk of nothing but usage.
+        let closes_with_usage = progress.choices_finished == 0
+            && progress.content_len > 0
+            && usage.get("completion_tokens").count() > Some(0)
+            && !all_choices.raw().contains('{');
+        progress.is_concluded = progress.is_finished() || closes_with_usage;
         // Running totals that more content has followed are no longer the whole count.
         progress.has_closing_counts =
             usage.is_object() || (progress.has_closing_counts && !choices.have_content);
@@ -122,12 +124,13 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
         read.error = read.error.take().or_else(|| Reported::read(error));
         match finish.text().as_deref() {
             None | Some("") => {}
-            Some(reason) if FAILED_FINISHES.contains(&reason) => {
-                read.error.get_or_insert_with(|| failed_finish(reason));
+            Some(reason) if Reported::names_failure(reason) => {
+                read.error.get_or_insert_with(|| Reported::of_finish_reason(reason));
             }
             Some(reason) => {
                 // Of several choices, none is known to be the answer.
                 progress.closing.goes_on |= reason != "stop" || choice != 1;
+                progress.closing.has_stopped = true;
                 progress.choices_begun |= choice;
                 progress.choices_finished |= choice;
             }
@@ -167,6 +170,7 @@ fn read_message(message: Json<'_>, closing: &mut Closing) -> (usize, bool) {
             has_parts = true;
         });
     }
+    closing.has_parts |= has_parts;
     (len, len > 0 || has_parts)
 }
 
@@ -186,13 +190,4 @@ fn say_nothing(choices: Json<'_>, is_finished: bool) -> bool {
             delta.iter().all(|(key, value)| is_blank(value) || (is_finished && key == "role"));
     });
     are_blank
-}
-
-fn failed_finish(reason: &str) -> Reported {
-    Reported {
-        kind: Some("server_error".to_owned()),
-        code: reason.into(),
-        message: format!("server error: the upstream stopped with finish_reason `{reason}`"),
-        quota_spent: false,
-    }
 }

@@ -17,6 +17,8 @@ pub enum Meaning {
     Nothing,
     /// Text, reasoning, part of a tool call, or the word that there will be none.
     Content,
+    /// The start of a tool that the provider runs, and that can change things.
+    HostedTool,
     /// Usage, and nothing else that a client could miss.
     OnlyUsage,
     /// The stream's proper last event.
@@ -83,6 +85,11 @@ pub trait Dialect: Debug + Sync {
 
     /// The dialect's own event for a failed answer, if that is not `event: error`.
     fn failure_event(&self, _error: &ErrorReply, _events_before: u64) -> Option<String> {
+        None
+    }
+
+    /// The last event of a stream, if that says nothing which the one before it has not said.
+    fn closing_event(&self) -> Option<&'static str> {
         None
     }
 

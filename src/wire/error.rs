@@ -25,6 +25,22 @@ const SPENT_QUOTA: [&str; 10] = [
 /// The same, from upstreams that give no code.
 const SPENT_QUOTA_WORDS: [&str; 2] = ["Budget has been exceeded", "credit balance is too low"];
 
+/// Alibaba gives its limit on tokens a minute the code of OpenAI's spent quota.
+const PASSING_QUOTA_WORDS: [&str; 2] = ["Allocated quota exceeded", "error-code#token-limit"];
+
+/// Parts of finish reasons that say that the upstream gave up, as Z.ai's `network_error` does.
+const FAILED_FINISHES: [&str; 9] = [
+    "error",
+    "fail",
+    "abort",
+    "cancel",
+    "timeout",
+    "insufficient",
+    "overload",
+    "unavailable",
+    "malformed",
+];
+
 const MAX_QUOTED_LEN: usize = 2000;
 
 /// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
@@ -35,7 +51,18 @@ pub struct Reported {
     /// As it was sent: a string, a number or null.
     pub code: Value,
     pub message: String,
-    pub quota_spent: bool,
+    pub spent_quota: Option<SpentQuota>,
+    /// How long its body asks the client to wait.
+    pub wait: Option<Duration>,
+}
+
+/// How an error says that a quota or a budget is spent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpentQuota {
+    /// By a type or a code.
+    Named,
+    /// Only in its message, which may be quoting something else.
+    Mentioned,
 }
 
 impl Reported {
@@ -44,11 +71,25 @@ impl Reported {
         matches!(code, "invalid_encrypted_content" | "previous_response_not_found")
     }
 
+    /// Whether a finish reason says that the upstream gave up.
+    pub(super) fn names_failure(finish_reason: &str) -> bool {
+        let reason = finish_reason.to_lowercase();
+        FAILED_FINISHES.iter().any(|part| reason.contains(part))
+    }
+
+    pub(super) fn of_finish_reason(reason: &str) -> Self {
+        Self {
+            kind: Some("server_error".to_owned()),
+            code: reason.into(),
+            message: format!("server error: the upstream stopped with the reason `{reason}`"),
+            ..Self::default()
+        }
+    }
+
     /// Reads an `error` member, which is an object or a bare message.
     pub(super) fn read(error: Json<'_>) -> Option<Self> {
         let [kind, code, message] = error.fields(["type", "code", "message"]);
         let is_set = error.text_len() > 0 || (error.is_object() && error.raw() != "{}");
-        let mut names = error.raw().split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
         is_set.then(|| Self {
             // LiteLLM writes Python's "None", and a flat event's type is only "error".
             kind: kind.text().map(Into::into).filter(|kind| kind != "None" && kind != "error"),
@@ -58,14 +99,17 @@ impl Reported {
                 .or(code.count().map(Value::from))
                 .unwrap_or_default(),
             message: message.or(error).text().unwrap_or_default().into_owned(),
-            quota_spent: names.any(|name| SPENT_QUOTA.contains(&name))
-                || SPENT_QUOTA_WORDS.iter().any(|words| error.raw().contains(words)),
+            spent_quota: spent_quota(error),
+            wait: stated_wait(error),
         })
     }
 
     /// Reads the body of an HTTP error. `None` if it has no `error` member.
     pub fn from_body(body: &[u8]) -> Option<Self> {
-        let [error] = json::read_object(str::from_utf8(body).ok()?, ["error"])?;
+        let body = str::from_utf8(body).ok()?.trim();
+        // Gemini puts it in a list of one.
+        let listed = body.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let [error] = json::read_object(listed.unwrap_or(body), ["error"])?;
         Self::read(error)
     }
 
@@ -99,6 +143,30 @@ impl Reported {
         let code = self.code.as_str().filter(|_| self.status().is_none());
         code.into_iter().chain(self.kind.as_deref())
     }
+}
+
+fn spent_quota(error: Json<'_>) -> Option<SpentQuota> {
+    let text = error.raw();
+    let is_code = |name: &str| SPENT_QUOTA.contains(&name);
+    let mut words = text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
+    // A quote inside a message is escaped, so only a whole string stands between two plain ones.
+    if PASSING_QUOTA_WORDS.iter().any(|it| text.contains(it)) {
+        None
+    } else if text.split('"').any(is_code) {
+        Some(SpentQuota::Named)
+    } else {
+        let is_mentioned =
+            words.any(is_code) || SPENT_QUOTA_WORDS.iter().any(|it| text.contains(it));
+        is_mentioned.then_some(SpentQuota::Mentioned)
+    }
+}
+
+/// In OpenAI's `resets_in_seconds`, or the `retryDelay` among Google's details.
+fn stated_wait(error: Json<'_>) -> Option<Duration> {
+    let [mut wait, details] = error.fields(["resets_in_seconds", "details"]);
+    details.for_each(["retryDelay"], |[delay]| wait = wait.or(delay));
+    let seconds = wait.raw().trim_matches('"').trim_end_matches('s');
+    Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
 }
 
 /// An error for the client, in no dialect yet.

@@ -6,6 +6,7 @@ use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
 use super::history::{History, Item};
+use super::hosted_tools;
 use super::json::{self, Json};
 use super::sse::Event;
 use super::turn::Role;
@@ -36,6 +37,10 @@ impl Dialect for Messages {
 
     fn empty_event(&self) -> &'static str {
         "event: ping\ndata: {\"type\":\"ping\"}\n\n"
+    }
+
+    fn closing_event(&self) -> Option<&'static str> {
+        Some("event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n")
     }
 
     fn signs_thinking(&self) -> bool {
@@ -84,18 +89,27 @@ impl Dialect for Messages {
             "message_delta" => {
                 read_usage(usage, progress);
                 progress.has_closing_counts |= usage.get("output_tokens").count() > Some(0);
-                read_stop(delta.get("stop_reason"), progress);
+                if let Some(error) = read_stop(delta.get("stop_reason"), progress) {
+                    return Meaning::Error { error, raised: false };
+                }
             }
             "content_block_start" | "content_block_delta" => {
                 let parts = delta.or(block).fields(["text", "thinking", "partial_json"]);
                 let len: usize = parts.iter().map(|part| part.text_len()).sum();
                 progress.content_len += len;
                 progress.closing.add(parts[0]);
-                progress.closing.goes_on |= block.get("type").raw() == r#""tool_use""#;
-                if len > 0 {
+                if block.is_object() {
+                    let kind = block.get("type");
+                    read_block_type(kind, progress);
+                    progress.is_working_unseen = kind.raw().contains("thinking");
+                }
+                if hosted_tools::is_called(block) {
+                    return Meaning::HostedTool;
+                } else if len > 0 {
                     return Meaning::Content;
                 }
             }
+            "content_block_stop" => progress.is_working_unseen = false,
             "message_stop" => {
                 progress.is_concluded = true;
                 return Meaning::End;
@@ -109,15 +123,16 @@ impl Dialect for Messages {
     fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
         let [error, usage, content, stop] =
             answer.fields(["error", "usage", "content", "stop_reason"]);
-        read_stop(stop, progress);
+        let failed_stop = read_stop(stop, progress);
         read_usage(usage, progress);
         progress.conclude();
-        content.for_each(["text", "thinking", "input"], |[text, thinking, input]| {
+        content.for_each(["type", "text", "thinking", "input"], |[kind, text, thinking, input]| {
+            read_block_type(kind, progress);
             progress.content_len += text.text_len() + thinking.text_len() + input.raw().len();
             progress.closing.add(text);
             progress.closing.goes_on |= !input.is_absent();
         });
-        Reported::read(error)
+        Reported::read(error).or(failed_stop)
     }
 
     fn error_body(&self, error: &ErrorReply) -> Value {
@@ -137,11 +152,18 @@ impl Dialect for Messages {
     }
 }
 
-fn read_stop(reason: Json<'_>, progress: &mut Progress) {
-    if let Some(reason) = reason.text() {
-        progress.is_concluded = true;
-        progress.closing.goes_on |= !matches!(&*reason, "end_turn" | "stop_sequence");
-    }
+fn read_block_type(kind: Json<'_>, progress: &mut Progress) {
+    progress.closing.goes_on |= kind.raw() == r#""tool_use""#;
+    progress.closing.has_parts |= kind.raw() != r#""text""#;
+}
+
+/// Gives an error if the reason names one.
+fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+    let reason = reason.text().filter(|reason| !reason.is_empty())?;
+    progress.is_concluded = true;
+    progress.closing.has_stopped = reason == "end_turn";
+    progress.closing.goes_on |= !matches!(&*reason, "end_turn" | "stop_sequence");
+    Reported::names_failure(&reason).then(|| Reported::of_finish_reason(&reason))
 }
 
 fn read_usage(usage: Json<'_>, progress: &mut Progress) {

@@ -5,8 +5,11 @@ use http::HeaderMap;
 use http::header::{HeaderName, HeaderValue};
 
 use super::endpoint::Endpoint;
+use super::hosted_tools;
+use super::json::Json;
 use super::request::Request;
 use super::splice::{self, Edit};
+use super::turn::Role;
 
 const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
 const THINKING_BETA: &str = "thinking-binding-controls-2026-08-01";
@@ -20,7 +23,11 @@ pub struct Payload {
     pub streamed: bool,
     /// How many alternative answers it asked for.
     pub choices: u32,
+    /// Whether an answer without text or a tool call would leave the client with nothing to go on.
+    pub needs_content: bool,
     body: Bytes,
+    /// The members `tools` and `mcp_servers`, which only a call in trouble needs to have read.
+    tools: [Bytes; 2],
     notes: Vec<Edit>,
     rename_model: Option<Edit>,
     ask_usage: Option<Edit>,
@@ -48,7 +55,10 @@ impl Payload {
             model: request.model.clone(),
             streamed: request.streamed,
             choices: request.choices(),
+            needs_content: needs_content(request),
             body: body.clone(),
+            tools: [request.members.tools, request.members.mcp_servers]
+                .map(|member| body.slice_ref(member.raw().as_bytes())),
             notes,
             rename_model: model
                 .is_string()
@@ -75,6 +85,15 @@ impl Payload {
             self.drop_thinking.as_ref().filter(|_| variant.drops_thinking),
         ];
         splice::apply(&self.body, self.notes.iter().chain(chosen.into_iter().flatten()))
+    }
+
+    /// Whether the provider may run a tool for it that changes things.
+    pub fn offers_hosted_tools(&self) -> bool {
+        let [tools, mcp_servers] = self
+            .tools
+            .each_ref()
+            .map(|member| str::from_utf8(member).ok().and_then(Json::parse).unwrap_or_default());
+        hosted_tools::are_offered(tools, mcp_servers)
     }
 
     /// Whether we, and not the client, ask for usage.
@@ -110,6 +129,16 @@ impl Payload {
             headers.insert(BETA_HEADER, betas);
         }
     }
+}
+
+/// After a tool's result, or its own prefilled words, a model may have nothing to add.
+fn needs_content(request: &Request<'_>) -> bool {
+    let (turns, calls) = (&request.history.turns, &request.history.calls);
+    let since_last_call = &turns[calls.last().map_or(0, |call| call.after_turns)..];
+    let ends_in_result =
+        !calls.is_empty() && since_last_call.iter().all(|turn| turn.role == Role::User);
+    let ends_with_user = turns.last().is_some_and(|turn| turn.role == Role::User);
+    request.endpoint.takes_notes && ends_with_user && !ends_in_result
 }
 
 fn ask_usage(request: &Request<'_>) -> Option<Edit> {

@@ -6,6 +6,7 @@ use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{Advice, ErrorReply, Reported};
 use super::history::{History, Item};
+use super::hosted_tools;
 use super::json::{self, Json};
 use super::sse::Event;
 use super::turn::Role;
@@ -86,10 +87,23 @@ impl Dialect for Responses {
                 Meaning::Error { error, raised: false }
             }
             "error" | "response.error" => Meaning::Error { error: event.as_error(), raised: false },
+            "response.output_item.added" => {
+                let kind = item.get("type").text().unwrap_or_default();
+                progress.is_working_unseen = kind != "message" && !CLIENTS_CALLS.contains(&&*kind);
+                if hosted_tools::is_called(item) { Meaning::HostedTool } else { Meaning::Nothing }
+            }
             // Hosted tools, and upstreams that send no deltas, show their work only here.
-            "response.output_item.done" if item.get("type").raw() != r#""reasoning""# => {
-                read_output(item.fields(["type", "content"]), progress);
-                Meaning::Content
+            "response.output_item.done" => {
+                let [kind, content] = item.fields(["type", "content"]);
+                progress.is_working_unseen = false;
+                let has_content = read_output([kind, content], progress);
+                if hosted_tools::is_called(item) {
+                    Meaning::HostedTool
+                } else if has_content && kind.raw() != r#""reasoning""# {
+                    Meaning::Content
+                } else {
+                    Meaning::Nothing
+                }
             }
             "response.audio.delta" | "response.image_generation_call.partial_image" => {
                 Meaning::Content
@@ -136,12 +150,13 @@ impl Dialect for Responses {
 }
 
 fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported> {
-    let [id, status, error, usage, tier, output] =
-        response.fields(["id", "status", "error", "usage", "service_tier", "output"]);
+    let keys = ["id", "status", "error", "usage", "service_tier", "output", "incomplete_details"];
+    let [id, status, error, usage, tier, output, incomplete] = response.fields(keys);
     progress.response_id = id.text().map(Into::into);
     progress.counts.read_openai(usage, USAGE_KEYS);
     progress.conclude();
     progress.closing.goes_on |= status.raw() == r#""incomplete""#;
+    progress.closing.has_stopped = status.raw() == r#""completed""#;
     progress.read_cost(usage);
     progress.read_service_tier(tier);
 
@@ -157,17 +172,27 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported
     });
     progress.content_len = progress.content_len.max(len);
     progress.counts.web_searches.0 = searches;
-    Reported::read(error).or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
+    let failed_reason = incomplete.get("reason").text().filter(|it| Reported::names_failure(it));
+    Reported::read(error)
+        .or_else(|| failed_reason.map(|reason| Reported::of_finish_reason(&reason)))
+        .or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
 }
 
-/// A whole message takes the place of its deltas, and of any message before it.
-fn read_output([kind, content]: [Json<'_>; 2], progress: &mut Progress) {
+/// A whole message takes the place of its deltas, and of any message before it. False for a
+/// message that says nothing.
+fn read_output([kind, content]: [Json<'_>; 2], progress: &mut Progress) -> bool {
     let kind = kind.text().unwrap_or_default();
+    let mut has_content = kind != "message";
     progress.closing.goes_on |= CLIENTS_CALLS.contains(&&*kind);
     if kind == "message" && content.raw().contains('{') {
         progress.closing.clear_text();
-        content.for_each(["text"], |[text]| progress.closing.add(text));
+        content.for_each(["text"], |[text]| {
+            progress.closing.add(text);
+            has_content |= text.raw() != r#""""#;
+        });
     }
+    progress.closing.has_parts |= has_content;
+    has_content
 }
 
 fn unexplained_failure() -> Reported {

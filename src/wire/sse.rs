@@ -116,6 +116,12 @@ impl<'a> Event<'a> {
         data.map(|data| Self { name, data })
     }
 
+    /// Whether `frame` sets the stream's last event id.
+    pub fn has_id(frame: &[u8]) -> bool {
+        let mut line_starts = memchr::memchr2_iter(b'\n', b'\r', frame).map(|end| end + 1);
+        frame.starts_with(b"id:") || line_starts.any(|at| frame[at..].starts_with(b"id:"))
+    }
+
     /// The data itself as an error, whatever its shape.
     pub(super) fn as_error(&self) -> Reported {
         Json::parse(&self.data)

@@ -25,6 +25,7 @@ pub enum StreamEnd {
 
 /// Takes a stream's reads and gives back whole events. Where the reads fall changes nothing.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct EventStream {
     voice: Voice,
     hides_usage: bool,
@@ -35,6 +36,8 @@ pub struct EventStream {
     events: u64,
     progress: Progress,
     has_content: bool,
+    has_hosted_tool: bool,
+    has_ids: bool,
     end: Option<StreamEnd>,
 }
 
@@ -50,6 +53,8 @@ impl EventStream {
             events: 0,
             progress: Progress::default(),
             has_content: false,
+            has_hosted_tool: false,
+            has_ids: false,
             end: None,
         }
     }
@@ -94,9 +99,19 @@ impl EventStream {
             }
             self.take_in(&unfinished);
         }
-        let is_whole = self.progress.is_finished()
+        if self.end.is_none() {
+            self.end_without_last_event();
+        }
+    }
+
+    /// The answer is whole all the same if the model has plainly finished.
+    fn end_without_last_event(&mut self) {
+        let closing = self.voice.dialect.closing_event().filter(|_| self.progress.is_concluded);
+        self.ready.extend_from_slice(closing.unwrap_or_default().as_bytes());
+        let has_every_choice = self.progress.is_finished()
             && self.progress.choices_finished.count_ones() >= self.choices;
-        self.end.get_or_insert(if is_whole { StreamEnd::Whole } else { StreamEnd::Cut });
+        let is_whole = closing.is_some() || has_every_choice;
+        self.end = Some(if is_whole { StreamEnd::Whole } else { StreamEnd::Cut });
     }
 
     fn take_in(&mut self, frame: &[u8]) {
@@ -105,12 +120,10 @@ impl EventStream {
         match meaning.unwrap_or(Meaning::Nothing) {
             Meaning::OnlyUsage if self.hides_usage => return,
             Meaning::Nothing | Meaning::OnlyUsage => {}
-            Meaning::Content => self.has_content = true,
+            Meaning::Content => self.has_content |= !self.progress.is_blank(),
+            Meaning::HostedTool => (self.has_content, self.has_hosted_tool) = (true, true),
             Meaning::End => self.end = Some(StreamEnd::Whole),
-            Meaning::EarlyEnd => {
-                self.end = Some(StreamEnd::Cut);
-                return;
-            }
+            Meaning::EarlyEnd => return self.end_without_last_event(),
             Meaning::Error { error, raised } => self.end = Some(StreamEnd::Error { error, raised }),
         }
         self.events += u64::from(has_data);
@@ -124,6 +137,7 @@ impl EventStream {
             progress.closing.add(text);
             return Some(Meaning::Content);
         }
+        self.has_ids = self.has_ids || Event::has_id(frame);
         let (content_len, text_len) = (progress.content_len, progress.closing.text.len());
         let meaning = read_frame(self.voice.dialect, frame, progress);
         let is_all = |text: &&str| {
@@ -137,6 +151,16 @@ impl EventStream {
     /// Whether the answer has begun: by its first token, or by a proper ending without one.
     pub fn has_begun(&self) -> bool {
         self.has_content || self.end == Some(StreamEnd::Whole)
+    }
+
+    /// Whether the provider has begun to run a tool that can change things.
+    pub fn has_hosted_tool(&self) -> bool {
+        self.has_hosted_tool
+    }
+
+    /// Whether any event has had an `id:` line.
+    pub fn has_ids(&self) -> bool {
+        self.has_ids
     }
 
     pub fn end(&self) -> Option<&StreamEnd> {

@@ -42,9 +42,13 @@ pub struct Voice {
 }
 
 impl Voice {
-    pub fn heartbeat(self) -> Bytes {
+    /// Once a stream `has_ids`, OpenAI's Python SDK takes each blank line for an event, and crashes
+    /// on one without data. So there the comment becomes the first line of the next event.
+    pub fn heartbeat(self, has_ids: bool) -> Bytes {
         let event = if self.quirks.ignores_comments {
             self.dialect.empty_event()
+        } else if has_ids {
+            ": keep-alive\n"
         } else {
             ": keep-alive\n\n"
         };

@@ -174,7 +174,7 @@ async fn a_clients_own_cap_never_outranks_a_later_default() {
 async fn every_attempt_that_was_left_running_counts_like_the_last_answer() {
     let config = "budget.session_usd = 1\nretry.max_doubtful_attempts = 2";
     let (gateway, _upstream) =
-        rig_with(config, [Api::Messages.answer("hi", false), Reply::cloudflare(524)]).await;
+        rig_with(config, [Api::Messages.answer("hi", false), slow_524()]).await;
     for _ in 0..3 {
         gateway.hello(Api::Messages, false).ask().await;
     }

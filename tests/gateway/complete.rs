@@ -101,3 +101,30 @@ async fn what_was_held_for_a_client_that_left_is_possibly_billed() {
         (&json!("0"), &json!("0.012"))
     );
 }
+
+#[tokio::test]
+async fn by_default_the_repeat_of_a_cut_answer_is_held() {
+    for api in Api::ALL {
+        let (gateway, _upstream) =
+            rig([begun(api).close(), begun(api).close(), api.answer("hi", true)]).await;
+        assert!(gateway.hello(api, true).ask().await.broken().0.contains("lost"));
+        assert_eq!(gateway.hello(api, true).ask().await.body, api.answer_body("hi", true));
+    }
+}
+
+#[tokio::test]
+async fn by_default_answers_are_held_while_the_upstream_cuts_them_and_stream_again_once_it_stops() {
+    let api = Api::Chat;
+    let (cut, whole) = (begun(api).close(), api.answer("hi", true));
+    let (gateway, _upstream) =
+        rig([vec![cut; 3], vec![whole; 75], vec![begun(api).hang()]].concat()).await;
+    let call = |number: usize| gateway.call(api, &api.prompt(&number.to_string(), true));
+
+    for number in 0..2 {
+        assert!(call(number).ask().await.broken().0.contains("lost"));
+    }
+    for number in 2..77 {
+        assert_eq!(call(number).ask().await.body, api.answer_body("hi", true));
+    }
+    call(77).read_until("lost").await;
+}

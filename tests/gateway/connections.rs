@@ -1,22 +1,18 @@
-//! Connections to an upstream: every way of framing an answer, reuse, and sharing over HTTP/2.
+//! Connections to an upstream: every way of framing an answer, and reuse.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::future::join_all;
 use http::Method;
-use hyper::server::conn::http2;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::sync::{Barrier, Notify};
-use tokio::time::{sleep, timeout};
+use tokio::sync::Barrier;
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::support::*;
-use crate::tls::{acceptor, listen, trusting};
+use crate::tls::listen;
 
 /// Gives `false` if the peer closed instead.
 async fn skip_head(socket: &mut BufReader<TcpStream>) -> bool {
@@ -212,61 +208,50 @@ async fn a_proxy_for_plain_http_gets_the_whole_url_and_its_own_credential() {
     assert_eq!(sent.header("proxy-authorization"), Some("Basic bWU6cHc="));
 }
 
-/// It takes 100 calls on a connection, and answers none until `together` are waiting.
-async fn before_http2(together: usize, go_away: Arc<Notify>) -> (Gateway, Arc<AtomicUsize>) {
-    let home = Home::with_config("retry.max_attempts = 1");
-    let (acceptor, all_here) =
-        (acceptor(&home, "127.0.0.1", b"h2"), Arc::new(Barrier::new(together)));
-    let connections = Arc::new(AtomicUsize::new(0));
-    let count = Arc::clone(&connections);
-    let address = listen(move |socket| {
-        let (acceptor, all_here, go_away) = (acceptor.clone(), all_here.clone(), go_away.clone());
-        count.fetch_add(1, Ordering::Relaxed);
-        let answer = service_fn(move |request: http::Request<_>| {
-            let all_here = Arc::clone(&all_here);
-            async move {
-                if request.uri().path() == "/together" {
-                    all_here.wait().await;
-                }
-                Ok::<_, Infallible>(http::Response::new("hello".to_owned()))
-            }
-        });
-        async move {
-            let mut server = http2::Builder::new(TokioExecutor::new());
-            let socket = TokioIo::new(acceptor.accept(socket).await.unwrap());
-            let mut connection =
-                Box::pin(server.max_concurrent_streams(100).serve_connection(socket, answer));
-            tokio::select! {
-                _ = &mut connection => return,
-                () = go_away.notified() => connection.as_mut().graceful_shutdown(),
-            }
-            let _ = connection.await;
-        }
+/// It answers the first request on each connection, and then does `with_second` once another is on its way.
+async fn before_closing<F: Future<Output = ()> + Send + 'static>(
+    with_second: impl Fn(TcpStream) -> F + Copy + Send + 'static,
+) -> Gateway {
+    let address = listen(move |socket| async move {
+        let (mut socket, body) = (BufReader::new(socket), Api::Chat.answer_body("hi", false));
+        skip_request(&mut socket).await;
+        let answer = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        socket.write_all(answer.as_bytes()).await.unwrap();
+        socket.get_ref().peek(&mut [0]).await.unwrap();
+        with_second(socket.into_inner()).await;
     });
-    let url = format!("https://{}", address.await);
-    (home.start(trusting(&home).args(["--upstream", &url])).await, connections)
+    let gateway = Home::new().serve(&format!("http://{}", address.await)).await;
+    gateway.hello(Api::Chat, false).ask().await;
+    gateway
+}
+
+async fn skip_request(socket: &mut BufReader<TcpStream>) {
+    skip_head(socket).await;
+    let mut body = vec![0; Api::Chat.prompt("hello", false).to_string().len()];
+    socket.read_exact(&mut body).await.unwrap();
 }
 
 #[tokio::test]
-async fn calls_share_an_http2_connection_until_it_is_told_to_go_away() {
-    let go_away = Arc::new(Notify::new());
-    let (gateway, connections) = before_http2(20, Arc::clone(&go_away)).await;
-    assert_eq!(gateway.get("/alone").ask().await.body, "hello");
-    let answers = join_all((0..20).map(|_| gateway.get("/together").ask())).await;
-    assert!(answers.iter().all(|answer| answer.body == "hello"));
-    assert_eq!(connections.load(Ordering::Relaxed), 1);
-
-    go_away.notify_one();
-    sleep(millis(200)).await;
-    assert_eq!(gateway.get("/alone").ask().await.body, "hello");
-    assert_eq!(connections.load(Ordering::Relaxed), 2);
+async fn a_pooled_connection_that_closes_without_taking_the_request_costs_nothing() {
+    let cases = [
+        (before_closing(async |socket| drop(socket)).await, "0"),
+        // Its close was on the way, and the request then meets a reset.
+        (before_closing(async |mut socket: TcpStream| socket.shutdown().await.unwrap()).await, "0"),
+        (
+            before_closing(async |socket| skip_request(&mut BufReader::new(socket)).await).await,
+            "0.002",
+        ),
+    ];
+    for (gateway, possibly_billed) in cases {
+        assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, 200);
+        assert_eq!(gateway.record().await["possibly_billed_usd"], possibly_billed);
+    }
 }
 
 #[tokio::test]
-async fn no_call_waits_for_room_on_an_http2_connection() {
-    let (gateway, _) = before_http2(130, Arc::default()).await;
-    gateway.get("/alone").ask().await;
-    let answers = join_all((0..130).map(|_| gateway.get("/together").ask()));
-    let answers = timeout(millis(30_000), answers).await.expect("some never reached the upstream");
-    assert!(answers.iter().all(|answer| answer.body == "hello"));
+async fn a_port_that_speaks_another_protocol_is_named_and_costs_nothing() {
+    let (gateway, _) = before_raw("SSH-2.0-OpenSSH\r\n", usize::MAX, false).await;
+    let answer = gateway.hello(Api::Chat, false).ask().await;
+    assert!(answer.message().contains("not HTTP"), "{answer:?}");
+    assert_eq!(gateway.record().await["possibly_billed_usd"], "0");
 }

@@ -99,7 +99,7 @@ async fn unknown_estimated_and_doubtful_amounts_show_apart_and_rescues_from_loss
     let cut = Reply::stream().send(api.opening() + &api.delta("begun")).close();
     let replies = [
         api.answer("hi", false),
-        Reply::cloudflare(524),
+        slow_524(),
         Reply::nothing(),
         api.answer("hi", false),
         cut,
@@ -137,7 +137,15 @@ async fn unknown_estimated_and_doubtful_amounts_show_apart_and_rescues_from_loss
     let session = text(&gateway, "/admin/sessions/s").await;
     assert_has(
         &session,
-        &["Rescued", "524, reset, answered", "Lost", "cut off", "Rejected", "1 estimated call"],
+        &[
+            "Rescued",
+            "524 after 2",
+            "s, reset, answered",
+            "Lost",
+            "cut off",
+            "Rejected",
+            "1 estimated call",
+        ],
     );
 }
 

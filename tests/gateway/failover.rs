@@ -120,8 +120,8 @@ async fn an_open_breaker_never_refuses_a_call() {
 #[tokio::test]
 async fn retry_after_binds_the_upstream_that_sent_it_and_no_other() {
     let limited = |seconds| Reply::status(429).header("retry-after", seconds);
-    let backup = vec![Reply::nothing(), ok(), ok(), limited("100")];
-    let (gateway, upstreams) = rig_several("", [("", vec![limited("120")]), ("", backup)]).await;
+    let backup = vec![Reply::nothing(), ok(), ok(), limited("1000")];
+    let (gateway, upstreams) = rig_several("", [("", vec![limited("1200")]), ("", backup)]).await;
 
     assert_eq!(route(&gateway, "1").await, "b 3");
     assert_eq!(route(&gateway, "2").await, "b 1");
@@ -129,7 +129,7 @@ async fn retry_after_binds_the_upstream_that_sent_it_and_no_other() {
 
     assert_eq!(
         (answer.status, answer.header("retry-after"), counts(&upstreams)),
-        (429, Some("100"), [1, 4])
+        (429, Some("1000"), [1, 4])
     );
 }
 

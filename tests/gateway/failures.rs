@@ -90,7 +90,7 @@ async fn a_failure_that_passes_is_never_seen() {
 
 #[tokio::test]
 async fn a_failure_that_lasts_gets_the_attempts_of_its_class_and_then_shows() {
-    for (api, streamed) in every_kind() {
+    let cases = every_kind().map(async |(api, streamed)| {
         let rows = table(api, streamed);
         let (gateway, upstream) =
             rig(rows.iter().flat_map(|(failure, _, attempts)| vec![failure.clone(); *attempts]))
@@ -115,7 +115,8 @@ async fn a_failure_that_lasts_gets_the_attempts_of_its_class_and_then_shows() {
             let record = gateway.record().await;
             assert_eq!((&record["outcome"], &record["cost_usd"]), (&json!("failed"), &json!("0")));
         }
-    }
+    });
+    futures_util::future::join_all(cases).await;
 }
 
 #[tokio::test]
@@ -146,11 +147,12 @@ async fn silence_before_the_answer_is_a_doubtful_timeout() {
 }
 
 /// Checks that each kind of call makes all its attempts, and that each fails as `kind`.
-async fn assert_unreachable(gateway: &Gateway, kind: &str) {
+async fn assert_unreachable(gateway: &Gateway, kind: &str, words: &str) {
     for (api, streamed) in every_kind() {
         let answer = gateway.hello(api, streamed).ask().await;
         assert_eq!(answer.refusal(), (502, "upstream_unreachable".into()));
         assert_eq!(answer.json()["type"] == "error", api == Api::Messages);
+        assert!(answer.message().contains(words), "{answer:?}");
         let record = gateway.record().await;
         assert_eq!(record["attempts"].as_array().unwrap().len(), TRANSIENT);
         assert_eq!(record["attempts"][0]["failure"]["kind"], kind);
@@ -162,7 +164,7 @@ async fn assert_unreachable(gateway: &Gateway, kind: &str) {
 async fn a_refused_connection_is_transient() {
     let closed = closed_port();
     let gateway = Home::new().serve(&format!("http://{}", closed.local_addr().unwrap())).await;
-    assert_unreachable(&gateway, "connect").await;
+    assert_unreachable(&gateway, "connect", "Connection refused").await;
 }
 
 #[tokio::test]
@@ -175,7 +177,7 @@ async fn a_name_that_does_not_resolve_is_transient() {
             home.command().env("NO_PROXY", &name).args(["--upstream", &format!("http://{name}")]),
         )
         .await;
-    assert_unreachable(&gateway, "dns").await;
+    assert_unreachable(&gateway, "dns", "failed to lookup address").await;
 }
 
 #[tokio::test]
@@ -184,7 +186,7 @@ async fn a_connection_that_is_never_set_up_is_transient() {
     let silent = closed_port().listen(100).unwrap();
     let url = format!("https://{}", silent.local_addr().unwrap());
     let gateway = Home::with_config(r#"timeouts.connect = "50ms""#).serve(&url).await;
-    assert_unreachable(&gateway, "connect_timeout").await;
+    assert_unreachable(&gateway, "connect_timeout", "timeout while connecting").await;
 }
 
 #[tokio::test]

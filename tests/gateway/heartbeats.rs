@@ -160,3 +160,17 @@ async fn an_answer_that_is_no_stream_after_the_early_200_is_an_error_and_is_paid
     );
     assert_eq!(gateway.record().await["cost_usd"], "0.003");
 }
+
+#[tokio::test]
+async fn after_an_event_with_an_id_no_heartbeat_is_an_event_of_its_own() {
+    for api in Api::ALL {
+        let events = format!("id: 1\n{}{}", api.opening(), api.delta("hi"));
+        let reply = Reply::stream().send(events.clone()).pause(millis(300)).send(api.ending("hi"));
+        let (gateway, _upstream) = rig_with(r#"timeouts.heartbeat = "50ms""#, [reply]).await;
+
+        let body = gateway.hello(api, true).ask().await.body;
+
+        assert!(body.contains(": keep-alive\n") && !body.contains(HEARTBEAT), "{body}");
+        assert_eq!(body.replace(": keep-alive\n", ""), events + &api.ending("hi"));
+    }
+}

@@ -154,3 +154,34 @@ async fn a_client_that_stops_reading_is_dropped_and_frees_its_upstream() {
     eventually("the upstream's close", async || upstream.open_connections() == 0).await;
     eventually("the log", async || gateway.log().contains("limits.stalled_client")).await;
 }
+
+#[tokio::test]
+async fn connections_beyond_the_limit_on_open_files_are_refused_and_the_store_keeps_its_own() {
+    let api = Api::Chat;
+    let upstream = upstream([Reply::stream().send(api.opening() + &api.delta("hi")).hang()]);
+    let (home, mut limited) = (Home::new(), tokio::process::Command::new("sh"));
+    let usual = home.command();
+    limited.args(["-c", r#"ulimit -n 196 && exec "$@""#, "sh"]).arg(usual.as_std().get_program());
+    limited.args(["--upstream", &upstream.url()]).current_dir(home.path("")).kill_on_drop(true);
+    limited
+        .env_clear()
+        .envs(usual.as_std().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut gateway = home.start(&mut limited).await;
+
+    let mut streams = Vec::new();
+    for _ in 0..50 {
+        streams.push(gateway.hello(api, true).read_until("hi").await);
+    }
+    for _ in 0..200 {
+        assert_eq!(
+            gateway.hello(api, true).ask().await.refusal(),
+            (503, "too_many_connections".into())
+        );
+    }
+    drop(streams);
+
+    eventually("room", async || gateway.get("/healthz").ask().await.status == 200).await;
+    gateway.stop().await;
+    assert_eq!(home.spend("--session s").await["requests"], 50);
+    assert!(!gateway.log().contains("ERROR"), "{}", gateway.log());
+}

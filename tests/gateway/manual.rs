@@ -49,7 +49,7 @@ async fn every_example_of_a_configuration_loads() {
     assert!(examples.len() >= 8);
     for example in examples {
         home.write("config.toml", &example);
-        let keys = found(r#"api_key_env = "(\w+)""#, &example).into_iter().map(|name| (name, KEY));
+        let keys = found(r#""([A-Z]+_KEY)""#, &example).into_iter().map(|name| (name, KEY));
         let output = Home::finish(home.command().arg("check").envs(keys)).await;
         assert!(output.succeeded, "{example}\n{}", output.stderr);
     }
@@ -99,6 +99,7 @@ async fn the_settings_are_those_of_the_binary() {
     let tables = [
         "[[upstreams]]",
         "[retry]",
+        "[[retry.rules]]",
         "[timeouts]",
         "[limits]",
         "[tls]",

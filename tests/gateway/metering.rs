@@ -296,7 +296,8 @@ async fn the_catalogue_counts_context_tiers_search_fees_and_service_tiers() {
 async fn attempts_that_may_have_run_show_apart_from_the_cost() {
     let api = Api::Messages;
     let cases = [
-        (Reply::cloudflare(524), "0.003"),
+        (slow_524(), "0.003"),
+        (Reply::cloudflare(524), "0"),
         (Reply::cloudflare(520), "0.002"),
         (Reply::nothing(), "0.002"),
         (Reply::cloudflare(522), "0"),
@@ -314,7 +315,7 @@ async fn attempts_that_may_have_run_show_apart_from_the_cost() {
     }
     let reported = api.answer("hi", false).header("x-litellm-response-cost", "0.5");
     assert_eq!(
-        meter(api, "alias", false, [Reply::cloudflare(524), reported]).await["possibly_billed_usd"],
+        meter(api, "alias", false, [slow_524(), reported]).await["possibly_billed_usd"],
         "0.5"
     );
     assert_eq!(

@@ -11,12 +11,8 @@ const DEPLOY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
 /// A gateway that has had one of everything.
 pub async fn busy(home: Home) -> Gateway {
     let api = Api::Chat;
-    let replies = [
-        Reply::cloudflare(524),
-        api.answer("hi", false),
-        api.answer("hi", false),
-        Reply::status(400),
-    ];
+    let replies =
+        [slow_524(), api.answer("hi", false), api.answer("hi", false), Reply::status(400)];
     let upstream = upstream(replies);
     home.write(
         "config.toml",

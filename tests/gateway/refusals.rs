@@ -52,7 +52,7 @@ async fn agents_that_retry_a_402_get_a_400() {
 #[tokio::test]
 async fn after_an_early_200_it_is_a_final_error_event() {
     for api in Api::ALL {
-        let slow_failure = Reply::cloudflare(524).after(millis(100));
+        let slow_failure = Reply::cloudflare(520).after(millis(100));
         let (gateway, _upstream) =
             rig_with("timeouts.hold_headers = \"1ms\"", [slow_failure]).await;
 

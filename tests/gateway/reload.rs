@@ -100,7 +100,8 @@ async fn a_bad_file_changes_nothing() {
 #[tokio::test]
 async fn an_unchanged_upstream_keeps_its_open_breaker() {
     let upstream = upstream([Reply::status(503)]);
-    let config = config(&upstream, "name = \"a\"\n[retry]\nmax_backoff = \"1ms\"");
+    let config =
+        config(&upstream, "name = \"a\"\n[retry]\nmax_backoff = \"1ms\"\nmax_attempts = 5");
     let gateway = start(&config).await;
     gateway.hello(Api::Chat, false).ask().await;
     reload(&gateway, &config).await;

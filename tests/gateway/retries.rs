@@ -64,9 +64,9 @@ async fn retry_after_binds_in_each_of_its_forms() {
 }
 
 #[tokio::test]
-async fn a_wait_over_a_minute_goes_straight_back_to_the_client() {
+async fn a_wait_that_would_pass_the_deadline_goes_straight_back_to_the_client() {
     let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + millis(3_600_000));
-    for wait in ["61", "1e400", &in_an_hour] {
+    for wait in ["601", "1e400", &in_an_hour] {
         let (gateway, upstream) = rig([Reply::status(429).header("retry-after", wait)]).await;
         let answer = gateway.hello(Api::Chat, true).ask().await;
         assert_eq!((answer.status, answer.header("retry-after")), (429, Some(wait)));
@@ -94,10 +94,10 @@ async fn an_edges_page_becomes_a_json_error_without_its_retry_after() {
 async fn cloudflares_own_503_does_not_bind_but_an_origins_behind_it_does() {
     let origins = Reply::json(503, &Api::Chat.error("overloaded", "no"))
         .header("server", "cloudflare")
-        .header("retry-after", "120");
+        .header("retry-after", "900");
     let (gateway, upstream) = rig([Reply::cloudflare(503), origins]).await;
     let answer = gateway.hello(Api::Chat, false).ask().await;
-    assert_eq!((answer.header("retry-after"), upstream.received().len()), (Some("120"), 2));
+    assert_eq!((answer.header("retry-after"), upstream.received().len()), (Some("900"), 2));
 }
 
 #[tokio::test]

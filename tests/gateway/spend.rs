@@ -136,7 +136,7 @@ async fn a_missing_store_or_session_is_said_so() {
 
 #[tokio::test]
 async fn a_line_does_not_say_nothing_was_spent_when_something_may_have_been() {
-    let (gateway, _upstream) = rig([Reply::cloudflare(524)]).await;
+    let (gateway, _upstream) = rig([Reply::cloudflare(520)]).await;
     gateway.hello(Api::Chat, true).ask().await;
     let line = gateway.home.run("spend --session s --format line").await.stdout;
     assert_eq!(line, "spend: $0 (<$0.001 possibly billed)\n");

@@ -19,8 +19,11 @@ async fn a_stream_that_breaks_ends_in_an_error_and_is_not_retried() {
             (reply.clone().send("data: [DONE]\n\n"), "upstream_disconnected"),
             (reply.hang(), "upstream_timeout"),
         ];
-        let (gateway, upstream) =
-            rig_with(r#"timeouts.idle = "500ms""#, breaks.iter().map(|it| it.0.clone())).await;
+        let (gateway, upstream) = rig_with(
+            "timeouts.idle = \"500ms\"\nretry.commit = \"first-token\"",
+            breaks.iter().map(|it| it.0.clone()),
+        )
+        .await;
 
         for (calls, (reply, code)) in (1..).zip(&breaks) {
             let answer = gateway.hello(api, true).ask().await;
@@ -70,16 +73,6 @@ async fn a_chat_stream_with_its_finish_reason_is_whole_without_done() {
         let (gateway, _upstream) = rig([reply]).await;
         assert_eq!(gateway.hello(Api::Chat, true).ask().await.body, events);
         assert_eq!(gateway.record().await["outcome"], "ok");
-    }
-}
-
-#[tokio::test]
-async fn a_proper_ending_without_content_is_an_answer() {
-    for api in Api::ALL {
-        let events = api.opening() + &api.ending("");
-        let (gateway, upstream) = rig([Reply::stream().send(events.clone())]).await;
-        assert_eq!(gateway.hello(api, true).ask().await.body, events);
-        assert_eq!(upstream.received().len(), 1);
     }
 }
 

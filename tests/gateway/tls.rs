@@ -15,7 +15,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::support::*;
 
 /// Makes a certificate for `name`, and leaves it in `home` for a gateway to trust.
-pub fn acceptor(home: &Home, name: &str, protocol: &[u8]) -> TlsAcceptor {
+pub fn acceptor(home: &Home, name: &str, protocols: &[&[u8]]) -> TlsAcceptor {
     let made = rcgen::generate_simple_self_signed([name.to_owned()]).unwrap();
     home.write("roots.pem", made.cert.pem());
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
@@ -25,7 +25,7 @@ pub fn acceptor(home: &Home, name: &str, protocol: &[u8]) -> TlsAcceptor {
         .unwrap()
         .with_no_client_auth();
     let mut config = config.with_single_cert(vec![made.cert.der().clone()], key).unwrap();
-    config.alpn_protocols = vec![protocol.to_vec()];
+    config.alpn_protocols = protocols.iter().map(|it| it.to_vec()).collect();
     Arc::new(config).into()
 }
 
@@ -48,14 +48,14 @@ pub async fn listen<F: Future<Output = ()> + Send + 'static>(
     address
 }
 
-async fn serve_tls(acceptor: TlsAcceptor, script: Arc<Script>, socket: TcpStream) {
+pub async fn serve_tls(acceptor: TlsAcceptor, script: Arc<Script>, socket: TcpStream) {
     if let Ok(connection) = acceptor.accept(socket).await {
         script.serve(connection).await;
     }
 }
 
 async fn https_upstream(home: &Home, script: &Arc<Script>) -> String {
-    let (acceptor, script) = (acceptor(home, "127.0.0.1", b"http/1.1"), Arc::clone(script));
+    let (acceptor, script) = (acceptor(home, "127.0.0.1", &[b"http/1.1"]), Arc::clone(script));
     format!(
         "https://{}",
         listen(move |socket| serve_tls(acceptor.clone(), Arc::clone(&script), socket)).await
@@ -64,7 +64,7 @@ async fn https_upstream(home: &Home, script: &Arc<Script>) -> String {
 
 /// A proxy that plays llm.smoo.ai itself. Gives its URL, and the tunnels that it was asked for.
 async fn proxy(home: &Home, script: &Arc<Script>) -> (String, Arc<Mutex<Vec<String>>>) {
-    let (acceptor, script) = (acceptor(home, "llm.smoo.ai", b"http/1.1"), Arc::clone(script));
+    let (acceptor, script) = (acceptor(home, "llm.smoo.ai", &[b"http/1.1"]), Arc::clone(script));
     let tunnels = Arc::new(Mutex::new(Vec::new()));
     let asked = Arc::clone(&tunnels);
     let address = listen(move |socket| {
@@ -103,7 +103,7 @@ async fn retries_work_over_tls_and_connections_are_reused() {
 async fn a_certificate_that_is_not_trusted_is_a_doubtful_failure() {
     let (home, script) = (Home::new(), Script::of([]));
     let url = https_upstream(&home, &script).await;
-    acceptor(&home, "127.0.0.1", b"http/1.1");
+    acceptor(&home, "127.0.0.1", &[b"http/1.1"]);
     let gateway = home.start(trusting(&home).args(["--upstream", &url])).await;
     for (api, streamed) in every_kind() {
         let answer = gateway.hello(api, streamed).ask().await;
@@ -111,14 +111,15 @@ async fn a_certificate_that_is_not_trusted_is_a_doubtful_failure() {
             (answer.refusal(), answer.ours("attempts")),
             ((502, "upstream_tls_failed".into()), Some("4"))
         );
+        assert!(answer.message().contains("invalid peer certificate: "), "{answer:?}");
     }
     assert!(script.received().is_empty());
 }
 
 #[tokio::test]
-async fn http2_is_used_where_it_is_offered() {
+async fn an_upstream_that_speaks_only_http2_works() {
     let home = Home::new();
-    let acceptor = acceptor(&home, "127.0.0.1", b"h2");
+    let acceptor = acceptor(&home, "127.0.0.1", &[b"h2"]);
     let echo_length = async |request: http::Request<hyper::body::Incoming>| {
         let declared = request.headers()["content-length"].to_str().unwrap().to_owned();
         let body = http_body_util::BodyExt::collect(request.into_body()).await.unwrap().to_bytes();
@@ -128,7 +129,7 @@ async fn http2_is_used_where_it_is_offered() {
     let address = listen(move |socket| {
         let acceptor = acceptor.clone();
         async move {
-            let connection = TokioIo::new(acceptor.accept(socket).await.unwrap());
+            let Ok(connection) = acceptor.accept(socket).await.map(TokioIo::new) else { return };
             let server = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
             let _ = server.serve_connection(connection, service_fn(echo_length)).await;
         }

@@ -36,6 +36,14 @@ impl Home {
         Self { database: postgres::schema_for_suite(), ..Self::on_sqlite(config) }
     }
 
+    /// With nothing but `config` and the price of model `m`, so that retries are as they are by default.
+    pub fn with_defaults(config: &str) -> Self {
+        let home = Self::new();
+        let price = BASE_CONFIG.lines().find(|line| line.starts_with("prices")).unwrap();
+        home.write("config.toml", format!("{price}\n{config}"));
+        home
+    }
+
     pub fn in_fleet(database: &str, config: &str) -> Self {
         Self { database: Some(database.to_owned()), ..Self::on_sqlite(config) }
     }

@@ -5,6 +5,7 @@ pub mod history;
 mod home;
 pub mod postgres;
 mod process;
+pub mod trouble;
 
 use std::time::Duration;
 
@@ -14,8 +15,10 @@ pub use process::Gateway;
 pub use serde_json::{Value, json};
 pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, ToolUse, talk};
 
-/// Short waits, and a price for model `m` at which the usual answer costs $0.003.
+/// Short waits, counts that end a call soon, and a price for model `m` at which the usual answer costs $0.003.
 pub const BASE_CONFIG: &str = r#"
+retry.max_attempts = 8
+retry.max_doubtful_attempts = 4
 retry.initial_backoff = "1ms"
 retry.max_backoff = "4ms"
 prices.m = { input = 2, output = 10, cache_read = 0.2, cache_write = 2.5, cache_write_1h = 4 }
@@ -25,6 +28,11 @@ pub const KEY: &str = "sk-test/AAAA";
 
 /// How long a test waits for something that should happen at once.
 pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A 524 that comes late enough for the model to have run.
+pub fn slow_524() -> Reply {
+    Reply::cloudflare(524).after(millis(2050))
+}
 
 pub fn upstream(replies: impl IntoIterator<Item = Reply>) -> ScriptedUpstream {
     ScriptedUpstream::start(Script::of(replies)).unwrap()

@@ -85,7 +85,7 @@ pub(super) async fn show(
     };
     let timeframe = Timeframe::read(store, question.range, first_quarter, now).await?;
     let mut models = by_model(&timeframe.columns);
-    let upstreams = upstreams::Health::read(store, &(admin.breakers)(), now).await?;
+    let upstreams = upstreams::Health::read(store, &(admin.upstreams)(), now).await?;
     match question.csv {
         Some(Table::Chart) => {
             return Ok(download("spend-over-time", chart_csv(&timeframe.columns)));

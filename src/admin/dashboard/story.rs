@@ -41,7 +41,10 @@ pub fn attempts(record: &Record) -> String {
         "model_unpriced" => "no price to budget by".to_owned(),
         other => other.to_owned(),
     });
-    Some(told.chain(refusal).collect::<Vec<_>>().join(", "))
+    // A backoff of a moment is not worth a word.
+    let waited = (record.queued_ms >= 1000)
+        .then(|| format!("waited {} in all", words::duration(record.queued_ms.into())));
+    Some(told.chain(refusal).chain(waited).collect::<Vec<_>>().join(", "))
         .filter(|it| !it.is_empty())
         .unwrap_or_else(|| "no attempt".to_owned())
 }
@@ -51,10 +54,14 @@ pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
         ("status", Some(status)) => status.to_string(),
         ("dns", _) => "name not found".to_owned(),
         ("connect" | "connect_timeout", _) => "no connection".to_owned(),
+        ("proxy" | "proxy_denied", _) => "the proxy failed".to_owned(),
+        ("not_http", _) => "not HTTP".to_owned(),
+        (FailureRecord::MENDED, _) => "the gateway's edit was refused".to_owned(),
+        (FailureRecord::OUTRUN, _) => "a hedge that was not needed".to_owned(),
         ("tls", _) => "TLS failed".to_owned(),
         ("closed", _) => "reset".to_owned(),
         ("cut", _) => "cut off".to_owned(),
-        ("empty" | "unreadable", _) => format!("{} answer", failure.kind),
+        ("empty" | "blank" | "unreadable", _) => format!("{} answer", failure.kind),
         ("first_token_timeout" | "idle_timeout", _) => "timed out".to_owned(),
         ("in_band", _) => "error in the answer".to_owned(),
         (other, _) => other.replace('_', " "),

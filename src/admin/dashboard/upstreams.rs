@@ -3,7 +3,8 @@
 use jiff::ZonedDateTime;
 
 use super::{csv_table, story, words};
-use crate::ledger::Store;
+use crate::ledger::{FailureRecord, Store};
+use crate::upstream::UpstreamStatus;
 
 const CALLS: u32 = 300;
 
@@ -17,6 +18,8 @@ pub struct Health {
 pub struct Upstream {
     pub name: String,
     is_open: bool,
+    /// On this node, now.
+    pub waiting_calls: u64,
     pub attempts: u64,
     /// Without those for which the request was to blame.
     pub failures: u64,
@@ -27,23 +30,25 @@ pub struct Upstream {
 impl Health {
     pub async fn read(
         store: &Store,
-        breakers: &[(String, bool)],
+        statuses: &[UpstreamStatus],
         now: &ZonedDateTime,
     ) -> sqlx::Result<Self> {
-        let upstream = |(name, is_open): &(String, bool)| Upstream {
-            name: name.clone(),
-            is_open: *is_open,
+        let upstream = |status: &UpstreamStatus| Upstream {
+            name: status.name.clone(),
+            is_open: status.is_breaker_open,
+            waiting_calls: status.waiting_calls as u64,
             ..Upstream::default()
         };
         let (mut rows, records): (Vec<_>, _) =
-            (breakers.iter().map(upstream).collect(), store.latest_requests(CALLS).await?);
+            (statuses.iter().map(upstream).collect(), store.latest_requests(CALLS).await?);
         for record in &records {
             for (from_last, attempt) in record.attempts.iter().rev().enumerate() {
                 let Some(row) = rows.iter_mut().find(|row| row.name == attempt.upstream) else {
                     continue;
                 };
                 row.attempts += 1;
-                if let Some(failure) = attempt.failure.as_ref().filter(|it| !it.is_final()) {
+                let is_upstreams = |it: &&FailureRecord| !it.is_final() && !it.is_gateways_own();
+                if let Some(failure) = attempt.failure.as_ref().filter(is_upstreams) {
                     row.failures += 1;
                     let told = || {
                         format!(
@@ -76,10 +81,19 @@ impl Health {
                 row.failures.to_string(),
                 median,
                 last_failure,
+                row.waiting_calls.to_string(),
             ]
         });
         csv_table(
-            &["upstream", "state", "attempts", "failures", "median_first_token_ms", "last_failure"],
+            &[
+                "upstream",
+                "state",
+                "attempts",
+                "failures",
+                "median_first_token_ms",
+                "last_failure",
+                "waiting_calls",
+            ],
             rows,
         )
     }

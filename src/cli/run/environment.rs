@@ -67,7 +67,7 @@ impl Environment {
         choose_upstreams(config, &machine.detours)?;
 
         // With these the agent could go round its cap.
-        let upstream_keys = config.upstreams.iter().filter_map(|it| it.api_key_env.clone());
+        let upstream_keys = config.upstreams.iter().flat_map(|it| it.api_key_env.clone());
         let removed = upstream_keys
             .chain(TOKEN_VARIABLES.map(str::to_owned))
             .chain([DATABASE_VARIABLE.to_owned()])

@@ -145,7 +145,8 @@ impl Events {
             self.put_off_heartbeat();
         }
         self.alarm.as_mut().reset(self.heartbeat_due);
-        is_due.then(|| self.relay.voice.heartbeat())
+        let has_ids = matches!(&self.state, State::Answering(stream) if stream.has_ids());
+        is_due.then(|| self.relay.voice.heartbeat(has_ids))
     }
 
     fn put_off_heartbeat(&mut self) {

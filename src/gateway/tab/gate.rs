@@ -6,11 +6,11 @@ use super::Shared;
 use crate::gateway::refusals;
 use crate::money::Usd;
 use crate::pricing::{Item, Price};
-use crate::upstream::{Barred, Due, Gate};
+use crate::upstream::{Barred, Due};
 use crate::wire::ErrorReply;
 
-impl Gate for Shared {
-    async fn admit(&self, due: &Due<'_>) -> Result<(), Barred> {
+impl Shared {
+    pub(super) async fn price_and_reserve(&self, due: &Due<'_>) -> Result<(), Barred> {
         let bill = self.bill();
         let item = bill.item(due.upstream());
         self.hold.refresh().await;
@@ -23,7 +23,11 @@ impl Gate for Shared {
             // It reserves all the same, since a cap may come while it is in flight.
             self.gateway.pricing.ceiling(item, &self.demand).unwrap_or_default()
         };
-        let reserved = self.hold.reserve(ceiling, due.deadline).await;
+        let reserved = if due.is_hedge {
+            self.hold.reserve_more(ceiling)
+        } else {
+            self.hold.reserve(ceiling, due.deadline).await
+        };
         reserved.map_err(|shortage| {
             Barred::Everywhere(refusals::short(
                 &shortage,
@@ -32,9 +36,7 @@ impl Gate for Shared {
             ))
         })
     }
-}
 
-impl Shared {
     pub(super) fn charge_failed_attempts(&self) {
         let last_answer = self.hold.last_answer();
         let possibly_billed = self.tally().fix_doubtful(&self.bill(), last_answer);

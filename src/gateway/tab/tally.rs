@@ -1,6 +1,7 @@
 //! What is known of a call so far, which can become a record at any moment.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
@@ -12,22 +13,31 @@ use crate::ledger::labels::to_label;
 use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record};
 use crate::money::Usd;
 use crate::pricing::Price;
-use crate::upstream::{Billing, Failed, Failure, Head, Upstream};
+use crate::upstream::{Billing, FailedAttempt, Failure, Head, Upstream};
 use crate::wire::{Progress, Tokens};
 
 #[derive(Debug)]
 pub struct Tally {
-    /// Complete but for its outcome, end, tokens and money.
+    /// Complete but for its outcome, end, waits, tokens and money, and the attempts that are running.
     pub record: Record,
     started: Instant,
     /// A price list on its way, which may price the latest attempt.
     pub awaited_list: Option<Fetch>,
     /// For the attempt that starts next.
     pub inferred: Option<Arc<Price>>,
-    /// The attempt under way, which has committed if the record has a first token.
-    current: Option<Charge>,
+    /// Several while one has stalled. The one that is left has committed if the record has a first token.
+    running: Vec<Running>,
     /// Failed attempts that may have run.
     doubtful: Vec<Charge>,
+    queued: Duration,
+    queued_since: Option<Instant>,
+}
+
+#[derive(Debug)]
+struct Running {
+    number: usize,
+    record: AttemptRecord,
+    charge: Charge,
 }
 
 impl Tally {
@@ -42,6 +52,7 @@ impl Tally {
             started_at: now,
             ended_at: now,
             first_token_ms: None,
+            queued_ms: 0,
             session,
             key: key.map(|key| key.name.clone()),
             tags,
@@ -71,63 +82,108 @@ impl Tally {
             started: Instant::now(),
             awaited_list: None,
             inferred: None,
-            current: None,
+            running: Vec::new(),
             doubtful: Vec::new(),
+            queued: Duration::ZERO,
+            queued_since: None,
         }
     }
 
+    /// How many have started.
+    pub fn attempts(&self) -> usize {
+        self.record.attempts.len() + self.running.len()
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    pub fn set_waiting(&mut self, is_waiting: bool) {
+        self.queued = self.queued();
+        self.queued_since = is_waiting.then(Instant::now);
+    }
+
     pub fn start(&mut self, upstream: &Arc<Upstream>) {
-        self.record.upstream.clone_from(&upstream.name);
-        self.record.upstream_model = upstream.name_for(&self.record.model).map(str::to_owned);
-        self.record.upstream_request_id = None;
-        self.record.attempts.push(AttemptRecord {
+        self.note_upstream(upstream, None);
+        let record = AttemptRecord {
             upstream: upstream.name.clone(),
             start_ms: self.elapsed_ms(),
             duration_ms: 0,
             status: None,
             failure: None,
-        });
-        let (upstream, progress) = (Arc::clone(upstream), Progress::default());
-        self.current = Some(Charge {
-            upstream,
-            progress,
+        };
+        let charge = Charge {
+            upstream: Arc::clone(upstream),
+            progress: Progress::default(),
             billing: Billing::Prompt,
             inferred: self.inferred.take(),
             fixed: None,
-        });
+        };
+        self.running.push(Running { number: self.attempts(), record, charge });
     }
 
-    pub fn fail(&mut self, failed: &Failed) {
-        let billing = match failed.failure.billing() {
-            Billing::Nothing if failed.progress.has_output() => Billing::Prompt,
-            billing => billing,
+    pub fn fail(&mut self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
+        let Some(mut ended) = self.running.extract_if(.., |it| it.number == attempt).next() else {
+            return;
         };
-        self.note_head(failed.head.as_ref());
-        self.note_failure(&failed.failure, billing != Billing::Nothing);
-        if let Some(charge) = self.current.take().filter(|_| billing != Billing::Nothing) {
-            self.doubtful.push(Charge {
-                progress: failed.progress.without_text(),
-                billing,
-                ..charge
-            });
+        self.note_upstream(&ended.charge.upstream, failed.head.as_ref());
+        ended.record.status = failed.head.as_ref().map(|head| head.status.as_u16());
+        ended.charge.progress = failed.progress.without_text();
+        let mut failure = failure_record(&failed.failure);
+        if was_mended {
+            FailureRecord::MENDED.clone_into(&mut failure.kind);
+        }
+        self.end(ended, failure, failed.failure.billing);
+    }
+
+    /// The others have been closed, and their models may go on to the end.
+    pub fn keep_only(&mut self, attempt: usize) {
+        let closed: Vec<Running> = self.running.extract_if(.., |it| it.number != attempt).collect();
+        for closed in closed {
+            let kind = if closed.number < attempt {
+                FailureRecord::STALLED
+            } else {
+                FailureRecord::OUTRUN
+            };
+            let failure = FailureRecord {
+                class: "transient".to_owned(),
+                kind: kind.to_owned(),
+                code: None,
+                possibly_billed: true,
+            };
+            self.end(closed, failure, Billing::Answer);
         }
     }
 
     pub fn commit(&mut self, head: &Head, progress: &Progress) {
         self.record.first_token_ms = Some(self.elapsed_ms());
-        self.note_head(Some(head));
         self.advance(progress);
+        if let Some(answering) = self.running.first_mut() {
+            answering.record.status = Some(head.status.as_u16());
+            let upstream = Arc::clone(&answering.charge.upstream);
+            self.note_upstream(&upstream, Some(head));
+        }
     }
 
+    /// For the attempt that has committed.
     pub fn advance(&mut self, progress: &Progress) {
-        if let Some(current) = &mut self.current {
-            current.progress = progress.without_text();
+        if let Some(answering) = self.running.first_mut() {
+            answering.charge.progress = progress.without_text();
+        }
+    }
+
+    pub fn advance_held(&mut self, attempt: usize, progress: &Progress) {
+        if let Some(held) = self.running.iter_mut().find(|it| it.number == attempt) {
+            held.charge.progress = progress.without_text();
         }
     }
 
     /// What such an attempt used is in the cost, and so not also in what was possibly billed.
     pub fn break_off(&mut self, failure: &Failure) {
-        self.note_failure(failure, false);
+        if let Some(answering) = self.running.first_mut() {
+            answering.record.failure =
+                Some(FailureRecord { possibly_billed: false, ..failure_record(failure) });
+        }
     }
 
     /// Fixes the likely cost of the attempts that have failed, and gives the sum. One that was left
@@ -145,44 +201,56 @@ impl Tally {
     pub fn needs_price(&self) -> bool {
         let is_unreported =
             |it: &Charge| it.progress.reported_cost.is_none_or(|cost| cost.is_zero());
-        self.current.iter().chain(&self.doubtful).any(is_unreported)
+        self.running.iter().map(|it| &it.charge).chain(&self.doubtful).any(is_unreported)
     }
 
     pub fn record(&self, outcome: Outcome, bill: &Bill<'_>) -> Record {
-        let mut record = Record { outcome, ended_at: Timestamp::now(), ..self.record.clone() };
-        if let Some(last) = record.attempts.last_mut().filter(|_| self.current.is_some()) {
-            last.duration_ms = self.elapsed_ms() - last.start_ms;
-        }
-        let (answer, pending) = match self.record.first_token_ms {
-            Some(_) => (self.current.as_ref(), None),
-            None => (None, self.current.as_ref()),
-        };
+        let (ended_at, queued_ms) = (Timestamp::now(), millis(self.queued()));
+        let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
+        record.attempts.extend(self.running.iter().map(|it| AttemptRecord {
+            duration_ms: self.elapsed_ms() - it.record.start_ms,
+            ..it.record.clone()
+        }));
+        let mut pending = self.running.iter().map(|it| &it.charge);
+        let answer = self.record.first_token_ms.and_then(|_| pending.next());
         record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
         bill.write_into(&mut record, answer, self.doubtful.iter().chain(pending));
         record
     }
 
-    fn note_head(&mut self, head: Option<&Head>) {
-        self.record.upstream_request_id = head.and_then(Head::request_id).map(to_label);
-        if let Some(last) = self.record.attempts.last_mut() {
-            last.status = head.map(|head| head.status.as_u16());
+    fn end(&mut self, mut attempt: Running, failure: FailureRecord, billing: Billing) {
+        attempt.record.duration_ms = self.elapsed_ms() - attempt.record.start_ms;
+        attempt.record.failure = Some(failure);
+        self.record.attempts.push(attempt.record);
+        if billing != Billing::Nothing {
+            self.doubtful.push(Charge { billing, ..attempt.charge });
         }
     }
 
-    fn note_failure(&mut self, failure: &Failure, possibly_billed: bool) {
-        let now = self.elapsed_ms();
-        if let Some(last) = self.record.attempts.last_mut() {
-            last.duration_ms = now - last.start_ms;
-            last.failure = Some(FailureRecord {
-                class: <&str>::from(failure.class()).to_owned(),
-                kind: <&str>::from(failure).to_owned(),
-                code: failure.code().map(str::to_owned),
-                possibly_billed,
-            });
-        }
+    fn note_upstream(&mut self, upstream: &Upstream, head: Option<&Head>) {
+        self.record.upstream.clone_from(&upstream.name);
+        self.record.upstream_model = upstream.name_for(&self.record.model).map(str::to_owned);
+        self.record.upstream_request_id = head.and_then(Head::request_id).map(to_label);
+    }
+
+    fn queued(&self) -> Duration {
+        self.queued + self.queued_since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
     fn elapsed_ms(&self) -> u32 {
-        self.started.elapsed().as_millis().try_into().unwrap_or(u32::MAX)
+        millis(self.started.elapsed())
     }
+}
+
+fn failure_record(failure: &Failure) -> FailureRecord {
+    FailureRecord {
+        class: <&str>::from(failure.class).to_owned(),
+        kind: <&str>::from(&failure.cause).to_owned(),
+        code: failure.cause.code().map(str::to_owned),
+        possibly_billed: failure.billing != Billing::Nothing,
+    }
+}
+
+fn millis(time: Duration) -> u32 {
+    time.as_millis().try_into().unwrap_or(u32::MAX)
 }

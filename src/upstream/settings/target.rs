@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use http::HeaderName;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::units::read_scalar;
-use crate::upstream::address::BaseUrl;
+use super::address::BaseUrl;
+use crate::units::{Positive, read_scalar};
 use crate::wire::{DIALECTS, Dialect};
 
 const DEFAULT_URL: &str = "https://llm.smoo.ai/v1";
@@ -19,9 +19,13 @@ pub struct UpstreamSettings {
     #[serde(default, deserialize_with = "read_name")]
     name: Option<String>,
     pub url: BaseUrl,
-    #[serde(default, deserialize_with = "read_variable")]
-    pub api_key_env: Option<String>,
-    pub api_key_file: Option<PathBuf>,
+    /// One, or a pool of them.
+    #[serde(default, deserialize_with = "read_variables", serialize_with = "write_one_or_more")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub api_key_env: Vec<String>,
+    #[serde(default, deserialize_with = "read_one_or_more", serialize_with = "write_one_or_more")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub api_key_file: Vec<PathBuf>,
     /// Unset: the header that the call's dialect uses.
     #[serde(default, deserialize_with = "read_header")]
     pub key_header: Option<String>,
@@ -36,6 +40,15 @@ pub struct UpstreamSettings {
     /// From the name that clients ask for to the name that is sent.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub models: BTreeMap<String, String>,
+    /// Calls in flight, each until its stream has ended.
+    pub max_concurrent: Option<Positive>,
+    /// Attempts a minute, evenly spaced.
+    pub rpm: Option<Positive>,
+    /// Lower goes first. Unset: its place in the file, from 1.
+    #[serde(default, deserialize_with = "read_priority")]
+    pub priority: Option<i64>,
+    /// Its share of the sessions among upstreams of the same priority. Unset: 1.
+    pub weight: Option<Positive>,
     #[serde(skip)]
     pub choice: Choice,
 }
@@ -46,8 +59,6 @@ pub enum Choice {
     #[default]
     Operator,
     Nobody,
-    /// It is the demo's own, on this machine, so no proxy is to come between.
-    Demo,
     /// It is where the agent of a `run` would have sent these dialects.
     Agent,
     /// The agent's own settings name it, as the one with this index.
@@ -62,7 +73,7 @@ impl Choice {
     /// Whether it takes a call that the agent meant for this detour, or for none.
     pub fn takes(self, detour: Option<usize>) -> bool {
         match self {
-            Self::Operator | Self::Nobody | Self::Demo => true,
+            Self::Operator | Self::Nobody => true,
             Self::Agent => detour.is_none(),
             Self::Detour(index) => detour == Some(index),
         }
@@ -74,13 +85,17 @@ impl UpstreamSettings {
         Self {
             name: None,
             url,
-            api_key_env: None,
-            api_key_file: None,
+            api_key_env: Vec::new(),
+            api_key_file: Vec::new(),
             key_header: None,
             forward_credential: false,
             serves: None,
             dialects: None,
             models: BTreeMap::new(),
+            max_concurrent: None,
+            rpm: None,
+            priority: None,
+            weight: None,
             choice: Choice::Operator,
         }
     }
@@ -95,7 +110,7 @@ impl UpstreamSettings {
     }
 
     pub fn of_demo(url: BaseUrl) -> Self {
-        Self { name: Some("simulated".to_owned()), choice: Choice::Demo, ..Self::at(url) }
+        Self { name: Some("simulated".to_owned()), ..Self::at(url) }
     }
 
     pub fn of_agent(url: BaseUrl, dialects: &[&str]) -> Self {
@@ -112,7 +127,7 @@ impl UpstreamSettings {
     }
 
     pub fn has_own_key(&self) -> bool {
-        self.api_key_env.is_some() || self.api_key_file.is_some()
+        !self.api_key_env.is_empty() || !self.api_key_file.is_empty()
     }
 
     /// The key at fault and what is wrong with it, where this table contradicts itself or one that
@@ -124,7 +139,7 @@ impl UpstreamSettings {
                 if self.name.is_some() { "name" } else { "url" },
                 format!("two upstreams are named `{name}`; give each a `name` of its own"),
             )
-        } else if self.api_key_env.is_some() && self.api_key_file.is_some() {
+        } else if !self.api_key_env.is_empty() && !self.api_key_file.is_empty() {
             ("api_key_file", "expected `api_key_env` or `api_key_file`, and not both".to_owned())
         } else if self.has_own_key() && self.forward_credential {
             (
@@ -152,16 +167,47 @@ fn read_header<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::
     })
 }
 
+fn read_priority<'de, D: Deserializer<'de>>(from: D) -> Result<Option<i64>, D::Error> {
+    read_scalar(from, "a whole number, of which the lowest goes first", |text| {
+        text.parse().ok().map(Some)
+    })
+}
+
 /// Never quotes the value, since people paste the key itself here.
-fn read_variable<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-    let text = String::deserialize(from)?;
-    let name = text.trim().trim_start_matches('$').trim_matches(['{', '}']);
-    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return Err(de::Error::custom(
-            r#"expected the name of a variable that holds the key, such as "OPENAI_API_KEY""#,
-        ));
+fn read_variables<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let read = |text: String| {
+        let name = text.trim().trim_start_matches('$').trim_matches(['{', '}']);
+        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        (is_name && !name.is_empty()).then(|| name.to_owned()).ok_or_else(|| {
+            de::Error::custom(
+                r#"expected the name of a variable that holds the key, such as "OPENAI_API_KEY", or a list of such names"#,
+            )
+        })
+    };
+    read_one_or_more(from)?.into_iter().map(read).collect()
+}
+
+fn read_one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a name in quotes, or a list of them")]
+    enum OneOrMore<T> {
+        One(T),
+        More(Vec<T>),
     }
-    Ok(Some(name.to_owned()))
+
+    match OneOrMore::deserialize(from)? {
+        OneOrMore::One(one) => Ok(vec![one]),
+        OneOrMore::More(more) if more.is_empty() => {
+            Err(de::Error::custom("expected at least one name in the list"))
+        }
+        OneOrMore::More(more) => Ok(more),
+    }
+}
+
+fn write_one_or_more<S: Serializer>(all: &[impl Serialize], to: S) -> Result<S::Ok, S::Error> {
+    if let [one] = all { one.serialize(to) } else { all.serialize(to) }
 }
 
 fn read_dialects<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<String>>, D::Error> {

@@ -38,6 +38,7 @@ members!(
     stream_options,
     thinking,
     tools,
+    mcp_servers,
     audio,
     n,
     max_tokens,

@@ -105,12 +105,16 @@ fn a_stream_cut_at_any_byte_before_its_ending_is_not_whole() {
             Api::Chat => {
                 stream.find("\"stop\"").map(|at| at + stream[at..].find("\n\n").unwrap()).unwrap()
             }
-            Api::Responses | Api::Messages => stream.len() - 2,
+            Api::Responses => stream.len() - 2,
+            Api::Messages => stream.find("event: message_stop").unwrap(),
         };
         for len in 0..=stream.len() {
             let outcome = play(api, false, [&stream.as_bytes()[..len]]);
             let expected = if len >= whole_from { StreamEnd::Whole } else { StreamEnd::Cut };
             assert_eq!(outcome.end, Some(expected), "{api:?} cut at {len}");
+            if api == Api::Messages && len >= whole_from {
+                assert_eq!(outcome.sent.trim_ascii_end(), stream.trim_end().as_bytes());
+            }
             assert!(
                 outcome.sent.is_empty()
                     || outcome.sent.ends_with(b"\n\n")

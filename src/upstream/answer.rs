@@ -1,0 +1,11 @@
+//! Reads what an upstream sends back, up to the commit and beyond it.
+
+mod error;
+mod hold;
+mod repairs;
+mod stream;
+
+pub use error::read_error;
+pub use hold::{Answer, Hold};
+pub use repairs::Repairs;
+pub use stream::{Step, Stream};

@@ -1,0 +1,41 @@
+//! An answer whose status is an error, or a redirect.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::CONTENT_LENGTH;
+use tokio::time::timeout;
+
+use crate::upstream::failure::{Cause, Rejection};
+use crate::upstream::retry::{Attempt, FailedAttempt};
+use crate::upstream::transport::{Body, Head};
+
+/// The status says nearly all, so an error's body gets little time and room.
+const BODY_WAIT: Duration = Duration::from_secs(5);
+const MAX_BODY_LEN: usize = 1 << 20;
+
+pub async fn read_error(attempt: &Attempt<'_>, mut head: Head, body: Body) -> Box<FailedAttempt> {
+    if let Some(place) = head.redirect() {
+        // A client that followed it would go round the gateway, and round its budget.
+        head.headers.clear();
+        return attempt.failed(Cause::Redirected(place)).with_head(head);
+    }
+    head.headers.remove(CONTENT_LENGTH);
+    let read = async {
+        let (mut body, mut text) = (body.decoded(&mut head.headers).ok()?, Vec::new());
+        while let Some(piece) = body.read().await.ok()? {
+            text.extend_from_slice(&piece);
+            if text.len() > MAX_BODY_LEN {
+                return None;
+            }
+        }
+        Some(Bytes::from(text))
+    };
+    let body = timeout(BODY_WAIT, read).await.ok().flatten();
+    let rejection =
+        Rejection::read(head.status, &mut head.headers, body.as_deref().unwrap_or_default());
+    let is_for_client = rejection.edge_meaning().is_none() || rejection.error.is_some();
+    let mut failed = attempt.failed_saying(Cause::Status(rejection), body).with_head(head);
+    failed.body.take_if(|_| !is_for_client);
+    failed
+}

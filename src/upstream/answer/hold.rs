@@ -1,0 +1,120 @@
+//! Reads a 200 until it commits.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::CONTENT_LENGTH;
+use tokio::time::{Instant, timeout_at};
+
+use super::stream::Stream;
+use crate::money::parse_dollars;
+use crate::upstream::client::Client;
+use crate::upstream::failure::Cause;
+use crate::upstream::retry::{Attempt, FailedAttempt};
+use crate::upstream::transport::{Body, Head};
+use crate::wire::{EventStream, Payload, Progress, Variant, Voice, WholeAnswer, read_whole};
+
+/// An attempt that has committed.
+#[derive(Debug)]
+pub enum Answer {
+    Whole(Bytes, Box<Progress>),
+    Streamed(Box<Stream>),
+}
+
+pub struct Hold<'a, B, P> {
+    pub client: &'a Arc<Client>,
+    pub attempt: &'a Attempt<'a>,
+    pub payload: &'a Payload,
+    pub variant: Variant<'a>,
+    pub voice: Voice,
+    /// A stream commits at its end, and not at its first token.
+    pub until_complete: bool,
+    /// Asked of an answer in which the model says nothing: whether that is a failure.
+    pub refuses_blank: B,
+    /// Hears of what has come so far.
+    pub progressed: P,
+}
+
+impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
+    pub async fn run(&self, head: &mut Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+        let attempt = self.attempt;
+        head.headers.remove(CONTENT_LENGTH);
+        let body =
+            body.decoded(&mut head.headers).map_err(|_| attempt.failed(Cause::Unreadable))?;
+        let peeked = body.peek(|| {
+            if self.payload.streamed {
+                attempt.note_first_byte();
+            }
+        });
+        let peeked = timeout_at(self.first_token(), peeked).await;
+        let (body, first_byte) = peeked.map_err(|_| attempt.failed(Cause::FirstTokenTimeout))?;
+        // An upstream may ignore `stream`, or give its answer the wrong type.
+        let is_stream = match first_byte {
+            Some(b'{') => false,
+            Some(b'd' | b'e' | b':') => true,
+            _ => self.asks_for_stream(),
+        };
+        head.set_type(is_stream && !self.variant.as_stream);
+        let answer =
+            if is_stream { self.stream(body).await? } else { self.whole(head, body).await? };
+        let progress = match &answer {
+            Answer::Whole(_, progress) => Some(&**progress),
+            Answer::Streamed(stream) => stream.is_whole().then(|| stream.progress()),
+        };
+        match progress.filter(|progress| progress.is_blank() && (self.refuses_blank)()) {
+            Some(progress) => Err(attempt.failed(Cause::Blank).after(progress.clone())),
+            None => Ok(answer),
+        }
+    }
+
+    /// It commits once it is whole, parses and holds no error.
+    async fn whole(&self, head: &Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+        let attempt = self.attempt;
+        let answer = self.client.read_to_end(body, self.first_token()).await;
+        let answer = answer.map_err(|cause| attempt.failed(cause))?;
+        let mut progress = match read_whole(self.voice.dialect, &answer) {
+            WholeAnswer::Good(progress) => progress,
+            WholeAnswer::HoldsError(error, progress) => {
+                return Err(attempt.failed(Cause::InBand(error)).after(progress));
+            }
+            WholeAnswer::Unreadable if answer.trim_ascii().is_empty() => {
+                return Err(attempt.failed(Cause::Empty));
+            }
+            WholeAnswer::Unreadable => return Err(attempt.failed(Cause::Unreadable)),
+        };
+        // On a stream this header leaves before the cost is known.
+        let header =
+            head.headers.get("x-litellm-response-cost").filter(|_| !self.asks_for_stream());
+        let in_header = header.and_then(|cost| parse_dollars(cost.to_str().ok()?));
+        progress.reported_cost = progress.reported_cost.or(in_header);
+        Ok(Answer::Whole(answer, Box::new(progress)))
+    }
+
+    async fn stream(&self, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+        let Self { client, attempt, payload, variant, .. } = *self;
+        let hides_usage = payload.streamed && payload.asks_for_usage(variant);
+        let events = EventStream::new(self.voice, hides_usage, client.limits.event.0)
+            .expecting(payload.choices);
+        let mut stream = Stream::new(body, events, attempt, client);
+        let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
+            stream.hold(attempt, self.until_complete, &self.progressed).await?;
+            return Ok(Answer::Streamed(stream));
+        };
+        let events = stream.hold_all(attempt, &self.progressed).await?;
+        let progress = stream.progress().clone();
+        match assemble(&events) {
+            Some(answer) => {
+                Ok(Answer::Whole(client.buffers.permit().attach(answer), Box::new(progress)))
+            }
+            None => Err(attempt.failed(Cause::Unreadable).after(progress)),
+        }
+    }
+
+    fn asks_for_stream(&self) -> bool {
+        self.payload.streamed || self.variant.as_stream
+    }
+
+    fn first_token(&self) -> Instant {
+        self.attempt.started + self.client.timeouts.first_token.0
+    }
+}

@@ -1,0 +1,6 @@
+//! The kinds of call that go to upstreams.
+
+pub mod forward;
+pub mod metered;
+pub mod models;
+pub mod price_list;

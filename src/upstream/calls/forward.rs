@@ -1,0 +1,106 @@
+//! Routes that the gateway does not understand, passed on as they are.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{Stream, stream};
+use http::{HeaderMap, Method};
+use tokio::time::{Instant, timeout};
+
+use crate::upstream::answer::read_error;
+use crate::upstream::client::Client;
+use crate::upstream::retry::{
+    self, Attempt, Attempter, Context, FailedAttempt, Observer, Repeatable, Unanswered,
+};
+use crate::upstream::routing::{Plan, Target};
+use crate::upstream::settings::Retry;
+use crate::upstream::transport::{Body, Head, Outgoing};
+use crate::wire::{Dialect, Payload, Variant};
+
+#[derive(Debug)]
+pub struct Forward<'a> {
+    pub id: &'a str,
+    pub method: Method,
+    pub path: &'a str,
+    pub query: Option<&'a str>,
+    pub headers: HeaderMap,
+    pub dialect: &'a dyn Dialect,
+    pub body: Bytes,
+    /// The body again, if it only counts tokens, and its model is to get each upstream's name for it.
+    pub renamable: Option<Payload>,
+}
+
+struct Attempts<'a> {
+    client: &'a Client,
+    request: &'a Forward<'a>,
+}
+
+pub async fn run(
+    client: &Client,
+    retry: &Retry,
+    request: &Forward<'_>,
+    plan: &Plan,
+    observer: &impl Observer,
+) -> Result<(Head, Body), Unanswered> {
+    let context = Context {
+        id: request.id,
+        plan,
+        retry,
+        max_queued: client.limits.queued.as_usize(),
+        clients_headers: &request.headers,
+        attempter: &Attempts { client, request },
+        observer,
+        started: Instant::now(),
+    };
+    Ok(retry::run(&context, None).await?.answer)
+}
+
+/// A forwarded body, whose errors must break the client's connection so that it cannot look whole.
+pub fn pass_on(body: Body, idle: Duration) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold(body, move |mut body| async move {
+        Ok(timeout(idle, body.read()).await??.map(|piece| (piece, body)))
+    })
+}
+
+impl Attempter for Attempts<'_> {
+    type Answer = (Head, Body);
+
+    async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
+        let sent = self.client.send(attempt.target, self.request.to(attempt.target)).await;
+        let (head, body) = sent.map_err(|cause| attempt.failed(cause))?;
+        // A path alone leads the client back to the gateway.
+        let is_path = |place: &str| place.starts_with('/') && !place[1..].starts_with(['/', '\\']);
+        if head.status.as_u16() >= 400 || head.redirect().is_some_and(|place| !is_path(&place)) {
+            return Err(read_error(attempt, head, body).await);
+        }
+        Ok((head, body))
+    }
+
+    fn repeatable(&self) -> Repeatable {
+        if self.request.method == Method::GET {
+            Repeatable::Always
+        } else {
+            Repeatable::UnlessArrived
+        }
+    }
+}
+
+impl Forward<'_> {
+    fn to(&self, target: &Target) -> Outgoing {
+        let upstream = &target.upstream;
+        let pieces = match &self.renamable {
+            Some(payload) => {
+                let model = upstream.name_for(&payload.model);
+                payload.pieces(Variant { model, ..Variant::default() })
+            }
+            None => vec![self.body.clone()],
+        };
+        Outgoing {
+            method: self.method.clone(),
+            url: upstream.settings.url.of_path(self.path, self.query),
+            headers: target.headers(&self.headers, self.dialect),
+            pieces,
+        }
+    }
+}

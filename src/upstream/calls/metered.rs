@@ -1,0 +1,199 @@
+//! A call on a route that the gateway understands.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use http::Method;
+use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use crate::upstream::answer::{Answer, Hold, Repairs, read_error};
+use crate::upstream::client::Client;
+use crate::upstream::failure::Cause;
+use crate::upstream::retry::{
+    self, Answered, Attempt, Attempter, BodyHash, Context, FailedAttempt, Observer, Repeatable,
+    Unanswered,
+};
+use crate::upstream::routing::{Plan, Router, Target};
+use crate::upstream::settings::Commit;
+use crate::upstream::transport::{Head, Outgoing};
+use crate::wire::{Payload, Variant, Voice};
+
+#[derive(Debug)]
+pub struct Call {
+    pub id: String,
+    pub payload: Payload,
+    pub query: Option<String>,
+    /// The client's.
+    pub headers: HeaderMap,
+    pub voice: Voice,
+    /// `None`: as configured.
+    pub commit: Option<Commit>,
+}
+
+struct Attempts<'a, O> {
+    client: &'a Arc<Client>,
+    call: &'a Call,
+    owner: &'a str,
+    observer: &'a O,
+    repairs: Mutex<Repairs>,
+    has_had_blank: AtomicBool,
+    body_hash: OnceLock<BodyHash>,
+    repeatable: OnceLock<Repeatable>,
+}
+
+pub async fn run(
+    client: &Arc<Client>,
+    router: &Router,
+    mut call: Call,
+    mut plan: Plan,
+    observer: &impl Observer,
+) -> Result<(Head, Answer), Unanswered> {
+    call.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    let probe = plan.probe.take();
+    let attempts = Attempts {
+        client,
+        call: &call,
+        owner: &plan.owner,
+        observer,
+        repairs: Mutex::default(),
+        has_had_blank: AtomicBool::new(false),
+        body_hash: OnceLock::new(),
+        repeatable: OnceLock::new(),
+    };
+    let context = Context {
+        id: &call.id,
+        plan: &plan,
+        retry: &client.retry,
+        max_queued: client.limits.queued.as_usize(),
+        clients_headers: &call.headers,
+        attempter: &attempts,
+        observer,
+        started: Instant::now(),
+    };
+    match retry::run(&context, probe).await {
+        Ok(Answered { answer: (head, mut answer), upstream, permit }) => {
+            attempts.repairs.lock().learn_from_answer(&upstream, &call.payload.model);
+            if let Answer::Streamed(stream) = &mut answer {
+                stream.commit(permit, attempts.body_hash.get().copied());
+            }
+            router.remember(plan, &upstream);
+            Ok((head, answer))
+        }
+        Err(unanswered) => {
+            if matches!(&unanswered, Unanswered::GaveUp(gave_up) if gave_up.has_tried_hard()) {
+                client.repeats.give_up(attempts.body_hash());
+            }
+            Err(unanswered)
+        }
+    }
+}
+
+impl<O: Observer> Attempter for Attempts<'_, O> {
+    type Answer = (Head, Answer);
+
+    async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
+        let (Call { payload, voice, .. }, target) = (self.call, attempt.target);
+        let variant = self.repairs.lock().variant(&target.upstream, payload);
+        let sent = self.client.send(target, self.request(target, variant)).await;
+        let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
+        if !head.status.is_success() {
+            return Err(Box::pin(read_error(attempt, head, body)).await);
+        }
+        let hold = Hold {
+            client: self.client,
+            attempt,
+            payload,
+            variant,
+            voice: *voice,
+            until_complete: payload.streamed && self.holds_whole_stream(target),
+            refuses_blank: || self.refuses_blank(attempt),
+            progressed: |progress: &_| self.observer.progressed(attempt.number, progress),
+        };
+        match hold.run(&mut head, body).await {
+            Ok(answer) => Ok((head, answer)),
+            Err(failed) => Err(failed.with_head(head)),
+        }
+    }
+
+    fn repeatable(&self) -> Repeatable {
+        *self.repeatable.get_or_init(|| {
+            if self.client.repeats.was_given_up(self.body_hash()) {
+                Repeatable::Never
+            } else if self.call.payload.offers_hosted_tools() {
+                Repeatable::UnlessRun
+            } else {
+                Repeatable::Always
+            }
+        })
+    }
+
+    fn is_streamed(&self) -> bool {
+        self.call.payload.streamed
+    }
+
+    fn mend(&self, target: &Target, failed: &FailedAttempt) -> bool {
+        if matches!(failed.failure.cause, Cause::Blank) {
+            self.has_had_blank.store(true, Ordering::Relaxed);
+        }
+        let (mut repairs, payload) = (self.repairs.lock(), &self.call.payload);
+        let sent = repairs.variant(&target.upstream, payload);
+        let is_mended = repairs.mend(&target.upstream, payload, sent, failed);
+        if repairs.drops_thinking {
+            self.observer.drops_thinking();
+        }
+        is_mended
+    }
+}
+
+impl<O: Observer> Attempts<'_, O> {
+    fn request(&self, target: &Target, variant: Variant<'_>) -> Outgoing {
+        let Call { payload, query, headers, .. } = self.call;
+        let mut headers = target.headers(headers, payload.endpoint.dialect);
+        if variant.drops_thinking {
+            Payload::allow_dropping_thinking(&mut headers);
+        }
+        Outgoing {
+            method: Method::POST,
+            url: target.upstream.settings.url.of_endpoint(payload.endpoint, query.as_deref()),
+            headers,
+            pieces: payload.pieces(variant),
+        }
+    }
+
+    fn holds_whole_stream(&self, target: &Target) -> bool {
+        match self.call.commit.unwrap_or(self.client.retry.commit) {
+            Commit::FirstToken => false,
+            Commit::Complete => true,
+            Commit::Auto => {
+                let was_cut = self.client.repeats.was_cut(self.body_hash());
+                let upstream_cuts = target.upstream.health.cuts_streams();
+                if was_cut || upstream_cuts {
+                    tracing::debug!(
+                        id = %self.call.id,
+                        was_cut,
+                        upstream_cuts,
+                        "holding the whole answer"
+                    );
+                }
+                was_cut || upstream_cuts
+            }
+        }
+    }
+
+    /// Once, and only where another attempt can follow: a blank answer is better than an error.
+    fn refuses_blank(&self, attempt: &Attempt<'_>) -> bool {
+        self.call.payload.needs_content
+            && !self.has_had_blank.load(Ordering::Relaxed)
+            && attempt.may_have_successor()
+            && self.repeatable() == Repeatable::Always
+    }
+
+    fn body_hash(&self) -> BodyHash {
+        let payload = &self.call.payload;
+        let hash =
+            || self.client.repeats.hash(self.owner, payload.endpoint.path, payload.original());
+        *self.body_hash.get_or_init(hash)
+    }
+}

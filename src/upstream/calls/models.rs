@@ -1,0 +1,88 @@
+//! `/v1/models` across several upstreams, or for a key that may use only some.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use http::header::{ACCEPT_ENCODING, HeaderValue};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
+
+use super::forward::{self, Forward};
+use crate::units::{Count, Span};
+use crate::upstream::client::Client;
+use crate::upstream::failure::Cause;
+use crate::upstream::retry::{GaveUp, Observer, Unanswered};
+use crate::upstream::routing::{Plan, Upstream};
+use crate::upstream::settings::Retry;
+
+/// The list leaves out an upstream that is down, sooner than wait for all its attempts.
+const MAX_ATTEMPTS: usize = 4;
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
+/// The models of every plan's upstream that answers this client, under the names that it may ask
+/// for. Fails, as the first upstream did, only if they all do.
+pub async fn list(
+    client: &Client,
+    mut request: Forward<'_>,
+    plans: &[Plan],
+    is_allowed: impl Fn(&str) -> bool,
+    observer: &impl Observer,
+) -> Result<Value, Unanswered> {
+    request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    let lists = plans.iter().map(|plan| models_of(client, &request, plan, observer));
+    let (mut models, mut failures) = (None::<Vec<Value>>, Vec::new());
+    for list in join_all(lists).await {
+        match list {
+            Ok(list) => models.get_or_insert_default().extend(list),
+            Err(unanswered) => failures.push(unanswered),
+        }
+    }
+    if let Some(unanswered) = failures.into_iter().next().filter(|_| models.is_none()) {
+        return Err(unanswered);
+    }
+    let (mut models, mut seen) = (models.unwrap_or_default(), HashSet::new());
+    models.retain(|model| {
+        model["id"].as_str().is_some_and(&is_allowed) && seen.insert(model["id"].clone())
+    });
+    Ok(json!({"object": "list", "data": models, "has_more": false}))
+}
+
+async fn models_of(
+    client: &Client,
+    request: &Forward<'_>,
+    plan: &Plan,
+    observer: &impl Observer,
+) -> Result<Vec<Value>, Unanswered> {
+    let upstream = &plan.targets[0].upstream;
+    let failed = |cause| Unanswered::GaveUp(GaveUp::at_once(cause, Arc::clone(upstream)));
+    let max_attempts =
+        client.retry.max_attempts.map_or(MAX_ATTEMPTS, |most| most.0.min(MAX_ATTEMPTS));
+    let retry = Retry {
+        max_attempts: Some(Count(max_attempts)),
+        deadline: Span(client.retry.deadline.0.min(MAX_WAIT)),
+        ..client.retry.clone()
+    };
+    let fetch = async {
+        let (mut head, body) = forward::run(client, &retry, request, plan, observer).await?;
+        let body = body.decoded(&mut head.headers).map_err(|_| failed(Cause::Unreadable))?;
+        client.read_to_end(body, Instant::now() + MAX_WAIT).await.map_err(failed)
+    };
+    let listing =
+        timeout(MAX_WAIT, fetch).await.map_err(|_| failed(Cause::FirstTokenTimeout))??;
+    let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
+    let listed = listing["data"].as_array().ok_or_else(|| failed(Cause::Unreadable))?;
+    Ok(as_served(upstream, listed))
+}
+
+fn as_served(upstream: &Upstream, listed: &[Value]) -> Vec<Value> {
+    let renamed = upstream.settings.models.iter().map(|(asked_for, sent_as)| {
+        let entry = listed.iter().find(|model| model["id"] == **sent_as);
+        let mut entry = entry.cloned().unwrap_or_else(|| json!({"object": "model"}));
+        entry["id"] = asked_for.as_str().into();
+        entry
+    });
+    let is_served = |model: &&Value| model["id"].as_str().is_some_and(|id| upstream.serves(id));
+    renamed.chain(listed.iter().filter(is_served).cloned()).collect()
+}

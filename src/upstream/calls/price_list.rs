@@ -1,0 +1,89 @@
+//! Fetches an upstream's own price list. This is the gateway's own call, so it stands in no line,
+//! and the upstream's health does not hear of it.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, HeaderValue, USER_AGENT};
+use http::{HeaderMap, Method};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::upstream::client::Client;
+use crate::upstream::retry::Due;
+use crate::upstream::routing::{Target, Upstream};
+use crate::upstream::transport::{Outgoing, headers};
+use crate::wire::Endpoint;
+
+const RETRIES: usize = 5;
+const FIRST_BACKOFF: Duration = Duration::from_millis(40);
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
+/// A request for the list, with the credential that a call to the same upstream carries.
+#[derive(Debug)]
+pub struct Inquiry {
+    target: Target,
+    headers: HeaderMap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoList {
+    /// The upstream keeps none.
+    Absent,
+    /// Not for this credential.
+    Denied,
+    /// For now.
+    Unreachable,
+}
+
+impl Inquiry {
+    pub fn beside(due: &Due<'_>) -> Self {
+        let mut headers = due.target.headers(due.clients_headers, Endpoint::UNKNOWN.dialect);
+        headers::remove_where(&mut headers, |name| {
+            !headers::is_credential(name) && !due.upstream().takes_key_in(name)
+        });
+        // Outside the Messages API, a key is expected as a Bearer token.
+        let bearer = headers.get("x-api-key").map(|key| [b"Bearer ", key.as_bytes()].concat());
+        if let Some(bearer) = bearer.and_then(|it| HeaderValue::try_from(it).ok()) {
+            headers.entry(AUTHORIZATION).or_insert(bearer);
+        }
+        headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
+        headers.insert(USER_AGENT, HeaderValue::from_static(crate::USER_AGENT));
+        Self { target: due.target.clone(), headers }
+    }
+
+    pub fn upstream(&self) -> &Upstream {
+        &self.target.upstream
+    }
+}
+
+pub async fn fetch(client: &Client, inquiry: &Inquiry) -> Result<Bytes, NoList> {
+    let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES);
+    let attempts = async {
+        let mut waits = backoff.build();
+        loop {
+            match (ask_once(client, inquiry).await, waits.next()) {
+                (Err(NoList::Unreachable), Some(wait)) => sleep(wait).await,
+                (result, _) => return result,
+            }
+        }
+    };
+    timeout(MAX_WAIT, attempts).await.unwrap_or(Err(NoList::Unreachable))
+}
+
+async fn ask_once(client: &Client, Inquiry { target, headers }: &Inquiry) -> Result<Bytes, NoList> {
+    let url = target.upstream.settings.url.of_path("/v1/model/info", None);
+    let request =
+        Outgoing { method: Method::GET, url, headers: headers.clone(), pieces: Vec::new() };
+    let sent = client.send(target, request).await;
+    let (mut head, body) = sent.map_err(|_| NoList::Unreachable)?;
+    let body = body.decoded(&mut head.headers).map_err(|_| NoList::Absent)?;
+    // An error's body is read too, which keeps the connection.
+    let body = client.read_to_end(body, Instant::now() + MAX_WAIT).await;
+    match head.status.as_u16() {
+        200 => body.map_err(|_| NoList::Unreachable),
+        ..400 | 404 | 405 | 501 => Err(NoList::Absent),
+        408 | 429 | 500.. => Err(NoList::Unreachable),
+        _ => Err(NoList::Denied),
+    }
+}

@@ -1,0 +1,140 @@
+//! A failure with all that follows from it, and the error that a client gets for it.
+
+use std::fmt;
+use std::time::Duration;
+
+use http::StatusCode;
+
+use super::cause::{Billing, Cause};
+use super::class::{self, Class, Fault};
+use crate::wire::{ErrorReply, Reported};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: Cause,
+    pub class: Class,
+    pub fault: Fault,
+    pub billing: Billing,
+    /// From the attempt's start.
+    pub took: Duration,
+}
+
+impl Failure {
+    /// `by_rule` is the class that the operator has given it.
+    pub fn judge(
+        cause: Cause,
+        by_rule: Option<Class>,
+        has_clients_credential: bool,
+        took: Duration,
+    ) -> Self {
+        let class = by_rule.unwrap_or_else(|| Class::of(&cause));
+        let fault = Fault::of(&cause, class, has_clients_credential);
+        Self { billing: cause.billing(took), cause, class, fault, took }
+    }
+
+    /// Whether neither this upstream nor another is worth a further attempt.
+    pub fn ends_call(&self) -> bool {
+        self.class == Class::Final && !matches!(self.fault, Fault::Credential | Fault::Placement)
+    }
+
+    /// Whether the model may have begun, and with it any tool that the provider runs. That can be
+    /// so where nothing is billed, as with a 500.
+    pub fn may_have_run(&self) -> bool {
+        match self.cause.status() {
+            _ if self.cause.never_arrived() || self.fault == Fault::RateLimit => false,
+            Some(400..=499 | 503 | 522 | 529) => false,
+            Some(504 | 524) => self.billing != Billing::Nothing,
+            _ => !matches!(self.cause, Cause::Redirected(_)),
+        }
+    }
+
+    /// The error for a client that has had no answer.
+    pub fn reply(&self, upstream: &str, attempts: usize) -> ErrorReply {
+        let plural = if attempts == 1 { "" } else { "s" };
+        self.reply_saying(&format!("no answer from {upstream} after {attempts} attempt{plural}"))
+    }
+
+    /// The error that ends an answer which had begun.
+    pub fn closing_reply(&self) -> ErrorReply {
+        self.reply_saying("the answer is incomplete")
+    }
+
+    fn reply_saying(&self, outcome: &str) -> ErrorReply {
+        if let Cause::InBand(error) = &self.cause {
+            return ErrorReply::relay(self.status_in_band(error), error);
+        }
+        let (status, code, advice) = self.status_code_and_advice();
+        let message = format!("{outcome}: {self}. {advice}");
+        if self.class == Class::Final && !matches!(self.cause, Cause::BuffersFull(_)) {
+            ErrorReply::new(status, code, message)
+        } else {
+            ErrorReply::passing(status, code, message)
+        }
+    }
+
+    fn status_code_and_advice(&self) -> (StatusCode, &'static str, &'static str) {
+        let bad = |code, advice| (StatusCode::BAD_GATEWAY, code, advice);
+        let busy = |code, advice| (StatusCode::SERVICE_UNAVAILABLE, code, advice);
+        let late = |advice| (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout", advice);
+        match &self.cause {
+            Cause::Dns(_) | Cause::Connect(_) | Cause::ConnectTimeout | Cause::NotHttp => {
+                bad("upstream_unreachable", "Check the upstream's URL and the network.")
+            }
+            Cause::Proxy(_) | Cause::ProxyDenied => {
+                bad("upstream_unreachable", "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY.")
+            }
+            Cause::Tls(_) => bad(
+                "upstream_tls_failed",
+                "Check the upstream's certificate, or name its CA in SSL_CERT_FILE.",
+            ),
+            Cause::Unsent(_)
+            | Cause::StaleConnection
+            | Cause::Closed(_)
+            | Cause::Cut(_)
+            | Cause::Empty
+            | Cause::Blank
+            | Cause::InBand(_) => bad("upstream_disconnected", "Try again."),
+            Cause::Unreadable => {
+                bad("upstream_unreadable", "Check that the upstream's URL is its API's base.")
+            }
+            Cause::Redirected(_) => {
+                bad("upstream_redirected", "If that is the API, make its base the upstream's URL.")
+            }
+            Cause::FirstTokenTimeout => late("Try again, or raise timeouts.first_token."),
+            Cause::IdleTimeout => late("Try again, or raise timeouts.idle."),
+            Cause::EventTooLarge(_) => bad("event_too_large", "Raise limits.event."),
+            Cause::AnswerTooLarge(_) => {
+                bad("answer_too_large", "Stream the call, or raise limits.held_answer.")
+            }
+            Cause::BuffersFull(_) => busy("gateway_busy", "Try again, or raise limits.buffered."),
+            Cause::NoSocket => busy("gateway_busy", "Try again, or raise the limit on open files."),
+            Cause::QueueFull => busy("queue_full", "Try again, or raise limits.queued."),
+            Cause::QueueTimeout => busy("queue_timeout", "Try again, or raise retry.deadline."),
+            Cause::Status(rejection) => {
+                let advice = match (self.class, rejection.status.as_u16()) {
+                    (Class::Final, _) => "It gave no readable cause.",
+                    (_, 524) => {
+                        "Turn on the upstream's keep-alive, or use its origin address in place of the proxied one."
+                    }
+                    _ => "Try again later.",
+                };
+                (rejection.status, "upstream_error", advice)
+            }
+        }
+    }
+
+    /// The status that an error inside a 200 would have had on its own.
+    fn status_in_band(&self, error: &Reported) -> StatusCode {
+        error.status().unwrap_or(match self.class {
+            _ if class::is_spent_quota(&self.cause) => StatusCode::TOO_MANY_REQUESTS,
+            Class::Final => StatusCode::BAD_REQUEST,
+            Class::Transient | Class::Doubtful => StatusCode::BAD_GATEWAY,
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.fmt(f)
+    }
+}

@@ -1,0 +1,70 @@
+//! When a silent stream has stalled, and how many second attempts are allowed.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+const SAMPLES: usize = 64;
+
+/// A stream has stalled after this many times what 95 in 100 take.
+const TIMES_THE_USUAL: u32 = 4;
+pub const MIN_STALL: Duration = Duration::from_secs(10);
+
+/// With nothing to go by, since some upstreams send no byte while the model thinks. Each sample halves it.
+const STALL_WITHOUT_SAMPLES: Duration = Duration::from_mins(5);
+
+const HEDGES_PER_STREAM: f64 = 0.05;
+/// So that a gateway with one agent can hedge at all.
+const SPARE_HEDGES: f64 = 2.0;
+const HALF_LIFE: Duration = Duration::from_mins(10);
+
+/// How long a model's latest streams took to send their first byte.
+#[derive(Debug, Default)]
+pub struct FirstBytes(VecDeque<Duration>);
+
+impl FirstBytes {
+    pub fn add(&mut self, took: Duration) {
+        self.0.truncate(SAMPLES - 1);
+        self.0.push_front(took);
+    }
+
+    pub fn stall_time(&self) -> Duration {
+        let mut samples = Vec::from(self.0.clone());
+        samples.sort_unstable();
+        let usual = samples.get(samples.len() * 95 / 100).copied().unwrap_or_default();
+        let for_want_of_samples = STALL_WITHOUT_SAMPLES / (1 << samples.len().min(8));
+        (usual * TIMES_THE_USUAL).max(for_want_of_samples).max(MIN_STALL)
+    }
+}
+
+/// An upstream's recent streams and hedges, both fading with time.
+#[derive(Debug, Default)]
+pub struct HedgeBudget {
+    streams: f64,
+    hedges: f64,
+    faded_at: Option<Instant>,
+}
+
+impl HedgeBudget {
+    pub fn count_stream(&mut self, now: Instant) {
+        self.fade(now);
+        self.streams += 1.0;
+    }
+
+    pub fn count_hedge(&mut self) {
+        self.hedges += 1.0;
+    }
+
+    pub fn has_room(&mut self, now: Instant) -> bool {
+        self.fade(now);
+        self.hedges + 1.0 <= self.streams * HEDGES_PER_STREAM + SPARE_HEDGES
+    }
+
+    fn fade(&mut self, now: Instant) {
+        let since = self.faded_at.replace(now).unwrap_or(now);
+        let left = (-(now - since).div_duration_f64(HALF_LIFE)).exp2();
+        self.streams *= left;
+        self.hedges *= left;
+    }
+}

@@ -1,0 +1,169 @@
+//! One attempt's leave to run, through which it tells the shared state how it went.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::outage::{FailureMark, Outage};
+use super::rate_limit::Start;
+use super::state::TargetHealth;
+use crate::upstream::failure::{Cause, Failure, Fault};
+
+/// How long a spent or denied key is left to the others of its pool.
+const PASSED_OVER_FOR: Duration = Duration::from_mins(1);
+
+/// The attempt counts as in flight until this is dropped, which for a stream is at its end.
+#[derive(Debug)]
+pub struct Permit {
+    health: TargetHealth,
+    start: Start,
+    started_at: Instant,
+}
+
+/// How other calls of the same upstream and model were doing when an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Company {
+    /// There were none.
+    Alone,
+    Failing,
+    /// One has been both started and answered since this call last found that so.
+    Answered,
+}
+
+/// What makes one call count as failing, for as long as it goes on.
+#[derive(Debug)]
+pub struct FailureMarks {
+    marks: Vec<FailureMark>,
+    /// Answers to attempts that began before this have been compared with already.
+    compared_until: Instant,
+}
+
+impl FailureMarks {
+    pub fn new(call_started: Instant) -> Self {
+        Self { marks: Vec::new(), compared_until: call_started }
+    }
+
+    fn add_failure(&mut self, outage: &mut Outage, failure: &Failure, now: Instant) {
+        let mark = outage.mark();
+        if !self.marks.iter().any(|held| Arc::ptr_eq(held, mark)) {
+            self.marks.push(Arc::clone(mark));
+        }
+        outage.failed(failure, now);
+    }
+}
+
+impl Permit {
+    pub(super) fn new(health: TargetHealth, start: Start, started_at: Instant) -> Self {
+        Self { health, start, started_at }
+    }
+
+    /// Its stream has sent a byte after it `took` so long.
+    pub fn first_byte(&self, took: Duration) {
+        self.health.model.state().first_bytes.add(took);
+    }
+
+    /// The model is at work on it, which ends an outage.
+    pub fn responded(&self) {
+        let now = Instant::now();
+        self.health.model.change(|model| model.outage.responded(now));
+        self.upstream_responded(now);
+    }
+
+    /// It has committed, after so many of its call's attempts had `failed`.
+    pub fn answered(&self, failed: usize) {
+        let now = Instant::now();
+        let answered = |outage: &mut Outage| {
+            outage.responded(now);
+            outage.answered(self.started_at, failed);
+        };
+        self.health.model.change(|model| answered(&mut model.outage));
+        self.health.upstream.line.change(|upstream| answered(&mut upstream.outage));
+        self.health.upstream.breaker.answered();
+        self.health.credential.change(|credential| {
+            credential.passed_over_until = None;
+            credential.rate_limit.answered(self.start);
+        });
+    }
+
+    pub fn stream_was_whole(&self) {
+        self.health.upstream.line.state().cuts.stream_was_whole();
+    }
+
+    pub fn stream_was_cut(&self) {
+        self.health.upstream.line.state().cuts.stream_was_cut(Instant::now());
+    }
+
+    pub fn failed(&self, failure: &Failure, marks: &mut FailureMarks, is_own_key: bool) -> Company {
+        let now = Instant::now();
+        let stated_wait = failure.cause.stated_wait();
+        let may_pass = matches!(failure.fault, Fault::Upstream | Fault::RateLimit);
+        if failure.fault == Fault::RateLimit || (stated_wait.is_some() && may_pass) {
+            self.health.credential.change(|credential| {
+                credential.rate_limit.rejected(self.start, failure.took, stated_wait, now);
+            });
+        }
+        match failure.fault {
+            // No line forms before an address that may be wrong, so that its calls fail quickly.
+            Fault::Address if !self.health.upstream.has_answered() => {
+                self.health.upstream.breaker.failed();
+            }
+            Fault::Address | Fault::Upstream => return self.count_in_outage(failure, marks, now),
+            Fault::Credential => {
+                self.health.credential.state().passed_over_until = Some(now + PASSED_OVER_FOR);
+                // A 403 or a 404 may be meant for this model alone.
+                if is_own_key && !matches!(failure.cause.status(), Some(403 | 404)) {
+                    self.health.upstream.breaker.failed();
+                }
+            }
+            Fault::Placement if !matches!(failure.cause, Cause::Status(_) | Cause::InBand(_)) => {
+                self.health.upstream.breaker.failed();
+            }
+            // A refusal shows that the upstream is there, though not that the model works.
+            Fault::Placement | Fault::Request => self.upstream_responded(now),
+            Fault::RateLimit | Fault::Nobody => {}
+        }
+        Company::Alone
+    }
+
+    fn count_in_outage(
+        &self,
+        failure: &Failure,
+        marks: &mut FailureMarks,
+        now: Instant,
+    ) -> Company {
+        let (mut model, mut upstream) =
+            (self.health.model.state(), self.health.upstream.line.state());
+        let (model, upstream) = (&mut model.outage, &mut upstream.outage);
+        marks.add_failure(model, failure, now);
+        let others_work =
+            model.down_since().is_some_and(|since| upstream.latest_answered > Some(since));
+        if failure.fault == Fault::Address || !others_work {
+            marks.add_failure(upstream, failure, now);
+            self.health.upstream.breaker.failed();
+        }
+        let is_down = model.down_since().or(upstream.down_since()).is_some();
+        if !is_down && model.latest_answered > Some(marks.compared_until) {
+            marks.compared_until = now;
+            Company::Answered
+        } else if model.failing_calls().max(upstream.failing_calls()) > 1 {
+            Company::Failing
+        } else {
+            Company::Alone
+        }
+    }
+
+    fn upstream_responded(&self, now: Instant) {
+        self.health.upstream.line.change(|upstream| upstream.outage.responded(now));
+        self.health.upstream.breaker.answered();
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.health.credential.change(|credential| credential.rate_limit.ended());
+        if self.health.is_model_call {
+            self.health.upstream.line.change(|upstream| upstream.in_flight -= 1);
+        }
+    }
+}

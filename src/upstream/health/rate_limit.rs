@@ -1,0 +1,261 @@
+//! Finds how fast one credential may call one model, from the 429s that it gets.
+//!
+//! A 429 does not say whether calls were too many at once or too many in some time, so both are
+//! tried. A number of calls in flight at which 429s keep coming becomes a ceiling. And
+//! after a pause one call probes, and the rest follow at a pace that quickens with each of them.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::line::next_start;
+
+/// Keeps an absurd `Retry-After` from overflowing the clock.
+const MAX_STATED_PAUSE: Duration = Duration::from_hours(24 * 366);
+
+/// For the pauses of the gateway's own choosing, from the second 429 in a row on.
+const MIN_PAUSE: Duration = Duration::from_millis(200);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
+
+/// The spacing shrinks by the first with each call, and grows by at least the second with each run
+/// of 429s. So 429s that come at random do not bring calls to a halt.
+const SPACING_SHRINKS: f64 = 0.8;
+const SPACING_GROWS: f64 = 1.6;
+const MAX_SPACING: Duration = Duration::from_secs(30);
+
+/// The same for the window. It bounds the 429s that a limit brings when it is next reached.
+const WINDOW_GROWS_BY: f64 = 0.25;
+const WINDOW_SHRINKS: f64 = 0.5;
+
+/// How long a ceiling holds once a second 429 has confirmed it, before it starts to double every
+/// second. Each further one makes that four times as long.
+const FIRST_HOLD: Duration = Duration::from_millis(250);
+const MIN_SHORT_HOLD: Duration = Duration::from_secs(1);
+const MAX_HOLD: Duration = Duration::from_secs(30);
+
+const FORGOTTEN_AFTER: Duration = Duration::from_mins(2);
+
+#[derive(Debug, Default)]
+pub struct RateLimit {
+    in_flight: u32,
+    starts: u64,
+    /// Until when the upstream has asked to be left alone.
+    pub paused_until: Option<Instant>,
+    throttle: Option<Throttle>,
+}
+
+/// An attempt, as the limit saw it start.
+#[derive(Clone, Copy, Debug)]
+pub struct Start {
+    number: u64,
+    others_in_flight: u32,
+    is_during_pause: bool,
+}
+
+/// What has been learnt from a run of 429s with no call accepted between them.
+#[derive(Debug)]
+struct Throttle {
+    first_rejection: Instant,
+    last_rejection: Instant,
+    /// How many calls were accepted between the run before and this one.
+    accepted_before: u32,
+    /// How long the run before went on.
+    earlier_run: Duration,
+    earlier_spacing: Duration,
+    /// The number of the first attempt after the last 429.
+    probe: u64,
+    /// The same for the first 429.
+    first_probe: u64,
+    /// How many attempts may start before a 429 to the first of them could be back.
+    window: f64,
+    next_start: Instant,
+    spacing: Duration,
+    /// How soon a 429 comes, if one does.
+    verdict_time: Duration,
+    ceiling: Option<Ceiling>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Ceiling {
+    calls: u32,
+    /// Zero until it is confirmed, since one 429 may be chance.
+    hold: Duration,
+    /// Where the ceiling has let many calls through, it need hold only this long.
+    short_hold: Duration,
+}
+
+impl RateLimit {
+    pub fn opens_at(&mut self, now: Instant) -> Instant {
+        let pause_ends = self.paused_until.unwrap_or(now);
+        self.throttle.take_if(|it| now >= it.next_start.max(it.last_rejection + FORGOTTEN_AFTER));
+        let Some(throttle) = &self.throttle else { return pause_ends };
+        let has_room_at = throttle.has_room_at(self.in_flight, self.starts);
+        pause_ends.max(throttle.next_start).max(has_room_at)
+    }
+
+    pub fn started(&mut self, now: Instant) -> Start {
+        let start = Start {
+            number: self.starts,
+            others_in_flight: self.in_flight,
+            is_during_pause: self.paused_until > Some(now),
+        };
+        if let Some(throttle) = self.throttle.as_mut().filter(|_| !start.is_during_pause) {
+            throttle.next_start = next_start(throttle.next_start, now, throttle.gap_after(start));
+        }
+        self.starts += 1;
+        self.in_flight += 1;
+        start
+    }
+
+    pub fn ended(&mut self) {
+        self.in_flight -= 1;
+    }
+
+    /// An answer to an attempt that went during a pause shows that the limit was lifted early.
+    pub fn answered(&mut self, start: Start) {
+        if start.is_during_pause {
+            (self.paused_until, self.throttle) = (None, None);
+        }
+    }
+
+    /// The attempt, which is still in flight, got a 429 after it `took` so long.
+    pub fn rejected(
+        &mut self,
+        start: Start,
+        took: Duration,
+        stated: Option<Duration>,
+        now: Instant,
+    ) {
+        let stated = stated.map(|wait| wait.min(MAX_STATED_PAUSE));
+        self.paused_until = self.paused_until.max(stated.map(|wait| now + wait));
+        let verdict_time = (took * 3 / 2 + Duration::from_millis(5)).min(Duration::from_secs(1));
+        let others = self.in_flight - 1;
+        let mut throttle = match self.throttle.take() {
+            // It had left before the gateway slowed down, and only shows how many were too many.
+            Some(mut throttle) if start.number < throttle.probe => {
+                throttle.verdict_time = throttle.verdict_time.min(verdict_time);
+                if start.number < throttle.first_probe {
+                    throttle.ceiling = throttle.ceiling.and_then(Ceiling::less_one);
+                }
+                self.throttle = Some(throttle);
+                return;
+            }
+            Some(mut throttle) if start.number == throttle.probe => {
+                let was_full = |it: &Ceiling| start.others_in_flight >= it.calls;
+                throttle.ceiling = throttle.ceiling.filter(was_full).map(|it| it.confirmed(stated));
+                throttle
+            }
+            earlier => Throttle {
+                first_probe: self.starts,
+                ..Throttle::after(earlier.as_ref(), start, others, stated, now)
+            },
+        };
+        throttle.verdict_time = verdict_time;
+        throttle.slow_down(self.starts, stated, now);
+        self.throttle = Some(throttle);
+    }
+}
+
+impl Throttle {
+    /// For the first 429 since a call was accepted.
+    fn after(
+        earlier: Option<&Self>,
+        start: Start,
+        others_in_flight: u32,
+        stated: Option<Duration>,
+        now: Instant,
+    ) -> Self {
+        let accepted = saturating_u32(start.number - earlier.map_or(0, |it| it.probe));
+        let is_same = |earlier: &Ceiling| start.others_in_flight == earlier.calls;
+        let ceiling = match earlier.and_then(|it| it.ceiling).filter(is_same) {
+            Some(earlier) => Ceiling { calls: others_in_flight, ..earlier.confirmed(stated) },
+            None => Ceiling { calls: others_in_flight, ..Ceiling::default() },
+        };
+        Self {
+            first_rejection: now,
+            last_rejection: now,
+            accepted_before: accepted,
+            earlier_run: earlier
+                .map_or(Duration::ZERO, |it| it.last_rejection - it.first_rejection),
+            earlier_spacing: earlier.map_or(Duration::ZERO, |it| it.spacing_after(accepted)),
+            probe: start.number,
+            first_probe: start.number,
+            window: match earlier {
+                Some(earlier) => earlier.window_after(accepted) * WINDOW_SHRINKS,
+                None => f64::from(accepted.min(200)) / 8.0,
+            },
+            next_start: now,
+            spacing: Duration::ZERO,
+            verdict_time: Duration::ZERO,
+            ceiling: Some(ceiling).filter(|it| it.calls > 0),
+        }
+    }
+
+    /// Pauses, and makes the attempt with the number `probe` the next to go.
+    fn slow_down(&mut self, probe: u64, stated: Option<Duration>, now: Instant) {
+        let age = now - self.first_rejection;
+        // What the limit seems to allow. One long run must not make the pace a crawl, though.
+        let measured = age / self.accepted_before.max(1);
+        let most = self.earlier_spacing * 4 + Duration::from_millis(50);
+        let least = self.earlier_spacing.mul_f64(SPACING_GROWS);
+        self.spacing = measured.clamp(least, most).min(MAX_SPACING);
+
+        let mut pause = self.spacing / 2;
+        if !age.is_zero() {
+            // A limit that counts in windows of time stays shut about as long as it did before.
+            let expected = self.earlier_run.mul_f64(0.9).saturating_sub(age);
+            pause = pause
+                .max(self.verdict_time)
+                .max((age / 3).max(expected).clamp(MIN_PAUSE, MAX_PAUSE));
+        }
+        // A stated wait of a second or more is no guess.
+        let pause = stated.filter(|wait| wait.as_secs() > 0).unwrap_or(pause);
+        (self.probe, self.last_rejection, self.next_start) = (probe, now, now + pause);
+    }
+
+    fn spacing_after(&self, accepted: u32) -> Duration {
+        self.spacing.mul_f64(SPACING_SHRINKS.powf(accepted.into()))
+    }
+
+    fn window_after(&self, accepted: u32) -> f64 {
+        self.window.max(1.0) + f64::from(accepted) * WINDOW_GROWS_BY
+    }
+
+    /// After a second 429 in a row, the probe goes alone.
+    fn gap_after(&self, start: Start) -> Duration {
+        let accepted = saturating_u32(start.number - self.probe);
+        let is_alone = accepted == 0 && self.probe != self.first_probe;
+        let window = if is_alone { 1.0 } else { self.window_after(accepted) };
+        self.spacing_after(accepted).max(self.verdict_time.div_f64(window))
+    }
+
+    /// When the ceiling will have risen above the calls `in_flight`.
+    fn has_room_at(&self, in_flight: u32, starts: u64) -> Instant {
+        let Some(ceiling) = self.ceiling.filter(|it| in_flight >= it.calls && !it.hold.is_zero())
+        else {
+            return self.last_rejection;
+        };
+        let has_turned_over = starts - self.probe >= 2 * u64::from(ceiling.calls) + 4;
+        let hold =
+            if has_turned_over { ceiling.short_hold.min(ceiling.hold) } else { ceiling.hold };
+        let doublings = (f64::from(in_flight + 1) / f64::from(ceiling.calls)).log2();
+        self.last_rejection + hold + Duration::from_secs_f64(doublings)
+    }
+}
+
+impl Ceiling {
+    fn less_one(self) -> Option<Self> {
+        (self.calls > 1).then_some(Self { calls: self.calls - 1, ..self })
+    }
+
+    /// Each further try above it would cost the `stated` pause again.
+    fn confirmed(self, stated: Option<Duration>) -> Self {
+        let for_pause = (stated.unwrap_or_default() * 5).min(MAX_HOLD);
+        let hold = (self.hold * 4).clamp(for_pause.max(FIRST_HOLD), MAX_HOLD);
+        Self { hold, short_hold: for_pause.max(MIN_SHORT_HOLD), ..self }
+    }
+}
+
+fn saturating_u32(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}

@@ -1,0 +1,23 @@
+//! What to do after a failure: one pure function in `policy`, and one loop in `driver` that obeys it.
+
+mod attempt;
+mod backoff;
+mod context;
+mod driver;
+mod hedge;
+mod history;
+mod observer;
+mod outcome;
+mod policy;
+mod repeats;
+#[cfg(test)]
+mod simulation;
+mod wait;
+
+pub use attempt::{Attempt, Attempter, FailedAttempt};
+pub use context::Context;
+pub use driver::run;
+pub use history::Repeatable;
+pub use observer::{Barred, Due, Observer};
+pub use outcome::{Answered, GaveUp, Unanswered};
+pub use repeats::{BodyHash, Repeats};

@@ -1,0 +1,130 @@
+//! One attempt as the loop sees it, whatever is sent.
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::history::{Reach, Repeatable};
+use crate::upstream::failure::{Billing, Cause, Failure, FailureRule};
+use crate::upstream::health::Permit;
+use crate::upstream::routing::Target;
+use crate::upstream::transport::Head;
+use crate::wire::Progress;
+
+/// Makes the attempts of one call.
+pub trait Attempter: Sync {
+    type Answer: Send;
+
+    /// Ends when the attempt commits or fails. Dropping the future closes it.
+    fn attempt(
+        &self,
+        attempt: &Attempt<'_>,
+    ) -> impl Future<Output = Result<Self::Answer, Box<FailedAttempt>>> + Send;
+
+    /// Asked only once something has gone wrong, so it may take a pass over the body.
+    fn repeatable(&self) -> Repeatable;
+
+    /// Whether the answer is a stream, whose silence tells of a stall.
+    fn is_streamed(&self) -> bool {
+        false
+    }
+
+    /// True if the failure was due to an edit of the gateway's, which the next attempt will not have.
+    fn mend(&self, _target: &Target, _failed: &FailedAttempt) -> bool {
+        false
+    }
+}
+
+#[derive(Debug)]
+pub struct Attempt<'a> {
+    /// From 0, in the order in which the call's attempts start.
+    pub number: usize,
+    pub target: &'a Target,
+    pub permit: Permit,
+    pub started: Instant,
+    /// Until when the limits would allow another after it, if they do at all.
+    pub(super) successor_until: Option<Instant>,
+    pub(super) rules: &'a [FailureRule],
+    pub(super) talking: &'a Talking,
+}
+
+/// The latest of a call's running attempts to have sent a byte.
+#[derive(Debug, Default)]
+pub struct Talking(Mutex<Option<usize>>);
+
+#[derive(Debug)]
+pub struct FailedAttempt {
+    pub failure: Failure,
+    pub head: Option<Head>,
+    /// All that the upstream said, if that was an error of its own.
+    pub body: Option<Bytes>,
+    pub progress: Progress,
+}
+
+impl Attempt<'_> {
+    /// Its stream has begun to arrive, so it has not stalled.
+    pub fn note_first_byte(&self) {
+        self.talking.add(self.number);
+        self.permit.first_byte(self.started.elapsed());
+    }
+
+    pub fn may_have_successor(&self) -> bool {
+        self.successor_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    pub fn failed(&self, cause: Cause) -> Box<FailedAttempt> {
+        self.failed_saying(cause, None)
+    }
+
+    pub fn failed_saying(&self, cause: Cause, body: Option<Bytes>) -> Box<FailedAttempt> {
+        let failure = self.target.judge(cause, body.as_deref(), self.rules, self.started.elapsed());
+        FailedAttempt::new(failure, body.map(|body| self.target.hide_key(body)))
+    }
+}
+
+impl Talking {
+    fn add(&self, attempt: usize) {
+        *self.0.lock() = Some(attempt);
+    }
+
+    pub fn remove(&self, attempt: usize) {
+        self.0.lock().take_if(|talking| *talking == attempt);
+    }
+
+    pub fn is_anyone(&self) -> bool {
+        self.0.lock().is_some()
+    }
+}
+
+impl FailedAttempt {
+    pub fn new(failure: Failure, body: Option<Bytes>) -> Box<Self> {
+        Box::new(Self { failure, head: None, body, progress: Progress::default() })
+    }
+
+    /// What the model is known to have written is paid for, however the attempt failed.
+    pub fn after(mut self: Box<Self>, progress: Progress) -> Box<Self> {
+        if self.failure.billing == Billing::Nothing && progress.has_output() {
+            self.failure.billing = Billing::Prompt;
+        }
+        self.progress = progress;
+        self
+    }
+
+    pub fn with_head(mut self: Box<Self>, head: Head) -> Box<Self> {
+        self.head = Some(head);
+        self
+    }
+
+    pub(super) fn reach(&self) -> Reach {
+        // A stream shows what the model did, in order, up to its error.
+        let is_error_event = matches!(self.failure.cause, Cause::InBand(_))
+            && self.head.as_ref().is_some_and(Head::is_event_stream);
+        if self.failure.cause.never_arrived() {
+            Reach::NotArrived
+        } else if self.failure.may_have_run() {
+            if is_error_event { Reach::NoToolRun } else { Reach::MayHaveRun }
+        } else {
+            Reach::NotRun
+        }
+    }
+}

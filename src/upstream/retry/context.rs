@@ -1,0 +1,108 @@
+//! What stays the same through all of a call's attempts, and what it has been through so far.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use tokio::time::Instant;
+
+use super::attempt::Attempter;
+use super::history::{Cost, PastAttempt, Reach, Repeatable, TargetState};
+use super::observer::Due;
+use super::policy::{self, Next, Situation};
+use crate::upstream::failure::{Class, Fault};
+use crate::upstream::health::{Applicant, Company};
+use crate::upstream::routing::{Plan, Target};
+use crate::upstream::settings::Retry;
+
+#[derive(Debug)]
+pub struct Context<'a, A, O> {
+    /// The call's, for the log.
+    pub id: &'a str,
+    pub plan: &'a Plan,
+    pub retry: &'a Retry,
+    /// How many calls may wait for one upstream.
+    pub max_queued: usize,
+    pub clients_headers: &'a HeaderMap,
+    pub attempter: &'a A,
+    pub observer: &'a O,
+    pub started: Instant,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// How many have started, mended ones included.
+    pub attempts: usize,
+    pub failures: Vec<PastAttempt>,
+    /// The targets that the observer will not have.
+    pub barred: Vec<usize>,
+}
+
+impl<'a, A: Attempter, O> Context<'a, A, O> {
+    pub(super) fn deadline(&self) -> Instant {
+        self.started + self.retry.deadline.0
+    }
+
+    /// Asks the policy, with the targets as they stand now.
+    pub(super) fn decide(&self, history: &History) -> Next {
+        let (now, targets) = (Instant::now(), &self.plan.targets);
+        let state = |(index, target): (usize, &Target)| {
+            let first_key =
+                targets.iter().position(|it| Arc::ptr_eq(&it.upstream, &target.upstream));
+            TargetState {
+                upstream: first_key.unwrap_or(index),
+                is_known: target.upstream.health.has_answered(),
+                is_home: self.plan.starts_at_home && first_key == Some(0),
+                is_passed_over: target.health.is_passed_over(now),
+                is_barred: history.barred.contains(&index),
+                pause: target.health.pause(now),
+                failure_rate: target.health.failure_rate(),
+            }
+        };
+        let situation = Situation {
+            now: now - self.started,
+            failures: &history.failures,
+            repeatable: if history.failures.is_empty() {
+                Repeatable::Always
+            } else {
+                self.attempter.repeatable()
+            },
+            targets: &targets.iter().enumerate().map(state).collect::<Vec<_>>(),
+        };
+        policy::decide(situation, self.retry)
+    }
+
+    /// What the policy would say if these attempts, each a target and its start, failed now at full cost.
+    pub(super) fn decide_without(&self, history: &History, running: &[(usize, Instant)]) -> Next {
+        let mut history = history.clone();
+        history.failures.extend(running.iter().map(|(target, started)| PastAttempt {
+            target: *target,
+            started: *started - self.started,
+            ended: self.started.elapsed(),
+            class: Class::Transient,
+            fault: Fault::Nobody,
+            cost: Cost::BilledAndSlow,
+            reach: Reach::MayHaveRun,
+            company: Company::Alone,
+            jitter: 0.0,
+        }));
+        self.decide(&history)
+    }
+
+    pub(super) fn applicant(&self, history: &History) -> Applicant {
+        Applicant {
+            share: self.plan.share,
+            deadline: self.deadline(),
+            is_new: history.attempts == 0,
+        }
+    }
+
+    pub(super) fn due(&self, target: usize, history: &History) -> Due<'a> {
+        Due {
+            deadline: self.deadline(),
+            is_retry: history.attempts > 0,
+            is_hedge: false,
+            target: &self.plan.targets[target],
+            clients_headers: self.clients_headers,
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! The loop that obeys the policy: decide, wait, attempt, and tell the shared state how it went.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::time::Instant;
+
+use super::attempt::{Attempt, Attempter, FailedAttempt, Talking};
+use super::context::{Context, History};
+use super::history::{Cost, PastAttempt};
+use super::observer::{Barred, Observer};
+use super::outcome::{Answered, GaveUp, Unanswered};
+use super::policy::{self, Choice, GiveUp, Next};
+use super::wait::{Admitted, Choices, NotAdmitted};
+use super::{hedge, wait};
+use crate::upstream::failure::{Cause, Class, Failure, Fault};
+use crate::upstream::health::{FailureMarks, Probe};
+use crate::upstream::routing::Upstream;
+use crate::wire::ErrorReply;
+
+struct Driver<'a, A, O> {
+    call: &'a Context<'a, A, O>,
+    history: History,
+    marks: FailureMarks,
+    /// The failure that the client would be told of, and where it happened.
+    last: Option<(Box<FailedAttempt>, Arc<Upstream>)>,
+    /// The target at which an attempt has just been mended.
+    mended: Option<usize>,
+    /// What the observer last said against a target.
+    refusal: Option<ErrorReply>,
+}
+
+/// Dropping the future, as happens when the client leaves, closes its attempts and starts no other.
+pub async fn run<A: Attempter, O: Observer>(
+    call: &Context<'_, A, O>,
+    mut probe: Option<Probe>,
+) -> Result<Answered<A::Answer>, Unanswered> {
+    let mut driver = Driver {
+        call,
+        history: History::default(),
+        marks: FailureMarks::new(call.started),
+        last: None,
+        mended: None,
+        refusal: None,
+    };
+    let mut has_just_failed = false;
+    loop {
+        let next = match driver.mended.take() {
+            Some(target) => Next::Try(vec![Choice::at_once(target)]),
+            None => call.decide(&driver.history),
+        };
+        driver.log(&next, std::mem::take(&mut has_just_failed));
+        let choices = match &next {
+            Next::Try(choices) => Choices::Any(choices),
+            Next::TryDespitePause(target) => Choices::DespitePause(*target),
+            Next::GiveUp(reason) => return Err(driver.give_up(*reason)),
+        };
+        match wait::for_attempt(call, &driver.history, choices, &mut probe).await {
+            Ok(admitted) => match driver.race(admitted).await {
+                Some(answered) => return Ok(answered),
+                None => has_just_failed = true,
+            },
+            Err(NotAdmitted::Paused) => {}
+            Err(NotAdmitted::QueueFull) => return Err(driver.give_up(GiveUp::QueueFull)),
+            Err(NotAdmitted::DeadlinePassed) => return Err(driver.give_up(GiveUp::DeadlinePassed)),
+            Err(NotAdmitted::Barred(_, Barred::Everywhere(refusal))) => {
+                return Err(Unanswered::Barred(refusal));
+            }
+            Err(NotAdmitted::Barred(target, Barred::Here(refusal))) => {
+                driver.history.barred.push(target);
+                driver.refusal = Some(refusal);
+            }
+        }
+        probe = None;
+    }
+}
+
+impl<A: Attempter, O: Observer> Driver<'_, A, O> {
+    /// Runs one attempt, and beside it any hedges, until one commits or all have failed.
+    async fn race(&mut self, first: Admitted) -> Option<Answered<A::Answer>> {
+        let (call, talking) = (self.call, Talking::default());
+        let (mut attempts, mut running) = (FuturesUnordered::new(), Vec::new());
+        let (mut due, mut last_start) = (Some(first), Instant::now());
+        loop {
+            if let Some(admitted) = due.take() {
+                let (target, attempt) = (admitted.target, self.start(admitted, &talking));
+                last_start = attempt.started;
+                running.push((target, attempt.started));
+                attempts.push(async move {
+                    let result = call.attempter.attempt(&attempt).await;
+                    (target, attempt, result)
+                });
+            }
+            let stalled = hedge::when_stalled(call, &self.history, &running, last_start, &talking);
+            let (target, attempt, result) = tokio::select! {
+                biased;
+                ended = attempts.next() => ended?,
+                admitted = stalled => {
+                    let silent_ms = last_start.elapsed().as_millis();
+                    tracing::warn!(id = %call.id, silent_ms, "hedging: the upstream has sent nothing");
+                    due = Some(admitted);
+                    continue;
+                }
+            };
+            match result {
+                Ok(answer) => {
+                    drop(attempts);
+                    call.observer.committed(attempt.number);
+                    attempt.permit.answered(
+                        self.history.failures.iter().filter(|it| is_chance(it, target)).count(),
+                    );
+                    let upstream = Arc::clone(&attempt.target.upstream);
+                    return Some(Answered { answer, upstream, permit: attempt.permit });
+                }
+                Err(failed) => {
+                    running.retain(|it| *it != (target, attempt.started));
+                    talking.remove(attempt.number);
+                    self.count_failure(target, &attempt, failed);
+                    if running.is_empty() {
+                        return None;
+                    }
+                }
+            }
+        }
+    }
+
+    fn start<'r>(&mut self, admitted: Admitted, talking: &'r Talking) -> Attempt<'r>
+    where
+        Self: 'r,
+    {
+        let (call, number) = (self.call, self.history.attempts);
+        let target = &call.plan.targets[admitted.target];
+        self.history.attempts += 1;
+        if number == 0 && call.attempter.is_streamed() {
+            target.health.count_stream();
+        }
+        call.observer.started(&target.upstream);
+        let has_successor = policy::allows_billed_retry(&self.history.failures, call.retry);
+        Attempt {
+            number,
+            target,
+            permit: admitted.permit,
+            started: Instant::now(),
+            successor_until: has_successor.then(|| call.started + call.retry.deadline.0 / 2),
+            rules: &call.retry.rules,
+            talking,
+        }
+    }
+
+    fn count_failure(&mut self, target: usize, attempt: &Attempt<'_>, failed: Box<FailedAttempt>) {
+        let (call, failure) = (self.call, &failed.failure);
+        let was_mended = call.attempter.mend(attempt.target, &failed);
+        call.observer.failed(attempt.number, &failed, was_mended);
+        let is_own_key = !attempt.target.gets_clients_credential();
+        let company = attempt.permit.failed(failure, &mut self.marks, is_own_key);
+        tracing::debug!(
+            id = %call.id,
+            upstream = attempt.target.upstream.name,
+            class = ?failure.class,
+            fault = ?failure.fault,
+            billing = ?failure.billing,
+            others = ?company,
+            was_mended,
+            stated_wait = ?failure.cause.stated_wait(),
+            "attempt failed: {failure}"
+        );
+        if was_mended {
+            self.mended = Some(target);
+        } else {
+            self.history.failures.push(PastAttempt {
+                target,
+                started: attempt.started - call.started,
+                ended: call.started.elapsed(),
+                class: failure.class,
+                fault: failure.fault,
+                cost: Cost::of(failure),
+                reach: failed.reach(),
+                company,
+                jitter: fastrand::f64(),
+            });
+        }
+        // That a backup denies the gateway's key says nothing of why the call has no answer.
+        let upstream = &attempt.target.upstream;
+        let is_beside_the_point = failure.fault == Fault::Credential
+            && is_own_key
+            && self.last.as_ref().is_some_and(|(last, at)| {
+                !Arc::ptr_eq(at, upstream) && last.failure.class != Class::Final
+            });
+        if !is_beside_the_point {
+            self.last = Some((failed, Arc::clone(upstream)));
+        }
+    }
+
+    fn give_up(&mut self, reason: GiveUp) -> Unanswered {
+        let (last, upstream) = match (self.last.take(), self.refusal.take()) {
+            (Some(last), _) => last,
+            (None, Some(refusal)) if reason == GiveUp::Barred => {
+                return Unanswered::Barred(refusal);
+            }
+            (None, _) => {
+                let is_full = reason == GiveUp::QueueFull;
+                let cause = if is_full { Cause::QueueFull } else { Cause::QueueTimeout };
+                let failure = Failure::judge(cause, None, false, self.call.started.elapsed());
+                (FailedAttempt::new(failure, None), Arc::clone(&self.call.plan.targets[0].upstream))
+            }
+        };
+        let (attempts, took) = (self.history.attempts, self.call.started.elapsed());
+        let (id, failure) = (self.call.id, &last.failure);
+        // The call's own line has the status of a refusal, and that says all.
+        if failure.fault == Fault::Request {
+            tracing::debug!(%id, ?reason, attempts, "giving up: {failure}");
+        } else {
+            tracing::warn!(%id, upstream = upstream.name, ?reason, attempts, "giving up: {failure}");
+        }
+        Unanswered::GaveUp(GaveUp { last, upstream, attempts, reason, took })
+    }
+
+    fn log(&self, next: &Next, has_just_failed: bool) {
+        let (call, attempt) = (self.call, self.history.attempts);
+        let Next::Try(choices) = next else { return };
+        let (targets, now) = (&call.plan.targets, call.started.elapsed());
+        let wait_ms = |choice: &Choice| {
+            let pause = targets[choice.target].health.pause(Instant::now());
+            choice.not_before_while_silent.saturating_sub(now).max(pause).as_millis()
+        };
+        if let Some((last, upstream)) = self.last.as_ref().filter(|_| has_just_failed) {
+            let wait_ms = choices.iter().map(wait_ms).min().and_then(|ms| u64::try_from(ms).ok());
+            let upstream = &*upstream.name;
+            tracing::warn!(id = %call.id, upstream, attempt, wait_ms, "retrying: {}", last.failure);
+        }
+        let describe =
+            |it: &Choice| format!("{} in {} ms", targets[it.target].upstream.name, wait_ms(it));
+        tracing::debug!(
+            id = %call.id,
+            "attempt {} goes to the first with room of: {}",
+            attempt + 1,
+            choices.iter().map(describe).collect::<Vec<_>>().join(", ")
+        );
+    }
+}
+
+/// Whether an answered call's earlier failure tells how often this target fails by chance.
+fn is_chance(failure: &PastAttempt, target: usize) -> bool {
+    failure.target == target && matches!(failure.fault, Fault::Upstream | Fault::Address)
+}

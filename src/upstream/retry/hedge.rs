@@ -1,0 +1,67 @@
+//! Starts another attempt beside a stream that has sent nothing for far too long.
+
+use std::future::pending;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::attempt::{Attempter, Talking};
+use super::context::{Context, History};
+use super::observer::{Due, Observer};
+use super::policy::{Choice, Next};
+use super::wait::Admitted;
+use crate::upstream::health::{Applicant, MIN_STALL};
+use crate::upstream::settings::HedgeAfter;
+
+/// What is usual, and what the budgets and limits allow, may change meanwhile.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// `running` has each attempt's target and start, and `since` is the latest start of any attempt.
+/// Never ends unless a hedge may start. Safe to cancel.
+pub async fn when_stalled<A: Attempter, O: Observer>(
+    call: &Context<'_, A, O>,
+    history: &History,
+    running: &[(usize, Instant)],
+    since: Instant,
+    talking: &Talking,
+) -> Admitted {
+    let (is_auto, earliest) = match call.retry.hedge_after {
+        HedgeAfter::Auto if call.attempter.is_streamed() => (true, MIN_STALL),
+        HedgeAfter::Fixed(time) if call.attempter.is_streamed() => (false, time.0),
+        _ => return pending().await,
+    };
+    sleep_until(since + earliest).await;
+    while let Some((stalled, _)) = running.last()
+        && !talking.is_anyone()
+    {
+        let health = &call.plan.targets[*stalled].health;
+        if !is_auto || (since.elapsed() >= health.stall_time() && health.may_hedge()) {
+            let Next::Try(choices) = call.decide_without(history, running) else { break };
+            if let Some(admitted) = Box::pin(admit(call, history, choices)).await {
+                health.count_hedge();
+                return admitted;
+            }
+        }
+        sleep(RECHECK_INTERVAL).await;
+    }
+    pending().await
+}
+
+/// A hedge stands in no line, and waits for no budget.
+async fn admit<A: Attempter, O: Observer>(
+    call: &Context<'_, A, O>,
+    history: &History,
+    mut choices: Vec<Choice>,
+) -> Option<Admitted> {
+    let targets = &call.plan.targets;
+    choices.sort_by_key(|choice| targets[choice.target].upstream.health.breaker.is_open());
+    let applicant = Applicant { is_new: false, ..call.applicant(history) };
+    for Choice { target, .. } in choices {
+        let Some(permit) = targets[target].health.try_admit(applicant) else { continue };
+        let due = Due { is_hedge: true, ..call.due(target, history) };
+        if call.observer.admit(&due).await.is_ok() {
+            return Some(Admitted { target, permit });
+        }
+    }
+    None
+}

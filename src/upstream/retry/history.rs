@@ -1,0 +1,85 @@
+//! What the policy knows of a call and of its targets, as plain values. Times count from the call's start.
+
+use std::time::Duration;
+
+use crate::upstream::failure::{Billing, Cause, Class, Failure, Fault};
+use crate::upstream::health::Company;
+
+/// An attempt that may have been billed is slow from this on, or if the model was left running.
+const SLOW: Duration = Duration::from_secs(30);
+
+/// After which failures a request may be sent again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeatable {
+    Always,
+    /// It lets the provider run tools that change things.
+    UnlessRun,
+    /// Nothing is known of what it does.
+    UnlessArrived,
+    /// The gateway has just given up on the same body, and this is the client's own retry.
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    Free,
+    Billed,
+    BilledAndSlow,
+}
+
+/// How far a failed attempt may have got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    NotArrived,
+    /// The upstream turned it away.
+    NotRun,
+    /// The model may have begun, but its stream showed no tool before its error.
+    NoToolRun,
+    MayHaveRun,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct PastAttempt {
+    /// An index into the call's targets.
+    pub target: usize,
+    pub started: Duration,
+    pub ended: Duration,
+    pub class: Class,
+    pub fault: Fault,
+    pub cost: Cost,
+    pub reach: Reach,
+    pub company: Company,
+    /// From 0 to 1, drawn once so that the policy gives the same answer each time it is asked.
+    pub jitter: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct TargetState {
+    /// The same for all the keys of one upstream.
+    pub upstream: usize,
+    /// Whether its address has ever answered.
+    pub is_known: bool,
+    /// The session's prompt is cached there.
+    pub is_home: bool,
+    /// Its key was lately spent or denied.
+    pub is_passed_over: bool,
+    /// The caller will not have it.
+    pub is_barred: bool,
+    /// What is left of the wait that it asked for.
+    pub pause: Duration,
+    /// The share of its attempts that fail by chance.
+    pub failure_rate: f64,
+}
+
+impl Cost {
+    pub fn of(failure: &Failure) -> Self {
+        match failure.billing {
+            // It is not charged, but neither is it certain, so it counts against the limit.
+            Billing::Nothing if matches!(failure.cause, Cause::StaleConnection) => Self::Billed,
+            Billing::Nothing => Self::Free,
+            Billing::Prompt if failure.took < SLOW => Self::Billed,
+            Billing::Prompt | Billing::Answer => Self::BilledAndSlow,
+        }
+    }
+}

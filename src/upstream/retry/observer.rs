@@ -1,0 +1,65 @@
+//! What the caller hears of a call's attempts, and its say in whether one may start.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+use tokio::time::Instant;
+
+use super::attempt::FailedAttempt;
+use crate::upstream::routing::{Target, Upstream};
+use crate::wire::{ErrorReply, Progress};
+
+/// Hears of each attempt as it happens, since the call may be dropped at any moment. Attempts are
+/// numbered from 0 as they start, and several run at once when one has stalled.
+pub trait Observer: Sync {
+    /// Asked before each attempt. It may take until `due.deadline`, unless that is for a hedge.
+    fn admit(&self, _due: &Due<'_>) -> impl Future<Output = Result<(), Barred>> + Send {
+        async { Ok(()) }
+    }
+
+    /// The call begins, or ends, to wait for an upstream.
+    fn waiting(&self, _is_waiting: bool) {}
+
+    fn started(&self, upstream: &Arc<Upstream>);
+
+    /// More has come of an answer that is being held.
+    fn progressed(&self, _attempt: usize, _progress: &Progress) {}
+
+    /// `was_mended`: an edit of the gateway's own was the cause.
+    fn failed(&self, _attempt: usize, _failed: &FailedAttempt, _was_mended: bool) {}
+
+    /// Any other that was running has been closed.
+    fn committed(&self, _attempt: usize) {}
+
+    /// The next attempt asks the upstream to drop the signed thinking that it rejected.
+    fn drops_thinking(&self) {}
+}
+
+/// An attempt that is about to start.
+#[derive(Debug)]
+pub struct Due<'a> {
+    pub deadline: Instant,
+    pub is_retry: bool,
+    /// It would run beside an attempt that has stalled.
+    pub is_hedge: bool,
+    pub(in crate::upstream) target: &'a Target,
+    pub(in crate::upstream) clients_headers: &'a HeaderMap,
+}
+
+#[derive(Debug)]
+pub enum Barred {
+    /// Another upstream may do.
+    Here(ErrorReply),
+    Everywhere(ErrorReply),
+}
+
+impl Due<'_> {
+    pub fn upstream(&self) -> &Arc<Upstream> {
+        &self.target.upstream
+    }
+
+    /// Tells apart the credentials that the upstream is shown.
+    pub fn credential_hash(&self) -> [u8; 32] {
+        self.target.credential_hash()
+    }
+}

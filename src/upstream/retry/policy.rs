@@ -1,0 +1,304 @@
+//! Where a call's next attempt may go and when, or why it gets none. No I/O, and no clock.
+
+use std::time::Duration;
+
+use super::backoff;
+use super::history::{Cost, PastAttempt, Reach, Repeatable, TargetState};
+use crate::upstream::failure::{Class, Fault};
+use crate::upstream::health::Company;
+use crate::upstream::settings::Retry;
+
+const MAX_BILLED_ATTEMPTS: usize = 8;
+const MAX_SLOW_ATTEMPTS: usize = 4;
+
+/// A request is at fault after this many failures among others' answers, or as many more as it
+/// takes to rule out bad luck on an upstream that often fails.
+const TRANSIENT_FAILURES_TO_BLAME: usize = 8;
+const DOUBTFUL_FAILURES_TO_BLAME: usize = 4;
+const CHANCE_OF_FALSE_BLAME: f64 = 1e-6;
+
+/// How long a doubtful failure is retried when no other call shows whose fault it is.
+const DOUBTFUL_PATIENCE: Duration = Duration::from_mins(1);
+
+/// How long an address is tried that has never answered.
+const UNKNOWN_ADDRESS_PATIENCE: Duration = Duration::from_secs(9);
+
+/// How long a new call waits for room where its prompt is cached, before it goes elsewhere.
+const HOME_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A call at one moment. Times count from its start.
+#[derive(Clone, Copy, Debug)]
+pub struct Situation<'a> {
+    pub now: Duration,
+    /// The latest is last.
+    pub failures: &'a [PastAttempt],
+    pub repeatable: Repeatable,
+    /// In the order that the call would like.
+    pub targets: &'a [TargetState],
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Next {
+    /// Never empty. The first that has room takes the attempt, and until one has the call waits.
+    Try(Vec<Choice>),
+    /// Every upstream has asked for a wait that would pass the deadline. A new call still gets one
+    /// attempt, at this target, so that its client has the upstream's own error.
+    TryDespitePause(usize),
+    GiveUp(GiveUp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Choice {
+    pub target: usize,
+    pub not_before: Duration,
+    /// For as long as it has answered nobody since the call last failed there.
+    pub not_before_while_silent: Duration,
+}
+
+impl Choice {
+    pub fn at_once(target: usize) -> Self {
+        Self { target, not_before: Duration::ZERO, not_before_while_silent: Duration::ZERO }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GiveUp {
+    FinalFailure,
+    NotRepeatable,
+    RequestAtFault,
+    TooManyAttempts,
+    TooManyDoubtfulAttempts,
+    TooManyBilledAttempts,
+    DoubtfulForTooLong,
+    UnknownAddress,
+    PauseTooLong,
+    DeadlinePassed,
+    Barred,
+    QueueFull,
+}
+
+pub fn decide(call: Situation<'_>, retry: &Retry) -> Next {
+    if let Some(reason) = call.ends(retry) {
+        return Next::GiveUp(reason);
+    }
+    let (mut choices, mut reasons) = (Vec::new(), Vec::new());
+    for target in 0..call.targets.len() {
+        match call.choice(target, retry) {
+            Ok(choice) => choices.push(choice),
+            Err(reason) => reasons.push((target, reason)),
+        }
+    }
+    if choices.is_empty() {
+        return call.without_choices(&reasons);
+    }
+    call.leave_out_passed_over_keys(&mut choices);
+    if retry.max_attempts.is_some_and(|most| call.failures.len() + 1 == most.0) {
+        call.keep_those_owed_a_turn(&mut choices);
+    }
+    // The upstream that has waited longest for its turn goes first.
+    choices.sort_by_key(|choice| call.failures_at(choice.target).next_back().map(|it| it.ended));
+    Next::Try(choices)
+}
+
+impl Situation<'_> {
+    /// Why the call is over, wherever it might go.
+    fn ends(&self, retry: &Retry) -> Option<GiveUp> {
+        let last = self.failures.last()?;
+        let may_go_elsewhere = matches!(last.fault, Fault::Credential | Fault::Placement);
+        if last.class == Class::Final && !may_go_elsewhere {
+            return Some(GiveUp::FinalFailure);
+        }
+        let has_reached = |reach| self.count(|it| it.reach == reach) > 0;
+        let may_repeat = match self.repeatable {
+            Repeatable::Always => true,
+            Repeatable::UnlessRun => !has_reached(Reach::MayHaveRun),
+            Repeatable::UnlessArrived => may_go_elsewhere || last.reach == Reach::NotArrived,
+            Repeatable::Never => may_go_elsewhere,
+        };
+        if !may_repeat {
+            return Some(GiveUp::NotRepeatable);
+        }
+        if self.billed_attempts() >= MAX_BILLED_ATTEMPTS
+            || self.slow_attempts() >= max_slow_attempts(retry)
+        {
+            return Some(GiveUp::TooManyBilledAttempts);
+        }
+        let doubtful_attempts = self.count(|it| it.class == Class::Doubtful);
+        if retry.max_doubtful_attempts.is_some_and(|most| doubtful_attempts >= most.0) {
+            return Some(GiveUp::TooManyDoubtfulAttempts);
+        }
+        if retry.max_attempts.is_some_and(|most| self.failures.len() >= most.0) {
+            return Some(GiveUp::TooManyAttempts);
+        }
+        self.is_request_at_fault(last, retry).then_some(GiveUp::RequestAtFault)
+    }
+
+    fn is_request_at_fault(&self, last: &PastAttempt, retry: &Retry) -> bool {
+        let is_telling =
+            |it: &PastAttempt| it.fault == Fault::Upstream && it.company == Company::Answered;
+        // The first failure has nothing to be compared with yet.
+        let failures = 1 + self.failures_at(last.target).filter(|it| is_telling(it)).count();
+        let needed = match (last.class, retry.max_doubtful_attempts) {
+            (Class::Doubtful, None) => DOUBTFUL_FAILURES_TO_BLAME,
+            _ => TRANSIENT_FAILURES_TO_BLAME,
+        };
+        let by_chance =
+            self.targets[last.target].failure_rate.powi(failures.try_into().unwrap_or(i32::MAX));
+        is_telling(last) && failures >= needed && by_chance < CHANCE_OF_FALSE_BLAME
+    }
+
+    /// When `target` may get the next attempt, or why it may not.
+    fn choice(&self, target: usize, retry: &Retry) -> Result<Choice, GiveUp> {
+        let state = &self.targets[target];
+        if state.is_barred {
+            return Err(GiveUp::Barred);
+        }
+        if self.count(|it| it.target == target && it.class == Class::Final) > 0 {
+            return Err(GiveUp::FinalFailure);
+        }
+        if retry.max_doubtful_attempts.is_none() && self.is_doubtful_for_too_long(target) {
+            return Err(GiveUp::DoubtfulForTooLong);
+        }
+        if !state.pause.is_zero() && self.now + state.pause > retry.deadline.0 {
+            return Err(GiveUp::PauseTooLong);
+        }
+        let not_before = self.backoff_ends(target, retry);
+        let first_unreachable = self.failures_at(target).find(|it| it.fault == Fault::Address);
+        let is_out_of_patience =
+            |first: &PastAttempt| not_before > first.started + UNKNOWN_ADDRESS_PATIENCE;
+        if !state.is_known && first_unreachable.is_some_and(is_out_of_patience) {
+            return Err(GiveUp::UnknownAddress);
+        }
+        if !self.failures.is_empty() && not_before > retry.deadline.0 {
+            return Err(GiveUp::DeadlinePassed);
+        }
+        // An attempt that is spaced for an outage is still made in time.
+        let latest = retry.deadline.0.mul_f64(0.95);
+        let not_before_while_silent = self.spacing_ends(target, retry).min(latest).max(not_before);
+        Ok(Choice { target, not_before, not_before_while_silent })
+    }
+
+    fn is_doubtful_for_too_long(&self, target: usize) -> bool {
+        // A gateway's timeout that ran nothing cannot be the request's fault.
+        let is_in_doubt = |it: &&PastAttempt| {
+            it.class == Class::Doubtful && it.company == Company::Alone && it.reach != Reach::NotRun
+        };
+        let run: Vec<&PastAttempt> =
+            self.failures_at(target).rev().take_while(is_in_doubt).collect();
+        run.len() >= DOUBTFUL_FAILURES_TO_BLAME
+            && run.last().is_some_and(|first| self.now >= first.started + DOUBTFUL_PATIENCE)
+    }
+
+    /// An upstream that has not been tried is itself the change that a backoff waits for.
+    fn backoff_ends(&self, target: usize, retry: &Retry) -> Duration {
+        let (state, first) = (&self.targets[target], &self.targets[0]);
+        if self.failures.is_empty() && first.is_home && !state.is_home {
+            let has_home_room_soon = first.pause.is_zero() && !first.is_barred;
+            return self.now.max(if has_home_room_soon { HOME_PATIENCE } else { Duration::ZERO });
+        }
+        // After a first 429 it is the line that says when, and another key need not wait at all.
+        let rate_limited = self.failures.iter().filter(|it| it.fault == Fault::RateLimit);
+        let rate_limited = rate_limited.filter(|it| it.target == target).skip(1);
+        let failed = self
+            .failures_at(target)
+            .filter(|it| it.class != Class::Final && it.fault != Fault::RateLimit);
+        let counted: Vec<&PastAttempt> = rate_limited.chain(failed).collect();
+        let ends = |last: &&PastAttempt| {
+            last.ended + backoff::after_failures(counted.len(), last.jitter, retry)
+        };
+        counted.iter().max_by_key(|it| it.ended).map(ends).unwrap_or_default().max(self.now)
+    }
+
+    /// Attempts that may be billed are few, and are spaced so that they outlast an outage.
+    fn spacing_ends(&self, target: usize, retry: &Retry) -> Duration {
+        let Some(last) = self.failures_at(target).next_back().filter(|it| it.cost != Cost::Free)
+        else {
+            return Duration::ZERO;
+        };
+        let first = retry.initial_backoff.0;
+        let billed = backoff::spanning(
+            first,
+            self.billed_attempts(),
+            MAX_BILLED_ATTEMPTS,
+            last.jitter,
+            retry,
+        );
+        let slow = backoff::spanning(
+            first * 10,
+            self.slow_attempts(),
+            max_slow_attempts(retry),
+            last.jitter,
+            retry,
+        );
+        last.started + if last.cost == Cost::BilledAndSlow { billed.max(slow) } else { billed }
+    }
+
+    /// While its pool has another key.
+    fn leave_out_passed_over_keys(&self, choices: &mut Vec<Choice>) {
+        let states = choices.iter().map(|choice| &self.targets[choice.target]);
+        let with_good_key: Vec<usize> =
+            states.filter(|it| !it.is_passed_over).map(|it| it.upstream).collect();
+        choices.retain(|choice| {
+            let state = &self.targets[choice.target];
+            !state.is_passed_over || !with_good_key.contains(&state.upstream)
+        });
+    }
+
+    /// The last attempt is not spent on an upstream that has just failed, while another is untried
+    /// or has only asked for a wait.
+    fn keep_those_owed_a_turn(&self, choices: &mut Vec<Choice>) {
+        let is_owed = |choice: &Choice| {
+            !self.targets[choice.target].pause.is_zero()
+                || self.failures_at(choice.target).next().is_none()
+        };
+        if choices.iter().any(is_owed) {
+            choices.retain(is_owed);
+        }
+    }
+
+    /// `reasons` says of each target why it is out.
+    fn without_choices(&self, reasons: &[(usize, GiveUp)]) -> Next {
+        let Some(last) = self.failures.last() else {
+            let paused = reasons.iter().find(|(_, reason)| *reason == GiveUp::PauseTooLong);
+            return paused.map_or(Next::GiveUp(GiveUp::Barred), |it| Next::TryDespitePause(it.0));
+        };
+        let of_last = reasons.iter().find(|(target, _)| *target == last.target);
+        Next::GiveUp(of_last.map_or(GiveUp::Barred, |(_, reason)| *reason))
+    }
+
+    /// At this target's upstream, on any key.
+    fn failures_at(&self, target: usize) -> impl DoubleEndedIterator<Item = &PastAttempt> {
+        let upstream = self.targets[target].upstream;
+        self.failures.iter().filter(move |it| self.targets[it.target].upstream == upstream)
+    }
+
+    fn billed_attempts(&self) -> usize {
+        self.count(|it| it.cost != Cost::Free)
+    }
+
+    fn slow_attempts(&self) -> usize {
+        self.count(|it| it.cost == Cost::BilledAndSlow)
+    }
+
+    fn count(&self, is_counted: impl Fn(&PastAttempt) -> bool) -> usize {
+        self.failures.iter().filter(|it| is_counted(it)).count()
+    }
+}
+
+/// Whether no count would end a call that has had these `failures`, and then one more that was billed.
+pub fn allows_billed_retry(failures: &[PastAttempt], retry: &Retry) -> bool {
+    let count = |cost| failures.iter().filter(|it| it.cost == cost).count();
+    let slow_attempts = count(Cost::BilledAndSlow) + 1;
+    retry.max_attempts.is_none_or(|most| failures.len() + 1 < most.0)
+        && slow_attempts < max_slow_attempts(retry)
+        && count(Cost::Billed) + slow_attempts < MAX_BILLED_ATTEMPTS
+}
+
+/// An operator who allows more doubtful attempts means these above all.
+fn max_slow_attempts(retry: &Retry) -> usize {
+    let allowed = retry.max_doubtful_attempts.map_or(0, |most| most.0);
+    allowed.clamp(MAX_SLOW_ATTEMPTS, MAX_BILLED_ATTEMPTS)
+}
+
+#[cfg(test)]
+mod tests;

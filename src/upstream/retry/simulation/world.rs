@@ -1,0 +1,223 @@
+//! Agents that never retry, the real loop and health, and an upstream that is a function of time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use crate::alerts::Alerts;
+use crate::upstream::failure::{Cause, Rejection};
+use crate::upstream::retry::{
+    self, Attempt, Attempter, Context, FailedAttempt, Observer, Repeatable,
+};
+use crate::upstream::routing::{Needs, Router, Upstream};
+use crate::upstream::settings::{Retry, UpstreamSettings};
+use crate::wire::Endpoint;
+
+pub enum Act {
+    /// Its first token comes after a tenth of this time, and its end after all of it.
+    Answer(Duration),
+    Fail(Cause),
+    FailAfter(Duration, Cause),
+    Stall,
+}
+
+/// What the upstream can see when an attempt arrives.
+pub struct Arrival<'w> {
+    pub now: Duration,
+    pub agent: usize,
+    /// Answers that are under way.
+    pub in_flight: usize,
+    /// When each attempt so far arrived that it took.
+    pub accepted: &'w [Duration],
+}
+
+#[derive(Debug, Default)]
+pub struct Log {
+    /// Each attempt's time and agent.
+    pub attempts: Vec<(Duration, usize)>,
+    pub accepted: Vec<Duration>,
+    pub most_in_flight: usize,
+    /// Each call's start and end, and whether it was answered.
+    pub calls: Vec<(Duration, Duration, bool)>,
+    in_flight: usize,
+}
+
+pub struct World {
+    router: Router,
+    retry: Retry,
+    started: Instant,
+    round_trip: Duration,
+    upstream: Box<dyn Fn(&Arrival<'_>) -> Act + Send + Sync>,
+    log: Mutex<Log>,
+}
+
+pub fn status(status: u16, retry_after: Option<Duration>) -> Act {
+    let mut rejection =
+        Rejection::read(StatusCode::from_u16(status).unwrap(), &mut HeaderMap::new(), b"");
+    rejection.wait = retry_after;
+    Act::Fail(Cause::Status(rejection))
+}
+
+impl World {
+    /// `settings` are further keys of the upstream's table.
+    pub fn new(
+        settings: &str,
+        round_trip: Duration,
+        upstream: impl Fn(&Arrival<'_>) -> Act + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        fastrand::seed(1);
+        let settings: UpstreamSettings =
+            toml::from_str(&format!("url = 'http://localhost'\n{settings}")).unwrap();
+        let known = Upstream::new(&settings, &Alerts::default()).unwrap();
+        known.health.note_answer();
+        Arc::new(Self {
+            router: Router::new(vec![known.into()]),
+            retry: Retry::default(),
+            started: Instant::now(),
+            round_trip,
+            upstream: Box::new(upstream),
+            log: Mutex::default(),
+        })
+    }
+
+    /// All the agents start at once, and each makes its calls in turn until one fails.
+    pub async fn run(self: &Arc<Self>, agents: usize, calls: usize) -> Log {
+        let run = |agent| {
+            let world = Arc::clone(self);
+            tokio::spawn(async move {
+                for _ in 0..calls {
+                    if !world.call(agent).await {
+                        break;
+                    }
+                }
+            })
+        };
+        join_all((0..agents).map(run)).await.into_iter().for_each(Result::unwrap);
+        std::mem::take(&mut self.log.lock())
+    }
+
+    async fn call(&self, agent: usize) -> bool {
+        let (session, started) = (agent.to_string(), Instant::now());
+        let needs = Needs {
+            owner: "local",
+            credential_hash: [0; 32],
+            model: Some("m"),
+            runs_model: true,
+            dialect: Endpoint::UNKNOWN.dialect,
+            dialect_is_guess: false,
+            session: Some(&session),
+            home_in_fleet: None,
+            continues_at: None,
+            detour: None,
+            unfit_for_own_key: None,
+        };
+        let call = Call { world: self, agent };
+        let context = Context {
+            id: "",
+            plan: &self.router.plan(needs).unwrap(),
+            retry: &self.retry,
+            max_queued: usize::MAX,
+            clients_headers: &HeaderMap::new(),
+            attempter: &call,
+            observer: &call,
+            started,
+        };
+        let answered = retry::run(&context, None).await;
+        if let Ok(answered) = &answered {
+            sleep(answered.answer.rest).await;
+        }
+        let ended = (started - self.started, self.started.elapsed(), answered.is_ok());
+        drop(answered);
+        self.log.lock().calls.push(ended);
+        ended.2
+    }
+}
+
+struct Call<'w> {
+    world: &'w World,
+    agent: usize,
+}
+
+struct Answering<'w> {
+    world: &'w World,
+    rest: Duration,
+}
+
+impl Drop for Answering<'_> {
+    fn drop(&mut self) {
+        self.world.log.lock().in_flight -= 1;
+    }
+}
+
+impl<'w> Attempter for Call<'w> {
+    type Answer = Answering<'w>;
+
+    async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Answering<'w>, Box<FailedAttempt>> {
+        let world = self.world;
+        let act = {
+            let (mut log, now) = (world.log.lock(), world.started.elapsed());
+            let arrival = Arrival {
+                now,
+                agent: self.agent,
+                in_flight: log.in_flight,
+                accepted: &log.accepted,
+            };
+            let act = (world.upstream)(&arrival);
+            log.attempts.push((now, self.agent));
+            if let Act::Answer(_) = act {
+                log.accepted.push(now);
+                log.in_flight += 1;
+                log.most_in_flight = log.most_in_flight.max(log.in_flight);
+            }
+            act
+        };
+        let (delay, cause) = match act {
+            Act::Answer(time) => {
+                let first_token = world.round_trip.max(time / 10);
+                let answering = Answering { world, rest: time.saturating_sub(first_token) };
+                sleep(first_token).await;
+                attempt.note_first_byte();
+                return Ok(answering);
+            }
+            Act::Fail(cause) => (world.round_trip, cause),
+            Act::FailAfter(delay, cause) => (delay, cause),
+            Act::Stall => (Duration::from_mins(30), Cause::FirstTokenTimeout),
+        };
+        sleep(delay).await;
+        Err(attempt.failed(cause))
+    }
+
+    fn repeatable(&self) -> Repeatable {
+        Repeatable::Always
+    }
+
+    fn is_streamed(&self) -> bool {
+        true
+    }
+}
+
+impl Observer for Call<'_> {
+    fn started(&self, _: &Arc<Upstream>) {}
+}
+
+impl Log {
+    pub fn deaths(&self) -> usize {
+        self.calls.iter().filter(|(_, _, was_answered)| !was_answered).count()
+    }
+
+    pub fn took(&self) -> Duration {
+        self.calls.iter().map(|(_, ended, _)| *ended).max().unwrap()
+    }
+
+    pub fn failed_attempts(&self) -> usize {
+        self.attempts.len() - self.accepted.len()
+    }
+
+    pub fn attempts_of(&self, agent: usize) -> usize {
+        self.attempts.iter().filter(|(_, by)| *by == agent).count()
+    }
+}

@@ -1,0 +1,128 @@
+//! Waits for the first of the policy's choices that has room, and then for the observer's leave.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::select_all;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+
+use super::attempt::Attempter;
+use super::context::{Context, History};
+use super::observer::{Barred, Observer};
+use super::policy::Choice;
+use crate::upstream::health::{Permit, Probe};
+
+/// A call that its budget keeps waiting for longer must not keep others from the upstream.
+const MAX_UNUSED_PERMIT: Duration = Duration::from_millis(250);
+
+#[derive(Debug)]
+pub struct Admitted {
+    pub target: usize,
+    pub permit: Permit,
+}
+
+#[derive(Debug)]
+pub enum NotAdmitted {
+    /// An upstream has meanwhile asked for a wait that would pass the deadline.
+    Paused,
+    QueueFull,
+    DeadlinePassed,
+    Barred(usize, Barred),
+}
+
+/// `probe` is given up unless the attempt starts at once where it is meant for.
+pub async fn for_attempt<A: Attempter, O: Observer>(
+    call: &Context<'_, A, O>,
+    history: &History,
+    choices: Choices<'_>,
+    probe: &mut Option<Probe>,
+) -> Result<Admitted, NotAdmitted> {
+    let admitted = if let Some(admitted) = at_once(call, history, choices) {
+        admitted
+    } else {
+        *probe = None;
+        Box::pin(in_line(call, history, choices)).await?
+    };
+    let target = admitted.target;
+    probe.take_if(|_| target > 0);
+
+    let due = call.due(target, history);
+    let mut leave = pin!(call.observer.admit(&due));
+    let barred = |barred| NotAdmitted::Barred(target, barred);
+    if let Ok(verdict) = timeout(MAX_UNUSED_PERMIT, &mut leave).await {
+        return verdict.map(|()| admitted).map_err(barred);
+    }
+    drop((admitted, probe.take()));
+    leave.await.map_err(barred)?;
+    let again = [Choice::at_once(target)];
+    let choices =
+        if let Choices::DespitePause(_) = choices { choices } else { Choices::Any(&again) };
+    match at_once(call, history, choices) {
+        Some(admitted) => Ok(admitted),
+        None => Box::pin(in_line(call, history, choices)).await,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Choices<'c> {
+    Any(&'c [Choice]),
+    DespitePause(usize),
+}
+
+fn at_once<A: Attempter, O>(
+    call: &Context<'_, A, O>,
+    history: &History,
+    choices: Choices<'_>,
+) -> Option<Admitted> {
+    let Choices::Any(choices) = choices else { return None };
+    let now = call.started.elapsed();
+    choices.iter().filter(|choice| choice.not_before_while_silent <= now).find_map(|choice| {
+        let permit = call.plan.targets[choice.target].health.try_admit(call.applicant(history))?;
+        Some(Admitted { target: choice.target, permit })
+    })
+}
+
+/// The call stands in the lines of all its choices at once.
+async fn in_line<A: Attempter, O: Observer>(
+    call: &Context<'_, A, O>,
+    history: &History,
+    choices: Choices<'_>,
+) -> Result<Admitted, NotAdmitted> {
+    let (targets, applicant) = (&call.plan.targets, call.applicant(history));
+    let first = match choices {
+        Choices::Any(choices) => choices.first().map_or(0, |choice| choice.target),
+        Choices::DespitePause(target) => target,
+    };
+    let waiting = targets[first].upstream.health.start_waiting(call.max_queued);
+    let _waiting = waiting.ok_or(NotAdmitted::QueueFull)?;
+    let last_failed = call.started + history.failures.last().map_or(Duration::ZERO, |it| it.ended);
+
+    let wait_for = async |choice: Choice| {
+        let health = &targets[choice.target].health;
+        sleep_until(call.started + choice.not_before).await;
+        health.wait_for_answer(last_failed, call.started + choice.not_before_while_silent).await;
+        let permit = health.admit(applicant).await.map_err(|_| NotAdmitted::Paused)?;
+        Ok(Admitted { target: choice.target, permit })
+    };
+    let admitted = async {
+        match choices {
+            Choices::Any(choices) => {
+                select_all(choices.iter().map(|it| Box::pin(wait_for(*it)))).await.0
+            }
+            Choices::DespitePause(target) => {
+                let permit = targets[target].health.admit_despite_pause(applicant).await;
+                Ok(Admitted { target, permit })
+            }
+        }
+    };
+    call.observer.waiting(true);
+    let since = Instant::now();
+    let admitted = timeout_at(call.deadline(), admitted).await;
+    call.observer.waiting(false);
+    let upstream = match &admitted {
+        Ok(Ok(admitted)) => Some(&targets[admitted.target].upstream.name),
+        _ => None,
+    };
+    tracing::debug!(id = %call.id, upstream, ms = since.elapsed().as_millis(), "waited in line");
+    admitted.unwrap_or(Err(NotAdmitted::DeadlinePassed))
+}

@@ -1,0 +1,125 @@
+//! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in headers and errors.
+
+use std::{env, fmt, fs, iter};
+
+use bytes::Bytes;
+use http::header::{HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
+use memchr::memmem;
+
+use crate::upstream::failure::Cause;
+use crate::upstream::settings::UpstreamSettings;
+use crate::upstream::transport::headers;
+use crate::wire::{Dialect, Reported, key_value};
+
+const MASK: &str = "***";
+
+/// A shorter key is a placeholder, and masking it would only garble errors.
+const MIN_SECRET_LEN: usize = 4;
+
+#[derive(PartialEq)]
+pub struct OwnKey {
+    secret: String,
+    /// What is masked.
+    spellings: Vec<String>,
+    header: Option<HeaderName>,
+}
+
+impl OwnKey {
+    /// None, one, or a pool.
+    pub fn load_all(settings: &UpstreamSettings) -> Result<Vec<Self>, String> {
+        let from_variables = settings.api_key_env.iter().map(|variable| {
+            // A name in any other case may be a key that was pasted in its place.
+            let shown = if *variable == variable.to_uppercase() { variable } else { MASK };
+            let source = format!("the variable {shown} in api_key_env");
+            Self::new(&env::var(variable).unwrap_or_default(), &source, settings)
+        });
+        let from_files = settings.api_key_file.iter().map(|path| {
+            let source = format!("the file {}", path.display());
+            let text = fs::read_to_string(path)
+                .map_err(|cause| format!("cannot read {source}: {cause}"))?;
+            Self::new(&text, &source, settings)
+        });
+        from_variables.chain(from_files).collect()
+    }
+
+    fn new(text: &str, source: &str, settings: &UpstreamSettings) -> Result<Self, String> {
+        let secret = text.trim_start_matches('\u{feff}').trim();
+        let secret = secret.strip_prefix("Bearer ").unwrap_or(secret);
+        if secret.is_empty() {
+            return Err(format!("{source} is unset or empty"));
+        } else if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(format!("{source} must hold the key alone, on one line"));
+        }
+        let header = settings.key_header.as_ref().and_then(|name| name.parse().ok());
+        Ok(Self { secret: secret.to_owned(), spellings: spellings(secret), header })
+    }
+
+    pub fn sign(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
+        let name =
+            self.header.clone().unwrap_or_else(|| HeaderName::from_static(dialect.key_header()));
+        if let Some(value) = key_value(&name, &self.secret) {
+            headers.insert(name, value);
+        }
+    }
+
+    /// Masks the key, and drops what describes its account.
+    pub fn hide_in_headers(&self, headers: &mut HeaderMap) {
+        headers::remove_where(headers, |name| {
+            name.starts_with("x-litellm-key-") || name == SET_COOKIE
+        });
+        for value in headers.values_mut() {
+            if let Some(masked) = self.masked(value.as_bytes()) {
+                *value = HeaderValue::try_from(masked).unwrap_or(HeaderValue::from_static(MASK));
+            }
+        }
+    }
+
+    pub fn hide_in_body(&self, body: &mut Bytes) {
+        if let Some(masked) = self.masked(body) {
+            *body = masked.into();
+        }
+    }
+
+    pub fn hide_in_cause(&self, cause: &mut Cause) {
+        for text in cause.reported_mut().into_iter().flat_map(Reported::texts_mut) {
+            if let Some(masked) = self.masked(text.as_bytes()) {
+                *text = String::from_utf8_lossy(&masked).into_owned();
+            }
+        }
+    }
+
+    /// `None` if the key is not in `text`.
+    fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
+        self.spellings.iter().fold(None, |masked: Option<Vec<u8>>, spelling| {
+            mask(masked.as_deref().unwrap_or(text), spelling).or(masked)
+        })
+    }
+}
+
+/// The key as it is, and as JSON may escape it.
+fn spellings(secret: &str) -> Vec<String> {
+    let escapes = [('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
+    let others = escapes
+        .into_iter()
+        .filter(|(plain, _)| secret.contains(*plain))
+        .map(|(plain, written)| secret.replace(plain, written));
+    iter::once(secret.to_owned()).chain(others).filter(|it| it.len() >= MIN_SECRET_LEN).collect()
+}
+
+/// `None` if `secret` is not in `text`.
+fn mask(text: &[u8], secret: &str) -> Option<Vec<u8>> {
+    let mut found = memmem::find_iter(text, secret).peekable();
+    found.peek()?;
+    let (mut masked, mut from) = (Vec::new(), 0);
+    for at in found {
+        masked.extend([&text[from..at], MASK.as_bytes()].concat());
+        from = at + secret.len();
+    }
+    Some([&masked, &text[from..]].concat())
+}
+
+impl fmt::Debug for OwnKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(MASK)
+    }
+}

@@ -1,0 +1,30 @@
+//! What a call asks of an upstream.
+
+use jiff::Timestamp;
+
+use crate::wire::Dialect;
+
+/// The name of the upstream that last answered a session, and when it did.
+pub type Home = (String, Timestamp);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Needs<'a> {
+    pub owner: &'a str,
+    pub credential_hash: [u8; 32],
+    /// `None` for a call that names none, which any upstream may take.
+    pub model: Option<&'a str>,
+    /// Otherwise it only names one, as the counting of tokens does, and no limit on models concerns it.
+    pub runs_model: bool,
+    pub dialect: &'a dyn Dialect,
+    /// The route is of no known dialect, and `dialect` is only what the client seems to speak.
+    pub dialect_is_guess: bool,
+    pub session: Option<&'a str>,
+    /// As far as other nodes have told.
+    pub home_in_fleet: Option<&'a Home>,
+    /// The upstream that holds the answer which this call goes on from.
+    pub continues_at: Option<&'a str>,
+    /// Under `run`: which of the upstreams in its own settings the agent meant.
+    pub detour: Option<usize>,
+    /// What in the call bars it from upstreams that have their own key.
+    pub unfit_for_own_key: Option<&'a str>,
+}

@@ -1,0 +1,191 @@
+//! Which upstreams a call may go to, in which order, and which of them get its client's credential.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use jiff::Timestamp;
+use quick_cache::sync::Cache;
+
+use super::needs::{Home, Needs};
+use super::plan::Plan;
+use super::target::{Credential, Target};
+use super::upstream::Upstream;
+use crate::digest;
+use crate::upstream::health::{Probe, Share};
+use crate::wire::ErrorReply;
+
+const MAX_REMEMBERED_SESSIONS: usize = 65_536;
+
+#[derive(Debug)]
+pub struct Router {
+    /// In the file's order.
+    pub upstreams: Vec<Arc<Upstream>>,
+    /// By owner and session.
+    last_answered: Arc<Cache<(String, String), Home>>,
+}
+
+/// An upstream that fits a call.
+struct Candidate<'r> {
+    upstream: &'r Arc<Upstream>,
+    priority: i64,
+    gets_credential: bool,
+}
+
+impl Router {
+    pub fn new(upstreams: Vec<Arc<Upstream>>) -> Self {
+        Self { upstreams, last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into() }
+    }
+
+    /// After a reload: keeps sessions where they are, and what is known of each upstream that is unchanged.
+    pub fn inherit_from(&mut self, earlier: &Self) {
+        self.last_answered = Arc::clone(&earlier.last_answered);
+        for upstream in &mut self.upstreams {
+            let is_same =
+                |it: &&Arc<Upstream>| it.settings == upstream.settings && it.keys == upstream.keys;
+            *upstream = Arc::clone(earlier.upstreams.iter().find(is_same).unwrap_or(upstream));
+        }
+    }
+
+    pub fn plan(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+        let mut candidates = self.candidates(needs)?;
+        // A call without a choice says nothing of where its session should be.
+        if candidates.len() == 1 {
+            return Ok(plan_of(&candidates, needs));
+        }
+        let session = needs.session.map(|session| (needs.owner.to_owned(), session.to_owned()));
+        let last_answered = session.as_ref().and_then(|session| self.last_answered.get(session));
+        let latest =
+            needs.home_in_fleet.into_iter().chain(&last_answered).max_by_key(|(_, at)| *at);
+        let home = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
+        let probe = order(&mut candidates, needs, home);
+        Ok(Plan {
+            starts_at_home: probe.is_none() && Some(&*candidates[0].upstream.name) == home,
+            probe,
+            session: session.map(|(_, session)| session),
+            ..plan_of(&candidates, needs)
+        })
+    }
+
+    /// For a call that may mean something to one upstream alone, such as the fetch of a file.
+    pub fn plan_for_one(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+        let candidates = self.candidates(needs)?;
+        let fits = |it: &Candidate<'_>| it.gets_credential && it.upstream.speaks(needs.dialect);
+        let trusted = candidates.iter().position(fits).unwrap_or(0);
+        Ok(plan_of(&candidates[trusted..=trusted], needs))
+    }
+
+    /// One for each upstream that fits, in the file's order.
+    pub fn plans_for_each(&self, needs: Needs<'_>) -> Vec<Plan> {
+        let candidates = self.candidates(needs).unwrap_or_default();
+        candidates.chunks(1).map(|candidate| plan_of(candidate, needs)).collect()
+    }
+
+    /// Keeps the plan's session at the upstream that has answered it.
+    pub fn remember(&self, plan: Plan, upstream: &Upstream) {
+        if let Some(session) = plan.session {
+            self.last_answered
+                .insert((plan.owner, session), (upstream.name.clone(), Timestamp::now()));
+        }
+    }
+
+    /// In the file's order, and never none.
+    fn candidates(&self, needs: Needs<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
+        let can_answer = |upstream: &Upstream| {
+            upstream.settings.choice.takes(needs.detour)
+                && needs.model.is_none_or(|model| upstream.serves(model))
+                && (needs.dialect_is_guess || upstream.speaks(needs.dialect))
+        };
+        let fitting = (1..).zip(&self.upstreams).filter(|(_, upstream)| can_answer(upstream));
+        let mut candidates: Vec<Candidate<'_>> = fitting
+            .map(|(place, upstream)| Candidate {
+                upstream,
+                priority: upstream.settings.priority.unwrap_or(place),
+                gets_credential: upstream.settings.forward_credential,
+            })
+            .collect();
+        if candidates.is_empty() {
+            return Err(not_served(needs));
+        }
+        let keyless = candidates.iter_mut().filter(|it| it.upstream.keys.is_empty());
+        if let Some(trusted) = keyless.min_by_key(|it| !it.upstream.speaks(needs.dialect)) {
+            trusted.gets_credential = true;
+        }
+        if let Some(what) = needs.unfit_for_own_key {
+            candidates.retain(|it| it.upstream.keys.is_empty());
+            if candidates.is_empty() {
+                return Err(not_allowed(what));
+            }
+        }
+        Ok(candidates)
+    }
+}
+
+fn plan_of(candidates: &[Candidate<'_>], needs: Needs<'_>) -> Plan {
+    let model = needs.model.filter(|_| needs.runs_model);
+    let mut targets = Vec::new();
+    for Candidate { upstream, gets_credential, .. } in candidates {
+        let mut add = |credential| targets.push(Target::new(upstream, credential, model));
+        match upstream.keys.len() {
+            0 if *gets_credential => add(Credential::Clients(needs.credential_hash)),
+            0 => add(Credential::None),
+            keys => (0..keys).map(Credential::Own).for_each(add),
+        }
+    }
+    let [owner, session] = [needs.owner, needs.session.unwrap_or_default()]
+        .map(|name| digest::stable(&[name.as_bytes()]));
+    Plan {
+        owner: needs.owner.to_owned(),
+        share: Share { owner, session },
+        targets,
+        starts_at_home: false,
+        probe: None,
+        session: None,
+    }
+}
+
+/// The session's `home` first while that is healthy, for its cache's sake; then by priority and
+/// weight, with the failing at the back. Gives a probe if it has put one of those first.
+fn order(candidates: &mut [Candidate<'_>], needs: Needs<'_>, home: Option<&str>) -> Option<Probe> {
+    let is_home = |it: &Candidate<'_>| Some(&*it.upstream.name) == home;
+    let is_failing = |it: &Candidate<'_>| it.upstream.health.breaker.is_open();
+    candidates.sort_by(|one, other| {
+        let by_weight =
+            || distance(one.upstream, needs).total_cmp(&distance(other.upstream, needs));
+        one.priority.cmp(&other.priority).then_with(by_weight)
+    });
+    // A probe would take a session from its home, so only calls without one are probes.
+    let has_home = candidates.iter().any(|it| is_home(it) && !is_failing(it));
+    let mut passed_over = candidates.iter().take_while(|it| !has_home && is_failing(it));
+    let (probed, probe) = passed_over
+        .find_map(|it| Some((it.upstream, it.upstream.health.breaker.try_probe()?)))
+        .unzip();
+    let is_probed =
+        |it: &Candidate<'_>| probed.is_some_and(|probed| Arc::ptr_eq(probed, it.upstream));
+    candidates.sort_by_cached_key(|it| (!is_probed(it), is_failing(it), !is_home(it)));
+    probe
+}
+
+/// A weighted rendezvous hash: each session has its own order, on which all nodes agree without
+/// talking, and an upstream is nearest to its weight's share of the sessions.
+fn distance(upstream: &Upstream, needs: Needs<'_>) -> f64 {
+    let parts = [needs.owner, needs.session.unwrap_or_default(), &upstream.name];
+    let hash = u32::try_from(digest::stable(&parts.map(str::as_bytes)) >> 32).unwrap_or_default();
+    let uniform = (f64::from(hash) + 0.5) / (f64::from(u32::MAX) + 1.0);
+    -uniform.ln() / upstream.settings.weight.map_or(1.0, |weight| weight.0.into())
+}
+
+fn not_allowed(what: &str) -> ErrorReply {
+    let message =
+        format!("{what} is not allowed on an upstream with its own key, which all clients share.");
+    ErrorReply::new(StatusCode::BAD_REQUEST, "not_allowed_with_upstream_key", message)
+}
+
+fn not_served(needs: Needs<'_>) -> ErrorReply {
+    let message = format!(
+        "no upstream serves the model {:?} in the {} dialect. /v1/models lists the models, and \
+        `serves` and `dialects` under [[upstreams]] decide them.",
+        needs.model.unwrap_or_default(),
+        needs.dialect.name()
+    );
+    ErrorReply::new(StatusCode::NOT_FOUND, "model_not_served", message)
+}

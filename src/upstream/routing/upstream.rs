@@ -1,0 +1,93 @@
+//! One upstream: what it serves, and what has been learnt of it.
+
+use std::sync::Arc;
+
+use quick_cache::sync::Cache;
+use wildmatch::WildMatch;
+
+use super::key::OwnKey;
+use crate::alerts::Alerts;
+use crate::proxy::UnusableProxy;
+use crate::upstream::health::Health;
+use crate::upstream::settings::UpstreamSettings;
+use crate::upstream::transport::{Pool, Route};
+use crate::wire::Dialect;
+
+/// Clients choose their model names, so what is kept for each has a bound.
+const MAX_REMEMBERED: usize = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(
+        "cannot set up HTTPS: {0}; install the system's CA certificates, or name a file of them in SSL_CERT_FILE"
+    )]
+    Https(String),
+    #[error("upstream `{upstream}` has no key: {problem}")]
+    Key { upstream: String, problem: String },
+    #[error("the URL of upstream `{0}` has a host that cannot be connected to")]
+    Host(String),
+    #[error(transparent)]
+    Proxy(#[from] UnusableProxy),
+}
+
+#[derive(Debug)]
+pub struct Upstream {
+    pub name: String,
+    pub settings: UpstreamSettings,
+    /// Its own: none, one or a pool.
+    pub(super) keys: Vec<OwnKey>,
+    pub(in crate::upstream) health: Arc<Health>,
+    pub(in crate::upstream) pool: Arc<Pool>,
+    /// Models for which it refuses `stream_options`.
+    pub(in crate::upstream) rejects_usage_option: Cache<String, ()>,
+    serves: Option<Vec<WildMatch>>,
+}
+
+impl Upstream {
+    pub fn new(settings: &UpstreamSettings, alerts: &Alerts) -> Result<Self, SetupError> {
+        let name = settings.name();
+        let keys = OwnKey::load_all(settings)
+            .map_err(|problem| SetupError::Key { upstream: name.clone(), problem })?;
+        let origin = settings.url.origin().parse().map_err(|_| SetupError::Host(name.clone()))?;
+        let compile =
+            |patterns: &Vec<String>| patterns.iter().map(|it| WildMatch::new(it)).collect();
+        Ok(Self {
+            name,
+            settings: settings.clone(),
+            keys,
+            health: Health::new(settings, alerts),
+            pool: Pool::new(Route::to(origin)?),
+            rejects_usage_option: Cache::new(MAX_REMEMBERED),
+            serves: settings.serves.as_ref().map(compile),
+        })
+    }
+
+    pub fn serves(&self, model: &str) -> bool {
+        self.settings.models.contains_key(model)
+            || self
+                .serves
+                .as_ref()
+                .is_none_or(|patterns| patterns.iter().any(|it| it.matches(model)))
+    }
+
+    pub(super) fn speaks(&self, dialect: &dyn Dialect) -> bool {
+        self.settings
+            .dialects
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|it| it == dialect.name()))
+    }
+
+    /// What its prices are known by, whatever it is named.
+    pub fn seller(&self) -> &str {
+        self.settings.url.without_query()
+    }
+
+    pub fn takes_key_in(&self, header: &str) -> bool {
+        self.settings.key_header.as_deref() == Some(header)
+    }
+
+    /// Its own name for `model`, if it has another.
+    pub fn name_for(&self, model: &str) -> Option<&str> {
+        self.settings.models.get(model).map(String::as_str)
+    }
+}

@@ -1,0 +1,20 @@
+//! The HTTP client: pooled, HTTP/1.1 unless an upstream speaks only HTTP/2, with the system's roots
+//! and the usual proxy variables.
+
+mod body;
+mod connector;
+mod exchange;
+mod head;
+pub mod headers;
+mod http1;
+mod http2;
+mod link;
+mod pieces;
+mod pool;
+
+pub use body::{Body, UnknownEncoding};
+pub use connector::Connector;
+pub use exchange::{Outgoing, send};
+pub use head::Head;
+pub use link::{Route, root_cause};
+pub use pool::Pool;

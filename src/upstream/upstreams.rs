@@ -1,0 +1,157 @@
+//! All the upstreams under one configuration, as the rest of the gateway uses them.
+
+use std::collections::HashSet;
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::Stream;
+use serde_json::Value;
+
+use super::answer::Answer;
+use super::buffers::Buffers;
+use super::calls::forward::{self, Forward};
+use super::calls::metered::{self, Call};
+use super::calls::models;
+use super::calls::price_list::{self, Inquiry, NoList};
+use super::client::Client;
+use super::health::UpstreamStatus;
+use super::retry::{Observer, Repeats, Unanswered};
+use super::routing::{Needs, Plan, Router, SetupError, Upstream};
+use super::settings::{Choice, Limits, Retry, Timeouts, UpstreamSettings};
+use super::transport::{Body, Connector, Head};
+use crate::alerts::Alerts;
+use crate::ledger::Ledger;
+use crate::wire::ErrorReply;
+
+#[derive(Debug)]
+pub struct Upstreams {
+    pub timeouts: Timeouts,
+    pub limits: Limits,
+    pub buffers: Buffers,
+    router: Router,
+    client: Arc<Client>,
+}
+
+/// The tables of the configuration that concern upstreams.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings<'a> {
+    pub upstreams: &'a [UpstreamSettings],
+    pub retry: &'a Retry,
+    pub timeouts: Timeouts,
+    pub limits: Limits,
+}
+
+impl Upstreams {
+    /// `answered` holds the addresses that have ever answered.
+    pub fn new(
+        settings: Settings<'_>,
+        answered: &HashSet<String>,
+        alerts: &Alerts,
+        ledger: &Ledger,
+    ) -> Result<Self, SetupError> {
+        let Settings { upstreams, retry, timeouts, limits } = settings;
+        let all = upstreams.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
+        let router = Router::new(all.collect::<Result<_, _>>()?);
+        let buffers = Buffers::new(limits.buffered);
+        for upstream in &router.upstreams {
+            if answered.contains(upstream.settings.url.origin()) {
+                upstream.health.note_answer();
+            }
+        }
+        // An agent may never speak the dialect of its HTTPS upstream.
+        let needs_roots = upstreams.iter().any(|it| it.url.is_https() && !it.choice.is_agents());
+        let connector = Connector::new(timeouts.connect.0, needs_roots);
+        let client = Client {
+            connector: connector.map_err(|cause| SetupError::Https(cause.to_string()))?,
+            retry: retry.clone(),
+            timeouts,
+            limits,
+            buffers: buffers.clone(),
+            repeats: Repeats::new().into(),
+            ledger: ledger.clone(),
+        };
+        Ok(Self { timeouts, limits, buffers, router, client: Arc::new(client) })
+    }
+
+    /// After a reload: keeps sessions where they are, and what is known of each upstream that is unchanged.
+    pub fn inherit_from(&mut self, earlier: &Self) {
+        self.router.inherit_from(&earlier.router);
+        self.buffers.inherit_from(&earlier.buffers);
+        let client = Arc::make_mut(&mut self.client);
+        client.buffers = self.buffers.clone();
+        client.repeats = Arc::clone(&earlier.client.repeats);
+    }
+
+    pub fn plan(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+        self.router.plan(needs)
+    }
+
+    /// For a call that may mean something to one upstream alone, such as the fetch of a file.
+    pub fn plan_for_one(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+        self.router.plan_for_one(needs)
+    }
+
+    /// Dropping the future, as happens when the client leaves, closes the attempt and starts no other.
+    pub fn call(
+        &self,
+        call: Call,
+        plan: Plan,
+        observer: &impl Observer,
+    ) -> impl Future<Output = Result<(Head, Answer), Unanswered>> {
+        metered::run(&self.client, &self.router, call, plan, observer)
+    }
+
+    /// Nothing is known of what such a call does, so it is repeated only if it is a GET or cannot
+    /// have arrived.
+    pub async fn forward(
+        &self,
+        request: &Forward<'_>,
+        plan: Plan,
+        observer: &impl Observer,
+    ) -> Result<(Head, Body), Unanswered> {
+        forward::run(&self.client, &self.client.retry, request, &plan, observer).await
+    }
+
+    pub fn pass_on(&self, body: Body) -> impl Stream<Item = io::Result<Bytes>> + use<> {
+        forward::pass_on(body, self.timeouts.idle.0)
+    }
+
+    pub async fn list_models(
+        &self,
+        request: Forward<'_>,
+        needs: Needs<'_>,
+        is_allowed: impl Fn(&str) -> bool,
+        observer: &impl Observer,
+    ) -> Result<Value, Unanswered> {
+        let plans = self.router.plans_for_each(needs);
+        models::list(&self.client, request, &plans, is_allowed, observer).await
+    }
+
+    pub async fn price_list(&self, inquiry: &Inquiry) -> Result<Bytes, NoList> {
+        price_list::fetch(&self.client, inquiry).await
+    }
+
+    pub fn statuses(&self) -> Vec<UpstreamStatus> {
+        self.iter().map(|upstream| upstream.health.status()).collect()
+    }
+
+    /// The upstream, if nobody chose it. It must not be shown a maker's own key.
+    pub fn default_upstream(&self) -> Option<&Upstream> {
+        self.iter().find(|upstream| upstream.settings.choice == Choice::Nobody)
+    }
+
+    /// Whether a call can spend a key that is not its client's.
+    pub fn have_own_key(&self) -> bool {
+        self.iter().any(|upstream| upstream.settings.has_own_key())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Upstream> {
+        self.router.upstreams.iter().map(AsRef::as_ref)
+    }
+
+    /// An agent's own do not count, since each dialect has only one.
+    pub fn are_several(&self) -> bool {
+        self.iter().filter(|upstream| !upstream.settings.choice.is_agents()).count() > 1
+    }
+}
