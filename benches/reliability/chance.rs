@@ -1,17 +1,11 @@
-//! Answers delivered and attempts used as the upstream fails more and more, on default settings and
-//! beside no gateway. `cargo bench --bench reliability [-- REQUESTS]`
-#![expect(clippy::unwrap_used, clippy::panic, clippy::print_stdout, reason = "a benchmark")]
-#![expect(clippy::cast_precision_loss, reason = "counts are small")]
-
-#[path = "../tests/support/mod.rs"]
-#[expect(dead_code, unused_imports, reason = "shared with the tests")]
-mod support;
+//! Answers delivered and attempts used as more and more attempts fail, each by itself.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::{StreamExt, stream};
-use support::{Api, Fault, Home, Script, ScriptedUpstream, Value};
+
+use crate::support::{Api, Fault, HEARTBEAT, Home, Script, ScriptedUpstream, Value};
 
 const CONCURRENCY: usize = 500;
 const CALLS_IN_A_RUN: usize = 50;
@@ -26,10 +20,7 @@ struct Row {
     commit: Option<&'static str>,
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() {
-    rlimit::increase_nofile_limit(u64::MAX).unwrap();
-    let requests = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(20_000);
+pub async fn table(requests: usize) {
     println!(
         "{requests} different requests a row, {CONCURRENCY} at a time; one in five is not streamed\n"
     );
@@ -37,10 +28,14 @@ async fn main() {
         "| Failing | Cuts in the mix | Gateway | Delivered | 50-call runs whole | Attempts a call |"
     );
     println!("|---|---|---|---|---|---|");
-    for percent in [0, 10, 30, 60, 100] {
-        for (with_cuts, commit) in
-            [(false, None), (false, Some("first-token")), (true, None), (true, Some("complete"))]
-        {
+    for percent in [0, 10, 30, 60] {
+        for (with_cuts, commit) in [
+            (false, None),
+            (false, Some("auto")),
+            (true, None),
+            (true, Some("auto")),
+            (true, Some("complete")),
+        ] {
             let (whole, attempts) = measure(
                 Row { failure_rate: f64::from(percent) / 100.0, with_cuts, commit },
                 requests,
@@ -77,11 +72,9 @@ async fn measure(row: Row, requests: usize) -> (Vec<bool>, usize) {
         }
     }))
     .unwrap();
-    let home = Home::new();
-    home.write(
-        "config.toml",
-        row.commit.map(|commit| format!("retry.commit = \"{commit}\"")).unwrap_or_default(),
-    );
+    let setting =
+        row.commit.filter(|it| *it != "auto").map(|it| format!("retry.commit = \"{it}\""));
+    let home = Home::with_defaults(&setting.unwrap_or_default());
     let gateway = home.serve(&upstream.url()).await;
     let address =
         if row.commit.is_some() { gateway.address.clone() } else { upstream.address.to_string() };
@@ -96,7 +89,7 @@ async fn measure(row: Row, requests: usize) -> (Vec<bool>, usize) {
         let (body, expected) =
             (response.text().await.unwrap_or_default(), api.answer_body(TEXT, streamed));
         if streamed {
-            body.replace(support::HEARTBEAT, "") == expected
+            body.replace(HEARTBEAT, "") == expected
         } else {
             serde_json::from_str::<Value>(&body).ok() == serde_json::from_str(&expected).ok()
         }
