@@ -2,7 +2,7 @@
 //! and runs these where nothing but loopback can be reached.
 
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -107,12 +107,49 @@ fn check_notes(body: &str) -> usize {
     said.len()
 }
 
+fn assert_no_way_out() {
+    assert_eq!(fs::read_to_string("/proc/self/net/route").unwrap().lines().skip(1).count(), 0);
+}
+
+/// On its default model and default settings, the agent never learns of 90 s of 503 or 60 s of 429.
+async fn check_outlasts_trouble(command: &str) {
+    assert_no_way_out();
+    let cases = [(503, "overloaded_error", 90), (429, "rate_limit_error", 60)];
+    let cases = cases.map(async |(status, code, seconds)| {
+        let began = OnceLock::new();
+        let upstream = ScriptedUpstream::start(Script::by(move |request| {
+            let Some(api) = Api::of_target(&request.target) else { return Reply::status(404) };
+            if request.at < *began.get_or_init(|| request.at) + Duration::from_secs(seconds) {
+                return Reply::json(status, &api.error(code, "not now"));
+            }
+            answer(api, "Still here.", request.json()["stream"] == true)
+        }));
+        let (upstream, home) = (upstream.unwrap(), Home::new());
+        home.write("config.toml", "");
+
+        let (succeeded, printed, report) =
+            run(&home, &format!("--upstream {}", upstream.url()), command, "Say hello.").await;
+
+        assert!(
+            succeeded && printed.contains("Still here.") && !printed.contains("not now"),
+            "{printed}"
+        );
+        let records = home.spend("--requests").await;
+        let records = records["requests"].as_array().unwrap();
+        assert!(
+            report["ended"] == "ok" && records.iter().all(|it| it["outcome"] == "ok"),
+            "{records:?}"
+        );
+        assert!(
+            records.iter().any(|it| it["queued_ms"].as_u64() > Some(seconds * 900)),
+            "{records:?}"
+        );
+    });
+    futures_util::future::join_all(cases).await;
+}
+
 async fn check(agent: Agent) {
-    assert_eq!(
-        fs::read_to_string("/proc/self/net/route").unwrap().lines().skip(1).count(),
-        0,
-        "there is a way out"
-    );
+    assert_no_way_out();
     let ((upstream, answered), home) = (model(&agent), Home::new());
     let files = agent.files.iter().map(|(name, text)| {
         (*name, text.replace("URL/", &format!("http://{}/", upstream.address)))
@@ -193,6 +230,18 @@ async fn codex() {
         shell: Some(("exec_command", json!({"cmd": DELETE}))),
     })
     .await;
+}
+
+#[tokio::test]
+#[ignore = "needs the agent: run tests/agents/run"]
+async fn claude_outlasts_an_outage_and_a_rate_limit() {
+    check_outlasts_trouble("claude -p").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the agent: run tests/agents/run"]
+async fn codex_outlasts_an_outage_and_a_rate_limit() {
+    check_outlasts_trouble("codex exec --skip-git-repo-check").await;
 }
 
 #[tokio::test]

@@ -8,7 +8,8 @@ use crate::support::*;
 
 const TEXT: &str = "whole answer €";
 
-/// Fails three times before each answer. The model's name says how that answer is to break.
+/// Fails three times before each answer. The model's name says how that answer is to break, or
+/// that it has ids and a pause for heartbeats.
 fn faulty_upstream() -> ScriptedUpstream {
     let attempts = AtomicUsize::new(0);
     ScriptedUpstream::start(Script::by(move |request| {
@@ -24,6 +25,10 @@ fn faulty_upstream() -> ScriptedUpstream {
             (_, "errs") => {
                 begun.send(api.error_event("server_error", "it broke")).send("data: [DONE]\n\n")
             }
+            (_, "has-ids") => Reply::stream()
+                .send(format!("id: 1\n{}", api.opening() + &api.delta(TEXT)))
+                .pause(millis(200))
+                .send(api.ending(TEXT)),
             _ => api.answer(TEXT, body["stream"] == true),
         }
     }))
@@ -33,7 +38,10 @@ fn faulty_upstream() -> ScriptedUpstream {
 /// Runs a client, which makes `whole` calls that succeed and `broken` ones that must raise.
 async fn drive(program: &str, script: &str, whole: usize, broken: usize) {
     let upstream = faulty_upstream();
-    let gateway = Home::new().serve(&upstream.url()).await;
+    let gateway =
+        Home::with_config("timeouts.heartbeat = \"40ms\"\nretry.commit = \"first-token\"")
+            .serve(&upstream.url())
+            .await;
     let mut client = Command::new(program);
     client.arg(format!("{}/tests/sdks/{script}", env!("CARGO_MANIFEST_DIR")));
     client.args([&format!("http://{}/s/s", gateway.address), TEXT]).env("NO_PROXY", "127.0.0.1");
@@ -50,11 +58,11 @@ async fn drive(program: &str, script: &str, whole: usize, broken: usize) {
 #[tokio::test]
 #[ignore = "needs the SDKs: run tests/sdks/run"]
 async fn the_python_sdks_get_whole_answers_and_raise_on_broken_ones() {
-    drive("python3", "client.py", 9, 18).await;
+    drive("python3", "client.py", 15, 18).await;
 }
 
 #[tokio::test]
 #[ignore = "needs the SDKs: run tests/sdks/run"]
 async fn the_node_sdk_gets_whole_answers_and_raises_on_broken_ones() {
-    drive("node", "client.mjs", 6, 12).await;
+    drive("node", "client.mjs", 10, 12).await;
 }

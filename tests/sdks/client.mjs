@@ -32,6 +32,7 @@ for (const call of [...whole, ...streamed]) {
 }
 
 for (const call of streamed) {
+  assert.equal(await call("has-ids"), expected, String(call));
   for (const model of ["ends-early", "resets", "errs"]) {
     await assert.rejects(call(model), /incomplete|it broke/, `${call} on ${model}`);
   }

@@ -70,6 +70,8 @@ for call in WHOLE + RAW + HELPERS:
     assert text == EXPECTED, f"{call.__name__} got {text!r}"
 
 for call in RAW + HELPERS:
+    text = call("has-ids")
+    assert text == EXPECTED, f"{call.__name__} got {text!r} beside ids and heartbeats"
     for model in BREAKING_MODELS:
         try:
             text = call(model)
