@@ -116,7 +116,7 @@ impl Gateway {
         let clearance = self.clear(&request, &caller).await?;
 
         let session = self.sessions.identify(claim, &caller, &self.ledger).await;
-        self.witness.tell_of_history(&session, calls, findings).await?;
+        self.witness.tell_of_history(&session, &calls, &findings).await;
         if let Some(cap) = options.cap {
             self.budgets.lower_cap(&session.id, &session.owner, cap).await;
         }

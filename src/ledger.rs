@@ -133,6 +133,11 @@ impl Ledger {
         self.writer.submit(Change::Evidence(sighting));
     }
 
+    /// Like [`Self::submit_evidence`], but waits for it, a second at most.
+    pub async fn store_evidence(&self, sighting: Sighting) {
+        self.writer.wait_for(Some(Change::Evidence(sighting))).await;
+    }
+
     /// Queues `record` and waits, a second at most, until it is durable. With `tells_spend`, it
     /// gives what the session has then cost, if that is known.
     pub async fn settle(&self, record: Record, tells_spend: bool) -> Option<Usd> {

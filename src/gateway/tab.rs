@@ -202,6 +202,8 @@ impl Observer for Shared {
 
     fn waiting(&self, is_waiting: bool) {
         self.tally().set_waiting(is_waiting);
+        // It may wait out an outage, while others of its budget have somewhere to go.
+        self.hold.release();
     }
 
     fn started(&self, upstream: &Arc<Upstream>) {
@@ -216,10 +218,6 @@ impl Observer for Shared {
         self.tally().fail(attempt, failed, was_mended);
         if self.hold.is_capped() {
             self.charge_failed_attempts();
-        }
-        // The call may now wait out an outage, and others of its budget may have somewhere to go.
-        if !self.tally().is_running() {
-            self.hold.release();
         }
     }
 

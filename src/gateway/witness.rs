@@ -1,22 +1,20 @@
 //! Passes evidence on to the ledger. Every request resends what was seen before, so most is left out here.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 
 use quick_cache::sync::Cache;
+use tokio::task::yield_now;
 
-use super::workers::SizeClass;
 use crate::access::secret;
 use crate::agents::Outcome;
 use crate::evidence::{Finding, Id, Work};
 use crate::ledger::{Ledger, Session, Sighting};
-use crate::wire::ErrorReply;
 
 /// The store counts each once too, so one that is forgotten costs only a write.
 const MAX_REMEMBERED: usize = 131_072;
 
-/// Each new call or finding takes a salted hash, so more than these are told off the runtime's threads.
-const MAX_TOLD_IN_PLACE: usize = 1000;
+/// Each new call or finding takes a salted hash and a row.
+const MAX_TOLD_AT_ONCE: usize = 500;
 
 #[derive(Debug)]
 pub struct Witness {
@@ -30,19 +28,21 @@ impl Witness {
         Self { ledger, hasher: RandomState::new(), told: Cache::new(MAX_REMEMBERED) }
     }
 
-    /// [`Self::tell`], for all that a request shows, which can be tens of thousands of calls.
-    pub async fn tell_of_history(
-        self: &Arc<Self>,
-        session: &Session,
-        calls: Vec<Work>,
-        findings: Vec<Finding>,
-    ) -> Result<(), ErrorReply> {
-        if calls.len() + findings.len() <= MAX_TOLD_IN_PLACE {
-            self.tell(session, &calls, findings);
-            return Ok(());
+    /// For all that a request shows, which can be tens of thousands of calls. Those are stored a
+    /// part at a time, so that only this call waits, and other calls' records go between.
+    pub async fn tell_of_history(&self, session: &Session, calls: &[Work], findings: &[Finding]) {
+        if calls.len() + findings.len() <= MAX_TOLD_AT_ONCE {
+            return self.tell(session, calls, findings.iter().copied());
         }
-        let (witness, session) = (Arc::clone(self), session.clone());
-        SizeClass::Large.run(move || witness.tell(&session, &calls, findings)).await
+        let of_calls = calls.chunks(MAX_TOLD_AT_ONCE).map(|calls| (calls, &[][..]));
+        let of_findings = findings.chunks(MAX_TOLD_AT_ONCE).map(|findings| (&[][..], findings));
+        let parts: Vec<(&[Work], &[Finding])> = of_calls.chain(of_findings).collect();
+        for (calls, findings) in parts {
+            match self.news(session, calls, findings.iter().copied()) {
+                Some(news) => self.ledger.store_evidence(news).await,
+                None => yield_now().await,
+            }
+        }
     }
 
     pub fn tell(
@@ -51,6 +51,18 @@ impl Witness {
         calls: &[Work],
         findings: impl IntoIterator<Item = Finding>,
     ) {
+        if let Some(news) = self.news(session, calls, findings) {
+            self.ledger.submit_evidence(news);
+        }
+    }
+
+    /// What has not been told before, which from now on counts as told.
+    fn news(
+        &self,
+        session: &Session,
+        calls: &[Work],
+        findings: impl IntoIterator<Item = Finding>,
+    ) -> Option<Sighting> {
         let of_session = self.hasher.hash_one((&session.owner, &session.id));
         let is_new = |id: Id, is_pending: bool| {
             let key = self.hasher.hash_one((of_session, id, is_pending));
@@ -65,14 +77,12 @@ impl Witness {
         let findings = findings.into_iter().filter(|finding| is_new(finding.id, false));
         let findings: Vec<Finding> =
             findings.map(|finding| Finding { id: self.salted(finding.id), ..finding }).collect();
-        if !calls.is_empty() || !findings.is_empty() {
-            self.ledger.submit_evidence(Sighting {
-                session: session.id.clone(),
-                owner: session.owner.clone(),
-                calls,
-                findings,
-            });
-        }
+        (!calls.is_empty() || !findings.is_empty()).then(|| Sighting {
+            session: session.id.clone(),
+            owner: session.owner.clone(),
+            calls,
+            findings,
+        })
     }
 
     fn salted(&self, id: Id) -> Id {

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::buffers::{BodyBuffer, Buffers};
 use super::failure::Cause;
 use super::retry::Repeats;
-use super::routing::Target;
+use super::routing::{Target, Upstream};
 use super::settings::{Limits, Retry, Timeouts};
 use super::transport::{self, Body, Connector, Head, Outgoing};
 use crate::ledger::Ledger;
@@ -28,17 +28,20 @@ pub struct Client {
 impl Client {
     /// Waits for the answer's headers.
     pub async fn send(&self, target: &Target, request: Outgoing) -> Result<(Head, Body), Cause> {
-        let upstream = &target.upstream;
-        let sent = transport::send(&self.connector, &upstream.pool, request);
+        let sent = transport::send(&self.connector, &target.upstream.pool, request);
         let sent = timeout(self.timeouts.first_token.0, sent).await;
         let (mut head, body) = sent.map_err(|_| Cause::FirstTokenTimeout)??;
-        if upstream.health.note_answer() {
-            self.ledger.keep_answered_address(upstream.settings.url.origin());
-        }
         if let Some(key) = target.key() {
             key.hide_in_headers(&mut head.headers);
         }
         Ok((head, body))
+    }
+
+    /// From now on, on this store, a failure to reach it is an outage and no wrong address.
+    pub fn note_answer(&self, upstream: &Upstream) {
+        if upstream.health.note_answer() {
+            self.ledger.keep_answered_address(upstream.settings.url.origin());
+        }
     }
 
     /// Its first byte must come by `first_token`.

@@ -90,9 +90,12 @@ impl Progress {
         (usage, lacks_input || lacks_output || !self.counts_are_final())
     }
 
-    /// Whether the model is known to have produced anything.
+    /// Whether the model is known to have produced anything, seen or unseen.
     pub fn has_output(&self) -> bool {
-        self.content_len > 0 || (self.counts_are_final() && self.counts.output.0 > 0)
+        self.content_len > 0
+            || self.is_working_unseen
+            || self.closing.has_parts
+            || (self.counts_are_final() && self.counts.output.0 > 0)
     }
 
     /// Whether the model stopped of its own accord, and said nothing at all.

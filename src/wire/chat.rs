@@ -46,6 +46,10 @@ impl Dialect for Chat {
         true
     }
 
+    fn shows_hosted_tools(&self) -> bool {
+        false
+    }
+
     fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
         if item.role.raw() == r#""tool""# {
             return history.add_result(item.call_id, None, item.content);

@@ -64,6 +64,11 @@ pub trait Dialect: Debug + Sync {
         false
     }
 
+    /// Whether its streams show a tool that the provider runs, as that begins.
+    fn shows_hosted_tools(&self) -> bool {
+        true
+    }
+
     /// Adds one entry of a request's conversation to `history`.
     fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>);
 

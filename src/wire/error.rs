@@ -54,6 +54,8 @@ pub struct Reported {
     pub spent_quota: Option<SpentQuota>,
     /// How long its body asks the client to wait.
     pub wait: Option<Duration>,
+    /// It is the reason for which a model stopped, and so the model had begun.
+    pub is_finish_reason: bool,
 }
 
 /// How an error says that a quota or a budget is spent.
@@ -82,6 +84,7 @@ impl Reported {
             kind: Some("server_error".to_owned()),
             code: reason.into(),
             message: format!("server error: the upstream stopped with the reason `{reason}`"),
+            is_finish_reason: true,
             ..Self::default()
         }
     }
@@ -101,6 +104,7 @@ impl Reported {
             message: message.or(error).text().unwrap_or_default().into_owned(),
             spent_quota: spent_quota(error),
             wait: stated_wait(error),
+            is_finish_reason: false,
         })
     }
 

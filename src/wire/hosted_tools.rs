@@ -1,10 +1,43 @@
 //! Tools that the provider runs itself, and that can change things: remote MCP servers and code
 //! execution. Searches only read, and are not among them.
 
+use bytes::Bytes;
+
 use super::json::Json;
 
-/// Whether a request's `tools` or `mcp_servers` offer one.
-pub fn are_offered(tools: Json<'_>, mcp_servers: Json<'_>) -> bool {
+/// A longer list is read with the rest of its request, which at that size is off the runtime's threads.
+const MAX_UNREAD_LEN: usize = 512 << 10;
+
+/// A request's `tools` and `mcp_servers`. Only a call in trouble needs to know what is in them.
+#[derive(Debug)]
+pub enum Offer {
+    Unread([Bytes; 2]),
+    Read { has_any: bool },
+}
+
+impl Offer {
+    /// The two members must be parts of `body`.
+    pub fn new(body: &Bytes, tools: Json<'_>, mcp_servers: Json<'_>) -> Self {
+        if tools.raw().len() + mcp_servers.raw().len() > MAX_UNREAD_LEN {
+            return Self::Read { has_any: are_offered(tools, mcp_servers) };
+        }
+        Self::Unread([tools, mcp_servers].map(|member| body.slice_ref(member.raw().as_bytes())))
+    }
+
+    pub fn has_any(&self) -> bool {
+        match self {
+            Self::Read { has_any } => *has_any,
+            Self::Unread(members) => {
+                let [tools, mcp_servers] = members.each_ref().map(|member| {
+                    str::from_utf8(member).ok().and_then(Json::parse).unwrap_or_default()
+                });
+                are_offered(tools, mcp_servers)
+            }
+        }
+    }
+}
+
+fn are_offered(tools: Json<'_>, mcp_servers: Json<'_>) -> bool {
     let mut are_offered = mcp_servers.raw().contains('{');
     tools.for_each(["type", "environment"], |[kind, environment]| {
         let kind = kind.text().unwrap_or_default();

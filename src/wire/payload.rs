@@ -5,8 +5,7 @@ use http::HeaderMap;
 use http::header::{HeaderName, HeaderValue};
 
 use super::endpoint::Endpoint;
-use super::hosted_tools;
-use super::json::Json;
+use super::hosted_tools::Offer;
 use super::request::Request;
 use super::splice::{self, Edit};
 use super::turn::Role;
@@ -26,8 +25,7 @@ pub struct Payload {
     /// Whether an answer without text or a tool call would leave the client with nothing to go on.
     pub needs_content: bool,
     body: Bytes,
-    /// The members `tools` and `mcp_servers`, which only a call in trouble needs to have read.
-    tools: [Bytes; 2],
+    hosted_tools: Offer,
     notes: Vec<Edit>,
     rename_model: Option<Edit>,
     ask_usage: Option<Edit>,
@@ -57,8 +55,7 @@ impl Payload {
             choices: request.choices(),
             needs_content: needs_content(request),
             body: body.clone(),
-            tools: [request.members.tools, request.members.mcp_servers]
-                .map(|member| body.slice_ref(member.raw().as_bytes())),
+            hosted_tools: Offer::new(body, request.members.tools, request.members.mcp_servers),
             notes,
             rename_model: model
                 .is_string()
@@ -89,11 +86,7 @@ impl Payload {
 
     /// Whether the provider may run a tool for it that changes things.
     pub fn offers_hosted_tools(&self) -> bool {
-        let [tools, mcp_servers] = self
-            .tools
-            .each_ref()
-            .map(|member| str::from_utf8(member).ok().and_then(Json::parse).unwrap_or_default());
-        hosted_tools::are_offered(tools, mcp_servers)
+        self.hosted_tools.has_any()
     }
 
     /// Whether we, and not the client, ask for usage.

@@ -158,6 +158,11 @@ impl EventStream {
         self.has_hosted_tool
     }
 
+    /// Whether its events so far show that no such tool has run.
+    pub fn rules_out_hosted_tool(&self) -> bool {
+        self.voice.dialect.shows_hosted_tools() && !self.has_hosted_tool
+    }
+
     /// Whether any event has had an `id:` line.
     pub fn has_ids(&self) -> bool {
         self.has_ids

@@ -224,7 +224,11 @@ async fn a_finish_reason_that_names_a_failure_is_one() {
         let (gateway, _upstream) =
             rig([Reply::status(200).send(failing(body)), api.answer("hi", streamed)]).await;
         assert_eq!(gateway.hello(api, streamed).ask().await.body, api.answer_body("hi", streamed));
-        assert_eq!(gateway.record().await["attempts"][0]["failure"]["code"], "network_error");
+        let failure = &gateway.record().await["attempts"][0]["failure"];
+        assert_eq!(
+            json!([failure["code"], failure["possibly_billed"]]),
+            json!(["network_error", true])
+        );
     }
     for api in Api::ALL {
         let (gateway, upstream) =

@@ -75,6 +75,20 @@ async fn a_call_that_offers_one_is_repeated_only_after_an_attempt_that_cannot_ha
 }
 
 #[tokio::test]
+async fn an_error_inside_a_200_is_retried_only_where_the_stream_would_have_shown_the_tool() {
+    for (api, streamed) in every_kind() {
+        let error = if streamed {
+            Reply::stream().send(api.opening() + &api.error_event("rate_limit_exceeded", "no"))
+        } else {
+            Reply::json(200, &api.error("rate_limit_exceeded", "no"))
+        };
+        let (gateway, upstream) = rig([error, api.answer("hi", streamed)]).await;
+        gateway.call(api, &offering(api, "tools", &json!([{"type": "mcp"}]), streamed)).ask().await;
+        assert_eq!(upstream.received().len() == 2, streamed && api != Api::Chat, "{api:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_search_or_the_clients_own_tool_changes_nothing_and_is_retried() {
     let api = Api::Responses;
     let tools =

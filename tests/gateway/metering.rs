@@ -295,11 +295,17 @@ async fn the_catalogue_counts_context_tiers_search_fees_and_service_tiers() {
 #[tokio::test]
 async fn attempts_that_may_have_run_show_apart_from_the_cost() {
     let api = Api::Messages;
+    let thinking = api
+        .events(&[json!({"type": "content_block_start", "content_block": {"type": "thinking"}})]);
+    let overloaded = api.error_event("overloaded_error", "busy");
     let cases = [
         (slow_524(), "0.003"),
         (Reply::cloudflare(524), "0"),
         (Reply::cloudflare(520), "0.002"),
         (Reply::nothing(), "0.002"),
+        (Reply::status(200).header("bad name", "x"), "0.002"),
+        (Reply::stream().send(api.opening() + &thinking + &overloaded), "0.00201"),
+        (Reply::stream().send(api.opening() + &overloaded), "0"),
         (Reply::cloudflare(522), "0"),
         (Reply::status(429), "0"),
     ];

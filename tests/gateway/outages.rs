@@ -96,6 +96,19 @@ async fn an_address_is_waited_for_only_once_it_has_answered_on_this_store() {
 }
 
 #[tokio::test]
+async fn a_web_site_in_place_of_an_api_is_no_outage() {
+    let cases = [true, false].map(async |streamed| {
+        let page =
+            Reply::status(200).header("content-type", "text/html").send("<html>Welcome</html>");
+        let upstream = upstream([page]);
+        let gateway = Home::with_defaults("").serve(&upstream.url()).await;
+        assert_eq!(gateway.hello(API, streamed).ask().await.status, 502);
+        assert!(upstream.received().len() < 8);
+    });
+    join_all(cases).await;
+}
+
+#[tokio::test]
 async fn a_request_that_fails_while_others_are_answered_ends_after_four_attempts() {
     let (script, _) = troubled(Duration::ZERO, |request, _| {
         (request.json()["messages"][0]["content"] == "call 0")

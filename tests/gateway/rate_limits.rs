@@ -109,7 +109,8 @@ async fn one_credentials_or_models_limit_slows_no_other() {
 #[tokio::test]
 async fn a_permit_lasts_until_its_stream_ends_and_sessions_take_turns() {
     let open = Reply::stream().send(API.opening() + &API.delta("hi")).hang();
-    let (gateway, [upstream]) = rig_several("", [("max_concurrent = 1", vec![open, ok()])]).await;
+    let (gateway, [upstream]) =
+        rig_several("", [("max_concurrent = 1", vec![open, Reply::status(200), ok()])]).await;
     let (stream, _) = gateway.hello(API, true).read_until("hi").await;
     let mut calls = Vec::new();
     for session in ["a", "a", "a", "a", "b", "c"] {
@@ -120,7 +121,8 @@ async fn a_permit_lasts_until_its_stream_ends_and_sessions_take_turns() {
         })
         .await;
     }
-    assert_eq!(upstream.received().len(), 1);
+    assert_eq!(gateway.get("/v1/models").ask().await.status, 200, "it runs no model");
+    assert_eq!(upstream.received().len(), 2);
 
     drop(stream);
 
@@ -128,7 +130,7 @@ async fn a_permit_lasts_until_its_stream_ends_and_sessions_take_turns() {
     let sessions = upstream
         .received()
         .into_iter()
-        .skip(1)
+        .skip(2)
         .map(|it| it.json()["messages"][0]["content"].clone());
     assert_eq!(sessions.collect::<Vec<_>>(), ["a", "a", "b", "c", "a", "a"]);
 }

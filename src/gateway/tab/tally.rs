@@ -94,10 +94,6 @@ impl Tally {
         self.record.attempts.len() + self.running.len()
     }
 
-    pub fn is_running(&self) -> bool {
-        !self.running.is_empty()
-    }
-
     pub fn set_waiting(&mut self, is_waiting: bool) {
         self.queued = self.queued();
         self.queued_since = is_waiting.then(Instant::now);

@@ -229,9 +229,12 @@ impl Stream {
             attempt.permit.stream_was_cut();
         }
         // A final error is the upstream's answer, and the client may act on its very form.
-        let is_answer = matches!(failure.cause, Cause::InBand(_)) && failure.class == Class::Final;
-        let body = is_answer.then(|| self.close_with(&failure));
-        FailedAttempt::new(failure, body).after(self.progress().clone())
+        let is_error_event = matches!(failure.cause, Cause::InBand(_));
+        let body =
+            (is_error_event && failure.class == Class::Final).then(|| self.close_with(&failure));
+        let mut failed = FailedAttempt::new(failure, body).after(self.progress().clone());
+        failed.rules_out_hosted_tool = is_error_event && self.events.rules_out_hosted_tool();
+        failed
     }
 
     /// The remaining events, ending in an error that every official SDK raises.

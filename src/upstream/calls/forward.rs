@@ -69,6 +69,9 @@ impl Attempter for Attempts<'_> {
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
         let sent = self.client.send(attempt.target, self.request.to(attempt.target)).await;
         let (head, body) = sent.map_err(|cause| attempt.failed(cause))?;
+        if !head.is_web_page() {
+            self.client.note_answer(&attempt.target.upstream);
+        }
         // A path alone leads the client back to the gateway.
         let is_path = |place: &str| place.starts_with('/') && !place[1..].starts_with(['/', '\\']);
         if head.status.as_u16() >= 400 || head.redirect().is_some_and(|place| !is_path(&place)) {

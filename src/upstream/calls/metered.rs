@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::upstream::answer::{Answer, Hold, Repairs, read_error};
 use crate::upstream::client::Client;
-use crate::upstream::failure::Cause;
+use crate::upstream::failure::{Cause, Fault};
 use crate::upstream::retry::{
     self, Answered, Attempt, Attempter, BodyHash, Context, FailedAttempt, Observer, Repeatable,
     Unanswered,
@@ -98,6 +98,9 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
         let variant = self.repairs.lock().variant(&target.upstream, payload);
         let sent = self.client.send(target, self.request(target, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
+        if !head.is_web_page() {
+            self.client.note_answer(&target.upstream);
+        }
         if !head.status.is_success() {
             return Err(Box::pin(read_error(attempt, head, body)).await);
         }
@@ -112,17 +115,27 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
             progressed: |progress: &_| self.observer.progressed(attempt.number, progress),
         };
         match hold.run(&mut head, body).await {
-            Ok(answer) => Ok((head, answer)),
-            Err(failed) => Err(failed.with_head(head)),
+            Ok(answer) => {
+                self.client.note_answer(&target.upstream);
+                Ok((head, answer))
+            }
+            Err(mut failed) => {
+                // Nothing but pages has come from this address, so it may be the wrong one.
+                if failed.failure.fault == Fault::Upstream && !target.upstream.health.has_answered()
+                {
+                    failed.failure.fault = Fault::Address;
+                }
+                Err(failed.with_head(head))
+            }
         }
     }
 
     fn repeatable(&self) -> Repeatable {
         *self.repeatable.get_or_init(|| {
-            if self.client.repeats.was_given_up(self.body_hash()) {
-                Repeatable::Never
-            } else if self.call.payload.offers_hosted_tools() {
+            if self.call.payload.offers_hosted_tools() {
                 Repeatable::UnlessRun
+            } else if self.client.repeats.was_given_up(self.body_hash()) {
+                Repeatable::Never
             } else {
                 Repeatable::Always
             }

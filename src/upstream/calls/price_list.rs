@@ -63,7 +63,12 @@ pub async fn fetch(client: &Client, inquiry: &Inquiry) -> Result<Bytes, NoList> 
         let mut waits = backoff.build();
         loop {
             match (ask_once(client, inquiry).await, waits.next()) {
-                (Err(NoList::Unreachable), Some(wait)) => sleep(wait).await,
+                // An upstream that is down is spared all but the calls' own probes.
+                (Err(NoList::Unreachable), Some(wait))
+                    if !inquiry.upstream().health.breaker.is_open() =>
+                {
+                    sleep(wait).await;
+                }
                 (result, _) => return result,
             }
         }

@@ -73,6 +73,7 @@ impl Cause {
     /// For an attempt that `took` so long to fail.
     pub fn billing(&self, took: Duration) -> Billing {
         match self {
+            Self::InBand(error) if error.is_finish_reason => Billing::Prompt,
             Self::Dns(_)
             | Self::Connect(_)
             | Self::ConnectTimeout

@@ -21,7 +21,7 @@ pub enum Class {
 /// Where the trouble lies, which says who else is concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// No HTTP server was reached.
+    /// No API was reached.
     Address,
     /// The upstream, or whatever this request does to it.
     Upstream,

@@ -41,7 +41,7 @@ impl Failure {
     /// so where nothing is billed, as with a 500.
     pub fn may_have_run(&self) -> bool {
         match self.cause.status() {
-            _ if self.cause.never_arrived() || self.fault == Fault::RateLimit => false,
+            _ if self.cause.never_arrived() => false,
             Some(400..=499 | 503 | 522 | 529) => false,
             Some(504 | 524) => self.billing != Billing::Nothing,
             _ => !matches!(self.cause, Cause::Redirected(_)),

@@ -28,7 +28,8 @@ pub fn rate_limit_reset(headers: &HeaderMap) -> Option<Duration> {
             || (name.starts_with("anthropic-ratelimit-") && name.ends_with("-reset"));
         let Some(wait) = text(headers, name).filter(|_| is_reset).and_then(reset) else { continue };
         let remaining = text(headers, &name.replace("reset", "remaining")).and_then(number);
-        if remaining.is_none_or(|remaining| remaining < 1.0) {
+        // Anthropic also tells of limits that are far from used up, and last for days.
+        if remaining.map_or(name.starts_with("x-"), |remaining| remaining < 1.0) {
             used_up = used_up.max(Some(wait));
         }
         first = Some(first.map_or(wait, |first| first.min(wait)));

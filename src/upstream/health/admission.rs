@@ -36,7 +36,7 @@ impl TargetHealth {
     pub fn try_admit(&self, applicant: Applicant) -> Option<Permit> {
         let nobody_waits = self.credential.queue.is_empty()
             && self.model.queue.is_empty()
-            && self.upstream.line.queue.is_empty();
+            && (self.upstream.line.queue.is_empty() || !self.is_model_call);
         let in_turn = nobody_waits.then(|| self.try_start(Way::InTurn)).flatten();
         in_turn.or_else(|| applicant.is_new.then(|| self.try_start(Way::Newcomer)).flatten())
     }
@@ -79,7 +79,12 @@ impl TargetHealth {
     async fn pass_model_and_upstream(&self, applicant: Applicant, way: Way) -> Option<Permit> {
         let _in_model = self.model.queue.reach_front(applicant.share).await;
         self.model.wait_until(|it, now| it.outage.opens_at(now)).await;
-        let _in_upstream = self.upstream.line.queue.reach_front(applicant.share).await;
+        // The call at the front may be waiting for limits that concern model calls alone.
+        let _in_upstream = if self.is_model_call {
+            Some(self.upstream.line.queue.reach_front(applicant.share).await)
+        } else {
+            None
+        };
         let opens_at = |it: &mut UpstreamState, now| {
             it.outage.opens_at(now).max(self.configured_limits_open_at(it, now))
         };

@@ -52,13 +52,16 @@ impl HedgeBudget {
         self.streams += 1.0;
     }
 
-    pub fn count_hedge(&mut self) {
-        self.hedges += 1.0;
+    /// False if there have been too many.
+    pub fn take_hedge(&mut self, now: Instant) -> bool {
+        self.fade(now);
+        let has_room = self.hedges + 1.0 <= self.streams * HEDGES_PER_STREAM + SPARE_HEDGES;
+        self.hedges += f64::from(u8::from(has_room));
+        has_room
     }
 
-    pub fn has_room(&mut self, now: Instant) -> bool {
-        self.fade(now);
-        self.hedges + 1.0 <= self.streams * HEDGES_PER_STREAM + SPARE_HEDGES
+    pub fn return_hedge(&mut self) {
+        self.hedges = (self.hedges - 1.0).max(0.0);
     }
 
     fn fade(&mut self, now: Instant) {

@@ -116,7 +116,7 @@ impl Permit {
                     self.health.upstream.breaker.failed();
                 }
             }
-            Fault::Placement if !matches!(failure.cause, Cause::Status(_) | Cause::InBand(_)) => {
+            Fault::Placement if !is_refusal(&failure.cause) => {
                 self.health.upstream.breaker.failed();
             }
             // A refusal shows that the upstream is there, though not that the model works.
@@ -157,6 +157,11 @@ impl Permit {
         self.health.upstream.line.change(|upstream| upstream.outage.responded(now));
         self.health.upstream.breaker.answered();
     }
+}
+
+/// Of the request, as opposed to a server error that the upstream has made final.
+fn is_refusal(cause: &Cause) -> bool {
+    matches!(cause, Cause::InBand(_)) || cause.status().is_some_and(|status| status < 500)
 }
 
 impl Drop for Permit {

@@ -168,12 +168,14 @@ impl TargetHealth {
         self.upstream.line.state().hedges.count_stream(Instant::now());
     }
 
-    pub fn may_hedge(&self) -> bool {
-        self.upstream.line.state().hedges.has_room(Instant::now())
+    /// False if the upstream has had too many.
+    pub fn take_hedge(&self) -> bool {
+        self.upstream.line.state().hedges.take_hedge(Instant::now())
     }
 
-    pub fn count_hedge(&self) {
-        self.upstream.line.state().hedges.count_hedge();
+    /// For one that was taken and did not start.
+    pub fn return_hedge(&self) {
+        self.upstream.line.state().hedges.return_hedge();
     }
 
     /// Waits until the model has answered an attempt that began after `since`, or `at_most` until then.

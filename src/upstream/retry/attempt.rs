@@ -48,9 +48,9 @@ pub struct Attempt<'a> {
     pub(super) talking: &'a Talking,
 }
 
-/// The latest of a call's running attempts to have sent a byte.
+/// Those of a call's running attempts that have sent a byte.
 #[derive(Debug, Default)]
-pub struct Talking(Mutex<Option<usize>>);
+pub struct Talking(Mutex<Vec<usize>>);
 
 #[derive(Debug)]
 pub struct FailedAttempt {
@@ -59,6 +59,8 @@ pub struct FailedAttempt {
     /// All that the upstream said, if that was an error of its own.
     pub body: Option<Bytes>,
     pub progress: Progress,
+    /// Its stream shows all that the model did up to its error, and no hosted tool among that.
+    pub(in crate::upstream) rules_out_hosted_tool: bool,
 }
 
 impl Attempt<'_> {
@@ -84,21 +86,27 @@ impl Attempt<'_> {
 
 impl Talking {
     fn add(&self, attempt: usize) {
-        *self.0.lock() = Some(attempt);
+        self.0.lock().push(attempt);
     }
 
     pub fn remove(&self, attempt: usize) {
-        self.0.lock().take_if(|talking| *talking == attempt);
+        self.0.lock().retain(|talking| *talking != attempt);
     }
 
     pub fn is_anyone(&self) -> bool {
-        self.0.lock().is_some()
+        !self.0.lock().is_empty()
     }
 }
 
 impl FailedAttempt {
     pub fn new(failure: Failure, body: Option<Bytes>) -> Box<Self> {
-        Box::new(Self { failure, head: None, body, progress: Progress::default() })
+        Box::new(Self {
+            failure,
+            head: None,
+            body,
+            progress: Progress::default(),
+            rules_out_hosted_tool: false,
+        })
     }
 
     /// What the model is known to have written is paid for, however the attempt failed.
@@ -116,13 +124,10 @@ impl FailedAttempt {
     }
 
     pub(super) fn reach(&self) -> Reach {
-        // A stream shows what the model did, in order, up to its error.
-        let is_error_event = matches!(self.failure.cause, Cause::InBand(_))
-            && self.head.as_ref().is_some_and(Head::is_event_stream);
         if self.failure.cause.never_arrived() {
             Reach::NotArrived
         } else if self.failure.may_have_run() {
-            if is_error_event { Reach::NoToolRun } else { Reach::MayHaveRun }
+            if self.rules_out_hosted_tool { Reach::NoToolRun } else { Reach::MayHaveRun }
         } else {
             Reach::NotRun
         }

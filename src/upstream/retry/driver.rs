@@ -61,7 +61,7 @@ pub async fn run<A: Attempter, O: Observer>(
                 Some(answered) => return Ok(answered),
                 None => has_just_failed = true,
             },
-            Err(NotAdmitted::Paused) => {}
+            Err(NotAdmitted::Overtaken) => {}
             Err(NotAdmitted::QueueFull) => return Err(driver.give_up(GiveUp::QueueFull)),
             Err(NotAdmitted::DeadlinePassed) => return Err(driver.give_up(GiveUp::DeadlinePassed)),
             Err(NotAdmitted::Barred(_, Barred::Everywhere(refusal))) => {

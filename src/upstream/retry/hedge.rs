@@ -35,11 +35,14 @@ pub async fn when_stalled<A: Attempter, O: Observer>(
         && !talking.is_anyone()
     {
         let health = &call.plan.targets[*stalled].health;
-        if !is_auto || (since.elapsed() >= health.stall_time() && health.may_hedge()) {
+        if !is_auto || since.elapsed() >= health.stall_time() {
             let Next::Try(choices) = call.decide_without(history, running) else { break };
-            if let Some(admitted) = Box::pin(admit(call, history, choices)).await {
-                health.count_hedge();
-                return admitted;
+            // Taken first, since many calls may stall together, and admission can take a moment.
+            if !is_auto || health.take_hedge() {
+                match Box::pin(admit(call, history, choices)).await {
+                    Some(admitted) => return admitted,
+                    None => health.return_hedge(),
+                }
             }
         }
         sleep(RECHECK_INTERVAL).await;

@@ -23,8 +23,9 @@ pub struct Admitted {
 
 #[derive(Debug)]
 pub enum NotAdmitted {
-    /// An upstream has meanwhile asked for a wait that would pass the deadline.
-    Paused,
+    /// The choices are out of date: an upstream has asked for a wait that would pass the deadline,
+    /// or has filled up while the observer kept the call waiting.
+    Overtaken,
     QueueFull,
     DeadlinePassed,
     Barred(usize, Barred),
@@ -54,13 +55,16 @@ pub async fn for_attempt<A: Attempter, O: Observer>(
     }
     drop((admitted, probe.take()));
     leave.await.map_err(barred)?;
-    let again = [Choice::at_once(target)];
-    let choices =
-        if let Choices::DespitePause(_) = choices { choices } else { Choices::Any(&again) };
-    match at_once(call, history, choices) {
-        Some(admitted) => Ok(admitted),
-        None => Box::pin(in_line(call, history, choices)).await,
-    }
+    let again = match choices {
+        Choices::Any(_) => at_once(call, history, Choices::Any(&[Choice::at_once(target)])),
+        Choices::DespitePause(_) => {
+            let (health, applicant) = (&call.plan.targets[target].health, call.applicant(history));
+            let permit =
+                timeout_at(call.deadline(), Box::pin(health.admit_despite_pause(applicant))).await;
+            Some(Admitted { target, permit: permit.map_err(|_| NotAdmitted::DeadlinePassed)? })
+        }
+    };
+    again.ok_or(NotAdmitted::Overtaken)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +105,7 @@ async fn in_line<A: Attempter, O: Observer>(
         let health = &targets[choice.target].health;
         sleep_until(call.started + choice.not_before).await;
         health.wait_for_answer(last_failed, call.started + choice.not_before_while_silent).await;
-        let permit = health.admit(applicant).await.map_err(|_| NotAdmitted::Paused)?;
+        let permit = health.admit(applicant).await.map_err(|_| NotAdmitted::Overtaken)?;
         Ok(Admitted { target: choice.target, permit })
     };
     let admitted = async {

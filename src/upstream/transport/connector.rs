@@ -21,10 +21,13 @@ use tower::{BoxError, Service, ServiceExt};
 use super::link::{self, Link, Route, Socket};
 use crate::upstream::failure::Cause;
 
-/// A peer that has vanished is noticed after this long, and as long again for each of three probes.
-/// There is no limit on unacknowledged data, which would also end a request that a busy server has
-/// yet to read.
+/// How often a silent connection is probed.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// A peer that acknowledges nothing for this long has vanished. It also ends a large request that a
+/// busy server has yet to read, and so must be long.
+#[cfg(target_os = "linux")]
+const UNACKNOWLEDGED: Duration = Duration::from_mins(3);
 
 const HTTP1: &[u8] = b"http/1.1";
 const HTTP2: &[u8] = b"h2";
@@ -63,6 +66,8 @@ impl Connector {
         tcp.set_keepalive(Some(KEEP_ALIVE));
         tcp.set_keepalive_interval(Some(KEEP_ALIVE));
         tcp.set_keepalive_retries(Some(3));
+        #[cfg(target_os = "linux")]
+        tcp.set_tcp_user_timeout(Some(UNACKNOWLEDGED));
         Ok(Self {
             tcp,
             offering_http1: offering(&[HTTP1]),

@@ -22,6 +22,13 @@ impl Head {
         start.is_some_and(|start| start.eq_ignore_ascii_case(EVENT_STREAM.as_bytes()))
     }
 
+    /// Whether it is a 200 such as a web site gives, and an API only by mistake.
+    pub fn is_web_page(&self) -> bool {
+        let content_type = self.headers.get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+        self.status.is_success()
+            && (content_type.starts_with(b"text/html") || content_type.starts_with(b"text/plain"))
+    }
+
     /// Corrects the content type, if it is wrong about whether the body is a stream.
     pub fn set_type(&mut self, is_stream: bool) {
         if self.is_event_stream() != is_stream {

@@ -125,8 +125,13 @@ impl Exchange {
                 Ok(true) => {}
                 ended => return Err(Box::pin(self.cause_of_close(ended.err(), started)).await),
             }
-            if let Some(response) = self.consume(head::read).map_err(|Malformed| Cause::NotHttp)? {
-                return Ok(response);
+            match self.consume(head::read) {
+                Ok(Some(response)) => return Ok(response),
+                Ok(None) => {}
+                Err(malformed) if self.unread.starts_with(b"HTTP/") => {
+                    return Err(Cause::Closed(malformed.to_string()));
+                }
+                Err(Malformed) => return Err(Cause::NotHttp),
             }
         }
     }
