@@ -128,3 +128,17 @@ async fn by_default_answers_are_held_while_the_upstream_cuts_them_and_stream_aga
     }
     call(77).read_until("lost").await;
 }
+
+#[tokio::test]
+async fn an_answer_that_is_under_way_at_the_deadline_commits_then() {
+    let api = Api::Messages;
+    let thinking = json!({"type": "content_block_start", "content_block": {"type": "thinking"}});
+    let thinking = Reply::stream().send(api.opening() + &api.events(&[thinking]));
+    for (reply, words) in [(begun(api), "lost"), (thinking, "thinking")] {
+        let config = "retry.commit = \"complete\"\nretry.deadline = \"500ms\"";
+        let (gateway, _upstream) = rig_with(config, [reply.hang()]).await;
+        let started = std::time::Instant::now();
+        gateway.hello(api, true).read_until(words).await;
+        assert!(started.elapsed() >= millis(500));
+    }
+}

@@ -97,7 +97,9 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
             .expecting(payload.choices);
         let mut stream = Stream::new(body, events, attempt, client);
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
-            stream.hold(attempt, self.until_complete, &self.progressed).await?;
+            stream
+                .hold(attempt, self.until_complete, Some(attempt.deadline), &self.progressed)
+                .await?;
             return Ok(Answer::Streamed(stream));
         };
         let events = stream.hold_all(attempt, &self.progressed).await?;

@@ -64,16 +64,20 @@ impl Stream {
         })
     }
 
-    /// Reads until the attempt commits: at its first token or `until_complete`, but at the latest
+    /// Reads until the attempt commits: at its first token or `until_complete`. It does so sooner
     /// when a tool begins that must not run twice, or when there is no room to hold more.
+    ///
+    /// From the `deadline` on no retry can follow. An answer that is under way commits then, since
+    /// some agents give up on ten minutes of nothing but heartbeats.
     pub(super) async fn hold(
         &mut self,
         attempt: &Attempt<'_>,
         until_complete: bool,
+        deadline: Option<Instant>,
         progressed: impl Fn(&Progress),
     ) -> Result<(), Box<FailedAttempt>> {
         let first_token = self.started + self.client.timeouts.first_token.0;
-        let mut has_responded = false;
+        let mut is_under_way = false;
         loop {
             let has_begun = self.events.has_begun();
             let is_due = (has_begun && !until_complete) || self.events.has_hosted_tool();
@@ -86,14 +90,22 @@ impl Stream {
                 Some(failure) => return Err(self.fail(attempt, failure)),
                 None => {}
             }
-            if !has_responded && (has_begun || self.progress().is_working_unseen) {
-                has_responded = true;
+            if !is_under_way && (has_begun || self.progress().is_working_unseen) {
+                is_under_way = true;
                 attempt.permit.responded();
             }
-            if has_begun {
-                self.read(Instant::now() + self.idle_limit(), Cause::IdleTimeout).await;
+            let read = if has_begun {
+                self.read(Instant::now() + self.idle_limit(), Cause::IdleTimeout)
             } else {
-                self.read(first_token, Cause::FirstTokenTimeout).await;
+                self.read(first_token, Cause::FirstTokenTimeout)
+            };
+            match deadline.filter(|_| is_under_way) {
+                Some(deadline) => {
+                    if timeout_at(deadline, read).await.is_err() {
+                        return Ok(());
+                    }
+                }
+                None => read.await,
             }
             progressed(self.progress());
         }
@@ -105,7 +117,7 @@ impl Stream {
         attempt: &Attempt<'_>,
         progressed: impl Fn(&Progress),
     ) -> Result<Bytes, Box<FailedAttempt>> {
-        let held = self.hold(attempt, true, progressed).await;
+        let held = self.hold(attempt, true, None, progressed).await;
         held.map_err(|failed| Box::new(FailedAttempt { body: None, ..*failed }))?;
         match self.cause().or_else(|| self.lack_of_room()) {
             Some(cause) => Err(attempt.failed(cause).after(self.progress().clone())),

@@ -42,6 +42,8 @@ pub struct Attempt<'a> {
     pub target: &'a Target,
     pub permit: Permit,
     pub started: Instant,
+    /// The call's, after which no other attempt starts.
+    pub deadline: Instant,
     /// Until when the limits would allow another after it, if they do at all.
     pub(super) successor_until: Option<Instant>,
     pub(super) rules: &'a [FailureRule],

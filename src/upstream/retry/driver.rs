@@ -142,6 +142,7 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
             target,
             permit: admitted.permit,
             started: Instant::now(),
+            deadline: call.deadline(),
             successor_until: has_successor.then(|| call.started + call.retry.deadline.0 / 2),
             rules: &call.retry.rules,
             talking,
