@@ -18,6 +18,7 @@ use crate::gateway::TlsSettings;
 use crate::ledger::{DatabaseUrl, Place, Retention};
 use crate::pricing::Prices;
 use crate::rules::Rules;
+use crate::units::read_word;
 use crate::upstream::{self, Limits, Retry, Timeouts, UpstreamSettings};
 pub use file::decode;
 use listen::Listen;
@@ -79,8 +80,10 @@ pub struct Config {
     pub listen: Listen,
     pub data_dir: PathBuf,
     pub database_url: Option<DatabaseUrl>,
+    #[serde(deserialize_with = "read_word")]
     pub log_format: LogFormat,
     /// Unset: as the command likes.
+    #[serde(deserialize_with = "LogLevel::read")]
     pub log_level: Option<LogLevel>,
     pub upstreams: Vec<UpstreamSettings>,
     pub retry: Retry,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use rust_decimal::Decimal;
-use serde::de::{self, Deserializer, Visitor};
+use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::money::{Usd, parse_dollars};
@@ -45,6 +45,11 @@ pub fn read_scalar<'de, D: Deserializer<'de>, T>(
     }
 
     deserializer.deserialize_any(Scalar(allowed, parse))
+}
+
+/// Reads one of a few words in any case of letters.
+pub fn read_word<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(from)?.trim().to_lowercase().into_deserializer())
 }
 
 /// A length of time, such as `200ms` or `5m`. At most a year, so that adding it to now is safe.

@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use tracing::Level;
+
+use crate::units::read_word;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +33,12 @@ pub enum LogLevel {
     Info,
     /// Each decision about an attempt, with its reasons.
     Debug,
+}
+
+impl LogLevel {
+    pub(super) fn read<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Self>, D::Error> {
+        read_word(from).map(Some)
+    }
 }
 
 impl FromStr for LogLevel {

@@ -23,6 +23,6 @@ mod state;
 pub use admission::Applicant;
 pub use breaker::Probe;
 pub use fair_queue::Share;
-pub use hedging::MIN_STALL;
+pub use hedging::{MIN_STALL, Silence};
 pub use permit::{Company, FailureMarks, Permit};
 pub use state::{Health, TargetHealth, UpstreamStatus};

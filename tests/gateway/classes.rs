@@ -80,7 +80,7 @@ async fn the_first_of_an_operators_rules_that_fits_classes_a_failure() {
         class = "final"
         [[retry.rules]]
         status = 418
-        class = "doubtful""#;
+        class = "Doubtful""#;
     let config = |rules: &str| {
         format!("retry.rules = {}", rules.parse::<toml::Table>().unwrap()["retry"]["rules"])
     };
@@ -105,6 +105,7 @@ async fn a_rule_that_can_never_fit_or_fits_everything_is_refused() {
         ("class = \"final\"", "expected `status`, `contains` or `upstream`"),
         ("class = \"final\"\nupstream = \"b\"", "no upstream is named `b`"),
         ("class = \"final\"\nstatus = 42", "a status from 400 to 599"),
+        ("class = \"final\"\ncontains = \"\"", "expected some text"),
         ("class = \"fatal\"\nstatus = 500", "`transient`, `doubtful`, `final`"),
     ];
     for (rule, problem) in cases {

@@ -124,7 +124,7 @@ async fn a_request_that_fails_while_others_are_answered_ends_after_four_attempts
 
     let answer = at_fault.await.unwrap();
     assert_eq!((answer.status, answer.header("x-should-retry")), (500, None));
-    assert!(matches!(answer.ours("attempts"), Some("3" | "4" | "5")), "{answer:?}");
+    assert!(matches!(answer.ours("attempts"), Some("4" | "5")), "{answer:?}");
 }
 
 #[tokio::test]

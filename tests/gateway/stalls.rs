@@ -56,6 +56,20 @@ async fn the_first_attempt_may_still_win_and_a_hedge_may_fail() {
 }
 
 #[tokio::test]
+async fn an_upstream_that_hangs_for_everybody_moves_to_the_back() {
+    let (api, hanging) = (Api::Chat, vec![Reply::nothing().hang()]);
+    let (gateway, upstreams) =
+        rig_several(HEDGING, [("", hanging), ("", vec![api.answer("hi", true)])]).await;
+    for session in 0..6 {
+        gateway
+            .post(&format!("/s/{session}{}", api.path()), api.prompt("hello", true).to_string())
+            .ask()
+            .await;
+    }
+    assert_eq!(counts(&upstreams), [5, 6]);
+}
+
+#[tokio::test]
 async fn hedges_stop_at_four_attempts() {
     let (gateway, upstream) =
         rig_with(r#"retry.hedge_after = "50ms""#, [Reply::nothing().hang()]).await;

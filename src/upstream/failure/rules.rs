@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::cause::Cause;
 use super::class::Class;
 use crate::text::lossy;
-use crate::units::read_scalar;
+use crate::units::{read_scalar, read_word};
 
 /// It fits a failure that meets all the conditions that it sets.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -14,8 +14,10 @@ pub struct FailureRule {
     #[serde(default, deserialize_with = "read_status")]
     status: Option<u16>,
     /// Text in the upstream's error, in any case of letters.
+    #[serde(default, deserialize_with = "read_text")]
     contains: Option<String>,
     upstream: Option<String>,
+    #[serde(deserialize_with = "read_word")]
     pub class: Class,
 }
 
@@ -23,13 +25,12 @@ impl FailureRule {
     /// What is wrong with it, in a file whose upstreams have these `names`.
     pub fn problem(&self, names: impl Iterator<Item = String>) -> Option<String> {
         let names: Vec<String> = names.collect();
-        let has_text = self.contains.as_ref().is_some_and(|text| !text.is_empty());
         match &self.upstream {
             // With none in the file, the upstream is named elsewhere.
             Some(name) if !names.is_empty() && !names.contains(name) => {
                 Some(format!("no upstream is named `{name}`, expected one of {names:?}"))
             }
-            None if self.status.is_none() && !has_text => {
+            None if self.status.is_none() && self.contains.is_none() => {
                 Some("expected `status`, `contains` or `upstream` beside `class`".to_owned())
             }
             _ => None,
@@ -59,6 +60,13 @@ impl FailureRule {
             && self.status.is_none_or(has_status)
             && self.contains.as_ref().is_none_or(has_text)
     }
+}
+
+/// A no-break space comes from a copied page, and from no upstream.
+fn read_text<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    read_scalar(from, "some text", |text| {
+        (!text.is_empty()).then(|| Some(text.replace('\u{a0}', " ")))
+    })
 }
 
 fn read_status<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u16>, D::Error> {

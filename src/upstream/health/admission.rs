@@ -37,8 +37,10 @@ impl TargetHealth {
         let nobody_waits = self.credential.queue.is_empty()
             && self.model.queue.is_empty()
             && (self.upstream.line.queue.is_empty() || !self.is_model_call);
-        let in_turn = nobody_waits.then(|| self.try_start(Way::InTurn)).flatten();
-        in_turn.or_else(|| applicant.is_new.then(|| self.try_start(Way::Newcomer)).flatten())
+        let in_turn = nobody_waits.then(|| self.try_start(applicant, Way::InTurn)).flatten();
+        in_turn.or_else(|| {
+            applicant.is_new.then(|| self.try_start(applicant, Way::Newcomer)).flatten()
+        })
     }
 
     pub async fn admit(&self, applicant: Applicant) -> Result<Permit, PauseTooLong> {
@@ -89,10 +91,10 @@ impl TargetHealth {
             it.outage.opens_at(now).max(self.configured_limits_open_at(it, now))
         };
         self.upstream.line.wait_until(opens_at).await;
-        self.try_start(way)
+        self.try_start(applicant, way)
     }
 
-    fn try_start(&self, way: Way) -> Option<Permit> {
+    fn try_start(&self, applicant: Applicant, way: Way) -> Option<Permit> {
         let (mut credential, mut model) = (self.credential.state(), self.model.state());
         let (mut upstream, now) = (self.upstream.line.state(), Instant::now());
         let outages_open_at = model.outage.opens_at(now).max(upstream.outage.opens_at(now));
@@ -114,7 +116,7 @@ impl TargetHealth {
             let due = upstream.next_start.unwrap_or(now);
             upstream.next_start = upstream.start_gap.map(|gap| next_start(due, now, gap));
         }
-        Some(Permit::new(self.clone(), credential.rate_limit.started(now), now))
+        Some(Permit::new(self.clone(), credential.rate_limit.started(now), now, applicant.is_new))
     }
 
     fn configured_limits_open_at(&self, upstream: &UpstreamState, now: Instant) -> Instant {

@@ -11,13 +11,27 @@ const SAMPLES: usize = 64;
 const TIMES_THE_USUAL: u32 = 4;
 pub const MIN_STALL: Duration = Duration::from_secs(10);
 
-/// With nothing to go by, since some upstreams send no byte while the model thinks. Each sample halves it.
+/// With nothing to go by, since some upstreams send no byte while the model thinks. Each sample
+/// halves it, until there are enough.
 const STALL_WITHOUT_SAMPLES: Duration = Duration::from_mins(5);
+const ENOUGH_SAMPLES: usize = 5;
+
+/// A stalled stream is taken for dead after this long, if its model is known to be quicker.
+const DEAD_AFTER: Duration = Duration::from_mins(5);
 
 const HEDGES_PER_STREAM: f64 = 0.05;
 /// So that a gateway with one agent can hedge at all.
 const SPARE_HEDGES: f64 = 2.0;
 const HALF_LIFE: Duration = Duration::from_mins(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Silence {
+    Usual,
+    /// It may have a hedge, if the upstream has not had too many.
+    Stalled,
+    /// It gets one in any case, or its call would only wait for a timeout that comes too late.
+    Dead,
+}
 
 /// How long a model's latest streams took to send their first byte.
 #[derive(Debug, Default)]
@@ -29,12 +43,19 @@ impl FirstBytes {
         self.0.push_front(took);
     }
 
-    pub fn stall_time(&self) -> Duration {
+    /// What it says of a stream that has been `silent` for so long.
+    pub fn judge(&self, silent: Duration) -> Silence {
         let mut samples = Vec::from(self.0.clone());
         samples.sort_unstable();
         let usual = samples.get(samples.len() * 95 / 100).copied().unwrap_or_default();
-        let for_want_of_samples = STALL_WITHOUT_SAMPLES / (1 << samples.len().min(8));
-        (usual * TIMES_THE_USUAL).max(for_want_of_samples).max(MIN_STALL)
+        let for_want_of_samples = STALL_WITHOUT_SAMPLES / (1 << samples.len().min(ENOUGH_SAMPLES));
+        if silent < (usual * TIMES_THE_USUAL).max(for_want_of_samples).max(MIN_STALL) {
+            Silence::Usual
+        } else if silent < DEAD_AFTER || samples.len() < ENOUGH_SAMPLES {
+            Silence::Stalled
+        } else {
+            Silence::Dead
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Notices that an upstream, or one of its models, fails for everybody. Calls then pass only as
 //! probes, and after the first answer at a rising pace.
 
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,7 +48,7 @@ pub type FailureMark = Arc<()>;
 pub struct Outage {
     failing_calls: FailureMark,
     failures_in_a_row: u32,
-    /// A moving average of the attempts that failed before a call was answered.
+    /// A moving average of the failures between one answer and the next.
     failures_per_answer: f64,
     last_failure: Option<LastFailure>,
     down_since: Option<Instant>,
@@ -124,24 +125,13 @@ impl Outage {
 
     /// It has shown that it works.
     pub fn responded(&mut self, now: Instant) {
+        // One long outage says little of how it usually does.
+        let run = f64::from(mem::take(&mut self.failures_in_a_row).min(MAX_FAILURES / 2));
+        self.failures_per_answer += (run - self.failures_per_answer) / 32.0;
         if self.last_failure.take().is_some() {
             self.failing_calls = FailureMark::default();
-            self.failures_in_a_row = 0;
             self.update(now);
         }
-    }
-
-    /// A call got its answer from an attempt that `started` then, after so many that `failed`.
-    pub fn answered(&mut self, started: Instant, failed: usize) {
-        self.latest_answered = self.latest_answered.max(Some(started));
-        // One long outage says little of how it usually does.
-        let failed = f64::from(u8::try_from(failed).unwrap_or(u8::MAX).min(4));
-        self.failures_per_answer += (failed - self.failures_per_answer) / 32.0;
-    }
-
-    /// The share of attempts that fail by chance. Requests that are never answered do not raise it.
-    pub fn failure_rate(&self) -> f64 {
-        self.failures_per_answer / (1.0 + self.failures_per_answer)
     }
 
     fn update(&mut self, now: Instant) {
@@ -163,8 +153,9 @@ impl Outage {
         let is_outlived =
             failure.retried_at.is_some_and(|at| now >= at + failure.took * 2 + OUTLIVED_BY);
         let is_no_bad_luck = || {
+            let failure_rate = self.failures_per_answer / (1.0 + self.failures_per_answer);
             self.failures_in_a_row >= MAX_FAILURES
-                || self.failure_rate().powf(self.failures_in_a_row.into()) < CHANCE_OF_FALSE_OUTAGE
+                || failure_rate.powf(self.failures_in_a_row.into()) < CHANCE_OF_FALSE_OUTAGE
         };
         self.failing_calls() >= MIN_FAILING_CALLS
             && self.failures_in_a_row >= MIN_FAILURES

@@ -1,6 +1,7 @@
 //! One attempt's leave to run, through which it tells the shared state how it went.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -19,6 +20,9 @@ pub struct Permit {
     health: TargetHealth,
     start: Start,
     started_at: Instant,
+    /// It is for a call's first attempt.
+    is_first: bool,
+    has_responded: AtomicBool,
 }
 
 /// How other calls of the same upstream and model were doing when an attempt failed.
@@ -54,8 +58,13 @@ impl FailureMarks {
 }
 
 impl Permit {
-    pub(super) fn new(health: TargetHealth, start: Start, started_at: Instant) -> Self {
-        Self { health, start, started_at }
+    pub(super) fn new(
+        health: TargetHealth,
+        start: Start,
+        started_at: Instant,
+        is_first: bool,
+    ) -> Self {
+        Self { health, start, started_at, is_first, has_responded: AtomicBool::new(false) }
     }
 
     /// Its stream has sent a byte after it `took` so long.
@@ -65,21 +74,28 @@ impl Permit {
 
     /// The model is at work on it, which ends an outage.
     pub fn responded(&self) {
+        if self.has_responded.swap(true, Ordering::Relaxed) {
+            return;
+        }
         let now = Instant::now();
         self.health.model.change(|model| model.outage.responded(now));
         self.upstream_responded(now);
     }
 
-    /// It has committed, after so many of its call's attempts had `failed`.
-    pub fn answered(&self, failed: usize) {
-        let now = Instant::now();
-        let answered = |outage: &mut Outage| {
-            outage.responded(now);
-            outage.answered(self.started_at, failed);
-        };
-        self.health.model.change(|model| answered(&mut model.outage));
-        self.health.upstream.line.change(|upstream| answered(&mut upstream.outage));
-        self.health.upstream.breaker.answered();
+    /// It has committed.
+    pub fn answered(&self) {
+        self.responded();
+        let started = Some(self.started_at);
+        self.health.model.change(|model| {
+            model.outage.latest_answered = model.outage.latest_answered.max(started);
+            if self.is_first {
+                model.count_first_attempt(false);
+            }
+        });
+        {
+            let outage = &mut self.health.upstream.line.state().outage;
+            outage.latest_answered = outage.latest_answered.max(started);
+        }
         self.health.credential.change(|credential| {
             credential.passed_over_until = None;
             credential.rate_limit.answered(self.start);
@@ -134,6 +150,9 @@ impl Permit {
     ) -> Company {
         let (mut model, mut upstream) =
             (self.health.model.state(), self.health.upstream.line.state());
+        if self.is_first {
+            model.count_first_attempt(true);
+        }
         let (model, upstream) = (&mut model.outage, &mut upstream.outage);
         marks.add_failure(model, failure, now);
         let others_work =

@@ -1,8 +1,8 @@
 //! Finds how fast one credential may call one model, from the 429s that it gets.
 //!
 //! A 429 does not say whether calls were too many at once or too many in some time, so both are
-//! tried. A number of calls in flight at which 429s keep coming becomes a ceiling. And
-//! after a pause one call probes, and the rest follow at a pace that quickens with each of them.
+//! tried. A number of calls in flight at which 429s keep coming becomes a ceiling. And after a
+//! pause one call probes, and the rest follow at a pace that quickens with each of them.
 
 use std::time::Duration;
 
@@ -10,8 +10,8 @@ use tokio::time::Instant;
 
 use super::line::next_start;
 
-/// Keeps an absurd `Retry-After` from overflowing the clock.
-const MAX_STATED_PAUSE: Duration = Duration::from_hours(24 * 366);
+/// A quota that is spent for days may be topped up before then.
+const MAX_STATED_PAUSE: Duration = Duration::from_hours(1);
 
 /// For the pauses of the gateway's own choosing, from the second 429 in a row on.
 const MIN_PAUSE: Duration = Duration::from_millis(200);

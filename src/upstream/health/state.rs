@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::breaker::Breaker;
 use super::cuts::Cuts;
-use super::hedging::{FirstBytes, HedgeBudget};
+use super::hedging::{FirstBytes, HedgeBudget, Silence};
 use super::line::Line;
 use super::outage::Outage;
 use super::rate_limit::RateLimit;
@@ -51,6 +51,14 @@ pub struct UpstreamState {
 pub struct ModelState {
     pub outage: Outage,
     pub first_bytes: FirstBytes,
+    /// A moving average over calls' first attempts, so that no request counts twice.
+    failure_rate: f64,
+}
+
+impl ModelState {
+    pub fn count_first_attempt(&mut self, has_failed: bool) {
+        self.failure_rate += (f64::from(u8::from(has_failed)) - self.failure_rate) / 64.0;
+    }
 }
 
 #[derive(Debug, Default)]
@@ -156,12 +164,11 @@ impl TargetHealth {
 
     /// The share of this model's attempts that fail by chance.
     pub fn failure_rate(&self) -> f64 {
-        self.model.state().outage.failure_rate()
+        self.model.state().failure_rate
     }
 
-    /// How long a stream must be silent to have stalled.
-    pub fn stall_time(&self) -> Duration {
-        self.model.state().first_bytes.stall_time()
+    pub fn judge_silence(&self, silent: Duration) -> Silence {
+        self.model.state().first_bytes.judge(silent)
     }
 
     pub fn count_stream(&self) {

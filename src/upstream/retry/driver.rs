@@ -107,9 +107,7 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
                 Ok(answer) => {
                     drop(attempts);
                     call.observer.committed(attempt.number);
-                    attempt.permit.answered(
-                        self.history.failures.iter().filter(|it| is_chance(it, target)).count(),
-                    );
+                    attempt.permit.answered();
                     let upstream = Arc::clone(&attempt.target.upstream);
                     return Some(Answered { answer, upstream, permit: attempt.permit });
                 }
@@ -239,9 +237,4 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
             choices.iter().map(describe).collect::<Vec<_>>().join(", ")
         );
     }
-}
-
-/// Whether an answered call's earlier failure tells how often this target fails by chance.
-fn is_chance(failure: &PastAttempt, target: usize) -> bool {
-    failure.target == target && matches!(failure.fault, Fault::Upstream | Fault::Address)
 }

@@ -1,6 +1,7 @@
 //! Starts another attempt beside a stream that has sent nothing for far too long.
 
 use std::future::pending;
+use std::mem;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
@@ -10,7 +11,8 @@ use super::context::{Context, History};
 use super::observer::{Due, Observer};
 use super::policy::{Choice, Next};
 use super::wait::Admitted;
-use crate::upstream::health::{Applicant, MIN_STALL};
+use crate::upstream::health::{Applicant, MIN_STALL, Silence};
+use crate::upstream::routing::Target;
 use crate::upstream::settings::HedgeAfter;
 
 /// What is usual, and what the budgets and limits allow, may change meanwhile.
@@ -31,17 +33,25 @@ pub async fn when_stalled<A: Attempter, O: Observer>(
         _ => return pending().await,
     };
     sleep_until(since + earliest).await;
+    let mut is_counted = false;
     while let Some((stalled, _)) = running.last()
         && !talking.is_anyone()
     {
-        let health = &call.plan.targets[*stalled].health;
-        if !is_auto || since.elapsed() >= health.stall_time() {
+        let Target { upstream, health, .. } = &call.plan.targets[*stalled];
+        let silence = if is_auto { health.judge_silence(since.elapsed()) } else { Silence::Dead };
+        if silence != Silence::Usual {
+            // An upstream that hangs for everybody must move to the back, like one that fails.
+            if !mem::replace(&mut is_counted, true) {
+                upstream.health.breaker.failed();
+            }
             let Next::Try(choices) = call.decide_without(history, running) else { break };
             // Taken first, since many calls may stall together, and admission can take a moment.
-            if !is_auto || health.take_hedge() {
+            let is_within_limit = health.take_hedge();
+            if is_within_limit || silence == Silence::Dead {
                 match Box::pin(admit(call, history, choices)).await {
                     Some(admitted) => return admitted,
-                    None => health.return_hedge(),
+                    None if is_within_limit => health.return_hedge(),
+                    None => {}
                 }
             }
         }

@@ -136,14 +136,17 @@ impl Situation<'_> {
     fn is_request_at_fault(&self, last: &PastAttempt, retry: &Retry) -> bool {
         let is_telling =
             |it: &PastAttempt| it.fault == Fault::Upstream && it.company == Company::Answered;
-        // The first failure has nothing to be compared with yet.
-        let failures = 1 + self.failures_at(last.target).filter(|it| is_telling(it)).count();
-        let needed = match (last.class, retry.max_doubtful_attempts) {
-            (Class::Doubtful, None) => DOUBTFUL_FAILURES_TO_BLAME,
-            _ => TRANSIENT_FAILURES_TO_BLAME,
+        // The first failure has nothing to be compared with yet, and counts in any case.
+        let later = self.failures_at(last.target).skip(1).filter(|it| is_telling(it));
+        let failures = 1 + later.count();
+        let are_doubtful = self.failures_at(last.target).all(|it| it.class == Class::Doubtful);
+        let needed = if are_doubtful && retry.max_doubtful_attempts.is_none() {
+            DOUBTFUL_FAILURES_TO_BLAME
+        } else {
+            TRANSIENT_FAILURES_TO_BLAME
         };
-        let by_chance =
-            self.targets[last.target].failure_rate.powi(failures.try_into().unwrap_or(i32::MAX));
+        let rate = self.targets[last.target].failure_rate;
+        let by_chance = rate.powi(failures.try_into().unwrap_or(i32::MAX));
         is_telling(last) && failures >= needed && by_chance < CHANCE_OF_FALSE_BLAME
     }
 

@@ -119,6 +119,22 @@ async fn chance_failures_kill_no_call_and_stall_no_run() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn quick_calls_that_often_fail_are_neither_blamed_nor_taken_for_an_outage() {
+    for (rate, seconds) in [(0.1, 15), (0.3, 40), (0.6, 150)] {
+        let upstream = move |_: &Arrival<'_>| {
+            if fastrand::f64() < rate { status(500, None) } else { Act::Answer(NEAR) }
+        };
+        let log = World::new("", NEAR, upstream).run(500, 20).await;
+        assert!(
+            log.deaths() == 0 && log.took() < seconds * SECOND,
+            "{rate}: {} {:?}",
+            log.deaths(),
+            log.took()
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_limit_on_calls_at_once_is_found_and_used() {
     for (agents, limit) in [(200, 50), (12, 4)] {
         for (calls, answer) in [(1, SECOND), (5, SECOND), (5, SECOND / 4), (3, 30 * SECOND)] {
@@ -223,6 +239,14 @@ async fn configured_limits_are_kept_and_used() {
     let log = World::new("rpm = 120", NEAR, |_| Act::Answer(SECOND)).run(300, 1).await;
     assert!(log.accepted.windows(121).all(|it| it[120] + 5 * NEAR >= it[0] + 60 * SECOND));
     assert_eq!(log.took().as_secs(), 150);
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_all_hang_at_once_are_hedged_after_five_minutes() {
+    let hanging =
+        |it: &Arrival<'_>| if it.now.as_secs() == 1 { Act::Stall } else { Act::Answer(SECOND) };
+    let log = World::new("", FAR, hanging).run(200, 3).await;
+    assert!(log.deaths() == 0 && (300..310).contains(&log.took().as_secs()), "{:?}", log.took());
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::units::{Count, Span, read_scalar};
+use crate::units::{Count, Span, read_scalar, read_word};
 use crate::upstream::failure::FailureRule;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -20,6 +20,7 @@ pub struct Retry {
     pub max_backoff: Option<Span>,
     /// No attempt starts later than this after the call has.
     pub deadline: Span,
+    #[serde(deserialize_with = "read_word")]
     pub commit: Commit,
     pub hedge_after: HedgeAfter,
     #[serde(skip_serializing_if = "Vec::is_empty")]
