@@ -2,20 +2,62 @@
 
 use std::fs;
 
+use crate::support::postgres::Postgres;
 use crate::support::*;
 
 /// Everything that was reported is reported still.
 fn assert_kept(then: &Value, now: &Value) {
-    for (field, value) in then.as_object().unwrap() {
-        assert_eq!(now.get(field), Some(value), "{field} of {then}");
+    match (then, now) {
+        (Value::Object(fields), _) => fields.iter().for_each(|(field, then)| {
+            assert_kept(then, now.get(field).unwrap_or_else(|| panic!("no {field} in {now}")));
+        }),
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            then.iter().zip(now).for_each(|(then, now)| assert_kept(then, now));
+        }
+        _ => assert_eq!(now, then),
     }
 }
 
-fn restored() -> Home {
+fn home_with(store: &[u8]) -> Home {
     let home = Home::on_sqlite("");
     fs::create_dir(home.path("data")).unwrap();
-    home.write("data/steadygate.db", include_bytes!("../stores/schema-2.db"));
+    home.write("data/steadygate.db", store);
     home
+}
+
+fn restored() -> Home {
+    home_with(include_bytes!("../stores/schema-2.db"))
+}
+
+/// Each of `reports` is a command and what it printed then.
+async fn assert_reported_as_before_and_usable(home: &Home, reports: &str) {
+    for line in reports.lines() {
+        let then: Value = serde_json::from_str(line).unwrap();
+        let now = home.run(&format!("{} --format json", then["command"].as_str().unwrap())).await;
+        assert!(now.succeeded, "{now:?}");
+        assert_kept(&then["output"], &serde_json::from_str(&now.stdout).unwrap());
+    }
+
+    let (upstream, key) = (healthy_upstream(), home.keys("create bob").await);
+    let mut gateway = home.serve(&upstream.url()).await;
+    assert_eq!(gateway.hello(Api::Chat, false).bearer_auth(key).ask().await.status, 200);
+    gateway.stop().await;
+    assert_eq!(home.spend("--by key").await["total"]["requests"], 6);
+}
+
+#[tokio::test]
+async fn a_store_of_the_tenth_schema_opens_whole() {
+    let home = home_with(include_bytes!("../stores/schema-10.db"));
+    assert_reported_as_before_and_usable(&home, include_str!("../stores/schema-10.jsonl")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_fleets_store_of_the_first_schema_opens_whole() {
+    let postgres = Postgres::start().await;
+    postgres.execute(include_str!("../stores/postgres-1.sql")).await;
+    let home = Home::in_fleet(&postgres.url(), "");
+    assert_reported_as_before_and_usable(&home, include_str!("../stores/postgres-1.jsonl")).await;
 }
 
 async fn assert_whole(home: &Home) {
@@ -24,9 +66,7 @@ async fn assert_whole(home: &Home) {
         let id = then["session"]["id"].as_str().unwrap();
         assert_kept(&then["session"], &home.spend(&format!("--session {id}")).await);
         let now = home.spend(&format!("--session {id} --requests")).await;
-        let [then, now] = [&then, &now].map(|it| it["requests"].as_array().unwrap());
-        assert_eq!(then.len(), now.len());
-        then.iter().zip(now).for_each(|(then, now)| assert_kept(then, now));
+        assert_kept(&then["requests"], &now["requests"]);
     }
     let crashed = home.spend("--session crashed --requests").await;
     assert_eq!(crashed["requests"][0]["outcome"], "interrupted");
