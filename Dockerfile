@@ -3,6 +3,7 @@ WORKDIR /src
 COPY Cargo.toml Cargo.lock askama.toml ./
 COPY benches benches
 COPY migrations migrations
+COPY prices prices
 COPY src src
 COPY web web
 RUN cargo build --release --locked --bin steadygate

@@ -6,6 +6,7 @@
 
 mod account;
 mod hold;
+mod settings;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -17,29 +18,17 @@ pub use hold::{Hold, Shortage};
 use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
-use serde::{Deserialize, Serialize};
+pub use settings::BudgetSettings;
 
 use crate::alerts::Alerts;
 use crate::ledger::{Key, Ledger};
 use crate::money::Usd;
-use crate::units::Cap;
+use crate::pricing::Price;
 
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_ACCOUNTS: usize = 16_384;
 
-/// The `[budget]` table.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table")]
-pub struct BudgetSettings {
-    /// For every session without a cap of its own.
-    session_usd: Option<Cap>,
-}
-
-impl BudgetSettings {
-    pub fn default_cap(self) -> Option<Usd> {
-        self.session_usd.map(|cap| cap.0)
-    }
-}
+const MAX_WARNED_OF: usize = 1024;
 
 #[derive(Debug)]
 pub struct Budgets {
@@ -47,6 +36,8 @@ pub struct Budgets {
     ledger: Ledger,
     alerts: Alerts,
     accounts: Cache<Subject, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
+    /// Models that the log has called unpriced.
+    warned_of: Cache<String, ()>,
 }
 
 impl Budgets {
@@ -54,7 +45,13 @@ impl Budgets {
         let hasher = DefaultHashBuilder::default();
         let accounts =
             Cache::with(MAX_ACCOUNTS, MAX_ACCOUNTS as u64, UnitWeighter, hasher, KeptWhileInUse);
-        Arc::new(Self { settings: ArcSwap::from_pointee(settings), ledger, alerts, accounts })
+        Arc::new(Self {
+            settings: ArcSwap::from_pointee(settings),
+            ledger,
+            alerts,
+            accounts,
+            warned_of: Cache::new(MAX_WARNED_OF),
+        })
     }
 
     pub fn configure(&self, settings: BudgetSettings) {
@@ -63,6 +60,21 @@ impl Budgets {
 
     pub fn default_cap(&self) -> Option<Usd> {
         self.settings.load().default_cap()
+    }
+
+    /// The price at which a cap is charged for a model that has none. `None`: such a call is refused.
+    pub fn stand_in_price(&self) -> Option<Arc<Price>> {
+        self.settings.load().stand_in_price()
+    }
+
+    pub fn warn_once_of_unpriced(&self, model: &str) {
+        let Ok(()) = self.warned_of.get_or_insert_with(model, || {
+            tracing::warn!(
+                model,
+                "this model has no price, so budgets are charged at a stand-in rate; run `steadygate prices update`, or give it one under [prices]"
+            );
+            Ok::<_, Infallible>(())
+        });
     }
 
     /// For a call that starts at `now`.

@@ -7,6 +7,7 @@ mod explain;
 mod keys;
 mod log;
 mod node;
+mod prices;
 mod run;
 mod serve;
 mod spend;
@@ -54,6 +55,9 @@ enum Command {
     /// Make and manage gateway keys
     #[command(subcommand, after_help = examples::KEYS)]
     Keys(keys::Command),
+    /// Show a model's rates, or store a newer catalogue of them
+    #[command(after_help = examples::PRICES)]
+    Prices(prices::Args),
     /// Show which rules fire on a request or a line of text, why, and what they add
     #[command(after_help = examples::EXPLAIN)]
     Explain(explain::Args),
@@ -109,6 +113,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
         Command::Run(args) => return block_on(run::run(args, config()?)),
         Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,
+        Command::Prices(args) => return block_on(prices::run(args, &config()?)),
         Command::Explain(args) => explain::run(&args, &config()?)?,
         Command::Check => check::run(&config()?)?,
         Command::Completions { shell } => {

@@ -4,14 +4,16 @@ mod catalogue;
 mod ceiling;
 mod list;
 mod price;
+mod rates;
 
 use std::collections::HashMap;
 
-use catalogue::Catalogue;
+pub use catalogue::{Catalogue, PriceData};
 use jiff::Timestamp;
 pub use list::{Listing, Prices, read_listing};
 use parking_lot::RwLock;
 pub use price::Price;
+pub use rates::Rates;
 use rust_decimal::Decimal;
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
@@ -77,8 +79,8 @@ pub struct Pricing {
 }
 
 impl Pricing {
-    pub fn new(configured: Prices, lists: HashMap<String, Prices>) -> Self {
-        Self { configured, lists: RwLock::new(lists), catalogue: Catalogue::new() }
+    pub fn new(configured: Prices, lists: HashMap<String, Prices>, catalogue: Catalogue) -> Self {
+        Self { configured, lists: RwLock::new(lists), catalogue }
     }
 
     /// Lays `listing` over what is known of `seller`, since each credential may see other models.
@@ -94,6 +96,11 @@ impl Pricing {
 
     pub fn is_configured(&self, item: Item<'_>) -> bool {
         self.configured(item).is_some()
+    }
+
+    /// Only the operator can say so: elsewhere a price of zero stands for one that is not known.
+    pub fn is_free(&self, item: Item<'_>) -> bool {
+        self.configured(item).is_some_and(Price::is_free)
     }
 
     pub fn is_listed(&self, item: Item<'_>) -> bool {

@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use reqwest::{Client, ClientBuilder};
+use url::Url;
 
 /// Never quotes the variable's value, which may hold a password.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +29,15 @@ pub fn for_url(url: &Uri) -> Result<Option<Intercept>, UnusableProxy> {
     let proxy = Matcher::builder().all(proxy).build().intercept(url);
     let is_socks4 = |it: &Intercept| matches!(it.uri().scheme_str(), Some("socks4" | "socks4a"));
     proxy.filter(|it| !is_socks4(it)).map(Some).ok_or(UnusableProxy { variable })
+}
+
+/// For single requests that are no upstream's.
+pub fn client_for(url: &Url) -> ClientBuilder {
+    let client = Client::builder().user_agent(crate::USER_AGENT);
+    // Plain HTTP works on a machine without roots.
+    let client = if url.scheme() == "https" { client } else { client.tls_certs_only([]) };
+    let is_direct = url.as_str().parse().is_ok_and(|url| matches!(for_url(&url), Ok(None)));
+    if is_direct { client.no_proxy() } else { client }
 }
 
 fn is_exempt(url: &Uri) -> bool {

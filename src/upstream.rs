@@ -38,5 +38,5 @@ pub use health::UpstreamStatus;
 pub use retry::{Barred, Due, FailedAttempt, GaveUp, Observer, Unanswered};
 pub use routing::{Needs, Plan, SetupError, Upstream};
 pub use settings::{BaseUrl, Choice, Commit, Limits, Retry, Timeouts, UpstreamSettings};
-pub use transport::{Body, Head, UnknownEncoding};
+pub use transport::{Body, Head, UnknownEncoding, root_cause};
 pub use upstreams::{Settings, Upstreams};

@@ -29,25 +29,3 @@ CREATE OR REPLACE FUNCTION count_requests() RETURNS trigger LANGUAGE plpgsql AS 
             excluded.output_tokens, excluded.cost, excluded.last_at, excluded.changed);
     RETURN NULL;
 END $$;
-
-CREATE OR REPLACE FUNCTION receive_requests(sender text, batch json) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    arrivals requests[] = array(SELECT r FROM json_populate_recordset(NULL::requests, batch) r);
-BEGIN
-    -- A batch that its sender gave up on may still be under way.
-    PERFORM FROM nodes WHERE node = sender FOR UPDATE;
-    DELETE FROM requests WHERE outcome = 'running' AND id IN (SELECT id FROM unnest(arrivals));
-    INSERT INTO requests (id, process, outcome, refusal, started_at, ended_at, first_token_ms, owner,
-        session, session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream,
-        upstream_model, upstream_request_id, response_id, had_choice, attempts, rules, observed_rules,
-        thinking_dropped, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
-        reasoning_tokens, cost, cost_source, reported_cost, estimated, possibly_billed, queued_ms, rescued,
-        node, seq)
-    SELECT id, process, outcome, refusal, started_at, ended_at, first_token_ms, owner,
-        session, session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream,
-        upstream_model, upstream_request_id, response_id, had_choice, attempts, rules, observed_rules,
-        thinking_dropped, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
-        reasoning_tokens, cost, cost_source, reported_cost, estimated, possibly_billed, coalesce(queued_ms, 0),
-        rescued, sender, seq
-    FROM unnest(arrivals) ON CONFLICT DO NOTHING;
-END $$;

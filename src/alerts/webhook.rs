@@ -40,18 +40,12 @@ pub struct Missed {
 
 impl Webhook {
     pub(super) fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
-        let client = Client::builder()
-            .user_agent(crate::USER_AGENT)
+        let client = proxy::client_for(&url.0)
             .connect_timeout(TIMEOUT / 2)
             .timeout(TIMEOUT)
             // A stale connection would fail in a way that cannot be retried.
             .pool_max_idle_per_host(0)
             .redirect(redirect::Policy::none());
-        // Plain HTTP works on a machine without roots.
-        let client = if url.0.scheme() == "https" { client } else { client.tls_certs_only([]) };
-        let is_direct =
-            url.0.as_str().parse().is_ok_and(|url| matches!(proxy::for_url(&url), Ok(None)));
-        let client = if is_direct { client.no_proxy() } else { client };
         Ok(Self { url: url.clone(), client: client.build()? })
     }
 

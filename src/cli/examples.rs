@@ -44,6 +44,14 @@ pub const KEYS_REVOKE: &str = "Example:
 pub const KEYS_LIST: &str = "Example:
   steadygate keys list --format json";
 
+pub const PRICES: &str = "Examples:
+  steadygate prices claude-sonnet-4-5
+  steadygate prices update";
+
+pub const PRICES_UPDATE: &str = "Examples:
+  steadygate prices update
+  steadygate prices update --from data.json";
+
 pub const EXPLAIN: &str = "Examples:
   steadygate explain request.json
   steadygate explain \"delete the old logs, but keep today's\"

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Error;
+use super::prices::StoredPrices;
 use crate::access::{Access, Audience, Tokens};
 use crate::admin::Subjects;
 use crate::alerts::{Alerts, Courier};
@@ -16,7 +17,7 @@ use crate::budget::Budgets;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::gateway::{Live, Run, Setup};
 use crate::ledger::Ledger;
-use crate::pricing::Pricing;
+use crate::pricing::{Catalogue, Pricing};
 use crate::telemetry::Telemetry;
 use crate::upstream::{SetupError, Upstreams};
 
@@ -32,6 +33,8 @@ pub struct Node {
     alerts: Alerts,
     courier: Courier,
     pruning: Option<AbortOnDropHandle<()>>,
+    catalogue: Catalogue,
+    price_updates: AbortOnDropHandle<()>,
 }
 
 impl Node {
@@ -47,14 +50,30 @@ impl Node {
         let (alerts, courier) = Alerts::start(ledger.clone());
         let access =
             Arc::new(Access::new(address, Tokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
-        let setup = set_up(config, access.for_audience(audience), &ledger, &alerts).await?;
+        let mut stored_prices = StoredPrices::in_folder(&config.data_dir);
+        let catalogue = stored_prices.open_catalogue()?;
+        let setup =
+            set_up(config, access.for_audience(audience), &ledger, &alerts, &catalogue).await?;
 
-        let budgets = Budgets::new(config.budget, ledger.clone(), alerts.clone());
+        let budgets = Budgets::new(config.budget.clone(), ledger.clone(), alerts.clone());
         let telemetry = Arc::new(Telemetry::from_environment());
         let gateway =
             Live::new(setup, Arc::clone(&budgets), ledger.clone(), Arc::clone(&telemetry), run);
         let pruning = start_pruning(config, &ledger);
-        Ok(Self { gateway, access, budgets, ledger, telemetry, alerts, courier, pruning })
+        let price_updates =
+            AbortOnDropHandle::new(tokio::spawn(stored_prices.watch(catalogue.clone())));
+        Ok(Self {
+            gateway,
+            access,
+            budgets,
+            ledger,
+            telemetry,
+            alerts,
+            courier,
+            pruning,
+            catalogue,
+            price_updates,
+        })
     }
 
     pub fn admin(&self, draining: CancellationToken) -> Subjects {
@@ -73,19 +92,19 @@ impl Node {
 
     /// Calls in flight end under the old configuration. On an error, nothing has changed.
     pub async fn reconfigure(&mut self, config: &Config, audience: Audience) -> Result<(), Error> {
-        let setup =
-            set_up(config, self.access.for_audience(audience), &self.ledger, &self.alerts).await?;
+        let access = self.access.for_audience(audience);
+        let setup = set_up(config, access, &self.ledger, &self.alerts, &self.catalogue).await?;
         self.gateway.reconfigure(setup);
-        self.budgets.configure(config.budget);
+        self.budgets.configure(config.budget.clone());
         self.pruning = start_pruning(config, &self.ledger);
         Ok(())
     }
 
     /// Once the gateway has stopped serving.
     pub async fn stop(self) -> Result<(), Error> {
-        if let Some(pruning) = self.pruning {
-            pruning.abort();
-            let _ = pruning.await;
+        for task in self.pruning.into_iter().chain([self.price_updates]) {
+            task.abort();
+            let _ = task.await;
         }
         tokio::join!(self.courier.finish(), self.telemetry.close());
         match self.ledger.close().await {
@@ -101,11 +120,13 @@ async fn set_up(
     access: Access,
     ledger: &Ledger,
     alerts: &Alerts,
+    catalogue: &Catalogue,
 ) -> Result<Setup, Error> {
+    let lists = ledger.local_store().price_lists().await?;
     let setup = Setup {
         access,
         rules: config.rules.clone(),
-        pricing: Pricing::new(config.prices.clone(), ledger.price_lists().await?),
+        pricing: Pricing::new(config.prices.clone(), lists, catalogue.clone()),
         upstreams: Upstreams::new(
             config.of_upstreams(),
             &ledger.answered_addresses().await?,

@@ -19,8 +19,16 @@ pub struct Charge {
     pub billing: Billing,
     /// The price that a budget went by, for want of a real one.
     pub inferred: Option<Arc<Price>>,
+    /// What a budget is charged if there is no price at all.
+    pub stand_in: Option<Arc<Price>>,
     /// The likely cost by which a budget has judged a retry. Raising it later could pass the cap.
     pub fixed: Option<Usd>,
+}
+
+impl Charge {
+    fn stand_in_cost(&self, usage: &Usage) -> Usd {
+        self.stand_in.as_ref().and_then(|price| price.cost_of(usage)).unwrap_or_default()
+    }
 }
 
 #[derive(Debug)]
@@ -38,7 +46,7 @@ impl Bill<'_> {
         &self,
         record: &mut Record,
         answer: Option<&Charge>,
-        unanswered: impl Iterator<Item = &'c Charge>,
+        unanswered: impl Iterator<Item = &'c Charge> + Clone,
     ) {
         let answer = answer.map(|answer| {
             let (usage, is_estimate) = answer.progress.usage(self.estimated_input);
@@ -49,10 +57,26 @@ impl Bill<'_> {
             record.reported_cost_usd = answer.progress.reported_cost.and_then(believable);
             record.cost_usd = cost.map(|cost| cost.amount);
             record.cost_source = cost.map(|cost| cost.source);
+            if cost.is_none() {
+                record.stand_in_usd = answer.stand_in_cost(&usage);
+            }
             (usage, record.cost_usd)
         });
         record.possibly_billed_usd =
-            unanswered.map(|charge| self.likely_cost(charge, answer)).sum();
+            unanswered.clone().map(|charge| self.likely_cost(charge, answer)).sum();
+        if record.possibly_billed_usd.is_none()
+            && unanswered.clone().any(|it| it.stand_in.is_some())
+        {
+            record.stand_in_usd +=
+                unanswered.map(|charge| self.budgeted_cost(charge, answer)).sum();
+        }
+    }
+
+    /// What an attempt that did not answer takes of a budget.
+    pub fn budgeted_cost(&self, charge: &Charge, answer: Option<(Usage, Option<Usd>)>) -> Usd {
+        self.likely_cost(charge, answer).unwrap_or_else(|| {
+            charge.stand_in_cost(&self.likely_usage(charge, answer.map(|(usage, _)| usage)))
+        })
     }
 
     /// `answer` is what the attempt that answered used and cost.

@@ -7,6 +7,7 @@ use subtle::ConstantTimeEq;
 
 use super::route::Route;
 use crate::ledger::{Outcome, Record, Tags};
+use crate::money::Usd;
 use crate::rules::Mode;
 use crate::wire::{Advice, ErrorReply};
 
@@ -30,6 +31,8 @@ pub struct Story {
     pub calls: usize,
     /// Failed attempts of calls that were answered after all.
     pub absorbed: usize,
+    /// What its budget was charged for calls without a price.
+    pub stand_in_usd: Usd,
     /// The code of a budget's last refusal and its time, unless a later call was answered.
     pub refusal: Option<(String, Timestamp)>,
     last_failed: bool,
@@ -66,6 +69,7 @@ impl Run {
     pub(super) fn count(&self, record: &Record) {
         let mut story = self.story.lock();
         story.calls += 1;
+        story.stand_in_usd += record.stand_in_usd;
         if record.first_token_ms.is_some() {
             story.absorbed += record.absorbed_failures();
         }

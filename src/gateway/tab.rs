@@ -176,6 +176,9 @@ impl Tab {
         let record = self.shared.record(outcome);
         let answer = record.cost_usd.filter(|_| outcome == Outcome::Ok);
         self.shared.hold.settle(record.spend(), answer);
+        if record.stand_in_usd > Usd::ZERO {
+            self.shared.gateway.budgets.warn_once_of_unpriced(&record.model);
+        }
         self.shared.gateway.run.iter().for_each(|run| run.count(&record));
         self.shared.gateway.telemetry.metrics.in_flight.dec();
         self.shared.gateway.telemetry.call_ended(&record, self.parent.as_ref());

@@ -4,22 +4,24 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::Ledger;
 use super::lookups::briefly;
 use super::row::Row;
 use super::sql::Sql;
+use super::{Ledger, Store};
 use crate::money::Usd;
 use crate::pricing::Prices;
 use crate::wire::Tokens;
 
-impl Ledger {
-    /// By seller. A list that this version cannot read is left out, and so is fetched again.
+impl Store {
+    /// By seller, from a data folder's store. A list that this version cannot read is left out, and so is fetched again.
     pub async fn price_lists(&self) -> sqlx::Result<HashMap<String, Prices>> {
-        let lists = Sql::new("SELECT seller, prices FROM price_lists").all(&self.local).await?;
+        let lists = Sql::new("SELECT seller, prices FROM price_lists").all(self).await?;
         let read = |row: &Row| Some((row.get("seller").ok()?, row.json("prices").ok()?));
         Ok(lists.iter().filter_map(read).collect())
     }
+}
 
+impl Ledger {
     pub async fn keep_price_list(&self, seller: &str, prices: &Prices) -> sqlx::Result<()> {
         let keep = Sql::new("INSERT OR REPLACE INTO price_lists (seller, prices) VALUES ($1, $2)");
         keep.bind(seller).bind(&json!(prices).to_string()).execute(&self.local).await.map(drop)

@@ -59,6 +59,8 @@ pub struct Record {
     pub estimated: bool,
     /// The likely cost of failed attempts that may have run. `None`: there are some, unpriced.
     pub possibly_billed_usd: Option<Usd>,
+    /// What a budget was charged for the attempts that have no price. It is in no report's total.
+    pub stand_in_usd: Usd,
 }
 
 impl FailureRecord {
@@ -105,7 +107,7 @@ impl Record {
 
     /// What counts against a budget.
     pub fn spend(&self) -> Usd {
-        self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum()
+        self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum::<Usd>() + self.stand_in_usd
     }
 }
 

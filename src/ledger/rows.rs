@@ -15,9 +15,9 @@ pub const COLUMNS: &str = "outcome, process, id, refusal, started_at, ended_at, 
     session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream, upstream_model,
     upstream_request_id, response_id, had_choice, attempts, rules, observed_rules, thinking_dropped, input_tokens,
     cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, cost_source, reported_cost,
-    estimated, possibly_billed, queued_ms, rescued";
+    estimated, possibly_billed, queued_ms, rescued, stand_in";
 
-const CELLS: usize = 38;
+const CELLS: usize = 39;
 
 /// For 1, 2, 3, … records, since a statement has costs of its own.
 pub static INSERTS: LazyLock<[String; 16]> = LazyLock::new(|| {
@@ -79,6 +79,7 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [ToSqlOutput<'r>; CELL
         amount(record.possibly_billed_usd),
         record.queued_ms.into(),
         record.was_rescued().into(),
+        record.stand_in_usd.nanos().into(),
     ]
 }
 
@@ -127,6 +128,7 @@ impl FromRow for Record {
             reported_cost_usd: row.amount("reported_cost")?,
             estimated: row.flag("estimated")?,
             possibly_billed_usd: row.amount("possibly_billed")?,
+            stand_in_usd: row.amount("stand_in")?.unwrap_or_default(),
         })
     }
 }

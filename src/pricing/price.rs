@@ -78,6 +78,40 @@ impl Price {
         scaled(cost.dollars().checked_div(at_one_dollar)?.round_dp(9))
     }
 
+    /// What a budget charges by default for a model without a price. It is meant to be too high.
+    pub fn stand_in() -> Self {
+        let rate = |dollars: i64| Rate(dollars.into());
+        Self {
+            input: rate(20),
+            output: rate(100),
+            cache_read: Some(rate(2)),
+            cache_write: Some(rate(25)),
+            cache_write_1h: Some(rate(40)),
+            reasoning: None,
+            web_search: None,
+            max_output_tokens: None,
+            tiers: Vec::new(),
+        }
+    }
+
+    /// What the tokens cost, rounded.
+    pub fn cost_of(&self, usage: &Usage) -> Option<Usd> {
+        Usd::round(self.dollars(usage, None))
+    }
+
+    pub(super) fn is_free(&self) -> bool {
+        let others = [
+            self.cache_read,
+            self.cache_write,
+            self.cache_write_1h,
+            self.reasoning,
+            self.web_search,
+        ];
+        self.level().is_zero()
+            && self.tiers.is_empty()
+            && others.iter().flatten().all(|rate| rate.0.is_zero())
+    }
+
     /// Orders prices roughly, from free upwards.
     pub(super) fn level(&self) -> Decimal {
         self.input.0 + self.output.0

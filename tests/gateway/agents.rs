@@ -148,6 +148,31 @@ async fn check_outlasts_trouble(command: &str) {
     futures_util::future::join_all(cases).await;
 }
 
+/// With no price in any file. Each answer is 1,000 tokens in and 100 out.
+async fn check_default_model_under_a_budget(command: &str) {
+    assert_no_way_out();
+    let upstream = ScriptedUpstream::start(Script::by(|request| {
+        let Some(api) = Api::of_target(&request.target) else { return Reply::status(404) };
+        answer(api, "Hello.", request.json()["stream"] == true)
+    }));
+    let (upstream, home) = (upstream.unwrap(), Home::new());
+    home.write("config.toml", "");
+
+    let flags = format!("--budget 5 --upstream {}", upstream.url());
+    let (succeeded, printed, report) = run(&home, &flags, command, "Say hello.").await;
+
+    assert!(succeeded && report["ended"] == "ok", "{printed}");
+    for record in home.spend("--requests").await["requests"].as_array().unwrap() {
+        let by_hand = match record["model"].as_str().unwrap() {
+            "claude-opus-5-6" => "0.006", // $4 and $20 a million
+            "gpt-6.3-astra" => "0.012",   // $8 and $40
+            other => panic!("the default model is now {other}"),
+        };
+        let cost = json!([record["cost_usd"], record["cost_source"], record["estimated"]]);
+        assert_eq!(cost, json!([by_hand, "catalogue", false]));
+    }
+}
+
 async fn check(agent: Agent) {
     assert_no_way_out();
     let ((upstream, answered), home) = (model(&agent), Home::new());
@@ -242,6 +267,18 @@ async fn claude_outlasts_an_outage_and_a_rate_limit() {
 #[ignore = "needs the agent: run tests/agents/run"]
 async fn codex_outlasts_an_outage_and_a_rate_limit() {
     check_outlasts_trouble("codex exec --skip-git-repo-check").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the agent: run tests/agents/run"]
+async fn claude_is_priced_on_its_default_model() {
+    check_default_model_under_a_budget("claude -p").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the agent: run tests/agents/run"]
+async fn codex_is_priced_on_its_default_model() {
+    check_default_model_under_a_budget("codex exec --skip-git-repo-check").await;
 }
 
 #[tokio::test]

@@ -111,8 +111,9 @@ async fn processes_on_one_store_share_spend_and_caps() {
 }
 
 #[tokio::test]
-async fn a_model_without_a_price_is_refused_only_under_a_budget() {
-    let (gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
+async fn a_model_without_a_price_can_be_refused_but_only_under_a_budget() {
+    let (gateway, upstream) =
+        rig_with(r#"budget.unpriced = "Refuse""#, [Api::Chat.answer("hi", false)]).await;
     let call = || gateway.call(Api::Chat, &json!({"model": "alias"}));
     assert_eq!(call().ask().await.status, 200);
 
@@ -144,12 +145,12 @@ async fn an_earlier_reported_cost_prices_a_model_for_a_budget_even_when_reports_
 }
 
 #[tokio::test]
-async fn an_upstream_without_a_price_is_passed_over() {
+async fn an_upstream_without_a_price_is_passed_over_where_it_would_be_refused() {
+    let config = "budget = { session_usd = 5, unpriced = 'refuse' }";
     let (priced, unpriced) = (r#"models = { alias = "m" }"#, "");
     let replies = || vec![Reply::status(503), Api::Chat.answer("hi", false)];
     for (settings, expected) in [([priced, unpriced], [2, 0]), ([unpriced, priced], [0, 2])] {
-        let (gateway, upstreams) =
-            rig_several("budget.session_usd = 5", settings.map(|it| (it, replies()))).await;
+        let (gateway, upstreams) = rig_several(config, settings.map(|it| (it, replies()))).await;
         let answer = gateway.call(Api::Chat, &json!({"model": "alias"})).ask().await;
         assert_eq!((answer.status, counts(&upstreams)), (200, expected));
     }

@@ -9,6 +9,7 @@ mod assembly;
 mod bounds;
 mod browser;
 mod budgets;
+mod catalogue;
 mod classes;
 mod complete;
 mod config;
@@ -65,3 +66,4 @@ mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tls;
+mod unpriced;

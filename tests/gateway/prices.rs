@@ -141,8 +141,8 @@ async fn a_list_that_hangs_holds_up_no_answer_for_good_and_one_that_fails_ends_n
     upstream.lists_prices([Reply::nothing().hang()]);
     assert_eq!(call(&gateway, Api::Chat, "alias", false).ask().await.status, 200);
 
-    let (gateway, upstream) =
-        rig_with("budget.session_usd = 5", [Api::Chat.answer("hi", false)]).await;
+    let config = "budget = { session_usd = 5, unpriced = 'refuse' }";
+    let (gateway, upstream) = rig_with(config, [Api::Chat.answer("hi", false)]).await;
     upstream.lists_prices([Reply::cloudflare(521)]);
     assert_eq!(
         call(&gateway, Api::Chat, "alias", false).ask().await.refusal(),

@@ -42,7 +42,11 @@ pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
         (Ending::UpstreamFailed, ..) => "; its last call failed".to_owned(),
         (Ending::Ok, ..) => String::new(),
     };
-    let clauses = [Some(parts.join(", ")), work(session), findings(session)];
+    let stand_in = (story.stand_in_usd > Usd::ZERO).then(|| {
+        let charged = story.stand_in_usd.brief();
+        format!("unpriced calls took {charged} of its budget, at a stand-in rate")
+    });
+    let clauses = [Some(parts.join(", ")), stand_in, work(session), findings(session)];
     clauses.into_iter().flatten().collect::<Vec<_>>().join("; ") + &ending
 }
 

@@ -14,6 +14,9 @@ impl Shared {
         let bill = self.bill();
         let item = bill.item(due.upstream());
         self.hold.refresh().await;
+        if self.gateway.pricing.is_free(item) {
+            return Ok(());
+        }
         let ceiling = if self.hold.is_capped() {
             self.charge_failed_attempts();
             self.ceiling(due, item).await.map_err(Barred::Here)?
@@ -54,6 +57,13 @@ impl Shared {
         let earlier = gateway.ledger.last_reported_cost(&due.upstream().name, &self.model).await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
         if inferred.is_none()
+            && let Some(stand_in) = gateway.budgets.stand_in_price()
+        {
+            // The list may yet arrive in time for the record.
+            self.tally().awaited_list = gateway.ask_for_list(due, item, false);
+            return Ok(self.ceiling_at_stand_in(item, stand_in));
+        }
+        if inferred.is_none()
             && let Some(fetch) = gateway.ask_for_list(due, item, true)
         {
             fetch.wait().await;
@@ -63,5 +73,12 @@ impl Shared {
         self.tally().inferred = inferred.map(Arc::new);
         ceiling
             .ok_or_else(|| refusals::unpriced(&self.model, gateway.price_lists.trouble(due, item)))
+    }
+
+    fn ceiling_at_stand_in(&self, item: Item<'_>, price: Arc<Price>) -> Usd {
+        let item = Item { inferred: Some(&price), ..item };
+        let ceiling = self.gateway.pricing.ceiling(item, &self.demand).unwrap_or_default();
+        self.tally().stand_in = Some(price);
+        ceiling
     }
 }

@@ -25,6 +25,8 @@ pub struct Tally {
     pub awaited_list: Option<Fetch>,
     /// For the attempt that starts next.
     pub inferred: Option<Arc<Price>>,
+    /// For the attempt that starts next.
+    pub stand_in: Option<Arc<Price>>,
     /// Several while one has stalled. The one that is left has committed if the record has a first token.
     running: Vec<Running>,
     /// Failed attempts that may have run.
@@ -76,12 +78,14 @@ impl Tally {
             reported_cost_usd: None,
             estimated: false,
             possibly_billed_usd: Some(Usd::ZERO),
+            stand_in_usd: Usd::ZERO,
         };
         Self {
             record,
             started: Instant::now(),
             awaited_list: None,
             inferred: None,
+            stand_in: None,
             running: Vec::new(),
             doubtful: Vec::new(),
             queued: Duration::ZERO,
@@ -113,6 +117,7 @@ impl Tally {
             progress: Progress::default(),
             billing: Billing::Prompt,
             inferred: self.inferred.take(),
+            stand_in: self.stand_in.take(),
             fixed: None,
         };
         self.running.push(Running { number: self.attempts(), record, charge });
@@ -190,7 +195,7 @@ impl Tally {
             charge.fixed =
                 charge.fixed.or_else(|| Some(bill.likely_cost(charge, None)?.max(floor)));
         }
-        self.doubtful.iter().filter_map(|charge| charge.fixed).sum()
+        self.doubtful.iter().map(|charge| bill.budgeted_cost(charge, None)).sum()
     }
 
     /// Whether any attempt has a cost that only a price can tell.

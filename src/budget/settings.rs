@@ -1,0 +1,83 @@
+//! The `[budget]` table.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::money::Usd;
+use crate::pricing::Price;
+use crate::units::Cap;
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+pub struct BudgetSettings {
+    /// For every session without a cap of its own.
+    session_usd: Option<Cap>,
+    unpriced: Unpriced,
+}
+
+/// What a budget does with a model that has no price.
+#[derive(Clone, Debug)]
+enum Unpriced {
+    ChargeAt(Arc<Price>),
+    Refuse,
+}
+
+impl BudgetSettings {
+    pub fn default_cap(&self) -> Option<Usd> {
+        self.session_usd.map(|cap| cap.0)
+    }
+
+    pub fn stand_in_price(&self) -> Option<Arc<Price>> {
+        match &self.unpriced {
+            Unpriced::ChargeAt(price) => Some(Arc::clone(price)),
+            Unpriced::Refuse => None,
+        }
+    }
+}
+
+impl Default for Unpriced {
+    fn default() -> Self {
+        Self::ChargeAt(Arc::new(Price::stand_in()))
+    }
+}
+
+impl Serialize for Unpriced {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::ChargeAt(price) => price.serialize(serializer),
+            Self::Refuse => serializer.serialize_str("refuse"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Unpriced {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(UnpricedVisitor)
+    }
+}
+
+struct UnpricedVisitor;
+
+impl<'de> Visitor<'de> for UnpricedVisitor {
+    type Value = Unpriced;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#""refuse", or a table with `input` and `output`"#)
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Unpriced, E> {
+        let is_refuse = word.trim().eq_ignore_ascii_case("refuse");
+        is_refuse
+            .then_some(Unpriced::Refuse)
+            .ok_or_else(|| E::invalid_value(Unexpected::Str(word), &self))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Unpriced, A::Error> {
+        let price = Price::deserialize(MapAccessDeserializer::new(table))?;
+        Ok(Unpriced::ChargeAt(Arc::new(price)))
+    }
+}

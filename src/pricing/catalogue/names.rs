@@ -1,0 +1,98 @@
+//! Finds a model in the catalogue, under the names that providers and platforms give it.
+
+use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
+
+use super::data::PriceData;
+
+/// What Bedrock puts in front of a model's id, and what the catalogue has for all but `global`.
+const REGIONS: [&str; 10] =
+    ["us", "us-gov", "eu", "apac", "au", "ca", "in", "jp", "global", "regional"];
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub provider: String,
+    /// The name under which the provider lists the model.
+    pub name: String,
+}
+
+/// Whose list to look in.
+#[derive(Clone, Copy)]
+enum List<'a> {
+    OfSeller(&'a str),
+    Of(&'a str),
+    OfMaker,
+}
+
+pub fn find(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
+    // Vertex writes a date after an `@`.
+    let without_date =
+        model.split_once('@').map(|(name, _)| name).filter(|it| *it == undated(model));
+    [model].into_iter().chain(without_date).find_map(|model| find_as_spelt(data, seller, model))
+}
+
+fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
+    let last_segment = model.rsplit('/').next().unwrap_or(model);
+    let is_bedrocks = without_region(last_segment).split('-').next()?.contains('.');
+    // Google's own API names a model `models/NAME`, and Vertex `publishers/MAKER/models/NAME`.
+    let is_googles = model.starts_with("models/") || model.starts_with("publishers/");
+    let lists = [
+        Some((List::OfSeller(seller), model)),
+        model.split_once('/').map(|(provider, name)| (List::Of(provider), name)),
+        is_bedrocks.then_some((List::Of("aws"), last_segment)),
+        is_googles.then_some((List::Of("google"), last_segment)),
+        Some((List::OfMaker, model)),
+        // The catalogue cannot tell the maker of OpenAI's embedding models by their names.
+        Some((List::Of("openai"), model)),
+    ];
+    lists.into_iter().flatten().find_map(|(list, name)| {
+        let found = sample(data, list, name)?;
+        let is_listed = [name, undated(name)]
+            .into_iter()
+            .any(|name| names_exactly(data, list, name, &found.model_id));
+        (is_listed && found.total_price > 0.0)
+            .then(|| Entry { provider: found.provider_id, name: name.to_owned() })
+    })
+}
+
+fn sample(data: &PriceData, list: List<'_>, name: &str) -> Option<PriceCalculation> {
+    let usage = Usage::from([(UsageKey::INPUT_TOKENS, 1.0), (UsageKey::OUTPUT_TOKENS, 1.0)]);
+    let request = || PriceRequest::new(name, &usage);
+    let provider = data.provider_for(&match list {
+        List::OfSeller(url) => request().with_provider_api_url(url),
+        List::Of(provider) => request().with_provider_id(provider),
+        List::OfMaker => request(),
+    })?;
+    data.calculate(&provider, request())
+}
+
+/// Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling costs
+/// something else. Such an entry counts only under its own name.
+fn names_exactly(data: &PriceData, list: List<'_>, name: &str, model_id: &str) -> bool {
+    let finds_it =
+        |name: &str| sample(data, list, name).is_some_and(|found| found.model_id == model_id);
+    let spelt_alike = |name: &str| without_region(name).to_lowercase().replace('.', "-");
+    spelt_alike(name) == spelt_alike(undated(model_id))
+        || spelt_alike(without_first_revision(name))
+            == spelt_alike(without_first_revision(model_id))
+        || (finds_it(name) && !finds_it(&format!("{name}-?")))
+}
+
+fn without_region(name: &str) -> &str {
+    name.split_once('.').filter(|(region, _)| REGIONS.contains(region)).map_or(name, |(_, id)| id)
+}
+
+fn without_first_revision(name: &str) -> &str {
+    name.strip_suffix("-v1:0").or_else(|| name.strip_suffix("-v1")).unwrap_or(name)
+}
+
+/// A model's name without a closing `latest`, date or revision, such as `-2025-05-14` or `-001`.
+fn undated(name: &str) -> &str {
+    let is_release = |suffix: &str| {
+        let first_number = suffix.split('-').next().unwrap_or_default();
+        suffix == "latest"
+            || (first_number.len() >= 3
+                && suffix.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit()))
+    };
+    let release = name.match_indices(['-', '@']).find(|(at, _)| is_release(&name[at + 1..]));
+    release.map_or(name, |(at, _)| &name[..at])
+}
