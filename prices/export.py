@@ -10,7 +10,14 @@ from genai_prices.data import providers
 from genai_prices.types import ModelPrice
 
 # Nothing here bears on a price.
-LEFT_OUT = {"context_window", "deprecated", "description", "extractors", "price_comments", "pricing_urls"}
+LEFT_OUT = {
+    "context_window",
+    "deprecated",
+    "description",
+    "extractors",
+    "price_comments",
+    "pricing_urls",
+}
 
 
 def plain(value: object) -> object:
@@ -20,9 +27,15 @@ def plain(value: object) -> object:
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, ModelPrice):
-        return {key: rate for key, rate in vars(value).items() if rate is not None and not key.startswith("_")}
+        return {
+            key: rate
+            for key, rate in vars(value).items()
+            if rate is not None and not key.startswith("_")
+        }
     if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if not field.name.startswith("_")]
+        names = [
+            field.name for field in dataclasses.fields(value) if not field.name.startswith("_")
+        ]
         fields = {name.rstrip("_"): getattr(value, name) for name in names if name not in LEFT_OUT}
         return {name: field for name, field in fields.items() if field is not None}
     raise TypeError(f"cannot export {value!r}")
