@@ -2,26 +2,28 @@
 //!
 //! An attempt is admitted while spend plus the other attempts' reservations is under the cap, and
 //! waits if only reservations are in its way. So spend ends within one attempt of the cap, and
-//! nobody is refused before it is reached. Reservations are one process's own.
+//! nobody is refused before it is reached. Each process keeps accounts in memory, and confirms a
+//! reservation in the store, where it meets those of the others.
 
 mod account;
 mod hold;
+mod precedent;
 mod settings;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use account::Account;
-pub use account::Subject;
 use arc_swap::ArcSwap;
-pub use hold::{Hold, Shortage};
+pub use hold::{Hold, Need, Shortage};
 use jiff::Timestamp;
+pub use precedent::ASSUMED_OUTPUT;
 use quick_cache::sync::Cache;
 use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
 pub use settings::BudgetSettings;
 
 use crate::alerts::Alerts;
-use crate::ledger::{Key, Ledger};
+use crate::ledger::{Key, Ledger, Subject};
 use crate::money::Usd;
 use crate::pricing::Price;
 
@@ -80,6 +82,7 @@ impl Budgets {
     /// For a call that starts at `now`.
     pub fn hold(
         self: &Arc<Self>,
+        call: &str,
         id: &str,
         owner: &str,
         key: Option<&Key>,
@@ -91,7 +94,7 @@ impl Budgets {
                 self.account(&Subject::Key { name, period, bounds: period.around(now) }, Some(cap)),
             )
         });
-        Hold::new(Arc::clone(self), self.session(id, owner), key)
+        Hold::new(Arc::clone(self), call, self.session(id, owner), key)
     }
 
     /// Sets a session's cap, higher or lower. `None` goes back to the default.
@@ -159,13 +162,13 @@ mod tests {
             period: Period::Day,
             ..Key::default()
         };
-        let at = |time: &str| budgets.hold("s", "k", Some(&key), time.parse().unwrap());
-        let admits = async |time| at(time).reserve(dollar, Instant::now()).await.is_ok();
+        let at = |time: &str| budgets.hold(time, "s", "k", Some(&key), time.parse().unwrap());
+        let admits = async |time| at(time).reserve(Need::default(), Instant::now()).await.is_ok();
 
         let overnight = at("2026-11-30T23:58:00Z");
-        at("2026-11-30T23:59:00Z").settle(dollar, None);
+        at("2026-11-30T23:59:00Z").settle(dollar);
         assert!(!admits("2026-11-30T23:59:59Z").await);
-        overnight.settle(dollar, None);
+        overnight.settle(dollar);
 
         assert!(admits("2026-12-01T00:00:01Z").await);
     }

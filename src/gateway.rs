@@ -17,9 +17,9 @@ mod respond;
 mod route;
 mod run;
 mod server;
-mod sessions;
 mod tab;
 mod tls;
+mod unmetered;
 mod witness;
 mod workers;
 
@@ -38,10 +38,10 @@ use route::Route;
 pub use run::{Ending, Run, Story};
 use rustls::ServerConfig;
 pub use server::serve;
-use sessions::{Claim, Sessions};
-use tab::{Opening, Tab};
+use tab::{BackgroundResponses, Opening, Tab};
 pub use tls::{TlsError, TlsSettings};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 use witness::Witness;
 
@@ -50,9 +50,10 @@ use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::{Rules, Shortcuts};
+use crate::sessions::{Claim, Sessions};
 use crate::telemetry::Telemetry;
 use crate::upstream::{Call, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply};
+use crate::wire::{self, Endpoint, ErrorReply, OtherSpelling};
 
 /// A gateway under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
@@ -71,6 +72,9 @@ pub struct Gateway {
     run: Option<Arc<Run>>,
     sessions: Arc<Sessions>,
     witness: Arc<Witness>,
+    background: Arc<BackgroundResponses>,
+    /// Work that outlasts its call. It ends soon after the cut-off, and is awaited then.
+    tasks: TaskTracker,
     /// Cancelled when the gateway stops and calls in flight have had their time.
     cut_off: CancellationToken,
 }
@@ -109,13 +113,17 @@ impl Gateway {
         let options = Options::read(&headers, route)?.under(caller.key(), self.run.as_deref());
         let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
         let named = Claim::named(options.session);
-        let reading =
-            self.read_call(endpoint, body, &headers, &caller, named, options.rules).await?;
+        let spelling = OtherSpelling::of(&route.path, endpoint.path);
+        let model = spelling.as_ref().and_then(|it| it.model.clone());
+        let reading = self
+            .read_call((endpoint, model), body, &headers, &caller, named, options.rules)
+            .await?;
         let Reading { request, demand, payload, voice, claim, notes, calls, findings, open_run } =
             reading;
         let clearance = self.clear(&request, &caller).await?;
 
-        let session = self.sessions.identify(claim, &caller, &self.ledger).await;
+        let (session, first_call) =
+            self.sessions.identify(claim, &caller.owner, &self.ledger).await;
         self.witness.tell_of_history(&session, &calls, &findings).await;
         if let Some(cap) = options.cap {
             self.budgets.lower_cap(&session.id, &session.owner, cap).await;
@@ -130,6 +138,7 @@ impl Gateway {
                 request: &request,
                 demand,
                 session,
+                first_call,
                 key,
                 tags,
                 asked_cap,
@@ -143,6 +152,7 @@ impl Gateway {
         let call = Call {
             id: id.to_owned(),
             payload,
+            spelling,
             query: route.query.clone(),
             headers,
             voice,

@@ -25,6 +25,7 @@ mod queue;
 mod reader;
 mod record;
 mod report;
+mod reservations;
 mod retention;
 mod row;
 mod rows;
@@ -53,11 +54,12 @@ pub use labels::Tags;
 use local::Local;
 pub use lookups::briefly;
 pub use presence::listeners;
-use queue::Change;
 pub use queue::Health;
+use queue::{Change, Reply};
 use reader::Reader;
 pub use record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
 pub use report::{Dimension, Report};
+pub use reservations::{NoRoom, Reservation, Subject};
 pub use retention::Retention;
 pub use search::{Search, Sort};
 pub use sessions::{Lookup, Page, SessionSummary};
@@ -141,7 +143,23 @@ impl Ledger {
     /// Queues `record` and waits, a second at most, until it is durable. With `tells_spend`, it
     /// gives what the session has then cost, if that is known.
     pub async fn settle(&self, record: Record, tells_spend: bool) -> Option<Usd> {
-        self.writer.wait_for(Some(Change::Record { record, tells_spend })).await
+        match self.writer.wait_for(Some(Change::Record { record, tells_spend })).await? {
+            Reply::SessionCost(cost) => Some(cost),
+            Reply::NoRoom(_) => None,
+        }
+    }
+
+    /// Like [`Self::submit`].
+    pub fn submit_reservation(&self, reservation: Reservation) {
+        self.writer.submit(Change::Reservation(reservation));
+    }
+
+    /// Waits, a second at most, to hear whether `reservation` has to be refused.
+    pub async fn reserve(&self, reservation: Reservation) -> Option<NoRoom> {
+        match self.writer.wait_for(Some(Change::Reservation(reservation))).await? {
+            Reply::NoRoom(no_room) => Some(no_room),
+            Reply::SessionCost(_) => None,
+        }
     }
 
     /// Like [`Self::settle`], for a cap.

@@ -22,6 +22,7 @@ mod proxy;
 mod reports;
 mod rules;
 mod scripted;
+mod sessions;
 mod telemetry;
 mod text;
 mod units;

@@ -2,13 +2,16 @@
 
 mod catalogue;
 mod ceiling;
+mod cost;
 mod list;
 mod price;
 mod rates;
+mod sources;
 
 use std::collections::HashMap;
 
 pub use catalogue::{Catalogue, PriceData};
+pub use cost::{Cost, Purchase};
 use jiff::Timestamp;
 pub use list::{Listing, Prices, read_listing};
 use parking_lot::RwLock;
@@ -19,7 +22,6 @@ use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
 use crate::money::Usd;
-use crate::wire::Usage;
 
 /// No call costs a million dollars; a figure above that is noise, and would poison every total.
 const MAX_CALL_DOLLARS: i64 = 1_000_000;
@@ -38,14 +40,6 @@ pub enum CostSource {
     Inferred,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cost {
-    pub amount: Usd,
-    pub source: CostSource,
-    /// The price was inferred, or lacks the fee for a search that was made.
-    pub is_estimate: bool,
-}
-
 /// A model at one upstream, at one time.
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a> {
@@ -53,6 +47,10 @@ pub struct Item<'a> {
     pub model: &'a str,
     /// As the client named it, under which it may also have a configured price.
     pub alias: &'a str,
+    /// As the answer named it.
+    pub answered: Option<&'a str>,
+    /// The name in the upstream's own list by which that says it bills the call.
+    pub listed_as: Option<&'a str>,
     /// The upstream's URL, which may name a provider with prices of its own.
     pub seller: &'a str,
     pub at: Timestamp,
@@ -60,14 +58,10 @@ pub struct Item<'a> {
     pub inferred: Option<&'a Price>,
 }
 
-/// One attempt, as far as its price goes.
-#[derive(Clone, Copy, Debug)]
-pub struct Purchase<'a> {
-    pub item: Item<'a>,
-    pub usage: Usage,
-    pub service_tier: Option<&'a str>,
-    /// Dollars, if the upstream said what it charged.
-    pub reported: Option<Decimal>,
+impl<'a> Item<'a> {
+    pub fn new(model: &'a str, seller: &'a str, at: Timestamp) -> Self {
+        Self { model, alias: model, answered: None, listed_as: None, seller, at, inferred: None }
+    }
 }
 
 #[derive(Debug)]
@@ -98,66 +92,16 @@ impl Pricing {
         self.configured(item).is_some()
     }
 
-    /// Only the operator can say so: elsewhere a price of zero stands for one that is not known.
-    pub fn is_free(&self, item: Item<'_>) -> bool {
-        self.configured(item).is_some_and(Price::is_free)
+    /// The operator must say so, or the name: elsewhere a price of zero stands for one that is not known.
+    pub fn is_free(&self, item: Item<'_>, names_other_models: bool) -> bool {
+        match self.configured(item) {
+            Some(price) => price.is_free(),
+            None => !names_other_models && self.catalogue.is_free(item),
+        }
     }
 
     pub fn is_listed(&self, item: Item<'_>) -> bool {
         self.listed(item, |_| Some(())).is_some()
-    }
-
-    /// The first that is known: the configured price, the upstream's report, its list, the catalogue.
-    pub fn cost(&self, purchase: &Purchase<'_>) -> Option<Cost> {
-        let reported = purchase.reported.filter(|_| !self.is_configured(purchase.item));
-        let as_reported =
-            |amount| Some(Cost { amount, source: CostSource::Reported, is_estimate: false });
-        let reported = reported.and_then(believable);
-        if let Some(amount) = reported.filter(|amount| *amount > Usd::ZERO) {
-            return as_reported(amount);
-        }
-        let (dollars, source) = self.by_price(purchase)?;
-        let is_inferred = source == CostSource::Inferred;
-        // Upstreams also report 0 for models whose price they do not know.
-        if reported.is_some() && !is_inferred {
-            return as_reported(Usd::ZERO);
-        }
-        let fees = self.search_fees(purchase);
-        let amount = believable(dollars + fees.unwrap_or_default())?;
-        Some(Cost { amount, source, is_estimate: is_inferred || fees.is_none() })
-    }
-
-    /// What the tokens cost, whatever was reported.
-    fn by_price(&self, purchase: &Purchase<'_>) -> Option<(Decimal, CostSource)> {
-        let Purchase { item, usage, service_tier, .. } = *purchase;
-        let at = |price: &Price| Some(price.dollars(&usage, service_tier));
-        let tokens_only = Purchase { usage: Usage { web_searches: 0, ..usage }, ..*purchase };
-        (self.configured(item).and_then(at).zip(Some(CostSource::Configured)))
-            .or_else(|| self.listed(item, at).zip(Some(CostSource::Listed)))
-            .or_else(|| self.catalogue.dollars(&tokens_only).zip(Some(CostSource::Catalogue)))
-            .or_else(|| item.inferred.and_then(at).zip(Some(CostSource::Inferred)))
-    }
-
-    /// From the first source that has a fee, which need not be the one that priced the tokens.
-    fn search_fees(&self, purchase: &Purchase<'_>) -> Option<Decimal> {
-        let web_searches = purchase.usage.web_searches;
-        if web_searches == 0 {
-            return Some(Decimal::ZERO);
-        }
-        let at = |price: &Price| Some(price.web_search?.0 * Decimal::from(web_searches));
-        let searches = Purchase { usage: Usage { web_searches, ..Usage::default() }, ..*purchase };
-        (self.configured(purchase.item).and_then(at))
-            .or_else(|| self.listed(purchase.item, at))
-            .or_else(|| self.catalogue.dollars(&searches).filter(|fees| !fees.is_zero()))
-    }
-
-    fn configured(&self, item: Item<'_>) -> Option<&Price> {
-        self.configured.get(item.model).or(self.configured.get(item.alias))
-    }
-
-    fn listed<T>(&self, item: Item<'_>, read: impl FnOnce(&Price) -> Option<T>) -> Option<T> {
-        let lists = self.lists.read();
-        read(lists.get(item.seller)?.get(item.model)?)
     }
 }
 

@@ -20,15 +20,13 @@ const HEADERS: [&str; 6] = [
 ];
 
 /// For requests that a proxy has stripped of their headers.
-const MEMBERS: [&[&str]; 4] = [
+const MEMBERS: [&[&str]; 3] = [
     // Claude Code
     &["metadata", "user_id", "session_id"],
     // Codex
     &["client_metadata", "session_id"],
     // OpenRouter's clients
     &["session_id"],
-    // Codex, opencode and pi on Responses
-    &["prompt_cache_key"],
 ];
 
 #[derive(Debug)]

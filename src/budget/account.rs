@@ -7,8 +7,9 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
+use super::precedent::Precedent;
 use crate::alerts::{Alert, Alerts, BudgetAlert};
-use crate::ledger::{CapChange, Ledger, Period, StoredCap};
+use crate::ledger::{CapChange, Ledger, StoredCap, Subject};
 use crate::money::Usd;
 
 /// A store that is slower than this does not hold up a call. The first read is worth more.
@@ -16,13 +17,6 @@ const MAX_READ_WAIT: Duration = Duration::from_millis(250);
 const MAX_FIRST_READ_WAIT: Duration = Duration::from_secs(5);
 
 const ALERT_PERCENTS: [u8; 2] = [80, 100];
-
-/// Whose budget it is. Each period of a key is a budget of its own, so nothing has to be reset.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
-    Session { id: String, owner: String },
-    Key { name: String, period: Period, bounds: (Timestamp, Timestamp) },
-}
 
 #[derive(Debug)]
 pub struct Account {
@@ -41,8 +35,7 @@ pub struct Balance {
     /// The rest of what the store has. Never too high, and exact once `own` is all written.
     elsewhere: Usd,
     pub reserved: Usd,
-    /// What the latest answer cost.
-    pub last_answer: Usd,
+    pub precedent: Precedent,
     cap: StoredCap,
     /// The cap that was last alerted on, and at which percentage.
     alerted: (Usd, u8),
@@ -51,6 +44,10 @@ pub struct Balance {
 impl Balance {
     pub fn spend(&self) -> Usd {
         self.own + self.elsewhere
+    }
+
+    pub fn catch_up(&mut self, stored: Usd) {
+        self.elsewhere = self.elsewhere.max(stored - self.own);
     }
 }
 
@@ -82,7 +79,7 @@ impl Account {
             timeout(max_wait, self.read(ledger, read_at.is_none())).await
         {
             let mut balance = self.balance();
-            balance.elsewhere = balance.elsewhere.max(stored - balance.own);
+            balance.catch_up(stored);
             if cap.set_at >= balance.cap.set_at {
                 balance.cap = cap;
             }

@@ -2,23 +2,33 @@
 
 use std::iter;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use futures_util::future::select_all;
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Budgets;
-use super::account::{Account, Balance, Subject};
+use super::account::{Account, Balance};
+use super::precedent::Precedent;
+use crate::ledger::{NoRoom, Reservation, Subject};
 use crate::money::Usd;
+
+/// No word comes when another process frees a reservation.
+const STORE_POLL: Duration = Duration::from_millis(50);
 
 /// Dropping it frees its reservation.
 #[derive(Debug)]
 pub struct Hold {
     budgets: Arc<Budgets>,
+    call: String,
     session: Arc<Account>,
     /// If the key has a budget.
     key: Option<Arc<Account>>,
     part: Mutex<Part>,
+    /// Whether the store has its part, and must hear of each change.
+    is_shared: AtomicBool,
 }
 
 /// What the call has in each of its accounts.
@@ -28,61 +38,91 @@ struct Part {
     reserved: Usd,
 }
 
+/// What an attempt asks of a budget.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Need {
+    /// The most that it should cost.
+    pub ceiling: Usd,
+    /// The part of that which is for further answers. Only one answer may pass the cap.
+    pub further_answers: Usd,
+}
+
 /// Why an attempt may not start.
 #[derive(Debug)]
 pub struct Shortage {
     pub subject: Subject,
     pub cap: Usd,
-    /// Under the cap if only reservations were in the way.
     pub spend: Usd,
+    pub further_answers: Usd,
 }
 
 impl Shortage {
+    /// Otherwise only reservations are in the way.
     pub fn is_final(&self) -> bool {
-        self.spend >= self.cap
+        self.spend + self.further_answers >= self.cap
     }
 }
 
 impl Hold {
     pub(super) fn new(
         budgets: Arc<Budgets>,
+        call: &str,
         session: Arc<Account>,
         key: Option<Arc<Account>>,
     ) -> Self {
-        Self { budgets, session, key, part: Mutex::default() }
+        let (part, is_shared) = Default::default();
+        Self { budgets, call: call.to_owned(), session, key, part, is_shared }
+    }
+
+    /// An empty one for the same call and key, in another session.
+    pub fn in_session(&self, id: &str, owner: &str) -> Self {
+        let session = self.budgets.session(id, owner);
+        Self::new(Arc::clone(&self.budgets), &self.call, session, self.key.clone())
     }
 
     pub fn is_capped(&self) -> bool {
         self.accounts().any(|(_, cap)| cap.is_some())
     }
 
-    /// What the session's latest answer cost, or nothing if this process has seen none.
-    pub fn last_answer(&self) -> Usd {
-        self.session.balance().last_answer
+    /// Reads or changes what this process has seen of the session's answers.
+    pub fn precedent<T>(&self, act: impl FnOnce(&mut Precedent) -> T) -> T {
+        act(&mut self.session.balance().precedent)
     }
 
-    /// Reserves `amount` in place of any earlier reservation. A call that waits holds none, so no
-    /// two wait for each other.
-    pub async fn reserve(&self, amount: Usd, deadline: Instant) -> Result<(), Shortage> {
+    /// Reserves in place of any earlier reservation. A call that waits holds none, so no two wait
+    /// for each other.
+    pub async fn reserve(&self, need: Need, deadline: Instant) -> Result<(), Shortage> {
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
-            let Err(shortage) = self.try_reserve(amount, false) else { return Ok(()) };
+            let (shortage, is_in_store) = match self.reserve_here(need, Usd::ZERO) {
+                Err(shortage) => (shortage, false),
+                Ok(()) => match self.reserve_in_store(need, Usd::ZERO).await {
+                    Err(shortage) => (shortage, true),
+                    Ok(()) => return Ok(()),
+                },
+            };
             self.release();
             if shortage.is_final() || Instant::now() >= deadline {
                 self.alert();
                 return Err(shortage);
             }
-            let _ =
-                timeout_at(deadline.min(Instant::now() + self.budgets.ledger.fresh_for()), changed)
-                    .await;
+            let after = |pause| deadline.min(Instant::now() + pause);
+            if is_in_store {
+                sleep_until(after(STORE_POLL)).await;
+            } else {
+                let _ = timeout_at(after(self.budgets.ledger.fresh_for()), changed).await;
+            }
             self.refresh().await;
         }
     }
 
-    /// Reserves `amount` for an attempt beside those that are running, if there is room for it now.
-    pub fn reserve_more(&self, amount: Usd) -> Result<(), Shortage> {
-        self.try_reserve(amount, true)
+    /// Reserves for an attempt beside those that are running, if there is room for it now.
+    pub async fn reserve_more(&self, need: Need) -> Result<(), Shortage> {
+        let kept = self.part.lock().reserved;
+        self.reserve_here(need, kept)?;
+        let reserved = self.reserve_in_store(need, kept).await;
+        reserved.inspect_err(|_| self.update(|part| part.reserved = kept))
     }
 
     pub fn release(&self) {
@@ -95,32 +135,36 @@ impl Hold {
         self.alert();
     }
 
-    /// Turns the reservation into `spend`, of which `answer` is for the attempt that answered.
-    pub fn settle(&self, spend: Usd, answer: Option<Usd>) {
-        if let Some(answer) = answer {
-            self.session.balance().last_answer = answer;
-        }
+    /// Turns the reservation into `spend`. The store learns of that from the call's record.
+    pub fn settle(&self, spend: Usd) {
+        self.is_shared.store(false, Ordering::Relaxed);
         self.update(|part| *part = Part { charged: spend, reserved: Usd::ZERO });
         self.alert();
     }
 
-    /// In both accounts or in neither.
-    fn try_reserve(&self, amount: Usd, keeps_earlier: bool) -> Result<(), Shortage> {
+    /// In both accounts or in neither, on top of what is `kept` of an earlier reservation.
+    fn reserve_here(&self, need: Need, kept: Usd) -> Result<(), Shortage> {
+        let Need { ceiling, further_answers } = need;
         let mut part = self.part.lock();
-        let kept = if keeps_earlier { part.reserved } else { Usd::ZERO };
         let accounts: Vec<_> = self.accounts().collect();
         let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
         let shortages = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
             let (cap, spend) = ((*cap)?, balance.spend());
-            let is_short = spend + (balance.reserved - part.reserved) + kept >= cap;
-            is_short.then(|| Shortage { subject: account.subject.clone(), cap, spend })
+            let others = balance.reserved - part.reserved;
+            let is_short = spend + others + kept + further_answers >= cap;
+            is_short.then(|| Shortage {
+                subject: account.subject.clone(),
+                cap,
+                spend,
+                further_answers,
+            })
         });
         if let Some(shortage) = shortages.max_by_key(Shortage::is_final) {
             return Err(shortage);
         }
         // A request does not show a stored conversation or a search's results, but its cost does.
-        let last_answers = balances.iter().map(|balance| balance.last_answer);
-        let new = Part { reserved: kept + last_answers.fold(amount, Usd::max), ..*part };
+        let last_answers = balances.iter().map(|balance| balance.precedent.cost);
+        let new = Part { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*part };
         for balance in &mut balances {
             replace(balance, *part, new);
         }
@@ -128,11 +172,47 @@ impl Hold {
         Ok(())
     }
 
+    /// Where the other processes have their say. A store that cannot answer has none.
+    async fn reserve_in_store(&self, need: Need, kept: Usd) -> Result<(), Shortage> {
+        if !self.is_capped() {
+            return Ok(());
+        }
+        let (part, further_answers) = (*self.part.lock(), need.further_answers);
+        let reservation = self.reservation(part, Some(part.charged + kept + further_answers));
+        let was_shared = self.is_shared.swap(true, Ordering::Relaxed);
+        let Some(NoRoom { subject, cap, spend }) = self.budgets.ledger.reserve(reservation).await
+        else {
+            return Ok(());
+        };
+        self.is_shared.store(was_shared, Ordering::Relaxed);
+        for (account, _) in self.accounts().filter(|(account, _)| account.subject == subject) {
+            account.balance().catch_up(spend);
+        }
+        Err(Shortage { subject, cap, spend: spend + part.charged, further_answers })
+    }
+
+    fn reservation(&self, part: Part, must_fit: Option<Usd>) -> Reservation {
+        let capped =
+            |(account, cap): (&Account, Option<Usd>)| Some((account.subject.clone(), cap?));
+        Reservation {
+            call: self.call.clone(),
+            amount: part.charged + part.reserved,
+            budgets: self.accounts().filter_map(capped).collect(),
+            must_fit,
+        }
+    }
+
     fn update(&self, change: impl FnOnce(&mut Part)) {
         let mut part = self.part.lock();
         let old = *part;
         change(&mut part);
-        for (account, _) in self.accounts().filter(|_| *part != old) {
+        if *part == old {
+            return;
+        }
+        if self.is_shared.load(Ordering::Relaxed) {
+            self.budgets.ledger.submit_reservation(self.reservation(*part, None));
+        }
+        for (account, _) in self.accounts() {
             replace(&mut account.balance(), old, *part);
             account.changed.notify_waiters();
         }

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 
 use crate::ledger::Record;
+use crate::ledger::labels::to_label;
 use crate::money::Usd;
 use crate::pricing::{Cost, Item, Price, Pricing, Purchase, believable};
 use crate::upstream::{Billing, Upstream};
-use crate::wire::{Progress, Usage};
+use crate::wire::{BillDetails, Demand, EstimateReason, Progress, Tokens, Usage};
 
 /// An attempt that was, or may have been, paid for.
 #[derive(Clone, Debug)]
@@ -21,8 +22,8 @@ pub struct Charge {
     pub inferred: Option<Arc<Price>>,
     /// What a budget is charged if there is no price at all.
     pub stand_in: Option<Arc<Price>>,
-    /// The likely cost by which a budget has judged a retry. Raising it later could pass the cap.
-    pub fixed: Option<Usd>,
+    /// The least that a budget takes it to have used unseen, until an answer tells better.
+    pub guess: Option<Tokens>,
 }
 
 impl Charge {
@@ -36,8 +37,15 @@ pub struct Bill<'a> {
     pub pricing: &'a Pricing,
     pub model: &'a str,
     pub at: Timestamp,
-    pub estimated_input: u64,
+    pub demand: &'a Demand,
+    /// For an attempt that reports none.
+    pub estimated_prompt: Tokens,
+    /// Otherwise nothing is known of what an attempt costs.
+    pub is_metered: bool,
 }
+
+/// What the attempt that answered used and cost.
+type Answered = (Usage, Option<Usd>);
 
 impl Bill<'_> {
     /// `answer` is the attempt that committed. The `unanswered` failed or are still under way, and
@@ -46,22 +54,14 @@ impl Bill<'_> {
         &self,
         record: &mut Record,
         answer: Option<&Charge>,
-        unanswered: impl Iterator<Item = &'c Charge> + Clone,
+        mut unanswered: impl Iterator<Item = &'c Charge> + Clone,
     ) {
-        let answer = answer.map(|answer| {
-            let (usage, is_estimate) = answer.progress.usage(self.estimated_input);
-            let cost = self.cost(answer, usage);
-            record.tokens = usage.tokens;
-            record.reasoning_tokens = usage.reasoning;
-            record.estimated = is_estimate || cost.is_some_and(|cost| cost.is_estimate);
-            record.reported_cost_usd = answer.progress.reported_cost.and_then(believable);
-            record.cost_usd = cost.map(|cost| cost.amount);
-            record.cost_source = cost.map(|cost| cost.source);
-            if cost.is_none() {
-                record.stand_in_usd = answer.stand_in_cost(&usage);
-            }
-            (usage, record.cost_usd)
-        });
+        if !self.is_metered {
+            record.cost_usd = answer.is_none().then_some(Usd::ZERO);
+            record.possibly_billed_usd = unanswered.next().is_none().then_some(Usd::ZERO);
+            return;
+        }
+        let answer = answer.map(|answer| self.write_answer(record, answer));
         record.possibly_billed_usd =
             unanswered.clone().map(|charge| self.likely_cost(charge, answer)).sum();
         if record.possibly_billed_usd.is_none()
@@ -72,60 +72,88 @@ impl Bill<'_> {
         }
     }
 
+    fn write_answer(&self, record: &mut Record, answer: &Charge) -> Answered {
+        let details = &answer.progress.details;
+        let (mut usage, lacks_usage) = answer.progress.usage(self.estimated_prompt);
+        let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
+        if self.runs_on(answer) {
+            usage.tokens.output = self.pricing.max_output(self.item(&answer.upstream), self.demand);
+            reason = Some(EstimateReason::Background);
+        }
+        let cost = self.cost(answer, usage);
+        record.answered_model = details.answered_model().map(to_label);
+        record.tokens = usage.tokens;
+        details.side_usage.iter().for_each(|side| record.tokens += side.usage.tokens);
+        record.reasoning_tokens = usage.reasoning;
+        record.estimated_because = reason.or(cost.and_then(|cost| cost.estimated_because));
+        record.estimated = record.estimated_because.is_some();
+        record.reported_cost_usd = details.reported_cost().and_then(believable);
+        record.cost_usd = cost.map(|cost| cost.amount);
+        record.cost_source = cost.map(|cost| cost.source);
+        if cost.is_none() {
+            record.stand_in_usd = answer.stand_in_cost(&record.tokens.into());
+        }
+        (usage, record.cost_usd)
+    }
+
+    /// Whether the model goes on with this answer in the background.
+    pub fn runs_on(&self, answer: &Charge) -> bool {
+        self.demand.is_background && !answer.progress.is_concluded
+    }
+
     /// What an attempt that did not answer takes of a budget.
-    pub fn budgeted_cost(&self, charge: &Charge, answer: Option<(Usage, Option<Usd>)>) -> Usd {
+    pub fn budgeted_cost(&self, charge: &Charge, answer: Option<Answered>) -> Usd {
         self.likely_cost(charge, answer).unwrap_or_else(|| {
             charge.stand_in_cost(&self.likely_usage(charge, answer.map(|(usage, _)| usage)))
         })
     }
 
-    /// `answer` is what the attempt that answered used and cost.
-    pub fn likely_cost(
-        &self,
-        charge: &Charge,
-        answer: Option<(Usage, Option<Usd>)>,
-    ) -> Option<Usd> {
+    fn likely_cost(&self, charge: &Charge, answer: Option<Answered>) -> Option<Usd> {
         let usage = self.likely_usage(charge, answer.map(|(usage, _)| usage));
-        (charge.fixed)
-            .or_else(|| self.cost(charge, usage).map(|cost| cost.amount))
-            .or_else(|| in_proportion(usage, answer?))
+        self.cost(charge, usage).map(|cost| cost.amount).or_else(|| in_proportion(usage, answer?))
     }
 
     /// The attempt that answered had the same prompt, so its counts are the best guess there is.
     fn likely_usage(&self, charge: &Charge, answered: Option<Usage>) -> Usage {
-        let (seen, is_estimate) = charge.progress.usage(self.estimated_input);
-        match answered.filter(|_| is_estimate) {
-            None => seen,
+        let (seen, is_estimate) = charge.progress.usage(self.estimated_prompt);
+        match answered {
+            _ if !is_estimate => seen,
+            None => charge.guess.map_or(seen, |guess| {
+                let output = guess.output.max(seen.tokens.output);
+                let longer =
+                    if guess.prompt() > seen.tokens.prompt() { guess.into() } else { seen };
+                longer.prompt_with_output(output)
+            }),
             Some(answered) if charge.billing == Billing::Answer => answered,
-            Some(mut answered) => {
-                answered.tokens.output = seen.tokens.output;
-                Usage { reasoning: 0, web_searches: 0, ..answered }
-            }
+            Some(answered) => answered.prompt_with_output(seen.tokens.output),
         }
     }
 
     pub fn item<'i>(&'i self, upstream: &'i Upstream) -> Item<'i> {
-        Item {
-            model: upstream.name_for(self.model).unwrap_or(self.model),
-            alias: self.model,
-            seller: upstream.seller(),
-            at: self.at,
-            inferred: None,
-        }
+        let sent = upstream.name_for(self.model).unwrap_or(self.model);
+        Item { alias: self.model, ..Item::new(sent, upstream.seller(), self.at) }
     }
 
     fn cost(&self, charge: &Charge, usage: Usage) -> Option<Cost> {
-        self.pricing.cost(&Purchase {
-            item: Item { inferred: charge.inferred.as_deref(), ..self.item(&charge.upstream) },
-            usage,
-            service_tier: charge.progress.service_tier.as_deref(),
-            reported: charge.progress.reported_cost,
-        })
+        let said = &charge.progress.details;
+        let item = Item {
+            answered: said.answered_model(),
+            listed_as: said.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
+            inferred: charge.inferred.as_deref(),
+            ..self.item(&charge.upstream)
+        };
+        let (terms, unconfirmed) = said.terms.or_as_asked(&self.demand.terms);
+        let unknown_lifetime =
+            charge.progress.has_unknown_cache_lifetime(self.demand.has_long_cache);
+        let unmeasured = (said.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
+            .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
+        let details = BillDetails { terms, unmeasured, ..said.clone() };
+        self.pricing.cost(&Purchase { item, usage, details: &details })
     }
 }
 
 /// For a model whose only price is what the upstream charged for the answer.
-fn in_proportion(usage: Usage, (answered, cost): (Usage, Option<Usd>)) -> Option<Usd> {
+fn in_proportion(usage: Usage, (answered, cost): Answered) -> Option<Usd> {
     let count = |usage: Usage| Decimal::from(usage.tokens.prompt() + usage.tokens.output);
     believable((cost?.dollars() * count(usage)).checked_div(count(answered))?)
 }

@@ -7,12 +7,13 @@ use rustls::ServerConfig;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Gateway, PriceLists, Run, Sessions, Witness};
+use super::{Gateway, PriceLists, Run, Witness};
 use crate::access::Access;
 use crate::budget::Budgets;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::{Rules, Shortcuts};
+use crate::sessions::Sessions;
 use crate::telemetry::Telemetry;
 use crate::upstream::{UpstreamStatus, Upstreams};
 
@@ -42,7 +43,9 @@ impl Live {
         let Setup { access, rules, pricing, upstreams, tls } = setup;
         let gateway = Gateway {
             shortcuts: Shortcuts::new(&rules),
-            price_lists: PriceLists::new(&upstreams, TaskTracker::new()),
+            price_lists: PriceLists::new(&upstreams),
+            background: Arc::default(),
+            tasks: TaskTracker::new(),
             sessions: Arc::new(Sessions::new()),
             witness: Arc::new(Witness::new(ledger.clone())),
             cut_off: CancellationToken::new(),
@@ -64,7 +67,9 @@ impl Live {
         upstreams.inherit_from(&old.upstreams);
         self.0.store(Arc::new(Gateway {
             shortcuts: Shortcuts::new(&rules),
-            price_lists: PriceLists::new(&upstreams, old.price_lists.tasks.clone()),
+            price_lists: PriceLists::new(&upstreams),
+            background: Arc::clone(&old.background),
+            tasks: old.tasks.clone(),
             budgets: Arc::clone(&old.budgets),
             ledger: old.ledger.clone(),
             telemetry: Arc::clone(&old.telemetry),

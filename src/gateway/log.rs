@@ -27,6 +27,7 @@ pub fn call(record: &Record) {
         output = record.tokens.output,
         %cost,
         estimated = record.estimated.then_some(true),
+        because = record.estimated_because.map(|reason| display(<&str>::from(reason))),
         possibly_billed = possibly_billed.map(display),
         queued_ms = Some(record.queued_ms).filter(|ms| *ms > 0),
         ms = record.duration_ms(),

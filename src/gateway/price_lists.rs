@@ -9,7 +9,6 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 pub use source::Fetch;
 use source::{Asker, Source};
-use tokio_util::task::TaskTracker;
 
 use super::Gateway;
 use crate::pricing::{Item, read_listing};
@@ -19,25 +18,18 @@ use crate::upstream::{Due, Inquiry, NoList, Upstreams};
 pub struct PriceLists {
     /// By seller.
     sources: HashMap<String, Mutex<Source>>,
-    pub tasks: TaskTracker,
 }
 
 impl PriceLists {
-    pub fn new(upstreams: &Upstreams, tasks: TaskTracker) -> Self {
+    pub fn new(upstreams: &Upstreams) -> Self {
         let sources =
             upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(Source::new())));
-        Self { sources: sources.collect(), tasks }
+        Self { sources: sources.collect() }
     }
 
     /// Why the last fetch of this item's list brought none.
     pub fn trouble(&self, due: &Due<'_>, item: Item<'_>) -> Option<NoList> {
         self.source(item.seller)?.trouble_for(&asker(due, item))
-    }
-
-    /// Once the gateway has been cut off.
-    pub async fn close(&self) {
-        self.tasks.close();
-        self.tasks.wait().await;
     }
 
     fn source(&self, seller: &str) -> Option<MutexGuard<'_, Source>> {
@@ -61,9 +53,7 @@ impl Gateway {
         let is_listed = self.pricing.is_listed(item);
         let asker = asker(due, item);
         if source.start_if_due(&asker, is_listed, insists) {
-            self.price_lists
-                .tasks
-                .spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
+            self.tasks.spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
         }
         source.fetch_for(&asker).filter(|_| !is_listed)
     }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::HeaderMap;
 
-use super::sessions::Claim;
 use super::workers::SizeClass;
 use super::{Gateway, intake};
 use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
 use crate::evidence::{Finding, Run, Work};
 use crate::rules::{Mode, Notes};
+use crate::sessions::Claim;
 use crate::wire::{Demand, Endpoint, ErrorReply, Payload, Request, Voice};
 
 /// What a request says outside its conversation, for admitting and metering it.
@@ -43,6 +43,18 @@ pub struct Reading {
 }
 
 impl RequestFacts {
+    /// For a route that is not understood.
+    pub fn unmetered(path: &str, model: String) -> Self {
+        Self {
+            endpoint: Endpoint::unmetered_at(path),
+            model,
+            names_other_models: false,
+            streamed: false,
+            previous_response_id: None,
+            unfit_for_own_key: None,
+        }
+    }
+
     fn of(request: &Request<'_>, have_own_key: bool) -> Self {
         Self {
             endpoint: request.endpoint,
@@ -59,7 +71,7 @@ impl Gateway {
     /// `named` is the session that the client has named, and `mode` its wish for the rules.
     pub(super) async fn read_call(
         self: &Arc<Self>,
-        endpoint: &'static Endpoint,
+        (endpoint, model_in_path): (&'static Endpoint, Option<String>),
         body: Bytes,
         headers: &HeaderMap,
         caller: &Caller,
@@ -71,13 +83,14 @@ impl Gateway {
         let credential_hash = caller.credential_hash;
         let mode = if endpoint.takes_notes { mode } else { Mode::Off };
         let read = move || {
-            let request =
+            let mut request =
                 Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
+            model_in_path.inspect(|model| request.set_model(model));
             let turns = &request.history.turns;
             let dialogue = Dialogue::read(&request.history, agent);
             let claim = named
                 .or_else(|| Claim::of_agent(session_ids.or_in_body(&request)))
-                .unwrap_or_else(|| Claim::fingerprint(&credential_hash, turns, &dialogue.human));
+                .unwrap_or_else(|| Claim::of_history(&credential_hash, &request, &dialogue));
             let (verdicts, evidence) =
                 gateway.rules.read(&dialogue, mode, Some(&gateway.shortcuts));
             let mut notes = Notes::of(&verdicts, &dialogue);

@@ -2,7 +2,8 @@
 
 use http::StatusCode;
 
-use crate::budget::{Shortage, Subject};
+use crate::budget::Shortage;
+use crate::ledger::Subject;
 use crate::money::Usd;
 use crate::text::in_url;
 use crate::upstream::NoList;
@@ -10,7 +11,7 @@ use crate::wire::{Advice, ErrorReply};
 
 /// `asked_cap` is the one in the request's own header, which would undo a raise.
 pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
-    let Shortage { subject, cap, spend } = shortage;
+    let Shortage { subject, cap, spend, further_answers } = shortage;
     let (name, remedy) = match subject {
         Subject::Key { name, period, bounds } => (
             format!("key {name}, in {} (UTC),", period.name(bounds.0)),
@@ -41,9 +42,22 @@ pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> Error
         return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
     }
     // Some agents decide by words whether to retry, and stop at "out of budget".
-    let message =
-        format!("out of budget: {name} has spent ${spend} of ${cap}. To go on, {remedy}.");
+    let spent = format!("out of budget: {name} has spent ${spend} of ${cap}");
+    let message = if spend < cap {
+        format!(
+            "{spent}, and this call asks for several answers, which may cost ${further_answers} more \
+            than one. Ask for fewer or shorter ones, or {remedy}."
+        )
+    } else {
+        format!("{spent}. To go on, {remedy}.")
+    };
     stop("budget_exceeded", &message)
+}
+
+pub fn not_metered() -> ErrorReply {
+    let message = "a budget applies, and what this route costs cannot be metered, so it would be \
+        out of budget unseen. Send the call in a session, and with a key, that has no cap.";
+    stop("route_not_metered", message)
 }
 
 pub fn unpriced(model: &str, trouble: Option<NoList>) -> ErrorReply {

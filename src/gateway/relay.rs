@@ -1,6 +1,7 @@
 //! Hands a call's result to the client. Each kind of ending waits for the call's record.
 
 mod events;
+mod leaving;
 
 use std::sync::Arc;
 
@@ -50,7 +51,7 @@ impl Relay {
         }
     }
 
-    async fn deliver(self, result: Result<(Head, Answer), Unanswered>) -> Response {
+    async fn deliver(mut self, result: Result<(Head, Answer), Unanswered>) -> Response {
         match result {
             Ok((head, Answer::Streamed(stream))) => {
                 self.tab.commit(&head, stream.progress());

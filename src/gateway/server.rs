@@ -82,7 +82,8 @@ pub async fn serve(
     let _ = timeout(LAST_WORDS, server.all_ended()).await;
     server.connections.shutdown().await;
     server.refusals.shutdown().await;
-    gateway.price_lists.close().await;
+    gateway.tasks.close();
+    gateway.tasks.wait().await;
 }
 
 struct Server {

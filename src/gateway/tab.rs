@@ -1,5 +1,7 @@
 //! A call's open account. However the call ends, it leaves exactly one record.
 
+mod background;
+mod closing;
 mod gate;
 mod tally;
 
@@ -7,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
+pub use background::BackgroundResponses;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
@@ -15,16 +18,17 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::bill::Bill;
 use super::reading::RequestFacts;
-use super::{Gateway, log, respond};
+use super::{Gateway, respond};
 use crate::budget::Hold;
 use crate::evidence::Run;
 use crate::ledger::labels::to_label;
 use crate::ledger::{Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
 use crate::rules::Notes;
+use crate::sessions::FirstCall;
 use crate::telemetry::Parent;
 use crate::upstream::{Barred, Due, FailedAttempt, Failure, Head, Observer, Upstream};
-use crate::wire::{Demand, ErrorReply, Progress};
+use crate::wire::{Demand, ErrorReply, Progress, Tokens};
 use tally::Tally;
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
@@ -36,6 +40,7 @@ pub struct Opening<'a> {
     pub request: &'a RequestFacts,
     pub demand: Demand,
     pub session: Session,
+    pub first_call: Option<FirstCall>,
     pub key: Option<&'a Key>,
     pub tags: Tags,
     /// The cap in the request's own header.
@@ -55,7 +60,7 @@ pub struct Tab {
     /// `None` once the call is settled.
     checkpoints: Option<AbortOnDropHandle<()>>,
     open_run: Option<Run>,
-    parent: Option<Parent>,
+    first_call: Option<FirstCall>,
 }
 
 #[derive(Debug)]
@@ -64,8 +69,11 @@ struct Shared {
     model: String,
     started_at: Timestamp,
     demand: Demand,
+    is_metered: bool,
+    estimated_prompt: Tokens,
     asked_cap: Option<Usd>,
     hold: Hold,
+    parent: Option<Parent>,
     tally: Mutex<Tally>,
     committed: Notify,
 }
@@ -79,21 +87,36 @@ pub struct Receipt {
 
 impl Tab {
     pub fn open(gateway: &Arc<Gateway>, mut opening: Opening<'_>) -> Self {
-        let (open_run, parent) = (opening.open_run.take(), opening.parent.take());
+        let (open_run, first_call) = (opening.open_run.take(), opening.first_call.take());
+        let parent = opening.parent.take();
         gateway.telemetry.metrics.in_flight.inc();
-        let (Opening { request, session, key, .. }, started_at) = (&opening, Timestamp::now());
+        let (Opening { id, request, demand, session, key, .. }, started_at) =
+            (&opening, Timestamp::now());
+        let hold = gateway.budgets.hold(id, &session.id, &session.owner, *key, started_at);
         let shared = Arc::new(Shared {
             gateway: Arc::clone(gateway),
             model: to_label(&request.model),
             started_at,
-            demand: opening.demand.clone(),
+            demand: demand.clone(),
+            is_metered: request.endpoint.is_metered,
+            estimated_prompt: hold.precedent(|it| it.prompt()).prompt_alike(demand.input_tokens),
             asked_cap: opening.asked_cap,
-            hold: gateway.budgets.hold(&session.id, &session.owner, *key, started_at),
+            hold,
+            parent,
             tally: Mutex::new(Tally::new(opening, started_at)),
             committed: Notify::new(),
         });
         let checkpoints = tokio::spawn(Arc::clone(&shared).write_checkpoints());
-        Self { shared, checkpoints: Some(AbortOnDropHandle::new(checkpoints)), open_run, parent }
+        Self {
+            shared,
+            checkpoints: Some(AbortOnDropHandle::new(checkpoints)),
+            open_run,
+            first_call,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.checkpoints.is_some()
     }
 
     pub fn observer(&self) -> Arc<impl Observer + use<>> {
@@ -110,7 +133,10 @@ impl Tab {
     }
 
     /// The answer is whole. A headless agent never sends its last one back, so it is judged here.
-    pub fn witness(&self, progress: &Progress) {
+    pub fn witness(&mut self, progress: &Progress) {
+        if let Some(id) = self.first_call.take().and_then(|it| it.answered(progress.signature())) {
+            self.shared.tally().move_to_session(id);
+        }
         if let Some((run, answer)) = self.open_run.as_ref().zip(progress.final_text()) {
             self.shared.gateway.witness.tell(
                 &self.shared.tally().record.session,
@@ -161,35 +187,29 @@ impl Tab {
             fetch.wait_briefly().await;
         }
         let record = self.close(outcome);
-        let cost = record.cost_usd;
+        let cost = record.cost_usd.filter(|_| record.outcome != Outcome::Running);
         Receipt {
             cost,
             session_spend: self.shared.gateway.ledger.settle(record, tells_spend).await,
         }
     }
 
+    /// Gives the record, which says `running` if the answer goes on in the background.
     fn close(&mut self, outcome: Outcome) -> Record {
-        self.checkpoints = None;
-        if self.shared.hold.is_capped() {
-            self.shared.charge_failed_attempts();
-        }
-        let record = self.shared.record(outcome);
-        let answer = record.cost_usd.filter(|_| outcome == Outcome::Ok);
-        self.shared.hold.settle(record.spend(), answer);
-        if record.stand_in_usd > Usd::ZERO {
-            self.shared.gateway.budgets.warn_once_of_unpriced(&record.model);
-        }
-        self.shared.gateway.run.iter().for_each(|run| run.count(&record));
-        self.shared.gateway.telemetry.metrics.in_flight.dec();
-        self.shared.gateway.telemetry.call_ended(&record, self.parent.as_ref());
-        log::call(&record);
+        (self.checkpoints, self.first_call) = (None, None);
+        let shared = &self.shared;
+        let Some(response) = shared.background_response() else { return shared.close(outcome) };
+        let record = shared.record(Outcome::Running);
+        shared.hold.charge(record.spend());
+        shared.hold.release();
+        shared.gateway.background.keep(response, shared, outcome);
         record
     }
 }
 
 impl Drop for Tab {
     fn drop(&mut self) {
-        if self.checkpoints.is_some() {
+        if self.is_open() {
             let is_stopping = self.shared.gateway.cut_off.is_cancelled();
             let record =
                 self.close(if is_stopping { Outcome::Interrupted } else { Outcome::Abandoned });
@@ -243,8 +263,14 @@ impl Shared {
     }
 
     fn bill(&self) -> Bill<'_> {
-        let (pricing, estimated_input) = (&self.gateway.pricing, self.demand.input_tokens);
-        Bill { pricing, model: &self.model, at: self.started_at, estimated_input }
+        Bill {
+            pricing: &self.gateway.pricing,
+            model: &self.model,
+            at: self.started_at,
+            demand: &self.demand,
+            estimated_prompt: self.estimated_prompt,
+            is_metered: self.is_metered,
+        }
     }
 
     async fn write_checkpoints(self: Arc<Self>) {

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use crate::agents::Dialogue;
 use crate::rules::{Mode, Notes, Rules, Shortcuts, Verdict};
-use crate::wire::{Endpoint, EventStream, Payload, Quirks, Request, Variant, Voice, read_whole};
+use crate::wire::{
+    Endpoint, EventStream, Payload, Quirks, Request, Tokens, Variant, Voice, read_whole,
+};
 
 const EVENT_LIMIT: usize = 2000;
 
@@ -31,7 +33,12 @@ pub fn sse_scanner(data: &[u8]) {
             assert!(stream.buffered_len() - stream.ready_len() <= EVENT_LIMIT);
         }
         stream.close();
-        (stream.take_ready(), stream.progress().usage(0), stream.has_begun(), stream.end().cloned())
+        (
+            stream.take_ready(),
+            stream.progress().usage(Tokens::default()),
+            stream.has_begun(),
+            stream.end().cloned(),
+        )
     };
     let at_once = play(usize::MAX);
     assert_eq!(play(1 + choice / 2), at_once);

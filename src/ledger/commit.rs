@@ -1,5 +1,6 @@
 //! The writer's own connection, and what a batch does on it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rusqlite::{Connection, TransactionBehavior, params, params_from_iter};
@@ -8,7 +9,7 @@ use super::caps::{self, CapChange};
 use super::evidence::Sighting;
 use super::local::Local;
 use super::lookups::SESSION;
-use super::queue::Change;
+use super::queue::{Change, Reply};
 use super::record::{Record, Session};
 use super::{rows, totals};
 use crate::evidence::Traits;
@@ -22,21 +23,22 @@ const SETTINGS: &str =
 pub struct Committer {
     connection: Connection,
     process: String,
+    data_dir: PathBuf,
 }
 
 impl Committer {
     pub fn open(local: &Local, process: &str) -> rusqlite::Result<Self> {
         let connection = local.plain_connection()?;
         connection.execute_batch(SETTINGS)?;
-        connection.set_prepared_statement_cache_capacity(2 * rows::INSERTS.len());
-        Ok(Self { connection, process: process.to_owned() })
+        connection.set_prepared_statement_cache_capacity(3 * rows::INSERTS.len());
+        Ok(Self { connection, process: process.to_owned(), data_dir: local.data_dir.to_path_buf() })
     }
 
-    /// All or nothing. Gives, for each change that asks for it, its session's cost after them all.
+    /// All or nothing. Gives each change's reply, with all the records counted.
     pub fn commit(
         &mut self,
         changes: &[Option<Arc<Change>>],
-    ) -> rusqlite::Result<Vec<Option<Usd>>> {
+    ) -> rusqlite::Result<Vec<Option<Reply>>> {
         if changes.iter().all(Option::is_none) {
             return Ok(Vec::new());
         }
@@ -50,11 +52,16 @@ impl Committer {
                 let keep = "INSERT INTO answered_addresses VALUES (?) ON CONFLICT DO NOTHING";
                 all.execute(keep, [origin]).map(|_| None)
             }
-            Some(Change::Record { record, tells_spend: true }) => cost_of(&all, &record.session),
+            Some(Change::Record { record, tells_spend: true }) => {
+                Ok(cost_of(&all, &record.session)?.map(Reply::SessionCost))
+            }
+            Some(Change::Reservation(reservation)) => {
+                Ok(reservation.write(&all, &self.process, &self.data_dir)?.map(Reply::NoRoom))
+            }
             Some(Change::Record { .. }) | None => Ok(None),
         };
-        let costs = changes.iter().map(finish).collect::<Result<_, _>>()?;
-        all.commit().map(|()| costs)
+        let replies = changes.iter().map(finish).collect::<Result<_, _>>()?;
+        all.commit().map(|()| replies)
     }
 }
 

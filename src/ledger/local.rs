@@ -91,12 +91,7 @@ impl Local {
         let processes = "SELECT DISTINCT process FROM requests WHERE outcome = 'running'";
         let processes: Vec<String> = Sql::new(processes).all(self).await?;
         for process in processes.iter().filter(|it| presence::is_dead(&self.data_dir, it)) {
-            let rest = rows::COLUMNS.trim_start_matches("outcome");
-            let settle = format!(
-                "INSERT INTO requests (outcome {rest})
-                SELECT 'interrupted' {rest} FROM requests WHERE outcome = 'running' AND process = $1"
-            );
-            Sql::new(settle).bind(process).execute(self).await?;
+            Sql::new(rows::interrupt_running()).bind(process).execute(self).await?;
         }
         Ok(())
     }

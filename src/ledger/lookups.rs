@@ -10,7 +10,7 @@ use super::Ledger;
 use super::caps::StoredCap;
 use super::fleet::Link;
 use super::keys::Secret;
-use super::record::Session;
+use super::record::{Record, Session};
 use super::row::Row;
 use super::sql::Sql;
 use crate::money::Usd;
@@ -24,6 +24,14 @@ pub(super) const SESSION: &str = "SELECT
         cap, coalesce(cap_is_granted, 0), coalesce(cap_set_at, 0)
     FROM (SELECT $1 AS session, $2 AS owner) LEFT JOIN sessions s USING (session, owner)
     LEFT JOIN session_budgets b USING (session, owner) LEFT JOIN fleet_sessions f USING (session, owner)";
+
+/// A key's cap, and its spend from `$2` until `$3`.
+pub(super) const KEY_BUDGET: &str = "SELECT iif(revoked_at IS NULL, budget, 0) AS cap, (
+        SELECT sum(elsewhere + own) FROM (SELECT sum(elsewhere) AS elsewhere, max(own) AS own FROM (
+            SELECT name, day, 0 AS elsewhere, spend AS own FROM key_days
+            UNION ALL SELECT name, day, spend - own_spend, own_spend FROM fleet_key_days
+        ) WHERE name = $1 AND day >= $2 AND day < $3 GROUP BY day)
+    ) AS spend FROM keys WHERE name = $1";
 
 type SessionRow = (i64, i64, i64, Option<i64>, bool, i64);
 
@@ -57,13 +65,8 @@ impl Ledger {
         name: &str,
         (since, until): (Timestamp, Timestamp),
     ) -> sqlx::Result<(Usd, StoredCap)> {
-        let budget = "SELECT iif(revoked_at IS NULL, budget, 0) AS cap, (
-                SELECT sum(elsewhere + own) FROM (SELECT sum(elsewhere) AS elsewhere, max(own) AS own FROM (
-                    SELECT name, day, 0 AS elsewhere, spend AS own FROM key_days
-                    UNION ALL SELECT name, day, spend - own_spend, own_spend FROM fleet_key_days
-                ) WHERE name = $1 AND day >= $2 AND day < $3 GROUP BY day)
-            ) AS spend FROM keys WHERE name = $1";
-        let row: Row = Sql::new(budget).bind(name).bind(since).bind(until).one(&self.local).await?;
+        let row: Row =
+            Sql::new(KEY_BUDGET).bind(name).bind(since).bind(until).one(&self.local).await?;
         Ok((row.sum("spend")?, StoredCap { usd: row.amount("cap")?, ..StoredCap::default() }))
     }
 
@@ -122,20 +125,53 @@ impl Ledger {
         )
     }
 
-    /// The session with this fingerprint that has had a call since `since`, if the store tells soon.
-    pub async fn session_by_fingerprint(
+    /// Sessions with their fingerprints, if the store tells soon: the one with this `id`, and those
+    /// with one of `fingerprints` that have had a call since `since`.
+    pub async fn sessions_by_fingerprint(
         &self,
-        fingerprint: &str,
+        fingerprints: Vec<String>,
+        id: &str,
         since: Timestamp,
-    ) -> Option<String> {
-        let session = "SELECT session FROM (SELECT session, fingerprint, last_at FROM sessions
-                UNION ALL SELECT session, fingerprint, last_at FROM fleet_sessions)
-            WHERE fingerprint = $1 AND last_at >= $2 ORDER BY last_at DESC LIMIT 1";
-        let recent = (fingerprint.to_owned(), since.as_millisecond());
-        let found = self
-            .reader
-            .ask(|store| store.prepare_cached(session)?.query_row(recent, |it| it.get(0)));
-        timeout(MAX_WAIT, found).await.ok()?
+    ) -> Vec<(String, String)> {
+        // Of a session that is in both tables, the later row comes first.
+        let from_both = |which: &str| {
+            format!(
+                "SELECT session, fingerprint, last_at FROM sessions WHERE {which}
+                UNION ALL SELECT session, fingerprint, last_at FROM fleet_sessions WHERE {which}
+                ORDER BY last_at DESC LIMIT 256"
+            )
+        };
+        let id = id.to_owned();
+        let found = self.reader.ask(move |store| {
+            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
+            let mut by_id =
+                store.prepare_cached(&from_both("session = $1 AND fingerprint IS NOT NULL"))?;
+            let mut found: Vec<_> = by_id.query_map([id], read)?.collect();
+            let mut recent =
+                store.prepare_cached(&from_both("fingerprint = $1 AND last_at >= $2"))?;
+            for fingerprint in fingerprints.iter().rev() {
+                found.extend(recent.query_map((fingerprint, since.as_millisecond()), read)?);
+            }
+            found.into_iter().collect()
+        });
+        timeout(MAX_WAIT, found).await.ok().flatten().unwrap_or_default()
+    }
+
+    /// The session and fingerprint of the call that gave `owner` this response, if it had a fingerprint.
+    pub async fn session_of_response(&self, owner: &str, id: &str) -> Option<(String, String)> {
+        let waiting = self.writer.find(|Record { session, response_id, .. }| {
+            let is_it = response_id.as_deref() == Some(id) && session.owner == owner;
+            is_it.then(|| Some((session.id.clone(), session.fingerprint.clone()?)))?
+        });
+        if waiting.is_some() {
+            return waiting;
+        }
+        let call = Sql::new(
+            "SELECT session, fingerprint FROM requests
+            WHERE response_id = $1 AND owner = $2 AND fingerprint IS NOT NULL ORDER BY id DESC LIMIT 1",
+        );
+        let call: Row = briefly(call.bind(id).bind(owner).one(&self.local)).await?;
+        call.get("session").ok().zip(call.get("fingerprint").ok())
     }
 
     /// In a fleet: the upstream that last answered the session on any node, and when.

@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use super::caps::CapChange;
 use super::evidence::Sighting;
 use super::record::{Outcome, Record};
+use super::reservations::{NoRoom, Reservation};
 use crate::money::Usd;
 
 /// How many records wait for a store that cannot be written: about 50 MB.
@@ -24,8 +25,16 @@ pub enum Change {
         tells_spend: bool,
     },
     Cap(CapChange),
+    Reservation(Reservation),
     Evidence(Sighting),
     AnsweredAddress(String),
+}
+
+/// What a change's caller hears once it is written.
+#[derive(Debug)]
+pub enum Reply {
+    SessionCost(Usd),
+    NoRoom(NoRoom),
 }
 
 #[derive(Debug, Default)]
@@ -40,7 +49,7 @@ pub struct Queue {
 #[derive(Debug)]
 struct Entry {
     change: Option<Arc<Change>>,
-    written: Option<oneshot::Sender<Option<Usd>>>,
+    written: Option<oneshot::Sender<Option<Reply>>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,14 +64,19 @@ impl Change {
         if let Self::Record { record, .. } = self { Some(record) } else { None }
     }
 
-    /// A running call's record is replaced anyway.
+    /// A running call's record and its reservation are replaced anyway.
     fn is_final(&self) -> bool {
-        self.record().is_none_or(|record| record.outcome != Outcome::Running)
+        !matches!(self, Self::Reservation(_))
+            && self.record().is_none_or(|record| record.outcome != Outcome::Running)
     }
 }
 
 impl Queue {
-    pub fn push(&mut self, change: Option<Change>, written: Option<oneshot::Sender<Option<Usd>>>) {
+    pub fn push(
+        &mut self,
+        change: Option<Change>,
+        written: Option<oneshot::Sender<Option<Reply>>>,
+    ) {
         let is_final = change.as_ref().is_some_and(Change::is_final);
         // Nobody waits for a store that is known to fail, and only what counts takes up room.
         if self.is_failing && !is_final {
@@ -95,20 +109,22 @@ impl Queue {
         self.entries.len()
     }
 
-    pub fn finish_batch(&mut self, size: usize, result: rusqlite::Result<Vec<Option<Usd>>>) {
+    pub fn finish_batch(&mut self, size: usize, result: rusqlite::Result<Vec<Option<Reply>>>) {
         let was_failing = mem::replace(&mut self.is_failing, result.is_err());
         match result {
-            Ok(costs) => {
+            Ok(replies) => {
                 if was_failing {
                     tracing::info!(dropped = self.dropped, "the store can be written again");
                 }
-                let entries =
-                    self.entries.drain(..size).zip(costs.into_iter().chain(iter::repeat(None)));
-                for (written, cost) in
-                    entries.filter_map(|(entry, cost)| Some((entry.written?, cost)))
+                let entries = self
+                    .entries
+                    .drain(..size)
+                    .zip(replies.into_iter().chain(iter::repeat_with(|| None)));
+                for (written, reply) in
+                    entries.filter_map(|(entry, reply)| Some((entry.written?, reply)))
                 {
                     // Its call may have stopped waiting.
-                    let _ = written.send(cost);
+                    let _ = written.send(reply);
                 }
             }
             Err(cause) if !was_failing => {

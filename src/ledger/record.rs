@@ -7,7 +7,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 use super::labels::Tags;
 use crate::money::Usd;
 use crate::pricing::CostSource;
-use crate::wire::Tokens;
+use crate::wire::{EstimateReason, Tokens};
 
 #[derive(Clone, Debug, Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
@@ -37,6 +37,8 @@ pub struct Record {
     pub upstream: String,
     /// The name that was sent, if the upstream has another for the model.
     pub upstream_model: Option<String>,
+    /// The name that the answer gave.
+    pub answered_model: Option<String>,
     pub upstream_request_id: Option<String>,
     /// Several upstreams could have taken it, so its session stays with the one that answered.
     #[serde(skip)]
@@ -57,6 +59,8 @@ pub struct Record {
     pub cost_source: Option<CostSource>,
     pub reported_cost_usd: Option<Usd>,
     pub estimated: bool,
+    /// `None` also in an estimated record that is older than this field.
+    pub estimated_because: Option<EstimateReason>,
     /// The likely cost of failed attempts that may have run. `None`: there are some, unpriced.
     pub possibly_billed_usd: Option<Usd>,
     /// What a budget was charged for the attempts that have no price. It is in no report's total.
@@ -103,6 +107,13 @@ impl Record {
         let last_failure = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
         let is_final = last_failure.is_some_and(FailureRecord::is_final);
         self.outcome == Outcome::Broken || (self.outcome == Outcome::Failed && !is_final)
+    }
+
+    /// An answer came, and its tokens are the upstream's own count.
+    pub fn has_reported_usage(&self) -> bool {
+        use EstimateReason::{Background, NoUsage};
+        self.first_token_ms.is_some()
+            && !matches!(self.estimated_because, Some(NoUsage | Background))
     }
 
     /// What counts against a budget.

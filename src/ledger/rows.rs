@@ -15,9 +15,9 @@ pub const COLUMNS: &str = "outcome, process, id, refusal, started_at, ended_at, 
     session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream, upstream_model,
     upstream_request_id, response_id, had_choice, attempts, rules, observed_rules, thinking_dropped, input_tokens,
     cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, cost_source, reported_cost,
-    estimated, possibly_billed, queued_ms, rescued, stand_in";
+    estimated, possibly_billed, queued_ms, rescued, stand_in, answered_model, estimated_because";
 
-const CELLS: usize = 39;
+const CELLS: usize = 41;
 
 /// For 1, 2, 3, … records, since a statement has costs of its own.
 pub static INSERTS: LazyLock<[String; 16]> = LazyLock::new(|| {
@@ -29,6 +29,15 @@ pub static INSERTS: LazyLock<[String; 16]> = LazyLock::new(|| {
         )
     })
 });
+
+/// The statement that settles what the process `$1` left running.
+pub fn interrupt_running() -> String {
+    let rest = COLUMNS.trim_start_matches("outcome");
+    format!(
+        "INSERT INTO requests (outcome {rest})
+        SELECT 'interrupted' {rest} FROM requests WHERE outcome = 'running' AND process = $1"
+    )
+}
 
 pub fn cells<'r>(process: &'r str, record: &'r Record) -> [ToSqlOutput<'r>; CELLS] {
     let text = |text: &'r str| ToSqlOutput::from(text);
@@ -80,6 +89,8 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [ToSqlOutput<'r>; CELL
         record.queued_ms.into(),
         record.was_rescued().into(),
         record.stand_in_usd.nanos().into(),
+        optional(record.answered_model.as_deref()),
+        optional(record.estimated_because.map(Into::into)),
     ]
 }
 
@@ -114,6 +125,7 @@ impl FromRow for Record {
             status: row.optional_number("status")?,
             upstream: row.get("upstream")?,
             upstream_model: row.get("upstream_model")?,
+            answered_model: row.get("answered_model")?,
             upstream_request_id: row.get("upstream_request_id")?,
             had_choice: row.flag("had_choice")?,
             response_id: row.get("response_id")?,
@@ -127,6 +139,7 @@ impl FromRow for Record {
             cost_source: row.optional_name("cost_source")?,
             reported_cost_usd: row.amount("reported_cost")?,
             estimated: row.flag("estimated")?,
+            estimated_because: row.optional_name("estimated_because")?,
             possibly_billed_usd: row.amount("possibly_billed")?,
             stand_in_usd: row.amount("stand_in")?.unwrap_or_default(),
         })

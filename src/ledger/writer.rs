@@ -12,9 +12,8 @@ use tokio_util::task::TaskTracker;
 
 use super::commit::Committer;
 use super::presence::Presence;
-use super::queue::{Change, Health, Queue};
+use super::queue::{Change, Health, Queue, Reply};
 use super::record::Record;
-use crate::money::Usd;
 
 /// The longest that an answer's ending waits for its record.
 const MAX_WAIT: Duration = Duration::from_secs(1);
@@ -44,8 +43,8 @@ impl Writer {
         self.push(Some(change), None);
     }
 
-    /// Waits, a second at most, for `change` and all before it. Gives its session's cost, if it asks for that.
-    pub async fn wait_for(&self, change: Option<Change>) -> Option<Usd> {
+    /// Waits, a second at most, for `change` and all before it.
+    pub async fn wait_for(&self, change: Option<Change>) -> Option<Reply> {
         let (written, is_written) = oneshot::channel();
         self.push(change, Some(written));
         timeout(MAX_WAIT, is_written).await.ok()?.ok()?
@@ -68,7 +67,7 @@ impl Writer {
         self.task.wait().await;
     }
 
-    fn push(&self, change: Option<Change>, written: Option<oneshot::Sender<Option<Usd>>>) {
+    fn push(&self, change: Option<Change>, written: Option<oneshot::Sender<Option<Reply>>>) {
         self.queue.lock().push(change, written);
         self.wake.notify_one();
     }

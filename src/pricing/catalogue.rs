@@ -2,20 +2,23 @@
 
 mod data;
 mod names;
+mod quote;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use arc_swap::ArcSwap;
 pub use data::PriceData;
-use genai_prices::{PriceRequest, Usage, UsageKey};
 use jiff::Timestamp;
 use names::Entry;
+pub use names::{is_same_model, is_spelling_of};
 use quick_cache::sync::Cache;
+use quote::Rates;
 use rust_decimal::Decimal;
 
-use super::Purchase;
-use crate::money::dollars_from_float;
+use super::Item;
+use super::sources::{Quote, Search};
+use crate::wire::{Terms, Usage};
 
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
@@ -49,16 +52,34 @@ impl Catalogue {
         (data.source.clone(), data.stored_at)
     }
 
-    pub(super) fn dollars(&self, purchase: &Purchase<'_>) -> Option<Decimal> {
+    /// For `item`, under the name `model`.
+    pub(super) fn quote(
+        &self,
+        item: Item<'_>,
+        model: &str,
+        usage: &Usage,
+        terms: &Terms,
+    ) -> Option<Quote> {
+        self.read(item, model, |rates| rates.quote(usage, terms))
+    }
+
+    pub(super) fn fee(&self, item: Item<'_>, model: &str, search: Search) -> Option<Decimal> {
+        self.read(item, model, |rates| rates.fee(search))
+    }
+
+    pub(super) fn is_free(&self, item: Item<'_>) -> bool {
+        names::says_free(item.model) && self.0.load().entry(item.seller, item.model).is_some()
+    }
+
+    fn read<T>(
+        &self,
+        item: Item<'_>,
+        model: &str,
+        read: impl FnOnce(Rates<'_>) -> Option<T>,
+    ) -> Option<T> {
         let edition = self.0.load();
-        let entry = edition.entry(purchase.item.seller, purchase.item.model)?;
-        let usage = catalogue_usage(&purchase.usage);
-        let mut request = PriceRequest::new(&entry.name, &usage)
-            .with_timestamp(SystemTime::try_from(purchase.item.at).ok()?);
-        if let Some(tier) = purchase.service_tier {
-            request = request.with_price_context("service_tier", tier);
-        }
-        dollars_from_float(edition.data.calculate(&entry.provider, request)?.total_price)
+        let entry = edition.entry(item.seller, model)?;
+        read(Rates { data: &edition.data, entry: &entry, at: SystemTime::try_from(item.at).ok()? })
     }
 }
 
@@ -76,22 +97,4 @@ impl Edition {
         self.entries.insert(key, entry.clone());
         entry
     }
-}
-
-/// The catalogue counts cached tokens inside the input.
-#[expect(clippy::cast_precision_loss, reason = "counts are far below 2^53")]
-fn catalogue_usage(usage: &crate::wire::Usage) -> Usage {
-    let counts = [
-        (UsageKey::INPUT_TOKENS, usage.tokens.prompt()),
-        (UsageKey::CACHE_READ_TOKENS, usage.tokens.cache_read),
-        (UsageKey::CACHE_WRITE_TOKENS, usage.tokens.cache_write),
-        (UsageKey::CACHE_WRITE_1H_TOKENS, usage.cache_write_1h),
-        (UsageKey::OUTPUT_TOKENS, usage.tokens.output),
-        (UsageKey::WEB_SEARCHES, usage.web_searches),
-    ];
-    counts
-        .into_iter()
-        .filter(|(_, count)| *count > 0)
-        .map(|(key, count)| (key, count as f64))
-        .collect()
 }

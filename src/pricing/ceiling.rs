@@ -1,8 +1,8 @@
 //! The most that an attempt should cost, which is what it reserves of a budget.
 
-use super::{Item, MAX_CALL_DOLLARS, Pricing, Purchase};
+use super::{Item, MAX_CALL_DOLLARS, Pricing};
 use crate::money::Usd;
-use crate::wire::{Demand, Tokens, Usage};
+use crate::wire::{Demand, Terms, Tokens, Usage};
 
 /// For a model whose own limit is not known: the most that agents ask for.
 const USUAL_OUTPUT_LIMIT: u32 = 128_000;
@@ -10,26 +10,31 @@ const USUAL_OUTPUT_LIMIT: u32 = 128_000;
 impl Pricing {
     /// `None` for a model without a price.
     pub fn ceiling(&self, item: Item<'_>, demand: &Demand) -> Option<Usd> {
-        let limit = demand.output_limit.unwrap_or_else(|| self.output_limit(item));
-        let output = (u64::from(limit) * u64::from(demand.answers)).min(u32::MAX.into());
-        let (input, tokens) = (demand.input_tokens, Tokens { output, ..Tokens::default() });
-        let plain = Usage { tokens: Tokens { input, ..tokens }, ..Usage::default() };
+        let (input, output) = (demand.input_tokens, self.max_output(item, demand));
+        let plain = Usage::from(Tokens { input, output, ..Tokens::default() });
         // All of the prompt may be cached for an hour, and all of the answer may be reasoning.
-        let tokens = Tokens { cache_write: input, ..tokens };
-        let dear = Usage { tokens, cache_write_1h: input, reasoning: output, web_searches: 0 };
-        // `auto` or `fast` may come back as `priority`.
-        let asked_for = demand.service_tier.iter().flat_map(|tier| [tier, "priority"]);
-        let costs = asked_for.map(Some).chain([None]).flat_map(|service_tier| {
-            let cost =
-                |usage| self.by_price(&Purchase { item, usage, service_tier, reported: None });
-            [plain, dear].map(cost).into_iter().flatten().map(|(dollars, _)| dollars)
-        });
-        Usd::round(costs.max()?.min(MAX_CALL_DOLLARS.into()))
+        let tokens = Tokens { cache_write: input, output, ..Tokens::default() };
+        let dear = Usage { cache_write_1h: input, reasoning: output, ..Usage::from(tokens) };
+
+        // It may not be served as it asks, and `auto` or `fast` may come back as `priority`.
+        let usual = Terms::default();
+        let priority = (demand.terms.service_tier.is_some())
+            .then(|| Terms { service_tier: Some("priority".into()), ..demand.terms.clone() });
+        let asked = Some(&demand.terms).filter(|asked| **asked != usual);
+        let costs =
+            [Some(&usual), asked, priority.as_ref()].into_iter().flatten().flat_map(|terms| {
+                [plain, dear].map(|usage| Some(self.quote(item, &usage, terms)?.0.dollars))
+            });
+        Usd::round(costs.flatten().max()?.min(MAX_CALL_DOLLARS.into()))
     }
 
-    fn output_limit(&self, item: Item<'_>) -> u32 {
-        let configured = self.configured(item).and_then(|price| price.max_output_tokens);
-        let known = configured.or_else(|| self.listed(item, |price| price.max_output_tokens));
-        known.map_or(USUAL_OUTPUT_LIMIT, |limit| limit.0)
+    /// In tokens, of all its answers together.
+    pub fn max_output(&self, item: Item<'_>, demand: &Demand) -> u64 {
+        let limit = demand.output_limit.unwrap_or_else(|| {
+            let configured = self.configured(item).and_then(|price| price.max_output_tokens);
+            let listed = || Some(self.listed(item, |price| price.max_output_tokens)?.0);
+            configured.or_else(listed).map_or(USUAL_OUTPUT_LIMIT, |limit| limit.0)
+        });
+        limit.saturating_mul(demand.answers).into()
     }
 }

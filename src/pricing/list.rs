@@ -20,13 +20,18 @@ pub type Listing = BTreeMap<String, Option<Price>>;
 type Slot = fn(&mut Tier) -> &mut Option<Rate>;
 
 /// A rate's name goes on with its tier, as in `input_cost_per_token_above_272k_tokens_flex`.
-const RATES: [(&str, Slot); 6] = [
+const RATES: [(&str, Slot); 11] = [
     ("input_cost_per_token", |tier| &mut tier.input),
     ("output_cost_per_token", |tier| &mut tier.output),
     ("cache_read_input_token_cost", |tier| &mut tier.cache_read),
     ("cache_creation_input_token_cost_above_1hr", |tier| &mut tier.cache_write_1h),
+    ("cache_creation_input_token_cost_above_12hr", |tier| &mut tier.cache_write_12h),
     ("cache_creation_input_token_cost", |tier| &mut tier.cache_write),
     ("output_cost_per_reasoning_token", |tier| &mut tier.reasoning),
+    ("input_cost_per_image_token", |tier| &mut tier.input_image),
+    ("input_cost_per_audio_token", |tier| &mut tier.input_audio),
+    ("output_cost_per_audio_token", |tier| &mut tier.output_audio),
+    ("output_cost_per_image_token", |tier| &mut tier.output_image),
 ];
 
 /// `None` if `body` is no such list. Of several deployments of one name the dearest counts, since
@@ -63,6 +68,13 @@ fn price(info: &Value) -> Option<Price> {
     let search = &info["search_context_cost_per_query"];
     price.web_search =
         number(&search["search_context_size_medium"]).or(number(search)).and_then(Rate::new);
+    let per_thousand = number(&info["file_search_cost_per_1k_calls"]);
+    price.file_search = per_thousand.and_then(|dollars| Rate::new(dollars / Decimal::ONE_THOUSAND));
+    let factor = |name: &str| Rate::new(number(&info["provider_specific_entry"][name])?);
+    price.multipliers = ["fast", "us"]
+        .into_iter()
+        .filter_map(|name| Some((name.to_owned(), factor(name)?)))
+        .collect();
     price.max_output_tokens = count(&info["max_output_tokens"]).or(count(&info["max_tokens"]));
     price.tiers = tiers.into_values().collect();
     Some(price)

@@ -1,11 +1,14 @@
 //! One model's price, whether it is configured, listed or inferred.
 
+use std::collections::BTreeMap;
+
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
+use super::sources::{Quote, Search};
 use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
-use crate::wire::{Tokens, Usage};
+use crate::wire::{EstimateReason, Terms, Tokens, Usage};
 
 /// Dollars per million tokens. Also stored as JSON: a new field needs a default.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -19,10 +22,22 @@ pub struct Price {
     cache_write: Option<Rate>,
     /// Unset: as `cache_write`.
     cache_write_1h: Option<Rate>,
+    /// Unset: as `cache_write_1h`, and marked.
+    cache_write_12h: Option<Rate>,
     /// Unset: as `output`.
     reasoning: Option<Rate>,
+    /// Unset: as `input`.
+    input_image: Option<Rate>,
+    /// These three, unset: as text, and marked.
+    input_audio: Option<Rate>,
+    output_audio: Option<Rate>,
+    output_image: Option<Rate>,
     /// Dollars for one search.
     pub(super) web_search: Option<Rate>,
+    pub(super) file_search: Option<Rate>,
+    /// Factors on every token's rate, by the speed or region that an answer names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) multipliers: BTreeMap<String, Rate>,
     pub(super) max_output_tokens: Option<TokenCount>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) tiers: Vec<Tier>,
@@ -41,23 +56,39 @@ pub struct Tier {
     pub cache_read: Option<Rate>,
     pub cache_write: Option<Rate>,
     pub cache_write_1h: Option<Rate>,
+    pub cache_write_12h: Option<Rate>,
     pub reasoning: Option<Rate>,
+    pub input_image: Option<Rate>,
+    pub input_audio: Option<Rate>,
+    pub output_audio: Option<Rate>,
+    pub output_image: Option<Rate>,
 }
 
 impl Price {
     /// `None` without an input rate. Embedding models have no other.
     pub(super) fn of(usual: &Tier) -> Option<Self> {
-        Some(Self {
-            input: usual.input?,
-            output: usual.output.unwrap_or(Rate(Decimal::ZERO)),
-            cache_read: usual.cache_read,
-            cache_write: usual.cache_write,
-            cache_write_1h: usual.cache_write_1h,
-            reasoning: usual.reasoning,
+        Some(Self::with(usual.input?, usual.output.unwrap_or(Rate(Decimal::ZERO)), usual))
+    }
+
+    fn with(input: Rate, output: Rate, others: &Tier) -> Self {
+        Self {
+            input,
+            output,
+            cache_read: others.cache_read,
+            cache_write: others.cache_write,
+            cache_write_1h: others.cache_write_1h,
+            cache_write_12h: others.cache_write_12h,
+            reasoning: others.reasoning,
+            input_image: others.input_image,
+            input_audio: others.input_audio,
+            output_audio: others.output_audio,
+            output_image: others.output_image,
             web_search: None,
+            file_search: None,
+            multipliers: BTreeMap::new(),
             max_output_tokens: None,
             tiers: Vec::new(),
-        })
+        }
     }
 
     /// The price at which `tokens` come to `cost`, if its rates stand in the commonest proportions.
@@ -73,30 +104,25 @@ impl Price {
                 ..Tier::default()
             })
         };
-        let at_one_dollar =
-            scaled(Decimal::ONE)?.dollars(&Usage { tokens, ..Usage::default() }, None);
+        let at_one_dollar = scaled(Decimal::ONE)?.quote(&tokens.into(), &Terms::default()).dollars;
         scaled(cost.dollars().checked_div(at_one_dollar)?.round_dp(9))
     }
 
     /// What a budget charges by default for a model without a price. It is meant to be too high.
     pub fn stand_in() -> Self {
         let rate = |dollars: i64| Rate(dollars.into());
-        Self {
-            input: rate(20),
-            output: rate(100),
+        let cache = Tier {
             cache_read: Some(rate(2)),
             cache_write: Some(rate(25)),
             cache_write_1h: Some(rate(40)),
-            reasoning: None,
-            web_search: None,
-            max_output_tokens: None,
-            tiers: Vec::new(),
-        }
+            ..Tier::default()
+        };
+        Self::with(rate(20), rate(100), &cache)
     }
 
     /// What the tokens cost, rounded.
     pub fn cost_of(&self, usage: &Usage) -> Option<Usd> {
-        Usd::round(self.dollars(usage, None))
+        Usd::round(self.quote(usage, &Terms::default()).dollars)
     }
 
     pub(super) fn is_free(&self) -> bool {
@@ -104,8 +130,14 @@ impl Price {
             self.cache_read,
             self.cache_write,
             self.cache_write_1h,
+            self.cache_write_12h,
             self.reasoning,
+            self.input_image,
+            self.input_audio,
+            self.output_audio,
+            self.output_image,
             self.web_search,
+            self.file_search,
         ];
         self.level().is_zero()
             && self.tiers.is_empty()
@@ -117,10 +149,39 @@ impl Price {
         self.input.0 + self.output.0
     }
 
+    pub(super) fn fee(&self, search: Search) -> Option<Decimal> {
+        let fee = match search {
+            Search::Web => self.web_search,
+            Search::File => self.file_search,
+        };
+        fee.map(|fee| fee.0)
+    }
+
+    pub(super) fn quote(&self, usage: &Usage, terms: &Terms) -> Quote {
+        let mut quote = self.quote_tokens(usage, terms.service_tier.as_deref());
+        let is_unknown =
+            |name: &&str| !self.tiers.iter().any(|it| it.service.as_deref() == Some(name));
+        quote
+            .note_gap(terms.special_tier().filter(is_unknown).map(|_| EstimateReason::ServiceTier));
+        for (name, gap) in [
+            (terms.special_speed(), EstimateReason::Speed),
+            (terms.special_region(), EstimateReason::Region),
+        ] {
+            match name.map(|name| self.multipliers.get(name)) {
+                Some(Some(factor)) => quote.dollars *= factor.0,
+                Some(None) => quote.note_gap(gap),
+                None => {}
+            }
+        }
+        // What costs nothing costs nothing in any form.
+        Quote { gap: quote.gap.filter(|_| !self.is_free()), ..quote }
+    }
+
     /// Exact: counts and rates are bounded far below what a decimal holds.
-    pub(super) fn dollars(&self, usage: &Usage, service: Option<&str>) -> Decimal {
+    fn quote_tokens(&self, usage: &Usage, service: Option<&str>) -> Quote {
+        let Usage { tokens, media, .. } = *usage;
         let fits = |tier: &&Tier| {
-            tier.above.is_none_or(|above| usage.tokens.prompt() > above.0.into())
+            tier.above.is_none_or(|above| tokens.prompt() > above.0.into())
                 && tier.service.as_deref().is_none_or(|name| Some(name) == service)
         };
         // The highest threshold that sets the rate wins, and there a named service does.
@@ -134,19 +195,37 @@ impl Price {
         let write = in_tiers(|it| it.cache_write).or(self.cache_write).unwrap_or(input);
         let write_1h = in_tiers(|it| it.cache_write_1h).or(self.cache_write_1h).unwrap_or(write);
         let reasoning = in_tiers(|it| it.reasoning).or(self.reasoning).unwrap_or(output);
-        let parts = [
-            (usage.tokens.input, input),
-            (usage.tokens.cache_read, read),
-            (usage.tokens.cache_write - usage.cache_write_1h, write),
+        let input_image = in_tiers(|it| it.input_image).or(self.input_image).unwrap_or(input);
+
+        let mut gap = None;
+        let mut line = |count: u64, rate: Option<Rate>, nearest: Rate, reason| {
+            gap = gap.or((count > 0 && rate.is_none()).then_some(reason));
+            (count, rate.unwrap_or(nearest))
+        };
+        let (audio, image) = media.outside_cache(tokens);
+        let write_12h = in_tiers(|it| it.cache_write_12h).or(self.cache_write_12h);
+        let input_audio = in_tiers(|it| it.input_audio).or(self.input_audio);
+        let output_audio = in_tiers(|it| it.output_audio).or(self.output_audio);
+        let output_image = in_tiers(|it| it.output_image).or(self.output_image);
+        let lines = [
+            (tokens.input - audio - image, input),
+            (image, input_image),
+            line(audio, input_audio, input, EstimateReason::Audio),
+            (tokens.cache_read, read),
+            (tokens.cache_write - usage.cache_write_1h - usage.cache_write_12h, write),
             (usage.cache_write_1h, write_1h),
-            (usage.tokens.output - usage.reasoning, output),
+            line(usage.cache_write_12h, write_12h, write_1h, EstimateReason::CacheLifetime),
+            (tokens.output - usage.reasoning - media.output_audio - media.output_image, output),
             (usage.reasoning, reasoning),
+            line(media.output_audio, output_audio, output, EstimateReason::Audio),
+            line(media.output_image, output_image, output, EstimateReason::Image),
         ];
-        let millionths: Decimal = parts
-            .iter()
-            .filter(|(tokens, _)| *tokens > 0)
-            .map(|(tokens, rate)| Decimal::from(*tokens) * rate.0)
+        let millionths: Decimal = (lines.iter().filter(|(count, _)| *count > 0))
+            .map(|(count, rate)| Decimal::from(*count) * rate.0)
             .sum();
-        millionths * Decimal::new(1, 6)
+        // No usage says how much of the cached part was audio.
+        let cached_audio = media.input_audio > 0 && tokens.cached() > 0;
+        let gap = gap.or(cached_audio.then_some(EstimateReason::Audio));
+        Quote { dollars: millionths * Decimal::new(1, 6), gap }
     }
 }

@@ -2,8 +2,8 @@
 
 use rust_decimal::Decimal;
 
-use super::{CostSource, Item, Pricing, Purchase};
-use crate::wire::{Tokens, Usage};
+use super::{CostSource, Item, Pricing};
+use crate::wire::{Terms, Tokens, Usage};
 
 /// Few enough to cross no context tier, and enough for a rate's every digit to show.
 const SAMPLE: u64 = 1000;
@@ -24,7 +24,8 @@ impl Pricing {
     pub fn rates(&self, item: Item<'_>, prompt: u64) -> Option<Rates> {
         let cost = |mut usage: Usage| {
             usage.tokens.input += prompt;
-            self.by_price(&Purchase { item, usage, service_tier: None, reported: None })
+            let (quote, source) = self.quote(item, &usage, &Terms::default())?;
+            Some((quote.dollars, source))
         };
         let (before, source) = cost(Usage::default())?;
         let rate = |tokens: Tokens, cache_write_1h: u64| {

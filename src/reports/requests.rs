@@ -9,7 +9,7 @@ use crate::ledger::{Record, labels};
 
 type Column = (&'static str, fn(&Record, &TimeZone) -> String);
 
-const CSV: [Column; 21] = [
+const CSV: [Column; 23] = [
     ("id", |it, _| it.id.clone()),
     ("started_at", |it, zone| {
         format!("{:.3}", it.started_at.display_with_offset(zone.to_offset(it.started_at)))
@@ -37,6 +37,8 @@ const CSV: [Column; 21] = [
     }),
     ("estimated", |it, _| it.estimated.to_string()),
     ("possibly_billed_usd", |it, _| csv::amount(it.possibly_billed_usd)),
+    ("answered_model", |it, _| it.answered_model.clone().unwrap_or_default()),
+    ("estimated_because", |it, _| it.estimated_because.map_or("", Into::into).to_owned()),
 ];
 
 const TABLE_HEADER: [&str; 10] = [

@@ -1,9 +1,16 @@
 //! What a scripted upstream does with one request, down to the socket.
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use bytes::Bytes;
+use memchr::memmem;
 use serde_json::Value;
+
+use super::http1::Received;
+
+/// What answers say that are written for any model.
+const ANY_MODEL: &str = r#""model":"m""#;
 
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
@@ -84,6 +91,26 @@ impl Reply {
 
     pub fn pause(mut self, pause: Duration) -> Self {
         self.steps.push(Step::Pause(pause));
+        self
+    }
+
+    /// Has an answer name the model that was asked for, as a real one does.
+    pub(super) fn by_model_of(mut self, request: &Received) -> Self {
+        let is_for_any = |bytes: &[u8]| memmem::find(bytes, ANY_MODEL.as_bytes()).is_some();
+        if is_for_any(&request.body) {
+            return self;
+        }
+        let request = LazyCell::new(|| request.json());
+        for step in &mut self.steps {
+            if let Step::Send(bytes) | Step::Queue(bytes) = step
+                && is_for_any(bytes)
+                && let Ok(text) = str::from_utf8(bytes)
+                && request["model"].is_string()
+            {
+                *bytes =
+                    text.replace(ANY_MODEL, &format!(r#""model":{}"#, request["model"])).into();
+            }
+        }
         self
     }
 

@@ -58,7 +58,7 @@ impl Script {
 
     fn reply(&self, request: &Received) -> Reply {
         if !request.target.contains("/model/info") {
-            return (self.respond)(request);
+            return (self.respond)(request).by_model_of(request);
         }
         let price_list = self.price_list.lock();
         price_list.as_ref().map_or(Reply::status(404), |script| (script.respond)(request))

@@ -1,6 +1,7 @@
 //! Who may take a call: the upstreams, their keys, and their order.
 
 mod key;
+mod markups;
 mod needs;
 mod plan;
 mod router;

@@ -2,27 +2,25 @@
 
 use std::sync::Arc;
 
-use rust_decimal::Decimal;
-
 use super::dialect::Dialect;
 use super::error::Reported;
 use super::json::Json;
-use super::usage::{Counts, Usage, estimate_tokens};
-use crate::money::parse_dollars;
+use super::usage::{BillDetails, Counts, Tokens, Usage, estimate_tokens};
 use crate::text::lossy;
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Progress {
-    /// Dollars, if the upstream said what it charged.
-    pub reported_cost: Option<Decimal>,
-    pub service_tier: Option<Arc<str>>,
+    pub details: BillDetails,
     /// The id by which a later request can go on from this answer, in a dialect that allows it.
     pub response_id: Option<Arc<str>>,
     pub(super) closing: Closing,
     pub(super) counts: Counts,
     /// Whether the model has stopped.
-    pub(super) is_concluded: bool,
+    pub is_concluded: bool,
+    /// Whether a part of the answer has ended, and no other has begun.
+    pub(super) is_between_parts: bool,
     /// Whether `counts` are more than an opening event's placeholders.
     pub(super) has_closing_counts: bool,
     /// Whether a block of reasoning or a hosted tool is open. Those may show nothing for minutes.
@@ -39,6 +37,7 @@ pub struct Progress {
 pub struct Closing {
     /// At least the last [`Progress::TEXT_KEPT`] bytes.
     pub(super) text: String,
+    pub(super) first_call_id: Option<String>,
     /// It calls a tool, or was cut short by a limit.
     pub goes_on: bool,
     /// The model stopped of its own accord.
@@ -57,6 +56,13 @@ impl Closing {
         }
     }
 
+    pub fn add_call(&mut self, id: Json<'_>) {
+        self.goes_on = true;
+        if self.first_call_id.is_none() {
+            self.first_call_id = id.text_start(Progress::TEXT_KEPT).map(Into::into);
+        }
+    }
+
     pub fn clear_text(&mut self) {
         self.text.clear();
     }
@@ -70,24 +76,47 @@ impl Progress {
         (!self.closing.goes_on).then_some(&self.closing.text)
     }
 
+    /// What the client will send back of it: the id of its first tool call, or the end of its text.
+    pub fn signature(&self) -> &str {
+        self.closing.first_call_id.as_deref().unwrap_or(&self.closing.text)
+    }
+
     /// All that its cost depends on, which is cheap to copy.
     pub fn without_text(&self) -> Self {
-        let (service_tier, response_id) = (self.service_tier.clone(), self.response_id.clone());
-        Self { service_tier, response_id, closing: Closing::default(), ..*self }
+        let (details, response_id) = (self.details.clone(), self.response_id.clone());
+        Self { details, response_id, closing: Closing::default(), ..*self }
     }
 
     /// The usage, and whether any of it had to be estimated.
-    pub fn usage(&self, estimated_input: u64) -> (Usage, bool) {
+    pub fn usage(&self, estimated_prompt: Tokens) -> (Usage, bool) {
         let mut usage = self.counts.usage();
         let lacks_input = usage.tokens.prompt() == 0;
         let lacks_output = usage.tokens.output == 0 && self.content_len > 0;
         if lacks_input {
-            usage.tokens.input = estimated_input;
+            usage.tokens += estimated_prompt;
         }
         if lacks_output || !self.counts_are_final() {
             usage.tokens.output = usage.tokens.output.max(estimate_tokens(self.content_len));
         }
         (usage, lacks_input || lacks_output || !self.counts_are_final())
+    }
+
+    /// Whether it wrote to the cache for a time that is not known. `asked_for_long` is of the request.
+    pub fn has_unknown_cache_lifetime(&self, asked_for_long: bool) -> bool {
+        let is_unsaid = !self.counts.has_lifetimes && self.counts.usage().tokens.cache_write > 0;
+        self.counts.has_unknown_lifetime || (asked_for_long && is_unsaid)
+    }
+
+    /// Whether its cost takes a price to tell, or to check.
+    pub fn needs_price(&self) -> bool {
+        let may_omit_cache =
+            self.details.litellm.is_some() && self.counts.usage().tokens.cached() > 0;
+        may_omit_cache || self.details.reported_cost().is_none_or(|cost| cost.is_zero())
+    }
+
+    /// Whether its final counts may be all that is still to come.
+    pub fn may_only_lack_usage(&self) -> bool {
+        (self.is_concluded || self.is_between_parts) && !self.counts_are_final()
     }
 
     /// Whether the model is known to have produced anything, seen or unseen.
@@ -117,28 +146,6 @@ impl Progress {
     /// Whether every choice has its finish reason, which makes a chat stream whole.
     pub(super) fn is_finished(&self) -> bool {
         self.choices_finished != 0 && self.choices_begun == self.choices_finished
-    }
-
-    /// Reads the cost that routers put in a usage object, in any dialect.
-    pub(super) fn read_cost(&mut self, usage: Json<'_>) {
-        let [cost, own_key, details] = usage.fields(["cost", "is_byok", "cost_details"]);
-        let dollars = |amount: Json<'_>| parse_dollars(amount.raw().trim_matches('"'));
-        let mut cost = dollars(cost);
-        // On the user's own provider key, `cost` is only the router's fee.
-        if own_key.is_true()
-            && let Some(providers) = dollars(details.get("upstream_inference_cost"))
-        {
-            cost = providers.checked_add(cost.unwrap_or_default());
-        }
-        if cost.is_some_and(|cost| !cost.is_zero() || self.reported_cost.is_none()) {
-            self.reported_cost = cost;
-        }
-    }
-
-    pub(super) fn read_service_tier(&mut self, tier: Json<'_>) {
-        if let Some(tier) = tier.text().filter(|tier| self.service_tier.as_deref() != Some(tier)) {
-            self.service_tier = Some(tier.into());
-        }
     }
 }
 

@@ -12,8 +12,10 @@ use super::history::{History, Item};
 use super::json::{self, Json};
 use super::sse::Event;
 use super::turn::Role;
+use super::usage::EstimateReason;
 
-const BODY_KEYS: [&str; 4] = ["error", "choices", "usage", "service_tier"];
+const BODY_KEYS: [&str; 7] =
+    ["error", "choices", "usage", "service_tier", "model", "x_groq", "usage_breakdown"];
 
 const USAGE_KEYS: [&str; 4] =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
@@ -68,7 +70,7 @@ impl Dialect for Chat {
             return if progress.is_concluded { Meaning::End } else { Meaning::EarlyEnd };
         }
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
-        let [error, all_choices, usage, _] = body;
+        let [error, all_choices, usage, ..] = body;
         let finished_before = progress.choices_finished;
         let choices = read_body(body, progress);
         // Snowflake sends no finish reason, but closes with a chunk of nothing but usage.
@@ -79,7 +81,7 @@ impl Dialect for Chat {
         progress.is_concluded = progress.is_finished() || closes_with_usage;
         // Running totals that more content has followed are no longer the whole count.
         progress.has_closing_counts =
-            usage.is_object() || (progress.has_closing_counts && !choices.have_content);
+            choices.have_usage || (progress.has_closing_counts && !choices.have_content);
         if let Some(error) = Reported::read(error) {
             Meaning::Error { error, raised: true }
         } else if let Some(error) = choices.error.or_else(|| event.flat_error()) {
@@ -104,19 +106,24 @@ impl Dialect for Chat {
 #[derive(Default)]
 struct Choices {
     have_content: bool,
+    /// In them or beside them.
+    have_usage: bool,
     error: Option<Reported>,
 }
 
-fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) -> Choices {
-    if usage.is_object() {
-        progress.counts.read_openai(usage, USAGE_KEYS);
-        progress.read_cost(usage);
+fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> Choices {
+    let [_, choices, mut usage, tier, model, groq, breakdown] = body;
+    let [groqs_usage, groqs_breakdown] = groq.fields(["usage", "usage_breakdown"]);
+    usage = usage.or(groqs_usage);
+    progress.details.read_model_and_tier(model, tier);
+    if breakdown.or(groqs_breakdown).get("models").raw().contains('{') {
+        progress.details.mark_unmeasured(EstimateReason::OtherModel);
     }
-    progress.read_service_tier(tier);
 
     let mut read = Choices::default();
-    let keys = ["index", "delta", "message", "text", "finish_reason", "error"];
-    choices.for_each(keys, |[index, delta, message, text, finish, error]| {
+    let keys = ["index", "delta", "message", "text", "finish_reason", "error", "usage"];
+    choices.for_each(keys, |[index, delta, message, text, finish, error, own_usage]| {
+        usage = usage.or(own_usage);
         let (len, is_content) = read_message(delta.or(message), &mut progress.closing);
         progress.content_len += len + text.text_len();
         let choice = 1 << (index.count().unwrap_or(0) % u128::BITS);
@@ -140,6 +147,11 @@ fn read_body([_, choices, usage, tier]: [Json<'_>; 4], progress: &mut Progress) 
             }
         }
     });
+    read.have_usage = usage.is_object();
+    if read.have_usage {
+        progress.counts.read_openai(usage, USAGE_KEYS);
+        progress.details.read_usage(usage);
+    }
     read
 }
 
@@ -163,9 +175,9 @@ fn read_message(message: Json<'_>, closing: &mut Closing) -> (usize, bool) {
     len += reasoning.text_len().max(reasoning_content.text_len());
     closing.add(content);
     let mut has_parts = audio.is_object();
-    calls.for_each(["function"], |[function]| {
+    calls.for_each(["id", "function"], |[id, function]| {
         len += call_len(function);
-        closing.goes_on = true;
+        closing.add_call(id);
         has_parts = true;
     });
     for parts in [content, images] {

@@ -59,6 +59,11 @@ pub trait Dialect: Debug + Sync {
         false
     }
 
+    /// Whether its count of input tokens leaves out the cached ones.
+    fn counts_cache_apart(&self) -> bool {
+        false
+    }
+
     /// Whether `thinking` is this dialect's own setting, which may be added where it is missing.
     fn signs_thinking(&self) -> bool {
         false

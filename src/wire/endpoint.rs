@@ -5,6 +5,7 @@ use http::HeaderMap;
 use super::chat::{self, Chat};
 use super::dialect::Dialect;
 use super::messages::Messages;
+use super::path::Path;
 use super::responses::Responses;
 
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub struct Endpoint {
     /// Its kind in OpenTelemetry's conventions.
     pub operation: &'static str,
     pub takes_notes: bool,
+    /// Whether its answers tell what they cost.
+    pub is_metered: bool,
     /// Whether its answers have output tokens.
     pub generates: bool,
     /// Makes a whole answer of a stream's events, where a stream can stand in for one.
@@ -40,9 +43,30 @@ static COUNTERS: [Endpoint; 2] = [
     Endpoint::plain("responses/input_tokens", &Responses),
 ];
 
+/// Routes that cost money and cannot be metered. Each stands for any path that has it as a segment.
+static UNMETERED: [Endpoint; 8] = [
+    Endpoint::unmetered("images"),
+    Endpoint::unmetered("audio"),
+    Endpoint::unmetered("videos"),
+    Endpoint::unmetered("batches"),
+    Endpoint::unmetered("fine_tuning"),
+    Endpoint::unmetered("rerank"),
+    Endpoint::unmetered("generateContent"),
+    Endpoint::unmetered("streamGenerateContent"),
+];
+
+/// Other APIs have `messages` too.
+const NOT_UNDERSTOOD: [&str; 5] = [
+    "threads/*/messages",
+    "conversations/*/messages",
+    "sessions/*/messages",
+    "mcp/messages",
+    "sse/messages",
+];
+
 impl Endpoint {
     /// Stands for any other route, whose body may still name a model.
-    pub const UNKNOWN: &Self = &Self::plain("", &Chat);
+    pub const UNKNOWN: &Self = &Self::unmetered("other");
 
     const fn plain(path: &'static str, dialect: &'static dyn Dialect) -> Self {
         Self {
@@ -50,6 +74,7 @@ impl Endpoint {
             dialect,
             operation: "chat",
             takes_notes: false,
+            is_metered: true,
             generates: true,
             assemble: None,
         }
@@ -57,6 +82,10 @@ impl Endpoint {
 
     const fn with_notes(path: &'static str, dialect: &'static dyn Dialect) -> Self {
         Self { takes_notes: true, ..Self::plain(path, dialect) }
+    }
+
+    const fn unmetered(path: &'static str) -> Self {
+        Self { is_metered: false, operation: "other", ..Self::plain(path, &Chat) }
     }
 
     pub fn with_rules() -> impl Iterator<Item = &'static Self> {
@@ -67,18 +96,17 @@ impl Endpoint {
         COUNTERS.iter().find(|counter| path.strip_prefix("/v1/") == Some(counter.path))
     }
 
-    /// Finds the endpoint at `path`, with or without `/v1`. Stray slashes, which a base URL with a
-    /// trailing one produces, must not let a call pass unmetered.
+    /// Finds the endpoint with which `path` ends, however that is spelt.
     pub fn at(path: &str) -> Option<&'static Self> {
-        ENDPOINTS.iter().find(|endpoint| endpoint.path.split('/').eq(segments(path)))
+        let path = Path::new(path);
+        let endpoint = ENDPOINTS.iter().find(|endpoint| path.ends_with(endpoint.path))?;
+        (!NOT_UNDERSTOOD.iter().any(|other| path.ends_with(other))).then_some(endpoint)
     }
 
-    /// Finds the endpoint with which a longer path ends.
-    pub fn ending(path: &str) -> Option<&'static Self> {
-        let ends_path = |endpoint: &&Self| {
-            path.strip_suffix(endpoint.path).is_some_and(|base| base.ends_with('/'))
-        };
-        ENDPOINTS.iter().find(ends_path)
+    /// What a record calls a route that is not understood. The path itself could hold anything.
+    pub fn unmetered_at(path: &str) -> &'static Self {
+        let is_named = |kind: &&Self| path.split(['/', ':']).any(|segment| segment == kind.path);
+        UNMETERED.iter().find(is_named).unwrap_or(Self::UNKNOWN)
     }
 }
 
@@ -86,15 +114,13 @@ impl Endpoint {
 pub fn dialect_of(path: &str, headers: &HeaderMap) -> &'static dyn Dialect {
     if let Some(endpoint) = Endpoint::at(path) {
         endpoint.dialect
-    } else if let Some(parent) = segments(path).next().and_then(Endpoint::at) {
+    } else if let Some(parent) =
+        Path::new(path).segments().find(|it| *it != "v1").and_then(Endpoint::at)
+    {
         parent.dialect
     } else if headers.contains_key("anthropic-version") {
         &Messages
     } else {
         &Chat
     }
-}
-
-fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !segment.is_empty()).skip_while(|segment| *segment == "v1")
 }

@@ -110,6 +110,16 @@ impl<'a> Json<'a> {
         read_object(self.0, keys).unwrap_or([Self::default(); N])
     }
 
+    /// Calls `each` with the key and value of every member of an object.
+    pub fn for_each_member(self, mut each: impl FnMut(&str, Self)) {
+        Cursor::new(self.0).walk_object(|cursor, key| cursor.value().map(|it| each(&key, it)));
+    }
+
+    /// Calls `each` with every item of an array.
+    pub fn for_each_item(self, mut each: impl FnMut(Self)) {
+        Cursor::new(self.0).walk_array(|cursor| cursor.value().map(&mut each));
+    }
+
     /// Calls `each` with the named members of every object in an array, in one pass.
     pub fn for_each<const N: usize>(self, keys: [&str; N], each: impl FnMut([Self; N])) {
         read_items(&mut Cursor::new(self.0), keys, each);

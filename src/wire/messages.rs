@@ -10,10 +10,7 @@ use super::hosted_tools;
 use super::json::{self, Json};
 use super::sse::Event;
 use super::turn::Role;
-use super::usage::Tokens;
-
-const COUNT_KEYS: [&str; 4] =
-    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+use super::usage::{Counts, EstimateReason, SideUsage};
 
 #[derive(Debug)]
 pub struct Messages;
@@ -41,6 +38,10 @@ impl Dialect for Messages {
 
     fn closing_event(&self) -> Option<&'static str> {
         Some("event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n")
+    }
+
+    fn counts_cache_apart(&self) -> bool {
+        true
     }
 
     fn signs_thinking(&self) -> bool {
@@ -85,7 +86,11 @@ impl Dialect for Messages {
             return Meaning::Error { error, raised: event.name == "error" };
         }
         match kind.text().as_deref().unwrap_or(event.name) {
-            "message_start" => read_usage(message.get("usage"), progress),
+            "message_start" => {
+                let [model, usage] = message.fields(["model", "usage"]);
+                read_model(model, progress);
+                read_usage(usage, progress);
+            }
             "message_delta" => {
                 read_usage(usage, progress);
                 progress.has_closing_counts |= usage.get("output_tokens").count() > Some(0);
@@ -99,9 +104,10 @@ impl Dialect for Messages {
                 progress.content_len += len;
                 progress.closing.add(parts[0]);
                 if block.is_object() {
-                    let kind = block.get("type");
-                    read_block_type(kind, progress);
+                    let [kind, id, name] = block.fields(["type", "id", "name"]);
+                    read_block([kind, id, name], progress);
                     progress.is_working_unseen = kind.raw().contains("thinking");
+                    progress.is_between_parts = false;
                 }
                 if hosted_tools::is_called(block) {
                     return Meaning::HostedTool;
@@ -109,7 +115,10 @@ impl Dialect for Messages {
                     return Meaning::Content;
                 }
             }
-            "content_block_stop" => progress.is_working_unseen = false,
+            "content_block_stop" => {
+                progress.is_working_unseen = false;
+                progress.is_between_parts = true;
+            }
             "message_stop" => {
                 progress.is_concluded = true;
                 return Meaning::End;
@@ -121,13 +130,15 @@ impl Dialect for Messages {
     }
 
     fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
-        let [error, usage, content, stop] =
-            answer.fields(["error", "usage", "content", "stop_reason"]);
+        let [error, model, usage, content, stop] =
+            answer.fields(["error", "model", "usage", "content", "stop_reason"]);
         let failed_stop = read_stop(stop, progress);
+        read_model(model, progress);
         read_usage(usage, progress);
         progress.conclude();
-        content.for_each(["type", "text", "thinking", "input"], |[kind, text, thinking, input]| {
-            read_block_type(kind, progress);
+        let keys = ["text", "thinking", "input", "type", "id", "name"];
+        content.for_each(keys, |[text, thinking, input, block @ ..]| {
+            read_block(block, progress);
             progress.content_len += text.text_len() + thinking.text_len() + input.raw().len();
             progress.closing.add(text);
             progress.closing.goes_on |= !input.is_absent();
@@ -152,8 +163,14 @@ impl Dialect for Messages {
     }
 }
 
-fn read_block_type(kind: Json<'_>, progress: &mut Progress) {
-    progress.closing.goes_on |= kind.raw() == r#""tool_use""#;
+fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut Progress) {
+    match kind.raw() {
+        r#""tool_use""# => progress.closing.add_call(id),
+        r#""server_tool_use""# if name.raw().contains("code_execution") => {
+            progress.details.mark_unmeasured(EstimateReason::HostedTool);
+        }
+        _ => {}
+    }
     progress.closing.has_parts |= kind.raw() != r#""text""#;
 }
 
@@ -166,40 +183,47 @@ fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<Reported> {
     Reported::names_failure(&reason).then(|| Reported::of_finish_reason(&reason))
 }
 
-fn read_usage(usage: Json<'_>, progress: &mut Progress) {
-    let [input, cache_read, cache_write, output] = usage.fields(COUNT_KEYS);
-    let [by_lifetime, output_details, tools, iterations, tier] = usage.fields([
-        "cache_creation",
-        "output_tokens_details",
-        "server_tool_use",
-        "iterations",
-        "service_tier",
-    ]);
-    let counts = &mut progress.counts;
-    counts.uncached.update(input);
-    counts.cache_read.update(cache_read);
-    counts.cache_write.update(cache_write);
-    counts.output.update(output);
-    counts.cache_write_1h.update(by_lifetime.get("ephemeral_1h_input_tokens"));
-    counts.reasoning.update(output_details.get("thinking_tokens"));
-    counts.web_searches.update(tools.get("web_search_requests"));
-    if !iterations.is_null_or_absent() {
-        counts.extra = compaction_tokens(iterations);
-    }
-    progress.read_cost(usage);
-    progress.read_service_tier(tier);
+fn read_model(model: Json<'_>, progress: &mut Progress) {
+    progress.details.read_model_and_tier(model, Json::default());
 }
 
-/// Compaction on the server is billed, but left out of the top-level counts.
-fn compaction_tokens(iterations: Json<'_>) -> Tokens {
-    let [input, cache_read, cache_write, output] = COUNT_KEYS;
-    let mut sum = Tokens::default();
-    iterations.for_each(["type", input, cache_read, cache_write, output], |[kind, counts @ ..]| {
-        if kind.raw() == r#""compaction""# {
-            let [input, cache_read, cache_write, output] =
-                counts.map(|count| count.count().unwrap_or(0).into());
-            sum += Tokens { input, cache_read, cache_write, output };
+fn read_usage(usage: Json<'_>, progress: &mut Progress) {
+    progress.counts.read_anthropic(usage);
+    progress.details.read_usage(usage);
+    let iterations = usage.get("iterations");
+    if iterations.raw().contains('{') {
+        read_iterations(iterations, progress);
+    }
+}
+
+/// The top-level counts sum the answering model's own turns. Any other is billed beside them.
+fn read_iterations(iterations: Json<'_>, progress: &mut Progress) {
+    let (mut side_usage, mut own_writes_1h) = (Vec::new(), None);
+    iterations.for_each_item(|iteration| {
+        let [kind, model] = iteration.fields(["type", "model"]);
+        let mut counts = Counts::default();
+        counts.read_anthropic(iteration);
+        match kind.text().as_deref().unwrap_or("message") {
+            "message" if counts.has_lifetimes => {
+                *own_writes_1h.get_or_insert(0) += counts.usage().cache_write_1h;
+            }
+            "message" => {}
+            // Whether the models that declined before it are billed is not said.
+            "fallback_message" => {
+                read_model(model, progress);
+                progress.details.mark_unmeasured(EstimateReason::OtherModel);
+            }
+            kind => {
+                if !matches!(kind, "compaction" | "advisor_message") {
+                    progress.details.mark_unmeasured(EstimateReason::OtherModel);
+                }
+                side_usage.push(SideUsage::new(model, counts.usage()));
+            }
         }
     });
-    sum
+    // A stream's closing counts have no lifetimes, and its opening ones are of one iteration.
+    if let Some(count) = own_writes_1h {
+        progress.counts.set_cache_write_1h(count);
+    }
+    progress.details.side_usage = side_usage.into();
 }

@@ -1,5 +1,7 @@
 //! OpenAI's Responses API.
 
+mod fees;
+
 use serde_json::{Value, json};
 
 use super::answer::Progress;
@@ -82,6 +84,12 @@ impl Dialect for Responses {
                     None => Meaning::End,
                 }
             }
+            "response.created" => {
+                let [id, model] = response.fields(["id", "model"]);
+                progress.response_id = id.text().map(Into::into);
+                progress.details.read_model_and_tier(model, Json::default());
+                Meaning::Nothing
+            }
             "response.failed" => {
                 let error = read_response(response, progress).unwrap_or_else(unexplained_failure);
                 Meaning::Error { error, raised: false }
@@ -90,13 +98,16 @@ impl Dialect for Responses {
             "response.output_item.added" => {
                 let kind = item.get("type").text().unwrap_or_default();
                 progress.is_working_unseen = kind != "message" && !CLIENTS_CALLS.contains(&&*kind);
+                progress.is_between_parts = false;
                 if hosted_tools::is_called(item) { Meaning::HostedTool } else { Meaning::Nothing }
             }
             // Hosted tools, and upstreams that send no deltas, show their work only here.
             "response.output_item.done" => {
-                let [kind, content] = item.fields(["type", "content"]);
+                let output @ [kind, ..] = item.fields(["type", "content", "call_id"]);
                 progress.is_working_unseen = false;
-                let has_content = read_output([kind, content], progress);
+                progress.is_between_parts = true;
+                let has_content = read_output(output, progress);
+                fees::count_item(item.fields(fees::ITEM_KEYS), progress);
                 if hosted_tools::is_called(item) {
                     Meaning::HostedTool
                 } else if has_content && kind.raw() != r#""reasoning""# {
@@ -104,6 +115,10 @@ impl Dialect for Responses {
                 } else {
                     Meaning::Nothing
                 }
+            }
+            "response.output_text.done" | "response.function_call_arguments.done" => {
+                progress.is_between_parts = true;
+                Meaning::Nothing
             }
             "response.audio.delta" | "response.image_generation_call.partial_image" => {
                 Meaning::Content
@@ -150,28 +165,41 @@ impl Dialect for Responses {
 }
 
 fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported> {
-    let keys = ["id", "status", "error", "usage", "service_tier", "output", "incomplete_details"];
-    let [id, status, error, usage, tier, output, incomplete] = response.fields(keys);
+    let [id, status, error, usage, model, tier, output, incomplete, tools, tool_usage] = response
+        .fields([
+            "id",
+            "status",
+            "error",
+            "usage",
+            "model",
+            "service_tier",
+            "output",
+            "incomplete_details",
+            "tools",
+            "tool_usage",
+        ]);
     progress.response_id = id.text().map(Into::into);
     progress.counts.read_openai(usage, USAGE_KEYS);
-    progress.conclude();
+    let runs_on = matches!(status.raw(), r#""queued""# | r#""in_progress""#);
+    if !runs_on || progress.counts.output.0 > 0 {
+        progress.conclude();
+    }
     progress.closing.goes_on |= status.raw() == r#""incomplete""#;
     progress.closing.has_stopped = status.raw() == r#""completed""#;
-    progress.read_cost(usage);
-    progress.read_service_tier(tier);
+    progress.details.read_usage(usage);
+    progress.details.read_model_and_tier(model, tier);
+    fees::count_response(output, tools, tool_usage, progress);
 
-    let (mut len, mut searches) = (0, 0);
-    output.for_each(["type", "content", "summary", "arguments", "input"], |item| {
-        let [kind, content, summary, arguments, input] = item;
-        read_output([kind, content], progress);
-        searches += u64::from(kind.raw() == r#""web_search_call""#);
+    let mut len = 0;
+    output.for_each(["summary", "arguments", "input", "type", "content", "call_id"], |item| {
+        let [summary, arguments, input, kind, content, call_id] = item;
+        read_output([kind, content, call_id], progress);
         len += arguments.text_len() + input.text_len();
         for parts in [content, summary] {
             parts.for_each(["text"], |[text]| len += text.text_len());
         }
     });
     progress.content_len = progress.content_len.max(len);
-    progress.counts.web_searches.0 = searches;
     let failed_reason = incomplete.get("reason").text().filter(|it| Reported::names_failure(it));
     Reported::read(error)
         .or_else(|| failed_reason.map(|reason| Reported::of_finish_reason(&reason)))
@@ -180,10 +208,12 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported
 
 /// A whole message takes the place of its deltas, and of any message before it. False for a
 /// message that says nothing.
-fn read_output([kind, content]: [Json<'_>; 2], progress: &mut Progress) -> bool {
+fn read_output([kind, content, call_id]: [Json<'_>; 3], progress: &mut Progress) -> bool {
     let kind = kind.text().unwrap_or_default();
     let mut has_content = kind != "message";
-    progress.closing.goes_on |= CLIENTS_CALLS.contains(&&*kind);
+    if CLIENTS_CALLS.contains(&&*kind) {
+        progress.closing.add_call(call_id);
+    }
     if kind == "message" && content.raw().contains('{') {
         progress.closing.clear_text();
         content.for_each(["text"], |[text]| {

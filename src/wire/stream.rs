@@ -1,12 +1,14 @@
 //! Follows a streamed answer: what may be passed on, what it used, and how it ends.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
 use super::sse::{Event, EventTooLarge, Scanner};
 use super::stencil::Stencil;
+use super::usage::LiteLlm;
 use super::voice::Voice;
 use crate::text::lossy;
 
@@ -62,6 +64,12 @@ impl EventStream {
     /// Without `[DONE]`, the stream is whole only once this many choices have finished.
     pub fn expecting(self, choices: u32) -> Self {
         Self { choices, ..self }
+    }
+
+    /// With what the headers have said of its price.
+    pub fn resold_by(mut self, litellm: Option<Arc<LiteLlm>>) -> Self {
+        self.progress.details.litellm = litellm;
+        self
     }
 
     pub fn feed(&mut self, mut read: &[u8]) {

@@ -1,10 +1,15 @@
-//! Token counts, from what upstreams report to one set of disjoint numbers.
+//! What a call is billed for, from each upstream's way of reporting it to one set of numbers.
+
+mod counts;
+mod details;
+mod litellm;
 
 use std::ops::AddAssign;
 
+pub use counts::Counts;
+pub use details::{BillDetails, EstimateReason, SideUsage, Terms};
+pub use litellm::{LiteLlm, Markup};
 use serde::Serialize;
-
-use super::json::Json;
 
 /// Disjoint counts: their sum is all that a call used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -17,7 +22,18 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn prompt(&self) -> u64 {
-        self.input + self.cache_read + self.cache_write
+        self.input + self.cached()
+    }
+
+    pub fn cached(&self) -> u64 {
+        self.cache_read + self.cache_write
+    }
+
+    /// A prompt of `len` tokens that uses the cache in the same proportions as this one.
+    pub fn prompt_alike(&self, len: u64) -> Self {
+        let share = |part: u64| len.saturating_mul(part).checked_div(self.prompt()).unwrap_or(0);
+        let (cache_read, cache_write) = (share(self.cache_read), share(self.cache_write));
+        Self { input: len - cache_read - cache_write, cache_read, cache_write, output: 0 }
     }
 }
 
@@ -30,100 +46,58 @@ impl AddAssign for Tokens {
     }
 }
 
-/// All that a call is billed for.
+/// All that one model's work is billed for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub tokens: Tokens,
-    /// The part of `tokens.cache_write` that is kept for an hour.
+    /// The parts of `tokens.cache_write` that are kept for longer than usual.
     pub cache_write_1h: u64,
+    pub cache_write_12h: u64,
     /// The part of `tokens.output` that was reasoning.
     pub reasoning: u64,
+    pub media: Media,
     pub web_searches: u64,
+    pub file_searches: u64,
+}
+
+/// The parts of the prompt and of the output that are not text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Media {
+    pub input_audio: u64,
+    pub input_image: u64,
+    pub output_audio: u64,
+    pub output_image: u64,
+}
+
+impl Usage {
+    /// The same prompt, answered by so many tokens of text.
+    pub fn prompt_with_output(self, output: u64) -> Self {
+        Self {
+            tokens: Tokens { output, ..self.tokens },
+            media: Media { output_audio: 0, output_image: 0, ..self.media },
+            reasoning: 0,
+            web_searches: 0,
+            file_searches: 0,
+            ..self
+        }
+    }
+}
+
+impl Media {
+    /// The prompt's audio and images, as far as they fit in the part of it that was not cached.
+    pub fn outside_cache(&self, tokens: Tokens) -> (u64, u64) {
+        let audio = self.input_audio.min(tokens.input);
+        (audio, self.input_image.min(tokens.input - audio))
+    }
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self { tokens, ..Self::default() }
+    }
 }
 
 /// Four bytes a token.
 pub fn estimate_tokens(text_len: usize) -> u64 {
     text_len.div_ceil(4) as u64
-}
-
-/// A reported count. Streams repeat running totals, so the latest wins; but closing events are
-/// known to send zeros and nulls over real counts, so those never do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Latest(pub u64);
-
-impl Latest {
-    pub fn update(&mut self, reported: Json<'_>) {
-        if let Some(count @ 1..) = reported.count() {
-            self.0 = count.into();
-        }
-    }
-}
-
-/// The counts as an upstream reported them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
-    /// The prompt with its cached part, as OpenAI counts.
-    pub prompt: Latest,
-    /// The prompt without its cached part, as Anthropic counts.
-    pub uncached: Latest,
-    pub output: Latest,
-    pub total: Latest,
-    pub cache_read: Latest,
-    pub cache_write: Latest,
-    pub cache_write_1h: Latest,
-    pub reasoning: Latest,
-    pub web_searches: Latest,
-    /// Work that is billed beside the counts above, such as compaction on the server.
-    pub extra: Tokens,
-}
-
-impl Counts {
-    /// Reads a usage object of one of OpenAI's APIs, whichever upstream's names it uses.
-    pub fn read_openai(&mut self, usage: Json<'_>, keys: [&str; 4]) {
-        let [prompt, output, prompt_details, output_details] = usage.fields(keys);
-        let [total, cache_hit, cache_read, cache_creation] = usage.fields([
-            "total_tokens",
-            "prompt_cache_hit_tokens",
-            "cache_read_input_tokens",
-            "cache_creation_input_tokens",
-        ]);
-        let [cached, written, created, by_lifetime] = prompt_details.fields([
-            "cached_tokens",
-            "cache_write_tokens",
-            "cache_creation_tokens",
-            "cache_creation_token_details",
-        ]);
-        self.prompt.update(prompt);
-        self.output.update(output);
-        self.total.update(total);
-        for read in [cache_hit, cache_read, cached] {
-            self.cache_read.update(read);
-        }
-        for write in [cache_creation, created, written] {
-            self.cache_write.update(write);
-        }
-        self.cache_write_1h.update(by_lifetime.get("ephemeral_1h_input_tokens"));
-        self.reasoning.update(output_details.get("reasoning_tokens"));
-    }
-
-    pub fn usage(&self) -> Usage {
-        let (cache_read, cache_write) = (self.cache_read.0, self.cache_write.0);
-        // Some embedding APIs give a total alone.
-        let prompt = match self.prompt.0 {
-            0 => self.total.0.saturating_sub(self.output.0),
-            counted => counted,
-        };
-        // Some makers count reasoning outside the completion, and only the total shows it.
-        let uncounted = self.total.0.saturating_sub(prompt + self.output.0);
-        let output = self.output.0 + uncounted;
-        let input = self.uncached.0 + prompt.saturating_sub(cache_read + cache_write);
-        let mut tokens = Tokens { input, cache_read, cache_write, output };
-        tokens += self.extra;
-        Usage {
-            tokens,
-            cache_write_1h: self.cache_write_1h.0.min(cache_write),
-            reasoning: self.reasoning.0.max(uncounted).min(output),
-            web_searches: self.web_searches.0,
-        }
-    }
 }

@@ -148,7 +148,7 @@ async fn understood_paths_work_in_every_spelling_on_one_connection() {
 }
 
 #[tokio::test]
-async fn unknown_routes_pass_as_they_are_and_leave_no_record() {
+async fn unknown_routes_pass_as_they_are_and_the_free_ones_leave_no_record() {
     let upstream = upstream([Reply::status(201).header("content-encoding", "x-own").send("made")]);
     let gateway = Home::new().serve(&format!("http://{}/api/v1", upstream.address)).await;
     let routes = [
@@ -181,7 +181,8 @@ async fn unknown_routes_pass_as_they_are_and_leave_no_record() {
         );
         assert_eq!(sent.header("accept-encoding"), Some("x-own"));
     }
-    assert_eq!(gateway.home.spend("").await["month"]["requests"], 0);
+    let month = &gateway.home.spend("").await["month"];
+    assert_eq!(json!([month["requests"], month["unpriced_requests"]]), json!([1, 1]), "the PUT");
 }
 
 #[tokio::test]

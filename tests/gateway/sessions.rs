@@ -165,7 +165,10 @@ async fn the_id_that_an_agent_sends_is_its_session_unless_one_is_named() {
         (&[("x-session-id", " "), ("x-session-affinity", "s")], json!({})),
         (&[], json!({"metadata": {"user_id": user_id}})),
         (&[], json!({"client_metadata": {"session_id": "s"}})),
-        (&[], json!({"metadata": {"user_id": "someone"}, "prompt_cache_key": "s"})),
+        (
+            &[],
+            json!({"metadata": {"user_id": "someone"}, "session_id": "s", "prompt_cache_key": "other"}),
+        ),
         (&[], json!({"session_id": "s"})),
         (&[("x-steadygate-session", "s"), ("session-id", "other")], json!({})),
     ];

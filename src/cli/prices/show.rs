@@ -26,12 +26,10 @@ pub async fn run(model: &str, config: &Config) -> Result<(), Error> {
 
     let mut rows = Vec::new();
     for upstream in &config.upstreams {
+        let sent = upstream.models.get(model).map_or(model, String::as_str);
         let item = Item {
-            model: upstream.models.get(model).map_or(model, String::as_str),
             alias: model,
-            seller: upstream.url.without_query(),
-            at: Timestamp::now(),
-            inferred: None,
+            ..Item::new(sent, upstream.url.without_query(), Timestamp::now())
         };
         let at_size = |(size, tokens)| Some((size, pricing.rates(item, tokens)?));
         let mut by_size: Vec<(&str, Rates)> = PROMPTS.into_iter().filter_map(at_size).collect();

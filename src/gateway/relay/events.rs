@@ -36,6 +36,17 @@ pub struct Events {
     sent_with_data: u64,
 }
 
+/// Dropped when the client leaves.
+struct Sending(Option<Events>);
+
+impl Drop for Sending {
+    fn drop(&mut self) {
+        if let Some(Events { relay, state: State::Answering(stream), .. }) = self.0.take() {
+            relay.client_left(stream);
+        }
+    }
+}
+
 enum News {
     Result(Result<(Head, Answer), Unanswered>),
     Step(Step),
@@ -56,8 +67,9 @@ impl Events {
     }
 
     pub fn into_body(self) -> Body {
-        Body::from_stream(stream::unfold(self, |mut events| async move {
-            events.next().await.map(|bytes| (Ok::<_, Infallible>(bytes), events))
+        Body::from_stream(stream::unfold(Sending(Some(self)), |mut sending| async move {
+            let bytes = sending.0.as_mut()?.next().await?;
+            Some((Ok::<_, Infallible>(bytes), sending))
         }))
     }
 

@@ -20,6 +20,8 @@ use crate::wire::{Progress, Tokens};
 pub struct Tally {
     /// Complete but for its outcome, end, waits, tokens and money, and the attempts that are running.
     pub record: Record,
+    /// Its answer has put it in another session than the one in which it reserved.
+    pub has_moved: bool,
     started: Instant,
     /// A price list on its way, which may price the latest attempt.
     pub awaited_list: Option<Fetch>,
@@ -64,6 +66,7 @@ impl Tally {
             status: None,
             upstream: String::new(),
             upstream_model: None,
+            answered_model: None,
             upstream_request_id: None,
             had_choice,
             response_id: None,
@@ -77,11 +80,13 @@ impl Tally {
             cost_source: None,
             reported_cost_usd: None,
             estimated: false,
+            estimated_because: None,
             possibly_billed_usd: Some(Usd::ZERO),
             stand_in_usd: Usd::ZERO,
         };
         Self {
             record,
+            has_moved: false,
             started: Instant::now(),
             awaited_list: None,
             inferred: None,
@@ -91,6 +96,11 @@ impl Tally {
             queued: Duration::ZERO,
             queued_since: None,
         }
+    }
+
+    pub fn move_to_session(&mut self, id: String) {
+        self.record.session.id = id;
+        self.has_moved = true;
     }
 
     /// How many have started.
@@ -118,7 +128,7 @@ impl Tally {
             billing: Billing::Prompt,
             inferred: self.inferred.take(),
             stand_in: self.stand_in.take(),
-            fixed: None,
+            guess: None,
         };
         self.running.push(Running { number: self.attempts(), record, charge });
     }
@@ -187,22 +197,20 @@ impl Tally {
         }
     }
 
-    /// Fixes the likely cost of the attempts that have failed, and gives the sum. One that was left
-    /// running is taken to have cost as much as the session's `last_answer`.
-    pub fn fix_doubtful(&mut self, bill: &Bill<'_>, last_answer: Usd) -> Usd {
-        for charge in &mut self.doubtful {
-            let floor = if charge.billing == Billing::Answer { last_answer } else { Usd::ZERO };
-            charge.fixed =
-                charge.fixed.or_else(|| Some(bill.likely_cost(charge, None)?.max(floor)));
+    /// What the attempts that have failed are likely to have cost. `guess` is asked once for
+    /// each that was left running, and is told the most that it can have written.
+    pub fn doubtful_cost(&mut self, bill: &Bill<'_>, mut guess: impl FnMut(u64) -> Tokens) -> Usd {
+        for charge in self.doubtful.iter_mut().filter(|it| it.billing == Billing::Answer) {
+            let max_output = || bill.pricing.max_output(bill.item(&charge.upstream), bill.demand);
+            charge.guess = charge.guess.or_else(|| Some(guess(max_output())));
         }
         self.doubtful.iter().map(|charge| bill.budgeted_cost(charge, None)).sum()
     }
 
     /// Whether any attempt has a cost that only a price can tell.
     pub fn needs_price(&self) -> bool {
-        let is_unreported =
-            |it: &Charge| it.progress.reported_cost.is_none_or(|cost| cost.is_zero());
-        self.running.iter().map(|it| &it.charge).chain(&self.doubtful).any(is_unreported)
+        let needs_price = |it: &Charge| it.progress.needs_price();
+        self.running.iter().map(|it| &it.charge).chain(&self.doubtful).any(needs_price)
     }
 
     pub fn record(&self, outcome: Outcome, bill: &Bill<'_>) -> Record {
@@ -212,11 +220,16 @@ impl Tally {
             duration_ms: self.elapsed_ms() - it.record.start_ms,
             ..it.record.clone()
         }));
-        let mut pending = self.running.iter().map(|it| &it.charge);
-        let answer = self.record.first_token_ms.and_then(|_| pending.next());
+        let answer = self.answer();
+        let pending = self.running.iter().map(|it| &it.charge).skip(answer.iter().len());
         record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
         bill.write_into(&mut record, answer, self.doubtful.iter().chain(pending));
         record
+    }
+
+    /// The attempt that has committed.
+    pub fn answer(&self) -> Option<&Charge> {
+        self.record.first_token_ms.and(self.running.first()).map(|it| &it.charge)
     }
 
     fn end(&mut self, mut attempt: Running, failure: FailureRecord, billing: Billing) {

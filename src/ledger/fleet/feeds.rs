@@ -81,8 +81,8 @@ pub const ALL: [Feed; 8] = [
         recent: Some(("last_at", DAY)),
         // A call's own question and a pull can pass each other.
         merge: Some(
-            "ON CONFLICT DO UPDATE SET (revision, last_at, upstream, answered_at, unpriced_requests, cost, own_cost,
-                possibly_billed, own_possibly_billed) = (excluded.revision, excluded.last_at, excluded.upstream,
+            "ON CONFLICT DO UPDATE SET (revision, fingerprint, last_at, upstream, answered_at, unpriced_requests, cost, own_cost,
+                possibly_billed, own_possibly_billed) = (excluded.revision, excluded.fingerprint, excluded.last_at, excluded.upstream,
                 excluded.answered_at, excluded.unpriced_requests, excluded.cost, excluded.own_cost,
                 excluded.possibly_billed, excluded.own_possibly_billed)
             WHERE excluded.revision > b.revision",

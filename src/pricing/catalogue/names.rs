@@ -30,6 +30,29 @@ pub fn find(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
     [model].into_iter().chain(without_date).find_map(|model| find_as_spelt(data, seller, model))
 }
 
+/// OpenRouter's free models.
+pub fn says_free(model: &str) -> bool {
+    model.ends_with(":free")
+}
+
+/// Whether two names differ only in a platform's prefix, a date or a revision.
+pub fn is_same_model(one: &str, other: &str) -> bool {
+    one == other || undated(&bare(one)) == undated(&bare(other))
+}
+
+/// Whether `name` is `model` as a platform spells it, with the same date.
+pub fn is_spelling_of(name: &str, model: &str) -> bool {
+    name.len() >= model.len() && bare(name) == bare(model)
+}
+
+/// Without a provider, a region or a first revision, and with one kind of separator.
+fn bare(name: &str) -> String {
+    let name = without_region(name.rsplit('/').next().unwrap_or(name));
+    let is_maker = |maker: &str| maker.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let name = name.split_once('.').filter(|(maker, _)| is_maker(maker)).map_or(name, |(_, it)| it);
+    without_first_revision(name).to_lowercase().replace(['.', '@'], "-")
+}
+
 fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
     let last_segment = model.rsplit('/').next().unwrap_or(model);
     let is_bedrocks = without_region(last_segment).split('-').next()?.contains('.');
@@ -49,7 +72,7 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
         let is_listed = [name, undated(name)]
             .into_iter()
             .any(|name| names_exactly(data, list, name, &found.model_id));
-        (is_listed && found.total_price > 0.0)
+        (is_listed && (found.total_price == 0.0) == says_free(name))
             .then(|| Entry { provider: found.provider_id, name: name.to_owned() })
     })
 }

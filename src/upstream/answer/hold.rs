@@ -7,12 +7,13 @@ use http::header::CONTENT_LENGTH;
 use tokio::time::{Instant, timeout_at};
 
 use super::stream::Stream;
-use crate::money::parse_dollars;
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
 use crate::upstream::transport::{Body, Head};
-use crate::wire::{EventStream, Payload, Progress, Variant, Voice, WholeAnswer, read_whole};
+use crate::wire::{
+    EventStream, LiteLlm, Payload, Progress, Variant, Voice, WholeAnswer, read_whole,
+};
 
 /// An attempt that has committed.
 #[derive(Debug)]
@@ -56,7 +57,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
         };
         head.set_type(is_stream && !self.variant.as_stream);
         let answer =
-            if is_stream { self.stream(body).await? } else { self.whole(head, body).await? };
+            if is_stream { self.stream(head, body).await? } else { self.whole(head, body).await? };
         let progress = match &answer {
             Answer::Whole(_, progress) => Some(&**progress),
             Answer::Streamed(stream) => stream.is_whole().then(|| stream.progress()),
@@ -82,19 +83,16 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
             }
             WholeAnswer::Unreadable => return Err(attempt.failed(Cause::Unreadable)),
         };
-        // On a stream this header leaves before the cost is known.
-        let header =
-            head.headers.get("x-litellm-response-cost").filter(|_| !self.asks_for_stream());
-        let in_header = header.and_then(|cost| parse_dollars(cost.to_str().ok()?));
-        progress.reported_cost = progress.reported_cost.or(in_header);
+        progress.details.litellm = self.litellm(head);
         Ok(Answer::Whole(answer, Box::new(progress)))
     }
 
-    async fn stream(&self, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+    async fn stream(&self, head: &Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
         let Self { client, attempt, payload, variant, .. } = *self;
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
         let events = EventStream::new(self.voice, hides_usage, client.limits.event.0)
-            .expecting(payload.choices);
+            .expecting(payload.choices)
+            .resold_by(self.litellm(head));
         let mut stream = Stream::new(body, events, attempt, client);
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
             stream
@@ -110,6 +108,11 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
             }
             None => Err(attempt.failed(Cause::Unreadable).after(progress)),
         }
+    }
+
+    fn litellm(&self, head: &Head) -> Option<Arc<LiteLlm>> {
+        let shown = LiteLlm::read(&head.headers, self.voice.dialect, self.asks_for_stream());
+        self.attempt.target.upstream.markups.reconcile(&self.payload.model, shown).map(Arc::new)
     }
 
     fn asks_for_stream(&self) -> bool {

@@ -18,12 +18,13 @@ use crate::upstream::retry::{
 use crate::upstream::routing::{Plan, Router, Target};
 use crate::upstream::settings::Commit;
 use crate::upstream::transport::{Head, Outgoing};
-use crate::wire::{Payload, Variant, Voice};
+use crate::wire::{OtherSpelling, Payload, Variant, Voice};
 
 #[derive(Debug)]
 pub struct Call {
     pub id: String,
     pub payload: Payload,
+    pub spelling: Option<OtherSpelling>,
     pub query: Option<String>,
     /// The client's.
     pub headers: HeaderMap,
@@ -162,17 +163,19 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
 
 impl<O: Observer> Attempts<'_, O> {
     fn request(&self, target: &Target, variant: Variant<'_>) -> Outgoing {
-        let Call { payload, query, headers, .. } = self.call;
+        let Call { payload, spelling, query, headers, .. } = self.call;
         let mut headers = target.headers(headers, payload.endpoint.dialect);
         if variant.drops_thinking {
             Payload::allow_dropping_thinking(&mut headers);
         }
-        Outgoing {
-            method: Method::POST,
-            url: target.upstream.settings.url.of_endpoint(payload.endpoint, query.as_deref()),
-            headers,
-            pieces: payload.pieces(variant),
-        }
+        // A client may not take an upstream's own key to a path of its choosing.
+        let spelling = spelling.as_ref().filter(|it| target.key().is_none() || it.model.is_some());
+        let base = &target.upstream.settings.url;
+        let url = match spelling {
+            Some(spelling) => base.of_path(&spelling.path, query.as_deref()),
+            None => base.of_endpoint(payload.endpoint, query.as_deref()),
+        };
+        Outgoing { method: Method::POST, url, headers, pieces: payload.pieces(variant) }
     }
 
     fn holds_whole_stream(&self, target: &Target) -> bool {

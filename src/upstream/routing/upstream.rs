@@ -6,6 +6,7 @@ use quick_cache::sync::Cache;
 use wildmatch::WildMatch;
 
 use super::key::OwnKey;
+use super::markups::Markups;
 use crate::alerts::Alerts;
 use crate::proxy::UnusableProxy;
 use crate::upstream::health::Health;
@@ -40,6 +41,7 @@ pub struct Upstream {
     pub(in crate::upstream) pool: Arc<Pool>,
     /// Models for which it refuses `stream_options`.
     pub(in crate::upstream) rejects_usage_option: Cache<String, ()>,
+    pub(in crate::upstream) markups: Markups,
     serves: Option<Vec<WildMatch>>,
 }
 
@@ -58,6 +60,7 @@ impl Upstream {
             health: Health::new(settings, alerts),
             pool: Pool::new(Route::to(origin)?),
             rejects_usage_option: Cache::new(MAX_REMEMBERED),
+            markups: Markups::new(),
             serves: settings.serves.as_ref().map(compile),
         })
     }

@@ -94,10 +94,12 @@ impl FromStr for BaseUrl {
             return Err("expected a URL without a user name or password: each client's own key is forwarded".to_owned());
         }
         let path = url.path().trim_end_matches('/').to_owned();
-        if let Some(endpoint) = Endpoint::ending(&path) {
+        if let Some(endpoint) = Endpoint::at(&path) {
             return Err(format!("expected the API's base URL: leave out /{}", endpoint.path));
         }
-        url.set_path(if path.is_empty() { "/v1" } else { &path });
+        // Providers publish `…/anthropic` as the base for Anthropic's SDKs, which add `/v1`.
+        let version = if path.is_empty() || path.ends_with("/anthropic") { "/v1" } else { "" };
+        url.set_path(&format!("{path}{version}"));
         url.set_fragment(None);
         Ok(Self(url))
     }

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::{Endpoint, Quirks};
+use crate::wire::{Endpoint, Quirks, Tokens};
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
@@ -90,7 +90,7 @@ fn a_whole_stream_split_at_every_byte_passes_unchanged_with_its_usage() {
         let stream = api.answer_body("€ 😀", true).replace('\n', "\r\n").into_bytes();
         for at in 0..stream.len() {
             let outcome = play(api, false, [&stream[..at], &stream[at..]]);
-            let (usage, estimated) = outcome.progress.usage(0);
+            let (usage, estimated) = outcome.progress.usage(Tokens::default());
             assert_eq!(outcome.sent, stream);
             assert_eq!((usage.tokens.input, usage.tokens.output, estimated), (1000, 100, false));
         }
@@ -185,7 +185,7 @@ fn only_a_chunk_with_nothing_but_usage_is_hidden() {
         );
         let outcome = play(Api::Chat, true, [stream.as_bytes()]);
         assert_eq!(outcome.sent, if is_hidden { before } else { &stream }.as_bytes(), "{choices}");
-        assert_eq!(outcome.progress.usage(0).0.tokens.input, 7);
+        assert_eq!(outcome.progress.usage(Tokens::default()).0.tokens.input, 7);
     }
 }
 
@@ -195,6 +195,7 @@ fn an_opening_count_that_content_has_followed_is_not_final() {
         "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":1000,\"completion_tokens\":1}}\n\n";
     let finish = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
     let stream = [opening, &Api::Chat.delta(&"a".repeat(400)), finish].concat();
-    let (usage, estimated) = play(Api::Chat, false, [stream.as_bytes()]).progress.usage(0);
+    let (usage, estimated) =
+        play(Api::Chat, false, [stream.as_bytes()]).progress.usage(Tokens::default());
     assert_eq!((usage.tokens.input, usage.tokens.output, estimated), (1000, 100, true));
 }

@@ -25,6 +25,21 @@ END $$;
 CREATE TRIGGER count_stand_ins AFTER INSERT ON requests REFERENCING NEW TABLE AS added
 FOR EACH STATEMENT EXECUTE FUNCTION count_stand_ins();
 
+ALTER TABLE requests ADD COLUMN answered_model label, ADD COLUMN estimated_because text;
+
+-- A session's fingerprint follows its conversation as that grows.
+CREATE FUNCTION follow_fingerprints() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    UPDATE sessions s SET fingerprint = a.fingerprint
+    FROM (SELECT DISTINCT ON (session, owner) session, owner, fingerprint, ended_at FROM added
+        WHERE outcome <> 'running' AND fingerprint IS NOT NULL ORDER BY session, owner, ended_at DESC, seq DESC) a
+    WHERE (s.session, s.owner) = (a.session, a.owner) AND a.ended_at >= s.last_at
+        AND s.fingerprint IS DISTINCT FROM a.fingerprint;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER follow_fingerprints AFTER INSERT ON requests REFERENCING NEW TABLE AS added
+FOR EACH STATEMENT EXECUTE FUNCTION follow_fingerprints();
+
 CREATE OR REPLACE FUNCTION receive_requests(sender text, batch json) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     arrivals requests[] = array(SELECT r FROM json_populate_recordset(NULL::requests, batch) r);
@@ -37,12 +52,12 @@ BEGIN
         upstream_model, upstream_request_id, response_id, had_choice, attempts, rules, observed_rules,
         thinking_dropped, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
         reasoning_tokens, cost, cost_source, reported_cost, estimated, possibly_billed, queued_ms, rescued,
-        stand_in, node, seq)
+        stand_in, answered_model, estimated_because, node, seq)
     SELECT id, process, outcome, refusal, started_at, ended_at, first_token_ms, owner,
         session, session_source, fingerprint, subagent, tags, endpoint, model, streamed, status, upstream,
         upstream_model, upstream_request_id, response_id, had_choice, attempts, rules, observed_rules,
         thinking_dropped, input_tokens, cache_read_tokens, cache_write_tokens, output_tokens,
         reasoning_tokens, cost, cost_source, reported_cost, estimated, possibly_billed, coalesce(queued_ms, 0),
-        rescued, coalesce(stand_in, 0), sender, seq
+        rescued, coalesce(stand_in, 0), answered_model, estimated_because, sender, seq
     FROM unnest(arrivals) ON CONFLICT DO NOTHING;
 END $$;

@@ -1,0 +1,100 @@
+//! Responses that the upstream goes on with after their calls have returned. Each stays charged at
+//! its ceiling until a client fetches it finished, and is then recorded, once.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::Shared;
+use crate::ledger::Outcome;
+use crate::wire::{Progress, StoredResponse};
+
+/// After this long, or beyond this many, the ceiling is recorded as an estimate.
+const MAX_WAIT: Duration = Duration::from_hours(2);
+const MAX_PENDING: usize = 10_000;
+
+/// An owner, and a response's id.
+pub type ResponseKey = (String, String);
+
+#[derive(Debug, Default)]
+pub struct BackgroundResponses(Mutex<HashMap<ResponseKey, Pending>>);
+
+#[derive(Debug)]
+struct Pending {
+    call: Arc<Shared>,
+    outcome: Outcome,
+    _stops_timer: DropGuard,
+}
+
+impl Pending {
+    fn give_up(self) {
+        self.call.gateway.ledger.submit(self.call.close(self.outcome));
+    }
+}
+
+impl BackgroundResponses {
+    /// Takes over the settling of `call`.
+    pub(super) fn keep(self: &Arc<Self>, key: ResponseKey, call: &Arc<Shared>, outcome: Outcome) {
+        let (gateway, timer) = (&call.gateway, call.gateway.cut_off.child_token());
+        let pending =
+            Pending { call: Arc::clone(call), outcome, _stops_timer: timer.clone().drop_guard() };
+        let displaced = match self.0.lock() {
+            all if all.len() >= MAX_PENDING => Some(pending),
+            mut all => all.insert(key.clone(), pending),
+        };
+        displaced.into_iter().for_each(Pending::give_up);
+        gateway.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));
+    }
+
+    async fn expire(
+        self: Arc<Self>,
+        key: ResponseKey,
+        call: Arc<Shared>,
+        timer: CancellationToken,
+    ) {
+        let _ = timeout(MAX_WAIT, timer.cancelled()).await;
+        let expired = {
+            let mut all = self.0.lock();
+            let is_pending = all.get(&key).is_some_and(|it| Arc::ptr_eq(&it.call, &call));
+            is_pending.then(|| all.remove(&key)).flatten()
+        };
+        expired.into_iter().for_each(Pending::give_up);
+    }
+
+    pub fn has(&self, key: &ResponseKey) -> bool {
+        self.0.lock().contains_key(key)
+    }
+
+    /// Passes on a fetch of the response. The piece that shows it finished waits for its record.
+    pub fn watch<S: Stream<Item = io::Result<Bytes>>>(
+        self: &Arc<Self>,
+        key: ResponseKey,
+        mut response: StoredResponse,
+        pieces: S,
+    ) -> impl Stream<Item = io::Result<Bytes>> + use<S> {
+        let all = Arc::clone(self);
+        pieces.then(move |piece| {
+            let finished = piece.as_ref().ok().and_then(|piece| response.feed(piece));
+            let pending =
+                finished.and_then(|progress| Some((all.0.lock().remove(&key)?, progress)));
+            async move {
+                if let Some((pending, progress)) = pending {
+                    settle(pending, &progress).await;
+                }
+                piece
+            }
+        })
+    }
+}
+
+async fn settle(Pending { call, outcome, .. }: Pending, progress: &Progress) {
+    call.tally().advance(progress);
+    call.gateway.ledger.settle(call.close(outcome), false).await;
+}

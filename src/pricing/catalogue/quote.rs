@@ -1,0 +1,119 @@
+//! Prices usage by one entry of the catalogue. Its calculator passes over whatever it has no rate
+//! for, so a rate is known to be there only if leaving the thing out changes the price.
+
+use std::time::SystemTime;
+
+use genai_prices::{PriceRequest, UsageKey};
+use rust_decimal::Decimal;
+
+use super::data::PriceData;
+use super::names::Entry;
+use crate::money::dollars_from_float;
+use crate::pricing::sources::{Quote, Search};
+use crate::wire::{EstimateReason, Media, Terms, Usage};
+
+/// Anthropic's published uplift for inference in the US alone, in percent. The data lacks it.
+const ANTHROPIC_US_PERCENT: i64 = 110;
+
+#[derive(Clone, Copy)]
+pub struct Rates<'a> {
+    pub data: &'a PriceData,
+    pub entry: &'a Entry,
+    pub at: SystemTime,
+}
+
+/// A service tier and a speed, where they are not the usual ones.
+type Variant<'a> = (Option<&'a str>, Option<&'a str>);
+
+impl Rates<'_> {
+    pub fn quote(self, usage: &Usage, terms: &Terms) -> Option<Quote> {
+        let variant @ (tier, speed) = (terms.special_tier(), terms.special_speed());
+        let usage = Usage { web_searches: 0, file_searches: 0, ..*usage };
+        let dollars = self.dollars(&usage, variant)?;
+        let lacks_rate = |other: Usage, other_variant: Variant<'_>| {
+            (other != usage || other_variant != variant)
+                && self.dollars(&other, other_variant) == Some(dollars)
+        };
+        let without = |media: Media| lacks_rate(Usage { media, ..usage }, variant);
+        let media = usage.media;
+        let gaps = [
+            (lacks_rate(usage, (None, speed)), EstimateReason::ServiceTier),
+            (lacks_rate(usage, (tier, None)), EstimateReason::Speed),
+            (usage.cache_write_12h > 0, EstimateReason::CacheLifetime),
+            (
+                lacks_rate(Usage { cache_write_1h: 0, ..usage }, variant),
+                EstimateReason::CacheLifetime,
+            ),
+            (without(Media { input_audio: 0, ..media }), EstimateReason::Audio),
+            (without(Media { output_audio: 0, ..media }), EstimateReason::Audio),
+            (without(Media { output_image: 0, ..media }), EstimateReason::Image),
+            // No usage says how much of the cached part was audio.
+            (media.input_audio > 0 && usage.tokens.cached() > 0, EstimateReason::Audio),
+        ];
+        let mut quote =
+            Quote { dollars, gap: gaps.into_iter().find_map(|(is, gap)| is.then_some(gap)) };
+        match terms.special_region() {
+            Some("us") if self.entry.provider == "anthropic" => {
+                quote.dollars *= Decimal::new(ANTHROPIC_US_PERCENT, 2);
+            }
+            region => quote.note_gap(region.map(|_| EstimateReason::Region)),
+        }
+        Some(quote)
+    }
+
+    /// Dollars for one search, beyond any fee for the request itself.
+    pub fn fee(self, search: Search) -> Option<Decimal> {
+        let none = Usage::default();
+        let one = match search {
+            Search::Web => Usage { web_searches: 1, ..none },
+            Search::File => Usage { file_searches: 1, ..none },
+        };
+        let fee = self.dollars(&one, (None, None))? - self.dollars(&none, (None, None))?;
+        (!fee.is_zero()).then_some(fee)
+    }
+
+    fn dollars(self, usage: &Usage, (tier, speed): Variant<'_>) -> Option<Decimal> {
+        let usage = catalogue_usage(usage);
+        let mut request = PriceRequest::new(&self.entry.name, &usage).with_timestamp(self.at);
+        for (key, value) in [("service_tier", tier), ("speed", speed)] {
+            request.price_context.extend(value.map(|value| (key, value)));
+        }
+        let price = self.data.calculate(&self.entry.provider, request)?.total_price;
+        // The last digits of a float depend on the order in which it was summed.
+        Some(dollars_from_float(price)?.round_dp(12))
+    }
+}
+
+/// The catalogue counts cached tokens inside the input, and needs to know where they overlap with media.
+#[expect(clippy::cast_precision_loss, reason = "counts are far below 2^53")]
+fn catalogue_usage(usage: &Usage) -> genai_prices::Usage {
+    let Usage { tokens, media, .. } = *usage;
+    let counts = [
+        (UsageKey::INPUT_TOKENS, tokens.prompt()),
+        (UsageKey::CACHE_READ_TOKENS, tokens.cache_read),
+        (UsageKey::CACHE_WRITE_TOKENS, tokens.cache_write),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, usage.cache_write_1h),
+        (UsageKey::OUTPUT_TOKENS, tokens.output),
+        (UsageKey::OUTPUT_AUDIO_TOKENS, media.output_audio),
+        (UsageKey::OUTPUT_IMAGE_TOKENS, media.output_image),
+        (UsageKey::WEB_SEARCHES, usage.web_searches),
+        (UsageKey::STORAGE_SEARCHES, usage.file_searches),
+    ];
+    let mut counts: Vec<_> = counts.into_iter().filter(|(_, count)| *count > 0).collect();
+    let (audio, image) = media.outside_cache(tokens);
+    if audio > 0 {
+        counts.push((UsageKey::INPUT_AUDIO_TOKENS, audio));
+        counts.extend([
+            (UsageKey::CACHE_AUDIO_READ_TOKENS, 0),
+            (UsageKey::CACHE_AUDIO_WRITE_TOKENS, 0),
+        ]);
+    }
+    if image > 0 {
+        counts.push((UsageKey::INPUT_IMAGE_TOKENS, image));
+        counts.extend([
+            (UsageKey::CACHE_IMAGE_READ_TOKENS, 0),
+            (UsageKey::CACHE_IMAGE_WRITE_TOKENS, 0),
+        ]);
+    }
+    counts.into_iter().map(|(key, count)| (key, count as f64)).collect()
+}

@@ -1,0 +1,108 @@
+//! One attempt's cost: what the upstream reported, or else the sum of the bill's lines.
+
+use rust_decimal::Decimal;
+
+use super::sources::Quote;
+use super::{CostSource, Item, Pricing, believable};
+use crate::money::Usd;
+use crate::wire::{BillDetails, EstimateReason, LiteLlm, SideUsage, Terms, Tokens, Usage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cost {
+    pub amount: Usd,
+    pub source: CostSource,
+    /// `None`: it is the provider's bill for this usage.
+    pub estimated_because: Option<EstimateReason>,
+}
+
+/// One attempt, as far as its price goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Purchase<'a> {
+    pub item: Item<'a>,
+    pub usage: Usage,
+    /// What the answer said, and what the request adds to that.
+    pub details: &'a BillDetails,
+}
+
+impl Pricing {
+    /// The first that is known: the configured price, the upstream's report, its list, the catalogue.
+    pub fn cost(&self, purchase: &Purchase<'_>) -> Option<Cost> {
+        let Purchase { item, usage, details } = *purchase;
+        let reported = details.reported_cost().filter(|_| !self.is_configured(item));
+        let as_reported = |amount, estimated_because| {
+            Some(Cost { amount, source: CostSource::Reported, estimated_because })
+        };
+        let Some(amount) = reported.and_then(believable) else { return self.by_rates(purchase) };
+        if amount == Usd::ZERO {
+            // Upstreams also report 0 for models whose price they do not know.
+            let cost = self.by_rates(purchase)?;
+            let is_inferred = cost.source == CostSource::Inferred;
+            return if is_inferred { Some(cost) } else { as_reported(amount, None) };
+        }
+        let Some(litellm) = details.litellm.as_ref().filter(|_| usage.tokens.cached() > 0) else {
+            return as_reported(amount, None);
+        };
+        let doubt = Some(EstimateReason::ReportedCost);
+        let Some(cost) = self.by_rates(purchase).filter(|it| it.source != CostSource::Inferred)
+        else {
+            return as_reported(amount, doubt.filter(|_| litellm.may_omit_cache));
+        };
+        if self.omits_cache(purchase, amount, cost.amount, litellm.may_omit_cache) {
+            Some(Cost { estimated_because: doubt, ..cost })
+        } else {
+            as_reported(amount, None)
+        }
+    }
+
+    /// Whether `reported` is the price of the tokens that were not cached, where `whole` is that of
+    /// all. Where that `is_likely`, it need only be nearer to the first.
+    fn omits_cache(
+        &self,
+        purchase: &Purchase<'_>,
+        reported: Usd,
+        whole: Usd,
+        is_likely: bool,
+    ) -> bool {
+        let tokens = Tokens { cache_read: 0, cache_write: 0, ..purchase.usage.tokens };
+        let usage = Usage { tokens, cache_write_1h: 0, cache_write_12h: 0, ..purchase.usage };
+        let Some(uncached) = self.by_rates(&Purchase { usage, ..*purchase }) else { return false };
+        let distance = |to: Usd| reported.nanos().abs_diff(to.nanos());
+        let is_same = distance(uncached.amount) <= reported.nanos().unsigned_abs() / 100;
+        distance(uncached.amount) < distance(whole) && (is_likely || is_same)
+    }
+
+    fn by_rates(&self, &Purchase { item, usage, details }: &Purchase<'_>) -> Option<Cost> {
+        let (mut sum, source) = self.quote(item, &usage, &details.terms)?;
+        sum.add(self.search_fees(item, &usage));
+        for side in details.side_usage.iter() {
+            sum.add(self.quote_side(item, side, &details.terms)?);
+        }
+        sum.note_gap(details.unmeasured);
+        // A configured price is final, and an inferred one has the markup in it.
+        let is_list_price = matches!(source, CostSource::Listed | CostSource::Catalogue);
+        if let Some(litellm) = details.litellm.as_deref().filter(|_| is_list_price) {
+            sum = marked_up(sum, litellm);
+        }
+        Some(Cost { amount: believable(sum.dollars)?, source, estimated_because: sum.gap })
+    }
+
+    /// At its own model's rates, or failing that as a guess at those of the model that answered.
+    fn quote_side(&self, item: Item<'_>, side: &SideUsage, terms: &Terms) -> Option<Quote> {
+        let as_answering = || Some(self.quote(item, &side.usage, terms)?.0);
+        let Some(model) = side.model.as_deref().filter(|model| item.answered != Some(model)) else {
+            return as_answering();
+        };
+        let own = Item::new(model, item.seller, item.at);
+        let in_region = Terms { region: terms.region.clone(), ..Terms::default() };
+        if let Some((quote, _)) = self.quote(own, &side.usage, &in_region) {
+            return Some(quote);
+        }
+        Some(Quote { gap: Some(EstimateReason::OtherModel), ..as_answering()? })
+    }
+}
+
+fn marked_up(mut quote: Quote, litellm: &LiteLlm) -> Quote {
+    quote.dollars = litellm.markup.apply(quote.dollars).max(Decimal::ZERO);
+    quote.note_gap(litellm.markup_is_guess.then_some(EstimateReason::Margin));
+    quote
+}

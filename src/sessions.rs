@@ -1,0 +1,221 @@
+//! Puts each call in a session: the one that it names, or else that of its conversation.
+
+mod conversations;
+mod trail;
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use conversations::{Conversation, Conversations, LIFETIME, Place, first_id, random_id};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use trail::{Hash, Trail};
+
+use crate::agents::{Dialogue, SessionIds};
+use crate::ledger::labels::to_label;
+use crate::ledger::{Ledger, Session, SessionSource, briefly};
+use crate::wire::Request;
+
+/// The store knows them too, so one that is forgotten costs only a look-up.
+const MAX_REMEMBERED: usize = 16_384;
+
+/// What a request says of its session.
+#[derive(Debug)]
+pub enum Claim {
+    Named(String, SessionSource),
+    Subagent { id: Option<String>, parent: String },
+    Conversation { trail: Trail, previous_response_id: Option<String> },
+}
+
+impl Claim {
+    pub fn named(named: Option<(String, SessionSource)>) -> Option<Self> {
+        named.map(|(id, source)| Self::Named(id, source))
+    }
+
+    pub fn of_agent(ids: SessionIds) -> Option<Self> {
+        let [id, parent] = [ids.own, ids.parent].map(|id| id.as_deref().map(to_label));
+        match parent {
+            Some(parent) => Some(Self::Subagent { id, parent }),
+            None => Some(Self::Named(id?, SessionSource::Agent)),
+        }
+    }
+
+    pub fn of_history(
+        credential_hash: &[u8],
+        request: &Request<'_>,
+        dialogue: &Dialogue<'_, '_>,
+    ) -> Self {
+        // Two cache keys mean two conversations, but one key is often a whole program's.
+        let cache_key = request.text_at(&["prompt_cache_key"]).unwrap_or_default();
+        let trail =
+            Trail::of(&[credential_hash, cache_key.as_bytes()], &request.history.turns, dialogue);
+        Self::Conversation { trail, previous_response_id: request.previous_response_id() }
+    }
+
+    /// For a call that has no history.
+    pub fn of_credential(credential_hash: &[u8]) -> Self {
+        let trail = Trail::of(&[credential_hash], &[], &Dialogue::default());
+        Self::Conversation { trail, previous_response_id: None }
+    }
+}
+
+/// A call that opens a conversation, or repeats an opening. Its answer will tell which.
+#[derive(Debug)]
+pub struct FirstCall {
+    conversations: Arc<Mutex<Conversations>>,
+    opening: Hash,
+    place: Place,
+}
+
+impl FirstCall {
+    /// Gives the call's new session, if its answer is not the one that its opening had before.
+    pub fn answered(self, signature: &str) -> Option<String> {
+        let answer = trail::answer_step(Some(signature).filter(|it| !it.is_empty())?);
+        self.conversations.lock().note_answer(&self.place.session, self.opening, answer)
+    }
+}
+
+#[derive(Debug)]
+pub struct Sessions {
+    /// By their opening.
+    conversations: Cache<Hash, Arc<Mutex<Conversations>>>,
+    /// By owner and an agent's own id: the session that its calls go to.
+    roots: Cache<(String, String), String>,
+}
+
+impl Sessions {
+    pub fn new() -> Self {
+        Self { conversations: Cache::new(MAX_REMEMBERED), roots: Cache::new(MAX_REMEMBERED) }
+    }
+
+    pub async fn identify(
+        &self,
+        claim: Claim,
+        owner: &str,
+        ledger: &Ledger,
+    ) -> (Session, Option<FirstCall>) {
+        let session = |id, source, fingerprint: Option<Hash>| Session {
+            id,
+            owner: owner.to_owned(),
+            source,
+            subagent: None,
+            fingerprint: fingerprint.map(hex::encode),
+        };
+        match claim {
+            Claim::Named(id, source) => (session(id, source, None), None),
+            Claim::Subagent { id, parent } => {
+                let root = self.root_of(parent, owner, ledger).await;
+                if let Some(id) = &id {
+                    self.roots.insert((owner.to_owned(), id.clone()), root.clone());
+                }
+                (Session { subagent: id, ..session(root, SessionSource::Agent, None) }, None)
+            }
+            Claim::Conversation { trail, previous_response_id } => {
+                if let Some(response) = previous_response_id
+                    && let Some((id, head)) = self.go_on_from(&response, owner, ledger).await
+                {
+                    return (session(id, SessionSource::Fingerprint, Some(head)), None);
+                }
+                let conversations = self.with_opening(trail.opening());
+                let place = place(&conversations, &trail, Timestamp::now(), ledger).await;
+                let session =
+                    session(place.session.clone(), SessionSource::Fingerprint, Some(trail.head()));
+                let first_call = FirstCall { conversations, opening: trail.opening(), place };
+                (session, trail.is_opening().then_some(first_call))
+            }
+        }
+    }
+
+    /// A parent is the root, unless it has itself been seen as a subagent.
+    async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
+        let key = (owner.to_owned(), parent);
+        let look_up = async {
+            let stored = briefly(ledger.session_of_subagent(&key.1, owner)).await.ok_or(())?;
+            Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
+        };
+        let root = self.roots.get_or_insert_async(&key, look_up).await;
+        root.unwrap_or(key.1)
+    }
+
+    /// The session of a stored response, and its head from now on.
+    async fn go_on_from(
+        &self,
+        response: &str,
+        owner: &str,
+        ledger: &Ledger,
+    ) -> Option<(String, Hash)> {
+        let (session, fingerprint) = ledger.session_of_response(owner, response).await?;
+        let head = trail::hash(&[session.as_bytes()]);
+        if let Some(conversations) =
+            parse_hash(&fingerprint).and_then(|it| self.conversations.get(&it))
+        {
+            conversations.lock().move_head(&session, head);
+        }
+        Some((session, head))
+    }
+
+    fn with_opening(&self, opening: Hash) -> Arc<Mutex<Conversations>> {
+        let Ok(known) =
+            self.conversations.get_or_insert_with(&opening, || Ok::<_, Infallible>(Arc::default()));
+        known
+    }
+}
+
+/// Looks in memory, then in the store, and else starts a session.
+async fn place(
+    known: &Mutex<Conversations>,
+    trail: &Trail,
+    now: Timestamp,
+    ledger: &Ledger,
+) -> Place {
+    {
+        let mut known = known.lock();
+        if !known.fits_by_opening_only(trail)
+            && let Some(place) = known.join(trail, now)
+        {
+            return place;
+        }
+    }
+    let (first_id, since) =
+        (first_id(trail.opening(), now), now.checked_sub(LIFETIME).unwrap_or(now));
+    let heads = trail.heads.iter().map(hex::encode).collect();
+    let stored = ledger.sessions_by_fingerprint(heads, &first_id, since).await;
+    let mut known = known.lock();
+    for (session, fingerprint) in stored {
+        known.add(Conversation::new(session, parse_hash(&fingerprint).unwrap_or_default(), now));
+    }
+    known.join(trail, now).unwrap_or_else(|| {
+        let session = if known.has(&first_id) { random_id() } else { first_id };
+        known.start(session, trail, now)
+    })
+}
+
+fn parse_hash(fingerprint: &str) -> Option<Hash> {
+    hex::FromHex::from_hex(fingerprint).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+    use crate::ledger;
+
+    #[tokio::test]
+    async fn a_conversation_ends_after_an_hour_without_a_call() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = ledger::Place { data_dir: folder.path(), database: None };
+        let ledger = Ledger::open(store, ([127, 0, 0, 1], 0).into()).await.unwrap();
+        let (known, trail) = (Mutex::default(), Trail::of(&[], &[], &Dialogue::default()));
+        let start = Timestamp::now();
+        let at = async |minutes| {
+            place(&known, &trail, start + SignedDuration::from_mins(minutes), &ledger).await.session
+        };
+
+        let first = at(0).await;
+        assert_eq!(at(59).await, first);
+        assert_eq!(at(118).await, first);
+        assert_ne!(at(179).await, first);
+    }
+}

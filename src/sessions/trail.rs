@@ -1,0 +1,94 @@
+//! Hashes of how a history begins and ends, by which its conversation is known.
+
+use sha2::{Digest, Sha256};
+
+use crate::agents::{Dialogue, Moment};
+use crate::wire::{Role, Turn};
+
+pub type Hash = [u8; 16];
+
+/// Conversations that are alike for this many steps are one. A later edit starts no new session.
+pub const HEAD_STEPS: usize = 8;
+
+/// How many steps a history may grow by in one call, and still be known by its end.
+const TAIL_STEPS: usize = 8;
+
+/// Of an answer's text, only the end is at hand.
+const SIGNATURE_LEN: usize = 256;
+
+/// A step is a human's text, an assistant's, or a batch of tool calls. Results are left out, since
+/// agents shorten old ones.
+#[derive(Debug)]
+pub struct Trail {
+    /// Of the opening alone, and then with each of the first steps.
+    pub heads: Vec<Hash>,
+    /// Of each of the first steps by itself.
+    pub first_steps: Vec<Hash>,
+    /// Of the last steps in pairs, the latest last.
+    pub tails: Vec<Hash>,
+}
+
+impl Trail {
+    /// `scope` keeps apart what must never share a session, such as two credentials.
+    pub fn of(scope: &[&[u8]], turns: &[Turn<'_>], dialogue: &Dialogue<'_, '_>) -> Self {
+        let mut opening = Sha256::new();
+        scope.iter().for_each(|part| opening.update(part));
+        if let Some(first) = dialogue.human.first() {
+            opening.update(&first.words);
+        } else {
+            // A side call or a compacted history, which must not share a session with all others.
+            let texts =
+                turns.iter().take_while(|it| it.role == Role::User).flat_map(|it| &it.texts);
+            texts.for_each(|text| opening.update(text.unescape().trim()));
+        }
+
+        let first_human = dialogue.moments.iter().position(|it| matches!(it, Moment::Human(_)));
+        let moments = &dialogue.moments[first_human.map_or(0, |at| at + 1)..];
+        let steps = || moments.iter().filter_map(|moment| step(moment, dialogue));
+        let first_steps: Vec<Hash> = steps().take(HEAD_STEPS).collect();
+        let mut heads = vec![shorten(opening)];
+        for (index, step) in first_steps.iter().enumerate() {
+            heads.push(hash(&[&heads[index], step]));
+        }
+        let last_steps: Vec<Hash> = steps().rev().take(TAIL_STEPS + 2).collect();
+        let tails = last_steps.windows(2).rev().map(|pair| hash(&[&pair[0], &pair[1]])).collect();
+        Self { heads, first_steps, tails }
+    }
+
+    pub fn opening(&self) -> Hash {
+        self.heads[0]
+    }
+
+    /// All that is known of how it begins.
+    pub fn head(&self) -> Hash {
+        self.heads[self.first_steps.len()]
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.first_steps.is_empty()
+    }
+}
+
+/// The step that an answer will be, from the id of its first tool call or from its text.
+pub fn answer_step(signature: &str) -> Hash {
+    let signature = signature.trim().as_bytes();
+    hash(&[&signature[signature.len().saturating_sub(SIGNATURE_LEN)..]])
+}
+
+fn step(moment: &Moment<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<Hash> {
+    match moment {
+        Moment::Human(index) => Some(hash(&[dialogue.human[*index].words.as_bytes()])),
+        Moment::Said(turn) => Some(answer_step(&turn.texts.last()?.unescape())),
+        Moment::Batch(calls) => Some(answer_step(&dialogue.actions[calls.start].call.id)),
+        Moment::Nudge | Moment::Gap => None,
+    }
+}
+
+pub fn hash(parts: &[&[u8]]) -> Hash {
+    shorten(parts.iter().fold(Sha256::new(), Sha256::chain_update))
+}
+
+fn shorten(hash: Sha256) -> Hash {
+    let hash = hash.finalize();
+    std::array::from_fn(|index| hash[index])
+}

@@ -1,0 +1,44 @@
+//! A stored response, read as a client fetches it.
+
+use super::answer::{Progress, WholeAnswer, read_whole};
+use super::responses::Responses;
+use super::stream::EventStream;
+use super::voice::{Quirks, Voice};
+
+#[derive(Debug)]
+pub enum StoredResponse {
+    /// What has come of it, and the most that is kept.
+    Whole(Vec<u8>, usize),
+    Streamed(Box<EventStream>),
+}
+
+impl StoredResponse {
+    pub fn new(is_stream: bool, max_len: usize) -> Self {
+        if is_stream {
+            let voice = Voice { dialect: &Responses, quirks: Quirks::NONE };
+            Self::Streamed(Box::new(EventStream::new(voice, false, max_len)))
+        } else {
+            Self::Whole(Vec::new(), max_len)
+        }
+    }
+
+    /// Gives the response once it has been read, if it is finished.
+    pub fn feed(&mut self, piece: &[u8]) -> Option<Progress> {
+        let progress = match self {
+            Self::Streamed(events) => {
+                events.feed(piece);
+                events.take_ready();
+                events.progress().without_text()
+            }
+            Self::Whole(body, max_len) => {
+                body.extend(piece.iter().take(max_len.saturating_sub(body.len())));
+                let may_be_whole = piece.trim_ascii_end().ends_with(b"}");
+                match may_be_whole.then(|| read_whole(&Responses, body))? {
+                    WholeAnswer::Good(progress) | WholeAnswer::HoldsError(_, progress) => progress,
+                    WholeAnswer::Unreadable => return None,
+                }
+            }
+        };
+        (progress.is_concluded && progress.response_id.is_some()).then_some(progress)
+    }
+}
