@@ -1,5 +1,6 @@
 //! What is known of coding agents. No other module names one.
 
+mod command;
 mod dialogue;
 mod message;
 mod outcome;
@@ -9,11 +10,13 @@ mod sdks;
 mod sessions;
 mod setup;
 mod tools;
+mod wrappers;
 
+pub use command::CommandLine;
 pub use dialogue::{Action, Dialogue, HumanTurn, Moment};
 pub use outcome::Outcome;
-pub use profiles::{quirks, recognise, set_up};
+pub use profiles::{quirks, recognise};
 pub use sdks::{SDKS, Sdk};
 pub use sessions::SessionIds;
-pub use setup::{Launch, Surroundings};
+pub use setup::{Bypass, Surroundings};
 pub use tools::{Todo, Tool};

@@ -9,6 +9,8 @@ use crate::wire::Quirks;
 pub struct Profile {
     /// What its command is called.
     pub program: &'static str,
+    /// What a runner such as `npx` or `uvx` calls it.
+    pub package: &'static str,
     /// Headers and how their values begin, in lower case. Any one of them tells it.
     pub headers: &'static [(&'static str, &'static str)],
     /// Its headers are only its SDK's, so its canned turns tell it.
@@ -53,6 +55,7 @@ pub enum Mark {
 impl Profile {
     pub const BLANK: Self = Self {
         program: "",
+        package: "",
         headers: &[],
         is_told_by_priming: false,
         quirks: Quirks::NONE,

@@ -10,13 +10,10 @@ mod opencode;
 mod pi;
 mod qwen_code;
 
-use std::path::Path;
-
 pub use general::GENERAL;
 use http::HeaderMap;
 
 use super::profile::{Mark, Profile};
-use super::setup::SetUp;
 use crate::wire::{Quirks, Turn};
 
 pub static ALL: [&Profile; 8] = [
@@ -54,10 +51,4 @@ pub fn quirks(recognised: Option<&Profile>, turns: &[Turn<'_>]) -> Quirks {
     let by_priming =
         || ALL.into_iter().find(|it| it.is_told_by_priming && it.openings.iter().any(is_said));
     recognised.or_else(by_priming).map_or(Quirks::NONE, |profile| profile.quirks)
-}
-
-pub fn set_up(program: &Path) -> Option<SetUp> {
-    ALL.into_iter()
-        .find(|profile| program.file_stem().is_some_and(|it| it == profile.program))?
-        .set_up
 }

@@ -14,21 +14,22 @@ pub struct Sdk {
     pub key_variables: &'static [&'static str],
 }
 
-pub const SDKS: [Sdk; 2] = [
-    Sdk {
-        dialects: &["chat", "responses"],
-        base_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        makers_base: "https://api.openai.com/v1",
-        in_base: "/v1",
-        after_base: "",
-        key_variables: &["OPENAI_API_KEY"],
-    },
-    Sdk {
-        dialects: &["messages"],
-        base_variables: &["ANTHROPIC_BASE_URL"],
-        makers_base: "https://api.anthropic.com",
-        in_base: "",
-        after_base: "/v1",
-        key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
-    },
-];
+pub const SDKS: [Sdk; 2] = [OPENAI, ANTHROPIC];
+
+pub const OPENAI: Sdk = Sdk {
+    dialects: &["chat", "responses"],
+    base_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+    makers_base: "https://api.openai.com/v1",
+    in_base: "/v1",
+    after_base: "",
+    key_variables: &["OPENAI_API_KEY"],
+};
+
+pub const ANTHROPIC: Sdk = Sdk {
+    dialects: &["messages"],
+    base_variables: &["ANTHROPIC_BASE_URL"],
+    makers_base: "https://api.anthropic.com",
+    in_base: "",
+    after_base: "/v1",
+    key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+};

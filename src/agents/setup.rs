@@ -1,29 +1,80 @@
 //! How an agent is pointed at a gateway without an edit to the user's files.
+//!
+//! A set-up uses what outranks all of the agent's settings, and reads those only to learn where
+//! the calls were meant to go. Where nothing outranks them, it reports a [`Bypass`].
+
+mod arguments;
+pub mod formats;
+pub mod hook;
 
 use std::path::{Path, PathBuf};
 
+pub use arguments::Arguments;
 use serde_json::Value;
 
 /// Errors are sentences for the user.
-pub type SetUp = fn(&mut dyn Surroundings) -> Result<Launch, String>;
+pub type SetUp = fn(&mut dyn Surroundings, &mut Launch) -> Result<(), String>;
 
-/// What is added to the agent's command.
-#[derive(Debug, Default)]
+/// How the agent is started.
+#[derive(Debug)]
 pub struct Launch {
-    /// They go before the user's own.
-    pub arguments: Vec<String>,
+    /// At first the user's own.
+    pub arguments: Arguments,
     pub variables: Vec<(&'static str, String)>,
+}
+
+/// A way in which calls may go round the gateway.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Bypass {
+    /// A clause. It quotes no URL and no value from a file, which may hold keys.
+    pub cause: String,
+    /// An imperative sentence, without its full stop.
+    pub remedy: &'static str,
+}
+
+impl Bypass {
+    pub fn new(cause: impl Into<String>, remedy: &'static str) -> Self {
+        Self { cause: cause.into(), remedy }
+    }
+
+    pub fn unmetered_provider(name: &str) -> Self {
+        Self::new(
+            format!("the gateway cannot meter the provider {name}"),
+            "Choose a model behind an OpenAI- or Anthropic-compatible base URL",
+        )
+    }
+
+    /// `option` is a flag or a subcommand.
+    pub fn other_process(option: &str) -> Self {
+        Self::new(
+            format!("with `{option}` the calls come from a process that this run does not start"),
+            "Leave that out",
+        )
+    }
+
+    pub fn managed_settings(file: &Path) -> Self {
+        Self::new(
+            format!("{} says where calls go, and outranks all that a run can set", file.display()),
+            "Have its administrator point it at a running gateway",
+        )
+    }
 }
 
 /// All the I/O that a set-up needs. A file that does not exist reads as empty.
 pub trait Surroundings {
+    /// As the agent would get it. An empty one is unset.
     fn variable(&self, name: &str) -> Option<String>;
 
     /// The one that `variable` names, or else the one `in_home`.
     fn folder(&self, variable: &str, in_home: &str) -> PathBuf;
 
-    /// From the repository's root, or without one the file system's, to the working folder.
-    fn folders_down_to_here(&self) -> Vec<PathBuf>;
+    fn working_folder(&self) -> PathBuf;
+
+    /// The root of the Git repository or worktree that holds the working folder.
+    fn repository(&self) -> Option<PathBuf>;
+
+    /// Sorted by name.
+    fn files_in(&self, folder: &Path) -> Vec<PathBuf>;
 
     fn text(&self, file: &Path) -> Result<String, String>;
 
@@ -38,7 +89,15 @@ pub trait Surroundings {
     /// Where calls go that would have gone to the SDKs' base URLs, without `/v1`.
     fn gateway(&self) -> String;
 
+    /// Where the [`hook`] inside a running agent asks its questions.
+    fn hook(&self) -> String;
+
     /// What to use in place of `base`, to which the agent appends `after_base`, so that its calls
-    /// still get there through the gateway.
-    fn detour(&mut self, base: &str, after_base: &str) -> Result<String, String>;
+    /// still get there through the gateway. A `base` that cannot be used is reported as a bypass.
+    fn detour(&mut self, base: &str, after_base: &str) -> Option<String>;
+
+    /// Runs the agent with only these arguments, and gives all that it printed.
+    fn ask_agent(&self, arguments: &[&str]) -> Option<String>;
+
+    fn may_bypass(&mut self, bypass: Bypass);
 }

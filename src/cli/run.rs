@@ -1,9 +1,12 @@
 //! `steadygate run`
 
 mod agent;
+mod bypasses;
 mod environment;
+mod hook;
 mod report;
 mod surroundings;
+mod upstreams;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -13,8 +16,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use agent::{Agent, Exit};
+use bypasses::Bypasses;
 use environment::Environment;
 use futures_util::stream::{self, StreamExt};
+use hook::Question;
 use report::{Report, ReportFile};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
@@ -22,7 +27,6 @@ use uuid::Uuid;
 
 use super::node::{self, Node};
 use super::{Error, log, tell};
-use crate::access::Audience;
 use crate::admin;
 use crate::config::Config;
 use crate::gateway::{self, Ending, Run, TlsSettings};
@@ -63,29 +67,35 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
-    let program = args.agent.first().map(PathBuf::from).unwrap_or_default();
-    let environment = Environment::new(&program, &mut config, address)?;
+    let mut environment = Environment::new(args.agent, &mut config, address)?;
     let run = Arc::new(Run::new(
         args.session.unwrap_or_else(new_session),
         args.tag.into_iter().collect(),
         args.rules,
         environment.pass.clone(),
     ));
-    let audience = Audience::Agent(environment.stand_ins.clone());
-    let node = Node::start(&config, address, audience, Some(Arc::clone(&run))).await?;
+    let mut node =
+        Node::start(&config, address, environment.audience(), Some(Arc::clone(&run))).await?;
+    let mut bypasses =
+        Bypasses::new(args.budget.is_some() || has_cap(&run, &node.ledger, &config).await);
+    if let Err(refusal) = bypasses.check_before_start(environment.bypasses()) {
+        node.stop().await?;
+        return Err(refusal);
+    }
     if let Some(Cap(cap)) = args.budget {
         node.budgets.set_cap(&run.session, owner::LOCAL, Some(cap)).await;
     }
 
-    let mut agent = Agent::start(&args.agent, &environment);
+    let mut agent = Agent::start(&environment);
     // Only now, or the agent would inherit it.
     node::allow_many_streams();
     let has_ended = CancellationToken::new();
     let stop = stream::once(has_ended.cancelled()).chain(stream::pending());
 
+    let (hook_routes, mut questions) = hook::routes(&environment.pass);
     let serving = gateway::serve(
         socket,
-        admin::no_routes(),
+        admin::no_routes().merge(hook_routes),
         node.gateway.clone(),
         stop,
         CancellationToken::new(),
@@ -93,20 +103,34 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     let watching = async {
         let _stops_gateway = has_ended.drop_guard_ref();
         loop {
-            if let Some(exit) = agent.wait().await {
-                return exit;
-            }
-            // Whoever asks the agent to stop may kill the whole run next.
-            if let Some(file) = &report {
-                let _ = write_provisional(file, &run, &node.ledger, &config).await;
+            tokio::select! {
+                exit = agent.wait() => {
+                    if let Some(exit) = exit {
+                        return exit;
+                    }
+                    // Whoever asks the agent to stop may kill the whole run next.
+                    if let Some(file) = &report {
+                        let _ = write_provisional(file, &run, &node.ledger, &config).await;
+                    }
+                }
+                Some((question, reply)) = questions.recv() => {
+                    let answer = match question {
+                        Question::Detour(base) => open_detour(&base, &mut environment, &mut config, &mut node).await,
+                        Question::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
+                    };
+                    // The agent may have stopped waiting.
+                    let _ = reply.send(answer);
+                }
             }
         }
     };
     let ((), exit) = tokio::join!(serving, watching);
     let stopped = node.stop().await;
     drop((log, environment));
-    let concluded = conclude(&run, &exit, report.as_ref(), &config).await;
-    let problems: Vec<Error> = [stopped, concluded].into_iter().filter_map(Result::err).collect();
+    let bypass_check = bypasses.conclude();
+    let concluded = conclude(&run, &exit, bypass_check.is_err(), report.as_ref(), &config).await;
+    let problems: Vec<Error> =
+        [stopped, concluded, bypass_check].into_iter().filter_map(Result::err).collect();
     for problem in &problems {
         tell(problem);
     }
@@ -130,6 +154,24 @@ async fn session(run: &Run, store: &Store, config: &Config) -> sqlx::Result<Sess
     Ok(store.session(&run.session, owner::LOCAL).await?.under(config.budget.default_cap()))
 }
 
+/// From an earlier run or from the configuration. One that cannot be read may be there.
+async fn has_cap(run: &Run, ledger: &Ledger, config: &Config) -> bool {
+    let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
+    session(run, &records, config).await.map_or(true, |session| session.budget_usd.is_some())
+}
+
+/// Gives the URL by which the running agent reaches `base` through the gateway.
+async fn open_detour(
+    base: &str,
+    environment: &mut Environment,
+    config: &mut Config,
+    node: &mut Node,
+) -> Result<String, String> {
+    let url = environment.add_detour(base, config)?;
+    node.reconfigure(config, environment.audience()).await.map_err(|error| error.to_string())?;
+    Ok(url)
+}
+
 /// With the calls in flight as a crash would leave them.
 async fn write_provisional(
     file: &ReportFile,
@@ -151,6 +193,7 @@ async fn write_provisional(
 async fn conclude(
     run: &Run,
     exit: &Exit,
+    has_refused_bypass: bool,
     report: Option<&ReportFile>,
     config: &Config,
 ) -> Result<(), Error> {
@@ -167,6 +210,8 @@ async fn conclude(
     store.close().await;
     match exit {
         Exit::NotStarted(problem) => tell(problem),
+        // The refusal says why no call arrived.
+        Exit::Status { .. } if has_refused_bypass && run.story().calls == 0 => {}
         Exit::Status { .. } => tell(&report::closing_line(&session, &run.story())),
     }
     report.map_or(Ok(()), |file| file.write(&Report::of(&session, &run.story())))

@@ -1,7 +1,11 @@
 //! `steadygate run`. The agent is a shell that shows its environment, and the test makes its calls.
 
+mod bypasses;
+mod set_ups;
+
 use std::collections::HashMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -25,12 +29,21 @@ impl Run {
     }
 
     async fn of(home: &Home, variables: &[(&str, &str)], args: &str, script: &str) -> Self {
+        Self::of_command(home, variables, args, &["/bin/sh", "-c", script]).await
+    }
+
+    async fn of_command(
+        home: &Home,
+        variables: &[(&str, &str)],
+        args: &str,
+        agent: &[&str],
+    ) -> Self {
         let mut command = home.command();
         command
             .envs(variables.iter().copied())
             .args(["run", "--report", "report.json"])
             .args(args.split_whitespace());
-        let command = command.args(["--", "/bin/sh", "-c", script]).stdin(Stdio::piped());
+        let command = command.arg("--").args(agent).stdin(Stdio::piped());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (mut lines, mut environment) =
             (BufReader::new(child.stdout.take().unwrap()).lines(), HashMap::new());
@@ -78,6 +91,23 @@ impl Run {
             report(&self.home).unwrap(),
         )
     }
+}
+
+/// Writes the files, and a script in `bin` under the name of each agent. Gives the `PATH` to them.
+fn install(home: &Home, files: &[(&str, &str)], script: &str) -> String {
+    fs::create_dir_all(home.path("bin")).unwrap();
+    for name in
+        ["claude", "codex", "opencode", "pi", "qwen", "cline", "aider", "npx", "sudo", "pi.py"]
+    {
+        let file = home.path(&format!("bin/{name}"));
+        fs::write(&file, format!("#!/bin/sh\n{script}")).unwrap();
+        fs::set_permissions(file, fs::Permissions::from_mode(0o700)).unwrap();
+    }
+    for (name, content) in files {
+        fs::create_dir_all(home.path(name).parent().unwrap()).unwrap();
+        home.write(name, content);
+    }
+    format!("{}:/usr/bin:/bin", home.path("bin").display())
 }
 
 fn report(home: &Home) -> Option<Value> {

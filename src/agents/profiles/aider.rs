@@ -1,14 +1,16 @@
 //! aider, which has no tools: it asks for edits and commands as text.
 
+mod options;
+mod providers;
+mod set_up;
+
 use crate::agents::profile::Mark::{Aside, Priming};
 use crate::agents::profile::Profile;
-use crate::agents::setup::{Launch, Surroundings};
 use crate::wire::Quirks;
-
-const BASE: &str = "AIDER_OPENAI_API_BASE";
 
 pub static AIDER: Profile = Profile {
     program: "aider",
+    package: "aider-chat",
     headers: &[("user-agent", "aider")],
     is_told_by_priming: true,
     quirks: Quirks { stops_only_at_400: true, ..Quirks::NONE },
@@ -37,24 +39,6 @@ pub static AIDER: Profile = Profile {
         "\n# V4A Diff Format Rules:",
         "\nTo suggest changes to a file you MUST return the entire content",
     ],
-    set_up: Some(set_up),
+    set_up: Some(set_up::set_up),
     ..Profile::BLANK
 };
-
-/// Its own variable beats its file, which beats the SDK's variables.
-fn set_up(around: &mut dyn Surroundings) -> Result<Launch, String> {
-    let mut base = None;
-    for folder in [around.folder("", "")].into_iter().chain(around.folders_down_to_here()) {
-        let text = around.text(&folder.join(".aider.conf.yml"))?;
-        let value = text
-            .lines()
-            .find_map(|line| line.strip_prefix("openai-api-base:")?.split_whitespace().next());
-        base = value.map(|value| value.trim_matches(['"', '\'']).to_owned()).or(base);
-    }
-    let Some(base) = around.variable(BASE).or(base) else { return Ok(Launch::default()) };
-    let base = around.detour(&base, "")?;
-    Ok(Launch {
-        variables: vec![(BASE, base.clone()), ("OPENAI_BASE_URL", base)],
-        ..Launch::default()
-    })
-}

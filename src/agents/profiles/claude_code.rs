@@ -1,16 +1,16 @@
 //! Claude Code
 
-use serde_json::json;
+mod set_up;
 
 use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
 use crate::agents::outcome::Sign::{Flagged, Opens};
 use crate::agents::profile::Mark::{Aside, SideCall, Summary};
 use crate::agents::profile::Profile;
-use crate::agents::setup::{Launch, Surroundings};
 use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
 
 pub static CLAUDE_CODE: Profile = Profile {
     program: "claude",
+    package: "@anthropic-ai/claude-code",
     headers: &[("user-agent", "claude-cli/"), ("x-claude-code-session-id", "")],
     wrappers: &[
         "system-reminder",
@@ -65,22 +65,6 @@ pub static CLAUDE_CODE: Profile = Profile {
         Opens("Command running in background", Unknown),
         Opens("[Old tool result content cleared]", Unknown),
     ],
-    set_up: Some(set_up),
+    set_up: Some(set_up::set_up),
     ..Profile::BLANK
 };
-
-/// A base URL in its settings beats the variable, and `--settings` beats those.
-fn set_up(around: &mut dyn Surroundings) -> Result<Launch, String> {
-    let user = around.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json");
-    let mut base = None;
-    for file in [user, ".claude/settings.json".into(), ".claude/settings.local.json".into()] {
-        base =
-            around.json(&file)?["env"]["ANTHROPIC_BASE_URL"].as_str().map(str::to_owned).or(base);
-    }
-    let Some(base) = base else { return Ok(Launch::default()) };
-    let settings = json!({"env": {"ANTHROPIC_BASE_URL": around.detour(&base, "/v1")?}});
-    Ok(Launch {
-        arguments: vec!["--settings".to_owned(), settings.to_string()],
-        ..Launch::default()
-    })
-}

@@ -1,15 +1,17 @@
 //! Codex
 
+mod set_up;
+
 use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
 use crate::agents::outcome::Sign::{ExitInHead, ExitInScript, Head, Opens};
 use crate::agents::profile::Mark::{Aside, SideCall, Summary};
 use crate::agents::profile::Profile;
-use crate::agents::setup::{Launch, Surroundings};
 use crate::agents::tools::Tool::{Edit, Read, Script, Shell, Todo};
 use crate::wire::Quirks;
 
 pub static CODEX: Profile = Profile {
     program: "codex",
+    package: "@openai/codex",
     headers: &[("originator", "codex"), ("user-agent", "codex"), ("x-codex-turn-metadata", "")],
     // It leaves after 300 s of comments, and reads a failure only from `response.failed`.
     quirks: Quirks {
@@ -54,24 +56,6 @@ pub static CODEX: Profile = Profile {
         Opens("exec command rejected by user", Refused),
         Opens("patch rejected", Refused),
     ],
-    set_up: Some(set_up),
+    set_up: Some(set_up::set_up),
     ..Profile::BLANK
 };
-
-/// `-c` beats its file, for the built-in provider and for the user's own.
-fn set_up(around: &mut dyn Surroundings) -> Result<Launch, String> {
-    let config = around.toml(&around.folder("CODEX_HOME", ".codex").join("config.toml"))?;
-    let built_in = match config["openai_base_url"].as_str() {
-        Some(base) => around.detour(base, "")?,
-        None => around.gateway() + "/v1",
-    };
-    let mut settings = vec![format!("openai_base_url={built_in:?}")];
-    for (name, provider) in config["model_providers"].as_object().into_iter().flatten() {
-        if let Some(base) = provider["base_url"].as_str() {
-            settings
-                .push(format!("model_providers.{name}.base_url={:?}", around.detour(base, "")?));
-        }
-    }
-    let arguments = settings.into_iter().flat_map(|setting| ["-c".to_owned(), setting]).collect();
-    Ok(Launch { arguments, ..Launch::default() })
-}

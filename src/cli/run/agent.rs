@@ -1,6 +1,5 @@
 //! The agent's process. It gets the terminal and the signals, and its exit status becomes ours.
 
-use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
@@ -49,12 +48,10 @@ pub enum Exit {
 }
 
 impl Agent {
-    pub fn start(command: &[OsString], environment: &Environment) -> Self {
-        let program = command.first().cloned().unwrap_or_default();
-        let mut process = Command::new(&program);
-        environment.apply(process.args(&environment.arguments).args(command.iter().skip(1)));
+    pub fn start(environment: &Environment) -> Self {
+        let mut process = environment.command();
         Self(Running::start(&mut process).map_err(|cause| NotStarted {
-            program: program.display().to_string(),
+            program: process.as_std().get_program().display().to_string(),
             cause: cause.to_string(),
             is_missing: cause.kind() == io::ErrorKind::NotFound,
         }))

@@ -1,28 +1,61 @@
 //! The user's files and variables, as an agent's set-up reads them, and the detours that it asks for.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::agents::Surroundings;
+use super::hook;
+use crate::agents::{Bypass, CommandLine, Surroundings};
 use crate::config::{decode, secret};
 use crate::upstream::BaseUrl;
+
+const MAX_DETOURS: usize = 256;
 
 pub struct Machine {
     /// The gateway's URL, with the run's pass in its path.
     gateway: String,
+    hook: String,
+    /// What `env` sets on the way to the agent.
+    assignments: Vec<(String, String)>,
+    /// The agent's command without its arguments.
+    launcher: Vec<OsString>,
+    pub bypasses: Vec<Bypass>,
     /// The upstreams that the agent's own settings name. Calls for one have its index after the pass.
     pub detours: Vec<BaseUrl>,
     scratch: Option<TempDir>,
 }
 
 impl Machine {
-    pub fn new(gateway: SocketAddr, pass: &str) -> Self {
-        Self { gateway: format!("http://{gateway}/s/{pass}"), detours: Vec::new(), scratch: None }
+    pub fn new(gateway: SocketAddr, pass: &str, command: &CommandLine) -> Self {
+        Self {
+            gateway: format!("http://{gateway}/s/{pass}"),
+            hook: format!("http://{gateway}{}/{pass}", hook::PATH),
+            assignments: command.assignments().collect(),
+            launcher: command.launcher().to_vec(),
+            bypasses: Vec::new(),
+            detours: Vec::new(),
+            scratch: None,
+        }
+    }
+
+    /// Gives the URL to use in place of `base`, to which the agent appends `after_base`.
+    pub fn add_detour(&mut self, base: &str, after_base: &str) -> Result<String, String> {
+        let url = BaseUrl::as_read_by_client(base, after_base)?;
+        let index = self.detours.iter().position(|it| *it == url).unwrap_or(self.detours.len());
+        if index == MAX_DETOURS {
+            return Err(format!("a run can have at most {MAX_DETOURS} base URLs"));
+        }
+        if index == self.detours.len() {
+            self.detours.push(url);
+        }
+        let in_base = if after_base.is_empty() { "/v1" } else { "" };
+        Ok(format!("{}.{index}{in_base}", self.gateway))
     }
 
     fn write_scratch(&mut self, name: &str, content: &str) -> io::Result<PathBuf> {
@@ -40,21 +73,31 @@ impl Machine {
 
 impl Surroundings for Machine {
     fn variable(&self, name: &str) -> Option<String> {
-        secret(name)
+        match self.assignments.iter().rfind(|(assigned, _)| assigned == name) {
+            Some((_, value)) => Some(value.clone()).filter(|value| !value.is_empty()),
+            None => secret(name),
+        }
     }
 
     fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
-        secret(variable)
-            .map_or_else(|| dirs::home_dir().unwrap_or_default().join(in_home), PathBuf::from)
+        let home = self.variable("HOME").map(PathBuf::from).or_else(dirs::home_dir);
+        self.variable(variable)
+            .map_or_else(|| home.unwrap_or_default().join(in_home), PathBuf::from)
     }
 
-    fn folders_down_to_here(&self) -> Vec<PathBuf> {
-        let mut folders: Vec<_> =
-            env::current_dir().unwrap_or_default().ancestors().map(Path::to_owned).collect();
-        let root = folders.iter().position(|folder| folder.join(".git").exists());
-        folders.truncate(root.map_or(folders.len(), |at| at + 1));
-        folders.reverse();
-        folders
+    fn working_folder(&self) -> PathBuf {
+        env::current_dir().unwrap_or_default()
+    }
+
+    fn repository(&self) -> Option<PathBuf> {
+        self.working_folder().ancestors().find(|it| it.join(".git").exists()).map(Path::to_owned)
+    }
+
+    fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
+        files.sort();
+        files
     }
 
     fn text(&self, file: &Path) -> Result<String, String> {
@@ -62,7 +105,9 @@ impl Surroundings for Machine {
             Err(cause)
                 if matches!(
                     cause.kind(),
-                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                    io::ErrorKind::NotFound
+                        | io::ErrorKind::NotADirectory
+                        | io::ErrorKind::IsADirectory
                 ) =>
             {
                 Ok(String::new())
@@ -96,12 +141,32 @@ impl Surroundings for Machine {
         self.gateway.clone()
     }
 
-    fn detour(&mut self, base: &str, after_base: &str) -> Result<String, String> {
-        let url = BaseUrl::as_read_by_client(base, after_base);
-        self.detours.push(
-            url.map_err(|problem| format!("a base URL in its settings cannot be used: {problem}"))?,
-        );
-        let in_base = if after_base.is_empty() { "/v1" } else { "" };
-        Ok(format!("{}.{}{in_base}", self.gateway, self.detours.len() - 1))
+    fn hook(&self) -> String {
+        self.hook.clone()
+    }
+
+    fn detour(&mut self, base: &str, after_base: &str) -> Option<String> {
+        let unusable = |problem| {
+            let cause = format!("a base URL in the agent's settings cannot be used ({problem})");
+            Bypass::new(cause, "Correct or remove it")
+        };
+        self.add_detour(base, after_base).map_err(|it| self.may_bypass(unusable(it))).ok()
+    }
+
+    fn ask_agent(&self, arguments: &[&str]) -> Option<String> {
+        let (program, before) = self.launcher.split_first()?;
+        let output = Command::new(program)
+            .args(before)
+            .args(arguments)
+            .stdin(Stdio::null())
+            .output()
+            .ok()?;
+        Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    }
+
+    fn may_bypass(&mut self, bypass: Bypass) {
+        if !self.bypasses.contains(&bypass) {
+            self.bypasses.push(bypass);
+        }
     }
 }

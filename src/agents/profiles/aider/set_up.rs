@@ -1,0 +1,135 @@
+//! aider's `--env-file` outranks its environment and its other `.env` files, so it gets a copy of
+//! that file with every provider's base URL changed. Only `--set-env` and a model's own settings
+//! rank higher, and they are changed too.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::options::{Options, search_path};
+use super::providers::{self, PROVIDERS, Provider};
+use crate::agents::setup::formats::scalar;
+use crate::agents::setup::{Bypass, Launch, Surroundings};
+
+/// Without a model it takes the first of these providers that it has a key for.
+const DEFAULT_PROVIDERS: [(&str, &str); 6] = [
+    ("openrouter", "OPENROUTER_API_KEY"),
+    ("anthropic", "ANTHROPIC_API_KEY"),
+    ("deepseek", "DEEPSEEK_API_KEY"),
+    ("openai", "OPENAI_API_KEY"),
+    ("gemini", "GEMINI_API_KEY"),
+    ("vertex_ai", "VERTEXAI_PROJECT"),
+];
+
+pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+    let options = Options::read(around, &launch.arguments)?;
+    for model in selected_models(around, &options) {
+        if let Err(provider) = providers::of_model(&model) {
+            around.may_bypass(Bypass::unmetered_provider(provider));
+        }
+    }
+
+    let mut variables = Vec::new();
+    for provider in &PROVIDERS {
+        let base = own_base(around, &options, provider);
+        if let Some(base) = around.detour(base.trim_end_matches("/messages"), provider.after_base) {
+            variables.extend(provider.base_variables.iter().map(|name| (*name, base.clone())));
+        }
+    }
+    let mut assignments = options.values(around, "set-env");
+    let given = assignments.len();
+    assignments.retain(|it| {
+        !variables.iter().any(|(name, _)| it.split('=').next().map(str::trim) == Some(name))
+    });
+    if assignments.len() < given {
+        launch.arguments.take(&["--set-env"]);
+        variables.push(("AIDER_SET_ENV", json!(assignments).to_string()));
+    }
+    if let Some(settings) = model_settings(around, &options)? {
+        launch.arguments.take(&["--model-settings-file"]);
+        variables
+            .push(("AIDER_MODEL_SETTINGS_FILE", around.scratch_file("models.yml", &settings)?));
+    }
+
+    let quoted = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
+    let lines = variables.iter().map(|(name, value)| format!("{name}='{}'", quoted(value)));
+    let dotenv: Vec<String> = [options.last_dotenv].into_iter().chain(lines).collect();
+    launch.arguments.take(&["--env-file"]);
+    launch.arguments.prepend("--env-file", &around.scratch_file("aider.env", &dotenv.join("\n"))?);
+    Ok(())
+}
+
+fn own_base(around: &dyn Surroundings, options: &Options, provider: &Provider) -> String {
+    let variable = |name: &&str| {
+        let option =
+            options.value(around, "openai-api-base").filter(|_| *name == "OPENAI_API_BASE");
+        option.or_else(|| options.variable(around, name))
+    };
+    provider.base_variables.iter().find_map(variable).unwrap_or(provider.usual_base.to_owned())
+}
+
+fn selected_models(around: &dyn Surroundings, options: &Options) -> Vec<String> {
+    let has_key = |(provider, variable): &(&str, &str)| {
+        options.variable(around, variable).is_some()
+            || options.value(around, &format!("{provider}-api-key")).is_some()
+            || options
+                .values(around, "api-key")
+                .iter()
+                .any(|it| it.split('=').next() == Some(provider))
+    };
+    let default = || Some(format!("{}/", DEFAULT_PROVIDERS.into_iter().find(has_key)?.0));
+    let models = [
+        options.value(around, "model").or_else(default),
+        options.value(around, "weak-model"),
+        options.value(around, "editor-model"),
+    ];
+    let aliases = options.values(around, "alias");
+    let resolve = |model: String| {
+        let mut aliases = aliases.iter().filter_map(|alias| alias.split_once(':'));
+        aliases
+            .rfind(|(alias, _)| alias.trim() == model)
+            .map_or(model, |(_, full)| full.trim().to_owned())
+    };
+    models.into_iter().flatten().map(resolve).collect()
+}
+
+/// All its files of model settings as one, if any gives a model a base URL of its own.
+fn model_settings(
+    around: &mut dyn Surroundings,
+    options: &Options,
+) -> Result<Option<String>, String> {
+    let mut files = search_path(around, ".aider.model.settings.yml");
+    files.extend(options.value(around, "model-settings-file").map(PathBuf::from));
+    let (mut lines, mut has_base) = (Vec::new(), false);
+    for file in files {
+        let mut after_base = "";
+        for line in around
+            .text(&file)?
+            .lines()
+            .filter(|line| !line.trim_start().starts_with('#') && line.trim() != "---")
+        {
+            let (key, value) = line.split_once(':').unwrap_or_default();
+            let mut line = line.to_owned();
+            match key.trim_start_matches([' ', '-']) {
+                "name" => {
+                    after_base = providers::of_model(scalar(value)).map_or("", |it| it.after_base);
+                }
+                "api_base" | "base_url" => {
+                    let base = around.detour(scalar(value), after_base);
+                    line = base.map_or(line.clone(), |base| format!("{key}: {base}"));
+                    has_base = true;
+                }
+                _ if line.contains("api_base") || line.contains("base_url") => {
+                    let cause = format!(
+                        "{} has a base URL that is not on a line of its own",
+                        file.display()
+                    );
+                    around.may_bypass(Bypass::new(cause, "Write it as `api_base: URL`"));
+                }
+                _ => {}
+            }
+            lines.push(line);
+        }
+    }
+    Ok(has_base.then(|| lines.join("\n")))
+}

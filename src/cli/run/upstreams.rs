@@ -1,0 +1,35 @@
+//! The upstreams of a run. Unless one is configured, each call goes where the agent would have sent it.
+
+use super::surroundings::Machine;
+use crate::agents::{SDKS, Sdk, Surroundings};
+use crate::config::Config;
+use crate::ledger;
+use crate::upstream::{BaseUrl, Choice, UpstreamSettings};
+
+/// May be repeated once there are more detours. On an error, `config` is as it was.
+pub fn choose(config: &mut Config, machine: &Machine) -> Result<(), String> {
+    let mut upstreams = config.upstreams.clone();
+    if upstreams.iter().all(|upstream| upstream.choice != Choice::Operator) {
+        upstreams = SDKS.iter().map(|sdk| of_sdk(sdk, machine)).collect::<Result<_, _>>()?;
+        upstreams
+            .extend(machine.detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
+    }
+    for listener in ledger::listeners(&config.data_dir) {
+        if upstreams.iter().any(|upstream| upstream.url.leads_to(listener)) {
+            return Err(format!(
+                "the upstream would be the gateway at {listener}, which has the same store, so each call would count \
+                twice; name the real one with --upstream, or unset the base URLs that lead there"
+            ));
+        }
+    }
+    config.upstreams = upstreams;
+    Ok(())
+}
+
+fn of_sdk(sdk: &Sdk, machine: &Machine) -> Result<UpstreamSettings, String> {
+    let named = sdk.base_variables.iter().find_map(|name| Some((*name, machine.variable(name)?)));
+    let (name, base) = named.unwrap_or(("", sdk.makers_base.to_owned()));
+    let url = BaseUrl::as_read_by_client(&base, sdk.after_base);
+    let url = url.map_err(|problem| format!("{name}: {problem}"))?;
+    Ok(UpstreamSettings::of_agent(url, sdk.dialects))
+}
