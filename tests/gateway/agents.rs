@@ -1,12 +1,16 @@
 //! Real agents through `steadygate run`, against a scripted model. `tests/agents/run` installs them,
 //! and runs these where nothing but loopback can be reached.
 
+mod default_models;
+mod set_ups;
+
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
 use steadygate::internals::Received;
+use tokio::process::Command;
 
 use crate::support::*;
 
@@ -72,15 +76,59 @@ fn answer(api: Api, text: &str, streamed: bool) -> Reply {
         .send(api.opening() + &api.delta(text) + &api.events(&[done]) + &api.ending(text))
 }
 
-/// The exit status, all that was printed, and the report.
-async fn run(home: &Home, flags: &str, command: &str, words: &str) -> (bool, String, Value) {
+/// Of a model call, below whatever base URL.
+fn api_of(request: &Received) -> Option<Api> {
+    let path = request.target.split('?').next().unwrap();
+    let is_called = |api: &Api| path.ends_with(api.path().trim_start_matches("/v1"));
+    Api::ALL.into_iter().find(is_called).filter(|_| request.method == "POST")
+}
+
+/// It greets in answer to every call, and lists the model `m`.
+struct Greeter {
+    upstream: ScriptedUpstream,
+    calls: Arc<Mutex<Vec<Received>>>,
+}
+
+impl Greeter {
+    fn start() -> Self {
+        let calls = Arc::new(Mutex::new(Vec::new()));
+        let kept = Arc::clone(&calls);
+        let script = Script::by(move |request| match api_of(request) {
+            Some(api) => {
+                kept.lock().unwrap().push(request.clone());
+                answer(api, "Hello.", request.json()["stream"] == true)
+            }
+            None if request.target == "/v1/models" => {
+                Reply::json(200, &json!({"data": [{"id": "m"}]}))
+            }
+            None => Reply::status(404),
+        });
+        Self { upstream: ScriptedUpstream::start(script).unwrap(), calls }
+    }
+
+    fn calls(&self) -> Vec<Received> {
+        self.calls.lock().unwrap().clone()
+    }
+}
+
+/// `steadygate run`, up to the agent's command.
+fn steadygate(home: &Home, flags: &str) -> Command {
     let mut run = home.command();
     run.env_remove("ALL_PROXY").env("PATH", env::var("PATH").unwrap()).stdin(Stdio::null());
+    run.env("STEADYGATE_CONFIG", home.path("config.toml"))
+        .env("STEADYGATE_DATA_DIR", home.path("data"));
     run.envs(["OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY"].map(|name| (name, "dummy")));
-    run.args(
-        format!("run --session s --report report.json {flags} -- {command}").split_whitespace(),
-    )
-    .arg(words);
+    run.args(["run", "--session", "s", "--report"]).arg(home.path("report.json"));
+    run.args(flags.split_whitespace()).arg("--");
+    run
+}
+
+async fn run(home: &Home, flags: &str, command: &str, words: &str) -> (bool, String, Value) {
+    finish(home, steadygate(home, flags).args(command.split_whitespace()).arg(words)).await
+}
+
+/// The exit status, all that was printed, and the report.
+async fn finish(home: &Home, run: &mut Command) -> (bool, String, Value) {
     let output = tokio::time::timeout(Duration::from_mins(3), run.output()).await.unwrap().unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let report = fs::read(home.path("report.json")).unwrap_or_else(|_| panic!("{printed}"));
@@ -146,31 +194,6 @@ async fn check_outlasts_trouble(command: &str) {
         );
     });
     futures_util::future::join_all(cases).await;
-}
-
-/// With no price in any file. Each answer is 1,000 tokens in and 100 out.
-async fn check_default_model_under_a_budget(command: &str) {
-    assert_no_way_out();
-    let upstream = ScriptedUpstream::start(Script::by(|request| {
-        let Some(api) = Api::of_target(&request.target) else { return Reply::status(404) };
-        answer(api, "Hello.", request.json()["stream"] == true)
-    }));
-    let (upstream, home) = (upstream.unwrap(), Home::new());
-    home.write("config.toml", "");
-
-    let flags = format!("--budget 5 --upstream {}", upstream.url());
-    let (succeeded, printed, report) = run(&home, &flags, command, "Say hello.").await;
-
-    assert!(succeeded && report["ended"] == "ok", "{printed}");
-    for record in home.spend("--requests").await["requests"].as_array().unwrap() {
-        let by_hand = match record["model"].as_str().unwrap() {
-            "claude-opus-5-6" => "0.006", // $4 and $20 a million
-            "gpt-6.3-astra" => "0.012",   // $8 and $40
-            other => panic!("the default model is now {other}"),
-        };
-        let cost = json!([record["cost_usd"], record["cost_source"], record["estimated"]]);
-        assert_eq!(cost, json!([by_hand, "catalogue", false]));
-    }
 }
 
 async fn check(agent: Agent) {
@@ -267,18 +290,6 @@ async fn claude_outlasts_an_outage_and_a_rate_limit() {
 #[ignore = "needs the agent: run tests/agents/run"]
 async fn codex_outlasts_an_outage_and_a_rate_limit() {
     check_outlasts_trouble("codex exec --skip-git-repo-check").await;
-}
-
-#[tokio::test]
-#[ignore = "needs the agent: run tests/agents/run"]
-async fn claude_is_priced_on_its_default_model() {
-    check_default_model_under_a_budget("claude -p").await;
-}
-
-#[tokio::test]
-#[ignore = "needs the agent: run tests/agents/run"]
-async fn codex_is_priced_on_its_default_model() {
-    check_default_model_under_a_budget("codex exec --skip-git-repo-check").await;
 }
 
 #[tokio::test]
