@@ -7,6 +7,7 @@ mod list;
 mod price;
 mod rates;
 mod sources;
+mod window;
 
 use std::collections::HashMap;
 
@@ -51,6 +52,8 @@ pub struct Item<'a> {
     pub answered: Option<&'a str>,
     /// The name in the upstream's own list by which that says it bills the call.
     pub listed_as: Option<&'a str>,
+    /// The id, in that list, of the deployment that answered.
+    pub deployment: Option<&'a str>,
     /// The upstream's URL, which may name a provider with prices of its own.
     pub seller: &'a str,
     pub at: Timestamp,
@@ -60,7 +63,16 @@ pub struct Item<'a> {
 
 impl<'a> Item<'a> {
     pub fn new(model: &'a str, seller: &'a str, at: Timestamp) -> Self {
-        Self { model, alias: model, answered: None, listed_as: None, seller, at, inferred: None }
+        Self {
+            model,
+            alias: model,
+            answered: None,
+            listed_as: None,
+            deployment: None,
+            seller,
+            at,
+            inferred: None,
+        }
     }
 }
 
@@ -83,7 +95,7 @@ impl Pricing {
         let mut lists = self.lists.write();
         let list = lists.entry(seller.to_owned()).or_default();
         let has_room = list.len() < MAX_LISTED;
-        list.retain(|model, _| has_room && !listing.contains_key(model));
+        list.retain(|key, _| has_room && !listing.contains_key(list::model_of(key)));
         list.extend(listing.into_iter().filter_map(|(model, price)| Some((model, price?))));
         list.clone()
     }

@@ -139,6 +139,7 @@ impl Bill<'_> {
         let item = Item {
             answered: said.answered_model(),
             listed_as: said.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
+            deployment: said.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
             inferred: charge.inferred.as_deref(),
             ..self.item(&charge.upstream)
         };

@@ -18,7 +18,7 @@ use rust_decimal::Decimal;
 
 use super::Item;
 use super::sources::{Quote, Search};
-use crate::wire::{Terms, Usage};
+use crate::wire::{EstimateReason, Terms, Usage};
 
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
@@ -60,7 +60,10 @@ impl Catalogue {
         usage: &Usage,
         terms: &Terms,
     ) -> Option<Quote> {
-        self.read(item, model, |rates| rates.quote(usage, terms))
+        let mut quote = self.read(item, model, |rates| rates.quote(usage, terms))?;
+        // OpenAI's regional hosts charge more for some models, and the data does not say for which.
+        quote.note_gap(item.seller.contains(".api.openai.com").then_some(EstimateReason::Region));
+        Some(quote)
     }
 
     pub(super) fn fee(&self, item: Item<'_>, model: &str, search: Search) -> Option<Decimal> {

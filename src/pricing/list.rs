@@ -1,21 +1,27 @@
 //! Reads an upstream's own price list, which is LiteLLM's `/v1/model/info`.
 
+mod off_peak;
+
 use std::collections::BTreeMap;
 
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::Deserialize;
 use serde_json::Value;
+use url::Url;
 
 use super::price::{Price, Tier};
 use crate::money::parse_dollars;
 use crate::units::{Rate, TokenCount};
 
-/// By the model's exact name.
+/// By the model's exact name, or a deployment's key.
 pub type Prices = BTreeMap<String, Price>;
 
 /// `None` for a model that is listed without a price.
 pub type Listing = BTreeMap<String, Option<Price>>;
+
+/// By threshold and service tier.
+type Tiers = BTreeMap<(Option<TokenCount>, Option<String>), Tier>;
 
 type Slot = fn(&mut Tier) -> &mut Option<Rate>;
 
@@ -34,31 +40,56 @@ const RATES: [(&str, Slot); 11] = [
     ("output_cost_per_image_token", |tier| &mut tier.output_image),
 ];
 
-/// `None` if `body` is no such list. Of several deployments of one name the dearest counts, since
-/// any may answer.
+/// Joins a model's name and a deployment's id, neither of which has it.
+const DEPLOYMENT_SEPARATOR: char = '\n';
+
+/// `None` if `body` is no such list. Where a model's deployments differ in price, each is listed
+/// under its own key, and the dearest under the model's name.
 pub fn read_listing(body: &[u8]) -> Option<Listing> {
     #[derive(Deserialize)]
     struct Document {
         data: Vec<Value>,
     }
 
-    let mut listing = Listing::new();
-    for entry in serde_json::from_slice::<Document>(body).ok()?.data {
+    let entries = serde_json::from_slice::<Document>(body).ok()?.data;
+    let mut models: BTreeMap<&str, Vec<(&str, Option<Price>)>> = BTreeMap::new();
+    for entry in &entries {
         let Some(name) = entry["model_name"].as_str() else { continue };
-        let (known, price) =
-            (listing.entry(name.to_owned()).or_default(), price(&entry["model_info"]));
-        if price.as_ref().map(Price::level) > known.as_ref().map(Price::level) {
-            *known = price;
+        let id = entry["model_info"]["id"].as_str().unwrap_or_default();
+        models.entry(name).or_default().push((id, price(entry)));
+    }
+    let mut listing = Listing::new();
+    for (name, deployments) in models {
+        let prices = || deployments.iter().map(|(_, price)| price.as_ref());
+        let dearest = prices().flatten().max_by_key(|price| price.level());
+        listing.insert(name.to_owned(), dearest.cloned());
+        if prices().any(|price| price != dearest) {
+            listing.extend(deployments.into_iter().map(|(id, it)| (deployment_key(name, id), it)));
         }
     }
     Some(listing)
 }
 
-fn price(info: &Value) -> Option<Price> {
-    let mut tiers = BTreeMap::new();
-    read_rates(info, None, &mut tiers);
+pub(super) fn deployment_key(model: &str, id: &str) -> String {
+    format!("{model}{DEPLOYMENT_SEPARATOR}{id}")
+}
+
+pub(super) fn model_of(key: &str) -> &str {
+    key.split_once(DEPLOYMENT_SEPARATOR).map_or(key, |(model, _)| model)
+}
+
+pub(super) fn has_deployments(list: &Prices, model: &str) -> bool {
+    let next = list.range(deployment_key(model, "")..).next();
+    next.is_some_and(|(key, _)| model_of(key) == model)
+}
+
+fn price(entry: &Value) -> Option<Price> {
+    let info = &entry["model_info"];
+    let scale = regional_uplift(entry).unwrap_or(Decimal::ONE).checked_mul(1_000_000.into())?;
+    let mut tiers = Tiers::new();
+    read_rates(info, scale, None, &mut tiers);
     for step in info["tiered_pricing"].as_array().into_iter().flatten() {
-        read_rates(step, count(&step["range"][0]), &mut tiers);
+        read_rates(step, scale, count(&step["range"][0]), &mut tiers);
     }
     let usual = tiers.remove(&(None, None))?;
     // Half a price would pass for a whole one, unless the model gives no output.
@@ -76,18 +107,32 @@ fn price(info: &Value) -> Option<Price> {
         .filter_map(|name| Some((name.to_owned(), factor(name)?)))
         .collect();
     price.max_output_tokens = count(&info["max_output_tokens"]).or(count(&info["max_tokens"]));
-    price.tiers = tiers.into_values().collect();
+    price.tiers =
+        tiers.into_values().chain(off_peak_tier(&info["off_peak_pricing"], scale)).collect();
     Some(price)
 }
 
-fn read_rates(
-    rates: &Value,
-    above: Option<TokenCount>,
-    tiers: &mut BTreeMap<(Option<TokenCount>, Option<String>), Tier>,
-) {
+/// The factor on a deployment's every rate for being pinned to a region.
+fn regional_uplift(entry: &Value) -> Option<Decimal> {
+    let (info, params) = (&entry["model_info"], &entry["litellm_params"]);
+    if params["vertex_location"].as_str().is_some_and(|location| location != "global") {
+        return number(&info["regional_endpoint_uplift_multiplier"]);
+    }
+    let base = Url::parse(params["api_base"].as_str()?).ok()?;
+    let region = base.host_str()?.strip_suffix(".api.openai.com")?;
+    number(&info[format!("regional_processing_uplift_multiplier_{region}")])
+}
+
+fn off_peak_tier(off_peak: &Value, scale: Decimal) -> Option<Tier> {
+    let mut tiers = Tiers::new();
+    read_rates(off_peak, scale, None, &mut tiers);
+    Some(Tier { during: Some(off_peak::windows(off_peak)), ..tiers.remove(&(None, None))? })
+}
+
+/// `scale` turns a listed rate into dollars per million tokens.
+fn read_rates(rates: &Value, scale: Decimal, above: Option<TokenCount>, tiers: &mut Tiers) {
     for (name, value) in rates.as_object().into_iter().flatten() {
-        let rate =
-            number(value).and_then(|dollars| Rate::new(dollars.checked_mul(1_000_000.into())?));
+        let rate = number(value).and_then(|dollars| Rate::new(dollars.checked_mul(scale)?));
         if let Some((rate, (slot, threshold, service))) = rate.zip(read_name(name)) {
             let (above, service) = (threshold.or(above), service.map(str::to_owned));
             let tier = tiers.entry((above, service.clone()));

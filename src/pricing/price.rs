@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::sources::{Quote, Search};
+use super::window::Window;
 use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
 use crate::wire::{EstimateReason, Terms, Tokens, Usage};
 
 /// Dollars per million tokens. Also stored as JSON: a new field needs a default.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
 pub struct Price {
     input: Rate,
@@ -44,13 +46,15 @@ pub struct Price {
 }
 
 /// Rates that replace the usual ones on every token of the calls that it fits.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table with `above` or `service`")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `above`, `service` or `during`")]
 pub struct Tier {
     /// It fits a prompt of more tokens than this, cached ones included.
     pub above: Option<TokenCount>,
     /// It fits an answer that names this service tier.
     pub service: Option<String>,
+    /// It fits a call that starts in one of these.
+    pub during: Option<Vec<Window>>,
     pub input: Option<Rate>,
     pub output: Option<Rate>,
     pub cache_read: Option<Rate>,
@@ -104,7 +108,7 @@ impl Price {
                 ..Tier::default()
             })
         };
-        let at_one_dollar = scaled(Decimal::ONE)?.quote(&tokens.into(), &Terms::default()).dollars;
+        let at_one_dollar = scaled(Decimal::ONE)?.quote_tokens(&tokens.into(), None, None).dollars;
         scaled(cost.dollars().checked_div(at_one_dollar)?.round_dp(9))
     }
 
@@ -120,9 +124,9 @@ impl Price {
         Self::with(rate(20), rate(100), &cache)
     }
 
-    /// What the tokens cost, rounded.
+    /// What the tokens cost on the usual terms and at peak hours, rounded.
     pub fn cost_of(&self, usage: &Usage) -> Option<Usd> {
-        Usd::round(self.quote(usage, &Terms::default()).dollars)
+        Usd::round(self.quote_tokens(usage, None, None).dollars)
     }
 
     pub(super) fn is_free(&self) -> bool {
@@ -157,8 +161,8 @@ impl Price {
         fee.map(|fee| fee.0)
     }
 
-    pub(super) fn quote(&self, usage: &Usage, terms: &Terms) -> Quote {
-        let mut quote = self.quote_tokens(usage, terms.service_tier.as_deref());
+    pub(super) fn quote(&self, usage: &Usage, terms: &Terms, at: Timestamp) -> Quote {
+        let mut quote = self.quote_tokens(usage, terms.service_tier.as_deref(), Some(at));
         let is_unknown =
             |name: &&str| !self.tiers.iter().any(|it| it.service.as_deref() == Some(name));
         quote
@@ -178,16 +182,21 @@ impl Price {
     }
 
     /// Exact: counts and rates are bounded far below what a decimal holds.
-    fn quote_tokens(&self, usage: &Usage, service: Option<&str>) -> Quote {
+    fn quote_tokens(&self, usage: &Usage, service: Option<&str>, at: Option<Timestamp>) -> Quote {
         let Usage { tokens, media, .. } = *usage;
+        let is_now =
+            |windows: &[Window]| at.is_some_and(|at| windows.iter().any(|it| it.contains(at)));
         let fits = |tier: &&Tier| {
             tier.above.is_none_or(|above| tokens.prompt() > above.0.into())
                 && tier.service.as_deref().is_none_or(|name| Some(name) == service)
+                && tier.during.as_deref().is_none_or(is_now)
         };
-        // The highest threshold that sets the rate wins, and there a named service does.
+        // Of the tiers that set the rate, one with hours wins, then the highest threshold, then a named service.
         let in_tiers = |rate: fn(&Tier) -> Option<Rate>| {
             let setting = self.tiers.iter().filter(fits).filter(|tier| rate(tier).is_some());
-            setting.max_by_key(|tier| (tier.above, tier.service.is_some())).and_then(rate)
+            setting
+                .max_by_key(|tier| (tier.during.is_some(), tier.above, tier.service.is_some()))
+                .and_then(rate)
         };
         let input = in_tiers(|it| it.input).unwrap_or(self.input);
         let output = in_tiers(|it| it.output).unwrap_or(self.output);

@@ -3,6 +3,7 @@
 use rust_decimal::Decimal;
 
 use super::catalogue::{is_same_model, is_spelling_of};
+use super::list::{deployment_key, has_deployments};
 use super::{CostSource, Item, Price, Pricing};
 use crate::wire::{EstimateReason, Terms, Usage};
 
@@ -19,6 +20,14 @@ pub struct Quote {
 pub enum Search {
     Web,
     File,
+}
+
+/// Which entry of an upstream's list priced an item.
+#[derive(Clone, Copy, Debug)]
+pub struct Match<'a> {
+    name: &'a str,
+    /// Deployments of that name differ in price, and it is not known which answered.
+    is_dearest: bool,
 }
 
 impl Quote {
@@ -45,7 +54,7 @@ impl Pricing {
         usage: &Usage,
         terms: &Terms,
     ) -> Option<(Quote, CostSource)> {
-        let at = |price: &Price| price.quote(usage, terms);
+        let at = |price: &Price| price.quote(usage, terms, item.at);
         let inferred = || Some(at(item.inferred?).with_gap(Some(EstimateReason::InferredPrice)));
         (self.configured(item).map(at).zip(Some(CostSource::Configured)))
             .or_else(|| self.quote_from_list(item, usage, terms).zip(Some(CostSource::Listed)))
@@ -56,7 +65,9 @@ impl Pricing {
     }
 
     fn quote_from_list(&self, item: Item<'_>, usage: &Usage, terms: &Terms) -> Option<Quote> {
-        let (quote, name) = self.listed(item, |price| Some(price.quote(usage, terms)))?;
+        let (quote, Match { name, is_dearest }) =
+            self.listed(item, |price| Some(price.quote(usage, terms, item.at)))?;
+        let quote = quote.with_gap(is_dearest.then_some(EstimateReason::Deployment));
         // Another name in the answer is the model behind an alias, unless its price is another too.
         let stranger = item.answered.filter(|answered| {
             item.listed_as != Some(name)
@@ -101,17 +112,19 @@ impl Pricing {
         names.into_iter().find_map(|name| self.configured.get(name))
     }
 
-    /// Reads the upstream's own price, and gives the name that has it too.
+    /// Reads the upstream's own price.
     pub(super) fn listed<'i, T>(
         &self,
         item: Item<'i>,
         read: impl FnOnce(&Price) -> Option<T>,
-    ) -> Option<(T, &'i str)> {
+    ) -> Option<(T, Match<'i>)> {
         let lists = self.lists.read();
         let list = lists.get(item.seller)?;
         let mut names = item.listed_as.into_iter().chain(item.answered).chain([item.model]);
         let (price, name) = names.find_map(|name| Some((list.get(name)?, name)))?;
-        Some((read(price)?, name))
+        let own = item.deployment.and_then(|id| list.get(&deployment_key(name, id)));
+        let is_dearest = own.is_none() && has_deployments(list, name);
+        Some((read(own.unwrap_or(price))?, Match { name, is_dearest }))
     }
 }
 

@@ -114,3 +114,69 @@ async fn its_list_has_rates_for_speed_and_audio() {
     let (gateway, _upstream) = rig_listing(vec![Api::Chat.answer_using("hi", false, &usage)]).await;
     assert_eq!(cost(&gateway, Api::Chat, "smart", false).await, json!(["0.044", "listed", null]));
 }
+
+/// A deployment of `smart` at `input` dollars a token, and five times that for output.
+fn deployment(id: &str, input: f64, more: Value) -> Value {
+    let mut entry = json!({"model_name": "smart", "model_info": more});
+    entry["model_info"]["id"] = id.into();
+    entry["model_info"]["input_cost_per_token"] = input.into();
+    entry["model_info"]["output_cost_per_token"] = (input * 5.0).into();
+    entry
+}
+
+/// What a stream costs that the deployment `id` answers.
+async fn cost_at(deployments: &[Value], id: &str) -> Value {
+    let script = Script::of([Api::Chat.answer("hi", true).header("x-litellm-model-id", id)]);
+    script.lists_prices([Reply::json(200, &json!({"data": deployments}))]);
+    let upstream = ScriptedUpstream::start(script).unwrap();
+    cost(&Home::new().serve(&upstream.url()).await, Api::Chat, "smart", true).await
+}
+
+#[tokio::test]
+async fn the_deployment_that_answered_is_priced() {
+    let differing = [deployment("a", 1e-6, json!({})), deployment("b", 2e-6, json!({}))];
+    assert_eq!(cost_at(&differing, "a").await, json!(["0.0015", "listed", null]));
+    assert_eq!(cost_at(&differing, "b").await, json!(["0.003", "listed", null]));
+    assert_eq!(cost_at(&differing, "new").await, json!(["0.003", "listed", "deployment"]));
+
+    let alike = [deployment("a", 2e-6, json!({})), deployment("b", 2e-6, json!({}))];
+    assert_eq!(cost_at(&alike, "new").await, json!(["0.003", "listed", null]));
+}
+
+#[tokio::test]
+async fn a_deployment_in_a_region_has_that_regions_uplift() {
+    let uplifts = json!({"regional_processing_uplift_multiplier_eu": 1.1, "regional_endpoint_uplift_multiplier": 1.2});
+    for (params, expected) in [
+        (json!({"api_base": "https://eu.api.openai.com/v1"}), "0.0033"),
+        (json!({"api_base": "https://api.openai.com/v1"}), "0.003"),
+        (json!({"vertex_location": "europe-west1"}), "0.0036"),
+        (json!({"vertex_location": "global"}), "0.003"),
+    ] {
+        let mut entry = deployment("a", 2e-6, uplifts.clone());
+        entry["litellm_params"] = params;
+        assert_eq!(cost_at(&[entry], "a").await, json!([expected, "listed", null]));
+    }
+}
+
+#[tokio::test]
+async fn off_peak_rates_hold_in_their_hours_and_on_their_days() {
+    let now = jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC);
+    let in_hours = |hours: i64| now.checked_add(jiff::Span::new().hours(hours)).unwrap();
+    let range = |from, until| {
+        format!("{}-{}", in_hours(from).strftime("%H:%M"), in_hours(until).strftime("%H:%M"))
+    };
+    let on = |days: Value| json!({"windows": [{"hours_utc": "00:00-00:00", "weekdays": days}]});
+    let day = |hours| in_hours(hours).strftime("%A").to_string();
+    for (mut off_peak, expected) in [
+        (json!({"hours_utc": range(-1, 1)}), "0.002"),
+        (json!({"hours_utc": [range(2, 3), range(-1, 1)]}), "0.002"),
+        (json!({"hours_utc": range(1, -1)}), "0.003"),
+        (on(json!([day(0), day(24)])), "0.002"),
+        (on(json!([in_hours(72).weekday().to_monday_one_offset()])), "0.003"),
+        (json!({"hours_utc": "at night"}), "0.003"),
+    ] {
+        off_peak["input_cost_per_token"] = 1e-6.into();
+        let entry = deployment("a", 2e-6, json!({"off_peak_pricing": off_peak}));
+        assert_eq!(cost_at(&[entry], "a").await, json!([expected, "listed", null]), "{off_peak}");
+    }
+}

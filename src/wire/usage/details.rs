@@ -59,6 +59,8 @@ pub enum EstimateReason {
     AnsweredModel,
     /// A second model took part, whose price or share is not known.
     OtherModel,
+    /// The price is that of the dearest deployment that may have answered.
+    Deployment,
     ServiceTier,
     Speed,
     Region,

@@ -14,6 +14,8 @@ pub struct LiteLlm {
     pub model_group: Option<String>,
     /// The provider's model behind that name, which the body hides.
     pub model: Option<String>,
+    /// The id in its price list of the deployment that answered.
+    pub deployment: Option<String>,
     pub markup: Markup,
     /// The markup is that of another model.
     pub markup_is_guess: bool,
@@ -62,6 +64,7 @@ impl LiteLlm {
             cost,
             model_group: text("x-litellm-model-group").map(str::to_owned),
             model: text("x-litellm-model-name").map(str::to_owned),
+            deployment: text("x-litellm-model-id").map(str::to_owned),
             markup: Markup { discount, margin, fee },
             ..Self::default()
         };
