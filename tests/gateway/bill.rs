@@ -167,6 +167,22 @@ async fn speeds_regions_and_tiers_are_priced_where_a_source_has_them() {
 }
 
 #[tokio::test]
+async fn a_configured_tier_holds_only_during_its_hours() {
+    let in_hours = |hours| {
+        let moment = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours);
+        moment.strftime("%H:%M").to_string()
+    };
+    for (from, until, cost) in [(-1, 1, "0.0015"), (1, -1, "0.003")] {
+        let window = format!(r#"{{ from = "{}", until = "{}" }}"#, in_hours(from), in_hours(until));
+        let tier = format!("{{ during = [{window}], input = 1, output = 5 }}");
+        let config = format!("prices.m = {{ input = 2, output = 10, tiers = [{tier}] }}");
+        let (gateway, _upstream) = rig_with(&config, [Api::Chat.answer("hi", false)]).await;
+        gateway.hello(Api::Chat, false).ask().await;
+        assert_eq!(gateway.record().await["cost_usd"], cost);
+    }
+}
+
+#[tokio::test]
 async fn a_cache_lifetime_without_a_rate_is_marked() {
     let written = |lifetimes: Value| {
         let details = json!({"cache_write_tokens": 1000, "cache_write_tokens_details": lifetimes});

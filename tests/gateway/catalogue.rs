@@ -40,6 +40,11 @@ async fn models_are_priced_under_the_names_that_platforms_give_them() {
         ("us.anthropic.claude-3-haiku-20240307-tuned", None),
         ("models/gemini-2.5-flash-tuned", None),
         ("gpt-4o@some-deployment", None),
+        // An open model costs what its seller asks.
+        ("groq/openai/gpt-oss-120b", Some("0.000401")),
+        ("openai/gpt-oss-120b", None),
+        ("gpt-oss-120b", None),
+        ("google/gemma-4-31b-it", None),
     ];
     for (model, expected) in cases {
         assert_eq!(cost(&gateway, model).await.as_deref(), expected, "{model}");

@@ -160,7 +160,7 @@ async fn a_deployment_in_a_region_has_that_regions_uplift() {
 
 #[tokio::test]
 async fn off_peak_rates_hold_in_their_hours_and_on_their_days() {
-    let now = jiff::Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC);
+    let now = jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now());
     let in_hours = |hours: i64| now.checked_add(jiff::Span::new().hours(hours)).unwrap();
     let range = |from, until| {
         format!("{}-{}", in_hours(from).strftime("%H:%M"), in_hours(until).strftime("%H:%M"))

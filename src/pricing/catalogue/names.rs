@@ -8,6 +8,9 @@ use super::data::PriceData;
 const REGIONS: [&str; 10] =
     ["us", "us-gov", "eu", "apac", "au", "ca", "in", "jp", "global", "regional"];
 
+/// Open models, by their makers. They are run mostly by others, at prices that differ several times.
+const OPEN_MODELS: [(&str, &str); 2] = [("openai", "gpt-oss"), ("google", "gemma")];
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub provider: String,
@@ -69,6 +72,12 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
     ];
     lists.into_iter().flatten().find_map(|(list, name)| {
         let found = sample(data, list, name)?;
+        let is_makers_open_model = OPEN_MODELS
+            .iter()
+            .any(|(maker, family)| found.provider_id == *maker && name.contains(family));
+        if is_makers_open_model && !matches!(list, List::OfSeller(_)) {
+            return None;
+        }
         let is_listed = [name, undated(name)]
             .into_iter()
             .any(|name| names_exactly(data, list, name, &found.model_id));
