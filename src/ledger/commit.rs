@@ -31,7 +31,7 @@ impl Committer {
         let connection = local.plain_connection()?;
         connection.execute_batch(SETTINGS)?;
         connection.set_prepared_statement_cache_capacity(3 * rows::INSERTS.len());
-        Ok(Self { connection, process: process.to_owned(), data_dir: local.data_dir.to_path_buf() })
+        Ok(Self { connection, process: process.to_owned(), data_dir: local.data_dir.clone() })
     }
 
     /// All or nothing. Gives each change's reply, with all the records counted.

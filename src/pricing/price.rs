@@ -212,7 +212,7 @@ impl Price {
             (count, rate.unwrap_or(nearest))
         };
         let (audio, image) = media.outside_cache(tokens);
-        let write_12h = in_tiers(|it| it.cache_write_12h).or(self.cache_write_12h);
+        let half_day_write = in_tiers(|it| it.cache_write_12h).or(self.cache_write_12h);
         let input_audio = in_tiers(|it| it.input_audio).or(self.input_audio);
         let output_audio = in_tiers(|it| it.output_audio).or(self.output_audio);
         let output_image = in_tiers(|it| it.output_image).or(self.output_image);
@@ -223,7 +223,7 @@ impl Price {
             (tokens.cache_read, read),
             (tokens.cache_write - usage.cache_write_1h - usage.cache_write_12h, write),
             (usage.cache_write_1h, write_1h),
-            line(usage.cache_write_12h, write_12h, write_1h, EstimateReason::CacheLifetime),
+            line(usage.cache_write_12h, half_day_write, write_1h, EstimateReason::CacheLifetime),
             (tokens.output - usage.reasoning - media.output_audio - media.output_image, output),
             (usage.reasoning, reasoning),
             line(media.output_audio, output_audio, output, EstimateReason::Audio),

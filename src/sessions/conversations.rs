@@ -97,8 +97,8 @@ impl Conversations {
     }
 
     pub fn start(&mut self, session: String, trail: &Trail, now: Timestamp) -> Place {
-        let tail = trail.tails.last().copied();
-        self.add(Conversation { tail, ..Conversation::new(session.clone(), trail.head(), now) });
+        let new = Conversation::new(session.clone(), trail.head(), now);
+        self.add(Conversation { tail: trail.tails.last().copied(), ..new });
         Place { session, _repeat: None }
     }
 

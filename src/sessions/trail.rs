@@ -32,7 +32,9 @@ impl Trail {
     /// `scope` keeps apart what must never share a session, such as two credentials.
     pub fn of(scope: &[&[u8]], turns: &[Turn<'_>], dialogue: &Dialogue<'_, '_>) -> Self {
         let mut opening = Sha256::new();
-        scope.iter().for_each(|part| opening.update(part));
+        for part in scope {
+            opening.update(part);
+        }
         if let Some(first) = dialogue.human.first() {
             opening.update(&first.words);
         } else {

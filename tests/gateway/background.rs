@@ -68,9 +68,9 @@ async fn one_that_is_never_seen_finished_stays_at_its_ceiling() {
         let (mut gateway, upstream) = rig([unfinished("queued")]).await;
         gateway.call(API, &request(false)).ask().await;
         if is_killed {
-            gateway.kill().await
+            gateway.kill().await;
         } else {
-            gateway.stop().await
+            gateway.stop().await;
         }
 
         let gateway = gateway.home.serve(&upstream.url()).await;

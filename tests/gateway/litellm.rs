@@ -116,7 +116,7 @@ async fn its_list_has_rates_for_speed_and_audio() {
 }
 
 /// A deployment of `smart` at `input` dollars a token, and five times that for output.
-fn deployment(id: &str, input: f64, more: Value) -> Value {
+fn deployment(id: &str, input: f64, more: &Value) -> Value {
     let mut entry = json!({"model_name": "smart", "model_info": more});
     entry["model_info"]["id"] = id.into();
     entry["model_info"]["input_cost_per_token"] = input.into();
@@ -134,12 +134,12 @@ async fn cost_at(deployments: &[Value], id: &str) -> Value {
 
 #[tokio::test]
 async fn the_deployment_that_answered_is_priced() {
-    let differing = [deployment("a", 1e-6, json!({})), deployment("b", 2e-6, json!({}))];
+    let differing = [deployment("a", 1e-6, &json!({})), deployment("b", 2e-6, &json!({}))];
     assert_eq!(cost_at(&differing, "a").await, json!(["0.0015", "listed", null]));
     assert_eq!(cost_at(&differing, "b").await, json!(["0.003", "listed", null]));
     assert_eq!(cost_at(&differing, "new").await, json!(["0.003", "listed", "deployment"]));
 
-    let alike = [deployment("a", 2e-6, json!({})), deployment("b", 2e-6, json!({}))];
+    let alike = [deployment("a", 2e-6, &json!({})), deployment("b", 2e-6, &json!({}))];
     assert_eq!(cost_at(&alike, "new").await, json!(["0.003", "listed", null]));
 }
 
@@ -152,7 +152,7 @@ async fn a_deployment_in_a_region_has_that_regions_uplift() {
         (json!({"vertex_location": "europe-west1"}), "0.0036"),
         (json!({"vertex_location": "global"}), "0.003"),
     ] {
-        let mut entry = deployment("a", 2e-6, uplifts.clone());
+        let mut entry = deployment("a", 2e-6, &uplifts);
         entry["litellm_params"] = params;
         assert_eq!(cost_at(&[entry], "a").await, json!([expected, "listed", null]));
     }
@@ -176,7 +176,7 @@ async fn off_peak_rates_hold_in_their_hours_and_on_their_days() {
         (json!({"hours_utc": "at night"}), "0.003"),
     ] {
         off_peak["input_cost_per_token"] = 1e-6.into();
-        let entry = deployment("a", 2e-6, json!({"off_peak_pricing": off_peak}));
+        let entry = deployment("a", 2e-6, &json!({"off_peak_pricing": off_peak}));
         assert_eq!(cost_at(&[entry], "a").await, json!([expected, "listed", null]), "{off_peak}");
     }
 }

@@ -76,7 +76,9 @@ impl Counts {
         for write in [cache_creation, created, written] {
             self.cache_write.update(write);
         }
-        lifetimes.into_iter().for_each(|lifetimes| self.read_lifetimes(lifetimes));
+        for lifetimes in lifetimes {
+            self.read_lifetimes(lifetimes);
+        }
         self.input_audio.update(audio);
         self.input_image.update(image);
         self.web_searches.update(searches.get("web_search_requests"));
@@ -144,7 +146,7 @@ impl Counts {
         let input = self.uncached.0 + prompt.saturating_sub(cache_read + cache_write);
         let tokens = Tokens { input, cache_read, cache_write, output };
 
-        let [cache_write_1h, cache_write_12h] =
+        let [for_an_hour, for_half_a_day] =
             parts_of(cache_write, [self.cache_write_1h.0, self.cache_write_12h.0]);
         let [input_audio, input_image] =
             parts_of(tokens.prompt(), [self.input_audio.0, self.input_image.0]);
@@ -153,8 +155,8 @@ impl Counts {
             parts_of(output, [reasoning, self.output_audio.0, self.output_image.0]);
         Usage {
             tokens,
-            cache_write_1h,
-            cache_write_12h,
+            cache_write_1h: for_an_hour,
+            cache_write_12h: for_half_a_day,
             reasoning,
             media: Media { input_audio, input_image, output_audio, output_image },
             web_searches: self.web_searches.0,
