@@ -57,7 +57,8 @@ async fn all_but_one_of_a_calls_answers_must_fit_in_the_cap() {
 #[tokio::test]
 async fn a_run_of_nothing_but_timeouts_meets_its_cap() {
     let upstream = upstream([Reply::status(504).after(millis(2050))]);
-    let gateway = Home::with_defaults("budget.session_usd = 0.1").serve(&upstream.url()).await;
+    let config = "budget.session_usd = 0.1\nretry.max_backoff = \"200ms\"";
+    let gateway = Home::with_defaults(config).serve(&upstream.url()).await;
 
     let answer =
         gateway.call(Api::Messages, &json!({"model": "m", "max_tokens": 8000})).ask().await;

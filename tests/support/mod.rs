@@ -19,8 +19,8 @@ pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, Too
 pub const BASE_CONFIG: &str = r#"
 retry.max_attempts = 8
 retry.max_doubtful_attempts = 4
-retry.initial_backoff = "1ms"
-retry.max_backoff = "4ms"
+retry.initial_backoff = "2ms"
+retry.max_backoff = "2ms"
 prices.m = { input = 2, output = 10, cache_read = 0.2, cache_write = 2.5, cache_write_1h = 4 }
 "#;
 
