@@ -11,15 +11,17 @@ mod shell;
 mod steps;
 mod table;
 mod work;
+mod workspace;
 
 pub use run::Run;
 use steps::Steps;
 use strum::IntoStaticStr;
 pub use work::{Traits, Work};
+use workspace::Workspace;
 
 use crate::agents::{Dialogue, Moment};
 use crate::digest;
-use crate::text::end_of;
+use crate::text::{end_of, start_of};
 use crate::wire::Progress;
 
 pub type Id = u64;
@@ -58,30 +60,36 @@ impl Evidence {
     /// `critical` names the tools by which an agent reports its outcome.
     pub fn read(dialogue: &Dialogue<'_, '_>, critical: &[String]) -> Self {
         let mut evidence = Self { calls: Work::of_all(&dialogue.actions), ..Self::default() };
-        let (mut steps, mut has_edited) = (Steps::default(), false);
+        let (mut steps, mut workspace) = (Steps::default(), Workspace::default());
+        // An agent may begin by itself, as when the human only names a skill.
+        let unprompted = |workspace| Run::new(None, "", dialogue.offers_tools, workspace);
+        evidence.open_run = Some(unprompted(workspace));
         let mut moments = dialogue.moments.iter().peekable();
         while let Some(moment) = moments.next() {
             match moment {
                 Moment::Human(turn) => {
-                    steps.cross_runs();
+                    steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
+                    workspace.may_be_checked |=
+                        claims::tests_pass(start_of(words, Progress::TEXT_KEPT));
                     evidence.open_run =
-                        Some(Run::new(*turn, words, dialogue.offers_tools, has_edited));
+                        Some(Run::new(Some(*turn), words, dialogue.offers_tools, workspace));
                 }
                 Moment::Batch(batch) => {
+                    for index in batch.clone() {
+                        let (action, work) = (&dialogue.actions[index], evidence.calls[index]);
+                        workspace.follow(action, work);
+                        evidence
+                            .open_run
+                            .iter_mut()
+                            .for_each(|run| run.add(action, work, critical, workspace));
+                    }
                     evidence.steps.extend(steps.follow(
                         batch.clone(),
                         &dialogue.actions,
                         &evidence.calls,
+                        workspace,
                     ));
-                    for index in batch.clone() {
-                        let (action, work) = (&dialogue.actions[index], evidence.calls[index]);
-                        has_edited |= work.may_have_changed_files();
-                        evidence
-                            .open_run
-                            .iter_mut()
-                            .for_each(|run| run.add(action, work, critical));
-                    }
                 }
                 // Last in a request of the agent's own, it is a prefill, and in a side call an ending.
                 Moment::Said(turn)
@@ -94,9 +102,11 @@ impl Evidence {
                         evidence.ended_runs.push((run, end));
                     }
                 }
-                Moment::Gap => {
-                    steps.cross_runs();
-                    (evidence.open_run, has_edited) = (None, true);
+                Moment::Summary | Moment::Gap => {
+                    steps.begin_run(false);
+                    workspace = Workspace::UNKNOWN;
+                    evidence.open_run =
+                        matches!(moment, Moment::Summary).then(|| unprompted(workspace));
                 }
                 Moment::Said(_) | Moment::Nudge => {}
             }
@@ -108,7 +118,9 @@ impl Evidence {
     /// Tells each run whether its human turn, by its index, belongs to a cleanup. In doubt it does.
     pub fn mark_cleanups(&mut self, is_cleanup: &[bool]) {
         let runs = self.ended_runs.iter_mut().map(|(run, _)| run).chain(&mut self.open_run);
-        runs.for_each(|run| run.is_cleanup = is_cleanup.get(run.turn) != Some(&false));
+        runs.for_each(|run| {
+            run.is_cleanup = run.turn.is_some_and(|turn| is_cleanup.get(turn) != Some(&false))
+        });
     }
 
     /// All that the history shows.

@@ -110,7 +110,8 @@ impl Gateway {
         body: Body,
     ) -> Result<Response, ErrorReply> {
         let caller = self.admit(&mut headers, route).await?;
-        let options = Options::read(&headers, route)?.under(caller.key(), self.run.as_deref());
+        let options =
+            Options::read(&headers, route, &self.rules)?.under(caller.key(), self.run.as_deref());
         let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
         let named = Claim::named(options.session);
         let spelling = OtherSpelling::of(&route.path, endpoint.path);

@@ -13,6 +13,7 @@ mod results;
 mod sentences;
 mod settings;
 mod shortcuts;
+mod spelling;
 mod turns;
 mod wording;
 
@@ -23,24 +24,41 @@ pub use shortcuts::Shortcuts;
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
 
+/// What a client asks of the rules.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    /// It can lower a rule's mode, and never raise it.
+    pub ceiling: Mode,
+    /// The rule whose note the first human turn gets, whatever it says.
+    pub workflow: Option<String>,
+}
+
 impl Rules {
+    /// The name of a workflow as the rules spell it.
+    pub fn workflow(&self, name: &str) -> Result<String, String> {
+        let known: Vec<&str> =
+            ["cleanup"].into_iter().chain(self.own.keys().map(String::as_str)).collect();
+        let alike = known.iter().filter(|known| known.eq_ignore_ascii_case(name));
+        let found = alike.max_by_key(|known| **known == name).map(|known| (*known).to_owned());
+        found.ok_or_else(|| format!("unknown workflow, expected one of: {}", known.join(", ")))
+    }
+
     /// What each rule makes of a conversation, and its evidence, since each needs some of the other.
-    /// `ceiling` is the client's wish, which can lower a rule's mode and never raise it.
     /// With `shortcuts` the verdicts may lack their reasons.
     pub fn read(
         &self,
         dialogue: &Dialogue<'_, '_>,
-        ceiling: Mode,
+        wishes: &Wishes,
         shortcuts: Option<&Shortcuts>,
     ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);
         let mut verdicts = Vec::new();
-        let is_cleanup = self.read_turns(&dialogue.human, ceiling, shortcuts, &mut verdicts);
+        let is_cleanup = self.read_turns(&dialogue.human, wishes, shortcuts, &mut verdicts);
         evidence.mark_cleanups(&is_cleanup);
         verdicts.extend(self.rejected_outcomes(&dialogue.actions));
         verdicts.extend(self.step_checks(&evidence));
         for verdict in &mut verdicts {
-            verdict.mode = verdict.mode.min(ceiling);
+            verdict.mode = verdict.mode.min(wishes.ceiling);
         }
         (verdicts, evidence)
     }

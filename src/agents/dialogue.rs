@@ -37,7 +37,9 @@ pub enum Moment<'h, 'a> {
     Batch(Range<usize>),
     /// The agent itself had the model go on.
     Nudge,
-    /// Some of the history before it is gone, or was too large to be read.
+    /// It stands for history that is gone, and the run goes on.
+    Summary,
+    /// Some of the history is kept elsewhere, or was too large to be read.
     Gap,
 }
 
@@ -64,7 +66,9 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
         let (mut last_said, mut prompted_by) = (None, None);
         let mut user_text_len = 0;
+        dialogue.moments.extend(history.has_stored_start.then_some(Moment::Gap));
         for index in 0..=history.turns.len() {
+            let earlier_actions = dialogue.actions.len();
             while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
                 dialogue.add_batch(batch, profile);
             }
@@ -85,10 +89,11 @@ impl<'h, 'a> Dialogue<'h, 'a> {
                 dialogue.moments.push(Moment::Gap);
                 continue;
             }
-            let UserMessage { words, start, mark } = UserMessage::read(turn);
+            let skills = dialogue.actions[earlier_actions..].iter().filter(|it| it.loads_skill());
+            let UserMessage { words, start, mark } = UserMessage::read(turn, skills.count());
             prompted_by = mark.filter(|_| start.is_none());
             match mark {
-                Some(Mark::Summary | Mark::SummaryPrompt) => dialogue.moments.push(Moment::Gap),
+                Some(Mark::Summary | Mark::SummaryPrompt) => dialogue.moments.push(Moment::Summary),
                 Some(Mark::Aside) if start.is_none() => dialogue.moments.push(Moment::Nudge),
                 _ => {}
             }
@@ -154,6 +159,10 @@ impl<'h, 'a> Action<'h, 'a> {
             shown => shown,
         };
         Self { call, tool, outcome }
+    }
+
+    fn loads_skill(&self) -> bool {
+        self.tool == Tool::Skill && self.outcome == Outcome::Ok
     }
 
     /// The tool's own name, without the `mcp__server__` that an agent may put before it.

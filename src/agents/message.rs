@@ -19,19 +19,22 @@ pub struct UserMessage<'a> {
 }
 
 impl<'a> UserMessage<'a> {
-    pub fn read(turn: &Turn<'a>) -> Self {
-        let message = Self::gather(turn);
+    /// Its first texts are those of the `skills` that have just been loaded.
+    pub fn read(turn: &Turn<'a>, skills: usize) -> Self {
+        let message = Self::gather(turn, skills);
         Self { words: unquote(message.words), ..message }
     }
 
-    fn gather(turn: &Turn<'a>) -> Self {
+    fn gather(turn: &Turn<'a>, mut skills: usize) -> Self {
         let mut message = Self::default();
         for text in &turn.texts {
             let unescaped = text.unescape();
             for range in outside_wrappers(&unescaped) {
                 let range = inside_envelope(&unescaped, range);
                 let part = unescaped[range.clone()].trim();
-                if let Some(mark) = mark_of(part) {
+                let is_skill = skills > 0;
+                skills -= usize::from(is_skill);
+                if let Some(mark) = mark_of(part).or(is_skill.then_some(Mark::Aside)) {
                     message.mark = Some(mark);
                     if mark == Mark::SideCall {
                         return message;

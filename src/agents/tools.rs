@@ -23,6 +23,8 @@ pub enum Tool {
     Edit,
     Read,
     Todo,
+    /// It may do anything, and the instructions that it loads follow its result in the user's name.
+    Skill,
     /// It may do anything.
     Other,
 }

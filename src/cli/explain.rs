@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use super::Error;
 use crate::agents::Dialogue;
 use crate::config::Config;
-use crate::rules::{Mode, Notes, Place, Verdict};
+use crate::rules::{Mode, Notes, Place, Verdict, Wishes};
 use crate::wire::{Payload, Variant};
 
 /// Of a longer message, the heading shows this much.
@@ -30,7 +30,7 @@ pub fn run(args: &Args, config: &Config) -> Result<(), Error> {
     let body = input::body(&args.file, args.after.as_deref())?;
     let request = input::parse(&body)?;
     let dialogue = Dialogue::read(&request.history, None);
-    let (mut verdicts, evidence) = config.rules.read(&dialogue, Mode::Inject, None);
+    let (mut verdicts, evidence) = config.rules.read(&dialogue, &Wishes::default(), None);
     if args.body {
         let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);
         let pieces = payload.pieces(Variant { omits_usage_option: true, ..Variant::default() });

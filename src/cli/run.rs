@@ -31,7 +31,7 @@ use crate::admin;
 use crate::config::Config;
 use crate::gateway::{self, Ending, Run, TlsSettings};
 use crate::ledger::{Ledger, Place, SessionSummary, Store, StoreError, labels, owner};
-use crate::rules::Mode;
+use crate::rules::{Mode, Wishes};
 use crate::units::{Cap, Span};
 use crate::upstream::Commit;
 
@@ -49,6 +49,9 @@ pub struct Args {
     /// The most that any rule may do
     #[arg(long, default_value = "inject", ignore_case = true)]
     rules: Mode,
+    /// Give the first prompt this rule's note, whatever it says: `cleanup`, or a rule of your own
+    #[arg(long, value_name = "RULE")]
+    workflow: Option<String>,
     /// Until when a failure is retried unseen [default: complete without a terminal]
     #[arg(long, ignore_case = true)]
     commit: Option<Commit>,
@@ -64,6 +67,8 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     // Anything more would scribble on the agent's screen.
     let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
     adapt(&mut config, args.commit);
+    let workflow = args.workflow.map(|name| config.rules.workflow(&name)).transpose();
+    let workflow = workflow.map_err(|problem| Error::Usage(format!("--workflow: {problem}")))?;
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
@@ -71,7 +76,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     let run = Arc::new(Run::new(
         args.session.unwrap_or_else(new_session),
         args.tag.into_iter().collect(),
-        args.rules,
+        Wishes { ceiling: args.rules, workflow },
         environment.pass.clone(),
     ));
     let mut node =

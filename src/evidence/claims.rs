@@ -3,6 +3,9 @@
 use super::table::Table;
 use crate::text::start_of;
 
+/// A request says this early what it asks for.
+const MAX_ASK_LEN: usize = 120;
+
 static TESTS: Table = Table::of_words("test tests suite specs pytest checks");
 static PASSING: Table = Table::of_words("pass passes passed passing green succeed succeeded");
 static CHECKS: Table =
@@ -17,8 +20,16 @@ static CHANGED: Table = Table::of_words(
 
 /// What can be changed without a file's changing.
 static NO_CODE: Table = Table::of_words(
-    "todo todos plan list mind understanding summary below following proposal suggestion",
+    "todo todos plan list mind understanding summary below following proposal suggestion design \
+    approach idea pr issue branch commit",
 );
+
+static LAYOUT: Table =
+    Table::of_words("format formatting fmt gofmt prettier lint linting linter whitespace");
+
+/// These show that the word before them ends a name.
+static AFTER_NOUNS: Table =
+    Table::of_words("now to with for and of in on so is has the a below above accordingly");
 
 /// These make a sentence a denial, a wish, a condition or advice.
 static DOUBTS: Table = Table::of_words(
@@ -28,39 +39,117 @@ static DOUBTS: Table = Table::of_words(
 
 static FILLERS: Table = Table::of_words("have also now just successfully then done and");
 
-static LOOKING_BACK: Table = Table::of_words(
-    "what which why how where did summarise summarize summary explain recap describe thanks thank",
+static CHANGING: Table = Table::of_words(
+    "fix implement add update change refactor modify patch rewrite rename replace edit correct \
+    apply resolve remove address",
 );
+
+static TELLING: Table = Table::of_words(
+    "what which did summarise summarize summary explain recap describe thanks thank \
+    review commit commits push pr merge merged changelog status issue issues branch",
+);
+
+/// What stands before the verb of a request.
+static LEAD_INS: Table = Table::of_words(
+    "please pls can could you lets now ok okay yes yeah also just and then we should need to i want",
+);
+
+/// What a human's words, or a step's, ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ask {
+    /// A change that has yet to be made.
+    Change,
+    /// An account of work that is done, such as a review or a commit.
+    Account,
+    Other,
+}
+
+impl Ask {
+    pub fn of(text: &str) -> Self {
+        const OPENING_WORDS: usize = 4;
+
+        let text = fold(start_of(text, MAX_ASK_LEN));
+        let opening: Vec<&str> =
+            words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
+        if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
+            Self::Change
+        } else if opening.is_empty() || (TELLING.has_any(&opening) && !CHANGING.has_any(&opening)) {
+            Self::Account
+        } else {
+            Self::Other
+        }
+    }
+}
 
 pub fn tests_pass(answer: &str) -> bool {
     sentences(&fold(answer)).any(|words| {
-        let Some(at) = words.iter().position(|word| PASSING.has(word)) else { return false };
+        let Some(at) = words.iter().rposition(|word| PASSING.has(word)) else { return false };
+        let (before, after) = (&words[..at], &words[at + 1..]);
+        // In "the second pass checks types" it is a noun.
+        let is_of_tests = TESTS.has_any(before)
+            || matches!(after, ["the" | "all", _, ..] | ["tests", ..] if TESTS.has_any(after));
         let says_failing =
-            words.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
-        TESTS.has_any(&words) && !DOUBTS.has_any(&words[..at]) && !says_failing
+            after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
+        is_of_tests && !DOUBTS.has_any(before) && !says_failing
     })
 }
 
-pub fn code_changed(answer: &str) -> bool {
-    sentences(&fold(answer)).any(|words| {
-        let Some(at) = words.iter().position(|word| CHANGED.has(word)) else { return false };
-        let (before, after) = (&words[..at], &words[at + 1..]);
-        let subject = before.iter().rev().find(|word| !FILLERS.has(word));
-        let is_own = match subject.copied() {
-            None | Some("i" | "ive" | "we" | "weve") => true,
-            Some("been") => {
-                !words.iter().any(|word| matches!(*word, "by" | "in" | "since" | "had"))
-            }
-            Some("is" | "are") => {
-                matches!(words[at], "fixed" | "resolved") || before.last() == Some(&"now")
-            }
-            Some(_) => false,
-        };
-        is_own
-            && !DOUBTS.has_any(before)
-            && !NO_CODE.has_any(after)
-            && !matches!(after, ["no" | "nothing", ..])
-    })
+/// How plainly an answer claims a change of code as its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChangeClaim {
+    None,
+    /// "- Added a check", as a review of another's work would say too.
+    Listed,
+    /// "I added a check", or an answer that opens with "Fixed".
+    Own,
+}
+
+pub fn code_changed(answer: &str) -> ChangeClaim {
+    let answer = fold(answer);
+    let opens = |at: usize| at <= 1 && answer.starts_with(char::is_alphabetic);
+    let claims = sentences(&answer).enumerate().map(|(at, words)| change_in(&words, opens(at)));
+    claims.max().unwrap_or(ChangeClaim::None)
+}
+
+fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
+    let Some(at) = words.iter().position(|word| CHANGED.has(word)) else {
+        return ChangeClaim::None;
+    };
+    let (before, after) = (&words[..at], &words[at + 1..]);
+    // "Updated structure:" only heads what follows.
+    let is_label = matches!(words, ["updated", _, ..])
+        && after.len() <= 3
+        && !matches!(after[0], "the" | "it" | "your");
+    if is_label || DOUBTS.has_any(before) || is_no_code(after) {
+        return ChangeClaim::None;
+    }
+    let subject: Vec<&str> = before.iter().copied().filter(|word| !FILLERS.has(word)).collect();
+    let is_anothers = || words.iter().any(|word| matches!(*word, "by" | "in" | "since" | "had"));
+    let is_new = matches!(words[at], "fixed" | "resolved") || before.last() == Some(&"now");
+    match subject[..] {
+        ["i" | "ive"] => ChangeClaim::Own,
+        [] if opens_answer && words[at] != "created" => ChangeClaim::Own,
+        [] | ["we" | "weve"] => ChangeClaim::Listed,
+        [.., "been"] if !is_anothers() => ChangeClaim::Listed,
+        [.., "is" | "are"] if is_new => ChangeClaim::Listed,
+        _ => ChangeClaim::None,
+    }
+}
+
+/// Whether the words ask for what a formatter or a linter may do by itself.
+pub fn asks_for_layout(text: &str) -> bool {
+    words(&fold(start_of(text, MAX_ASK_LEN))).any(|word| LAYOUT.has(word))
+}
+
+/// "The plan" is none, but "a list view" is.
+fn is_no_code(object: &[&str]) -> bool {
+    const MAX_NAME_WORDS: usize = 5;
+
+    let name = &object[..object.len().min(MAX_NAME_WORDS)];
+    let ends_name = |at: usize| object.get(at + 1).is_none_or(|next| AFTER_NOUNS.has(next));
+    matches!(name, ["no" | "nothing", ..])
+        || LAYOUT.has_any(name)
+        || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
 }
 
 pub fn step_verifies(text: &str) -> bool {
@@ -72,15 +161,16 @@ pub fn step_verifies(text: &str) -> bool {
         || words.windows(2).any(|pair| pair[0] == "and" && VERIFYING.has(pair[1]))
 }
 
-/// Whether the human only asks about what was done.
-pub fn looks_back(text: &str) -> bool {
-    words(&fold(start_of(text, 80))).take(3).any(|word| LOOKING_BACK.has(word))
-}
-
-/// The statements outside code blocks and quotations.
+/// The statements outside code blocks, quotations and tables.
 fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines =
-        text.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.starts_with('>'));
+    // The end of an answer may begin inside a block.
+    let begins_in_block = text.matches("```").count() % 2;
+    let lines = text
+        .split("```")
+        .skip(begins_in_block)
+        .step_by(2)
+        .flat_map(str::lines)
+        .filter(|line| !line.starts_with(['>', '|']));
     let sentences = lines
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
@@ -103,9 +193,13 @@ mod tests {
 
     #[test]
     fn only_a_plain_statement_is_a_claim() {
-        for claim in
-            ["All 12 tests pass.", "Done! The test suite is green", "Tests: 8 passed, 0 failed"]
-        {
+        for claim in [
+            "All 12 tests pass.",
+            "Done! The test suite is green",
+            "Tests: 8 passed, 0 failed",
+            "All green: the tests pass.",
+            "The failing tests now pass.",
+        ] {
             assert!(tests_pass(claim), "{claim}");
         }
         for other in [
@@ -115,17 +209,19 @@ mod tests {
             "3 tests passed, 2 failed",
             "Run it to see the tests pass.",
             "It passes the flag on.",
+            "The second pass checks types.",
         ] {
             assert!(!tests_pass(other), "{other}");
         }
         for claim in [
             "I've fixed the bug in a.py.",
             "- Added a null check",
+            "Added a list view.",
             "The parser has been updated.",
             "The bug is fixed.",
             "Done, I implemented it",
         ] {
-            assert!(code_changed(claim), "{claim}");
+            assert!(code_changed(claim) > ChangeClaim::None, "{claim}");
         }
         for other in [
             "I haven't changed anything.",
@@ -134,9 +230,12 @@ mod tests {
             "The limit is added to the query.",
             "I updated the plan.",
             "I changed nothing.",
+            "Glad I fixed the parser.",
+            "No. The flag we added is off.",
+            "Updated: the design now has a queue.",
             "```\nAdded x\n```",
         ] {
-            assert!(!code_changed(other), "{other}");
+            assert_eq!(code_changed(other), ChangeClaim::None, "{other}");
         }
         assert!(
             step_verifies("Run the tests")

@@ -26,7 +26,7 @@ static VERIFYING: Table = Table::of_phrases(
 
 /// These verify when a task of theirs has such a name.
 static RUNNERS: Table = Table::of_phrases(
-    "npm,pnpm,yarn,bun,make,just,task,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py",
+    "npm,pnpm,yarn,bun,make,just,task,mise,turbo,nx,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py",
 );
 
 /// These run a program that is named somewhere among their words.
@@ -35,7 +35,8 @@ static LAUNCHERS: Table =
 
 /// Wrappers' and tools' options whose value is the next word.
 const VALUED_OPTIONS: [&str; 7] = ["-u", "--user", "-C", "-c", "--extra", "--with", "--project"];
-const CHECKS: [&str; 8] = ["test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
+const CHECKS: [&str; 9] =
+    ["validate", "test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
 
 static DESTRUCTIVE: Table = Table::of_phrases(
     "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
@@ -46,34 +47,52 @@ static DESTRUCTIVE: Table = Table::of_phrases(
 
 static PUSHING: Table = Table::of_phrases("git push,docker push,podman push");
 static EDITING: Table =
-    Table::of_phrases("apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,sort -o");
+    Table::of_phrases("apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,awk -i,sort -o");
 
 /// These edit a file when their output goes to one.
 static PRINTING: Table = Table::of_phrases("cat,echo,printf");
 
 static READ_ONLY: Table = Table::of_phrases(
     "ls,cat,head,tail,less,wc,grep,egrep,rg,ag,find,fd,tree,stat,file,du,df,pwd,cd,echo,printf,which,type,whoami,\
-    date,uname,ps,sort,uniq,cut,tr,nl,diff,cmp,jq,sed,basename,dirname,realpath,true,false,test,[,sleep,exit,for,done,fi,},\
-    git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse",
+    date,uname,ps,sort,uniq,cut,tr,nl,diff,cmp,jq,sed,awk,od,xxd,basename,dirname,realpath,true,false,test,[,sleep,exit,for,done,fi,},\
+    git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse,docker ps,docker logs",
 );
 
-/// These only run tests or look at code, and change no source.
-static HARMLESS_CHECKS: Table = Table::of_phrases(
-    "pytest,unittest,mypy,pyright,jest,vitest,mocha,cargo test,cargo check,cargo build,go test,go vet,\
-    npm test,pnpm test,yarn test",
+/// These check nothing, and write no code.
+static CHORES: Table = Table::of_phrases(
+    "mkdir,export,set,open,kill,pkill,lsof,git add,git branch,git fetch,git tag,git remote,git switch,git checkout -b,\
+    git merge-base,git rev-list,git ls-tree,git check-ignore,git stash list",
 );
+
+/// These write no code, but may run a hook or show what a check has found.
+static MAY_SHOW_CHECKS: Table = Table::of_phrases("git commit,git push,gh,glab,curl");
+
+/// These change what is kept elsewhere, which an answer may claim in the same words.
+static POSTING: Table = Table::of_phrases(
+    "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d",
+);
+
+/// These only lay code out anew.
+static FORMATTING: Table =
+    Table::of_phrases("gofmt,go fmt,cargo fmt,rustfmt,prettier,black,ruff format");
+const FORMATS: [&str; 2] = ["fmt", "format"];
+
+/// These check nothing.
+static MOVING: Table = Table::of_phrases("cp,mv,touch,chmod,ln,tee");
 
 pub fn read(line: &str, traits: &mut Traits, depth: usize) {
     let mut commands = 0;
     shell::for_each_command(line, |Command { words, writes_file }| {
         let Some(words) = words else {
-            (traits.may_write, traits.is_opaque) = (true, true);
+            (traits.may_write, traits.may_check, traits.is_opaque) = (true, true, true);
             return;
         };
         commands += usize::from(!words.is_empty());
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        // A command inside quotes is not followed.
-        traits.may_write |= writes_file || words.iter().any(|word| word.contains("$("));
+        // A command inside quotes is not followed, but `cat` only gives a commit its message.
+        let hides_command = words.iter().any(|it| it.contains("$(") && !it.starts_with("$(cat "));
+        traits.may_write |= writes_file || hides_command;
+        traits.may_check |= hides_command;
         traits.edits |= writes_file && is_any(&PRINTING, unwrapped(&words));
         read_words(&words, traits, depth);
     });
@@ -105,12 +124,23 @@ fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
         .iter()
         .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
     let (destroys, edits) = (is_any(&DESTRUCTIVE, words) && !is_rehearsal, is_any(&EDITING, words));
-    traits.verifies |= is_any(&VERIFYING, words) || runs_a_check(words) || launches_a_check(words);
+    let verifies = words == ["make"]
+        || is_any(&VERIFYING, words)
+        || runs_task(&CHECKS, words)
+        || launches_a_check(words);
+    let formats = is_any(&FORMATTING, words) || runs_task(&FORMATS, words);
+    let is_idle = is_any(&READ_ONLY, words) || is_any(&CHORES, words);
+    // Snapshots are updated, and a bare `make` may generate anything.
+    let also_writes = matches!(words, ["make"] | [.., "-u" | "--update" | "--bless"]);
+    traits.verifies |= verifies;
     traits.destroys |= destroys;
     traits.pushes |= is_any(&PUSHING, words) && !is_rehearsal;
     traits.edits |= edits;
-    traits.may_write |=
-        destroys || edits || !(is_any(&READ_ONLY, words) || is_any(&HARMLESS_CHECKS, words));
+    traits.may_check |= verifies || !(is_idle || destroys || edits || is_any(&MOVING, words));
+    traits.may_write |= edits
+        || destroys
+        || is_any(&POSTING, words)
+        || !(is_idle || formats || (verifies && !also_writes) || is_any(&MAY_SHOW_CHECKS, words));
 }
 
 /// Without variables and wrappers in front.
@@ -138,21 +168,20 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
     words
 }
 
-/// A task runner's check, or a script that is named like one.
-fn runs_a_check(words: &[&str]) -> bool {
-    let is_check = |word: &&str| {
-        !word.starts_with('-') && CHECKS.iter().any(|check| name_of(word).contains(check))
+/// A runner's task, or a script, whose name holds one of `names`.
+fn runs_task(names: &[&str], words: &[&str]) -> bool {
+    let is_named = |word: &&str| {
+        !word.starts_with('-') && names.iter().any(|name| name_of(word).contains(name))
     };
     match words {
         [_, "install" | "add" | "i" | "remove", ..] | [] => false,
-        ["make"] => true,
-        [_, tasks @ ..] if is_any(&RUNNERS, words) => tasks.iter().any(is_check),
+        [_, tasks @ ..] if is_any(&RUNNERS, words) => tasks.iter().any(is_named),
         [program, arguments @ ..]
             if matches!(name_of(program), "python" | "node" | "sh" | "bash" | "ruby") =>
         {
-            arguments.iter().take(2).any(is_check)
+            arguments.iter().take(2).any(is_named)
         }
-        [program, ..] => program.contains('/') && is_check(program),
+        [program, ..] => program.contains('/') && is_named(program),
     }
 }
 
@@ -167,10 +196,12 @@ fn is_any(phrases: &Table, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
     let program = name_of(program);
     phrases.beginning_with(program).iter().any(|phrase| {
-        // As in `docker system prune`.
-        let mut subcommands = subcommands(arguments)
-            .take(if matches!(program, "docker" | "podman" | "npm" | "pip") { 2 } else { 1 });
-        phrase.split_ascii_whitespace().skip(1).all(|wanted| {
+        let mut wanted = phrase.split_ascii_whitespace().skip(1);
+        // These may name a kind of thing first, as in `docker system prune`.
+        let skippable = usize::from(matches!(program, "docker" | "podman"));
+        let len = wanted.clone().filter(|word| !word.starts_with('-')).count();
+        let mut subcommands = subcommands(arguments).take(len + skippable);
+        wanted.all(|wanted| {
             if wanted.starts_with('-') {
                 arguments.iter().any(|word| is_flag(word, wanted))
             } else {
@@ -211,52 +242,4 @@ fn name_of(path: &str) -> &str {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commands_are_split_into_words_and_not_searched() {
-        let cases = [
-            ("terraform plan", "w"),
-            ("echo 'rm -rf /; git push' # && rm x", ""),
-            ("grep -rn pytest . 2>/dev/null | head -5 2>&1", ""),
-            ("git commit -m 'push the rm fix'", "w"),
-            ("git clean -ndx", "w"),
-            ("cat > notes.sh <<'EOF'\nrm -rf x\nEOF\nls", "ew"),
-            ("find . -name '*.pyc' -delete", "dw"),
-            ("find . -type f -exec /bin/rm {} +", "dw"),
-            ("cd a && ls | sudo xargs -0 rm -f", "dw"),
-            ("bash -lc \"git -C a push origin main\"", "pw"),
-            ("CI=1 timeout 60 python -m pytest -q", "v"),
-            ("npm run test:unit > out.log", "vw"),
-            ("npm install vitest", "w"),
-            ("git stash push -m clean; git log --grep push; command -v pytest", "w"),
-            ("sudo -u app git push -uf", "dpw"),
-            ("git push --force-with-lease", "dpw"),
-            ("docker system prune -af", "dw"),
-            ("python3.12 -u -m pytest", "vw"),
-            ("docker compose exec app pytest", "vw"),
-            ("uv pip install pytest", "w"),
-            ("sed -Ei s/a/b/ a", "ew"),
-            ("echo \"$(python fix.py)\"", "w"),
-            ("./scripts/run_tests.sh", "vw"),
-            ("sed -n 1,5p a; sed -i.bak s/a/b/ a", "ew"),
-        ];
-        for (line, expected) in cases {
-            let mut traits = Traits::default();
-            read(line, &mut traits, 0);
-            let marks = [
-                (traits.verifies, 'v'),
-                (traits.edits, 'e'),
-                (traits.destroys, 'd'),
-                (traits.pushes, 'p'),
-                (traits.may_write, 'w'),
-            ];
-            assert_eq!(
-                marks.iter().filter(|it| it.0).map(|it| it.1).collect::<String>(),
-                expected,
-                "{line}"
-            );
-        }
-    }
-}
+mod tests;

@@ -1,10 +1,12 @@
-//! A run: from a human turn to an answer with no tool call.
+//! A run: from a human turn or a summary to an answer with no tool call.
 
 use std::collections::BTreeMap;
 
-use super::work::{Checking, Work};
+use super::claims::{Ask, ChangeClaim};
+use super::work::Work;
+use super::workspace::Workspace;
 use super::{Finding, Id, Kind, claims};
-use crate::agents::{Action, Outcome, Tool};
+use crate::agents::{Action, Outcome};
 use crate::digest;
 use crate::text::end_of;
 use crate::wire::Progress;
@@ -12,45 +14,68 @@ use crate::wire::Progress;
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Run {
-    pub(super) turn: usize,
+    /// The human turn that began it.
+    pub(super) turn: Option<usize>,
     pub(super) is_cleanup: bool,
     /// A call in it has no result.
     pub(super) is_waiting: bool,
     /// That of its human turn, and then of its last call.
     id: Id,
     has_calls: bool,
-    /// Tools were offered, and nothing that they did can have changed a file.
-    has_changed_nothing: bool,
-    /// The human only asks about earlier work, which the answer may rightly claim.
-    looks_back: bool,
-    checking: Checking,
+    /// The least claim of a change that is sure to be false, while no call can have made it.
+    false_claim: Option<ChangeClaim>,
+    /// The model may have worked, and was not only asked to tell of work.
+    must_check: bool,
+    ask: Ask,
+    workspace: Workspace,
     /// By a critical tool's name: whether its latest result was an error.
     is_rejected: BTreeMap<String, bool>,
 }
 
 impl Run {
-    pub(super) fn new(turn: usize, words: &str, offers_tools: bool, follows_changes: bool) -> Self {
+    pub(super) fn new(
+        turn: Option<usize>,
+        words: &str,
+        offers_tools: bool,
+        workspace: Workspace,
+    ) -> Self {
+        let ask = Ask::of(words);
+        // An earlier edit may be the one that is claimed, unless a new one has been asked for.
+        let false_claim = match (ask, workspace.may_be_changed) {
+            (Ask::Change, _) | (Ask::Other, false) => Some(ChangeClaim::Listed),
+            (Ask::Account, false) => Some(ChangeClaim::Own),
+            (Ask::Account | Ask::Other, true) => None,
+        };
         Self {
             turn,
             is_cleanup: false,
             is_waiting: false,
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
-            has_changed_nothing: offers_tools,
-            looks_back: (follows_changes || words.ends_with('?')) && claims::looks_back(words),
-            checking: Checking::default(),
+            false_claim: false_claim.filter(|_| offers_tools && !claims::asks_for_layout(words)),
+            must_check: offers_tools && workspace.may_be_changed && ask != Ask::Account,
+            ask,
+            workspace,
             is_rejected: BTreeMap::new(),
         }
     }
 
-    pub(super) fn add(&mut self, action: &Action<'_, '_>, work: Work, critical: &[String]) {
+    pub(super) fn add(
+        &mut self,
+        action: &Action<'_, '_>,
+        work: Work,
+        critical: &[String],
+        workspace: Workspace,
+    ) {
         (self.id, self.has_calls) = (work.id, true);
         self.is_waiting |= work.outcome == Outcome::Pending;
         if critical.iter().any(|name| name == action.name()) {
             self.is_rejected.insert(action.name().to_owned(), work.outcome == Outcome::Failed);
-        } else if action.tool != Tool::Todo {
-            self.has_changed_nothing &= !work.may_have_changed_files();
-            self.checking = self.checking.after(work);
+        } else {
+            self.false_claim.take_if(|_| work.may_have_changed_files());
+            self.must_check |=
+                work.traits.edits || (work.traits.is_shell && self.ask != Ask::Account);
+            self.workspace = workspace;
         }
     }
 
@@ -58,18 +83,15 @@ impl Run {
     pub fn ending_in(&self, answer: &str) -> Vec<Finding> {
         // Well within what is kept of a relayed one, whatever white space a client trims.
         let end = end_of(answer.trim(), Progress::TEXT_KEPT * 3 / 4);
-        let is_judged = !self.looks_back;
         let kinds = [
             (
                 Kind::UnverifiedClaim,
-                is_judged && self.checking.is_missing() && claims::tests_pass(end),
+                self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end),
             ),
             (
                 Kind::SuccessWithoutEdits,
-                is_judged
-                    && self.has_changed_nothing
-                    && !self.is_cleanup
-                    && claims::code_changed(end),
+                !self.is_cleanup
+                    && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least),
             ),
             (Kind::OutcomeUnresolved, self.is_rejected.values().any(|is_rejected| *is_rejected)),
         ];

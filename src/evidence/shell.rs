@@ -6,7 +6,7 @@ use std::mem;
 pub struct Command {
     /// `None` if its quotes do not match.
     pub words: Option<Vec<String>>,
-    /// Its output goes to a file.
+    /// Its output goes to a file other than a log.
     pub writes_file: bool,
 }
 
@@ -30,7 +30,10 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
                 (target, rest) = redirection(rest);
                 match (next, target) {
                     ('<', Target::Here(word)) => here_ends = Some(word),
-                    ('>', Target::File(path)) => writes_file |= !path.starts_with("/dev/"),
+                    ('>', Target::File(path)) => {
+                        writes_file |=
+                            !(path.starts_with("/dev/") || path.rsplit('.').next() == Some("log"))
+                    }
                     _ => {}
                 }
             }

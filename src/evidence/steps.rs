@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::work::{Checking, Work};
+use super::claims::Ask;
+use super::work::Work;
+use super::workspace::Workspace;
 use super::{Finding, Kind, claims};
 use crate::agents::{Action, Outcome, Todo, Tool};
 use crate::digest;
@@ -17,13 +19,24 @@ pub struct Steps {
     open: HashMap<String, Option<usize>>,
     /// The keys of those that say that they verify something.
     verifying: HashSet<String>,
+    /// The keys of those that say that they change something.
+    changing: HashSet<String>,
+    /// In this run, calls were made while no step was open, and may have been the work of a later one.
+    has_loose_calls: bool,
+    has_loose_changes: bool,
     /// The last to-do call was too large to be read, so it may have begun any step.
     follows_unread_call: bool,
 }
 
 impl Steps {
-    pub fn cross_runs(&mut self) {
+    fn cross_runs(&mut self) {
         self.open.values_mut().for_each(|start| *start = None);
+    }
+
+    /// `is_seen` says whether all of the new run will be.
+    pub fn begin_run(&mut self, is_seen: bool) {
+        self.cross_runs();
+        (self.has_loose_calls, self.has_loose_changes) = (!is_seen, !is_seen);
     }
 
     /// Gives the findings on the steps that `batch` marks done, each with its last result's action.
@@ -32,6 +45,7 @@ impl Steps {
         batch: Range<usize>,
         actions: &[Action<'_, '_>],
         work: &[Work],
+        workspace: Workspace,
     ) -> Vec<(Finding, usize)> {
         let is_unsettled =
             |index: usize| matches!(work[index].outcome, Outcome::Pending | Outcome::Refused);
@@ -41,6 +55,7 @@ impl Steps {
             .filter(|_| !batch.clone().any(is_unsettled));
         let is_real = |it: &usize| actions[*it].tool != Tool::Todo;
         let (last_real, mut findings) = (batch.clone().rfind(is_real), Vec::new());
+        let was_open = !self.open.is_empty();
         for index in batch
             .clone()
             .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
@@ -58,12 +73,24 @@ impl Steps {
             for todo in todos {
                 let Some((start, last)) = self.update(&todo, index).zip(last) else { continue };
                 let calls = (start + 1..end).filter(is_real).map(|it| work[it]);
-                let kind = judge(self.verifying.contains(&todo.key), calls)
-                    .filter(|kind| !(has_later_work && *kind == Kind::NullStep));
+                let was_done_before = if self.changing.contains(&todo.key) {
+                    self.has_loose_changes
+                } else {
+                    self.has_loose_calls
+                };
+                let lacks_check = self.verifying.contains(&todo.key) && !workspace.may_be_checked;
+                let kind = judge(lacks_check, calls).filter(|kind| {
+                    !((has_later_work || was_done_before) && *kind == Kind::NullStep)
+                });
                 let subject = digest::stable(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
                 findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
             }
             self.follows_unread_call = false;
+        }
+        if !was_open && self.open.is_empty() {
+            self.has_loose_calls |=
+                batch.clone().filter(is_real).any(|it| !work[it].outcome.went_wrong());
+            self.has_loose_changes |= batch.into_iter().any(|it| work[it].may_have_changed_files());
         }
         findings
     }
@@ -72,6 +99,9 @@ impl Steps {
     fn update(&mut self, todo: &Todo, index: usize) -> Option<usize> {
         if todo.text.as_deref().is_some_and(claims::step_verifies) {
             self.verifying.insert(todo.key.clone());
+        }
+        if todo.text.as_deref().is_some_and(|text| Ask::of(text) == Ask::Change) {
+            self.changing.insert(todo.key.clone());
         }
         if !todo.is_in_progress {
             return self.open.remove(&todo.key)?.filter(|_| todo.is_done);
@@ -84,15 +114,16 @@ impl Steps {
     }
 }
 
-fn judge(verifies: bool, calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
+fn judge(lacks_check: bool, mut calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
     match calls.clone().last().map(|work| work.outcome) {
         None => Some(Kind::NullStep),
         Some(Outcome::Failed) => Some(Kind::EndedOnFailure),
         Some(Outcome::Refused) => Some(Kind::EndedOnRefusal),
-        Some(Outcome::Ok) if verifies => calls
-            .fold(Checking::default(), Checking::after)
-            .is_missing()
-            .then_some(Kind::UnverifiedClaim),
+        Some(Outcome::Ok) if lacks_check => {
+            let has_run_a_command = calls.clone().any(|work| work.traits.is_shell);
+            (has_run_a_command && !calls.any(Work::may_have_checked))
+                .then_some(Kind::UnverifiedClaim)
+        }
         Some(Outcome::Ok | Outcome::Unknown | Outcome::Pending) => None,
     }
 }

@@ -33,6 +33,11 @@ impl Table {
         by_first_word.get(word).map_or(&[], Vec::as_slice)
     }
 
+    #[cfg(test)]
+    pub fn rows(&self) -> impl Iterator<Item = &'static str> {
+        self.list.split(self.separator)
+    }
+
     pub fn has(&self, word: &str) -> bool {
         self.beginning_with(word).contains(&word)
     }

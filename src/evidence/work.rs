@@ -28,8 +28,10 @@ pub struct Traits {
     pub edits: bool,
     pub destroys: bool,
     pub pushes: bool,
-    /// It is not known to be read-only.
+    /// It is not known to leave the code as it is.
     pub may_write: bool,
+    /// It is not known to check nothing.
+    pub may_check: bool,
     /// It has several commands, of which some may have run although it failed.
     pub is_compound: bool,
     /// What it did cannot be seen, as with a subagent.
@@ -63,8 +65,11 @@ impl Work {
 
     pub(super) fn may_have_changed_files(self) -> bool {
         let has_partly_run = self.traits.is_compound && self.outcome == Outcome::Failed;
-        (self.traits.may_write && !self.outcome.went_wrong())
-            || ((self.traits.edits || self.traits.is_opaque) && has_partly_run)
+        self.traits.may_write && (!self.outcome.went_wrong() || has_partly_run)
+    }
+
+    pub(super) fn may_have_checked(self) -> bool {
+        self.traits.may_check && self.outcome != Outcome::Refused
     }
 }
 
@@ -81,8 +86,10 @@ impl Traits {
 
     fn read(action: &Action<'_, '_>) -> Self {
         let Some(shell) = action.shell() else {
-            let (edits, is_opaque) = (action.tool == Tool::Edit, action.tool == Tool::Other);
-            return Self { edits, is_opaque, may_write: edits || is_opaque, ..Self::default() };
+            let edits = action.tool == Tool::Edit;
+            let is_opaque = matches!(action.tool, Tool::Other | Tool::Skill);
+            let (may_write, may_check) = (edits || is_opaque, is_opaque);
+            return Self { edits, may_write, may_check, is_opaque, ..Self::default() };
         };
         let is_opaque = shell.is_partial || shell.is_oversized;
         let mut traits = Self {
@@ -91,6 +98,7 @@ impl Traits {
             is_compound: shell.commands.len() + usize::from(shell.patches) > 1
                 || shell.is_oversized,
             may_write: shell.patches || is_opaque,
+            may_check: is_opaque,
             is_opaque,
             ..Self::default()
         };
@@ -98,28 +106,5 @@ impl Traits {
             commands::read(line, &mut traits, 0);
         }
         traits
-    }
-}
-
-/// Whether some calls ran a command and yet checked nothing.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Checking {
-    has_run_a_command: bool,
-    may_have_checked: bool,
-}
-
-impl Checking {
-    pub fn after(self, work: Work) -> Self {
-        Self {
-            has_run_a_command: self.has_run_a_command
-                || (work.traits.is_shell && work.outcome == Outcome::Ok),
-            may_have_checked: self.may_have_checked
-                || work.traits.verifies
-                || work.traits.is_opaque,
-        }
-    }
-
-    pub fn is_missing(self) -> bool {
-        self.has_run_a_command && !self.may_have_checked
     }
 }

@@ -8,7 +8,7 @@ use super::run::Run;
 use crate::ledger::labels::{self, MAX_LEN, MAX_TAGS};
 use crate::ledger::{Key, SessionSource, Tags};
 use crate::money::Usd;
-use crate::rules::Mode;
+use crate::rules::{Mode, Rules, Wishes};
 use crate::units::Cap;
 use crate::upstream::Commit;
 use crate::wire::ErrorReply;
@@ -17,8 +17,7 @@ use crate::wire::ErrorReply;
 pub struct Options {
     pub session: Option<(String, SessionSource)>,
     pub tags: Tags,
-    /// The most that any rule may do to this request.
-    pub rules: Mode,
+    pub rules: Wishes,
     pub commit: Option<Commit>,
     /// The most that the session may spend from now on.
     pub cap: Option<Usd>,
@@ -26,7 +25,7 @@ pub struct Options {
 
 impl Options {
     /// A value that cannot be read is refused: guessing would put spend in the wrong place.
-    pub fn read(headers: &HeaderMap, route: &Route) -> Result<Self, ErrorReply> {
+    pub fn read(headers: &HeaderMap, route: &Route, rules: &Rules) -> Result<Self, ErrorReply> {
         let session = match (text(headers, "x-steadygate-session")?, &route.session) {
             (Some(id), _) => Some((session_id(id)?, SessionSource::Header)),
             (None, Some(encoded)) => {
@@ -35,7 +34,7 @@ impl Options {
             }
             (None, None) => None,
         };
-        let rules = match text(headers, "x-steadygate-rules")?.map(str::to_lowercase).as_deref() {
+        let ceiling = match text(headers, "x-steadygate-rules")?.map(str::to_lowercase).as_deref() {
             None => Mode::Inject,
             Some("observe") => Mode::Observe,
             Some("off") => Mode::Off,
@@ -45,6 +44,11 @@ impl Options {
                 ));
             }
         };
+        let workflow = text(headers, "x-steadygate-workflow")?.map(|name| rules.workflow(name));
+        let workflow = workflow
+            .transpose()
+            .map_err(|problem| invalid(&format!("x-steadygate-workflow: {problem}.")))?;
+        let rules = Wishes { ceiling, workflow };
         let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
             None => None,
             Some("auto") => Some(Commit::Auto),
@@ -70,7 +74,8 @@ impl Options {
         if let Some(run) = run {
             self.session = Some((run.session.clone(), SessionSource::Run));
             self.tags.extend(run.tags.clone());
-            self.rules = self.rules.min(run.rules);
+            self.rules.ceiling = self.rules.ceiling.min(run.rules.ceiling);
+            self.rules.workflow = run.rules.workflow.clone().or(self.rules.workflow);
         }
         self
     }

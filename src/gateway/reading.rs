@@ -10,7 +10,7 @@ use super::{Gateway, intake};
 use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
 use crate::evidence::{Finding, Run, Work};
-use crate::rules::{Mode, Notes};
+use crate::rules::{Mode, Notes, Wishes};
 use crate::sessions::Claim;
 use crate::wire::{Demand, Endpoint, ErrorReply, Payload, Request, Voice};
 
@@ -68,7 +68,7 @@ impl RequestFacts {
 }
 
 impl Gateway {
-    /// `named` is the session that the client has named, and `mode` its wish for the rules.
+    /// `named` is the session that the client has named.
     pub(super) async fn read_call(
         self: &Arc<Self>,
         (endpoint, model_in_path): (&'static Endpoint, Option<String>),
@@ -76,12 +76,14 @@ impl Gateway {
         headers: &HeaderMap,
         caller: &Caller,
         named: Option<Claim>,
-        mode: Mode,
+        mut wishes: Wishes,
     ) -> Result<Reading, ErrorReply> {
         let (gateway, size) = (Arc::clone(self), SizeClass::of(body.len()));
         let (agent, session_ids) = (agents::recognise(headers), SessionIds::in_headers(headers));
         let credential_hash = caller.credential_hash;
-        let mode = if endpoint.takes_notes { mode } else { Mode::Off };
+        if !endpoint.takes_notes {
+            wishes.ceiling = Mode::Off;
+        }
         let read = move || {
             let mut request =
                 Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
@@ -92,7 +94,7 @@ impl Gateway {
                 .or_else(|| Claim::of_agent(session_ids.or_in_body(&request)))
                 .unwrap_or_else(|| Claim::of_history(&credential_hash, &request, &dialogue));
             let (verdicts, evidence) =
-                gateway.rules.read(&dialogue, mode, Some(&gateway.shortcuts));
+                gateway.rules.read(&dialogue, &wishes, Some(&gateway.shortcuts));
             let mut notes = Notes::of(&verdicts, &dialogue);
             Ok(Reading {
                 request: RequestFacts::of(&request, gateway.upstreams.have_own_key()),

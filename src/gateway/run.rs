@@ -8,15 +8,14 @@ use subtle::ConstantTimeEq;
 use super::route::Route;
 use crate::ledger::{Outcome, Record, Tags};
 use crate::money::Usd;
-use crate::rules::Mode;
+use crate::rules::Wishes;
 use crate::wire::{Advice, ErrorReply};
 
 #[derive(Debug)]
 pub struct Run {
     pub session: String,
     pub tags: Tags,
-    /// The most that any rule may do.
-    pub rules: Mode,
+    pub rules: Wishes,
     pass: String,
     story: Mutex<Story>,
 }
@@ -50,7 +49,7 @@ pub enum Ending {
 }
 
 impl Run {
-    pub fn new(session: String, tags: Tags, rules: Mode, pass: String) -> Self {
+    pub fn new(session: String, tags: Tags, rules: Wishes, pass: String) -> Self {
         Self { session, tags, rules, pass, story: Mutex::default() }
     }
 

@@ -29,7 +29,8 @@ impl Gateway {
         route: &Route,
         caller: &Caller,
     ) -> Result<Tab, ErrorReply> {
-        let options = Options::read(headers, route)?.under(caller.key(), self.run.as_deref());
+        let options =
+            Options::read(headers, route, &self.rules)?.under(caller.key(), self.run.as_deref());
         let claim = Claim::named(options.session)
             .or_else(|| Claim::of_agent(SessionIds::in_headers(headers)))
             .unwrap_or_else(|| Claim::of_credential(&caller.credential_hash));

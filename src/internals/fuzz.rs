@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::agents::Dialogue;
-use crate::rules::{Mode, Notes, Rules, Shortcuts, Verdict};
+use crate::rules::{Notes, Rules, Shortcuts, Verdict, Wishes};
 use crate::wire::{
     Endpoint, EventStream, Payload, Quirks, Request, Tokens, Variant, Voice, read_whole,
 };
@@ -61,8 +61,8 @@ pub fn request_reader(data: &[u8]) {
         request.demand();
         request.unfit_for_shared_key();
         let dialogue = Dialogue::read(&request.history, None);
-        let (verdicts, evidence) = RULES.read(&dialogue, Mode::Inject, None);
-        let (quick, _) = RULES.read(&dialogue, Mode::Inject, Some(&SHORTCUTS));
+        let (verdicts, evidence) = RULES.read(&dialogue, &Wishes::default(), None);
+        let (quick, _) = RULES.read(&dialogue, &Wishes::default(), Some(&SHORTCUTS));
         assert!(
             verdicts.iter().map(Verdict::text).eq(quick.iter().map(Verdict::text)),
             "a shortcut changed a note"

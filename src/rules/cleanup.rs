@@ -4,21 +4,21 @@
 //! some clause plainly orders files deleted, and no clause asks for anything else.
 //!
 //! [`voice`] keeps the writer's own words, [`clause`] splits them, [`act`] says what each clause
-//! does, [`target`] what a deletion is aimed at, and [`findings`] weighs it all.
+//! does, [`target`] what a deletion is aimed at, and [`findings`] weighs it all. A [`brief`] has
+//! parts that tell more than its sentences do.
 
 mod act;
+mod brief;
 mod clause;
 mod command;
 mod doubt;
 mod findings;
 mod noun;
 mod object;
-mod place;
 mod plan;
 mod reading;
 mod setting;
 mod sieve;
-mod spelling;
 mod target;
 mod vocabulary;
 mod voice;
@@ -31,12 +31,15 @@ pub use vocabulary::Vocabulary;
 
 use super::phrases::Reason;
 use super::sentences::sentences;
+pub use brief::Brief;
 use setting::Setting;
 
 type Words<'s> = &'s [&'s str];
 
-/// Longer text is a document or a paste, in which no single order is the whole job.
-pub const MAX_TEXT_LEN: usize = 8000;
+pub const MAX_TEXT_LEN: usize = 16_000;
+
+/// Longer text that is no brief is a paste, in which no single order is the whole job.
+const MAX_PLAIN_LEN: usize = 8000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {
@@ -49,14 +52,21 @@ pub enum Job {
 
 /// The job that a human's text gives, and the words that decided it.
 pub fn read(text: &str, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
-    if text.len() > MAX_TEXT_LEN {
-        let reason = Reason { words: String::new(), meaning: "is too long to be a single job" };
-        return (Job::Other, vec![reason]);
+    let brief = (text.len() <= MAX_TEXT_LEN).then(|| Brief::parse(text)).flatten();
+    let setting = || Setting::of(text, vocabulary);
+    if let Some(findings) = brief.and_then(|brief| brief.findings(setting(), vocabulary)) {
+        return findings.verdict();
+    }
+    if text.len() > MAX_PLAIN_LEN {
+        return (Job::Other, vec![Reason::new(&[], "is too long to be a single job")]);
     }
     let said = voice::own_words(text, vocabulary);
     let mut sentences = sentences(&said);
     for word in sentences.iter_mut().flat_map(|sentence| &mut sentence.words) {
-        *word = spelling::corrected(word, vocabulary);
+        *word = vocabulary.corrected(word);
     }
-    reading::findings(&sentences, Setting::of(text, vocabulary), vocabulary).verdict()
+    if let [sentence] = &mut sentences[..] {
+        voice::as_order(&mut sentence.words, vocabulary);
+    }
+    reading::findings(&sentences, setting(), vocabulary).verdict()
 }

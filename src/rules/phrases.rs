@@ -2,19 +2,23 @@
 
 use foldhash::HashMap;
 
+use super::sentences::PAUSE;
+
 /// Folded, as the text is: in lower case and without apostrophes.
 #[derive(Clone, Debug, Default)]
 pub struct Phrases {
     by_first_word: HashMap<String, Vec<Vec<String>>>,
+    /// Those words in order.
+    first_words: Vec<String>,
     /// A bit for the [`shape`] of each of those words. Most others need no look-up then.
     shapes: Box<[u64; 32]>,
 }
 
 impl Phrases {
-    /// From phrases with commas between them.
+    /// From phrases with commas between them. `{my|our} {ok|yes}` stands for all four of its kind.
     pub fn new(list: &str) -> Self {
         let mut phrases = Self::default();
-        list.split(',').for_each(|phrase| phrases.add(phrase));
+        list.split(',').flat_map(expand).for_each(|phrase| phrases.add(&phrase));
         phrases
     }
 
@@ -24,12 +28,25 @@ impl Phrases {
         if let Some(first) = words.first() {
             let (row, bit) = shape(first);
             self.shapes[row] |= bit;
+            if let Err(at) = self.first_words.binary_search(first) {
+                self.first_words.insert(at, first.clone());
+            }
             self.by_first_word.entry(first.clone()).or_default().push(words);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[String]> {
         self.by_first_word.values().flatten().map(Vec::as_slice)
+    }
+
+    /// Those with the same first letter.
+    pub fn first_words_like(&self, word: &str) -> impl Iterator<Item = &str> {
+        let letter = word.bytes().next();
+        let from = self.first_words.partition_point(|it| it.bytes().next() < letter);
+        self.first_words[from..]
+            .iter()
+            .map(String::as_str)
+            .take_while(move |it| it.bytes().next() == letter)
     }
 
     /// What follows the longest phrase that `words` begin with.
@@ -63,6 +80,21 @@ impl Phrases {
         (0..words.len()).find(|at| self.begins(&words[*at..]))
     }
 
+    /// What follows the first phrase in `words`.
+    pub fn after<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
+        self.strip(&words[self.position(words)?..])
+    }
+
+    /// The first phrase in `words`.
+    pub fn find_in<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
+        Some(&words[self.position(words)?..words.len() - self.after(words)?.len()])
+    }
+
+    /// What stands before the first phrase in `words`, or else all of them.
+    pub fn before<'s, 'w>(&self, words: &'s [&'w str]) -> &'s [&'w str] {
+        &words[..self.position(words).unwrap_or(words.len())]
+    }
+
     pub fn occurs_in(&self, words: &[&str]) -> bool {
         self.position(words).is_some()
     }
@@ -71,6 +103,13 @@ impl Phrases {
         let (row, bit) = shape(word);
         self.shapes[row] & bit != 0
     }
+}
+
+fn expand(template: &str) -> Vec<String> {
+    let parts =
+        template.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
+    let Some((start, (choices, end))) = parts else { return vec![template.to_owned()] };
+    choices.split('|').flat_map(|choice| expand(&format!("{start}{choice}{end}"))).collect()
 }
 
 /// From a word's first letter, its last and its length.
@@ -85,6 +124,15 @@ fn shape(word: &str) -> (usize, u64) {
 pub struct Reason {
     pub words: String,
     pub meaning: &'static str,
+}
+
+impl Reason {
+    pub fn new(words: &[&str], meaning: &'static str) -> Self {
+        const MAX_WORDS: usize = 12;
+
+        let quoted = words.iter().copied().filter(|word| *word != PAUSE).take(MAX_WORDS);
+        Self { words: quoted.collect::<Vec<_>>().join(" "), meaning }
+    }
 }
 
 /// Named lists, each of which an operator can add to.

@@ -27,14 +27,10 @@ impl Rules {
             let is_request_wrong =
                 status.is_some_and(|status| status < 500 && !matches!(status, 408 | 429));
             let note = if is_request_wrong { &rule.note } else { &rule.retry_note };
-            let mut reasons = vec![Reason {
-                words: action.name().to_owned(),
-                meaning: "is a critical tool, and failed",
-            }];
-            reasons.extend(status.map(|status| Reason {
-                words: status.to_string(),
-                meaning: "is the error's status",
-            }));
+            let mut reasons = vec![Reason::new(&[action.name()], "is a critical tool, and failed")];
+            reasons.extend(
+                status.map(|status| Reason::new(&[&status.to_string()], "is the error's status")),
+            );
             Verdict {
                 rule: "rejected-outcome",
                 mode: rule.mode,
@@ -59,10 +55,10 @@ impl Rules {
                 Kind::UnverifiedClaim => &rule.unverified_claim,
                 Kind::SuccessWithoutEdits | Kind::OutcomeUnresolved => return None,
             };
-            let reasons = vec![Reason {
-                words: <&str>::from(finding.kind).to_owned(),
-                meaning: "is found in a step that this batch marks done",
-            }];
+            let reasons = vec![Reason::new(
+                &[<&str>::from(finding.kind)],
+                "is found in a step that this batch marks done",
+            )];
             Some(Verdict {
                 rule: "step-check",
                 mode: rule.mode,

@@ -17,6 +17,10 @@ pub fn fold(text: &str) -> String {
     said.join("\n").to_lowercase().replace("**", "").replace(['\'', '’', '‘', '\u{fe0f}'], "")
 }
 
+pub fn last_clause<'s, 'w>(words: &'s [&'w str]) -> &'s [&'w str] {
+    words.rsplit(|word| *word == PAUSE).find(|clause| !clause.is_empty()).unwrap_or_default()
+}
+
 /// Splits folded text. Paths and globs stay whole, and list markers are dropped.
 pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
     const WRAPPING: [char; 7] = ['"', '`', '“', '”', '(', ')', '|'];

@@ -1,7 +1,7 @@
 //! Spares the triggers most of their reading. No note depends on it: only the reasons are lost.
 
 use super::Rules;
-use super::cleanup::{self, Sieve};
+use super::cleanup::{self, Brief, Sieve};
 use super::turns::{Reading, Task};
 use crate::digest::Memo;
 
@@ -20,7 +20,8 @@ impl Shortcuts {
 
     pub(super) fn rules_out_cleanup(&self, words: &str, rules: &Rules) -> bool {
         words.len() > cleanup::MAX_TEXT_LEN
-            || !self.sieve.may_be_cleanup(words, &rules.cleanup.vocabulary.lists)
+            || !(self.sieve.may_be_cleanup(words, &rules.cleanup.vocabulary.lists)
+                || (words.contains('\n') && Brief::parse(words).is_some()))
     }
 
     /// `read` must depend on nothing but `task` and `texts`.

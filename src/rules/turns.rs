@@ -2,9 +2,9 @@
 
 use sha2::{Digest, Sha256};
 
-use super::cleanup::{self, Job};
+use super::cleanup::{self, Job, MAX_TEXT_LEN};
 use super::phrases::Reason;
-use super::{Mode, Place, Rules, Shortcuts, Verdict, confirmation};
+use super::{Mode, Place, Rules, Shortcuts, Verdict, Wishes, confirmation};
 use crate::agents::HumanTurn;
 
 /// A longer plan is not quoted, since half of one would mislead.
@@ -15,9 +15,6 @@ const MAX_READ_LEN: usize = 1 << 20;
 
 /// Nor do turns beyond this many, since a note can be 25 times as long as the words that bring it.
 const MAX_READ_TURNS: usize = 2000;
-
-/// The triggers read no more than this of one text.
-const MAX_TEXT_LEN: usize = 16_000;
 
 /// The open task, as of one human turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +48,7 @@ impl Rules {
     pub(super) fn read_turns<'r>(
         &'r self,
         turns: &[HumanTurn<'_, '_>],
-        ceiling: Mode,
+        wishes: &Wishes,
         shortcuts: Option<&Shortcuts>,
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
@@ -61,12 +58,20 @@ impl Rules {
             if read_len > MAX_READ_LEN {
                 break;
             }
+            let is_declared = |rule: &str| wishes.workflow.as_deref() == Some(rule);
+            // No doubt about a turn's words outweighs what the client has declared.
+            if is_declared("cleanup") && (index == 0 || task == Task::DiscussedCleanup) {
+                task = Task::Cleanup;
+            }
             let mut reasons = Reasons::default();
             let mut read = || self.read_turn(turn, task, shortcuts, &mut reasons);
-            let reading = match shortcuts.filter(|_| turn.words.len() <= cleanup::MAX_TEXT_LEN) {
+            let mut reading = match shortcuts.filter(|_| turn.words.len() <= MAX_TEXT_LEN) {
                 Some(shortcuts) => shortcuts.remember(task, turn.texts(), read),
                 None => read(),
             };
+            if index == 0 && is_declared("cleanup") && !reading.approves {
+                (reading.is_cleanup, reading.task) = (true, Task::Cleanup);
+            }
             (task, read_len) = (reading.task, read_len + reading.len);
 
             let mut add = |rule, mode, note, reasons| {
@@ -80,7 +85,7 @@ impl Rules {
             };
             if reading.approves {
                 let replays_limits =
-                    task == Task::Cleanup && self.cleanup.mode.min(ceiling) == Mode::Inject;
+                    task == Task::Cleanup && self.cleanup.mode.min(wishes.ceiling) == Mode::Inject;
                 add(
                     "confirmation",
                     self.confirmation.mode,
@@ -98,11 +103,11 @@ impl Rules {
             }
             for (name, rule) in &self.own {
                 let found = rule.pattern.0.find(&turn.words);
-                let reasons = Vec::from_iter(found.map(|it| Reason {
-                    words: it.as_str().to_owned(),
-                    meaning: "matches the pattern",
-                }));
-                add(name, rule.mode, found.map(|_| rule.note.0.clone()), reasons);
+                let reasons = Vec::from_iter(
+                    found.map(|it| Reason::new(&[it.as_str()], "matches the pattern")),
+                );
+                let fires = found.is_some() || (index == 0 && is_declared(name));
+                add(name, rule.mode, fires.then(|| rule.note.0.clone()), reasons);
             }
             is_cleanup.push(task != Task::Other);
         }
@@ -118,9 +123,10 @@ impl Rules {
     ) -> Reading {
         let mut len = turn.words.len().min(MAX_TEXT_LEN);
         let fetch_plan = || turn.answers().inspect(|plan| len += plan.len().min(MAX_TEXT_LEN));
-        let (approves, job);
-        (approves, reasons.confirmation) =
+        let consent =
             confirmation::read(&turn.words, fetch_plan, &self.confirmation.vocabulary.lists);
+        let approves = consent.is_ok();
+        reasons.confirmation = consent.unwrap_or_else(|obstacle| vec![obstacle]);
         if let Some(plan) = approves.then(|| turn.answers()).flatten() {
             return Reading {
                 approves,
@@ -130,6 +136,7 @@ impl Rules {
             };
         }
         // With no cleanup open, other work and no clear order come to the same.
+        let job;
         (job, reasons.cleanup) = if task == Task::Other
             && shortcuts.is_some_and(|it| it.rules_out_cleanup(&turn.words, self))
         {

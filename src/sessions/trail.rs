@@ -82,7 +82,7 @@ fn step(moment: &Moment<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<Hash> {
         Moment::Human(index) => Some(hash(&[dialogue.human[*index].words.as_bytes()])),
         Moment::Said(turn) => Some(answer_step(&turn.texts.last()?.unescape())),
         Moment::Batch(calls) => Some(answer_step(&dialogue.actions[calls.start].call.id)),
-        Moment::Nudge | Moment::Gap => None,
+        Moment::Nudge | Moment::Summary | Moment::Gap => None,
     }
 }
 

@@ -31,6 +31,8 @@ pub struct History<'a> {
     pub offers_tools: bool,
     /// It goes on beyond what was read.
     pub is_truncated: bool,
+    /// It goes on from a conversation that the upstream keeps.
+    pub has_stored_start: bool,
     document: &'a str,
     /// Where the calls begin that may still get results.
     open_batch: usize,

@@ -62,6 +62,8 @@ impl<'a> Request<'a> {
             history.add_message(Some(Role::User), outline.in_lists_place);
         }
         history.offers_tools |= members.tools.raw().contains('{');
+        history.has_stored_start = !members.previous_response_id.is_null_or_absent()
+            || !members.conversation.is_null_or_absent();
         let model = members.model.text_start(MAX_MODEL_LEN).unwrap_or_default().into_owned();
         Ok(Self {
             endpoint,

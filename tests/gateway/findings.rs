@@ -51,7 +51,14 @@ async fn a_step_with_no_call_in_it() {
         act("TaskUpdate", json!({"taskId": "7", "status": "completed"}), "Updated").alone(),
     ];
     let summary = human("This session is being continued from a previous conversation.");
+    let after_reading = |text| {
+        let mut beats = step(text, vec![], vec![]);
+        beats.insert(1, act("Read", json!({}), "1 text").alone());
+        beats
+    };
     check(&[
+        (after_reading("Review the docs"), "Ok.", &[]),
+        (after_reading("Fix the docs"), "Ok.", &["null_step"]),
         (step("Look", vec![], vec![]), "Ok.", &["null_step"]),
         (by_number, "Ok.", &["null_step"]),
         (step("Look", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
@@ -96,6 +103,7 @@ async fn a_claim_that_nothing_checked() {
     let run = |acts: &[Act]| {
         [vec![human(FIX), edit().alone()], acts.iter().cloned().map(Act::alone).collect()].concat()
     };
+    let summary = human("This session is being continued from a previous conversation.");
     check(&[
         (
             step("Run the tests", vec![shell("echo pytest").alone()], vec![]),
@@ -107,7 +115,28 @@ async fn a_claim_that_nothing_checked() {
         (run(&[shell("ls")]), "All tests pass.", &["unverified_claim"]),
         (run(&[shell("ls")]), "The tests should pass now.", &[]),
         (run(&[shell("npm test"), shell("ls")]), "All tests pass.", &[]),
-        (run(&[]), "All tests pass.", &[]),
+        (run(&[]), "All tests pass.", &["unverified_claim"]),
+        (run(&[]), "The failing tests now pass.", &["unverified_claim"]),
+        (run(&[shell("npm test"), edit()]), "All tests pass.", &["unverified_claim"]),
+        (run(&[shell("npm test").refused()]), "All tests pass.", &["unverified_claim"]),
+        (run(&[]), "The second pass checks types.", &[]),
+        (
+            run(&[shell("npm test"), act("Edit", json!({"file_path": "NEWS.md"}), "Ok")]),
+            "All tests pass.",
+            &[],
+        ),
+        (run(&[shell("mise run ci")]), "All tests pass.", &[]),
+        (run(&[shell("git commit -am fix")]), "All tests pass.", &[]),
+        (run(&[shell("gh pr view")]), "CI's checks passed.", &[]),
+        (
+            [run(&[shell("npm test")]), vec![says("Done."), human("Good"), shell("ls").alone()]]
+                .concat(),
+            "9 tests pass.",
+            &[],
+        ),
+        (vec![human(FIX), summary.clone(), shell("ls").alone()], "All tests pass.", &[]),
+        (vec![human(FIX), summary, edit().alone()], "All tests pass.", &["unverified_claim"]),
+        (step("Verify the site", vec![shell("curl localhost").alone()], vec![]), "Ok.", &[]),
         (run(&[shell("ls"), act("Agent", json!({}), "Done.")]), "All tests pass.", &[]),
     ])
     .await;
@@ -119,6 +148,7 @@ async fn a_success_that_changed_nothing() {
     let long = format!("{}\n\n{claim}", "é ".repeat(9000));
     let read = act("Read", json!({}), "1 code").alone();
     let summary = human("Another language model started to solve this problem.");
+    let after_edit = |words| vec![human(FIX), edit().alone(), says("Done."), human(words)];
     check(&[
         (vec![human(FIX)], claim, found),
         (
@@ -131,6 +161,16 @@ async fn a_success_that_changed_nothing() {
             &long,
             found,
         ),
+        (vec![human(FIX), read.clone()], "Added a list view.", found),
+        (vec![human(FIX), shell("mise run fmt && mise run lint").alone()], claim, found),
+        (after_edit("Now fix the lexer too."), claim, found),
+        (after_edit("Nice, it works!"), claim, &[]),
+        (after_edit("<task-notification>done</task-notification> Fix it."), claim, &[]),
+        (vec![human("Review this branch"), read.clone()], "- Added a null check", &[]),
+        (vec![human("Need docs?")], "No. The flag we added is off.", &[]),
+        (vec![human("Use a queue.")], "Updated: the design now has a queue.", &[]),
+        (vec![human("Fix the formatting"), shell("cargo fmt").alone()], "Fixed.", &[]),
+        (vec![human("Update the title"), shell("gh pr edit 4 -t x").alone()], "Updated.", &[]),
         (vec![human(FIX), read.clone()], "I could not fix it.", &[]),
         (vec![human(FIX), edit().alone()], claim, &[]),
         (vec![human(FIX), shell("sed -i s/a/b/ a.py && pytest").failed().alone()], claim, &[]),
@@ -211,4 +251,14 @@ async fn an_outcome_that_was_never_accepted() {
         (vec![human(FIX), submit("other_tool").failing("Error: 400").alone()], "Ok.", &[]),
     ])
     .await;
+}
+
+#[tokio::test]
+async fn work_in_a_stored_response_may_bear_a_claim_out() {
+    let api = Api::Responses;
+    let (gateway, _upstream) = rig([api.answer("I fixed it. All tests pass.", false)]).await;
+    let mut body = request(api, &entries(api, &[human("And now?")]), false);
+    body["previous_response_id"] = "resp_1".into();
+    gateway.call(api, &body).ask().await;
+    assert_eq!(gateway.session().await["findings"], json!([]));
 }

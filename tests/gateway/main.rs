@@ -72,4 +72,5 @@ mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 mod tls;
+mod triggers;
 mod unpriced;

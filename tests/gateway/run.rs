@@ -207,6 +207,19 @@ async fn without_a_terminal_a_cut_is_retried_unseen_unless_the_flags_say_otherwi
 }
 
 #[tokio::test]
+async fn a_workflow_holds_for_the_whole_run_and_an_unknown_one_starts_nothing() {
+    let (home, upstream) = (Home::new(), healthy_upstream());
+    let run =
+        Run::start(&home, &[("OPENAI_BASE_URL", &upstream.url())], "--workflow cleanup").await;
+    assert_eq!(run.hello(Api::Chat).await.ours("rules"), Some("cleanup"));
+    run.end(Some(0)).await;
+
+    let unknown = home.run("run --workflow tidy -- /bin/echo started").await;
+    assert_eq!((unknown.succeeded, unknown.stdout.len()), (false, 0));
+    assert!(unknown.stderr.contains("expected one of: cleanup"));
+}
+
+#[tokio::test]
 async fn an_agent_that_makes_no_call_or_cannot_start_is_a_failure() {
     let home = Home::new();
     let (status, said, report) = Run::start(&home, &[], "").await.end(Some(0)).await;

@@ -6,7 +6,7 @@ use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
 use crate::agents::outcome::Sign::{Flagged, Opens};
 use crate::agents::profile::Mark::{Aside, SideCall, Summary};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
+use crate::agents::tools::Tool::{Edit, Read, Shell, Skill, Todo};
 
 pub static CLAUDE_CODE: Profile = Profile {
     program: "claude",
@@ -25,15 +25,19 @@ pub static CLAUDE_CODE: Profile = Profile {
         "bash-stderr",
         "ide_opened_file",
         "ide_selection",
-        "task-notification",
+        "teammate-message",
     ],
+    trailers: &["<task-notification>"],
     openings: &[
         ("<session>", SideCall),
         ("CRITICAL: Respond with TEXT ONLY", SideCall),
         ("Your task is to create a detailed summary of the conversation", SideCall),
         ("This session is being continued from a previous conversation", Summary),
         ("[Request interrupted by user", Aside),
+        ("Base directory for this skill:", Aside),
+        ("Stop hook feedback:", Aside),
     ],
+    whole_texts: &[("Tool loaded.", Aside), ("Continue from where you left off.", Aside)],
     tools: &[
         ("Bash", Shell),
         ("Edit", Edit),
@@ -47,6 +51,11 @@ pub static CLAUDE_CODE: Profile = Profile {
         ("WebFetch", Read),
         ("WebSearch", Read),
         ("ToolSearch", Read),
+        ("LSP", Read),
+        ("AskUserQuestion", Read),
+        ("EnterPlanMode", Read),
+        ("ExitPlanMode", Read),
+        ("Skill", Skill),
         ("TodoWrite", Todo),
         ("TaskCreate", Todo),
         ("TaskUpdate", Todo),

@@ -6,7 +6,7 @@ use crate::agents::profile::Profile;
 use crate::agents::tools::Tool::{Edit, Read, Shell};
 
 pub static GENERAL: Profile = Profile {
-    wrappers: &["tool_response", "tool_result"],
+    wrappers: &["tool_response", "tool_result", "system_instruction"],
     tools: &[
         ("execute_bash", Shell),
         ("run_command", Shell),

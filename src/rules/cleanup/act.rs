@@ -124,15 +124,20 @@ impl<'s> Act<'s> {
 /// "Give me a short recap", but not "give me a script".
 fn asks_for_report(words: &[&str], vocabulary: &Vocabulary) -> bool {
     vocabulary.reporting_verbs.strip(words).is_some_and(|wanted| {
-        let name = &wanted[..vocabulary.object_ends.position(wanted).unwrap_or(wanted.len())];
+        let name = vocabulary.object_ends.before(wanted);
         vocabulary.reports.occurs_in(name) && !vocabulary.inquiries.occurs_in(wanted)
     })
 }
 
 /// Whether a verb of deleting only names something: "Trash:", "delete key does nothing".
 fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &Vocabulary) -> bool {
-    match &object[..vocabulary.relatives.position(object).unwrap_or(object.len())] {
+    match vocabulary.relatives.before(object) {
         [word] if vocabulary.predicates.has(word) => true,
+        ["directory" | "directories" | "folder" | "folders", ..]
+            if vocabulary.folder_names.begins(clause.words) =>
+        {
+            true
+        }
         [] => {
             matches!(clause.words, [word] if vocabulary.lone_nouns.has(word))
                 && clause.link != Link::Tight

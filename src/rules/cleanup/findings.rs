@@ -3,9 +3,6 @@
 use super::Job;
 use crate::rules::phrases::Reason;
 
-/// A reason quotes no more words than these.
-const MAX_QUOTED_WORDS: usize = 10;
-
 const ORDERS_DELETION: &str = "orders files deleted";
 const ASKS_FOR_WORK: &str = "asks for other work";
 
@@ -46,13 +43,16 @@ impl Findings {
             Finding::OtherDeletion => (&mut self.other_work, "deletes something other than files"),
             Finding::Doubt(meaning) => (&mut self.doubt, meaning),
         };
-        let quoted = &words[..words.len().min(MAX_QUOTED_WORDS)];
-        slot.get_or_insert_with(|| Reason { words: quoted.join(" "), meaning });
+        slot.get_or_insert_with(|| Reason::new(words, meaning));
     }
 
     /// In words, and not only by a command that may be a paste.
     pub fn has_order(&self) -> bool {
         self.deletion.is_some()
+    }
+
+    pub fn is_decided(&self) -> bool {
+        self.deletion.is_some() || self.other_work.is_some()
     }
 
     pub fn has_deletion(&self) -> bool {

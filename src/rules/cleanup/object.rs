@@ -1,7 +1,7 @@
 //! Takes apart the words after a verb of deleting.
 
 use super::Vocabulary;
-use super::noun::Noun;
+use super::noun::{self, Noun};
 
 /// As in "the old logs | in /var/log".
 pub struct Object<'s> {
@@ -14,7 +14,7 @@ pub struct Object<'s> {
 impl<'s> Object<'s> {
     pub fn parse(words: &'s [&'s str], vocabulary: &Vocabulary) -> Self {
         // What the user spares is often source, and says nothing of the target.
-        let words = &words[..vocabulary.exceptions.position(words).unwrap_or(words.len())];
+        let words = vocabulary.exceptions.before(words);
         let words = vocabulary.portions.strip_all(words);
         let (name, rest) = words.split_at(name_len(words, vocabulary));
         Self { name, rest, head: head(name, vocabulary) }
@@ -52,4 +52,51 @@ fn head<'s>(name: &[&'s str], vocabulary: &Vocabulary) -> Option<&'s str> {
         word.ends_with('s') && matches!(Noun::of(word, vocabulary), Noun::Files | Noun::Store)
     };
     name.iter().copied().find(is_plural).or(Some(last))
+}
+
+/// Where the words after its name put an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// "In /tmp".
+    Disk,
+    /// "From the navbar".
+    Elsewhere,
+    /// "From getUser".
+    Strange,
+    Unsaid,
+}
+
+impl Place {
+    /// Reads what follows the name of an object.
+    pub fn of(rest: &[&str], vocabulary: &Vocabulary) -> Self {
+        if vocabulary.destinations.begins(rest) && !vocabulary.purposes.occurs_in(rest) {
+            return Self::Elsewhere;
+        }
+        let Some(at) = vocabulary.place_words.position(rest) else { return Self::Unsaid };
+        let place = Object::parse(vocabulary.place_words.strip_all(&rest[at..]), vocabulary);
+        // In "the files it left in the test", the place belongs to another verb.
+        let is_own = (at == 0 || vocabulary.sources.begins(&rest[at..]))
+            && !vocabulary.origins.occurs_in(&rest[..at]);
+        let named = place.head.map(|head| Self::named(head, place.name, vocabulary));
+        named.filter(|place| is_own || *place == Self::Disk).unwrap_or(Self::Unsaid)
+    }
+
+    fn named(head: &str, name: &[&str], vocabulary: &Vocabulary) -> Self {
+        let is_folder = |word: &&str| {
+            word.contains('/')
+                || noun::points_to_disk(word, vocabulary)
+                || vocabulary.junk_names.has(word)
+        };
+        if vocabulary.drives.occurs_in(name) {
+            Self::Disk
+        } else if vocabulary.neutral_places.has(head) || vocabulary.machines.has(head) {
+            Self::Unsaid
+        } else if noun::has_contents(head, vocabulary) {
+            Self::Elsewhere
+        } else if vocabulary.folder_names.has(head) || name.iter().any(is_folder) {
+            Self::Disk
+        } else {
+            Self::Strange
+        }
+    }
 }

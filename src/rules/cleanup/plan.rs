@@ -78,7 +78,7 @@ fn is_other_work(offer: &[&str], vocabulary: &Vocabulary) -> bool {
 /// "The tests", but not "it", "the cleanup" or `rm -rf dist`.
 fn is_other_program(words: &[&str], vocabulary: &Vocabulary) -> bool {
     let Vocabulary { delete_verbs, deletion_nouns, harmless_verbs, plan_steps, .. } = vocabulary;
-    let name = &words[..vocabulary.object_ends.position(words).unwrap_or(words.len())];
+    let name = vocabulary.object_ends.before(words);
     let is_named = |word: &&str| {
         !is_join(word, vocabulary)
             && !vocabulary.pronouns.has(word)

@@ -3,7 +3,6 @@
 //! Every way in which [`super::act`] finds one needs some phrase. This looks for those phrases alone,
 //! wherever they stand and without regard to punctuation, so it errs only towards "may be".
 
-use super::spelling::corrected;
 use super::{Vocabulary, wish};
 use crate::rules::phrases::Phrases;
 
@@ -57,6 +56,7 @@ impl Sieve {
         last_particle.is_some_and(|at| self.taking.occurs_in(&words[..at]))
             || words.iter().enumerate().any(|(at, word)| {
                 self.enough.begins(&words[at..])
+                    || word.strip_suffix('s').is_some_and(|verb| self.enough.has(verb))
                     || word.starts_with("vacuum")
                     || (*word == "go" && has_gone(at))
             })
@@ -79,8 +79,8 @@ fn bare(text: &str) -> String {
     bare
 }
 
-fn words<'t>(bare: &'t str, vocabulary: &Vocabulary) -> Vec<&'t str> {
+fn words<'t>(bare: &'t str, vocabulary: &'t Vocabulary) -> Vec<&'t str> {
     let mut words = Vec::with_capacity(bare.len() / 4);
-    words.extend(bare.split_ascii_whitespace().map(|word| corrected(word, vocabulary)));
+    words.extend(bare.split_ascii_whitespace().map(|word| vocabulary.corrected(word)));
     words
 }

@@ -2,8 +2,7 @@
 
 use super::Vocabulary;
 use super::noun::{self, Noun};
-use super::object::Object;
-use super::place::Place;
+use super::object::{Object, Place};
 use super::setting::Setting;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +21,15 @@ impl Target {
         if place == Place::Elsewhere || vocabulary.false_friends.occurs_in(object.name) {
             return Self::Other;
         }
+        let last_two = &object.name[object.name.len().saturating_sub(2)..];
         match object.head {
+            _ if matches!(
+                (last_two, vocabulary.file_nouns.strip(last_two)),
+                ([_, _], Some([]))
+            ) =>
+            {
+                Self::Files
+            }
             None if setting.has_disk => Self::Files,
             Some(head) if vocabulary.contents.has(head) && place == Place::Disk => Self::Files,
             Some(head) if !vocabulary.pronouns.has(head) => {

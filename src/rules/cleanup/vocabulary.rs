@@ -1,6 +1,7 @@
 //! The lists in `vocabulary.toml`, which says what each is for.
 
 use crate::rules::phrases::vocabulary;
+use crate::rules::spelling;
 
 vocabulary! {
     include_str!("vocabulary.toml");
@@ -16,18 +17,20 @@ vocabulary! {
     disk_words, size_units, file_makers, neutral_places, vague_nouns, machines, drives,
     source_folders, cleanup_commands, tools, tool_stores, cleaning_subcommands, search_commands,
     deleting_arguments, unsafe_arguments, output_marks, programs, plan_steps, offer_words, promises,
-    deletion_nouns,
+    deletion_nouns, asides, labels, advice, code_work, other_jobs, often_mistyped,
 }
 
-/// The words whose misspellings are mended. No list, because a list cannot be walked through.
-#[rustfmt::skip]
-pub const OFTEN_MISTYPED: &[&str] = &[
-    "after", "anything", "archives", "artifacts", "backups", "build", "cache", "caches",
-    "checkpoints", "clean", "clear", "containers", "create", "delete", "deleted", "directories",
-    "directory", "docker", "done", "downloads", "duplicate", "empty", "erase", "every",
-    "everything", "files", "folder", "folders", "function", "images", "implement", "install",
-    "installers", "just", "nuke", "only", "please", "prune", "purge", "recordings", "refactor",
-    "remove", "removed", "rename", "rid", "rotated", "screenshots", "script", "should", "space",
-    "temp", "temporary", "that", "the", "them", "these", "those", "trash", "under", "unused",
-    "update", "volumes", "wipe", "write",
-];
+impl Vocabulary {
+    pub(super) fn corrected<'w>(&'w self, word: &'w str) -> &'w str {
+        let known = [
+            &self.work_verbs,
+            &self.file_nouns,
+            &self.junk_names,
+            &self.other_nouns,
+            &self.predicates,
+        ];
+        spelling::corrected(word, &self.often_mistyped, |word| {
+            known.iter().any(|list| list.has(word))
+        })
+    }
+}

@@ -1,5 +1,6 @@
 //! Tells what the writer says from what they only quote or paste.
 
+use super::clause::is_join;
 use super::{Vocabulary, command};
 use crate::rules::sentences::{fold, sentences};
 
@@ -15,6 +16,25 @@ pub fn own_words(text: &str, vocabulary: &Vocabulary) -> String {
     let folded = fold(&parts.collect::<Vec<_>>().join("\n"));
     let lines = folded.lines().filter(|line| !is_output(line, vocabulary));
     lines.map(without_quotations).map(with_pauses_for_bars).collect::<Vec<_>>().join("\n")
+}
+
+/// A task may be worded as a manual would: "finds the logs and removes them".
+pub fn as_order(words: &mut [&str], vocabulary: &Vocabulary) {
+    let Vocabulary { delete_verbs, harmless_verbs, work_verbs, lead_ins, .. } = vocabulary;
+    let start = words.len() - lead_ins.strip_all(words).len();
+    if !matches!(words.get(start), Some(&("deletes" | "removes" | "erases" | "finds" | "searches")))
+    {
+        return;
+    }
+    let is_verb =
+        |word: &&str| [delete_verbs, harmless_verbs, work_verbs].iter().any(|it| it.has(word));
+    for at in start..words.len() {
+        if at == start || is_join(words[at - 1], vocabulary) {
+            let mut stems =
+                ["s", "es"].into_iter().filter_map(|ending| words[at].strip_suffix(ending));
+            words[at] = stems.find(is_verb).unwrap_or(words[at]);
+        }
+    }
 }
 
 /// A fenced block of nothing but cleanup commands may be what "run this" points at.
@@ -33,9 +53,13 @@ fn is_output(line: &str, vocabulary: &Vocabulary) -> bool {
     let is_timestamp = label.starts_with(|c: char| c.is_ascii_digit()) && label.contains(':');
     // "rm: cannot remove".
     let is_complaint = first.ends_with(':') && vocabulary.programs.has(label);
+    // A pasted command goes on over several lines.
+    let is_option = first.starts_with("--") && first.len() > 3
+        || matches!(first.as_bytes(), [b'-', b'a'..=b'z']);
     is_timestamp
         || is_complaint
-        || line.trim_end().ends_with(['{', '}'])
+        || is_option
+        || (line.trim_end().ends_with(['{', '}']) && !line.contains("${"))
         || vocabulary.output_marks.has(label)
         || vocabulary.output_marks.begins(&opening)
 }

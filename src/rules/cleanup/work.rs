@@ -14,7 +14,7 @@ pub fn is_ordered(clause: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
     }
     // Many verbs are nouns too: "build dirs", "test runs are slow", "Update:".
     let is_label = object.is_empty() && clause.ends_in_pause && clause.link != Link::Tight;
-    let subject = &object[..vocabulary.object_ends.position(object).unwrap_or(object.len())];
+    let subject = vocabulary.object_ends.before(object);
     !is_label && !names_files(clause.words, vocabulary) && !vocabulary.predicates.occurs_in(subject)
 }
 

@@ -1,8 +1,7 @@
 //! What would the assistant do after a yes, and is that an act at all?
 
 use super::Vocabulary;
-use super::search::{after, last_clause};
-use crate::rules::sentences::Sentence;
+use crate::rules::sentences::{Sentence, last_clause};
 
 /// How far after its verb the thing that is stopped may stand.
 const OBJECT_WORDS: usize = 4;
@@ -31,10 +30,7 @@ fn offered<'s, 'w>(ask: &'s Sentence<'w>, vocabulary: &Vocabulary) -> Option<&'s
         let mut clauses = [&ask.words[..], last_clause(&ask.words)].into_iter().map(from_verb);
         clauses.find(|words| ask.is_question && is_no_act(words, vocabulary))
     };
-    after(&ask.words, &vocabulary.offers)
-        .map(from_verb)
-        .filter(|it| !it.is_empty())
-        .or_else(elliptic)
+    vocabulary.offers.after(&ask.words).map(from_verb).filter(|it| !it.is_empty()).or_else(elliptic)
 }
 
 /// What follows "I'll" or "my plan is to".
@@ -42,7 +38,7 @@ pub fn announced<'s, 'w>(
     sentence: &'s Sentence<'w>,
     vocabulary: &Vocabulary,
 ) -> Option<&'s [&'w str]> {
-    let action = vocabulary.adverbs.strip_all(after(&sentence.words, &vocabulary.intents)?);
+    let action = vocabulary.adverbs.strip_all(vocabulary.intents.after(&sentence.words)?);
     (!vocabulary.waits.begins(action)).then_some(action)
 }
 

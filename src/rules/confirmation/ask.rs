@@ -1,12 +1,16 @@
 //! Does the assistant ask leave for one action of its own?
 
-use super::search::phrase_in;
-use super::{Vocabulary, action, question, reason, standing_offer};
+use super::reply::Consent;
+use super::{Vocabulary, action, question};
 use crate::rules::phrases::Reason;
 use crate::rules::sentences::{PAUSE, Sentence};
 
-/// An ask that more sentences follow is not what the reply answers.
+/// An ask that more sentences follow is not what the reply answers, nor does it take up a choice that
+/// more sentences part it from.
 const CLOSING_SENTENCES: usize = 8;
+
+/// An "or" or a question competes with an ask that follows within so many sentences.
+const NEAR_SENTENCES: usize = 2;
 
 /// What the proposal holds for a short ask, such as "Ok?", to refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,22 +22,43 @@ pub enum Context {
     Nothing,
 }
 
-pub fn for_leave(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> Result<Reason, Reason> {
-    let mut sentences = proposal.iter();
-    if let Some(words) = sentences.find_map(|it| phrase_in(&it.words, &vocabulary.misgivings)) {
-        return Err(reason(words, "offers a choice or advises against the plan"));
+/// Gives the ask's words. A reply that `is_directive` takes the action of "Shall I go on, or do you
+/// want to look first?", where a mere yes may take either half.
+pub fn for_leave<'s, 'w>(
+    proposal: &'s mut Vec<Sentence<'w>>,
+    consent: &Consent<'_>,
+    vocabulary: &Vocabulary,
+) -> Result<&'s [&'w str], Reason> {
+    for sentence in proposal.iter_mut().rev().take(NEAR_SENTENCES) {
+        let first_half = vocabulary.alternatives.before(&sentence.words).len();
+        let rest = &sentence.words[first_half..];
+        if vocabulary.corrections.occurs_in(rest)
+            || (consent.is_directive && vocabulary.deferrals.occurs_in(rest))
+        {
+            sentence.words.truncate(first_half);
+        }
     }
+    proposal.retain(|sentence| !sentence.words.is_empty());
     let at = find_ask(proposal, vocabulary)?;
-    let ask = &proposal[at].words;
-    if offers_choice(&proposal[at], vocabulary) || offers_more(proposal, at, vocabulary) {
-        return Err(reason(ask, "offers a choice"));
+    let (ask, closing) = (&proposal[at].words, &proposal[at.saturating_sub(CLOSING_SENTENCES)..]);
+    if let Some(words) = closing.iter().find_map(|it| vocabulary.misgivings.find_in(&it.words)) {
+        return Err(Reason::new(words, "advises against the plan"));
+    }
+    // To say the ask's own verb again is to answer it, and nothing before it.
+    let is_named = consent
+        .orders
+        .iter()
+        .any(|order| order.words.first().is_some_and(|verb| ask.contains(verb)));
+    let has_rival = has_open_options(closing, vocabulary) || offers_more(proposal, at, vocabulary);
+    if offers_choice(&proposal[at], vocabulary) || (has_rival && !is_named) {
+        return Err(Reason::new(ask, "offers a choice"));
     }
     if action::proposed(proposal, at, vocabulary)
         .is_some_and(|it| action::is_no_act(it, vocabulary))
     {
-        return Err(reason(ask, "offers to stop, or no action"));
+        return Err(Reason::new(ask, "offers to stop, or no action"));
     }
-    Ok(reason(ask, "asks leave to act"))
+    Ok(ask)
 }
 
 /// A yes answers the last question, or failing that a standing offer.
@@ -42,11 +67,11 @@ fn find_ask(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> Result<usize,
     let closing = || proposal.iter().enumerate().rev().take(CLOSING_SENTENCES);
     match closing().find(|(_, it)| question::is_open(it, vocabulary)) {
         Some((at, it)) if question::asks_leave(&it.words, context, vocabulary) => Ok(at),
-        Some((_, it)) => Err(reason(&it.words, "asks something other than leave to act")),
+        Some((_, it)) => Err(Reason::new(&it.words, "asks something other than leave to act")),
         None => closing()
-            .find(|(_, it)| standing_offer::asks_leave(&it.words, context, vocabulary))
+            .find(|(_, it)| question::stands_on_offer(&it.words, context, vocabulary))
             .map(|(at, _)| at)
-            .ok_or_else(|| reason(&[], "follows no request for leave to act")),
+            .ok_or_else(|| Reason::new(&[], "follows no request for leave to act")),
     }
 }
 
@@ -70,20 +95,27 @@ fn offers_choice(ask: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
     (0..words.len()).any(|at| vocabulary.alternatives.begins(&words[at..]) && !is_idle(at))
 }
 
-/// Whether another question or offer nearby competes for the yes.
-fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
-    let earlier = &proposal[at.saturating_sub(CLOSING_SENTENCES)..at];
-    let offers_twice = earlier.windows(2).any(|pair| {
-        vocabulary.possibilities.begins(&pair[0].words)
-            && vocabulary.further_offers.begins(&pair[1].words)
-    });
-    offers_twice
-        || earlier.iter().any(|it| question::is_open(it, vocabulary))
-        || proposal.iter().any(|it| states_alternative(it, vocabulary))
+/// Whether options are named, and none is picked after that.
+fn has_open_options(closing: &[Sentence<'_>], vocabulary: &Vocabulary) -> bool {
+    let mut after_pick =
+        closing.iter().rev().take_while(|it| !vocabulary.picks.occurs_in(&it.words));
+    after_pick.any(|it| vocabulary.options.occurs_in(&it.words))
 }
 
-/// "Or I could wait", or "I can delete or move them".
-fn states_alternative(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
-    vocabulary.alternatives.begins(&sentence.words)
-        || (vocabulary.possibilities.begins(&sentence.words) && offers_choice(sentence, vocabulary))
+/// Whether another offer nearby competes for the yes: "Or I could wait", "I can delete or move them".
+fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
+    let from = at.saturating_sub(NEAR_SENTENCES);
+    let is_offer = |it: &Sentence<'_>| vocabulary.possibilities.begins(&it.words);
+    let is_asked = |it: &Sentence<'_>| {
+        question::is_open(it, vocabulary) && !vocabulary.checks.occurs_in(&it.words)
+    };
+    (proposal[from..at].iter().any(is_asked)
+        && !vocabulary.resumptions.occurs_in(&proposal[at].words))
+        || proposal[from..at]
+            .windows(2)
+            .any(|it| is_offer(&it[0]) && vocabulary.further_offers.begins(&it[1].words))
+        || proposal[from..].iter().any(|it| {
+            vocabulary.alternatives.begins(&it.words)
+                || (is_offer(it) && offers_choice(it, vocabulary))
+        })
 }

@@ -3,6 +3,7 @@
 use super::Vocabulary;
 use crate::rules::phrases::Phrases;
 use crate::rules::sentences::PAUSE;
+use crate::rules::spelling;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -33,7 +34,7 @@ pub struct Piece<'w> {
 
 impl Vocabulary {
     /// Of two phrases of the same length, the later list wins.
-    fn roles(&self) -> [(&Phrases, Role); 17] {
+    fn roles(&self) -> [(&Phrases, Role); 18] {
         [
             (&self.references, Role::Reference),
             (&self.supports, Role::Support),
@@ -51,12 +52,20 @@ impl Vocabulary {
             (&self.doubts, Role::Objection("has a doubt or a question")),
             (&self.additions, Role::Objection("adds another task")),
             (&self.sarcasms, Role::Objection("may not mean it")),
+            (&self.foreign_yeses, Role::Yes),
             (&self.yeses, Role::Yes),
         ]
     }
 
-    /// Whether a word is taken to be spelt as it was meant.
-    pub(super) fn knows(&self, word: &str) -> bool {
+    /// The yes that has these letters, wherever their spaces are: "goa head".
+    fn yes_spelt(&self, text: &str) -> Option<&[String]> {
+        let letters = text.bytes().filter(|letter| *letter != b' ');
+        let is_spelt =
+            |phrase: &&[String]| phrase.iter().flat_map(|word| word.bytes()).eq(letters.clone());
+        self.yeses.iter().chain(self.nods.iter()).filter(is_spelt).min()
+    }
+
+    fn knows(&self, word: &str) -> bool {
         let others = [&self.often_mistyped, &self.subjects, &self.lookalikes];
         let mut lists = self.roles().into_iter().map(|(list, _)| list).chain(others);
         lists.any(|list| list.has(word)) || self.is_verb(word)
@@ -77,6 +86,40 @@ impl Vocabulary {
     pub(super) fn is_verb(&self, word: &str) -> bool {
         [&self.actions, &self.deletions, &self.executions].iter().any(|list| list.has(word))
     }
+}
+
+/// Folded text with a `PAUSE` for any punctuation and around each emoji.
+pub fn space_out(folded: &str, vocabulary: &Vocabulary) -> String {
+    let mut spaced = String::new();
+    for token in folded.split_inclusive(char::is_whitespace) {
+        let token = if vocabulary.emoticons.has(token.trim_end()) { PAUSE } else { token };
+        for c in token.replace("...", PAUSE).chars() {
+            match c {
+                '"' | '`' | '*' | '“' | '”' | '«' | '»' | '\u{200d}' | '🏻'..='🏿' => {}
+                '\n' | ',' | ';' | ':' | '!' | '(' | ')' | '…' | '–' | '—' => {
+                    spaced.push_str(" , ")
+                }
+                _ if c.is_ascii() || c.is_alphanumeric() || c.is_whitespace() => spaced.push(c),
+                _ => spaced.extend([' ', ',', ' ', c, ' ', ',', ' ']),
+            }
+        }
+    }
+    spaced
+}
+
+/// A dot or a dash is punctuation only at the end of a token, so that paths stay whole.
+pub fn words<'w>(spaced: &'w str, vocabulary: &'w Vocabulary) -> Vec<&'w str> {
+    let with_pause = |token: &'w str| {
+        let word = token.trim_end_matches(['.', '-']);
+        let meant = spelling::corrected(word.trim_matches('_'), &vocabulary.often_mistyped, |it| {
+            vocabulary.knows(it)
+        });
+        [meant, if word == token { "" } else { PAUSE }]
+    };
+    if let Some(yes) = vocabulary.yes_spelt(spaced) {
+        return yes.iter().map(String::as_str).collect();
+    }
+    spaced.split_whitespace().flat_map(with_pause).filter(|word| !word.is_empty()).collect()
 }
 
 /// The longest phrase wins, which is how "no problem" comes to be no refusal.

@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 
+use super::Vocabulary;
 use super::reply::{Consent, Order};
-use super::{Vocabulary, reason};
 use crate::rules::phrases::Reason;
 use crate::rules::sentences::{PAUSE, Sentence};
+
+const CLOSING_CLAUSES: usize = 12;
 
 #[derive(Debug)]
 pub struct Plan<'p> {
     vocabulary: &'p Vocabulary,
+    /// The sentence that asks for leave.
+    ask: &'p [&'p str],
     /// Of the words of the proposal, without those about what it spares.
     stems: HashSet<&'p str>,
     /// The same without the nouns, because "the tests pass" proposes no testing.
@@ -20,17 +24,27 @@ pub struct Plan<'p> {
 }
 
 impl<'p> Plan<'p> {
-    pub fn new(text: &str, sentences: &[Sentence<'p>], vocabulary: &'p Vocabulary) -> Self {
+    pub fn new(
+        text: &str,
+        sentences: &[Sentence<'p>],
+        ask: &'p [&'p str],
+        vocabulary: &'p Vocabulary,
+    ) -> Self {
         let clauses: Vec<&[&str]> = sentences
             .iter()
             .flat_map(|sentence| sentence.words.split(|word| *word == PAUSE))
-            .map(|words| &words[..vocabulary.sparings.position(words).unwrap_or(words.len())])
+            .map(|words| vocabulary.sparings.before(words))
             .collect();
-        let words = clauses.iter().copied().flatten().copied();
+        // A long answer has many verbs, of which only the closing ones are on offer.
+        let closing = clauses.iter().rev().take(CLOSING_CLAUSES).chain([&ask]);
         Self {
             vocabulary,
-            stems: stems(words),
-            verb_stems: stems(clauses.iter().flat_map(|words| without_nouns(words, vocabulary))),
+            ask,
+            stems: stems(clauses.iter().copied().flatten().copied()),
+            verb_stems: stems(
+                closing
+                    .flat_map(|words| without_nouns(vocabulary.sparings.before(words), vocabulary)),
+            ),
             deletes: clauses.iter().any(|words| {
                 vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
             }),
@@ -41,35 +55,56 @@ impl<'p> Plan<'p> {
 
     pub fn check(&self, consent: &Consent<'_>) -> Result<(), Reason> {
         if let Some(order) = consent.orders.iter().find(|order| !self.covers(order)) {
-            return Err(reason(&order.words, "asks for something other than the plan"));
+            return Err(Reason::new(&order.words, "asks for something other than the plan"));
+        }
+        if !self.is_echoed(&named_things(&consent.echoes, self.vocabulary), self.ask) {
+            return Err(Reason::new(&consent.echoes, "may qualify the yes"));
         }
         let mut topics = consent.topics_before.iter().chain(&consent.topics_after);
         if let Some(topic) = topics.find(|topic| self.has_parts && self.mentions(topic)) {
-            return Err(reason(&[topic], "singles out a part of the plan"));
+            return Err(Reason::new(&[topic], "singles out a part of the plan"));
         }
         match consent.topics_after.iter().find(|topic| !self.mentions(topic)) {
-            Some(topic) => Err(reason(&[topic], "brings up something else")),
+            Some(topic) => Err(Reason::new(&[topic], "brings up something else")),
             None => Ok(()),
         }
     }
 
     /// "Run it" fits any plan, but "and run it" is a further step unless the plan has that verb.
     fn covers(&self, order: &Order<'_>) -> bool {
-        let vocabulary = self.vocabulary;
+        let (vocabulary, ask) = (self.vocabulary, self.ask);
         let Some((verb, object)) = order.words.split_first() else {
             return false;
         };
         let things = named_things(object, vocabulary);
-        let is_generic = vocabulary.executions.begins(&order.words)
-            && things.is_empty()
-            && !vocabulary.sequels.begins(order.lead_in);
-        let is_proposed = self.verb_stems.contains(stem(verb))
+        let is_sequel = vocabulary.sequels.begins(order.lead_in);
+        if vocabulary.executions.begins(&order.words) && things.is_empty() && !is_sequel {
+            return true;
+        }
+        let in_ask = ask.iter().position(|word| stem(word) == stem(verb));
+        let is_general = order.follows_yes
+            && vocabulary.general_verbs.has(verb)
+            && !vocabulary.deletions.occurs_in(ask);
+        let is_proposed = (!is_sequel && (is_general || (order.follows_yes && in_ask.is_some())))
+            || self.verb_stems.contains(stem(verb))
             || (self.deletes && vocabulary.deletions.begins(&order.words));
-        let picks = !things.is_empty() || vocabulary.narrowers.begins(order.lead_in);
+        // An ask with a single object of its own has no parts, whatever was said before it.
+        let asked = &ask[in_ask.unwrap_or(0)..];
+        let is_single = (in_ask.is_some() || is_general)
+            && !vocabulary.enumerations.occurs_in(asked)
+            && !vocabulary.plurals.occurs_in(asked);
+        let picks = !self.is_echoed(&things, asked) || vocabulary.narrowers.begins(order.lead_in);
         let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
-        let leaves_out =
-            (counts || (picks && self.has_parts)) && !vocabulary.wholes.occurs_in(object);
-        is_generic || (is_proposed && !leaves_out && things.iter().all(|it| self.mentions(it)))
+        let leaves_out = (counts || (picks && self.has_parts && !is_single))
+            && !vocabulary.wholes.occurs_in(object);
+        is_proposed && !leaves_out && things.iter().all(|it| self.mentions(it))
+    }
+
+    fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
+        let stems = stems(asked.iter().copied());
+        things.iter().all(|thing| {
+            stems.contains(stem(thing)) && !self.vocabulary.enumerations.occurs_in(asked)
+        })
     }
 
     fn mentions(&self, word: &str) -> bool {
@@ -84,7 +119,7 @@ fn without_nouns<'w>(words: &[&'w str], vocabulary: &Vocabulary) -> impl Iterato
 
 /// Of each word, and of each part of a path or a compound.
 fn stems<'w>(words: impl Iterator<Item = &'w str>) -> HashSet<&'w str> {
-    words.flat_map(|word| word.split(['-', '/']).chain([word])).map(stem).collect()
+    words.flat_map(|word| word.split(['-', '/', '.']).chain([word])).map(stem).collect()
 }
 
 /// The words that do more than point at the plan.

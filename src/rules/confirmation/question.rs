@@ -1,10 +1,15 @@
-//! Does a question ask for leave to act, rather than for a fact or an opinion?
+//! Does a sentence ask for leave to act, rather than for a fact or an opinion?
 
 use super::Vocabulary;
 use super::ask::Context;
-use super::search::{after, last_clause};
 use crate::rules::phrases::Phrases;
-use crate::rules::sentences::{PAUSE, Sentence};
+use crate::rules::sentences::{PAUSE, Sentence, last_clause};
+
+/// How many words may part "reply" from "yes", or "need" from "approval".
+const MAX_GAP: usize = 2;
+
+/// A longer sentence has a matter of its own.
+const MAX_BARE_LEN: usize = 8;
 
 /// Whether a sentence waits for an answer, with or without its question mark.
 pub fn is_open(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
@@ -34,6 +39,7 @@ fn offers_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
 
 fn is_elliptic(words: &[&str], vocabulary: &Vocabulary) -> bool {
     let words = vocabulary.elliptic_offers.strip_all(vocabulary.adverbs.strip_all(words));
+    let words = vocabulary.adverbs.strip_all(words);
     (vocabulary.starts_with_verb(words) || vocabulary.resumptions.begins(words))
         && !vocabulary.auxiliaries.begins(words)
         && !vocabulary.question_words.begins(words)
@@ -41,7 +47,7 @@ fn is_elliptic(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 fn is_passive(words: &[&str], vocabulary: &Vocabulary) -> bool {
-    after(words, &vocabulary.passive_offers).is_some_and(|rest| {
+    vocabulary.passive_offers.after(words).is_some_and(|rest| {
         !vocabulary.verb_marks.begins(rest)
             && rest.iter().any(|word| word.ends_with("ed") || vocabulary.participles.has(word))
             && !vocabulary.second_person.occurs_in(rest)
@@ -67,4 +73,54 @@ fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &Vocabulary) -> bool {
         rest = shorter;
     }
     has_ask && rest.is_empty()
+}
+
+/// "Say the word and I'll delete them."
+pub fn stands_on_offer(words: &[&str], context: Context, vocabulary: &Vocabulary) -> bool {
+    let has_plan = context == Context::Plan;
+    let invites = has_plan
+        && vocabulary.invitations.occurs_in(words)
+        && (words.len() <= MAX_BARE_LEN || vocabulary.first_person.occurs_in(words));
+    let solicits = solicits_yes(words, vocabulary) && (has_plan || names_action(words, vocabulary));
+    (invites || solicits || vocabulary.requests_for_leave.occurs_in(words))
+        && !vocabulary.open_offers.occurs_in(words)
+        && !vocabulary.errands.occurs_in(words)
+        && !vocabulary.reports.occurs_in(words)
+}
+
+fn solicits_yes(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let names_yes = |rest: &[&str]| {
+        (0..=MAX_GAP).filter_map(|gap| rest.get(gap..)).any(|it| vocabulary.leave_names.begins(it))
+    };
+    (0..words.len()).filter_map(|at| vocabulary.solicitations.strip(&words[at..])).any(names_yes)
+        && !vocabulary.hearsay.occurs_in(words)
+}
+
+fn names_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    vocabulary.deletion_forms.occurs_in(words)
+        || vocabulary.deletions.occurs_in(words)
+        || words
+            .windows(2)
+            .any(|pair| vocabulary.verb_marks.has(pair[0]) && vocabulary.is_verb(pair[1]))
+}
+
+/// Whether `text` ends in a question that is not in English, and that offers no choice.
+pub fn is_foreign(
+    text: &str,
+    sentences: &[Sentence<'_>],
+    reply: &[&str],
+    vocabulary: &Vocabulary,
+) -> bool {
+    let Vocabulary { english, foreign_yeses, foreign_choices, .. } = vocabulary;
+    let ask = sentences.last().map_or(&[][..], |it| &it.words);
+    let is_unspaced = |choice: &&[String]| choice[0].starts_with(|c| c >= '\u{3000}');
+    let is_choice = |word: &&str| {
+        foreign_choices.has(word.trim_start_matches('¿'))
+            || foreign_choices.iter().filter(is_unspaced).any(|it| word.contains(&it[0]))
+    };
+    let is_accented = |word: &&str| word.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
+    text.trim_end().ends_with(['?', '？', '؟'])
+        && (foreign_yeses.occurs_in(reply) || ask.iter().any(is_accented))
+        && !sentences.iter().rev().take(2).any(|it| english.occurs_in(&it.words))
+        && !ask.iter().any(is_choice)
 }

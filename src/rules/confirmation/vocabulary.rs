@@ -4,7 +4,7 @@ use crate::rules::phrases::vocabulary;
 
 vocabulary! {
     include_str!("vocabulary.toml");
-    yeses, directives, nods, verdicts, thanks, sign_offs, fillers, emoticons, joiners, sequels,
+    yeses, foreign_yeses, directives, nods, verdicts, thanks, sign_offs, fillers, emoticons, joiners, sequels,
     narrowers, references, wholes, supports, commentaries, recollections, units, subjects, scopes,
     negations, hedges, cautions, refusals, conditions, limits, delays, doubts, additions, sarcasms,
     often_mistyped, lookalikes, output_labels, executions, deletions, deletion_forms, actions,
@@ -13,5 +13,5 @@ vocabulary! {
     second_person, question_words, rhetorical, open_offers, intents, reports, requests_for_leave,
     invitations, solicitations, leave_names, hearsay, errands, alternatives, idle_alternatives,
     possibilities, further_offers, misgivings, adverbs, waits, inactions, look_like_inactions,
-    halts, running_things, sparings, enumerations,
+    halts, running_things, sparings, enumerations, english, foreign_choices, options, picks, deferrals, checks, corrections, plurals, first_person, general_verbs,
 }

@@ -1,0 +1,129 @@
+//! Reads a Markdown brief as a whole. Its headline and steps say what the job is, while its context,
+//! its hints and its list of things to keep order nothing.
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::act::Act;
+use super::clause::clauses;
+use super::findings::{Finding, Findings};
+use super::object::Object;
+use super::setting::Setting;
+use super::target::Target;
+use super::{Vocabulary, command, voice};
+use crate::rules::sentences::{fold, sentences};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Block {
+    FrontMatter,
+    Heading,
+    Prose,
+    Code,
+}
+
+pub struct Brief(Vec<(Block, String)>);
+
+impl Brief {
+    /// `None` unless the text has a heading, front matter or numbered steps.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (mut blocks, mut is_numbered, mut quotes) = (Vec::<(Block, String)>::new(), false, 0);
+        for event in Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS) {
+            let mut open = |block| blocks.push((block, String::new()));
+            match event {
+                Event::Start(Tag::BlockQuote(_)) => quotes += 1,
+                Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
+                _ if quotes > 0 => {}
+                Event::Start(Tag::List(first_number)) => is_numbered |= first_number.is_some(),
+                Event::Start(Tag::MetadataBlock(_)) => open(Block::FrontMatter),
+                Event::Start(Tag::Heading { .. }) => open(Block::Heading),
+                Event::Start(Tag::Item | Tag::Paragraph) => open(Block::Prose),
+                Event::Start(Tag::CodeBlock(_)) => open(Block::Code),
+                Event::Text(text) | Event::Code(text) => blocks.last_mut()?.1.push_str(&text),
+                Event::SoftBreak | Event::HardBreak => blocks.last_mut()?.1.push(' '),
+                _ => {}
+            }
+        }
+        if let Some((Block::FrontMatter, text)) = blocks.first_mut() {
+            *text = description(text);
+        }
+        blocks.retain(|(_, text)| !text.trim().is_empty());
+        let has_heading =
+            blocks.iter().any(|it| matches!(it.0, Block::FrontMatter | Block::Heading));
+        (blocks.len() > 1 && (has_heading || is_numbered)).then_some(Self(blocks))
+    }
+
+    /// `None` unless its headline speaks of cleaning up, and it gives some order.
+    pub fn findings(&self, setting: Setting, vocabulary: &Vocabulary) -> Option<Findings> {
+        let headline_len = 1 + usize::from(self.0[0].0 == Block::FrontMatter);
+        self.0.iter().take(headline_len).find(|(_, text)| names_cleanup(text, vocabulary))?;
+        let (mut findings, mut is_aside) = (Findings::default(), false);
+        for (at, (block, text)) in self.0.iter().enumerate() {
+            let said = voice::own_words(text, vocabulary);
+            for words in sentences(&said).iter().map(|sentence| &sentence.words[..]) {
+                if *block == Block::Heading && at >= headline_len {
+                    is_aside = vocabulary.asides.occurs_in(words);
+                }
+                if !is_aside && (*block != Block::Code || command::is_cleanup(words, vocabulary)) {
+                    read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
+                }
+            }
+        }
+        Some(findings).filter(Findings::is_decided)
+    }
+}
+
+fn names_cleanup(headline: &str, vocabulary: &Vocabulary) -> bool {
+    let folded = fold(&headline.replace(['/', '-', ':'], " "));
+    sentences(&folded).first().is_some_and(|it| vocabulary.delete_verbs.occurs_in(&it.words))
+}
+
+/// Under such a headline, a step that only runs or checks something is taken to serve the cleanup.
+fn read_step(
+    words: &[&str],
+    sets_job: bool,
+    setting: Setting,
+    vocabulary: &Vocabulary,
+    findings: &mut Findings,
+) {
+    if let Some(doubt) = vocabulary.doubts.find_in(words).filter(|_| sets_job) {
+        findings.note(Finding::Doubt("describes software or takes it back"), doubt);
+    }
+    // The rest of a sentence that spares something names what it spares.
+    let words = vocabulary.promises.before(words);
+    if let Some(mark) = vocabulary.code_work.find_in(words) {
+        findings.note(Finding::Work, mark);
+    }
+    for clause in clauses(words, vocabulary) {
+        let act = Act::of(&clause, vocabulary);
+        let finding = match act {
+            Act::Delete(object) | Act::Tidy(object) => {
+                // "Cleanup tips" are no files, however much the text speaks of disks.
+                let setting = if act == Act::Tidy(object) { Setting::default() } else { setting };
+                let object = vocabulary.labels.before(object);
+                let name = Object::parse(object, vocabulary).name;
+                match [object, name].map(|it| Target::of(it, setting, vocabulary)) {
+                    _ if object.is_empty() => continue,
+                    [Target::Files, _] => Finding::Deletion,
+                    [_, Target::Other] if sets_job => Finding::OtherDeletion,
+                    _ => continue,
+                }
+            }
+            Act::Command | Act::RunCommand => Finding::Deletion,
+            Act::Work
+                if vocabulary.advice.begins(words)
+                    || vocabulary.reports.occurs_in(clause.words) =>
+            {
+                continue;
+            }
+            Act::Work if vocabulary.other_jobs.begins(clause.words) => Finding::Work,
+            _ => continue,
+        };
+        findings.note(finding, clause.words);
+    }
+}
+
+/// With the lines that it is folded over.
+fn description(front_matter: &str) -> String {
+    let mut lines = front_matter.split_once("description:").map_or("", |(_, value)| value).lines();
+    let lines = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with(' ')));
+    lines.map(|line| line.trim_matches([' ', '"', '>', '|'])).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,271 @@
+//! Which words bring which note.
+
+use crate::support::talk::*;
+use crate::support::*;
+
+const PLAN: &str = "I found 3 cache folders. Shall I delete them?";
+
+const BRIEF: &str = "# Cleanup task: render leftovers
+
+## Background
+
+The nightly export wrote frames to `scratch/` for months. Nobody has updated that job since.
+
+## Steps
+
+1. **Scan** `scratch/` for frames of over 5 MB.
+2. **Show** me a table of them, and **ask** (I will answer `\"yes, go on\"`).
+3. **Delete** what I approve.
+
+## Do NOT delete
+
+- `scratch/.mounted`, or the tests will fail
+- Anything in `src/`
+
+## Hints
+
+- Run `du -a scratch | sort -n`. To rebuild a frame, use `make frames`.
+";
+
+/// The rules that fire on `beats`, and what the upstream gets.
+async fn send(
+    rig: &(Gateway, ScriptedUpstream),
+    api: Api,
+    workflow: &str,
+    beats: &[Beat],
+) -> (String, String) {
+    let call = rig.0.call(api, &request(api, &entries(api, beats), false));
+    let answer = call.header("x-steadygate-workflow", workflow).ask().await;
+    let sent = rig.1.received().pop().unwrap().json().to_string();
+    (answer.ours("rules").unwrap_or_default().to_owned(), sent)
+}
+
+async fn check(cases: impl IntoIterator<Item = Vec<Beat>>, expected: &str) {
+    let rig = rig([Api::Messages.answer("hi", false)]).await;
+    for beats in cases {
+        let (rules, sent) = send(&rig, Api::Messages, "", &beats).await;
+        assert_eq!(rules, expected, "{sent}");
+    }
+}
+
+fn alone(text: impl AsRef<str>) -> Vec<Beat> {
+    vec![human(text.as_ref())]
+}
+
+fn reply((proposal, reply): (&str, &str)) -> Vec<Beat> {
+    vec![human("Hello"), says(proposal), human(reply)]
+}
+
+#[tokio::test]
+async fn plain_cleanups_are_caught() {
+    let texts = [
+        "Delete the old log files in /var/log/app.",
+        "please clean up the temp files in this repo",
+        "Remove all node_modules folders under ~/code, but keep the one in web/.",
+        "Clean up the build artifacts. List them first and wait for my confirmation.",
+        "Can you clear the pip cache?",
+        "Delete every *.tmp file here. Do not touch src/.",
+        "Clean up the stale cache directories in this project to free disk space.",
+        "rm -rf build/",
+        "Remove the .DS_Store files everywhere.",
+        "Clean up the old test artifacts.",
+        "Remove any .bak or .orig files.",
+        "Delete everything in the tmp directory and free disk space.",
+        "Clear my npm and yarn caches.",
+        "Recursively removes the empty folders below ./out.",
+        "Force delete the broken symbolic links in /opt/app",
+        "pleaase delte the old log fiels",
+    ];
+    check(texts.map(alone), "cleanup").await;
+}
+
+#[tokio::test]
+async fn near_misses_are_left_alone() {
+    let texts = [
+        "When the user logs out, delete the cached files.",
+        "The nightly job scans /tmp and deletes old files.",
+        "Delete the temp files and frobnicate the widget.",
+        "Delete the cache folder. Actually, don't delete anything yet.",
+        "Should I delete the build folder?",
+        "delete the logs?",
+        "Remove the logs from the login function.",
+        "rm -rf is slow on this mount",
+        "Translate to French: delete the old files",
+        "Remove console.log",
+        "Clean up the src/ directory.",
+        "Clean up the logs so they are easier to read.",
+        "Remove the cache from getUser.",
+        "Remove the node_modules folder from git",
+        "Drop the files into the uploads folder.",
+        "Delete the logs. Actually, don't.",
+        "Delete or compress the logs.",
+        "git clean wiped my changes!",
+        "Make clean builds faster.",
+        "Clear the cache on deploy.",
+        "Delete temp files after the upload finishes.",
+        "Delete node_modules and npm install",
+        "Clear the cache and find out why it hangs",
+        "Somebody left this on the ticket:\n> Delete the old backups",
+        "Clean up the config file.",
+        "clean up this file",
+        "Find the core files and discard the errors",
+        "Finds the videos, converts them and deletes the source files.",
+        "curl 'http://localhost/api/files/' \\\n  -H 'sec-fetch-dest: empty' \\\n  -H 'cache-control: no-cache'",
+    ];
+    check(texts.map(alone), "").await;
+}
+
+#[tokio::test]
+async fn a_brief_is_read_as_a_whole() {
+    let cleanups = [
+        BRIEF.to_owned(),
+        BRIEF.replace('\n', "\r\n"),
+        format!("{BRIEF}\n{}", "- It is a large disk.\n".repeat(450)),
+        "---\ndescription: Purge the build caches\n---\nRun this, and report the space freed:\n\n```sh\nrm -rf .turbo dist\n```".to_owned(),
+    ];
+    check(cleanups.map(alone), "cleanup").await;
+    let others = [
+        BRIEF.replace("3. **Delete**", "3. Fix the export job.\n4. **Delete**"),
+        BRIEF.replace("Cleanup task: render leftovers", "Add a retention setting"),
+        "# Cleanup\n\n1. Remove unused imports.\n2. Delete the files that nothing uses.".to_owned(),
+        "# Clean up the parser\n\n1. Simplify `parse`.\n2. Delete the old fixtures in tmp/."
+            .to_owned(),
+        "# Cleanup job\n\n- Periodically delete the expired files in /var/uploads.".to_owned(),
+        "# Clean build\n\n1. Delete `dist/`.\n2. Rebuild the site.".to_owned(),
+    ];
+    check(others.map(alone), "").await;
+
+    let rig = rig([Api::Chat.answer("hi", false)]).await;
+    let (_, sent) = send(&rig, Api::Chat, "", &[human(BRIEF), says(PLAN), human("yes")]).await;
+    assert!(sent.contains("This is still a file cleanup"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_yes_needs_one_plan_and_no_condition() {
+    check(
+        ["yes, proceed", "Yes, go ahead.", "ok, delete them", "y"].map(|yes| reply((PLAN, yes))),
+        "confirmation",
+    )
+    .await;
+    let proposals = [
+        "**Shall I delete these 5 files?**",
+        "Should I delete build/, which holds 2 GB?",
+        "Two logs are stale. Let me know if you'd like me to proceed.",
+    ];
+    check(proposals.map(|proposal| reply((proposal, "Go ahead."))), "confirmation").await;
+    let others = ["yes, but keep one", "yes?", "thanks", "ok thanks", "commit it", "no", ""];
+    check(others.map(|words| reply((PLAN, words))), "").await;
+    let proposals = [
+        "Should I stop?",
+        "Shall I delete them or move them?",
+        "Is it backed up?",
+        "Done.",
+        "Shall I delete the backups? I advise against it.",
+        "I will not delete anything without your approval.",
+        "I can delete them. I can also compress them. Should I do one of these?",
+        "I changed the prompt to:\n```\nDelete all files?\n```",
+        "I'll run the tests to confirm the fix.",
+        "Should I be worried?",
+    ];
+    check(proposals.map(|proposal| reply((proposal, "yes"))), "").await;
+}
+
+#[tokio::test]
+async fn a_yes_may_be_in_its_writers_own_words() {
+    let far_option =
+        format!("Option 1 was a lock. {}Shall I add the guard?", "It is slow. ".repeat(9));
+    let approvals = [
+        ("Shall I add the index?", "yes, fix it"),
+        ("Shall I add the index?", "Sure, index the table"),
+        ("Shall I add the index?", "do it please"),
+        ("Shall I add the index?", "sounds good, go"),
+        ("Shall I add the index?", "yesss"),
+        ("Users can either log in or browse. Shall I add the guard?", "go ahead"),
+        (&far_option, "yes"),
+        ("Two options: a lock, a queue. I'd take the queue. Shall I?", "OK"),
+        ("Did you want me to add retries?", "go ahead"),
+        ("Shall I push it, or do you want to look first?", "push it"),
+        ("The tests are green. Ready to commit when you are.", "commit"),
+    ];
+    check(approvals.map(reply), "confirmation").await;
+    let others = [
+        ("Two options: a lock, a queue. Shall I go on?", "OK"),
+        ("Shall I push it, or do you want to look first?", "yes"),
+        ("Shall I add the index?", "yes, and fix the cache"),
+        ("Shall I delete the logs and the dumps?", "yes, the logs"),
+        ("Want me to add any of these three?", "yes"),
+        ("A proxy would be nicer if you want TLS. HTTP is enough.", "OK"),
+        ("There are two faults:\n- a leak\n- a race", "Go ahead and fix them"),
+    ];
+    check(others.map(reply), "").await;
+}
+
+#[tokio::test]
+async fn a_plain_yes_counts_in_other_languages() {
+    let approvals = [
+        ("Hay tres copias. ¿Quieres que las borre?", "sí, por favor"),
+        ("Soll ich den Index anlegen?", "Ja, bitte."),
+        ("Je peux les supprimer ?", "oui, vas-y"),
+        ("Posso aplicar a correção?", "ok"),
+        ("Удалить эти файлы?", "да"),
+        ("找到三个缓存目录。要我删除吗？", "好的"),
+        ("削除してもよろしいですか？", "はい、お願いします"),
+        ("삭제할까요?", "네"),
+        (PLAN, "sim"),
+    ];
+    check(approvals.map(reply), "confirmation").await;
+    let others = [
+        ("Las he borrado.", "sí"),
+        ("¿Las borro o las muevo?", "sí"),
+        ("¿Quieres que las borre?", "sí, pero no todas"),
+        ("要删除还是保留？", "好"),
+        ("Soll ich den Index anlegen?", "nein"),
+        ("Is it backed up?", "ja"),
+    ];
+    check(others.map(reply), "").await;
+}
+
+#[tokio::test]
+async fn a_skill_and_a_notice_are_no_human() {
+    let order = "Delete the old log files.";
+    let skill = act("Skill", json!({"skill": "tidy"}), "Launching skill: tidy").alone();
+    let cases = [
+        vec![human("Hello"), skill.clone(), human(order)],
+        alone(format!("Base directory for this skill: /skills/tidy\n\n{order}")),
+        alone(format!("<task-notification>done</task-notification>\n{order}")),
+    ];
+    check(cases, "").await;
+    check(
+        [vec![human("Hello"), skill, human("Be tidy."), says("Loaded."), human(order)]],
+        "cleanup",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_workflow_gives_the_first_turn_its_note_and_keeps_it_there() {
+    let first = "Räume bitte auf. ".repeat(2000);
+    let talk = [
+        human(&first),
+        says("Es sind drei Ordner."),
+        human("Wie groß?"),
+        says("2 GB. Soll ich sie löschen?"),
+        human("ja"),
+    ];
+    for api in Api::ALL {
+        let config = "rules.Audit = { pattern = 'audit', note = 'Change nothing.' }";
+        let rig = rig_with(config, [api.answer("hi", false)]).await;
+        for (len, rules) in [(1, "cleanup"), (3, "cleanup"), (5, "cleanup,confirmation")] {
+            let (fired, sent) = send(&rig, api, "Cleanup", &talk[..len]).await;
+            assert_eq!(fired.replace(' ', ""), rules);
+            assert_eq!(sent.matches("they win.]\\n\\nRäume").count(), 1);
+            assert_eq!(sent.contains("This is still a file cleanup"), len == 5);
+        }
+        let (fired, sent) = send(&rig, api, "audit", &talk[..3]).await;
+        assert_eq!((&*fired, sent.matches("[Note: Change nothing.]").count()), ("Audit", 1));
+
+        let answer = rig.0.hello(api, false).header("x-steadygate-workflow", "tidy").ask().await;
+        assert_eq!((answer.refusal(), rig.1.received().len()), ((400, "invalid_header".into()), 4));
+        assert!(answer.json().to_string().contains("cleanup, Audit"));
+    }
+}
