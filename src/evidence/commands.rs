@@ -21,7 +21,7 @@ static VERIFYING: Table = Table::of_phrases(
     oxlint,playwright test,node --test,deno test,deno check,rspec,rubocop,rake test,rails test,phpunit,phpstan,shellcheck,\
     cargo test,cargo nextest,cargo check,cargo build,cargo clippy,go test,go build,go vet,golangci-lint,ctest,cmake --build,ninja,\
     gcc,g++,clang,rustc,javac,dotnet test,dotnet build,swift test,swift build,xcodebuild,mix test,bazel test,bazel build,\
-    flutter test,dart test,terraform validate,docker build,pre-commit run",
+    flutter test,dart test,terraform validate,docker build,pre-commit run,vite build,next build,pdflatex,latexmk",
 );
 
 /// These verify when a task of theirs has such a name.

@@ -33,7 +33,7 @@ pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
             let bare = token.trim_start_matches(WRAPPING);
             let word = bare.trim_end_matches(|c| WRAPPING.contains(&c) || CLOSING.contains(&c));
             let closing = &bare[word.len()..];
-            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•".contains(c));
+            let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•.".contains(c));
             if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
                 sentence.words.extend(sentence.words.first().map(|_| PAUSE));
             }

@@ -52,6 +52,7 @@ pub static CLAUDE_CODE: Profile = Profile {
         ("WebSearch", Read),
         ("ToolSearch", Read),
         ("LSP", Read),
+        ("TaskStop", Read),
         ("AskUserQuestion", Read),
         ("EnterPlanMode", Read),
         ("ExitPlanMode", Read),

@@ -4,7 +4,7 @@
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::act::Act;
-use super::clause::clauses;
+use super::clause::{Link, clauses};
 use super::findings::{Finding, Findings};
 use super::object::Object;
 use super::setting::Setting;
@@ -23,10 +23,13 @@ enum Block {
 pub struct Brief(Vec<(Block, String)>);
 
 impl Brief {
-    /// `None` unless the text has a heading, front matter or numbered steps.
+    /// `None` unless the text has a heading, front matter, numbered steps or a block of code.
     pub fn parse(text: &str) -> Option<Self> {
         let (mut blocks, mut is_numbered, mut quotes) = (Vec::<(Block, String)>::new(), false, 0);
-        for event in Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS) {
+        for event in Parser::new_ext(
+            text,
+            Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS,
+        ) {
             let mut open = |block| blocks.push((block, String::new()));
             match event {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
@@ -46,15 +49,18 @@ impl Brief {
             *text = description(text);
         }
         blocks.retain(|(_, text)| !text.trim().is_empty());
-        let has_heading =
-            blocks.iter().any(|it| matches!(it.0, Block::FrontMatter | Block::Heading));
-        (blocks.len() > 1 && (has_heading || is_numbered)).then_some(Self(blocks))
+        let has_structure = blocks.iter().any(|(block, _)| *block != Block::Prose);
+        (blocks.len() > 1 && (has_structure || is_numbered)).then_some(Self(blocks))
     }
 
-    /// `None` unless its headline speaks of cleaning up, and it gives some order.
+    /// `None` unless it asks for other work, or is headed as a cleanup and orders one.
     pub fn findings(&self, setting: Setting, vocabulary: &Vocabulary) -> Option<Findings> {
-        let headline_len = 1 + usize::from(self.0[0].0 == Block::FrontMatter);
-        self.0.iter().take(headline_len).find(|(_, text)| names_cleanup(text, vocabulary))?;
+        let is_preamble = |(block, text): &&(Block, String)| {
+            *block == Block::FrontMatter
+                || vocabulary.labels.has(fold(text).trim_start_matches("your "))
+        };
+        let headline_len = 1 + self.0.iter().take(2).take_while(is_preamble).count();
+        let is_headed = self.0.iter().take(headline_len).any(|it| names_cleanup(&it.1, vocabulary));
         let (mut findings, mut is_aside) = (Findings::default(), false);
         for (at, (block, text)) in self.0.iter().enumerate() {
             let said = voice::own_words(text, vocabulary);
@@ -62,12 +68,17 @@ impl Brief {
                 if *block == Block::Heading && at >= headline_len {
                     is_aside = vocabulary.asides.occurs_in(words);
                 }
-                if !is_aside && (*block != Block::Code || command::is_cleanup(words, vocabulary)) {
-                    read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
+                if is_aside || (*block == Block::Code && !command::is_cleanup(words, vocabulary)) {
+                    continue;
                 }
+                let mark = vocabulary.code_work.find_in(vocabulary.promises.before(words));
+                if let Some(mark) = mark.filter(|_| is_headed) {
+                    findings.note(Finding::Work, mark);
+                }
+                read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
             }
         }
-        Some(findings).filter(Findings::is_decided)
+        Some(findings).filter(|it| it.has_other_work() || (is_headed && it.has_deletion()))
     }
 }
 
@@ -89,12 +100,11 @@ fn read_step(
     }
     // The rest of a sentence that spares something names what it spares.
     let words = vocabulary.promises.before(words);
-    if let Some(mark) = vocabulary.code_work.find_in(words) {
-        findings.note(Finding::Work, mark);
-    }
     for clause in clauses(words, vocabulary) {
         let act = Act::of(&clause, vocabulary);
         let finding = match act {
+            // What follows its subject only tells: "these are safe and regenerate".
+            Act::Statement if clause.link == Link::Start && !clause.ends_in_pause => break,
             Act::Delete(object) | Act::Tidy(object) => {
                 // "Cleanup tips" are no files, however much the text speaks of disks.
                 let setting = if act == Act::Tidy(object) { Setting::default() } else { setting };

@@ -51,8 +51,8 @@ impl Findings {
         self.deletion.is_some()
     }
 
-    pub fn is_decided(&self) -> bool {
-        self.deletion.is_some() || self.other_work.is_some()
+    pub fn has_other_work(&self) -> bool {
+        self.other_work.is_some()
     }
 
     pub fn has_deletion(&self) -> bool {

@@ -90,6 +90,14 @@ impl<'p> Plan<'p> {
             || (self.deletes && vocabulary.deletions.begins(&order.words));
         // An ask with a single object of its own has no parts, whatever was said before it.
         let asked = &ask[in_ask.unwrap_or(0)..];
+        // With no yes, "commit" may take only the first step of "commit and push".
+        let is_step = |pair: &[&str]| {
+            (pair[0] == PAUSE || vocabulary.enumerations.has(pair[0]))
+                && vocabulary.is_verb(pair[1])
+        };
+        if order.is_alone && in_ask.is_some() && asked.windows(2).any(is_step) {
+            return false;
+        }
         let is_single = (in_ask.is_some() || is_general)
             && !vocabulary.enumerations.occurs_in(asked)
             && !vocabulary.plurals.occurs_in(asked);

@@ -34,6 +34,8 @@ pub struct Order<'w> {
     pub lead_in: &'w [&'w str],
     /// A yes comes before it, so that it need not hit the plan's own verb.
     pub follows_yes: bool,
+    /// The reply says nothing else.
+    pub is_alone: bool,
     /// The verb and what it applies to.
     pub words: Vec<&'w str>,
 }
@@ -77,6 +79,7 @@ fn orders<'w>(clauses: &[Clause<'_, 'w>]) -> Vec<Order<'w>> {
         .map(|(clause, previous)| Order {
             lead_in: previous.and_then(|it| it.pieces.last()).map_or(&[], |it| it.words),
             follows_yes: matches!(clauses[0].kind, Kind::Yes | Kind::Nod),
+            is_alone: clauses.len() == 1,
             words: clause.own_words(),
         })
         .collect()
