@@ -17,7 +17,6 @@ mod noun;
 mod object;
 mod plan;
 mod reading;
-mod setting;
 mod sieve;
 mod target;
 mod vocabulary;
@@ -32,7 +31,7 @@ pub use vocabulary::Vocabulary;
 use super::phrases::Reason;
 use super::sentences::sentences;
 pub use brief::Brief;
-use setting::Setting;
+use target::Setting;
 
 type Words<'s> = &'s [&'s str];
 

@@ -74,40 +74,23 @@ impl Rules {
             }
             (task, read_len) = (reading.task, read_len + reading.len);
 
+            let place = Place::BeforeWords(index);
             let mut add = |rule, mode, note, reasons| {
-                verdicts.push(Verdict {
-                    rule,
-                    mode,
-                    place: Place::BeforeWords(index),
-                    note,
-                    reasons,
-                });
+                verdicts.push(Verdict { rule, mode, place, note, reasons });
             };
-            if reading.approves {
-                let replays_limits =
-                    task == Task::Cleanup && self.cleanup.mode.min(wishes.ceiling) == Mode::Inject;
-                add(
-                    "confirmation",
-                    self.confirmation.mode,
-                    Some(self.confirmation_note(turn, replays_limits)),
-                    reasons.confirmation,
-                );
-            } else {
-                add(
-                    "cleanup",
-                    self.cleanup.mode,
-                    reading.is_cleanup.then(|| self.cleanup.note.0.clone()),
-                    reasons.cleanup,
-                );
-                add("confirmation", self.confirmation.mode, None, reasons.confirmation);
+            if !reading.approves {
+                let note = reading.is_cleanup.then(|| self.cleanup.note.0.clone());
+                add("cleanup", self.cleanup.mode, note, reasons.cleanup);
             }
+            let replays_limits =
+                task == Task::Cleanup && self.cleanup.mode.min(wishes.ceiling) == Mode::Inject;
+            let note = reading.approves.then(|| self.confirmation_note(turn, replays_limits));
+            add("confirmation", self.confirmation.mode, note, reasons.confirmation);
             for (name, rule) in &self.own {
                 let found = rule.pattern.0.find(&turn.words);
-                let reasons = Vec::from_iter(
-                    found.map(|it| Reason::new(&[it.as_str()], "matches the pattern")),
-                );
+                let reason = found.map(|it| Reason::new(&[it.as_str()], "matches the pattern"));
                 let fires = found.is_some() || (index == 0 && is_declared(name));
-                add(name, rule.mode, fires.then(|| rule.note.0.clone()), reasons);
+                add(name, rule.mode, fires.then(|| rule.note.0.clone()), Vec::from_iter(reason));
             }
             is_cleanup.push(task != Task::Other);
         }
@@ -128,12 +111,8 @@ impl Rules {
         let approves = consent.is_ok();
         reasons.confirmation = consent.unwrap_or_else(|obstacle| vec![obstacle]);
         if let Some(plan) = approves.then(|| turn.answers()).flatten() {
-            return Reading {
-                approves,
-                is_cleanup: false,
-                task: self.after_approving(task, &plan),
-                len,
-            };
+            let task = self.after_approving(task, &plan);
+            return Reading { approves, is_cleanup: false, task, len };
         }
         // With no cleanup open, other work and no clear order come to the same.
         let job;
@@ -144,12 +123,7 @@ impl Rules {
         } else {
             cleanup::read(&turn.words, &self.cleanup.vocabulary.lists)
         };
-        Reading {
-            approves: false,
-            is_cleanup: job == Job::Cleanup,
-            task: task.after_asking_for(job),
-            len,
-        }
+        Reading { approves, is_cleanup: job == Job::Cleanup, task: task.after_asking_for(job), len }
     }
 
     /// "No source edits" must not ride on a yes to a plan that edits source.

@@ -7,8 +7,7 @@ use super::act::Act;
 use super::clause::{Link, clauses};
 use super::findings::{Finding, Findings};
 use super::object::Object;
-use super::setting::Setting;
-use super::target::Target;
+use super::target::{Setting, Target};
 use super::{Vocabulary, command, voice};
 use crate::rules::sentences::{fold, sentences};
 

@@ -1,8 +1,7 @@
 //! Reads an assistant's plan, which proposes where a human's text orders.
 
 use super::clause::{clauses, is_join};
-use super::setting::Setting;
-use super::target::Target;
+use super::target::{Setting, Target};
 use super::{Vocabulary, Words, command, work};
 use crate::rules::sentences::{Sentence, fold, sentences};
 use crate::text::end_of;

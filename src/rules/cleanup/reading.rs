@@ -4,8 +4,7 @@ use super::act::Act;
 use super::clause::{Clause, Link, clauses};
 use super::findings::{Finding, Findings};
 use super::noun::{self, Noun};
-use super::setting::Setting;
-use super::target::Target;
+use super::target::{Setting, Target};
 use super::{Vocabulary, doubt};
 use crate::rules::sentences::Sentence;
 

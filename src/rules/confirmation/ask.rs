@@ -104,18 +104,18 @@ fn has_open_options(closing: &[Sentence<'_>], vocabulary: &Vocabulary) -> bool {
 
 /// Whether another offer nearby competes for the yes: "Or I could wait", "I can delete or move them".
 fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
-    let from = at.saturating_sub(NEAR_SENTENCES);
+    let (from, ask) = (at.saturating_sub(NEAR_SENTENCES), &proposal[at].words);
     let is_offer = |it: &Sentence<'_>| vocabulary.possibilities.begins(&it.words);
-    let is_asked = |it: &Sentence<'_>| {
+    let is_other_question = |it: &Sentence<'_>| {
         question::is_open(it, vocabulary) && !vocabulary.checks.occurs_in(&it.words)
     };
-    (proposal[from..at].iter().any(is_asked)
-        && !vocabulary.resumptions.occurs_in(&proposal[at].words))
-        || proposal[from..at]
-            .windows(2)
-            .any(|it| is_offer(&it[0]) && vocabulary.further_offers.begins(&it[1].words))
-        || proposal[from..].iter().any(|it| {
-            vocabulary.alternatives.begins(&it.words)
-                || (is_offer(it) && offers_choice(it, vocabulary))
-        })
+    let is_second_offer = |pair: &[Sentence<'_>]| {
+        is_offer(&pair[0]) && vocabulary.further_offers.begins(&pair[1].words)
+    };
+    let is_alternative = |it: &Sentence<'_>| {
+        vocabulary.alternatives.begins(&it.words) || (is_offer(it) && offers_choice(it, vocabulary))
+    };
+    (proposal[from..at].iter().any(is_other_question) && !vocabulary.resumptions.occurs_in(ask))
+        || proposal[from..at].windows(2).any(is_second_offer)
+        || proposal[from..].iter().any(is_alternative)
 }
