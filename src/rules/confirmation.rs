@@ -43,17 +43,36 @@ pub fn read(
     }
     let spaced = pieces::space_out(&reply, vocabulary);
     let words = pieces::words(&spaced, vocabulary);
-    let consent = reply::consent(&words, vocabulary)?;
+    let consent = reply::consent(&words, vocabulary);
+    // Japanese says yes with the question's own verb.
+    let verb = reply
+        .trim_start_matches(['は', 'い', '。', '、'])
+        .trim_end_matches('。')
+        .strip_suffix("してください")
+        .filter(|verb| !verb.is_empty());
+    if let (Err(obstacle), None) = (&consent, verb) {
+        return Err(obstacle.clone());
+    }
 
     let proposal = proposal().ok_or_else(|| Reason::new(&[], "answers no proposal"))?;
-    let proposal = fold(&pasted::with_closing_ask(&proposal, vocabulary)).replace('*', "");
-    // The dots of "e.g." would end a sentence.
-    let proposal = proposal.replace("e.g.", "eg").replace("i.e.", "ie").replace('。', ". ");
+    let proposal = fold(&pasted::with_closing_ask(&proposal, vocabulary)).replace(['*', '¿'], "");
+    // The dots of "e.g." would end a sentence, and those of other scripts would not.
+    let proposal = proposal
+        .replace("e.g.", "eg")
+        .replace("i.e.", "ie")
+        .replace('。', ". ")
+        .replace(['？', '؟'], "? ");
     let proposal = end_of(&proposal, MAX_PROPOSAL_LEN);
     let mut sentences = sentences(proposal);
-    if consent.is_plain && question::is_foreign(proposal, &sentences, &words, vocabulary) {
-        return Ok(vec![consent.yes, Reason::new(&[], "answers a question in another language")]);
+    if let Some(ask) = question::foreign(&sentences, vocabulary) {
+        let is_accented = |word: &&str| word.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
+        let is_foreign = vocabulary.foreign_yeses.occurs_in(&words) || ask.iter().any(is_accented);
+        let echoes = verb.is_some_and(|verb| ask.iter().any(|word| word.contains(verb)));
+        if echoes || (is_foreign && consent.as_ref().is_ok_and(|it| it.is_plain)) {
+            return Ok(vec![Reason::new(&words, "answers a question in another language")]);
+        }
     }
+    let consent = consent?;
     let ask = ask::for_leave(&mut sentences, &consent, vocabulary)?.to_vec();
     Plan::new(proposal, &sentences, &ask, vocabulary).check(&consent)?;
     Ok(vec![consent.yes, Reason::new(&ask, "asks leave to act")])

@@ -132,6 +132,8 @@ async fn a_brief_is_read_as_a_whole() {
             .to_owned(),
         "# Cleanup job\n\n- Periodically delete the expired files in /var/uploads.".to_owned(),
         "# Clean build\n\n1. Delete `dist/`.\n2. Rebuild the site.".to_owned(),
+        "# Clean build\n\n```sh\nrm -rf dist\nnpm run build\n```".to_owned(),
+        "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
 
@@ -210,6 +212,8 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("Удалить эти файлы?", "да"),
         ("找到三个缓存目录。要我删除吗？", "好的"),
         ("削除してもよろしいですか？", "はい、お願いします"),
+        ("修正しますか？", "修正してください"),
+        ("Soll ich sichern, was da ist? Das dauert kurz.", "ja"),
         ("삭제할까요?", "네"),
         (PLAN, "sim"),
     ];
@@ -219,6 +223,8 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("¿Las borro o las muevo?", "sí"),
         ("¿Quieres que las borre?", "sí, pero no todas"),
         ("要删除还是保留？", "好"),
+        ("修正しますか？", "削除してください"),
+        ("¿Qué borro?", "sí"),
         ("Soll ich den Index anlegen?", "nein"),
         ("Is it backed up?", "ja"),
     ];

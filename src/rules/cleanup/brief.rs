@@ -6,6 +6,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use super::act::Act;
 use super::clause::{Link, clauses};
 use super::findings::{Finding, Findings};
+use super::noun::Noun;
 use super::object::Object;
 use super::target::{Setting, Target};
 use super::{Vocabulary, command, voice};
@@ -63,18 +64,29 @@ impl Brief {
         let (mut findings, mut is_aside) = (Findings::default(), false);
         for (at, (block, text)) in self.0.iter().enumerate() {
             let said = voice::own_words(text, vocabulary);
+            let heads_part = *block == Block::Heading || text.ends_with(':');
             for words in sentences(&said).iter().map(|sentence| &sentence.words[..]) {
-                if *block == Block::Heading && at >= headline_len {
-                    is_aside = vocabulary.asides.occurs_in(words);
+                if heads_part && at >= headline_len {
+                    is_aside = vocabulary.asides.occurs_in(words)
+                        || (is_aside && *block != Block::Heading);
                 }
-                if is_aside || (*block == Block::Code && !command::is_cleanup(words, vocabulary)) {
+                if is_aside {
                     continue;
                 }
-                let mark = vocabulary.code_work.find_in(vocabulary.promises.before(words));
-                if let Some(mark) = mark.filter(|_| is_headed) {
+                let is_prose = *block != Block::Code || command::is_cleanup(words, vocabulary);
+                let marks =
+                    if is_prose { &vocabulary.code_work } else { &vocabulary.build_commands };
+                if let Some(mark) =
+                    marks.find_in(vocabulary.promises.before(words)).filter(|_| is_headed)
+                {
                     findings.note(Finding::Work, mark);
                 }
-                read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
+                if at < headline_len && names_files(words, vocabulary) {
+                    findings.note(Finding::Deletion, words);
+                }
+                if is_prose {
+                    read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
+                }
             }
         }
         Some(findings).filter(|it| it.has_other_work() || (is_headed && it.has_deletion()))
@@ -84,6 +96,15 @@ impl Brief {
 fn names_cleanup(headline: &str, vocabulary: &Vocabulary) -> bool {
     let folded = fold(&headline.replace(['/', '-', ':'], " "));
     sentences(&folded).first().is_some_and(|it| vocabulary.delete_verbs.occurs_in(&it.words))
+}
+
+/// A headline need be no order: "Safe cleanup of old caches".
+fn names_files(words: &[&str], vocabulary: &Vocabulary) -> bool {
+    let is_files = |word: &&str| matches!(Noun::of(word, vocabulary), Noun::Files | Noun::Store);
+    vocabulary
+        .delete_verbs
+        .position(words)
+        .is_some_and(|at| at < 4 && words[at + 1..].iter().any(is_files))
 }
 
 /// Under such a headline, a step that only runs or checks something is taken to serve the cleanup.

@@ -17,7 +17,7 @@ vocabulary! {
     disk_words, size_units, file_makers, neutral_places, vague_nouns, machines, drives,
     source_folders, cleanup_commands, tools, tool_stores, cleaning_subcommands, search_commands,
     deleting_arguments, unsafe_arguments, output_marks, programs, plan_steps, offer_words, promises,
-    deletion_nouns, asides, labels, advice, code_work, other_jobs, often_mistyped,
+    deletion_nouns, asides, build_commands, labels, advice, code_work, other_jobs, often_mistyped,
 }
 
 impl Vocabulary {

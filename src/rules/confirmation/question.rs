@@ -19,6 +19,7 @@ pub fn is_open(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
 
 pub fn asks_leave(words: &[&str], context: Context, vocabulary: &Vocabulary) -> bool {
     offers_action(words, vocabulary)
+        || (vocabulary.requests_for_leave.begins(words) && context != Context::Nothing)
         || (context != Context::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
         || (context == Context::Plan && asks_approval(words, vocabulary))
 }
@@ -104,23 +105,18 @@ fn names_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
             .any(|pair| vocabulary.verb_marks.has(pair[0]) && vocabulary.is_verb(pair[1]))
 }
 
-/// Whether `text` ends in a question that is not in English, and that offers no choice.
-pub fn is_foreign(
-    text: &str,
-    sentences: &[Sentence<'_>],
-    reply: &[&str],
+/// The closing question, if it is not in English and offers no choice.
+pub fn foreign<'s, 'w>(
+    proposal: &'s [Sentence<'w>],
     vocabulary: &Vocabulary,
-) -> bool {
-    let Vocabulary { english, foreign_yeses, foreign_choices, .. } = vocabulary;
-    let ask = sentences.last().map_or(&[][..], |it| &it.words);
+) -> Option<&'s [&'w str]> {
+    let Vocabulary { english, foreign_choices, foreign_question_words, .. } = vocabulary;
+    let ask = &proposal.iter().rev().take(2).find(|it| it.is_question)?.words;
     let is_unspaced = |choice: &&[String]| choice[0].starts_with(|c| c >= '\u{3000}');
-    let is_choice = |word: &&str| {
-        foreign_choices.has(word.trim_start_matches('¿'))
-            || foreign_choices.iter().filter(is_unspaced).any(|it| word.contains(&it[0]))
-    };
-    let is_accented = |word: &&str| word.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
-    text.trim_end().ends_with(['?', '？', '؟'])
-        && (foreign_yeses.occurs_in(reply) || ask.iter().any(is_accented))
-        && !sentences.iter().rev().take(2).any(|it| english.occurs_in(&it.words))
-        && !ask.iter().any(is_choice)
+    let holds_choice =
+        |word: &&str| foreign_choices.iter().filter(is_unspaced).any(|it| word.contains(&it[0]));
+    let is_open = foreign_choices.occurs_in(ask)
+        || ask.iter().any(holds_choice)
+        || foreign_question_words.begins(ask);
+    (!english.occurs_in(ask) && !is_open).then_some(ask)
 }
