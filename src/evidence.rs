@@ -119,7 +119,7 @@ impl Evidence {
     pub fn mark_cleanups(&mut self, is_cleanup: &[bool]) {
         let runs = self.ended_runs.iter_mut().map(|(run, _)| run).chain(&mut self.open_run);
         runs.for_each(|run| {
-            run.is_cleanup = run.turn.is_some_and(|turn| is_cleanup.get(turn) != Some(&false))
+            run.is_cleanup = run.turn.is_some_and(|turn| is_cleanup.get(turn) != Some(&false));
         });
     }
 

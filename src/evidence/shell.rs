@@ -32,7 +32,7 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
                     ('<', Target::Here(word)) => here_ends = Some(word),
                     ('>', Target::File(path)) => {
                         writes_file |=
-                            !(path.starts_with("/dev/") || path.rsplit('.').next() == Some("log"))
+                            !(path.starts_with("/dev/") || path.rsplit('.').next() == Some("log"));
                     }
                     _ => {}
                 }

@@ -11,7 +11,6 @@ mod act;
 mod brief;
 mod clause;
 mod command;
-mod doubt;
 mod findings;
 mod noun;
 mod object;
@@ -30,6 +29,7 @@ pub use vocabulary::Vocabulary;
 
 use super::phrases::Reason;
 use super::sentences::sentences;
+use crate::text::start_of;
 pub use brief::Brief;
 use target::Setting;
 
@@ -52,10 +52,14 @@ pub enum Job {
 /// The job that a human's text gives, and the words that decided it.
 pub fn read(text: &str, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
     let brief = (text.len() <= MAX_TEXT_LEN).then(|| Brief::parse(text)).flatten();
-    let setting = || Setting::of(text, vocabulary);
-    if let Some(findings) = brief.and_then(|brief| brief.findings(setting(), vocabulary)) {
+    let setting = Setting::of(start_of(text, MAX_TEXT_LEN), vocabulary);
+    if let Some(findings) = brief.and_then(|brief| brief.findings(setting, vocabulary)) {
         return findings.verdict();
     }
+    read_plain(text, setting, vocabulary)
+}
+
+fn read_plain(text: &str, setting: Setting, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
     if text.len() > MAX_PLAIN_LEN {
         return (Job::Other, vec![Reason::new(&[], "is too long to be a single job")]);
     }
@@ -67,5 +71,5 @@ pub fn read(text: &str, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
     if let [sentence] = &mut sentences[..] {
         voice::as_order(&mut sentence.words, vocabulary);
     }
-    reading::findings(&sentences, setting(), vocabulary).verdict()
+    reading::findings(&sentences, setting, vocabulary).verdict()
 }

@@ -12,13 +12,27 @@ mod pieces;
 mod plan;
 mod question;
 mod reply;
-mod vocabulary;
 
-use super::phrases::Reason;
+use super::phrases::{Reason, vocabulary};
 use super::sentences::{fold, sentences};
 use crate::text::end_of;
 use plan::Plan;
-pub use vocabulary::Vocabulary;
+
+vocabulary! {
+    include_str!("confirmation/vocabulary.toml");
+    yeses, foreign_yeses, directives, nods, verdicts, thanks, sign_offs, fillers, emoticons,
+    joiners, sequels, narrowers, references, wholes, supports, commentaries, recollections, units,
+    subjects, scopes, negations, hedges, cautions, refusals, conditions, limits, delays, doubts,
+    additions, sarcasms, often_mistyped, lookalikes, output_labels, executions, deletions,
+    deletion_forms, actions, auxiliaries, object_openers, verb_marks, articles, offers,
+    elliptic_offers, passive_offers, participles, resumptions, wishes, bare_asks, approval_asks,
+    ask_fillers, plan_names, second_person, question_words, rhetorical, open_offers, intents,
+    reports, requests_for_leave, invitations, solicitations, leave_names, hearsay, errands,
+    alternatives, idle_alternatives, possibilities, further_offers, misgivings, adverbs, waits,
+    inactions, look_like_inactions, halts, running_things, sparings, enumerations, english,
+    foreign_choices, foreign_question_words, options, picks, deferrals, corrections, plurals, first_person,
+    general_verbs,
+}
 
 /// No plain yes is longer.
 const MAX_REPLY_LEN: usize = 600;
@@ -55,7 +69,7 @@ pub fn read(
     }
 
     let proposal = proposal().ok_or_else(|| Reason::new(&[], "answers no proposal"))?;
-    let proposal = fold(&pasted::with_closing_ask(&proposal, vocabulary)).replace(['*', '¿'], "");
+    let proposal = fold(&proposal).replace(['*', '¿'], "");
     // The dots of "e.g." would end a sentence, and those of other scripts would not.
     let proposal = proposal
         .replace("e.g.", "eg")

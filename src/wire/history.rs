@@ -25,6 +25,7 @@ const MAX_ALL_ARGUMENTS_LEN: usize = 4 << 20;
 const MAX_BATCH_LEN: usize = 256;
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct History<'a> {
     pub turns: Vec<Turn<'a>>,
     pub calls: Vec<ToolCall<'a>>,

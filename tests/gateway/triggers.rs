@@ -133,6 +133,8 @@ async fn a_brief_is_read_as_a_whole() {
         "# Cleanup job\n\n- Periodically delete the expired files in /var/uploads.".to_owned(),
         "# Clean build\n\n1. Delete `dist/`.\n2. Rebuild the site.".to_owned(),
         "# Clean build\n\n```sh\nrm -rf dist\nnpm run build\n```".to_owned(),
+        "Cleanup failed again, why?\n\n```\nrm -rf dist\n```".to_owned(),
+        "# Cleanup of old logs\n\nIs it safe?".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;

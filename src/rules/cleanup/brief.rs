@@ -9,7 +9,7 @@ use super::findings::{Finding, Findings};
 use super::noun::Noun;
 use super::object::Object;
 use super::target::{Setting, Target};
-use super::{Vocabulary, command, voice};
+use super::{Job, Vocabulary, command, voice};
 use crate::rules::sentences::{fold, sentences};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,17 @@ impl Brief {
                 || vocabulary.labels.has(fold(text).trim_start_matches("your "))
         };
         let headline_len = 1 + self.0.iter().take(2).take_while(is_preamble).count();
-        let is_headed = self.0.iter().take(headline_len).any(|it| names_cleanup(&it.1, vocabulary));
+        let may_head = match &self.0[0] {
+            (Block::Code, _) => false,
+            // Without a title, only an order heads a brief.
+            (Block::Prose, text) => {
+                let (job, reasons) = super::read_plain(text, setting, vocabulary);
+                job != Job::Other && !reasons.is_empty() && !text.contains('?')
+            }
+            _ => true,
+        };
+        let mut headline = self.0.iter().take(headline_len);
+        let is_headed = may_head && headline.any(|it| names_cleanup(&it.1, vocabulary));
         let (mut findings, mut is_aside) = (Findings::default(), false);
         for (at, (block, text)) in self.0.iter().enumerate() {
             let said = voice::own_words(text, vocabulary);
@@ -137,6 +147,7 @@ fn read_step(
                     _ => continue,
                 }
             }
+            Act::Question | Act::Musing if sets_job => Finding::Doubt("asks a question"),
             Act::Command | Act::RunCommand => Finding::Deletion,
             Act::Work
                 if vocabulary.advice.begins(words)

@@ -106,9 +106,7 @@ fn has_open_options(closing: &[Sentence<'_>], vocabulary: &Vocabulary) -> bool {
 fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
     let (from, ask) = (at.saturating_sub(NEAR_SENTENCES), &proposal[at].words);
     let is_offer = |it: &Sentence<'_>| vocabulary.possibilities.begins(&it.words);
-    let is_other_question = |it: &Sentence<'_>| {
-        question::is_open(it, vocabulary) && !vocabulary.checks.occurs_in(&it.words)
-    };
+    let is_other_question = |it: &Sentence<'_>| question::is_open(it, vocabulary);
     let is_second_offer = |pair: &[Sentence<'_>]| {
         is_offer(&pair[0]) && vocabulary.further_offers.begins(&pair[1].words)
     };

@@ -28,17 +28,6 @@ pub fn own_words(reply: &str, vocabulary: &Vocabulary) -> Option<String> {
     Some(written.chain([last]).collect::<Vec<_>>().join("\n"))
 }
 
-/// A plan may be set out in a block that ends in its own "Proceed?".
-pub fn with_closing_ask(proposal: &str, vocabulary: &Vocabulary) -> String {
-    let block =
-        proposal.trim_end().strip_suffix(FENCE).and_then(|it| it.trim_end().rsplit_once("\n\n"));
-    let asks = |line: &&str| {
-        line.ends_with('?')
-            && fold(line).split([' ', ',', '?']).take(1).any(|it| vocabulary.bare_asks.has(it))
-    };
-    [proposal, "\n", block.map(|(_, line)| line).filter(asks).unwrap_or_default()].concat()
-}
-
 fn opens_output(line: &str, vocabulary: &Vocabulary) -> bool {
     let label = line.split_whitespace().next().unwrap_or_default();
     vocabulary.output_labels.has(label.trim_end_matches([':', '!']))

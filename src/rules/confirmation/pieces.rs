@@ -97,7 +97,7 @@ pub fn space_out(folded: &str, vocabulary: &Vocabulary) -> String {
             match c {
                 '"' | '`' | '*' | '“' | '”' | '«' | '»' | '\u{200d}' | '🏻'..='🏿' => {}
                 '\n' | ',' | ';' | ':' | '!' | '(' | ')' | '…' | '–' | '—' => {
-                    spaced.push_str(" , ")
+                    spaced.push_str(" , ");
                 }
                 _ if c.is_ascii() || c.is_alphanumeric() || c.is_whitespace() => spaced.push(c),
                 _ => spaced.extend([' ', ',', ' ', c, ' ', ',', ' ']),
