@@ -69,7 +69,8 @@ pub fn read(
     }
 
     let proposal = proposal().ok_or_else(|| Reason::new(&[], "answers no proposal"))?;
-    let proposal = fold(&proposal).replace(['*', '¿'], "");
+    let ask = pasted::ask_in_block(&proposal, vocabulary).unwrap_or_default();
+    let proposal = fold(&format!("{proposal}\n{ask}")).replace(['*', '¿'], "");
     // The dots of "e.g." would end a sentence, and those of other scripts would not.
     let proposal = proposal
         .replace("e.g.", "eg")

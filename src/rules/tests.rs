@@ -13,35 +13,29 @@ fn is_cleanup(text: &str) -> bool {
     cleanup::read(text, &RULES.cleanup.vocabulary.lists).0 == Job::Cleanup
 }
 
-/// Holds the sets whose names begin with `name` to the bar: those that were tuned on together, and
-/// those that were not. `cargo test --lib corpus -- --nocapture` shows each set's figures.
-fn score(name: &str, label: &str, trigger: impl Fn(&Value) -> bool) {
-    for folder in ["tests/corpus", "tests/corpus/held-out"] {
-        let sets = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
-        let mut all = Vec::new();
-        for set in sets.flatten().filter(|it| it.file_name().to_string_lossy().starts_with(name)) {
-            let lines = fs::read_to_string(set.path()).unwrap();
-            let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-            let results: Vec<_> = cases.map(|case| (trigger(&case), case[label] == true)).collect();
-            let [right, fired, wanted] = tally(&results);
-            println!(
-                "{folder}/{}: {right} right of {fired} fired, and of {wanted} wanted",
-                set.file_name().display()
-            );
-            all.extend(results);
-        }
-        let [right, fired, wanted] = tally(&all);
-        assert!(
-            wanted >= 150 && right * 100 >= fired * 97 && right * 100 >= wanted * 80,
-            "{folder}"
-        );
-    }
+/// The lines of the sets in `folder` whose names begin with `name`.
+fn cases(folder: &str, name: &str) -> Vec<Value> {
+    let sets = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap().flatten();
+    let mut paths: Vec<_> = sets
+        .filter(|it| it.file_name().to_string_lossy().starts_with(name))
+        .map(|it| it.path())
+        .collect();
+    paths.sort();
+    let lines: String = paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// Of whether it fired and whether it should have.
-fn tally(results: &[(bool, bool)]) -> [usize; 3] {
-    let count = |holds: fn(&&(bool, bool)) -> bool| results.iter().filter(holds).count();
-    [count(|it| it.0 && it.1), count(|it| it.0), count(|it| it.1)]
+/// Holds the sets that were tuned on to the bar, and those that were not.
+/// `cargo test --lib corpus -- --nocapture` shows the figures.
+fn score(name: &str, label: &str, trigger: impl Fn(&Value) -> bool) {
+    for folder in ["tests/corpus", "tests/corpus/held-out"] {
+        let cases = cases(folder, name);
+        let wanted = cases.iter().filter(|case| case[label] == true).count();
+        let fired: Vec<_> = cases.iter().filter(|case| trigger(case)).collect();
+        let (right, fired) = (fired.iter().filter(|case| case[label] == true).count(), fired.len());
+        println!("{folder}/{name}: {right} right of {fired} fired, and of {wanted} wanted");
+        assert!(wanted >= 150 && right * 100 >= fired * 97 && right * 100 >= wanted * 80);
+    }
 }
 
 fn confirms(proposal: &str, reply: &str) -> bool {
@@ -65,14 +59,9 @@ fn confirmation_is_precise_on_the_corpus() {
 fn the_sieve_lets_every_cleanup_through_however_it_is_written() {
     let (vocabulary, mut random) = (&RULES.cleanup.vocabulary.lists, fastrand::Rng::with_seed(1));
     let sieve = cleanup::Sieve::new(vocabulary);
-    let sets =
-        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus")).unwrap().flatten();
-    let sets = sets.filter(|set| set.file_name().to_string_lossy().starts_with("intent"));
     let (mut passed, mut held) = (0, 0);
-    for line in sets.map(|set| fs::read_to_string(set.path()).unwrap()).collect::<String>().lines()
-    {
-        let text =
-            serde_json::from_str::<Value>(line).unwrap()["text"].as_str().unwrap().to_owned();
+    for case in cases("tests/corpus", "intent") {
+        let text = case["text"].as_str().unwrap().to_owned();
         let mut marred = text.clone();
         let mark = random
             .choice(["**", "'", "’", "\"", "`", "```", "(", "-", "e", "\n", "…", "|"])

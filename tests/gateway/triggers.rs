@@ -187,6 +187,7 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Users can either log in or browse. Shall I add the guard?", "go ahead"),
         (&far_option, "yes"),
         ("Two options: a lock, a queue. I'd take the queue. Shall I?", "OK"),
+        ("The release is prepared.\n```\nRelease 2.1\n1. Tag\n2. Publish\n\nProceed?\n```", "yes"),
         ("Did you want me to add retries?", "go ahead"),
         ("Shall I push it, or do you want to look first?", "push it"),
         ("The tests are green. Ready to commit when you are.", "commit"),

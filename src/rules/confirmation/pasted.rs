@@ -28,6 +28,13 @@ pub fn own_words(reply: &str, vocabulary: &Vocabulary) -> Option<String> {
     Some(written.chain([last]).collect::<Vec<_>>().join("\n"))
 }
 
+/// A plan may be set out in a block that ends in its own "Proceed?".
+pub fn ask_in_block<'p>(proposal: &'p str, vocabulary: &Vocabulary) -> Option<&'p str> {
+    let (_, line) = proposal.trim_end().strip_suffix(FENCE)?.trim_end().rsplit_once("\n\n")?;
+    let verb = line.strip_suffix('?')?.split([' ', ',']).next()?;
+    vocabulary.bare_asks.has(&verb.to_lowercase()).then_some(line)
+}
+
 fn opens_output(line: &str, vocabulary: &Vocabulary) -> bool {
     let label = line.split_whitespace().next().unwrap_or_default();
     vocabulary.output_labels.has(label.trim_end_matches([':', '!']))
