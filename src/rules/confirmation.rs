@@ -30,7 +30,7 @@ vocabulary! {
     reports, requests_for_leave, invitations, solicitations, leave_names, hearsay, errands,
     alternatives, idle_alternatives, possibilities, further_offers, misgivings, adverbs, waits,
     inactions, look_like_inactions, halts, running_things, sparings, enumerations, english,
-    foreign_choices, foreign_question_words, options, picks, deferrals, corrections, plurals, first_person,
+    foreign_choices, foreign_question_words, options, picks, deferrals, corrections, waiting, plurals, first_person,
     general_verbs,
 }
 
@@ -89,6 +89,6 @@ pub fn read(
     }
     let consent = consent?;
     let ask = ask::for_leave(&mut sentences, &consent, vocabulary)?.to_vec();
-    Plan::new(proposal, &sentences, &ask, vocabulary).check(&consent)?;
+    Plan::new(proposal, &sentences, &ask, &words, vocabulary).check(&consent)?;
     Ok(vec![consent.yes, Reason::new(&ask, "asks leave to act")])
 }

@@ -42,7 +42,7 @@ pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
             {
                 sentence.words.push(word);
             }
-            if closing.contains(['.', '!', '?', '…']) && token != "." {
+            if closing.contains(['.', '!', '?', '…']) && !matches!(token, "." | "…" | "…`") {
                 sentence.is_question = closing.contains('?');
                 sentences.push(std::mem::take(&mut sentence));
             } else if closing.contains([',', ';', ':', ')']) && !sentence.words.is_empty() {

@@ -2,15 +2,15 @@
 
 use super::Rules;
 use super::cleanup::{self, Brief, Sieve};
-use super::turns::{Reading, Task};
+use super::turns::Reading;
 use crate::digest::Memo;
 
 /// For one set of rules.
 #[derive(Debug)]
 pub struct Shortcuts {
     sieve: Sieve,
-    /// Every request resends the turns before it.
-    read: Memo<Reading>,
+    /// Every request resends the turns before it. A reading depends only on the open task and the texts.
+    pub(super) read: Memo<Reading>,
 }
 
 impl Shortcuts {
@@ -22,15 +22,5 @@ impl Shortcuts {
         words.len() > cleanup::MAX_TEXT_LEN
             || !(self.sieve.may_be_cleanup(words, &rules.cleanup.vocabulary.lists)
                 || (words.contains('\n') && Brief::parse(words).is_some()))
-    }
-
-    /// `read` must depend on nothing but `task` and `texts`.
-    pub(super) fn remember<'t>(
-        &self,
-        task: Task,
-        texts: impl Iterator<Item = &'t str>,
-        read: impl FnOnce() -> Reading,
-    ) -> Reading {
-        self.read.get_or_read(task as u8, texts, read)
     }
 }

@@ -66,7 +66,7 @@ impl Rules {
             let mut reasons = Reasons::default();
             let mut read = || self.read_turn(turn, task, shortcuts, &mut reasons);
             let mut reading = match shortcuts.filter(|_| turn.words.len() <= MAX_TEXT_LEN) {
-                Some(shortcuts) => shortcuts.remember(task, turn.texts(), read),
+                Some(shortcuts) => shortcuts.read.get_or_read(task as u8, turn.texts(), read),
                 None => read(),
             };
             if index == 0 && is_declared("cleanup") && !reading.approves {

@@ -120,6 +120,7 @@ async fn a_brief_is_read_as_a_whole() {
     let cleanups = [
         BRIEF.to_owned(),
         BRIEF.replace('\n', "\r\n"),
+        BRIEF.replace(' ', "\u{a0}"),
         format!("{BRIEF}\n{}", "- It is a large disk.\n".repeat(450)),
         "---\ndescription: Purge the build caches\n---\nRun this, and report the space freed:\n\n```sh\nrm -rf .turbo dist\n```".to_owned(),
     ];

@@ -26,10 +26,8 @@ impl Brief {
     /// `None` unless the text has a heading, front matter, numbered steps or a block of code.
     pub fn parse(text: &str) -> Option<Self> {
         let (mut blocks, mut is_numbered, mut quotes) = (Vec::<(Block, String)>::new(), false, 0);
-        for event in Parser::new_ext(
-            text,
-            Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS,
-        ) {
+        let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS;
+        for event in Parser::new_ext(&text.replace('\u{a0}', " "), options) {
             let mut open = |block| blocks.push((block, String::new()));
             match event {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,

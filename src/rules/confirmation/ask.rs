@@ -29,6 +29,9 @@ pub fn for_leave<'s, 'w>(
     consent: &Consent<'_>,
     vocabulary: &Vocabulary,
 ) -> Result<&'s [&'w str], Reason> {
+    let is_waiting = |it: &Sentence<'_>| vocabulary.waiting.occurs_in(&it.words);
+    let was_waiting =
+        proposal.last().is_some_and(is_waiting) && consent.is_directive && consent.is_plain;
     for sentence in proposal.iter_mut().rev().take(NEAR_SENTENCES) {
         let first_half = vocabulary.alternatives.before(&sentence.words).len();
         let rest = &sentence.words[first_half..];
@@ -39,6 +42,9 @@ pub fn for_leave<'s, 'w>(
         }
     }
     proposal.retain(|sentence| !sentence.words.is_empty());
+    if was_waiting && let Some(ask) = proposal.last().filter(|it| !offers_choice(it, vocabulary)) {
+        return Ok(&ask.words);
+    }
     let at = find_ask(proposal, vocabulary)?;
     let (ask, closing) = (&proposal[at].words, &proposal[at.saturating_sub(CLOSING_SENTENCES)..]);
     if let Some(words) = closing.iter().find_map(|it| vocabulary.misgivings.find_in(&it.words)) {
@@ -63,7 +69,8 @@ pub fn for_leave<'s, 'w>(
 
 /// A yes answers the last question, or failing that a standing offer.
 fn find_ask(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> Result<usize, Reason> {
-    let context = context(proposal, vocabulary);
+    let context =
+        context(&proposal[proposal.len().saturating_sub(2 * CLOSING_SENTENCES)..], vocabulary);
     let closing = || proposal.iter().enumerate().rev().take(CLOSING_SENTENCES);
     match closing().find(|(_, it)| question::is_open(it, vocabulary)) {
         Some((at, it)) if question::asks_leave(&it.words, context, vocabulary) => Ok(at),

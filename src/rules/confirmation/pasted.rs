@@ -38,7 +38,7 @@ pub fn ask_in_block<'p>(proposal: &'p str, vocabulary: &Vocabulary) -> Option<&'
 fn opens_output(line: &str, vocabulary: &Vocabulary) -> bool {
     let label = line.split_whitespace().next().unwrap_or_default();
     vocabulary.output_labels.has(label.trim_end_matches([':', '!']))
-        || is_exception(label)
+        || ["error:", "exception:"].iter().any(|class| label.ends_with(class))
         || is_columns(line)
 }
 
@@ -51,11 +51,6 @@ fn continues_output(line: &str) -> bool {
     let tokens = line.split_whitespace();
     line.starts_with(' ')
         || tokens.clone().filter(|it| is_technical(it)).count() * 2 >= tokens.count()
-}
-
-/// As most languages print one: `ValueError:`.
-fn is_exception(token: &str) -> bool {
-    token.ends_with("error:") || token.ends_with("exception:")
 }
 
 fn is_technical(token: &str) -> bool {

@@ -21,6 +21,7 @@ pub struct Plan<'p> {
     deletes: bool,
     /// If so, to name one thing may be to leave out the others.
     has_parts: bool,
+    reply_has_parts: bool,
 }
 
 impl<'p> Plan<'p> {
@@ -28,6 +29,7 @@ impl<'p> Plan<'p> {
         text: &str,
         sentences: &[Sentence<'p>],
         ask: &'p [&'p str],
+        reply: &[&str],
         vocabulary: &'p Vocabulary,
     ) -> Self {
         let clauses: Vec<&[&str]> = sentences
@@ -40,6 +42,7 @@ impl<'p> Plan<'p> {
         Self {
             vocabulary,
             ask,
+            reply_has_parts: reply.contains(&"and"),
             stems: stems(clauses.iter().copied().flatten().copied()),
             verb_stems: stems(
                 closing
@@ -108,11 +111,10 @@ impl<'p> Plan<'p> {
         is_proposed && !leaves_out && things.iter().all(|it| self.mentions(it))
     }
 
+    /// Of an ask with several parts, the reply must name several too.
     fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
-        let stems = stems(asked.iter().copied());
-        things.iter().all(|thing| {
-            stems.contains(stem(thing)) && !self.vocabulary.enumerations.occurs_in(asked)
-        })
+        let is_whole = self.reply_has_parts || !self.vocabulary.enumerations.occurs_in(asked);
+        things.iter().all(|thing| is_whole && stems(asked.iter().copied()).contains(stem(thing)))
     }
 
     fn mentions(&self, word: &str) -> bool {
