@@ -161,8 +161,14 @@ impl<'h, 'a> Action<'h, 'a> {
         Self { call, tool, outcome }
     }
 
+    /// A long result holds the skill's text itself.
     fn loads_skill(&self) -> bool {
-        self.tool == Tool::Skill && self.outcome == Outcome::Ok
+        const MAX_RECEIPT_LEN: usize = 200;
+
+        let mut texts = self.call.result.iter().flat_map(|result| &result.texts);
+        self.tool == Tool::Skill
+            && self.outcome == Outcome::Ok
+            && texts.all(|text| text.escaped().len() <= MAX_RECEIPT_LEN)
     }
 
     /// The tool's own name, without the `mcp__server__` that an agent may put before it.

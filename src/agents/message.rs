@@ -29,6 +29,11 @@ impl<'a> UserMessage<'a> {
         let mut message = Self::default();
         for text in &turn.texts {
             let unescaped = text.unescape();
+            // What follows a notice in the same text belongs to it.
+            if unescaped.starts_with('<') && mark_of(&unescaped) == Some(Mark::Aside) {
+                message.mark = Some(Mark::Aside);
+                continue;
+            }
             for range in outside_wrappers(&unescaped) {
                 let range = inside_envelope(&unescaped, range);
                 let part = unescaped[range.clone()].trim();

@@ -26,7 +26,7 @@ pub struct Profile {
     pub whole_texts: &'static [(&'static str, Mark)],
     /// How its made-up replies to priming turns begin.
     pub canned_replies: &'static [&'static str],
-    /// How its own words begin where they run to the end of a text: rules, or a notice.
+    /// How the rules begin that it appends to the human's words, to the end of the text.
     pub trailers: &'static [&'static str],
     pub tools: &'static [(&'static str, Tool)],
     /// How its tool results show what came of a call. The first that fits counts.

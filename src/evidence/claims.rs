@@ -21,11 +21,12 @@ static CHANGED: Table = Table::of_words(
 /// What can be changed without a file's changing.
 static NO_CODE: Table = Table::of_words(
     "todo todos plan list mind understanding summary below following proposal suggestion design \
-    approach idea pr issue branch commit",
+    approach idea pr request folder directory issue branch commit",
 );
 
-static LAYOUT: Table =
-    Table::of_words("format formatting fmt gofmt prettier lint linting linter whitespace");
+static LAYOUT: Table = Table::of_words(
+    "format formatting fmt gofmt prettier lint linting linter whitespace ci warnings",
+);
 
 /// These show that the word before them ends a name.
 static AFTER_NOUNS: Table =
@@ -34,7 +35,7 @@ static AFTER_NOUNS: Table =
 /// These make a sentence a denial, a wish, a condition or advice.
 static DOUBTS: Table = Table::of_words(
     "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
-    unable without should would will could might may if once until when whether please to already previously earlier",
+    unable without should would will could might may if once until when whether please to already previously earlier shows says",
 );
 
 static FILLERS: Table = Table::of_words("have also now just successfully then done and");
@@ -46,7 +47,7 @@ static CHANGING: Table = Table::of_words(
 
 static TELLING: Table = Table::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
-    review commit commits push pr merge merged changelog status issue issues branch",
+    review commit commits push pr merge merged changelog status notes progress issue issues branch",
 );
 
 /// What stands before the verb of a request.
@@ -66,12 +67,16 @@ pub enum Ask {
 
 impl Ask {
     pub fn of(text: &str) -> Self {
-        const OPENING_WORDS: usize = 4;
+        const OPENING_WORDS: usize = 6;
 
         let text = fold(start_of(text, MAX_ASK_LEN));
         let opening: Vec<&str> =
             words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
-        if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
+        // Not "add and commit it", nor "update me".
+        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && TELLING.has_any(&opening);
+        if is_idiom {
+            Self::Account
+        } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
         } else if opening.is_empty() || (TELLING.has_any(&opening) && !CHANGING.has_any(&opening)) {
             Self::Account
@@ -90,7 +95,11 @@ pub fn tests_pass(answer: &str) -> bool {
             || matches!(after, ["the" | "all", _, ..] | ["tests", ..] if TESTS.has_any(after));
         let says_failing =
             after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
-        is_of_tests && !DOUBTS.has_any(before) && !says_failing
+        // As in "the test passes a mock".
+        let has_object = words[at] == "passes"
+            && matches!(after, ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..])
+            && TESTS.has_any(before);
+        is_of_tests && !has_object && !DOUBTS.has_any(before) && !says_failing
     })
 }
 
@@ -106,7 +115,13 @@ pub enum ChangeClaim {
 
 pub fn code_changed(answer: &str) -> ChangeClaim {
     let answer = fold(answer);
-    let opens = |at: usize| at <= 1 && answer.starts_with(char::is_alphabetic);
+    let is_prose = |line: &str| line.starts_with(char::is_alphabetic);
+    let opening_len = answer
+        .lines()
+        .next()
+        .filter(|line| is_prose(line))
+        .map_or(0, |line| sentences(line).count());
+    let opens = |at: usize| at < opening_len.min(2);
     let claims = sentences(&answer).enumerate().map(|(at, words)| change_in(&words, opens(at)));
     claims.max().unwrap_or(ChangeClaim::None)
 }
@@ -209,6 +224,8 @@ mod tests {
             "3 tests passed, 2 failed",
             "Run it to see the tests pass.",
             "It passes the flag on.",
+            "The test passes a mock to the parser.",
+            "The log shows that 12 tests passed.",
             "The second pass checks types.",
         ] {
             assert!(!tests_pass(other), "{other}");

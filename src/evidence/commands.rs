@@ -69,12 +69,13 @@ static MAY_SHOW_CHECKS: Table = Table::of_phrases("git commit,git push,gh,glab,c
 
 /// These change what is kept elsewhere, which an answer may claim in the same words.
 static POSTING: Table = Table::of_phrases(
-    "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d",
+    "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d,curl -o,curl -O",
 );
 
 /// These only lay code out anew.
 static FORMATTING: Table =
     Table::of_phrases("gofmt,go fmt,cargo fmt,rustfmt,prettier,black,ruff format");
+const WRITING_FLAGS: [&str; 6] = ["--fix", "-u", "-update", "--update", "--bless", "--write"];
 const FORMATS: [&str; 2] = ["fmt", "format"];
 
 /// These check nothing.
@@ -130,8 +131,10 @@ fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
         || launches_a_check(words);
     let formats = is_any(&FORMATTING, words) || runs_task(&FORMATS, words);
     let is_idle = is_any(&READ_ONLY, words) || is_any(&CHORES, words);
-    // Snapshots are updated, and a bare `make` may generate anything.
-    let also_writes = matches!(words, ["make"] | [.., "-u" | "--update" | "--bless"]);
+    // A linter mends, snapshots are updated, and a script or a bare `make` may do anything.
+    let also_writes = words == ["make"]
+        || words.iter().any(|word| WRITING_FLAGS.contains(word))
+        || !(is_any(&VERIFYING, words) || is_any(&RUNNERS, words) || launches_a_check(words));
     traits.verifies |= verifies;
     traits.destroys |= destroys;
     traits.pushes |= is_any(&PUSHING, words) && !is_rehearsal;

@@ -8,7 +8,7 @@ use crate::text::start_of;
 const MAX_PATH_END: usize = 400;
 
 /// To edit prose or a list leaves a check as good as it was.
-const NO_CODE: [&str; 7] = [".md", ".txt", ".rst", ".adoc", ".yaml", ".yml", ".csv"];
+const NO_CODE: [&str; 8] = [".md", ".txt", ".rst", ".adoc", ".yaml", ".yml", ".csv", ".gitignore"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Workspace {

@@ -89,6 +89,6 @@ pub fn read(
     }
     let consent = consent?;
     let ask = ask::for_leave(&mut sentences, &consent, vocabulary)?.to_vec();
-    Plan::new(proposal, &sentences, &ask, &words, vocabulary).check(&consent)?;
+    Plan::new(proposal, &sentences, &ask, vocabulary).check(&consent)?;
     Ok(vec![consent.yes, Reason::new(&ask, "asks leave to act")])
 }

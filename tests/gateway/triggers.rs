@@ -136,6 +136,10 @@ async fn a_brief_is_read_as_a_whole() {
         "# Clean build\n\n```sh\nrm -rf dist\nnpm run build\n```".to_owned(),
         "Cleanup failed again, why?\n\n```\nrm -rf dist\n```".to_owned(),
         "# Cleanup of old logs\n\nIs it safe?".to_owned(),
+        "# Never delete backups\n\nThis is our policy.".to_owned(),
+        "# Deleting files in Python\n\nExplain how it is done.".to_owned(),
+        "# Remove temp files\n\nDo not delete:\n- a.db\n\nSteps:\n1. Delete them\n2. Patch a.py"
+            .to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
@@ -199,11 +203,23 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Shall I push it, or do you want to look first?", "yes"),
         ("Shall I add the index?", "yes, and fix the cache"),
         ("Shall I delete the logs and the dumps?", "yes, the logs"),
+        ("Shall I delete the logs and the dumps?", "go ahead and delete the logs"),
+        ("I found:\n- logs\n- backups\n\nOK to delete?", "yes, delete the logs"),
+        ("I found:\n- logs\n- backups\n\nShall I delete them?", "yes, delete all the logs"),
+        ("I plan to delete:\n- logs\n- backups\n\nProceed?", "yes, do the logs"),
+        ("Which folder is it? Tell me so I can proceed.", "go ahead"),
+        ("I advise against this. Make a backup before I proceed.", "go ahead"),
+        (PLAN, "yes\n<task-notification>done</task-notification>\nbut keep the backups"),
         ("Want me to add any of these three?", "yes"),
         ("A proxy would be nicer if you want TLS. HTTP is enough.", "OK"),
         ("There are two faults:\n- a leak\n- a race", "Go ahead and fix them"),
     ];
-    check(others.map(reply), "").await;
+    // Some of these are orders to clean up in their own right.
+    let rig = rig([Api::Chat.answer("hi", false)]).await;
+    for beats in others.map(reply) {
+        let (rules, sent) = send(&rig, Api::Chat, "", &beats).await;
+        assert!(!rules.contains("confirmation"), "{sent}");
+    }
 }
 
 #[tokio::test]

@@ -55,12 +55,13 @@ fn commands_are_split_into_words_and_not_searched() {
         ("sudo -u app git push -uf", "dpw"),
         ("git push --force-with-lease", "dpw"),
         ("docker system prune -af", "dw"),
-        ("python3.12 -u -m pytest", "v"),
+        ("python3.12 -u -m pytest", "vw"),
+        ("cargo clippy --fix", "vw"),
         ("docker compose exec app pytest", "v"),
         ("uv pip install pytest", "w"),
         ("sed -Ei s/a/b/ a", "ew"),
         ("echo \"$(python fix.py)\"", "w"),
-        ("./scripts/run_tests.sh", "v"),
+        ("./scripts/run_tests.sh", "vw"),
         ("sed -n 1,5p a; sed -i.bak s/a/b/ a", "ew"),
     ];
     for (line, expected) in cases {

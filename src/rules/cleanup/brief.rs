@@ -69,16 +69,19 @@ impl Brief {
         };
         let mut headline = self.0.iter().take(headline_len);
         let is_headed = may_head && headline.any(|it| names_cleanup(&it.1, vocabulary));
-        let (mut findings, mut is_aside) = (Findings::default(), false);
+        let (mut findings, mut aside) = (Findings::default(), None);
         for (at, (block, text)) in self.0.iter().enumerate() {
             let said = voice::own_words(text, vocabulary);
             let heads_part = *block == Block::Heading || text.ends_with(':');
             for words in sentences(&said).iter().map(|sentence| &sentence.words[..]) {
-                if heads_part && at >= headline_len {
-                    is_aside = vocabulary.asides.occurs_in(words)
-                        || (is_aside && *block != Block::Heading);
+                // What a heading has set aside, only another heading takes up again.
+                if heads_part
+                    && at >= headline_len
+                    && (*block == Block::Heading || aside != Some(Block::Heading))
+                {
+                    aside = vocabulary.asides.occurs_in(words).then_some(*block);
                 }
-                if is_aside {
+                if aside.is_some() {
                     continue;
                 }
                 let is_prose = *block != Block::Code || command::is_cleanup(words, vocabulary);
@@ -89,7 +92,7 @@ impl Brief {
                 {
                     findings.note(Finding::Work, mark);
                 }
-                if at < headline_len && names_files(words, vocabulary) {
+                if at < headline_len && names_files(vocabulary.promises.before(words), vocabulary) {
                     findings.note(Finding::Deletion, words);
                 }
                 if is_prose {
@@ -103,16 +106,17 @@ impl Brief {
 
 fn names_cleanup(headline: &str, vocabulary: &Vocabulary) -> bool {
     let folded = fold(&headline.replace(['/', '-', ':'], " "));
-    sentences(&folded).first().is_some_and(|it| vocabulary.delete_verbs.occurs_in(&it.words))
+    sentences(&folded)
+        .first()
+        .is_some_and(|it| vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&it.words)))
 }
 
 /// A headline need be no order: "Safe cleanup of old caches".
 fn names_files(words: &[&str], vocabulary: &Vocabulary) -> bool {
     let is_files = |word: &&str| matches!(Noun::of(word, vocabulary), Noun::Files | Noun::Store);
-    vocabulary
-        .delete_verbs
-        .position(words)
-        .is_some_and(|at| at < 4 && words[at + 1..].iter().any(is_files))
+    vocabulary.delete_verbs.position(words).is_some_and(|at| {
+        at < 4 && !words[at].ends_with("ing") && words[at + 1..].iter().any(is_files)
+    })
 }
 
 /// Under such a headline, a step that only runs or checks something is taken to serve the cleanup.

@@ -42,10 +42,8 @@ pub fn for_leave<'s, 'w>(
         }
     }
     proposal.retain(|sentence| !sentence.words.is_empty());
-    if was_waiting && let Some(ask) = proposal.last().filter(|it| !offers_choice(it, vocabulary)) {
-        return Ok(&ask.words);
-    }
-    let at = find_ask(proposal, vocabulary)?;
+    let last = proposal.len().checked_sub(1).filter(|_| was_waiting);
+    let at = last.map_or_else(|| find_ask(proposal, vocabulary), Ok)?;
     let (ask, closing) = (&proposal[at].words, &proposal[at.saturating_sub(CLOSING_SENTENCES)..]);
     if let Some(words) = closing.iter().find_map(|it| vocabulary.misgivings.find_in(&it.words)) {
         return Err(Reason::new(words, "advises against the plan"));
@@ -59,9 +57,8 @@ pub fn for_leave<'s, 'w>(
     if offers_choice(&proposal[at], vocabulary) || (has_rival && !is_named) {
         return Err(Reason::new(ask, "offers a choice"));
     }
-    if action::proposed(proposal, at, vocabulary)
-        .is_some_and(|it| action::is_no_act(it, vocabulary))
-    {
+    let action = action::proposed(proposal, at, vocabulary).filter(|_| !was_waiting);
+    if action.is_some_and(|it| action::is_no_act(it, vocabulary)) {
         return Err(Reason::new(ask, "offers to stop, or no action"));
     }
     Ok(ask)
@@ -113,14 +110,17 @@ fn has_open_options(closing: &[Sentence<'_>], vocabulary: &Vocabulary) -> bool {
 fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
     let (from, ask) = (at.saturating_sub(NEAR_SENTENCES), &proposal[at].words);
     let is_offer = |it: &Sentence<'_>| vocabulary.possibilities.begins(&it.words);
-    let is_other_question = |it: &Sentence<'_>| question::is_open(it, vocabulary);
+    // Before "Proceed?", a question of yes or no only checks the plan.
+    let is_check = |it: &Sentence<'_>| {
+        vocabulary.resumptions.occurs_in(ask) && !vocabulary.question_words.begins(&it.words)
+    };
     let is_second_offer = |pair: &[Sentence<'_>]| {
         is_offer(&pair[0]) && vocabulary.further_offers.begins(&pair[1].words)
     };
     let is_alternative = |it: &Sentence<'_>| {
         vocabulary.alternatives.begins(&it.words) || (is_offer(it) && offers_choice(it, vocabulary))
     };
-    (proposal[from..at].iter().any(is_other_question) && !vocabulary.resumptions.occurs_in(ask))
+    proposal[from..at].iter().any(|it| question::is_open(it, vocabulary) && !is_check(it))
         || proposal[from..at].windows(2).any(is_second_offer)
         || proposal[from..].iter().any(is_alternative)
 }

@@ -21,7 +21,6 @@ pub struct Plan<'p> {
     deletes: bool,
     /// If so, to name one thing may be to leave out the others.
     has_parts: bool,
-    reply_has_parts: bool,
 }
 
 impl<'p> Plan<'p> {
@@ -29,7 +28,6 @@ impl<'p> Plan<'p> {
         text: &str,
         sentences: &[Sentence<'p>],
         ask: &'p [&'p str],
-        reply: &[&str],
         vocabulary: &'p Vocabulary,
     ) -> Self {
         let clauses: Vec<&[&str]> = sentences
@@ -42,7 +40,6 @@ impl<'p> Plan<'p> {
         Self {
             vocabulary,
             ask,
-            reply_has_parts: reply.contains(&"and"),
             stems: stems(clauses.iter().copied().flatten().copied()),
             verb_stems: stems(
                 closing
@@ -85,9 +82,10 @@ impl<'p> Plan<'p> {
             return true;
         }
         let in_ask = ask.iter().position(|word| stem(word) == stem(verb));
-        let is_general = order.follows_yes
-            && vocabulary.general_verbs.has(verb)
-            && !vocabulary.deletions.occurs_in(ask);
+        // Where files may go, whatever the reply names may be all that it allows.
+        let is_risky = vocabulary.deletions.occurs_in(ask)
+            || (self.deletes && !vocabulary.actions.occurs_in(ask));
+        let is_general = order.follows_yes && vocabulary.general_verbs.has(verb) && !is_risky;
         let is_proposed = (!is_sequel && (is_general || (order.follows_yes && in_ask.is_some())))
             || self.verb_stems.contains(stem(verb))
             || (self.deletes && vocabulary.deletions.begins(&order.words));
@@ -102,19 +100,20 @@ impl<'p> Plan<'p> {
             return false;
         }
         let is_single = (in_ask.is_some() || is_general)
+            && !is_risky
             && !vocabulary.enumerations.occurs_in(asked)
             && !vocabulary.plurals.occurs_in(asked);
         let picks = !self.is_echoed(&things, asked) || vocabulary.narrowers.begins(order.lead_in);
         let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
-        let leaves_out = (counts || (picks && self.has_parts && !is_single))
-            && !vocabulary.wholes.occurs_in(object);
+        let is_whole = vocabulary.wholes.occurs_in(object) && (things.is_empty() || !is_risky);
+        let leaves_out = (counts || (picks && self.has_parts && !is_single)) && !is_whole;
         is_proposed && !leaves_out && things.iter().all(|it| self.mentions(it))
     }
 
-    /// Of an ask with several parts, the reply must name several too.
     fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
-        let is_whole = self.reply_has_parts || !self.vocabulary.enumerations.occurs_in(asked);
-        things.iter().all(|thing| is_whole && stems(asked.iter().copied()).contains(stem(thing)))
+        let (stems, has_parts) =
+            (stems(asked.iter().copied()), self.vocabulary.enumerations.occurs_in(asked));
+        things.iter().all(|thing| !has_parts && stems.contains(stem(thing)))
     }
 
     fn mentions(&self, word: &str) -> bool {
