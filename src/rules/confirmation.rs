@@ -30,7 +30,7 @@ vocabulary! {
     reports, requests_for_leave, invitations, solicitations, leave_names, hearsay, errands,
     alternatives, idle_alternatives, possibilities, further_offers, misgivings, adverbs, waits,
     inactions, look_like_inactions, halts, running_things, sparings, enumerations, english,
-    foreign_choices, foreign_question_words, options, picks, deferrals, corrections, waiting, plurals, first_person,
+    foreign_choices, foreign_question_words, options, picks, deferrals, corrections, checks, waiting, plurals, first_person,
     general_verbs,
 }
 

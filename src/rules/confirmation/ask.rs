@@ -29,9 +29,11 @@ pub fn for_leave<'s, 'w>(
     consent: &Consent<'_>,
     vocabulary: &Vocabulary,
 ) -> Result<&'s [&'w str], Reason> {
-    let is_waiting = |it: &Sentence<'_>| vocabulary.waiting.occurs_in(&it.words);
-    let was_waiting =
-        proposal.last().is_some_and(is_waiting) && consent.is_directive && consent.is_plain;
+    // "If so, I'll write it up" waits for any yes.
+    let is_waiting = |it: &Sentence<'_>| {
+        vocabulary.waiting.position(&it.words).is_some_and(|at| at == 0 || consent.is_directive)
+    };
+    let was_waiting = consent.is_plain && proposal.last().is_some_and(is_waiting);
     for sentence in proposal.iter_mut().rev().take(NEAR_SENTENCES) {
         let first_half = vocabulary.alternatives.before(&sentence.words).len();
         let rest = &sentence.words[first_half..];
@@ -110,10 +112,9 @@ fn has_open_options(closing: &[Sentence<'_>], vocabulary: &Vocabulary) -> bool {
 fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) -> bool {
     let (from, ask) = (at.saturating_sub(NEAR_SENTENCES), &proposal[at].words);
     let is_offer = |it: &Sentence<'_>| vocabulary.possibilities.begins(&it.words);
-    // Before "Proceed?", a question of yes or no only checks the plan.
-    let is_check = |it: &Sentence<'_>| {
-        vocabulary.resumptions.occurs_in(ask) && !vocabulary.question_words.begins(&it.words)
-    };
+    // Before "Proceed?" or "If so", a question may only check the plan.
+    let goes_on = vocabulary.resumptions.occurs_in(ask) || vocabulary.waiting.occurs_in(ask);
+    let is_check = |it: &Sentence<'_>| goes_on && vocabulary.checks.occurs_in(&it.words);
     let is_second_offer = |pair: &[Sentence<'_>]| {
         is_offer(&pair[0]) && vocabulary.further_offers.begins(&pair[1].words)
     };
