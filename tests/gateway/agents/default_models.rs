@@ -10,7 +10,7 @@ fn cost_by_hand(model: &str) -> &'static str {
         "gpt-6.3-astra" | "claude-fable-5-2" => "0.012",  // 8 and 40
         "claude-sonnet-4-5" => "0.0045",                  // 3 and 15
         "gpt-4o" => "0.0035",                             // 2.5 and 10
-        "gpt-5.4-nano" => "0.000325",                     // 0.2 and 1.25
+        "gpt-5.4-nano" => "0.0001625",                    // 0.1 and 0.625, on the flex tier
         "gpt-5.6-terra" => "0.0032",                      // 2 and 12
         "gpt-6-astra-healthcare" => "0.015",              // 10 and 50
         "gpt-6.2-sol" => "0.003",                         // 2 and 10
@@ -36,8 +36,10 @@ async fn run_under_budget(command: &str) -> (String, Vec<Value>) {
 async fn check(command: &str) {
     for record in run_under_budget(command).await.1 {
         let by_hand = cost_by_hand(record["model"].as_str().unwrap());
-        let cost = json!([record["cost_usd"], record["cost_source"], record["estimated"]]);
-        assert_eq!(cost, json!([by_hand, "catalogue", false]), "{}", record["model"]);
+        // opencode asks for a tier for its title, and the scripted answer does not say what it got.
+        let doubt = (record["model"] == "gpt-5.4-nano").then_some("service_tier");
+        let cost = json!([record["cost_usd"], record["cost_source"], record["estimated_because"]]);
+        assert_eq!(cost, json!([by_hand, "catalogue", doubt]), "{record}");
     }
 }
 
