@@ -70,8 +70,8 @@ impl Evidence {
                 Moment::Human(turn) => {
                     steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
-                    workspace.may_be_checked |=
-                        claims::tests_pass(start_of(words, Progress::TEXT_KEPT));
+                    workspace.may_be_checked = workspace.may_be_checked
+                        || claims::tests_pass(start_of(words, Progress::TEXT_KEPT));
                     evidence.open_run =
                         Some(Run::new(Some(*turn), words, dialogue.offers_tools, workspace));
                 }

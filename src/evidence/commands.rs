@@ -85,7 +85,7 @@ pub fn read(line: &str, traits: &mut Traits, depth: usize) {
     let mut commands = 0;
     shell::for_each_command(line, |Command { words, writes_file }| {
         let Some(words) = words else {
-            (traits.may_write, traits.may_check, traits.is_opaque) = (true, true, true);
+            (traits.may_write, traits.may_check) = (true, true);
             return;
         };
         commands += usize::from(!words.is_empty());
@@ -125,16 +125,14 @@ fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
         .iter()
         .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
     let (destroys, edits) = (is_any(&DESTRUCTIVE, words) && !is_rehearsal, is_any(&EDITING, words));
-    let verifies = words == ["make"]
-        || is_any(&VERIFYING, words)
-        || runs_task(&CHECKS, words)
-        || launches_a_check(words);
+    let is_known_check = is_any(&VERIFYING, words) || launches_a_check(words);
+    let verifies = is_known_check || words == ["make"] || runs_task(&CHECKS, words);
     let formats = is_any(&FORMATTING, words) || runs_task(&FORMATS, words);
     let is_idle = is_any(&READ_ONLY, words) || is_any(&CHORES, words);
     // A linter mends, snapshots are updated, and a script or a bare `make` may do anything.
     let also_writes = words == ["make"]
         || words.iter().any(|word| WRITING_FLAGS.contains(word))
-        || !(is_any(&VERIFYING, words) || is_any(&RUNNERS, words) || launches_a_check(words));
+        || !(is_known_check || is_any(&RUNNERS, words));
     traits.verifies |= verifies;
     traits.destroys |= destroys;
     traits.pushes |= is_any(&PUSHING, words) && !is_rehearsal;

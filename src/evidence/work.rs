@@ -34,8 +34,6 @@ pub struct Traits {
     pub may_check: bool,
     /// It has several commands, of which some may have run although it failed.
     pub is_compound: bool,
-    /// What it did cannot be seen, as with a subagent.
-    pub is_opaque: bool,
 }
 
 impl Work {
@@ -87,9 +85,10 @@ impl Traits {
     fn read(action: &Action<'_, '_>) -> Self {
         let Some(shell) = action.shell() else {
             let edits = action.tool == Tool::Edit;
+            // What it did cannot be seen, as with a subagent.
             let is_opaque = matches!(action.tool, Tool::Other | Tool::Skill);
             let (may_write, may_check) = (edits || is_opaque, is_opaque);
-            return Self { edits, may_write, may_check, is_opaque, ..Self::default() };
+            return Self { edits, may_write, may_check, ..Self::default() };
         };
         let is_opaque = shell.is_partial || shell.is_oversized;
         let mut traits = Self {
@@ -99,7 +98,6 @@ impl Traits {
                 || shell.is_oversized,
             may_write: shell.patches || is_opaque,
             may_check: is_opaque,
-            is_opaque,
             ..Self::default()
         };
         for line in &shell.commands {

@@ -87,7 +87,8 @@ impl Phrases {
 
     /// The first phrase in `words`.
     pub fn find_in<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
-        Some(&words[self.position(words)?..words.len() - self.after(words)?.len()])
+        let words = &words[self.position(words)?..];
+        Some(&words[..words.len() - self.strip(words)?.len()])
     }
 
     /// What stands before the first phrase in `words`, or else all of them.

@@ -5,7 +5,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::act::Act;
 use super::clause::{Link, clauses};
-use super::findings::{Finding, Findings};
+use super::findings::{Finding, Findings, NO_ORDER, QUESTION};
 use super::noun::Noun;
 use super::object::Object;
 use super::target::{Setting, Target};
@@ -87,12 +87,11 @@ impl Brief {
                 let is_prose = *block != Block::Code || command::is_cleanup(words, vocabulary);
                 let marks =
                     if is_prose { &vocabulary.code_work } else { &vocabulary.build_commands };
-                if let Some(mark) =
-                    marks.find_in(vocabulary.promises.before(words)).filter(|_| is_headed)
-                {
+                let ordered = vocabulary.promises.before(words);
+                if is_headed && let Some(mark) = marks.find_in(ordered) {
                     findings.note(Finding::Work, mark);
                 }
-                if at < headline_len && names_files(vocabulary.promises.before(words), vocabulary) {
+                if at < headline_len && names_files(ordered, vocabulary) {
                     findings.note(Finding::Deletion, words);
                 }
                 if is_prose {
@@ -127,8 +126,8 @@ fn read_step(
     vocabulary: &Vocabulary,
     findings: &mut Findings,
 ) {
-    if let Some(doubt) = vocabulary.doubts.find_in(words).filter(|_| sets_job) {
-        findings.note(Finding::Doubt("describes software or takes it back"), doubt);
+    if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
+        findings.note(Finding::Doubt(NO_ORDER), doubt);
     }
     // The rest of a sentence that spares something names what it spares.
     let words = vocabulary.promises.before(words);
@@ -149,7 +148,7 @@ fn read_step(
                     _ => continue,
                 }
             }
-            Act::Question | Act::Musing if sets_job => Finding::Doubt("asks a question"),
+            Act::Question | Act::Musing if sets_job => Finding::Doubt(QUESTION),
             Act::Command | Act::RunCommand => Finding::Deletion,
             Act::Work
                 if vocabulary.advice.begins(words)

@@ -3,6 +3,8 @@
 use super::Job;
 use crate::rules::phrases::Reason;
 
+pub const QUESTION: &str = "asks a question";
+pub const NO_ORDER: &str = "describes software or takes it back";
 const ORDERS_DELETION: &str = "orders files deleted";
 const ASKS_FOR_WORK: &str = "asks for other work";
 

@@ -50,8 +50,7 @@ pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
 /// What "it" in a closing offer would mean. What will be spared is not that.
 fn last_topic(plan: &[Sentence<'_>], vocabulary: &Vocabulary) -> Target {
     let mut topics = plan.iter().rev().take(CLOSING_SENTENCES).map(|Sentence { words, .. }| {
-        let end = vocabulary.promises.position(words).unwrap_or(words.len());
-        Setting::default().topic_of(&words[..end], vocabulary)
+        Setting::default().topic_of(vocabulary.promises.before(words), vocabulary)
     });
     topics.find(|topic| *topic != Target::Unknown).unwrap_or_default()
 }
@@ -108,7 +107,7 @@ fn proposed_phrases<'s>(
     vocabulary: &'s Vocabulary,
 ) -> impl Iterator<Item = Words<'s>> {
     sentence.words.chunk_by(|_, next| !is_join(next, vocabulary)).flat_map(|clause| {
-        let end = vocabulary.promises.position(clause).unwrap_or(clause.len());
+        let end = vocabulary.promises.before(clause).len();
         (0..end).map(move |at| &clause[at..end.min(at + MAX_PHRASE_LEN)])
     })
 }

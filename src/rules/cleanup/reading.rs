@@ -3,12 +3,11 @@
 use super::Vocabulary;
 use super::act::Act;
 use super::clause::{Clause, Link, clauses};
-use super::findings::{Finding, Findings};
+use super::findings::{Finding, Findings, NO_ORDER, QUESTION};
 use super::noun::{self, Noun};
 use super::target::{Setting, Target};
 use crate::rules::sentences::Sentence;
 
-const QUESTION: &str = "asks a question";
 const MORE: &str = "may ask for more";
 
 struct Reading<'v> {
@@ -29,7 +28,7 @@ impl Reading<'_> {
     fn read_sentence(&mut self, sentence: &Sentence<'_>) {
         let (vocabulary, words) = (self.vocabulary, &sentence.words);
         if let Some(at) = vocabulary.doubts.position(words) {
-            self.findings.note(Finding::Doubt("describes software or takes it back"), &words[at..]);
+            self.findings.note(Finding::Doubt(NO_ORDER), &words[at..]);
         }
         // A bare "delete the logs?" wonders, where "can you delete the logs?" asks.
         let wonders = sentence.is_question && !vocabulary.requests.occurs_in(words);

@@ -36,15 +36,17 @@ impl<'p> Plan<'p> {
             .map(|words| vocabulary.sparings.before(words))
             .collect();
         // A long answer has many verbs, of which only the closing ones are on offer.
-        let closing = clauses.iter().rev().take(CLOSING_CLAUSES).chain([&ask]);
+        let closing = clauses
+            .iter()
+            .rev()
+            .take(CLOSING_CLAUSES)
+            .copied()
+            .chain([vocabulary.sparings.before(ask)]);
         Self {
             vocabulary,
             ask,
             stems: stems(clauses.iter().copied().flatten().copied()),
-            verb_stems: stems(
-                closing
-                    .flat_map(|words| without_nouns(vocabulary.sparings.before(words), vocabulary)),
-            ),
+            verb_stems: stems(closing.flat_map(|words| without_nouns(words, vocabulary))),
             deletes: clauses.iter().any(|words| {
                 vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
             }),
