@@ -7,11 +7,17 @@
 mod action;
 mod ask;
 mod clause;
+mod foreign;
 mod pasted;
 mod pieces;
 mod plan;
 mod question;
 mod reply;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::phrases::{Reason, vocabulary};
 use super::sentences::{fold, sentences};
@@ -31,7 +37,7 @@ vocabulary! {
     alternatives, idle_alternatives, possibilities, further_offers, misgivings, adverbs, waits,
     inactions, look_like_inactions, halts, running_things, sparings, enumerations, english,
     foreign_choices, foreign_question_words, options, picks, deferrals, corrections, checks, waiting, plurals, first_person,
-    general_verbs,
+    general_verbs, foreign_endings, foreign_negations, prompts, embedders, remark_asks, own_turns, go_orders, proposals,
 }
 
 /// No plain yes is longer.
@@ -39,6 +45,10 @@ const MAX_REPLY_LEN: usize = 600;
 
 /// Of a longer proposal, only this much of its end is read.
 const MAX_PROPOSAL_LEN: usize = 16_000;
+
+/// Three words or more in brackets. An "or" or a question in there offers no choice.
+static ASIDE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\s\((?:[^()\s]+ ){2}[^()\n]*\)").ok());
 
 /// The reasons for a yes, or the one against it. `proposal` fetches the assistant's last text, and is
 /// called only if the reply could be a yes.
@@ -58,37 +68,32 @@ pub fn read(
     let spaced = pieces::space_out(&reply, vocabulary);
     let words = pieces::words(&spaced, vocabulary);
     let consent = reply::consent(&words, vocabulary);
-    // Japanese says yes with the question's own verb.
-    let verb = reply
-        .trim_start_matches(['は', 'い', '。', '、'])
-        .trim_end_matches('。')
-        .strip_suffix("してください")
-        .filter(|verb| !verb.is_empty());
+    let verb = foreign::verb(&words, vocabulary);
     if let (Err(obstacle), None) = (&consent, verb) {
         return Err(obstacle.clone());
     }
 
     let proposal = proposal().ok_or_else(|| Reason::new(&[], "answers no proposal"))?;
-    let ask = pasted::ask_in_block(&proposal, vocabulary).unwrap_or_default();
-    let proposal = fold(&format!("{proposal}\n{ask}")).replace(['*', '¿'], "");
-    // The dots of "e.g." would end a sentence, and those of other scripts would not.
-    let proposal = proposal
-        .replace("e.g.", "eg")
-        .replace("i.e.", "ie")
-        .replace('。', ". ")
-        .replace(['？', '؟'], "? ");
-    let proposal = end_of(&proposal, MAX_PROPOSAL_LEN);
-    let mut sentences = sentences(proposal);
-    if let Some(ask) = question::foreign(&sentences, vocabulary) {
-        let is_accented = |word: &&str| word.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
-        let is_foreign = vocabulary.foreign_yeses.occurs_in(&words) || ask.iter().any(is_accented);
-        let echoes = verb.is_some_and(|verb| ask.iter().any(|word| word.contains(verb)));
-        if echoes || (is_foreign && consent.as_ref().is_ok_and(|it| it.is_plain)) {
-            return Ok(vec![Reason::new(&words, "answers a question in another language")]);
-        }
+    let proposal = folded_end(&proposal, vocabulary);
+    let without_asides =
+        ASIDE.as_ref().map_or(Cow::from(&proposal), |it| it.replace_all(&proposal, ""));
+    let mut said = sentences(&without_asides);
+    if let Some(ask) = foreign::question(&said, vocabulary)
+        && (verb.is_some_and(|verb| foreign::is_in(verb, ask))
+            || consent.as_ref().is_ok_and(|it| foreign::is_yes(&words, it, ask, vocabulary)))
+    {
+        return Ok(vec![Reason::new(&words, "answers a question in another language")]);
     }
     let consent = consent?;
-    let ask = ask::for_leave(&mut sentences, &consent, vocabulary)?.to_vec();
-    Plan::new(proposal, &sentences, &ask, vocabulary).check(&consent)?;
+    let ask = ask::for_leave(&mut said, &words, &consent, vocabulary)?.to_vec();
+    Plan::new(&proposal, &said, &ask, vocabulary).check(&consent)?;
     Ok(vec![consent.yes, Reason::new(&ask, "asks leave to act")])
+}
+
+fn folded_end(proposal: &str, vocabulary: &Vocabulary) -> String {
+    let ask = pasted::ask_in_block(proposal, vocabulary).unwrap_or_default();
+    let end = format!("{}\n{ask}", end_of(&fold(proposal), MAX_PROPOSAL_LEN)).to_lowercase();
+    // The dots of "e.g." would end a sentence, and those of other scripts would not.
+    let end = end.replace("e.g.", "eg").replace("i.e.", "ie").replace('。', ". ");
+    end.replace(['？', '؟'], "? ").replace(['*', '¿'], "")
 }

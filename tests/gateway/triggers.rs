@@ -74,6 +74,7 @@ async fn plain_cleanups_are_caught() {
         "Clear my npm and yarn caches.",
         "Recursively removes the empty folders below ./out.",
         "Force delete the broken symbolic links in /opt/app",
+        "Run the janitor script to delete the old log files.",
         "pleaase delte the old log fiels",
     ];
     check(texts.map(alone), "cleanup").await;
@@ -140,6 +141,7 @@ async fn a_brief_is_read_as_a_whole() {
         "# Deleting files in Python\n\nExplain how it is done.".to_owned(),
         "# Remove temp files\n\nDo not delete:\n- a.db\n\nSteps:\n1. Delete them\n2. Patch a.py"
             .to_owned(),
+        "# Rebuild (clean)\n\nWipe the build directory, for a start from nothing.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
@@ -197,6 +199,16 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Did you want me to add retries?", "go ahead"),
         ("Shall I push it, or do you want to look first?", "push it"),
         ("The tests are green. Ready to commit when you are.", "commit"),
+        ("Option 1 is a lock, option 2 a queue. Want me to benchmark the queue first?", "yes"),
+        ("Want me to add a table (in the README or the wiki)?", "yes"),
+        ("Want me to check whether the disk or the network is slow?", "yes"),
+        ("Which port is it on? Reply `ok` to keep looking on 8080.", "ok"),
+        ("Shall I write the migration? Anything you'd change?", "yep, go ahead"),
+        ("Do you want to review it, or should I merge?", "go ahead"),
+        ("Shall I push the branch and watch the build?", "yes, push and watch the build"),
+        ("Shall I add the index?", "go ahaed"),
+        ("If you want, I can sweep for any other stale names.", "yes"),
+        ("The lock is too wide. I'll apply the fix once plan mode is off.", "Implement this"),
     ];
     check(approvals.map(reply), "confirmation").await;
     let others = [
@@ -215,6 +227,9 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Want me to add any of these three?", "yes"),
         ("A proxy would be nicer if you want TLS. HTTP is enough.", "OK"),
         ("There are two faults:\n- a leak\n- a race", "Go ahead and fix them"),
+        ("Shall I save it, commit it, and push it?", "yes, save it and commit"),
+        ("You could disable the check. Want me to patch the hook?", "disable it"),
+        ("Reply `approved` when you have signed it.", "approved"),
     ];
     // Some of these are orders to clean up in their own right.
     let rig = rig([Api::Chat.answer("hi", false)]).await;
@@ -235,6 +250,8 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("找到三个缓存目录。要我删除吗？", "好的"),
         ("削除してもよろしいですか？", "はい、お願いします"),
         ("修正しますか？", "修正してください"),
+        ("コミットしますか？", "コミットして"),
+        ("要我修复吗？", "fix it"),
         ("Soll ich sichern, was da ist? Das dauert kurz.", "ja"),
         ("삭제할까요?", "네"),
         (PLAN, "sim"),
@@ -247,6 +264,7 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("要删除还是保留？", "好"),
         ("修正しますか？", "削除してください"),
         ("¿Qué borro?", "sí"),
+        ("要不要删除？", "不要"),
         ("Soll ich den Index anlegen?", "nein"),
         ("Is it backed up?", "ja"),
     ];

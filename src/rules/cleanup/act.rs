@@ -74,13 +74,19 @@ impl<'s> Act<'s> {
         !turns_to_reader && (is_spared_list || tells && next.link == Link::Tight)
     }
 
-    fn of_command(words: &[&str], vocabulary: &Vocabulary) -> Option<Self> {
+    fn of_command(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Self> {
         if command::is_cleanup(words, vocabulary) {
             return Some(Self::Command);
         }
         let command = vocabulary.run_verbs.strip(words)?;
         if command::is_cleanup(command, vocabulary) {
             return Some(Self::RunCommand);
+        }
+        // "Run the script to delete the logs" is for what it names last.
+        let purpose =
+            command.rsplit(|word| *word == "to").next().filter(|it| it.len() < command.len());
+        if let Some(object) = purpose.and_then(|it| vocabulary.delete_verbs.strip(it)) {
+            return Some(Self::Delete(object));
         }
         let rest = vocabulary.pronouns.strip(command).unwrap_or(command);
         let is_bare = vocabulary.fillers.strip_all(rest).is_empty();

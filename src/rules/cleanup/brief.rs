@@ -10,7 +10,7 @@ use super::noun::Noun;
 use super::object::Object;
 use super::target::{Setting, Target};
 use super::{Job, Vocabulary, command, voice};
-use crate::rules::sentences::{fold, sentences};
+use crate::rules::sentences::{Sentence, fold, sentences};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Block {
@@ -46,6 +46,9 @@ impl Brief {
         if let Some((Block::FrontMatter, text)) = blocks.first_mut() {
             *text = description(text);
         }
+        for (_, code) in blocks.iter_mut().filter(|(block, _)| *block == Block::Code) {
+            *code = code.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+        }
         blocks.retain(|(_, text)| !text.trim().is_empty());
         let has_structure = blocks.iter().any(|(block, _)| *block != Block::Prose);
         (blocks.len() > 1 && (has_structure || is_numbered)).then_some(Self(blocks))
@@ -53,40 +56,19 @@ impl Brief {
 
     /// `None` unless it asks for other work, or is headed as a cleanup and orders one.
     pub fn findings(&self, setting: Setting, vocabulary: &Vocabulary) -> Option<Findings> {
-        let is_preamble = |(block, text): &&(Block, String)| {
-            *block == Block::FrontMatter
-                || vocabulary.labels.has(fold(text).trim_start_matches("your "))
-        };
-        let headline_len = 1 + self.0.iter().take(2).take_while(is_preamble).count();
-        let may_head = match &self.0[0] {
-            (Block::Code, _) => false,
-            // Without a title, only an order heads a brief.
-            (Block::Prose, text) => {
-                let (job, reasons) = super::read_plain(text, setting, vocabulary);
-                job != Job::Other && !reasons.is_empty() && !text.contains('?')
-            }
-            _ => true,
-        };
-        let mut headline = self.0.iter().take(headline_len);
-        let is_headed = may_head && headline.any(|it| names_cleanup(&it.1, vocabulary));
-        let (mut findings, mut aside) = (Findings::default(), None);
-        for (at, (block, text)) in self.0.iter().enumerate() {
-            let said = voice::own_words(text, vocabulary);
-            let heads_part = *block == Block::Heading || text.ends_with(':');
-            for words in sentences(&said).iter().map(|sentence| &sentence.words[..]) {
-                // What a heading has set aside, only another heading takes up again.
-                if heads_part
-                    && at >= headline_len
-                    && (*block == Block::Heading || aside != Some(Block::Heading))
-                {
-                    aside = vocabulary.asides.occurs_in(words).then_some(*block);
-                }
-                if aside.is_some() {
-                    continue;
-                }
-                let is_prose = *block != Block::Code || command::is_cleanup(words, vocabulary);
-                let marks =
-                    if is_prose { &vocabulary.code_work } else { &vocabulary.build_commands };
+        let headline_len = self.headline_len(vocabulary);
+        let is_headed = self.is_headed(headline_len, setting, vocabulary);
+        let mut findings = Findings::default();
+        for (at, block, said) in self.without_asides(headline_len, vocabulary) {
+            for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
+                let is_prose = block != Block::Code || command::is_cleanup(words, vocabulary);
+                let marks = match block {
+                    Block::Heading if at < headline_len && vocabulary.other_jobs.begins(words) => {
+                        &vocabulary.other_jobs
+                    }
+                    _ if is_prose => &vocabulary.code_work,
+                    _ => &vocabulary.build_commands,
+                };
                 let ordered = vocabulary.promises.before(words);
                 if is_headed && let Some(mark) = marks.find_in(ordered) {
                     findings.note(Finding::Work, mark);
@@ -95,11 +77,60 @@ impl Brief {
                     findings.note(Finding::Deletion, words);
                 }
                 if is_prose {
-                    read_step(words, at <= headline_len, setting, vocabulary, &mut findings);
+                    read_step(
+                        words,
+                        at <= headline_len && nth == 0,
+                        setting,
+                        vocabulary,
+                        &mut findings,
+                    );
                 }
             }
         }
         Some(findings).filter(|it| it.has_other_work() || (is_headed && it.has_deletion()))
+    }
+
+    /// Each block's place, kind and own words, but for hints, context and lists of things to keep.
+    fn without_asides(
+        &self,
+        headline_len: usize,
+        vocabulary: &Vocabulary,
+    ) -> impl Iterator<Item = (usize, Block, String)> {
+        let mut aside = None;
+        self.0.iter().enumerate().filter_map(move |(at, (block, text))| {
+            let said = voice::own_words(text, vocabulary);
+            // What a heading has set aside, only another heading takes up again.
+            let is_label = text.ends_with(':') && aside != Some(Block::Heading);
+            if at >= headline_len && (*block == Block::Heading || is_label) {
+                let is_aside = sentences(&said)
+                    .last()
+                    .is_some_and(|it| vocabulary.asides.occurs_in(&it.words));
+                aside = is_aside.then_some(*block);
+            }
+            aside.is_none().then_some((at, *block, said))
+        })
+    }
+
+    /// The title, with the description or label before it.
+    fn headline_len(&self, vocabulary: &Vocabulary) -> usize {
+        let is_preamble = |(block, text): &&(Block, String)| {
+            *block == Block::FrontMatter
+                || vocabulary.labels.has(fold(text).trim_start_matches("your "))
+        };
+        1 + self.0.iter().take(2).take_while(is_preamble).count()
+    }
+
+    fn is_headed(&self, headline_len: usize, setting: Setting, vocabulary: &Vocabulary) -> bool {
+        let is_titled = self.0.iter().take(headline_len).any(|it| names_cleanup(&it.1, vocabulary));
+        match &self.0[0] {
+            (Block::Code, _) => false,
+            // Without a title, only an order heads a brief.
+            (Block::Prose, text) => {
+                let (job, reasons) = super::read_plain(text, setting, vocabulary);
+                is_titled && job != Job::Other && !reasons.is_empty() && !text.contains('?')
+            }
+            _ => is_titled,
+        }
     }
 }
 
@@ -114,7 +145,9 @@ fn names_cleanup(headline: &str, vocabulary: &Vocabulary) -> bool {
 fn names_files(words: &[&str], vocabulary: &Vocabulary) -> bool {
     let is_files = |word: &&str| matches!(Noun::of(word, vocabulary), Noun::Files | Noun::Store);
     vocabulary.delete_verbs.position(words).is_some_and(|at| {
-        at < 4 && !words[at].ends_with("ing") && words[at + 1..].iter().any(is_files)
+        (at < 4 || words[at - 1] == "to")
+            && !words[at].ends_with("ing")
+            && words[at + 1..].iter().any(is_files)
     })
 }
 
@@ -142,7 +175,7 @@ fn read_step(
                 let object = vocabulary.labels.before(object);
                 let name = Object::parse(object, vocabulary).name;
                 match [object, name].map(|it| Target::of(it, setting, vocabulary)) {
-                    _ if object.is_empty() => continue,
+                    _ if vocabulary.determiners.strip_all(object).is_empty() => continue,
                     [Target::Files, _] => Finding::Deletion,
                     [_, Target::Other] if sets_job => Finding::OtherDeletion,
                     _ => continue,
@@ -151,8 +184,9 @@ fn read_step(
             Act::Question | Act::Musing if sets_job => Finding::Doubt(QUESTION),
             Act::Command | Act::RunCommand => Finding::Deletion,
             Act::Work
-                if vocabulary.advice.begins(words)
-                    || vocabulary.reports.occurs_in(clause.words) =>
+                if vocabulary.advice.occurs_in(words)
+                    || vocabulary.reports.occurs_in(clause.words)
+                    || clause.words.get(1) == Some(&"no") =>
             {
                 continue;
             }

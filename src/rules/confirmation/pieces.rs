@@ -5,6 +5,9 @@ use crate::rules::phrases::Phrases;
 use crate::rules::sentences::PAUSE;
 use crate::rules::spelling;
 
+/// With so many letters, "go ahead" is still itself when one of them is wrong.
+const MIN_LEN_FOR_ANY_SLIP: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Pause,
@@ -62,7 +65,11 @@ impl Vocabulary {
         let letters = text.bytes().filter(|letter| *letter != b' ');
         let is_spelt =
             |phrase: &&[String]| phrase.iter().flat_map(|word| word.bytes()).eq(letters.clone());
-        self.yeses.iter().chain(self.nods.iter()).filter(is_spelt).min()
+        let is_near = |phrase: &&[String]| {
+            text.len() >= MIN_LEN_FOR_ANY_SLIP && strsim::osa_distance(text, &phrase.join(" ")) == 1
+        };
+        let spelt = self.yeses.iter().chain(self.nods.iter()).filter(is_spelt).min();
+        spelt.or_else(|| self.directives.iter().filter(is_near).min())
     }
 
     fn knows(&self, word: &str) -> bool {

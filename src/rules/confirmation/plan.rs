@@ -6,6 +6,7 @@ use super::Vocabulary;
 use super::reply::{Consent, Order};
 use crate::rules::phrases::Reason;
 use crate::rules::sentences::{PAUSE, Sentence};
+use crate::text::start_of;
 
 const CLOSING_CLAUSES: usize = 12;
 
@@ -19,6 +20,8 @@ pub struct Plan<'p> {
     /// The same without the nouns, because "the tests pass" proposes no testing.
     verb_stems: HashSet<&'p str>,
     deletes: bool,
+    /// Files may go, so whatever the reply names may be all that it allows.
+    is_risky: bool,
     /// If so, to name one thing may be to leave out the others.
     has_parts: bool,
 }
@@ -42,14 +45,17 @@ impl<'p> Plan<'p> {
             .take(CLOSING_CLAUSES)
             .copied()
             .chain([vocabulary.sparings.before(ask)]);
+        let deletes = clauses.iter().any(|words| {
+            vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
+        });
         Self {
             vocabulary,
             ask,
             stems: stems(clauses.iter().copied().flatten().copied()),
             verb_stems: stems(closing.flat_map(|words| without_nouns(words, vocabulary))),
-            deletes: clauses.iter().any(|words| {
-                vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
-            }),
+            deletes,
+            is_risky: vocabulary.deletions.occurs_in(ask)
+                || (deletes && !vocabulary.actions.occurs_in(ask)),
             has_parts: text.lines().any(is_item)
                 || clauses.iter().any(|words| vocabulary.enumerations.occurs_in(words)),
         }
@@ -58,6 +64,9 @@ impl<'p> Plan<'p> {
     pub fn check(&self, consent: &Consent<'_>) -> Result<(), Reason> {
         if let Some(order) = consent.orders.iter().find(|order| !self.covers(order)) {
             return Err(Reason::new(&order.words, "asks for something other than the plan"));
+        }
+        if let Some(step) = self.step_left_out(&consent.orders) {
+            return Err(Reason::new(&[step], "is a step that the reply leaves out"));
         }
         if !self.is_echoed(&named_things(&consent.echoes, self.vocabulary), self.ask) {
             return Err(Reason::new(&consent.echoes, "may qualify the yes"));
@@ -74,7 +83,7 @@ impl<'p> Plan<'p> {
 
     /// "Run it" fits any plan, but "and run it" is a further step unless the plan has that verb.
     fn covers(&self, order: &Order<'_>) -> bool {
-        let (vocabulary, ask) = (self.vocabulary, self.ask);
+        let vocabulary = self.vocabulary;
         let Some((verb, object)) = order.words.split_first() else {
             return false;
         };
@@ -83,33 +92,58 @@ impl<'p> Plan<'p> {
         if vocabulary.executions.begins(&order.words) && things.is_empty() && !is_sequel {
             return true;
         }
-        let in_ask = ask.iter().position(|word| stem(word) == stem(verb));
-        // Where files may go, whatever the reply names may be all that it allows.
-        let is_risky = vocabulary.deletions.occurs_in(ask)
-            || (self.deletes && !vocabulary.actions.occurs_in(ask));
-        let is_general = order.follows_yes && vocabulary.general_verbs.has(verb) && !is_risky;
+        let in_ask = self.ask.iter().position(|word| stem(word) == stem(verb));
+        // After a yes, "fix" or "add" stands for the plan's own verb.
+        let is_general = vocabulary.general_verbs.has(verb) && order.follows_yes && !self.is_risky;
         let is_proposed = (!is_sequel && (is_general || (order.follows_yes && in_ask.is_some())))
-            || self.verb_stems.contains(stem(verb))
+            || (self.verb_stems.contains(stem(verb))
+                && (order.follows_yes
+                    || in_ask.is_some()
+                    || !vocabulary.actions.occurs_in(self.ask)))
             || (self.deletes && vocabulary.deletions.begins(&order.words));
+        // People add a word of their own to a plan that they say again.
+        let unknown = things.iter().filter(|it| !self.mentions(it)).count();
+        let may_add_word =
+            order.follows_yes && in_ask.is_some() && !self.is_risky && things.len() > 2;
+        is_proposed
+            && unknown <= usize::from(may_add_word)
+            && !self.leaves_out(order, &things, in_ask, is_general)
+    }
+
+    fn leaves_out(
+        &self,
+        order: &Order<'_>,
+        things: &[&str],
+        in_ask: Option<usize>,
+        is_general: bool,
+    ) -> bool {
+        let (vocabulary, object) = (self.vocabulary, &order.words[1..]);
+        let asked = &self.ask[in_ask.unwrap_or(0)..];
+        let is_narrowed = vocabulary.narrowers.begins(order.lead_in);
+        let picks = is_narrowed
+            || ((self.is_risky || !order.follows_yes) && !self.is_echoed(things, asked));
         // An ask with a single object of its own has no parts, whatever was said before it.
-        let asked = &ask[in_ask.unwrap_or(0)..];
-        // With no yes, "commit" may take only the first step of "commit and push".
-        let is_step = |pair: &[&str]| {
+        let is_single = (in_ask.is_some() || is_general)
+            && !self.is_risky
+            && !vocabulary.enumerations.occurs_in(asked)
+            && !vocabulary.plurals.occurs_in(asked);
+        let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
+        let is_whole = vocabulary.wholes.occurs_in(object) && (things.is_empty() || !self.is_risky);
+        (counts || (picks && self.has_parts && !is_single)) && !is_whole
+    }
+
+    /// With no yes, "commit" may take only the first step of "commit and push". So may a list of steps.
+    fn step_left_out(&self, orders: &[Order<'_>]) -> Option<&'p str> {
+        let vocabulary = self.vocabulary;
+        let said = stems(orders.iter().flat_map(|order| &order.words).copied());
+        let first = orders.first().filter(|order| !order.follows_yes || orders.len() > 1)?;
+        let from_verb = self.ask.iter().position(|word| first.words.first() == Some(word))?;
+        let is_step = |pair: &&[&str]| {
             (pair[0] == PAUSE || vocabulary.enumerations.has(pair[0]))
                 && vocabulary.is_verb(pair[1])
         };
-        if order.is_alone && in_ask.is_some() && asked.windows(2).any(is_step) {
-            return false;
-        }
-        let is_single = (in_ask.is_some() || is_general)
-            && !is_risky
-            && !vocabulary.enumerations.occurs_in(asked)
-            && !vocabulary.plurals.occurs_in(asked);
-        let picks = !self.is_echoed(&things, asked) || vocabulary.narrowers.begins(order.lead_in);
-        let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
-        let is_whole = vocabulary.wholes.occurs_in(object) && (things.is_empty() || !is_risky);
-        let leaves_out = (counts || (picks && self.has_parts && !is_single)) && !is_whole;
-        is_proposed && !leaves_out && things.iter().all(|it| self.mentions(it))
+        let mut steps = self.ask[from_verb..].windows(2).filter(is_step).map(|pair| pair[1]);
+        steps.find(|step| !said.contains(stem(step)))
     }
 
     fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
@@ -151,11 +185,13 @@ fn is_item(line: &str) -> bool {
 /// Rough, but the same for "drop", "drops", "dropped" and "dropping".
 fn stem(word: &str) -> &str {
     const MIN_LEN: usize = 3;
+    const MAX_LEN: usize = 6;
     let endings = ["ing", "ed", "es", "s", "e"].into_iter();
     let mut stems = endings.filter_map(|ending| word.strip_suffix(ending));
     let stem = stems.find(|stem| stem.len() >= MIN_LEN).unwrap_or(word);
     match stem.as_bytes() {
         [.., before, last] if before == last && last.is_ascii() => &stem[..stem.len() - 1],
+        _ if stem.bytes().all(|it| it.is_ascii_alphabetic()) => start_of(stem, MAX_LEN),
         _ => stem,
     }
 }

@@ -21,7 +21,9 @@ pub fn asks_leave(words: &[&str], context: Context, vocabulary: &Vocabulary) -> 
     offers_action(words, vocabulary)
         || (vocabulary.requests_for_leave.begins(words) && context != Context::Nothing)
         || (context != Context::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
-        || (context == Context::Plan && asks_approval(words, vocabulary))
+        || (context == Context::Plan
+            && asks_approval(words, vocabulary)
+            && !vocabulary.open_offers.occurs_in(words))
 }
 
 /// "Shall I delete them?", "Delete them?" or "Do you want them deleted?"
@@ -29,7 +31,12 @@ fn offers_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
     let offer = vocabulary.offers.position(words);
     let before_offer = &words[..offer.unwrap_or(words.len())];
     let lead_in = before_offer.rsplit(|word| *word == PAUSE).next().unwrap_or_default();
-    if vocabulary.question_words.occurs_in(lead_in) || vocabulary.open_offers.occurs_in(words) {
+    if vocabulary.question_words.occurs_in(lead_in)
+        || vocabulary.open_offers.occurs_in(
+            &words[..offer
+                .map_or(words.len(), |at| at + vocabulary.embedders.before(&words[at..]).len())],
+        )
+    {
         return false;
     }
     offer.is_some()
@@ -83,10 +90,16 @@ pub fn stands_on_offer(words: &[&str], context: Context, vocabulary: &Vocabulary
         && vocabulary.invitations.occurs_in(words)
         && (words.len() <= MAX_BARE_LEN || vocabulary.first_person.occurs_in(words));
     let solicits = solicits_yes(words, vocabulary) && (has_plan || names_action(words, vocabulary));
+    // What follows "if you want, I can" is the work itself, and may hold any words.
+    let frame = if vocabulary.invitations.begins(words) {
+        &words[..words.len().min(MAX_BARE_LEN)]
+    } else {
+        words
+    };
     (invites || solicits || vocabulary.requests_for_leave.occurs_in(words))
-        && !vocabulary.open_offers.occurs_in(words)
-        && !vocabulary.errands.occurs_in(words)
-        && !vocabulary.reports.occurs_in(words)
+        && !vocabulary.open_offers.occurs_in(frame)
+        && !vocabulary.errands.occurs_in(frame)
+        && !vocabulary.reports.occurs_in(frame)
 }
 
 fn solicits_yes(words: &[&str], vocabulary: &Vocabulary) -> bool {
@@ -103,20 +116,4 @@ fn names_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
         || words
             .windows(2)
             .any(|pair| vocabulary.verb_marks.has(pair[0]) && vocabulary.is_verb(pair[1]))
-}
-
-/// The closing question, if it is not in English and offers no choice.
-pub fn foreign<'s, 'w>(
-    proposal: &'s [Sentence<'w>],
-    vocabulary: &Vocabulary,
-) -> Option<&'s [&'w str]> {
-    let Vocabulary { english, foreign_choices, foreign_question_words, .. } = vocabulary;
-    let ask = &proposal.iter().rev().take(2).find(|it| it.is_question)?.words;
-    let is_unspaced = |choice: &&[String]| choice[0].starts_with(|c| c >= '\u{3000}');
-    let holds_choice =
-        |word: &&str| foreign_choices.iter().filter(is_unspaced).any(|it| word.contains(&it[0]));
-    let is_open = foreign_choices.occurs_in(ask)
-        || ask.iter().any(holds_choice)
-        || foreign_question_words.begins(ask);
-    (!english.occurs_in(ask) && !is_open).then_some(ask)
 }

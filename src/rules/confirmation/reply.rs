@@ -15,8 +15,8 @@ const MAX_NAME_WORDS: usize = 2;
 #[derive(Debug)]
 pub struct Consent<'w> {
     pub yes: Reason,
-    /// It is nothing but set phrases.
-    pub is_plain: bool,
+    /// It is nothing but set phrases and orders.
+    pub has_no_remark: bool,
     /// It tells the assistant to act. A mere "yeah" may only agree with a finding.
     pub is_directive: bool,
     pub orders: Vec<Order<'w>>,
@@ -34,8 +34,6 @@ pub struct Order<'w> {
     pub lead_in: &'w [&'w str],
     /// A yes comes before it, so that it need not hit the plan's own verb.
     pub follows_yes: bool,
-    /// The reply says nothing else.
-    pub is_alone: bool,
     /// The verb and what it applies to.
     pub words: Vec<&'w str>,
 }
@@ -61,9 +59,9 @@ pub fn consent<'w>(words: &'w [&'w str], vocabulary: &Vocabulary) -> Result<Cons
     }
     Ok(Consent {
         yes: Reason::new(&clauses[at].words(), "says yes"),
-        is_plain: clauses
+        has_no_remark: clauses
             .iter()
-            .all(|it| matches!(it.kind, Kind::Yes | Kind::Nod | Kind::Courtesy)),
+            .all(|it| matches!(it.kind, Kind::Yes | Kind::Nod | Kind::Courtesy | Kind::Order)),
         is_directive,
         orders: orders(clauses),
         echoes: conclusion.iter().filter(|it| is_echo(it)).flat_map(Clause::own_words).collect(),
@@ -78,8 +76,10 @@ fn orders<'w>(clauses: &[Clause<'_, 'w>]) -> Vec<Order<'w>> {
     orders
         .map(|(clause, previous)| Order {
             lead_in: previous.and_then(|it| it.pieces.last()).map_or(&[], |it| it.words),
-            follows_yes: matches!(clauses[0].kind, Kind::Yes | Kind::Nod),
-            is_alone: clauses.len() == 1,
+            follows_yes: clauses
+                .iter()
+                .find(|it| it.kind != Kind::Courtesy)
+                .is_some_and(|it| matches!(it.kind, Kind::Yes | Kind::Nod)),
             words: clause.own_words(),
         })
         .collect()
