@@ -66,7 +66,7 @@ async fn take_backlogs(session: &str) -> [f64; 3] {
             SELECT format('%035d{index}', i), {now} + i AS started_at, 'alice', 'session-' || ({session}),
                 json_object('team', 'infra'), 'model-' || (i % 2), 'a', 3000000, 0, 0 FROM n"
         );
-        history::insert(&mut node.home.store().await, &calls).await;
+        history::insert(&node.home, &calls);
     }
     postgres.act("start").await;
     let any = "SELECT count(*) FROM (SELECT FROM requests LIMIT 1) one";

@@ -85,7 +85,6 @@ impl History {
         for key in 0..KEYS {
             keys.push(home.keys(&format!("create key-{key} --budget 1000000")).await);
         }
-        let mut store = home.store().await;
         let start = Timestamp::now().as_millisecond().cast_unsigned() - YEAR_MS - 3_600_000;
         for first in (0..sessions).step_by(200) {
             let calls = format!(
@@ -99,9 +98,8 @@ impl History {
                 to = (first + 200) * CALLS_A_SESSION,
                 gap = YEAR_MS / sessions,
             );
-            history::insert(&mut store, &calls).await;
+            history::insert(&home, &calls);
         }
-        sqlx::Connection::close(store).await.unwrap();
         Self { gateway: home.serve(upstream).await, sessions, keys }
     }
 

@@ -61,12 +61,10 @@ async fn main() {
     drop(upstream);
     eventually("the sockets' close", async || usage::sockets(pid) == idle_sockets).await;
     gateway.stop().await;
-    let mut store = home.store().await;
     let outcomes = "SELECT outcome, count(*) FROM requests GROUP BY outcome";
-    let outcomes: Vec<(String, u32)> =
-        sqlx::query_as(outcomes).fetch_all(&mut store).await.unwrap();
+    let outcomes: Vec<(String, u32)> = home.rows(outcomes);
     let completed = "SELECT count(*), sum(input_tokens), sum(output_tokens) FROM requests WHERE outcome = 'ok' AND session = 'stays'";
-    let completed: Count = sqlx::query_as(completed).fetch_one(&mut store).await.unwrap();
+    let completed: Count = home.rows(completed).remove(0);
     let (calls, answered) = (calls.iter().sum::<u32>(), *answered.lock().unwrap());
     let log = gateway.log();
     let tasks_left: usize = log.rsplit_once("tasks_left=").unwrap().1.trim().parse().unwrap();

@@ -97,16 +97,18 @@ async fn deliver(
         };
         let id = alert.id();
         let is_ours = match alert {
-            Alert::Budget(_) => ledger.claim_alert(&id, None).await,
+            Alert::Budget(_) => ledger.alert_claims.claim(&id, None).await,
             // Each node has a breaker of its own, and the first to move speaks for the fleet.
             _ if ledger.fleet().is_none() => true,
-            Alert::BreakerOpened { .. } => ledger.claim_alert(&id, Some(OPEN_BREAKER_LASTS)).await,
-            Alert::BreakerClosed { .. } => ledger.release_alert(&id).await,
+            Alert::BreakerOpened { .. } => {
+                ledger.alert_claims.claim(&id, Some(OPEN_BREAKER_LASTS)).await
+            }
+            Alert::BreakerClosed { .. } => ledger.alert_claims.release(&id).await,
         };
         if is_ours && let Err(missed) = webhook.post(&alert.body(), &closing).await {
             tracing::error!(cause = missed.cause, "an alert did not reach the webhook");
             if missed.is_certain {
-                ledger.release_alert(&id).await;
+                ledger.alert_claims.release(&id).await;
             }
         }
     }

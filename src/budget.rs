@@ -23,7 +23,7 @@ use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
 pub use settings::BudgetSettings;
 
 use crate::alerts::Alerts;
-use crate::ledger::{Key, Ledger, Subject};
+use crate::ledger::{BudgetScope, Key, Ledger};
 use crate::money::Usd;
 use crate::pricing::Price;
 
@@ -37,7 +37,7 @@ pub struct Budgets {
     settings: ArcSwap<BudgetSettings>,
     ledger: Ledger,
     alerts: Alerts,
-    accounts: Cache<Subject, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
+    accounts: Cache<BudgetScope, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
     /// Models that the log has called unpriced.
     warned_of: Cache<String, ()>,
 }
@@ -88,12 +88,14 @@ impl Budgets {
         key: Option<&Key>,
         now: Timestamp,
     ) -> Hold {
-        let key = key.and_then(|key| {
-            let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
-            Some(
-                self.account(&Subject::Key { name, period, bounds: period.around(now) }, Some(cap)),
-            )
-        });
+        let key =
+            key.and_then(|key| {
+                let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
+                Some(self.account(
+                    &BudgetScope::Key { name, period, bounds: period.around(now) },
+                    Some(cap),
+                ))
+            });
         Hold::new(Arc::clone(self), call, self.session(id, owner), key)
     }
 
@@ -116,10 +118,10 @@ impl Budgets {
     }
 
     fn session(&self, id: &str, owner: &str) -> Arc<Account> {
-        self.account(&Subject::Session { id: id.to_owned(), owner: owner.to_owned() }, None)
+        self.account(&BudgetScope::Session { id: id.to_owned(), owner: owner.to_owned() }, None)
     }
 
-    fn account(&self, subject: &Subject, cap: Option<Usd>) -> Arc<Account> {
+    fn account(&self, subject: &BudgetScope, cap: Option<Usd>) -> Arc<Account> {
         let open = || Ok::<_, Infallible>(Arc::new(Account::new(subject.clone(), cap)));
         let Ok(account) = self.accounts.get_or_insert_with(subject, open);
         account
@@ -130,10 +132,10 @@ impl Budgets {
 #[derive(Clone, Debug)]
 struct KeptWhileInUse;
 
-impl Lifecycle<Subject, Arc<Account>> for KeptWhileInUse {
+impl Lifecycle<BudgetScope, Arc<Account>> for KeptWhileInUse {
     type RequestState = ();
 
-    fn is_pinned(&self, _: &Subject, account: &Arc<Account>) -> bool {
+    fn is_pinned(&self, _: &BudgetScope, account: &Arc<Account>) -> bool {
         Arc::strong_count(account) > 1
     }
 }
@@ -143,13 +145,13 @@ mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::ledger::{Period, Place};
+    use crate::ledger::{Period, StoreLocation};
 
     #[tokio::test]
     async fn a_key_that_is_spent_at_midnight_starts_the_next_day_at_zero() {
         let folder = tempfile::tempdir().unwrap();
         let ledger = Ledger::open(
-            Place { data_dir: folder.path(), database: None },
+            StoreLocation { data_dir: folder.path(), database: None },
             ([127, 0, 0, 1], 0).into(),
         )
         .await

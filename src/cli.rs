@@ -23,7 +23,8 @@ use tokio::runtime::Builder;
 
 use crate::config::{Config, ConfigError, Overrides};
 use crate::gateway::TlsError;
-use crate::ledger::StoreError;
+use crate::ledger::OpenError;
+use crate::ledger::QueryError;
 use crate::reports::Question;
 use crate::upstream::SetupError;
 
@@ -75,7 +76,7 @@ pub enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(#[from] OpenError),
     #[error(transparent)]
     Upstream(#[from] SetupError),
     #[error(transparent)]
@@ -83,7 +84,7 @@ pub enum Error {
     #[error("cannot listen on {address}: {cause}; choose another address with --listen")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot use the store: {0}")]
-    Query(#[from] sqlx::Error),
+    Query(#[from] QueryError),
     #[error("the store could not be written, so spend is missing from it; records lost: {0}")]
     LostRecords(u64),
     #[error("{0}")]

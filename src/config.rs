@@ -15,7 +15,7 @@ use crate::access::AccessSettings;
 use crate::alerts::AlertSettings;
 use crate::budget::BudgetSettings;
 use crate::gateway::TlsSettings;
-use crate::ledger::{DatabaseUrl, Place, Retention};
+use crate::ledger::{DatabaseUrl, Retention, StoreLocation};
 use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::units::read_word;
@@ -145,8 +145,8 @@ impl Config {
         upstream::Settings { upstreams, retry, timeouts: *timeouts, limits: *limits }
     }
 
-    pub fn store(&self) -> Place<'_> {
-        Place { data_dir: &self.data_dir, database: self.database_url.as_ref() }
+    pub fn store(&self) -> StoreLocation<'_> {
+        StoreLocation { data_dir: &self.data_dir, database: self.database_url.as_ref() }
     }
 
     /// Whether a call can spend a key that is not its client's.

@@ -2,4 +2,5 @@
 
 pub mod fuzz;
 
+pub use crate::ledger::store_history;
 pub use crate::scripted::*;

@@ -1,113 +1,116 @@
 //! The durable record of every call, and the questions that it answers.
 //!
-//! A gateway's [`Ledger`] writes to the SQLite file in its data folder, which several processes may
-//! share. Triggers keep the totals in the same transaction as the records, so the two cannot
-//! disagree. In a fleet that file is also an outbox, and the [`Store`] that reports read is Postgres.
+//! A gateway's [`Ledger`] appends each record to a [`journal`], from which it is folded into the
+//! SQLite file in the data folder. Several processes may share that. The sums change in the same
+//! transaction as the records, by the rules in [`model::accounting`]. In a fleet the file is also an
+//! outbox, and the [`Store`] that reports read is Postgres.
 
-mod activity;
-mod addresses;
-mod caps;
-mod claims;
-mod commit;
-mod evidence;
-mod export;
-mod filter;
+mod alert_claims;
 mod fleet;
-mod key;
-mod keys;
-pub mod labels;
-mod local;
+mod journal;
+mod location;
 mod lookups;
-pub mod owner;
-mod presence;
-mod prices;
-mod queue;
-mod reader;
-mod record;
-mod report;
-mod reservations;
+mod model;
+pub mod queries;
 mod retention;
-mod row;
-mod rows;
-mod search;
-mod sessions;
-mod sql;
 mod store;
-mod totals;
-mod writer;
 
-use std::io;
+use std::collections::HashSet;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use activity::Increment;
+pub use alert_claims::AlertClaims;
 use arc_swap::ArcSwap;
-pub use caps::{CapChange, StoredCap};
-use commit::Committer;
-pub use evidence::Sighting;
-pub use filter::Filter;
-pub use fleet::{DatabaseUrl, Fleet, FleetHealth};
-pub use key::{Key, KeyStatus, Period};
-pub use keys::{KeyEdit, KeySummary, Secret};
-pub use labels::Tags;
-use local::Local;
-pub use lookups::briefly;
-pub use presence::listeners;
-pub use queue::Health;
-use queue::{Change, Reply};
-use reader::Reader;
-pub use record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
-pub use report::{Dimension, Report};
-pub use reservations::{NoRoom, Reservation, Subject};
+pub use fleet::{Fleet, FleetHealth};
+pub use journal::StoreHealth;
+use journal::entry::Entry;
+use journal::writer::Writer;
+pub use location::StoreLocation;
+pub use lookups::{Lookups, briefly};
+pub use model::caps::{CapChange, StoredBudget, StoredCap};
+pub use model::evidence::SessionEvidence;
+pub use model::key::{Key, KeyStatus, Period};
+pub use model::labels::{self, Tags};
+pub use model::owner;
+pub use model::record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
+pub use model::reservation::{BudgetScope, NoRoom, SharedReservation};
+pub use model::totals::{Totals, known};
+use parking_lot::Mutex;
+pub use queries::{
+    Dimension, Filter, Increment, KeyEdit, KeySummary, Lookup, Page, Report, Search, Secret,
+    SessionSummary, Sort,
+};
 pub use retention::Retention;
-pub use search::{Search, Sort};
-pub use sessions::{Lookup, Page, SessionSummary};
-pub use store::{Place, Store, StoreError};
-pub use totals::Totals;
-use writer::Writer;
+use store::data_folder::DataFolder;
+pub use store::database::Store;
+pub use store::error::{OpenError, QueryError, QueryResult};
+use store::process_lock::ProcessLock;
+pub use store::process_lock::listeners;
+use store::reader::Reader;
+use store::sql::Sql;
+pub use store::url::DatabaseUrl;
+use tokio::time::timeout;
 
-use crate::money::Usd;
+use crate::units::Age;
 
-/// A gateway's hold on its store. Cheap to clone.
+/// A gateway's way to write to its store, and to read it. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Ledger {
-    local: Local,
-    salt: Arc<ArcSwap<Vec<u8>>>,
-    reader: Reader,
+    pub lookups: Lookups,
+    pub alert_claims: AlertClaims,
+    folder: DataFolder,
     writer: Arc<Writer>,
     fleet: Option<Arc<Fleet>>,
+    salt: Arc<ArcSwap<Vec<u8>>>,
+    /// `None` once it is closed.
+    process_lock: Arc<Mutex<Option<ProcessLock>>>,
 }
 
 impl Ledger {
     /// For the gateway that listens at `address`.
-    pub async fn open(place: Place<'_>, address: SocketAddr) -> Result<Self, StoreError> {
-        let (local, presence) = Local::join(place.data_dir, address).await?;
-        let salt = Arc::new(ArcSwap::from_pointee(local.salt().await?));
-        let unopened = |cause| local::open_error(place.data_dir, io::Error::other(cause).into());
-        let committer = Committer::open(&local, &presence.id).map_err(unopened)?;
-        let reader = Reader::open(&local).map_err(unopened)?;
-        let fleet = match place.database {
-            Some(url) => Some(Fleet::join(url, local.clone(), Arc::clone(&salt)).await?),
+    pub async fn open(location: StoreLocation<'_>, address: SocketAddr) -> Result<Self, OpenError> {
+        let folder = location::caught_up(DataFolder::create(location.data_dir)?).await?;
+        let process_lock = folder.announce(address)?;
+        let failed = |cause| folder.error(cause);
+
+        let salt = Arc::new(ArcSwap::from_pointee(folder.store().salt().await.map_err(failed)?));
+        let reader = Reader::open(&folder).map_err(failed)?;
+        let fleet = match location.database {
+            Some(url) => Some(Fleet::join(url, folder.clone(), Arc::clone(&salt)).await?),
             None => None,
         };
-        Ok(Self { writer: Writer::start(committer, presence), reader, local, salt, fleet })
+        let writer = Writer::start(&folder, &process_lock.id).map_err(failed)?;
+
+        Ok(Self {
+            lookups: Lookups {
+                folder: folder.clone(),
+                reader,
+                writer: Arc::clone(&writer),
+                fleet: fleet.clone(),
+            },
+            alert_claims: AlertClaims { folder: folder.clone(), fleet: fleet.clone() },
+            folder,
+            writer,
+            fleet,
+            salt,
+            process_lock: Arc::new(Mutex::new(Some(process_lock))),
+        })
     }
 
-    /// The store, once it has every answer whose ending this process has sent.
-    pub async fn read(&self) -> sqlx::Result<Store> {
-        self.writer.wait_for(None).await;
-        // A store that cannot be written can still be read.
-        let _ = self.local.close_interrupted().await;
+    /// The store, once it has every call whose ending a process on this data folder has sent.
+    pub async fn read(&self) -> QueryResult<Store> {
+        location::catch_up(&self.folder).await?;
         match &self.fleet {
             Some(fleet) => fleet.flush().await.map(|()| fleet.store()),
-            None => Ok(self.local.store()),
+            None => Ok(self.folder.store()),
         }
     }
 
     /// The data folder's, which in a fleet has only this node's calls.
     pub fn local_store(&self) -> Store {
-        self.local.store()
+        self.folder.store()
     }
 
     pub fn fleet(&self) -> Option<&Fleet> {
@@ -125,61 +128,87 @@ impl Ledger {
         self.salt.load_full()
     }
 
-    /// Queues `record` and goes on.
-    pub fn submit(&self, record: Record) {
-        self.writer.submit(Change::Record { record, tells_spend: false });
+    /// Appends `record` to the journal. From then on it outlives the process.
+    pub fn add_record(&self, record: Record) {
+        self.writer.append(record.into());
     }
 
-    /// Like [`Self::submit`]. It is durable by the time that any later record is.
-    pub fn submit_evidence(&self, sighting: Sighting) {
-        self.writer.submit(Change::Evidence(sighting));
+    /// False if there was no room for it, so that it should be offered again.
+    pub fn add_evidence(&self, evidence: SessionEvidence) -> bool {
+        self.writer.append(Entry::Evidence(evidence))
     }
 
-    /// Like [`Self::submit_evidence`], but waits for it, a second at most.
-    pub async fn store_evidence(&self, sighting: Sighting) {
-        self.writer.wait_for(Some(Change::Evidence(sighting))).await;
+    /// Waits, a second at most, until the store has all that this process has added.
+    pub async fn wait_for_store(&self) {
+        self.writer.wait_for_fold(None).await;
     }
 
-    /// Queues `record` and waits, a second at most, until it is durable. With `tells_spend`, it
-    /// gives what the session has then cost, if that is known.
-    pub async fn settle(&self, record: Record, tells_spend: bool) -> Option<Usd> {
-        match self.writer.wait_for(Some(Change::Record { record, tells_spend })).await? {
-            Reply::SessionCost(cost) => Some(cost),
-            Reply::NoRoom(_) => None,
-        }
-    }
-
-    /// Like [`Self::submit`].
-    pub fn submit_reservation(&self, reservation: Reservation) {
-        self.writer.submit(Change::Reservation(reservation));
+    /// Waits, a second at most, until other processes can see the cap.
+    pub async fn change_cap(&self, change: CapChange) {
+        self.writer.append(Entry::Cap(change));
+        self.wait_for_store().await;
     }
 
     /// Waits, a second at most, to hear whether `reservation` has to be refused.
-    pub async fn reserve(&self, reservation: Reservation) -> Option<NoRoom> {
-        match self.writer.wait_for(Some(Change::Reservation(reservation))).await? {
-            Reply::NoRoom(no_room) => Some(no_room),
-            Reply::SessionCost(_) => None,
-        }
+    pub async fn reserve(&self, reservation: SharedReservation) -> Option<NoRoom> {
+        self.writer.wait_for_fold(Some(reservation)).await
     }
 
-    /// Like [`Self::settle`], for a cap.
-    pub async fn change_cap(&self, change: CapChange) {
-        self.writer.wait_for(Some(Change::Cap(change))).await;
+    /// Changes a reservation that the store has already.
+    pub fn update_reservation(&self, reservation: SharedReservation) {
+        self.writer.submit(reservation);
     }
 
-    pub fn health(&self) -> Health {
+    /// The addresses from which an upstream has ever answered. Any other may simply be wrong.
+    pub async fn answered_addresses(&self) -> QueryResult<HashSet<String>> {
+        let origins = Sql::new("SELECT origin FROM answered_addresses").all(&self.folder).await?;
+        Ok(origins.into_iter().collect())
+    }
+
+    pub fn add_answered_address(&self, origin: &str) {
+        self.writer.append(Entry::AnsweredAddress(origin.to_owned()));
+    }
+
+    /// Prunes records of this age now and then hourly, until it is dropped.
+    pub fn keep_pruned(&self, age: Age) -> impl Future<Output = ()> + use<> {
+        let stores = [self.folder.store()].into_iter().chain(self.fleet().map(Fleet::store));
+        retention::keep_pruned(stores.collect(), age)
+    }
+
+    pub fn health(&self) -> StoreHealth {
         self.writer.health()
     }
 
-    /// Writes and ships what is queued, and closes the store. Gives the number of records that were lost.
+    /// `None` outside a fleet.
+    pub async fn fleet_health(&self) -> Option<FleetHealth> {
+        let fleet = self.fleet()?;
+        // So that the outbox has the latest records. A probe must not wait long for that.
+        let _ = timeout(Duration::from_millis(200), self.wait_for_store()).await;
+        Some(fleet.health().await)
+    }
+
+    /// Folds and ships what is left, and closes the store. Gives the number of records that were lost.
     pub async fn close(&self) -> u64 {
-        self.writer.close().await;
+        let lost = self.writer.close().await;
+        self.process_lock.lock().take();
+        if let Err(cause) = location::catch_up(&self.folder).await {
+            let folder = self.folder.path.display();
+            tracing::warn!(%cause, "records wait in {folder} until its store is next opened: keep that folder");
+        }
+
         if let Some(fleet) = &self.fleet {
             fleet.leave().await;
         }
-        self.reader.close().await;
-        self.local.pool.close().await;
-        let health = self.health();
-        health.dropped_records + health.waiting_records as u64
+        self.lookups.reader.close().await;
+        self.folder.pool.close().await;
+        lost
     }
+}
+
+/// Puts calls of the past into a data folder's store, as tests and benchmarks need. Each record is
+/// JSON as `spend --requests` prints it.
+pub fn store_history(data_dir: &Path, records: Vec<serde_json::Value>) -> QueryResult<()> {
+    let records: Result<_, _> = records.into_iter().map(serde_json::from_value).collect();
+    let mut connection = store::sqlite::connect_for_calls(&DataFolder::store_path(data_dir))?;
+    journal::fold::store_records(&mut connection, "gone", records.map_err(QueryError::decode)?)
 }

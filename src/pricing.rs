@@ -19,7 +19,7 @@ use parking_lot::RwLock;
 pub use price::Price;
 pub use rates::Rates;
 use rust_decimal::Decimal;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
 use crate::money::Usd;
@@ -30,7 +30,7 @@ const MAX_CALL_DOLLARS: i64 = 1_000_000;
 /// Of one seller. Beyond it, models that it no longer lists are forgotten.
 const MAX_LISTED: usize = 20_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum CostSource {

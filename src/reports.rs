@@ -21,7 +21,9 @@ use summary::Summary;
 pub use table::plain_table;
 
 use crate::access::secret;
+use crate::ledger::queries;
 use crate::ledger::{Filter, Lookup, SessionSummary, Store, Totals, owner};
+use crate::ledger::{QueryError, QueryResult};
 use crate::moment::{self, Moment, Month};
 use crate::money::Usd;
 
@@ -36,7 +38,7 @@ pub enum ReportError {
     #[error("there is no key named {}", secret::quoted_unless_one(.0))]
     NoKey(String),
     #[error("cannot read the store: {0}")]
-    Store(#[from] sqlx::Error),
+    Store(#[from] QueryError),
 }
 
 #[derive(Debug)]
@@ -82,7 +84,10 @@ pub async fn ask(
             let [today, month] = today_and_month(store, &filter, &now).await?;
             Some(Summary::Current { today, month })
         }
-        _ => Some(Summary::Grouped { report: store.report(&by, &filter, zone).await?, by }),
+        _ => Some(Summary::Grouped {
+            report: queries::report(&store, &by, &filter, zone).await?,
+            by,
+        }),
     };
     Ok(Answer { zone: moment::zone_name(&now), remarks, now, filter, summary })
 }
@@ -91,11 +96,10 @@ pub async fn today_and_month(
     store: &Store,
     filter: &Filter,
     now: &ZonedDateTime,
-) -> sqlx::Result<[Totals; 2]> {
+) -> QueryResult<[Totals; 2]> {
     let total_since = async |start: Option<Moment>| {
         let since = start.and_then(|start| start.looking_back(now));
-        store
-            .report(&[], &Filter { since, ..filter.clone() }, now.time_zone())
+        queries::report(&store, &[], &Filter { since, ..filter.clone() }, now.time_zone())
             .await
             .map(|it| it.total)
     };
@@ -108,7 +112,7 @@ pub async fn find_session(
     id: &str,
     owner: Option<&str>,
 ) -> Result<SessionSummary, ReportError> {
-    match store.find_session(id, owner).await? {
+    match queries::find_session(&store, id, owner).await? {
         Lookup::Found(session) => Ok(*session),
         Lookup::Unknown => Err(ReportError::NoSession(id.to_owned())),
         Lookup::Ambiguous(owners) => Err(ReportError::Ambiguous { id: id.to_owned(), owners }),
@@ -117,7 +121,7 @@ pub async fn find_session(
 
 /// A mistyped name would otherwise read as a key that has spent nothing.
 pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
-    if !owner::is_key(name) || store.has_key(name).await? {
+    if !owner::is_key(name) || queries::has_key(&store, name).await? {
         return Ok(());
     }
     Err(ReportError::NoKey(name.to_owned()))
@@ -171,15 +175,16 @@ async fn allow_for_pruning(
     store: &Store,
     filter: &mut Filter,
     lists_calls: bool,
-) -> sqlx::Result<Vec<String>> {
+) -> QueryResult<Vec<String>> {
     let mut remarks = Vec::new();
     if lists_calls {
-        let pruned = store.pruned_before().await?.filter(|mark| filter.since < Some(*mark));
+        let pruned =
+            queries::pruned_before(&store).await?.filter(|mark| filter.since < Some(*mark));
         remarks.extend(pruned.map(|mark| format!("records from before {mark} have been pruned, and their calls are only in the totals")));
         return Ok(remarks);
     }
     for bound in [&mut filter.since, &mut filter.until].into_iter().flatten() {
-        let nearest = store.nearest_bound(*bound).await?;
+        let nearest = queries::nearest_bound(&store, *bound).await?;
         if nearest != *bound {
             remarks.push(format!(
                 "{bound:.0} is taken as {nearest}: pruned calls are known only by the quarter hour"
@@ -192,14 +197,18 @@ async fn allow_for_pruning(
 
 impl Answer {
     /// How many calls it lists, if it is such a list. Pruned ones are not counted.
-    pub async fn calls(&self, store: &Store) -> sqlx::Result<Option<u64>> {
+    pub async fn calls(&self, store: &Store) -> QueryResult<Option<u64>> {
         if self.summary.is_some() {
             return Ok(None);
         }
-        let since = self.filter.since.max(store.pruned_before().await?);
-        let report = store
-            .report(&[], &Filter { since, ..self.filter.clone() }, self.now.time_zone())
-            .await?;
+        let since = self.filter.since.max(queries::pruned_before(&store).await?);
+        let report = queries::report(
+            &store,
+            &[],
+            &Filter { since, ..self.filter.clone() },
+            self.now.time_zone(),
+        )
+        .await?;
         Ok(Some(report.total.requests))
     }
 
@@ -219,10 +228,14 @@ impl Answer {
         self,
         format: Format,
         store: &Store,
-    ) -> BoxStream<'static, sqlx::Result<Piece>> {
+    ) -> BoxStream<'static, QueryResult<Piece>> {
         let Some(summary) = &self.summary else {
-            return requests::text(store.export(self.filter), format, self.now.time_zone().clone())
-                .boxed();
+            return requests::text(
+                queries::export(&store, self.filter),
+                format,
+                self.now.time_zone().clone(),
+            )
+            .boxed();
         };
         let text = match format {
             Format::Table => table::summary(summary) + "\n",

@@ -131,7 +131,8 @@ impl Sessions {
     async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
         let key = (owner.to_owned(), parent);
         let look_up = async {
-            let stored = briefly(ledger.session_of_subagent(&key.1, owner)).await.ok_or(())?;
+            let stored =
+                briefly(ledger.lookups.session_of_subagent(&key.1, owner)).await.ok_or(())?;
             Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
         };
         let root = self.roots.get_or_insert_async(&key, look_up).await;
@@ -145,7 +146,7 @@ impl Sessions {
         owner: &str,
         ledger: &Ledger,
     ) -> Option<(String, Hash)> {
-        let (session, fingerprint) = ledger.session_of_response(owner, response).await?;
+        let (session, fingerprint) = ledger.lookups.session_of_response(owner, response).await?;
         let head = trail::hash(&[session.as_bytes()]);
         if let Some(conversations) =
             parse_hash(&fingerprint).and_then(|it| self.conversations.get(&it))
@@ -180,7 +181,7 @@ async fn place(
     let (first_id, since) =
         (first_id(trail.opening(), now), now.checked_sub(LIFETIME).unwrap_or(now));
     let heads = trail.heads.iter().map(hex::encode).collect();
-    let stored = ledger.sessions_by_fingerprint(heads, &first_id, since).await;
+    let stored = ledger.lookups.sessions_by_fingerprint(heads, &first_id, since).await;
     let mut known = known.lock();
     for (session, fingerprint) in stored {
         known.add(Conversation::new(session, parse_hash(&fingerprint).unwrap_or_default(), now));
@@ -205,7 +206,7 @@ mod tests {
     #[tokio::test]
     async fn a_conversation_ends_after_an_hour_without_a_call() {
         let folder = tempfile::tempdir().unwrap();
-        let store = ledger::Place { data_dir: folder.path(), database: None };
+        let store = ledger::StoreLocation { data_dir: folder.path(), database: None };
         let ledger = Ledger::open(store, ([127, 0, 0, 1], 0).into()).await.unwrap();
         let (known, trail) = (Mutex::default(), Trail::of(&[], &[], &Dialogue::default()));
         let start = Timestamp::now();

@@ -12,7 +12,7 @@ use quick_cache::sync::Cache;
 use tokio::time::{Instant, timeout};
 
 use super::secret::{Hash, hash};
-use crate::ledger::{Key, KeyStatus, Ledger, Secret};
+use crate::ledger::{Key, KeyStatus, Ledger, Secret, queries};
 use crate::wire::{Advice, ErrorReply};
 
 /// A key that was seen before does not wait long for the store.
@@ -79,7 +79,8 @@ impl Keyring {
 
     /// In a fleet, a key that was made a moment ago may not have been pulled yet.
     async fn read(&self, shown: &[u8]) -> Option<Option<Secret>> {
-        let read = async || self.ledger.secret(|salt| hash(salt, shown)).await.ok();
+        let store = self.ledger.local_store();
+        let read = async || queries::find_secret(&store, |salt| hash(salt, shown)).await.ok();
         match (read().await?, self.ledger.fleet()) {
             (None, Some(fleet)) => {
                 fleet.catch_up().await;

@@ -7,6 +7,7 @@ use axum::{Extension, Json};
 use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 
+use crate::ledger::QueryError;
 use crate::reports::ReportError;
 use crate::wire::ErrorReply;
 
@@ -51,8 +52,8 @@ impl From<ReportError> for ApiError {
     }
 }
 
-impl From<sqlx::Error> for ApiError {
-    fn from(cause: sqlx::Error) -> Self {
+impl From<QueryError> for ApiError {
+    fn from(cause: QueryError) -> Self {
         ReportError::Store(cause).into()
     }
 }

@@ -17,13 +17,16 @@ pub async fn liveness() -> Json<Value> {
 /// Ready even while a store fails, since calls go on; the body says how it is.
 pub(super) async fn readiness(State(admin): State<Admin>) -> (StatusCode, Json<Value>) {
     let Readings { store, fleet, .. } = admin.readings().await;
-    let is_sound =
-        store.writable && fleet.as_ref().is_none_or(|it| it.reachable && it.refused_records == 0);
-    let (code, status) = match (admin.draining.is_cancelled(), is_sound) {
-        (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "stopping"),
-        (false, true) => (StatusCode::OK, "ready"),
-        (false, false) => (StatusCode::OK, "degraded"),
+    let is_store_sound = store.writable && store.rejected_records.is_none();
+    let is_fleet_sound = fleet.as_ref().is_none_or(|it| it.reachable && it.refused_records == 0);
+    let (code, status) = if admin.draining.is_cancelled() {
+        (StatusCode::SERVICE_UNAVAILABLE, "stopping")
+    } else if is_store_sound && is_fleet_sound {
+        (StatusCode::OK, "ready")
+    } else {
+        (StatusCode::OK, "degraded")
     };
+
     let mut body = json!({"status": status, "store": store});
     if let Some(fleet) = fleet {
         body["database"] = json!(fleet);
@@ -39,10 +42,7 @@ pub(super) async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
 
 impl Admin {
     pub(super) async fn readings(&self) -> Readings {
-        let fleet = match self.ledger.fleet() {
-            Some(fleet) => Some(fleet.health().await),
-            None => None,
-        };
+        let fleet = self.ledger.fleet_health().await;
         let upstreams = (self.upstreams)().into_iter().map(|it| UpstreamReading {
             name: it.name,
             is_breaker_open: it.is_breaker_open,

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 
 use super::precedent::Precedent;
 use crate::alerts::{Alert, Alerts, BudgetAlert};
-use crate::ledger::{CapChange, Ledger, StoredCap, Subject};
+use crate::ledger::{self, BudgetScope, CapChange, Ledger, StoredBudget, StoredCap};
 use crate::money::Usd;
 
 /// A store that is slower than this does not hold up a call. The first read is worth more.
@@ -20,7 +20,7 @@ const ALERT_PERCENTS: [u8; 2] = [80, 100];
 
 #[derive(Debug)]
 pub struct Account {
-    pub subject: Subject,
+    pub subject: BudgetScope,
     /// Told when a reservation ends or the cap moves.
     pub changed: Notify,
     balance: Mutex<Balance>,
@@ -35,10 +35,36 @@ pub struct Balance {
     /// The rest of what the store has. Never too high, and exact once `own` is all written.
     elsewhere: Usd,
     pub reserved: Usd,
+    pub cost: SessionCost,
     pub precedent: Precedent,
     cap: StoredCap,
     /// The cap that was last alerted on, and at which percentage.
     alerted: (Usd, u8),
+}
+
+/// The part of a session's spend that reports show as its cost. It is kept as the spend is.
+#[derive(Debug, Default)]
+pub struct SessionCost {
+    own: Usd,
+    /// `None` until the store has been read.
+    elsewhere: Option<Usd>,
+    has_unpriced: bool,
+}
+
+impl SessionCost {
+    pub fn add(&mut self, cost: Option<Usd>) {
+        self.own += cost.unwrap_or_default();
+        self.has_unpriced |= cost.is_none();
+    }
+
+    pub fn known(&self) -> Option<Usd> {
+        ledger::known(self.own + self.elsewhere?, self.has_unpriced.into())
+    }
+
+    fn catch_up(&mut self, stored: &StoredBudget) {
+        self.elsewhere = self.elsewhere.max(Some(stored.cost - self.own));
+        self.has_unpriced |= stored.has_unpriced;
+    }
 }
 
 impl Balance {
@@ -53,7 +79,7 @@ impl Balance {
 
 impl Account {
     /// `cap` holds until the store has been read.
-    pub fn new(subject: Subject, cap: Option<Usd>) -> Self {
+    pub fn new(subject: BudgetScope, cap: Option<Usd>) -> Self {
         let balance =
             Balance { cap: StoredCap { usd: cap, ..StoredCap::default() }, ..Balance::default() };
         Self { subject, changed: Notify::new(), balance: Mutex::new(balance), read_at: None.into() }
@@ -75,33 +101,29 @@ impl Account {
             Some(_) => MAX_READ_WAIT,
             None => MAX_FIRST_READ_WAIT,
         };
-        if let Ok(Some((stored, cap))) =
-            timeout(max_wait, self.read(ledger, read_at.is_none())).await
-        {
+        if let Ok(Some(stored)) = timeout(max_wait, self.read(ledger, read_at.is_none())).await {
             let mut balance = self.balance();
-            balance.catch_up(stored);
-            if cap.set_at >= balance.cap.set_at {
-                balance.cap = cap;
+            balance.catch_up(stored.spend);
+            balance.cost.catch_up(&stored);
+            if stored.cap.set_at >= balance.cap.set_at {
+                balance.cap = stored.cap;
             }
         }
         *read_at = Some(Instant::now());
     }
 
-    async fn read(&self, ledger: &Ledger, is_first: bool) -> Option<(Usd, StoredCap)> {
-        match &self.subject {
-            Subject::Session { id, owner } => {
-                if let Some(fleet) = ledger.fleet().filter(|_| is_first) {
-                    fleet.recall(id, owner).await;
-                }
-                ledger.session_budget(id, owner).await
-            }
-            Subject::Key { name, bounds, .. } => ledger.key_budget(name, *bounds).await.ok(),
+    async fn read(&self, ledger: &Ledger, is_first: bool) -> Option<StoredBudget> {
+        if let BudgetScope::Session { id, owner } = &self.subject
+            && let Some(fleet) = ledger.fleet().filter(|_| is_first)
+        {
+            fleet.recall(id, owner).await;
         }
+        ledger.lookups.budget(&self.subject).await
     }
 
     /// Gives what the store must be told, unless nothing changed.
     pub fn change_cap(&self, usd: Option<Usd>, may_raise: bool) -> Option<CapChange> {
-        let Subject::Session { id, owner } = &self.subject else { return None };
+        let BudgetScope::Session { id, owner } = &self.subject else { return None };
         let cap = &mut self.balance().cap;
         if !may_raise && cap.usd.is_some() && cap.usd <= usd {
             return None;
@@ -125,8 +147,8 @@ impl Account {
             if is_reached && (balance.alerted.0 != cap || balance.alerted.1 < percent) {
                 balance.alerted = (cap, percent);
                 let (owner, session, period) = match &self.subject {
-                    Subject::Session { id, owner } => (owner.clone(), Some(id.clone()), None),
-                    Subject::Key { name, period, bounds } => {
+                    BudgetScope::Session { id, owner } => (owner.clone(), Some(id.clone()), None),
+                    BudgetScope::Key { name, period, bounds } => {
                         (name.clone(), None, Some(period.name(bounds.0)))
                     }
                 };

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::Budgets;
 use super::account::{Account, Balance};
 use super::precedent::Precedent;
-use crate::ledger::{NoRoom, Reservation, Subject};
+use crate::ledger::{BudgetScope, NoRoom, SharedReservation};
 use crate::money::Usd;
 
 /// No word comes when another process frees a reservation.
@@ -50,7 +50,7 @@ pub struct Need {
 /// Why an attempt may not start.
 #[derive(Debug)]
 pub struct Shortage {
-    pub subject: Subject,
+    pub subject: BudgetScope,
     pub cap: Usd,
     pub spend: Usd,
     pub further_answers: Usd,
@@ -142,6 +142,16 @@ impl Hold {
         self.alert();
     }
 
+    /// Counts a settled call's cost, which is `None` if it is unpriced.
+    pub fn add_cost(&self, cost: Option<Usd>) {
+        self.session.balance().cost.add(cost);
+    }
+
+    /// What the session's priced calls have cost, if that is known.
+    pub fn session_cost(&self) -> Option<Usd> {
+        self.session.balance().cost.known()
+    }
+
     /// In both accounts or in neither, on top of what is `kept` of an earlier reservation.
     fn reserve_here(&self, need: Need, kept: Usd) -> Result<(), Shortage> {
         let Need { ceiling, further_answers } = need;
@@ -180,7 +190,8 @@ impl Hold {
         let (part, further_answers) = (*self.part.lock(), need.further_answers);
         let reservation = self.reservation(part, Some(part.charged + kept + further_answers));
         let was_shared = self.is_shared.swap(true, Ordering::Relaxed);
-        let Some(NoRoom { subject, cap, spend }) = self.budgets.ledger.reserve(reservation).await
+        let Some(NoRoom { scope: subject, cap, spend }) =
+            self.budgets.ledger.reserve(reservation).await
         else {
             return Ok(());
         };
@@ -191,10 +202,10 @@ impl Hold {
         Err(Shortage { subject, cap, spend: spend + part.charged, further_answers })
     }
 
-    fn reservation(&self, part: Part, must_fit: Option<Usd>) -> Reservation {
+    fn reservation(&self, part: Part, must_fit: Option<Usd>) -> SharedReservation {
         let capped =
             |(account, cap): (&Account, Option<Usd>)| Some((account.subject.clone(), cap?));
-        Reservation {
+        SharedReservation {
             call: self.call.clone(),
             amount: part.charged + part.reserved,
             budgets: self.accounts().filter_map(capped).collect(),
@@ -210,7 +221,7 @@ impl Hold {
             return;
         }
         if self.is_shared.load(Ordering::Relaxed) {
-            self.budgets.ledger.submit_reservation(self.reservation(*part, None));
+            self.budgets.ledger.update_reservation(self.reservation(*part, None));
         }
         for (account, _) in self.accounts() {
             replace(&mut account.balance(), old, *part);

@@ -19,6 +19,7 @@ use crate::access::{Audience, secret};
 use crate::admin::{self, Subjects};
 use crate::config::{Config, Overrides};
 use crate::gateway;
+use crate::ledger::queries;
 use crate::ledger::{Key, Ledger, Store, Tags};
 use crate::money::Usd;
 use crate::units::Span;
@@ -91,7 +92,8 @@ async fn show(stage: &Stage, gateway: SocketAddr, ledger: &Ledger) -> Result<boo
 
 /// A secret for each play, of its owner's key.
 async fn make_keys(plays: &[Play], store: &Store) -> Result<Vec<String>, Error> {
-    let (salt, mut edit, mut secrets) = (store.salt().await?, store.edit_keys().await?, Vec::new());
+    let (salt, mut edit, mut secrets) =
+        (store.salt().await?, queries::edit_keys(&store).await?, Vec::new());
     for play in plays {
         let (name, team) = play.owner;
         let key = Key {

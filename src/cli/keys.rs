@@ -13,6 +13,7 @@ use super::spend::open_store;
 use super::{Error, examples, tell};
 use crate::access::secret;
 use crate::config::Config;
+use crate::ledger::queries;
 use crate::ledger::{Key, KeyEdit, KeyStatus, Store, owner};
 
 const MAX_NAME_LEN: usize = 64;
@@ -57,7 +58,7 @@ pub enum Command {
 
 pub async fn run(command: Command, config: &Config) -> Result<(), Error> {
     let store = match command {
-        Command::Create { .. } => Store::create(config.store()).await?,
+        Command::Create { .. } => config.store().create().await?,
         _ => open_store(config).await?,
     };
     let result = match command {
@@ -76,7 +77,7 @@ pub async fn run(command: Command, config: &Config) -> Result<(), Error> {
 }
 
 async fn create(store: &Store, name: String, terms: Terms, config: &Config) -> Result<(), Error> {
-    let (salt, mut edit) = (store.salt().await?, store.edit_keys().await?);
+    let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
     match edit.find(&name).await? {
         Some(Key { revoked_at: None, .. }) => {
             return Err(Error::Usage(format!(
@@ -104,7 +105,7 @@ async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
     if terms.is_empty() {
         return Err(Error::Usage("name what to change, such as --budget 80".to_owned()));
     }
-    let mut edit = store.edit_keys().await?;
+    let mut edit = queries::edit_keys(&store).await?;
     let mut key = find_unrevoked(&mut edit, name).await?;
     terms.apply(&mut key)?;
     edit.save(&key).await?;
@@ -115,7 +116,7 @@ async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
 }
 
 async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), Error> {
-    let (salt, mut edit) = (store.salt().await?, store.edit_keys().await?);
+    let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
     let key = find_unrevoked(&mut edit, name).await?;
     let retired_at = Timestamp::now()
         .checked_add(grace)
@@ -126,7 +127,7 @@ async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), Error>
 }
 
 async fn revoke(store: &Store, name: &str) -> Result<(), Error> {
-    let mut edit = store.edit_keys().await?;
+    let mut edit = queries::edit_keys(&store).await?;
     let mut key = find(&mut edit, name).await?;
     key.revoked_at.get_or_insert_with(Timestamp::now);
     edit.save(&key).await?;

@@ -16,7 +16,7 @@ use crate::alerts::{Alerts, Courier};
 use crate::budget::Budgets;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::gateway::{Live, Run, Setup};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, queries};
 use crate::pricing::{Catalogue, Pricing};
 use crate::telemetry::Telemetry;
 use crate::upstream::{SetupError, Upstreams};
@@ -122,7 +122,7 @@ async fn set_up(
     alerts: &Alerts,
     catalogue: &Catalogue,
 ) -> Result<Setup, Error> {
-    let lists = ledger.local_store().price_lists().await?;
+    let lists = queries::price_lists(&ledger.local_store()).await?;
     let setup = Setup {
         access,
         rules: config.rules.clone(),
@@ -140,9 +140,7 @@ async fn set_up(
 }
 
 fn start_pruning(config: &Config, ledger: &Ledger) -> Option<AbortOnDropHandle<()>> {
-    Some(AbortOnDropHandle::new(tokio::spawn(
-        ledger.clone().keep_pruned(config.retention.requests?),
-    )))
+    Some(AbortOnDropHandle::new(tokio::spawn(ledger.keep_pruned(config.retention.requests?))))
 }
 
 /// Each takes two descriptors. Where this fails, the old limit still serves.

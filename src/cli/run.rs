@@ -30,7 +30,9 @@ use super::{Error, log, tell};
 use crate::admin;
 use crate::config::Config;
 use crate::gateway::{self, Ending, Run, TlsSettings};
-use crate::ledger::{Ledger, Place, SessionSummary, Store, StoreError, labels, owner};
+use crate::ledger::QueryResult;
+use crate::ledger::queries;
+use crate::ledger::{Ledger, OpenError, SessionSummary, Store, StoreLocation, labels, owner};
 use crate::rules::{Mode, Wishes};
 use crate::units::{Cap, Span};
 use crate::upstream::Commit;
@@ -155,8 +157,10 @@ fn new_session() -> String {
     format!("run-{}", hex::encode(&Uuid::new_v4().as_bytes()[..6]))
 }
 
-async fn session(run: &Run, store: &Store, config: &Config) -> sqlx::Result<SessionSummary> {
-    Ok(store.session(&run.session, owner::LOCAL).await?.under(config.budget.default_cap()))
+async fn session(run: &Run, store: &Store, config: &Config) -> QueryResult<SessionSummary> {
+    Ok(queries::session(&store, &run.session, owner::LOCAL)
+        .await?
+        .under(config.budget.default_cap()))
 }
 
 /// From an earlier run or from the configuration. One that cannot be read may be there.
@@ -186,7 +190,7 @@ async fn write_provisional(
 ) -> Result<(), Error> {
     let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
     let (mut session, mut story) = (session(run, &records, config).await?, run.story());
-    for record in records.running_requests(&session).await? {
+    for record in queries::running_requests(&records, &session).await? {
         session.totals += (&record).into();
         story.calls += 1;
     }
@@ -202,12 +206,12 @@ async fn conclude(
     report: Option<&ReportFile>,
     config: &Config,
 ) -> Result<(), Error> {
-    let store = match Store::open(config.store()).await {
-        Err(error @ StoreError::Database { .. }) => {
+    let store = match config.store().open().await {
+        Err(error @ OpenError::Database { .. }) => {
             tell(&format_args!(
                 "{error}. What follows is only what this data folder has of the session."
             ));
-            Store::open(Place { database: None, ..config.store() }).await?
+            StoreLocation { database: None, ..config.store() }.open().await?
         }
         store => store?,
     };

@@ -19,13 +19,17 @@ pub async fn run(question: &Question, config: &Config) -> Result<(), Error> {
 
 /// A wrong folder must not pass for a store in which nothing was spent.
 pub async fn open_store(config: &Config) -> Result<Store, Error> {
-    let (place, store) = (config.store(), Store::open(config.store()).await?);
+    let place = config.store();
+    let store = place.open().await?;
     if !place.exists() {
         tell(&format_args!("there is no store at {place}, so nothing has been recorded there"));
     } else if store.is_a_nodes().await {
         tell(&format_args!(
             "{place} is only one node's part of a fleet; add --database-url for the whole"
         ));
+    }
+    if let Some(gap) = place.gap(&store).await? {
+        tell(&gap);
     }
     Ok(store)
 }

@@ -81,7 +81,7 @@ impl Gateway {
             return Ok(clearance);
         }
         if let Some(id) = &request.previous_response_id {
-            let upstream = self.ledger.upstream_of_response(&caller.owner, id).await;
+            let upstream = self.ledger.lookups.upstream_of_response(&caller.owner, id).await;
             clearance.continues_at = upstream.map_err(|_| cannot_check_response())?;
             if clearance.continues_at.is_none() {
                 let unknown = "a `previous_response_id` that this gateway did not give you";
@@ -98,7 +98,7 @@ impl Gateway {
         session: &Session,
     ) -> Result<Plan, ErrorReply> {
         let home = if self.upstreams.are_several() {
-            self.ledger.last_upstream(session).await
+            self.ledger.lookups.last_upstream(session).await
         } else {
             None
         };

@@ -70,7 +70,13 @@ impl Gateway {
         match prices {
             Ok(prices) => {
                 tracing::info!(upstream, priced_models = prices.len(), "read the price list");
-                if let Err(cause) = self.ledger.keep_price_list(seller, &prices).await {
+                if let Err(cause) = crate::ledger::queries::keep_price_list(
+                    &self.ledger.local_store(),
+                    seller,
+                    &prices,
+                )
+                .await
+                {
                     tracing::warn!(%cause, "the price list could not be stored");
                 }
             }

@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use crate::budget::Shortage;
-use crate::ledger::Subject;
+use crate::ledger::BudgetScope;
 use crate::money::Usd;
 use crate::text::in_url;
 use crate::upstream::NoList;
@@ -13,18 +13,18 @@ use crate::wire::{Advice, ErrorReply};
 pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
     let Shortage { subject, cap, spend, further_answers } = shortage;
     let (name, remedy) = match subject {
-        Subject::Key { name, period, bounds } => (
+        BudgetScope::Key { name, period, bounds } => (
             format!("key {name}, in {} (UTC),", period.name(bounds.0)),
             format!("wait until {}, or run `steadygate keys update {name} --budget USD`", bounds.1),
         ),
-        Subject::Session { id, .. } if is_run => (
+        BudgetScope::Session { id, .. } if is_run => (
             format!("session {id}"),
             format!(
                 "start again with `steadygate run --session {} --budget USD`",
                 shell_words::quote(id)
             ),
         ),
-        Subject::Session { id, owner } => {
+        BudgetScope::Session { id, owner } => {
             let [path, owner] = [id, owner].map(|text| in_url(text));
             let header = asked_cap.map_or("", |_| ", and raise x-steadygate-budget-usd too");
             let put = format!("PUT /admin/api/sessions/{path}/budget?owner={owner}");

@@ -86,7 +86,7 @@ impl Relay {
     async fn finish(mut self, mut response: Response, outcome: Outcome) -> Response {
         self.tab.stamp(&mut response);
         self.tab.stamp_attempts(&mut response);
-        let receipt = self.tab.settle(outcome, true).await;
+        let receipt = self.tab.settle(outcome).await;
         for (name, amount) in
             [(respond::COST_USD, receipt.cost), (respond::SESSION_SPEND_USD, receipt.session_spend)]
         {

@@ -81,7 +81,7 @@ struct Shared {
 #[derive(Clone, Copy, Debug)]
 pub struct Receipt {
     pub cost: Option<Usd>,
-    /// With this call in it, if that was asked for and the store can tell.
+    /// With this call in it, if that is known.
     pub session_spend: Option<Usd>,
 }
 
@@ -141,7 +141,7 @@ impl Tab {
             self.shared.gateway.witness.tell(
                 &self.shared.tally().record.session,
                 &[],
-                run.ending_in(answer),
+                &run.ending_in(answer),
             );
         }
     }
@@ -178,7 +178,7 @@ impl Tab {
     }
 
     /// Writes the record. The answer's ending must wait for this.
-    pub async fn settle(&mut self, outcome: Outcome, tells_spend: bool) -> Receipt {
+    pub async fn settle(&mut self, outcome: Outcome) -> Receipt {
         let awaited_list = {
             let tally = self.shared.tally();
             tally.awaited_list.clone().filter(|_| tally.needs_price())
@@ -188,10 +188,8 @@ impl Tab {
         }
         let record = self.close(outcome);
         let cost = record.cost_usd.filter(|_| record.outcome != Outcome::Running);
-        Receipt {
-            cost,
-            session_spend: self.shared.gateway.ledger.settle(record, tells_spend).await,
-        }
+        self.shared.gateway.ledger.add_record(record);
+        Receipt { cost, session_spend: self.shared.tally().session_cost }
     }
 
     /// Gives the record, which says `running` if the answer goes on in the background.
@@ -202,6 +200,7 @@ impl Tab {
         let record = shared.record(Outcome::Running);
         shared.hold.charge(record.spend());
         shared.hold.release();
+        shared.tally().session_cost = shared.hold.session_cost();
         shared.gateway.background.keep(response, shared, outcome);
         record
     }
@@ -213,7 +212,7 @@ impl Drop for Tab {
             let is_stopping = self.shared.gateway.cut_off.is_cancelled();
             let record =
                 self.close(if is_stopping { Outcome::Interrupted } else { Outcome::Abandoned });
-            self.shared.gateway.ledger.submit(record);
+            self.shared.gateway.ledger.add_record(record);
         }
     }
 }
@@ -278,7 +277,7 @@ impl Shared {
         // Forgets a commit that this checkpoint already covers.
         let _ = timeout(Duration::ZERO, self.committed.notified()).await;
         loop {
-            self.gateway.ledger.submit(self.record(Outcome::Running));
+            self.gateway.ledger.add_record(self.record(Outcome::Running));
             let _ = timeout(CHECKPOINT_INTERVAL, self.committed.notified()).await;
         }
     }

@@ -81,7 +81,7 @@ impl Gateway {
         };
         tab.stamp(&mut response);
         tab.stamp_attempts(&mut response);
-        tab.settle(outcome, false).await;
+        tab.settle(outcome).await;
         response
     }
 }

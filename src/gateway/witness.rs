@@ -8,7 +8,7 @@ use tokio::task::yield_now;
 use crate::access::secret;
 use crate::agents::Outcome;
 use crate::evidence::{Finding, Id, Work};
-use crate::ledger::{Ledger, Session, Sighting};
+use crate::ledger::{Ledger, Session, SessionEvidence};
 
 /// The store counts each once too, so one that is forgotten costs only a write.
 const MAX_REMEMBERED: usize = 131_072;
@@ -32,57 +32,52 @@ impl Witness {
     /// part at a time, so that only this call waits, and other calls' records go between.
     pub async fn tell_of_history(&self, session: &Session, calls: &[Work], findings: &[Finding]) {
         if calls.len() + findings.len() <= MAX_TOLD_AT_ONCE {
-            return self.tell(session, calls, findings.iter().copied());
+            self.tell(session, calls, findings);
+            return;
         }
         let of_calls = calls.chunks(MAX_TOLD_AT_ONCE).map(|calls| (calls, &[][..]));
         let of_findings = findings.chunks(MAX_TOLD_AT_ONCE).map(|findings| (&[][..], findings));
         let parts: Vec<(&[Work], &[Finding])> = of_calls.chain(of_findings).collect();
         for (calls, findings) in parts {
-            match self.news(session, calls, findings.iter().copied()) {
-                Some(news) => self.ledger.store_evidence(news).await,
-                None => yield_now().await,
+            if self.tell(session, calls, findings) {
+                self.ledger.wait_for_store().await;
+            } else {
+                yield_now().await;
             }
         }
     }
 
-    pub fn tell(
-        &self,
-        session: &Session,
-        calls: &[Work],
-        findings: impl IntoIterator<Item = Finding>,
-    ) {
-        if let Some(news) = self.news(session, calls, findings) {
-            self.ledger.submit_evidence(news);
-        }
-    }
-
-    /// What has not been told before, which from now on counts as told.
-    fn news(
-        &self,
-        session: &Session,
-        calls: &[Work],
-        findings: impl IntoIterator<Item = Finding>,
-    ) -> Option<Sighting> {
+    /// True if the ledger was given something new. What it has no room for is offered again the next time.
+    pub fn tell(&self, session: &Session, calls: &[Work], findings: &[Finding]) -> bool {
         let of_session = self.hasher.hash_one((&session.owner, &session.id));
-        let is_new = |id: Id, is_pending: bool| {
+        let mut new_keys = Vec::new();
+        let mut is_new = |id: Id, is_pending: bool| {
             let key = self.hasher.hash_one((of_session, id, is_pending));
-            self.told.get(&key).is_none() && {
-                self.told.insert(key, ());
-                true
-            }
+            let is_new = self.told.get(&key).is_none();
+            new_keys.extend(is_new.then_some(key));
+            is_new
         };
+
         let calls = calls.iter().filter(|call| is_new(call.id, call.outcome == Outcome::Pending));
-        let calls: Vec<Work> =
-            calls.map(|call| Work { id: self.salted(call.id), ..*call }).collect();
-        let findings = findings.into_iter().filter(|finding| is_new(finding.id, false));
-        let findings: Vec<Finding> =
-            findings.map(|finding| Finding { id: self.salted(finding.id), ..finding }).collect();
-        (!calls.is_empty() || !findings.is_empty()).then(|| Sighting {
+        let calls = calls.map(|call| Work { id: self.salted(call.id), ..*call }.into()).collect();
+        let findings = findings.iter().filter(|finding| is_new(finding.id, false));
+        let findings =
+            findings.map(|it| Finding { id: self.salted(it.id), ..*it }.into()).collect();
+        if new_keys.is_empty() {
+            return false;
+        }
+
+        let evidence = SessionEvidence {
             session: session.id.clone(),
             owner: session.owner.clone(),
             calls,
             findings,
-        })
+        };
+        let is_kept = self.ledger.add_evidence(evidence);
+        if is_kept {
+            new_keys.into_iter().for_each(|key| self.told.insert(key, ()));
+        }
+        is_kept
     }
 
     fn salted(&self, id: Id) -> Id {

@@ -3,37 +3,38 @@
 //! No call needs Postgres. One that meets something new to this node asks for it, waits a moment at
 //! most, and does not ask at all while Postgres is known to be away.
 
-mod cargo;
-mod feeds;
 mod join;
 mod outbox;
-mod postgres;
 mod pull;
-mod rounds;
+mod pulled_tables;
+mod pushed_tables;
+mod records;
 mod ship;
+mod sync_loop;
 mod trim;
-mod url;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-pub use feeds::Link;
 use futures_util::future;
-pub use postgres::{close, open};
-use rounds::{Rounds, Standing};
+pub use pulled_tables::CallLink;
 use serde::Serialize;
+pub use ship::leftovers as ship_leftovers;
 use sqlx::PgPool;
+use sync_loop::{SyncLoop, SyncStatus};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use url::DatabaseUrl;
 
-use super::local::{Local, open_error};
-use super::sql::Sql;
-use super::store::{Store, StoreError};
+use super::store::data_folder::DataFolder;
+use super::store::database::Store;
+use super::store::error::QueryResult;
+use super::store::error::{OpenError, QueryError};
+use super::store::postgres::{self, close};
+use super::store::sql::Sql;
+use super::store::url::DatabaseUrl;
 
 /// What a call waits for Postgres.
 const MAX_CALLS_WAIT: Duration = Duration::from_millis(250);
@@ -44,12 +45,13 @@ const MAX_WAIT: Duration = Duration::from_secs(3);
 /// What a stop waits for the outbox to empty.
 const LAST_CALL: Duration = Duration::from_secs(10);
 
+/// This node's connections to Postgres, and the task that keeps the two in step.
 #[derive(Debug)]
 pub struct Fleet {
     pool: PgPool,
-    local: Local,
+    folder: DataFolder,
     node: String,
-    standing: watch::Sender<Standing>,
+    status: watch::Sender<SyncStatus>,
     /// Starts a round before its time.
     nudge: Arc<Notify>,
     leaving: CancellationToken,
@@ -69,38 +71,35 @@ impl Fleet {
     /// Fails only for a folder that has never been in a fleet, on an answer that no wait will mend.
     pub(super) async fn join(
         url: &DatabaseUrl,
-        local: Local,
+        folder: DataFolder,
         salt: Arc<ArcSwap<Vec<u8>>>,
-    ) -> Result<Arc<Self>, StoreError> {
-        let membership =
-            join::enrol(&local).await.map_err(|cause| open_error(&local.data_dir, cause))?;
+    ) -> Result<Arc<Self>, OpenError> {
+        let membership = join::enrol(&folder).await.map_err(|cause| folder.error(cause))?;
         let has_ever_pulled = membership.cursor.is_some();
-        let standing = watch::Sender::new(Standing { has_ever_pulled, ..Standing::default() });
+        let status = watch::Sender::new(SyncStatus { has_ever_pulled, ..SyncStatus::default() });
         let (pool, nudge) = (postgres::pool(url), Arc::<Notify>::default());
         let (leaving, task) = (CancellationToken::new(), TaskTracker::new());
-        let rounds = Rounds {
+        let sync_loop = SyncLoop {
             url: url.clone(),
-            local: local.clone(),
+            folder: folder.clone(),
             salt,
-            standing: standing.clone(),
+            status: status.clone(),
             nudge: Arc::clone(&nudge),
         };
         let work =
-            future::join(rounds.run(), trim::keep_trimmed(local.clone(), membership.joined_at));
+            future::join(sync_loop.run(), trim::keep_trimmed(folder.clone(), membership.joined_at));
         task.spawn(leaving.clone().run_until_cancelled_owned(work));
         let fleet =
-            Arc::new(Self { pool, local, node: membership.node, standing, nudge, leaving, task });
+            Arc::new(Self { pool, folder, node: membership.node, status, nudge, leaving, task });
 
-        fleet
-            .wait(MAX_WAIT, |standing| standing.pulled.is_some() || standing.trouble.is_some())
-            .await;
-        let trouble = fleet.standing.borrow().trouble.clone();
+        fleet.wait(MAX_WAIT, |status| status.pulled.is_some() || status.trouble.is_some()).await;
+        let trouble = fleet.status.borrow().trouble.clone();
         if let Some(cause) =
             trouble.filter(|it| !has_ever_pulled && postgres::is_set_up_wrongly(it))
         {
             fleet.stop().await;
             // It was never a node, and must not go on filling an outbox.
-            let _ = join::withdraw(&fleet.local).await;
+            let _ = join::withdraw(&fleet.folder).await;
             return Err(url.error(&cause));
         }
         Ok(fleet)
@@ -108,9 +107,9 @@ impl Fleet {
 
     pub async fn health(&self) -> FleetHealth {
         let (unshipped_records, refused_records) =
-            outbox::len(&self.local).await.unwrap_or_default();
+            outbox::len(&self.folder).await.unwrap_or_default();
         FleetHealth {
-            reachable: self.standing.borrow().is_reachable(),
+            reachable: self.status.borrow().is_reachable(),
             unshipped_records,
             refused_records,
         }
@@ -118,7 +117,7 @@ impl Fleet {
 
     /// False until the node has had its keys for the first time.
     pub fn has_ever_pulled(&self) -> bool {
-        self.standing.borrow().has_ever_pulled
+        self.status.borrow().has_ever_pulled
     }
 
     /// Waits until the folder has what Postgres has now.
@@ -135,17 +134,17 @@ impl Fleet {
         let fetch = pull::session(&self.pool, &self.node, id, owner);
         if let Some(fetched) = self.ask(MAX_CALLS_WAIT, fetch).await {
             // Failing this, the session is pulled once this call has been shipped.
-            let _ = pull::keep(&self.local, fetched).await;
+            let _ = pull::keep(&self.folder, fetched).await;
         }
     }
 
-    pub(super) async fn follow(&self, link: Link, id: &str, owner: &str) -> Option<String> {
-        let (Link { from, to, patience }, start) = (link, Instant::now());
+    pub(super) async fn follow(&self, link: CallLink, id: &str, owner: &str) -> Option<String> {
+        let (CallLink { from, to, patience }, start) = (link, Instant::now());
         let target = format!("SELECT {to} FROM requests WHERE {from} = $1 AND owner = $2 LIMIT 1");
         loop {
             let target = Sql::new(&target).bind(id).bind(owner).optional(&self.pool);
             match self.ask(MAX_CALLS_WAIT, target).await? {
-                None if start.elapsed() < patience => sleep(rounds::SHIP_EVERY / 2).await,
+                None if start.elapsed() < patience => sleep(sync_loop::SHIP_EVERY / 2).await,
                 target => return target,
             }
         }
@@ -153,7 +152,7 @@ impl Fleet {
 
     /// Gives the number of rows that it changed, if Postgres said.
     pub(super) async fn execute(&self, change: Sql) -> Option<u64> {
-        let is_reachable = self.standing.borrow().is_reachable();
+        let is_reachable = self.status.borrow().is_reachable();
         timeout(MAX_WAIT, is_reachable.then(|| change.execute(&self.pool))?).await.ok()?.ok()
     }
 
@@ -162,7 +161,7 @@ impl Fleet {
     }
 
     /// Waits until Postgres has all that the folder has now.
-    pub(super) async fn flush(&self) -> sqlx::Result<()> {
+    pub(super) async fn flush(&self) -> QueryResult<()> {
         self.flush_within(MAX_WAIT).await
     }
 
@@ -171,7 +170,7 @@ impl Fleet {
         self.stop().await;
         if let waiting @ 1.. = self.health().await.unshipped_records {
             let (cause, folder) =
-                (flushed.err().map(|cause| cause.to_string()), self.local.data_dir.display());
+                (flushed.err().map(|cause| cause.to_string()), self.folder.path.display());
             tracing::error!(
                 waiting,
                 cause,
@@ -180,16 +179,16 @@ impl Fleet {
         }
     }
 
-    async fn flush_within(&self, patience: Duration) -> sqlx::Result<()> {
+    async fn flush_within(&self, patience: Duration) -> QueryResult<()> {
         let now = Instant::now();
         self.nudge.notify_one();
         self.wait(patience, |it| it.shipped > Some(now) || it.failed > Some(now)).await;
-        let problem = match &*self.standing.borrow() {
-            standing if standing.shipped > Some(now) => return Ok(()),
-            Standing { trouble: Some(cause), .. } => postgres::describe(cause),
+        let problem = match &*self.status.borrow() {
+            status if status.shipped > Some(now) => return Ok(()),
+            SyncStatus { trouble: Some(cause), .. } => cause.to_string(),
             _ => "Postgres has not yet taken all of this node's records".to_owned(),
         };
-        Err(sqlx::Error::InvalidArgument(problem))
+        Err(QueryError::NotShipped(problem))
     }
 
     async fn stop(&self) {
@@ -200,34 +199,24 @@ impl Fleet {
     }
 
     fn is_quick(&self) -> bool {
-        let standing = self.standing.borrow();
-        standing.is_reachable() && standing.slow_until < Some(Instant::now())
+        let status = self.status.borrow();
+        status.is_reachable() && status.slow_until < Some(Instant::now())
     }
 
     /// One call's wait in vain spares those that follow.
     async fn ask<T>(
         &self,
         patience: Duration,
-        question: impl Future<Output = sqlx::Result<T>>,
+        question: impl Future<Output = QueryResult<T>>,
     ) -> Option<T> {
         let answer = timeout(patience, self.is_quick().then_some(question)?).await;
         if answer.is_err() {
-            self.standing
-                .send_modify(|standing| standing.slow_until = Some(Instant::now() + MAX_WAIT));
+            self.status.send_modify(|status| status.slow_until = Some(Instant::now() + MAX_WAIT));
         }
         answer.ok()?.ok()
     }
 
-    async fn wait(&self, patience: Duration, is_over: impl FnMut(&Standing) -> bool) {
-        let _ = timeout(patience, self.standing.subscribe().wait_for(is_over)).await;
-    }
-}
-
-/// Ships what a node left in `data_dir`, if it can. A folder that is no node's stays out of the fleet.
-pub(super) async fn ship_leftovers(data_dir: &Path, url: &DatabaseUrl) {
-    if let Ok(local) = Local::open(data_dir).await {
-        // Whoever may not write to the folder still gets a report.
-        let _ = ship::leftovers(&local, url).await;
-        local.pool.close().await;
+    async fn wait(&self, patience: Duration, is_over: impl FnMut(&SyncStatus) -> bool) {
+        let _ = timeout(patience, self.status.subscribe().wait_for(is_over)).await;
     }
 }

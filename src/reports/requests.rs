@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 
 use super::line::brief;
 use super::{Format, Piece, csv};
+use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, labels};
 
 type Column = (&'static str, fn(&Record, &TimeZone) -> String);
@@ -55,10 +56,10 @@ const TABLE_HEADER: [&str; 10] = [
 ];
 
 pub fn text(
-    pages: impl Stream<Item = sqlx::Result<Vec<Record>>>,
+    pages: impl Stream<Item = QueryResult<Vec<Record>>>,
     format: Format,
     zone: TimeZone,
-) -> impl Stream<Item = sqlx::Result<Piece>> {
+) -> impl Stream<Item = QueryResult<Piece>> {
     let (head, tail) = match format {
         Format::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
         // Whether any text is beyond ASCII is not known yet.
@@ -75,7 +76,7 @@ pub fn text(
             Format::Json => {
                 let rows: Result<Vec<String>, _> = page.iter().map(serde_json::to_string).collect();
                 let comma = if index == 0 { "" } else { "," };
-                format!("{comma}\n{}", rows.map_err(sqlx::Error::decode)?.join(",\n"))
+                format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n"))
             }
             Format::Csv => {
                 csv::rows(page.iter().map(|it| CSV.map(|(_, cell)| cell(it, zone)).into()))

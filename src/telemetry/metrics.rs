@@ -15,7 +15,7 @@ use prometheus_client::registry::{Metric, Registry};
 use rust_decimal::prelude::ToPrimitive;
 use strum::VariantArray;
 
-use crate::ledger::{FleetHealth, Health, Outcome, Record};
+use crate::ledger::{FleetHealth, Outcome, Record, StoreHealth};
 use crate::money::Usd;
 use crate::wire::Tokens;
 
@@ -57,7 +57,7 @@ pub struct Metrics {
 /// What is read at each scrape.
 #[derive(Debug)]
 pub struct Readings {
-    pub store: Health,
+    pub store: StoreHealth,
     pub fleet: Option<FleetHealth>,
     pub upstreams: Vec<UpstreamReading>,
 }
@@ -205,8 +205,8 @@ impl Readings {
             ),
             (
                 "waiting_records",
-                "Records in memory, not yet in the data folder",
-                Some(store.waiting_records as u64),
+                "Records that wait while the store cannot be written",
+                Some(store.waiting_records),
             ),
             (
                 "unshipped_records",

@@ -40,7 +40,7 @@ impl Client {
     /// From now on, on this store, a failure to reach it is an outage and no wrong address.
     pub fn note_answer(&self, upstream: &Upstream) {
         if upstream.health.note_answer() {
-            self.ledger.keep_answered_address(upstream.settings.url.origin());
+            self.ledger.add_answered_address(upstream.settings.url.origin());
         }
     }
 

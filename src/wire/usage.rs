@@ -9,10 +9,10 @@ use std::ops::AddAssign;
 pub use counts::Counts;
 pub use details::{BillDetails, EstimateReason, SideUsage, Terms};
 pub use litellm::{LiteLlm, Markup};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Disjoint counts: their sum is all that a call used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Tokens {
     pub input: u64,
     pub cache_read: u64,

@@ -159,7 +159,7 @@ async fn sessions_are_searched_filtered_sorted_and_paged_alike_in_the_table_and_
         SELECT '' || i, 1577793600000 + i * {DAY_MS} AS started_at, iif(i % 2, 'alice', 'local'), format('Run_%03d', i),
             json_object('team', 't' || (i % 100)), 'm' || (i % 200), 'a', (i * 7 % 601) * 1000000, 0, 0 FROM n"
     );
-    history::insert(&mut gateway.home.store().await, &calls).await;
+    history::insert(&gateway.home, &calls);
     let ids = |text: &str| {
         Regex::new(r"Run_(\d+)")
             .unwrap()

@@ -3,8 +3,21 @@
 
 use crate::support::*;
 
-/// Beyond the log's end, and before that of the store's journal.
+/// Beyond the log's end, and before that of SQLite's own.
 const FULL: u64 = 32 << 10;
+
+/// A gateway that can write neither its store nor its journal. Session `s` has had no call.
+async fn on_a_full_disk(home: Home, upstream: &ScriptedUpstream) -> Gateway {
+    let gateway =
+        home.start(home.command().args(["--log-level=warn", "--upstream", &upstream.url()])).await;
+    while std::fs::metadata(&home.journals()[0]).unwrap().len() < FULL {
+        gateway.post("/s/earlier/v1/chat/completions", r#"{"model": "m"}"#).ask().await;
+    }
+    let stored = || home.number("SELECT sum(folded) FROM journals").cast_unsigned();
+    eventually("the fold", async || stored() >= FULL).await;
+    limit_files(&gateway, FULL);
+    gateway
+}
 
 fn limit_files(gateway: &Gateway, size: u64) {
     rlimit::prlimit(
@@ -19,22 +32,20 @@ fn limit_files(gateway: &Gateway, size: u64) {
 #[tokio::test]
 async fn traffic_goes_on_and_the_records_wait_until_there_is_room_again() {
     let upstream = healthy_upstream();
-    let gateway = Home::on_sqlite("").serve(&upstream.url()).await;
-    limit_files(&gateway, FULL);
+    let gateway = on_a_full_disk(Home::on_sqlite(""), &upstream).await;
 
-    for (api, streamed) in every_kind() {
+    for ((api, streamed), calls) in every_kind().zip(1..) {
         let answer = gateway.hello(api, streamed).ask().await;
-        assert_eq!(
-            (&answer.body, answer.ours("session-spend-usd")),
-            (&api.answer_body("hi", streamed), None)
-        );
+        assert_eq!(answer.body, api.answer_body("hi", streamed));
+        let spend = answer.ours("session-spend-usd").map(|usd| nanos(&json!(usd)));
+        assert_eq!(spend, (!streamed).then_some(3_000_000 * calls));
     }
 
     let store = json!({"writable": false, "waiting_records": 6, "dropped_records": 0});
     assert_eq!(gateway.readiness().await, json!({"status": "degraded", "store": store}));
     assert_eq!(gateway.metric("waiting_records").await.unwrap(), "6");
     assert_eq!(gateway.metric("store_writable").await.unwrap(), "0");
-    eventually("the log", async || gateway.log().contains("the store cannot be written")).await;
+    eventually("the log", async || gateway.log().contains("the journal cannot be written")).await;
 
     limit_files(&gateway, rlimit::INFINITY);
 
@@ -44,8 +55,8 @@ async fn traffic_goes_on_and_the_records_wait_until_there_is_room_again() {
 
 #[tokio::test]
 async fn stopping_on_a_full_disk_says_what_was_lost() {
-    let (mut gateway, _upstream) = rig([Api::Chat.answer("hi", false)]).await;
-    limit_files(&gateway, FULL);
+    let upstream = healthy_upstream();
+    let mut gateway = on_a_full_disk(Home::new(), &upstream).await;
     gateway.hello(Api::Chat, false).ask().await;
     gateway.signal("TERM").await;
     assert!(!gateway.exit().await.success());
@@ -54,8 +65,8 @@ async fn stopping_on_a_full_disk_says_what_was_lost() {
 
 #[tokio::test]
 async fn budgets_go_on_from_memory_and_a_cap_is_stored_once_there_is_room() {
-    let (gateway, _upstream) = rig([Api::Chat.answer("hi", false)]).await;
-    limit_files(&gateway, FULL);
+    let upstream = healthy_upstream();
+    let gateway = on_a_full_disk(Home::new(), &upstream).await;
 
     assert_eq!(gateway.capped(Api::Chat, false, "0.005").ask().await.status, 200);
     assert_eq!(gateway.hello(Api::Chat, false).ask().await.status, 200);

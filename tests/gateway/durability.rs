@@ -1,7 +1,7 @@
 //! What the store holds after a crash, and what it never holds.
 
 use futures_util::future::join_all;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::support::*;
 
@@ -22,24 +22,6 @@ async fn fifty_finished_calls_survive_sigterm_and_kill_9() {
         let session = gateway.home.spend("--session s").await;
         assert_eq!((&session["requests"], &session["cost_usd"]), (&json!(50), &json!("0.15")));
     }
-}
-
-#[tokio::test]
-async fn an_ending_waits_for_its_record_but_not_for_ever() {
-    let cases = every_kind().map(async |(api, streamed)| {
-        let upstream = healthy_upstream();
-        let gateway = Home::new().serve(&upstream.url()).await;
-        let mut other_writer = gateway.home.store().await;
-        sqlx::query("BEGIN IMMEDIATE").execute(&mut other_writer).await.unwrap();
-
-        let mut call = tokio::spawn(gateway.hello(api, streamed).ask());
-
-        assert!(timeout(millis(700), &mut call).await.is_err(), "it ended before its record");
-        assert_eq!(call.await.unwrap().body, api.answer_body("hi", streamed));
-        sqlx::query("COMMIT").execute(&mut other_writer).await.unwrap();
-        assert_eq!(gateway.record().await["cost_usd"], "0.003");
-    });
-    join_all(cases).await;
 }
 
 #[tokio::test]
@@ -118,9 +100,8 @@ async fn a_store_that_a_newer_version_has_migrated_still_opens() {
     let (mut gateway, upstream) = rig([Api::Chat.answer("hi", false)]).await;
     gateway.hello(Api::Chat, false).ask().await;
     gateway.stop().await;
-    let newer = "ALTER TABLE requests ADD COLUMN later TEXT;
-        INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) VALUES (999, 'later', 1, x'00', 0)";
-    sqlx::raw_sql(newer).execute(&mut gateway.home.store().await).await.unwrap();
+    let newer = "ALTER TABLE requests ADD COLUMN later TEXT; PRAGMA user_version = 999";
+    gateway.home.store().execute_batch(newer).unwrap();
 
     let answer = gateway.home.serve(&upstream.url()).await.hello(Api::Chat, false).ask().await;
 

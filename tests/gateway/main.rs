@@ -33,6 +33,7 @@ mod help;
 mod hosted_tools;
 mod http2;
 mod invariant;
+mod journal;
 mod keys;
 mod layers;
 mod limits;

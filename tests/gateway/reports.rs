@@ -7,7 +7,7 @@ async fn with_history(config: &str) -> Gateway {
     let (gateway, _upstream) = rig_with(config, []).await;
     let calls = r#"SELECT column1, unixepoch(column1) * 1000 AS started_at, 'local', 's', '{"team":"infra"}', 'm', 'a',
         1000000000, 0, 0 FROM (VALUES ('2025-10-31 22:30'), ('2025-10-31 23:30'), ('2025-11-15 12:07'), (datetime('now', '-1 hour')))"#;
-    history::insert(&mut gateway.home.store().await, calls).await;
+    history::insert(&gateway.home, calls);
     gateway
 }
 
@@ -113,7 +113,7 @@ async fn a_long_list_has_each_call_once_and_in_order_in_every_format() {
     let (gateway, _upstream) = rig([]).await;
     let calls = "WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 1299)
         SELECT format('%04d', i), 1760000000000 + i / 700 AS started_at, 'local', 's', '{}', 'm', 'a', 1, 0, 0 FROM n";
-    history::insert(&mut gateway.home.store().await, calls).await;
+    history::insert(&gateway.home, calls);
 
     let listed = gateway.home.spend("--requests").await;
     let ids = listed["requests"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap());

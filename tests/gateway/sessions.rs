@@ -59,7 +59,7 @@ async fn a_fingerprint_follows_the_credential_and_the_first_human_text_across_a_
     gateway.stop().await;
     // As if it had begun in an earlier hour, when it would have been given another id.
     let rename = "UPDATE sessions SET session = 'earlier' WHERE session = ?";
-    sqlx::query(rename).bind(&first).execute(&mut gateway.home.store().await).await.unwrap();
+    gateway.home.store().execute(rename, [&first]).unwrap();
     let restarted = gateway.home.serve(&upstream.url()).await;
     assert_eq!(session(&restarted, "k1", later).await, "earlier");
 }

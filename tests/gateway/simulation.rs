@@ -155,8 +155,7 @@ async fn the_promises_hold_under_random_faults() {
     gateway.stop().await;
 
     let records = "SELECT outcome, json_array_length(attempts) FROM requests ORDER BY session";
-    let records: Vec<(String, u32)> =
-        sqlx::query_as(records).fetch_all(&mut home.store().await).await.unwrap();
+    let records: Vec<(String, u32)> = home.rows(records);
     assert_eq!(records.len(), CALLS, "one record a call");
     for (number, case) in cases.iter().enumerate() {
         let (outcome, recorded) = &records[number];

@@ -97,7 +97,7 @@ async fn a_call_belongs_to_the_local_day_on_which_it_started() {
     // 2020-01-31 23:45 UTC
     let earlier =
         "SELECT 'early', 1580514300000 AS started_at, 'local', 'a', '{}', 'm', 'a', 6000000, 0, 0";
-    history::insert(&mut gateway.home.store().await, earlier).await;
+    history::insert(&gateway.home, earlier);
 
     for (zone, day) in [("UTC", "2020-01-31"), ("EAST-5:45", "2020-02-01")] {
         let output = Home::finish(

@@ -30,13 +30,17 @@ fn restored() -> Home {
 }
 
 /// Each of `reports` is a command and what it printed then.
-async fn assert_reported_as_before_and_usable(home: &Home, reports: &str) {
+async fn assert_reported_as_before(home: &Home, reports: &str) {
     for line in reports.lines() {
         let then: Value = serde_json::from_str(line).unwrap();
         let now = home.run(&format!("{} --format json", then["command"].as_str().unwrap())).await;
         assert!(now.succeeded, "{now:?}");
         assert_kept(&then["output"], &serde_json::from_str(&now.stdout).unwrap());
     }
+}
+
+async fn assert_reported_as_before_and_usable(home: &Home, reports: &str) {
+    assert_reported_as_before(home, reports).await;
 
     let (upstream, key) = (healthy_upstream(), home.keys("create bob").await);
     let mut gateway = home.serve(&upstream.url()).await;
@@ -58,6 +62,98 @@ async fn a_fleets_store_of_the_first_schema_opens_whole() {
     postgres.execute(include_str!("../stores/postgres-1.sql")).await;
     let home = Home::in_fleet(&postgres.url(), "");
     assert_reported_as_before_and_usable(&home, include_str!("../stores/postgres-1.jsonl")).await;
+}
+
+const PRUNED: &[u8] = include_bytes!("../stores/schema-10-pruned.db");
+const PRUNED_REPORTS: &str = include_str!("../stores/schema-10-pruned.jsonl");
+
+#[tokio::test]
+async fn pruned_sums_caps_keys_alert_marks_and_price_lists_are_kept() {
+    let home = home_with(PRUNED);
+    let tables = || {
+        [
+            "SELECT id FROM alerts",
+            "SELECT seller || prices FROM price_lists",
+            "SELECT model || cost FROM reported_costs",
+            "SELECT concat_ws(' ', name, day, spend, unpriced_requests) FROM key_days",
+        ]
+        .map(|query| home.rows::<(String,)>(query))
+    };
+    let before = tables();
+    assert!(before.iter().all(|rows| !rows.is_empty()));
+
+    assert_reported_as_before(&home, PRUNED_REPORTS).await;
+    assert_eq!(tables(), before);
+
+    let upstream = healthy_upstream();
+    let gateway = home.serve(&upstream.url()).await;
+    let call =
+        |session| gateway.post(&format!("/s/{session}/v1/chat/completions"), r#"{"model": "m"}"#);
+    assert_eq!(call("capped").ask().await.status, 402);
+    // $0.006, and $0.0042 possibly billed, of calls that have no record any more.
+    let refusal = call("old-0").header("x-steadygate-budget-usd", "0.01").ask().await;
+    assert!(refusal.message().contains("has spent $0.0102 of"), "{}", refusal.message());
+    for (key, status) in include_str!("../stores/schema-10-pruned.keys").lines().zip([200, 401]) {
+        assert_eq!(call("s").bearer_auth(key).ask().await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn no_store_is_upgraded_while_an_older_process_has_it() {
+    let home = home_with(PRUNED);
+    let assert_refused = async |cause: &str| {
+        let output = home.run("spend").await;
+        assert!(!output.succeeded && output.stderr.contains(cause), "{output:?}");
+        assert_eq!(home.number("SELECT max(version) FROM _sqlx_migrations"), 10);
+    };
+
+    fs::create_dir(home.path("data/processes")).unwrap();
+    home.write("data/processes/older", "127.0.0.1:4000");
+    let older_gateway = fs::File::open(home.path("data/processes/older")).unwrap();
+    older_gateway.lock().unwrap();
+    assert_refused("an older steadygate is running on it at 127.0.0.1:4000").await;
+    older_gateway.unlock().unwrap();
+
+    let older_report = home.store();
+    older_report.table_exists(None, "requests").unwrap();
+    assert_refused("another program has it open").await;
+    drop(older_report);
+
+    assert_reported_as_before(&home, PRUNED_REPORTS).await;
+}
+
+#[tokio::test]
+async fn an_upgrade_that_is_killed_midway_runs_again() {
+    let home = home_with(PRUNED);
+    // The kernel kills it when it has written 36 KiB.
+    let mut limited = tokio::process::Command::new("bash");
+    limited.args(["-c", r#"ulimit -c 0 -f 36; exec "$0" spend --data-dir "$1""#]).env_clear();
+    limited.arg(env!("CARGO_BIN_EXE_steadygate")).arg(home.path("data")).env("HOME", home.path(""));
+    assert_eq!(limited.output().await.unwrap().status.code(), None);
+    assert!(fs::metadata(home.path("data/steadygate.db-wal")).unwrap().len() > 0);
+
+    assert_reported_as_before(&home, PRUNED_REPORTS).await;
+}
+
+/// The node's folder is from after it had served six more calls, which the upgraded database refused.
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn an_older_nodes_records_are_refused_and_arrive_once_it_is_upgraded() {
+    let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
+    postgres.execute(include_str!("../stores/postgres-1-pruned.sql")).await;
+    let reader = Home::in_fleet(&postgres.url(), "");
+    assert_reported_as_before(&reader, include_str!("../stores/postgres-1-pruned.jsonl")).await;
+
+    let older_nodes_batch = sqlx::raw_sql("SELECT receive_requests('older', '[]')");
+    let refusal = older_nodes_batch.execute(&mut postgres.connect().await).await.unwrap_err();
+    assert_eq!(refusal.as_database_error().unwrap().code().unwrap(), "P0001");
+
+    let mut node = home_with(include_bytes!("../stores/schema-10-node.db"));
+    node.database = Some(postgres.url());
+    let _node = node.serve(&upstream.url()).await;
+    let total = async || reader.spend("--by key").await["total"].clone();
+    eventually("the records", async || total().await["requests"] == 25).await;
+    assert_eq!(total().await["cost_usd"], "0.0535");
 }
 
 async fn assert_whole(home: &Home) {
@@ -83,7 +179,7 @@ async fn a_store_of_the_first_schema_opens_with_all_that_it_had() {
     let home = restored();
     let undo = "DROP INDEX requests_by_response; ALTER TABLE requests DROP COLUMN response_id;
         ALTER TABLE requests DROP COLUMN upstream_model; DELETE FROM _sqlx_migrations WHERE version > 1";
-    sqlx::raw_sql(undo).execute(&mut home.store().await).await.unwrap();
+    home.store().execute_batch(undo).unwrap();
 
     let mut expected = restored().spend("--requests").await;
     expected["requests"]

@@ -183,7 +183,7 @@ async fn every_grouping_sums_to_the_total_before_and_after_pruning() {
         let columns = "id, started_at, owner, session, tags, model, upstream, cost, estimated, possibly_billed";
         let query =
             format!("WITH calls ({columns}) AS (VALUES {}) SELECT * FROM calls", rows.join(","));
-        history::insert(&mut gateway.home.store().await, &query).await;
+        history::insert(&gateway.home, &query);
 
         for question in &questions {
             assert_eq!(question.check(&gateway, &calls).await, question.bounds);

@@ -119,17 +119,37 @@ impl Home {
     }
 
     /// A connection of the test's own to the data folder's store.
-    pub async fn store(&self) -> sqlx::SqliteConnection {
-        let options =
-            sqlx::sqlite::SqliteConnectOptions::new().filename(self.path("data/steadygate.db"));
-        sqlx::ConnectOptions::connect(&options).await.unwrap()
+    pub fn store(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("data/steadygate.db")).unwrap()
     }
 
-    /// Every byte of the store, as text.
+    /// The rows of a query on that store.
+    pub fn rows<T>(&self, query: &str) -> Vec<T>
+    where
+        T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>,
+    {
+        let store = self.store();
+        let mut query = store.prepare(query).unwrap();
+        query.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
+    }
+
+    pub fn number(&self, query: &str) -> i64 {
+        self.rows::<(i64,)>(query)[0].0
+    }
+
+    pub fn journals(&self) -> Vec<PathBuf> {
+        self.files_in("data/journals")
+    }
+
+    /// Every byte of the store and its journals, as text.
     pub fn stored_text(&self) -> String {
-        let files = fs::read_dir(self.path("data"))
-            .unwrap()
-            .filter_map(|entry| fs::read(entry.unwrap().path()).ok());
-        String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned()
+        let files = self.files_in("data").into_iter().chain(self.journals());
+        let bytes: Vec<u8> = files.filter_map(|path| fs::read(path).ok()).flatten().collect();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    fn files_in(&self, folder: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().path()).collect()
     }
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use crate::admin::{Admin, ApiError, MAX_BODY_WAIT, Turn};
+use crate::ledger::queries;
 use crate::ledger::{Filter, Page, Record, Search, SessionSummary, Store, labels};
 use crate::reports;
 use crate::units::Cap;
@@ -48,7 +49,7 @@ pub(super) async fn list(
         filter: Filter { owner: params.owner.clone(), ..Filter::default() },
         ..Search::default()
     };
-    let mut sessions = turn.store.sessions(&search, params.page_and_one()).await?;
+    let mut sessions = queries::sessions(&turn.store, &search, params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
     let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap())).collect();
     Ok(Json(Listing { sessions, next_offset }).into_response())
@@ -76,7 +77,8 @@ pub(super) async fn requests(
     }
 
     let session = find(&admin, &turn.store, &id, &params).await?;
-    let mut requests = turn.store.requests(&session, params.page_and_one(), false).await?;
+    let mut requests =
+        queries::requests(&turn.store, &session, params.page_and_one(), false).await?;
     let next_offset = params.cut_to_page(&mut requests);
     Ok(Json(Listing { requests, next_offset }).into_response())
 }
@@ -111,7 +113,7 @@ pub(super) async fn set_budget(
         Some(owner) => {
             reports::check_owner(&turn.store, owner).await?;
             let id = labels::session_id(&id).map_err(ApiError::invalid_query)?;
-            turn.store.session(&id, owner).await?
+            queries::session(&turn.store, &id, owner).await?
         }
         None => find(&admin, &turn.store, &id, &params).await?,
     };

@@ -9,6 +9,7 @@ use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value, json};
 
 use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::queries;
 use crate::reports::{self, Format, Question};
 
 pub(super) async fn report(
@@ -34,5 +35,5 @@ pub(super) async fn report(
 }
 
 pub(super) async fn keys(turn: Turn) -> Result<Json<Value>, ApiError> {
-    Ok(Json(json!({"keys": turn.store.keys().await?})))
+    Ok(Json(json!({"keys": queries::keys(&turn.store).await?})))
 }

@@ -48,10 +48,8 @@ pub fn marks(totals: &Totals) -> Vec<String> {
 
 pub fn of_stores(Readings { store, fleet, .. }: &Readings) -> Vec<String> {
     let missing = [
-        (
-            if store.writable { 0 } else { store.waiting_records as u64 },
-            "waiting in memory, since the data folder cannot be written",
-        ),
+        (store.waiting_records, "waiting, since the store cannot be written"),
+        (store.rejected_records.unwrap_or(0), "that the store rejects; the log says why"),
         (store.dropped_records, "lost while the data folder could not be written"),
         (
             fleet.as_ref().map_or(0, |it| it.refused_records),

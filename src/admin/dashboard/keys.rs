@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::chart::Share;
 use super::{Asked, Frame, csv_table, download, link, render, words};
 use crate::admin::{ApiError, Turn};
+use crate::ledger::queries;
 use crate::ledger::{KeyStatus, KeySummary, Period, labels};
 use crate::reports::csv;
 
@@ -27,7 +28,7 @@ pub(super) async fn show(
     frame: Frame,
     turn: Turn,
 ) -> Result<Response, ApiError> {
-    let mut keys = turn.store.keys().await?;
+    let mut keys = queries::keys(&turn.store).await?;
     if question.csv.is_some() {
         return Ok(download("keys", as_csv(&keys)));
     }

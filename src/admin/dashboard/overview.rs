@@ -16,6 +16,7 @@ use super::sessions::Listed;
 use super::timeframe::{Column, Range, Timeframe};
 use super::{Asked, Frame, csv_table, download, link, render, sign_in, upstreams, words};
 use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::queries;
 use crate::ledger::{Filter, Page, Search, Totals};
 use crate::money::Usd;
 use crate::reports::{self, csv};
@@ -78,7 +79,7 @@ pub(super) async fn show(
     turn: Turn,
 ) -> Result<Response, ApiError> {
     let (store, now) = (&turn.store, &frame.now);
-    let Some(first_quarter) = store.first_quarter().await? else {
+    let Some(first_quarter) = queries::first_quarter(&store).await? else {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("HOST");
         let scheme = if sign_in::is_secure(&admin, &headers) { "https" } else { "http" };
         return Ok(render(&Welcome { frame, origin: format!("{scheme}://{host}") }));
@@ -105,9 +106,10 @@ pub(super) async fn show(
         });
     }
     let [today, month] = reports::today_and_month(store, &Filter::default(), now).await?;
-    let (rescued, lost) = store.rescued_and_lost(timeframe.since).await?;
+    let (rescued, lost) = queries::rescued_and_lost(&store, timeframe.since).await?;
     let sessions =
-        store.sessions(&Search::default(), Page { limit: RECENT_SESSIONS, offset: 0 }).await?;
+        queries::sessions(&store, &Search::default(), Page { limit: RECENT_SESSIONS, offset: 0 })
+            .await?;
     let sessions = Listed::all(sessions, &admin, store, now).await?;
     let (chart, caveats) = (chart(&timeframe.columns, &models), caveats::of(&total));
     Ok(render(&Overview {

@@ -14,6 +14,8 @@ use super::sessions::Listed;
 use super::{Asked, Frame, Pager, Posted, link, render, story, words};
 use crate::admin::api::SessionId;
 use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::queries;
+use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, SessionSummary, Store, Totals};
 use crate::reports;
 use crate::text::{in_url, is_path_segment};
@@ -109,21 +111,22 @@ impl Session {
         frame: Frame,
         admin: &Admin,
         store: &Store,
-    ) -> sqlx::Result<Self> {
+    ) -> QueryResult<Self> {
         let listed = Listed::all(vec![session], admin, store, &frame.now)
             .await?
             .pop()
-            .ok_or(sqlx::Error::RowNotFound)?;
+            .ok_or(QueryError::NoRow)?;
         let session = &listed.session;
-        let mut calls = store.requests(session, Pager::rows_to_read(question.page), true).await?;
+        let mut calls =
+            queries::requests(&store, session, Pager::rows_to_read(question.page), true).await?;
         let pager = Pager::cut(question.page, &mut calls, |page| {
             link_to(session, ("page", page)) + "#calls"
         });
         if pager.previous.is_none() {
-            calls.splice(..0, store.running_requests(session).await?);
+            calls.splice(..0, queries::running_requests(&store, session).await?);
         }
         let mut notes = BTreeMap::new();
-        for noted in store.noted(session, MAX_CALLS).await? {
+        for noted in queries::noted(&store, session, MAX_CALLS).await? {
             let rules = noted
                 .injected
                 .into_iter()
@@ -131,7 +134,7 @@ impl Session {
                 .chain(noted.observed.into_iter().map(|rule| (rule, true)));
             rules.for_each(|rule| *notes.entry(rule).or_default() += noted.calls);
         }
-        let increments = store.increments(session, MAX_CALLS).await?;
+        let increments = queries::increments(&store, session, MAX_CALLS).await?;
         let start = session.first_at.filter(|_| session.totals.cost().is_some());
         let chart =
             start.and_then(|start| Climb::new(start, &increments, session.budget_usd, &frame.now));

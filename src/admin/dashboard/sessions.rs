@@ -12,6 +12,8 @@ use serde::Deserialize;
 use super::chart::Share;
 use super::{Asked, Frame, Pager, caveats, csv_table, download, link, render, session, words};
 use crate::admin::{Admin, ApiError, Turn};
+use crate::ledger::QueryResult;
+use crate::ledger::queries;
 use crate::ledger::{Filter, Search, SessionSummary, Sort, Store, labels};
 use crate::moment::Moment;
 use crate::money::Usd;
@@ -71,7 +73,8 @@ pub(super) async fn show(
             return export(&search, store, admin.budgets.default_cap()).await;
         }
         Ok(search) => {
-            let sessions = store.sessions(&search, Pager::rows_to_read(form.page)).await?;
+            let sessions =
+                queries::sessions(&store, &search, Pager::rows_to_read(form.page)).await?;
             (search, sessions, None)
         }
         Err(problem) => (Search::default(), Vec::new(), Some(problem)),
@@ -81,8 +84,10 @@ pub(super) async fn show(
     });
     let sessions = Listed::all(sessions, &admin, store, now).await?;
     let month_ago = now.timestamp().checked_sub((31 * 24).hours()).unwrap_or_default();
-    let (keys, models) =
-        (store.key_names().await?, store.models(month_ago, MAX_SUGGESTED_MODELS).await?);
+    let (keys, models) = (
+        queries::key_names(&store).await?,
+        queries::models(&store, month_ago, MAX_SUGGESTED_MODELS).await?,
+    );
     let status = if problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     Ok((status, render(&Listing { frame, form, problem, search, keys, models, sessions, pager }))
         .into_response())
@@ -159,8 +164,8 @@ impl Listed {
         admin: &Admin,
         store: &Store,
         now: &ZonedDateTime,
-    ) -> sqlx::Result<Vec<Self>> {
-        let busy = store.busy_sessions().await?;
+    ) -> QueryResult<Vec<Self>> {
+        let busy = queries::busy_sessions(&store).await?;
         let list = |session: SessionSummary| Self {
             link: session::link_to(&session, ("", "")),
             is_live: busy.contains(&(session.id.clone(), session.owner.clone()))
@@ -211,7 +216,8 @@ async fn export(
         ];
         cells.into_iter().chain(csv::cells(&session.totals)).collect()
     };
-    let pages =
-        store.all_sessions(search).await?.map_ok(move |page| csv::rows(page.into_iter().map(row)));
+    let pages = queries::all_sessions(&store, search)
+        .await?
+        .map_ok(move |page| csv::rows(page.into_iter().map(row)));
     Ok(download("sessions", Body::from_stream(stream::once(future::ok(header)).chain(pages))))
 }

@@ -6,7 +6,9 @@ use jiff::{Timestamp, ToSpan, ZonedDateTime};
 use serde::Deserialize;
 
 use super::words;
+use crate::ledger::queries;
 use crate::ledger::{Dimension, Filter, Store, Totals};
+use crate::ledger::{QueryError, QueryResult};
 
 const HOUR_MS: i64 = 60 * 60 * 1000;
 
@@ -65,7 +67,7 @@ impl Timeframe {
         asked: Option<Range>,
         first_quarter: Timestamp,
         now: &ZonedDateTime,
-    ) -> sqlx::Result<Self> {
+    ) -> QueryResult<Self> {
         let age = now.timestamp().duration_since(first_quarter);
         if asked.is_none()
             && age.as_hours() < 3
@@ -98,17 +100,21 @@ impl Timeframe {
         self.range.map_or_else(|| "so far".to_owned(), |range| format!("last {}", range.name()))
     }
 
-    async fn of_few_calls(store: &Store, now: &ZonedDateTime) -> sqlx::Result<Option<Self>> {
-        let calls = store.report(&[], &Filter::default(), now.time_zone()).await?.total.requests;
-        let is_few = calls <= FEW_CALLS && store.pruned_before().await?.is_none();
-        let (first, last) = (store.first_record().await?, store.latest_requests(1).await?.pop());
+    async fn of_few_calls(store: &Store, now: &ZonedDateTime) -> QueryResult<Option<Self>> {
+        let calls =
+            queries::report(&store, &[], &Filter::default(), now.time_zone()).await?.total.requests;
+        let is_few = calls <= FEW_CALLS && queries::pruned_before(&store).await?.is_none();
+        let (first, last) = (
+            queries::first_record(&store).await?,
+            queries::latest_requests(&store, 1).await?.pop(),
+        );
         let Some((first, last)) = first.zip(last).filter(|_| is_few) else { return Ok(None) };
         let (first, last) = (first.as_second(), last.started_at.as_second());
         let Some(step) = FINE_STEPS_S.into_iter().find(|step| (last - first) / step < MAX_COLUMNS)
         else {
             return Ok(None);
         };
-        let since = Timestamp::from_second(first - first % step).map_err(sqlx::Error::decode)?;
+        let since = Timestamp::from_second(first - first % step).map_err(QueryError::decode)?;
         Self::in_steps(store, since, step * 1000, (last / step - first / step + 1).max(8), now)
             .await
             .map(Some)
@@ -120,7 +126,7 @@ impl Timeframe {
         step_ms: i64,
         count: i64,
         now: &ZonedDateTime,
-    ) -> sqlx::Result<Self> {
+    ) -> QueryResult<Self> {
         let starts =
             (0..count).filter_map(|index| since.checked_add((index * step_ms).milliseconds()).ok());
         let column = |start| {
@@ -135,7 +141,7 @@ impl Timeframe {
             )
         };
         let mut columns: BTreeMap<Timestamp, Column> = starts.map(column).collect();
-        for slice in store.slices(since, step_ms).await? {
+        for slice in queries::slices(&store, since, step_ms).await? {
             // A call that has come meanwhile goes into the last.
             if let Some((_, column)) = columns.range_mut(..=slice.start).next_back() {
                 *column.by_model.entry(slice.model).or_default() += slice.totals;
@@ -144,7 +150,7 @@ impl Timeframe {
         Ok(Self { range: None, since, columns: columns.into_values().collect() })
     }
 
-    async fn in_days(store: &Store, range: Range, now: &ZonedDateTime) -> sqlx::Result<Self> {
+    async fn in_days(store: &Store, range: Range, now: &ZonedDateTime) -> QueryResult<Self> {
         let count = if range == Range::Week { 7 } else { 30 };
         let days: Vec<_> = (0..count)
             .rev()
@@ -153,7 +159,8 @@ impl Timeframe {
         let since = days.first().and_then(|day| now.time_zone().to_timestamp((*day).into()).ok());
         let filter = Filter { since, ..Filter::default() };
         let report =
-            store.report(&[Dimension::DAY, Dimension::MODEL], &filter, now.time_zone()).await?;
+            queries::report(&store, &[Dimension::DAY, Dimension::MODEL], &filter, now.time_zone())
+                .await?;
         let column = |day: &jiff::civil::Date| {
             let start = day.to_string();
             let of_day = report.rows.iter().filter(|(labels, _)| labels.first() == Some(&start));

@@ -3,6 +3,8 @@
 use jiff::ZonedDateTime;
 
 use super::{csv_table, story, words};
+use crate::ledger::QueryResult;
+use crate::ledger::queries;
 use crate::ledger::{FailureRecord, Store};
 use crate::upstream::UpstreamStatus;
 
@@ -32,15 +34,17 @@ impl Health {
         store: &Store,
         statuses: &[UpstreamStatus],
         now: &ZonedDateTime,
-    ) -> sqlx::Result<Self> {
+    ) -> QueryResult<Self> {
         let upstream = |status: &UpstreamStatus| Upstream {
             name: status.name.clone(),
             is_open: status.is_breaker_open,
             waiting_calls: status.waiting_calls as u64,
             ..Upstream::default()
         };
-        let (mut rows, records): (Vec<_>, _) =
-            (statuses.iter().map(upstream).collect(), store.latest_requests(CALLS).await?);
+        let (mut rows, records): (Vec<_>, _) = (
+            statuses.iter().map(upstream).collect(),
+            queries::latest_requests(&store, CALLS).await?,
+        );
         for record in &records {
             for (from_last, attempt) in record.attempts.iter().rev().enumerate() {
                 let Some(row) = rows.iter_mut().find(|row| row.name == attempt.upstream) else {

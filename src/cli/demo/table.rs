@@ -4,6 +4,8 @@ use jiff::tz::TimeZone;
 
 use super::plays::Play;
 use super::stage::{Ending, Performance};
+use crate::ledger::QueryResult;
+use crate::ledger::queries;
 use crate::ledger::{Filter, Store};
 use crate::money::Usd;
 use crate::reports::work::count;
@@ -14,10 +16,10 @@ pub async fn side_by_side(
     directly: &[Performance],
     through: &[Performance],
     store: &Store,
-) -> sqlx::Result<String> {
+) -> QueryResult<String> {
     let mut rows = Vec::new();
     for ((play, directly), through) in plays.iter().zip(directly).zip(through) {
-        let session = store.session(play.session, play.owner.0).await?;
+        let session = queries::session(&store, play.session, play.owner.0).await?;
         let told =
             format!("{}, {}", ending(through, session.budget_usd), brief(session.totals.cost()));
         rows.push(vec![play.session.to_owned(), ending(directly, None), told]);
@@ -31,7 +33,7 @@ pub async fn side_by_side(
         side.iter().filter(|it| is_it(&it.ending)).count() as u64
     };
     let can_finish = plays.iter().filter(|play| !play.is_stuck).count();
-    let total = store.report(&[], &Filter::default(), &TimeZone::UTC).await?.total;
+    let total = queries::report(&store, &[], &Filter::default(), &TimeZone::UTC).await?.total;
     let spend =
         format!("{}, and {} possibly billed", brief(total.cost()), brief(total.possibly_billed()));
     rows.extend([

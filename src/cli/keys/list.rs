@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use crate::cli::Error;
+use crate::ledger::queries;
 use crate::ledger::{KeySummary, Store, labels};
 use crate::reports::{brief, plain_table};
 
@@ -18,7 +19,7 @@ pub enum Format {
 }
 
 pub async fn print(store: &Store, format: Format) -> Result<(), Error> {
-    let keys = store.keys().await?;
+    let keys = queries::keys(&store).await?;
     let text = match format {
         Format::Json => format!("{:#}", json!({"keys": keys})),
         Format::Table if keys.is_empty() => {

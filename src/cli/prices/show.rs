@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::StoredPrices;
 use crate::cli::Error;
 use crate::config::Config;
-use crate::ledger::{Place, Store};
+use crate::ledger::StoreLocation;
+use crate::ledger::queries;
 use crate::pricing::{Catalogue, CostSource, Item, Pricing, Rates};
 use crate::reports::plain_table;
 
@@ -19,8 +20,8 @@ const PROMPTS: [(&str, u64); 3] = [("short", 0), ("250k", 250_000), ("900k", 900
 
 pub async fn run(model: &str, config: &Config) -> Result<(), Error> {
     let catalogue = StoredPrices::in_folder(&config.data_dir).open_catalogue()?;
-    let store = Store::open(Place { database: None, ..config.store() }).await?;
-    let lists = store.price_lists().await;
+    let store = StoreLocation { database: None, ..config.store() }.open().await?;
+    let lists = queries::price_lists(&store).await;
     store.close().await;
     let pricing = Pricing::new(config.prices.clone(), lists?, catalogue.clone());
 

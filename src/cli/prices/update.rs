@@ -11,7 +11,7 @@ use url::{Position, Url};
 use super::StoredPrices;
 use crate::cli::Error;
 use crate::config::{Config, decode};
-use crate::ledger::{Place, Store};
+use crate::ledger::StoreLocation;
 use crate::pricing::PriceData;
 use crate::proxy;
 use crate::upstream::root_cause;
@@ -35,7 +35,7 @@ pub async fn run(from: &str, config: &Config) -> Result<(), Error> {
     })?;
 
     // Makes the folder as a gateway would.
-    Store::create(Place { database: None, ..config.store() }).await?.close().await;
+    StoreLocation { database: None, ..config.store() }.create().await?.close().await;
     let stored = StoredPrices::in_folder(&config.data_dir);
     let path = stored.path.display();
     stored.write(&data).map_err(|cause| Error::Usage(format!("cannot write {path}: {cause}")))?;

@@ -138,7 +138,7 @@ impl Events {
         match step {
             Step::More(events) => events,
             Step::Whole(ending) => {
-                self.relay.tab.settle(Outcome::Ok, false).await;
+                self.relay.tab.settle(Outcome::Ok).await;
                 if let State::Answering(stream) = mem::replace(&mut self.state, State::Ended) {
                     self.state = State::Trailing(stream);
                 }
@@ -173,7 +173,7 @@ impl Events {
 
     async fn end(&mut self, ending: Bytes, outcome: Outcome) -> Bytes {
         self.state = State::Ended;
-        self.relay.tab.settle(outcome, false).await;
+        self.relay.tab.settle(outcome).await;
         ending
     }
 }

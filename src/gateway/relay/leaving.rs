@@ -30,6 +30,6 @@ impl Relay {
         let _ = timeout(MAX_WAIT, read).await;
         self.tab.advance(stream.progress());
         drop(stream);
-        self.tab.settle(Outcome::Abandoned, false).await;
+        self.tab.settle(Outcome::Abandoned).await;
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Shared;
 use crate::ledger::Outcome;
-use crate::wire::{Progress, StoredResponse};
+use crate::wire::StoredResponse;
 
 /// After this long, or beyond this many, the ceiling is recorded as an estimate.
 const MAX_WAIT: Duration = Duration::from_hours(2);
@@ -34,8 +34,8 @@ struct Pending {
 }
 
 impl Pending {
-    fn give_up(self) {
-        self.call.gateway.ledger.submit(self.call.close(self.outcome));
+    fn settle(self) {
+        self.call.gateway.ledger.add_record(self.call.close(self.outcome));
     }
 }
 
@@ -49,7 +49,7 @@ impl BackgroundResponses {
             all if all.len() >= MAX_PENDING => Some(pending),
             mut all => all.insert(key.clone(), pending),
         };
-        displaced.into_iter().for_each(Pending::give_up);
+        displaced.into_iter().for_each(Pending::settle);
         gateway.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));
     }
 
@@ -65,7 +65,7 @@ impl BackgroundResponses {
             let is_pending = all.get(&key).is_some_and(|it| Arc::ptr_eq(&it.call, &call));
             is_pending.then(|| all.remove(&key)).flatten()
         };
-        expired.into_iter().for_each(Pending::give_up);
+        expired.into_iter().for_each(Pending::settle);
     }
 
     pub fn has(&self, key: &ResponseKey) -> bool {
@@ -80,21 +80,14 @@ impl BackgroundResponses {
         pieces: S,
     ) -> impl Stream<Item = io::Result<Bytes>> + use<S> {
         let all = Arc::clone(self);
-        pieces.then(move |piece| {
+        pieces.map(move |piece| {
             let finished = piece.as_ref().ok().and_then(|piece| response.feed(piece));
-            let pending =
-                finished.and_then(|progress| Some((all.0.lock().remove(&key)?, progress)));
-            async move {
-                if let Some((pending, progress)) = pending {
-                    settle(pending, &progress).await;
-                }
-                piece
+            let pending = finished.as_ref().and_then(|_| all.0.lock().remove(&key));
+            if let Some((pending, progress)) = pending.zip(finished) {
+                pending.call.tally().advance(&progress);
+                pending.settle();
             }
+            piece
         })
     }
-}
-
-async fn settle(Pending { call, outcome, .. }: Pending, progress: &Progress) {
-    call.tally().advance(progress);
-    call.gateway.ledger.settle(call.close(outcome), false).await;
 }

@@ -46,6 +46,8 @@ impl Shared {
             hold.precedent(|it| it.note_answer(record.cost_usd.unwrap_or_default(), record.tokens));
         }
         hold.settle(record.spend());
+        hold.add_cost(record.cost_usd);
+        self.tally().session_cost = hold.session_cost();
         if has_moved {
             self.hold.settle(Usd::ZERO);
         }

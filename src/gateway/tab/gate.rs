@@ -71,7 +71,8 @@ impl Shared {
         if let Some(need) = self.need(item) {
             return Ok(need);
         }
-        let earlier = gateway.ledger.last_reported_cost(&due.upstream().name, &self.model).await;
+        let earlier =
+            gateway.ledger.lookups.last_reported_cost(&due.upstream().name, &self.model).await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
         if inferred.is_none()
             && let Some(stand_in) = gateway.budgets.stand_in_price()

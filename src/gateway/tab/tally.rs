@@ -22,6 +22,8 @@ pub struct Tally {
     pub record: Record,
     /// Its answer has put it in another session than the one in which it reserved.
     pub has_moved: bool,
+    /// What the session has cost, once the call is settled.
+    pub session_cost: Option<Usd>,
     started: Instant,
     /// A price list on its way, which may price the latest attempt.
     pub awaited_list: Option<Fetch>,
@@ -87,6 +89,7 @@ impl Tally {
         Self {
             record,
             has_moved: false,
+            session_cost: None,
             started: Instant::now(),
             awaited_list: None,
             inferred: None,

@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use crate::ledger::local::Local;
-use crate::ledger::row::Row;
-use crate::ledger::sql::Sql;
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::Row;
+use crate::ledger::store::sql::Sql;
 
 const BATCH_LEN: u32 = 1000;
 
@@ -13,26 +14,26 @@ const RETRIED_AT_ONCE: u32 = 100;
 
 /// How many wait, and how many of those were refused. Entries leave from the front, so a long
 /// outbox need not be counted.
-pub async fn len(local: &Local) -> sqlx::Result<(u64, u64)> {
+pub async fn len(folder: &DataFolder) -> QueryResult<(u64, u64)> {
     let len = "SELECT (SELECT count(*) FROM outbox WHERE is_refused = 1) AS refused,
         (SELECT max(seq) FROM outbox WHERE is_refused = 0) - (SELECT min(seq) FROM outbox WHERE is_refused = 0) + 1 AS queued";
-    let len: Row = Sql::new(len).one(local).await?;
+    let len: Row = Sql::new(len).one(folder).await?;
     Ok((len.count("queued")? + len.count("refused")?, len.count("refused")?))
 }
 
 /// The entries that go next, and whether others wait behind them.
-pub async fn next(local: &Local) -> sqlx::Result<Option<(RangeInclusive<i64>, bool)>> {
+pub async fn next(folder: &DataFolder) -> QueryResult<Option<(RangeInclusive<i64>, bool)>> {
     let ends = "SELECT (SELECT min(seq) FROM outbox WHERE is_refused = 0), (SELECT max(seq) FROM outbox WHERE is_refused = 0)";
-    let ends: Row = Sql::new(ends).one(local).await?;
-    Ok(ends.get::<Option<i64>>(0)?.zip(ends.get::<Option<i64>>(1)?).map(|(first, last)| {
+    let ends: Row = Sql::new(ends).one(folder).await?;
+    Ok(ends.at::<Option<i64>>(0)?.zip(ends.at::<Option<i64>>(1)?).map(|(first, last)| {
         let end = last.min(first + i64::from(BATCH_LEN) - 1);
         (first..=end, end < last)
     }))
 }
 
 /// Postgres has all up to `last`.
-pub async fn strike_off(local: &Local, last: i64) -> sqlx::Result<()> {
-    let mut both = local.store().begin().await?;
+pub async fn strike_off(folder: &DataFolder, last: i64) -> QueryResult<()> {
+    let mut both = folder.store().begin().await?;
     Sql::new("DELETE FROM outbox WHERE is_refused = 0 AND seq <= $1")
         .bind(last)
         .execute(&mut both)
@@ -44,18 +45,18 @@ pub async fn strike_off(local: &Local, last: i64) -> sqlx::Result<()> {
     both.commit().await
 }
 
-pub async fn set_aside(local: &Local, entry: i64) -> sqlx::Result<()> {
+pub async fn set_aside(folder: &DataFolder, entry: i64) -> QueryResult<()> {
     Sql::new("UPDATE outbox SET is_refused = 1 WHERE seq = $1")
         .bind(entry)
-        .execute(local)
+        .execute(folder)
         .await
         .map(drop)
 }
 
 /// Puts the refused entries that have waited longest at the back of the line.
-pub async fn retry_refused(local: &Local) -> sqlx::Result<()> {
+pub async fn retry_refused(folder: &DataFolder) -> QueryResult<()> {
     let oldest = format!("FROM outbox WHERE is_refused = 1 ORDER BY seq LIMIT {RETRIED_AT_ONCE}");
-    let mut both = local.store().begin().await?;
+    let mut both = folder.store().begin().await?;
     let again = format!(
         "INSERT INTO outbox (source, session, owner, id) SELECT source, session, owner, id {oldest}"
     );

@@ -8,11 +8,13 @@ use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use sqlx::{PgConnection, PgPool};
 
-use super::feeds::{self, Feed};
-use super::postgres::step;
-use crate::ledger::local::Local;
-use crate::ledger::row::Row;
-use crate::ledger::sql::Sql;
+use super::pulled_tables::{self, PulledTable};
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::QueryError;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::postgres::step;
+use crate::ledger::store::row::Row;
+use crate::ledger::store::sql::Sql;
 
 /// Small enough that a call's record never waits long for the store.
 const CHUNK_LEN: usize = 1000;
@@ -22,7 +24,7 @@ const IS_NEW: &str = "(r.changed >= pg_snapshot_xmax($2::pg_snapshot) AND r.chan
     OR r.changed = ANY (array(SELECT pg_snapshot_xip($2::pg_snapshot))))";
 
 pub struct Puller {
-    local: Local,
+    folder: DataFolder,
     node: String,
     cursor: Option<String>,
     is_first: bool,
@@ -31,55 +33,56 @@ pub struct Puller {
 impl Puller {
     /// Drops a cursor that is ahead of the server, which is then another or a restored one.
     pub async fn new(
-        local: Local,
+        folder: DataFolder,
         node: String,
         cursor: Option<String>,
         postgres: &mut PgConnection,
-    ) -> sqlx::Result<Self> {
+    ) -> QueryResult<Self> {
         let holds = "SELECT $1 WHERE pg_snapshot_xmax($1::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())";
         let cursor =
             step(Sql::new(holds).bind(cursor.filter(|it| !it.is_empty())).optional(postgres))
                 .await?;
-        Ok(Self { local, node, cursor, is_first: true })
+        Ok(Self { folder, node, cursor, is_first: true })
     }
 
-    pub async fn pull(&mut self, postgres: &mut PgConnection) -> sqlx::Result<()> {
-        let parts = feeds::ALL
+    pub async fn pull(&mut self, postgres: &mut PgConnection) -> QueryResult<()> {
+        let parts = pulled_tables::ALL
             .iter()
             .enumerate()
-            .map(|(index, feed)| feeds::query(index, &self.which(feed)));
+            .map(|(index, table)| pulled_tables::query(index, &self.which(table)));
         let parts: Vec<String> = parts.collect();
         let pull = format!(
             "SELECT NULL, pg_current_snapshot()::text UNION ALL {}",
             parts.join(" UNION ALL ")
         );
-        let mut rows = Sql::new(pull).bind(&self.node).bind(self.cursor.clone()).rows(postgres);
+        let mut rows =
+            Sql::new(pull).bind(&self.node).bind(self.cursor.clone()).postgres_rows(postgres);
 
         let (mut cursor, mut chunk, mut has_news) = (None, Vec::new(), self.is_first);
         while let Some(row) = step(rows.try_next()).await? {
-            if row.get::<Option<i64>>(0)?.is_none() {
-                cursor = row.get(1)?;
+            if row.at::<Option<i64>>(0)?.is_none() {
+                cursor = row.at(1)?;
                 continue;
             }
             has_news = true;
             chunk.push(row);
             if chunk.len() == CHUNK_LEN {
-                keep(&self.local, std::mem::take(&mut chunk)).await?;
+                keep(&self.folder, std::mem::take(&mut chunk)).await?;
             }
         }
-        keep(&self.local, chunk).await?;
+        keep(&self.folder, chunk).await?;
         if has_news {
             Sql::new("UPDATE membership SET cursor = $1")
                 .bind(cursor.clone())
-                .execute(&self.local)
+                .execute(&self.folder)
                 .await?;
         }
         (self.cursor, self.is_first) = (cursor, false);
         Ok(())
     }
 
-    fn which(&self, feed: &Feed) -> String {
-        match (feed.recent, &self.cursor) {
+    fn which(&self, table: &PulledTable) -> String {
+        match (table.recent, &self.cursor) {
             (None, _) if self.is_first => "true".to_owned(),
             (Some((column, age)), None) => {
                 let since = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::UNIX_EPOCH);
@@ -91,20 +94,22 @@ impl Puller {
 }
 
 /// One session's sums and cap.
-pub async fn session(pool: &PgPool, node: &str, id: &str, owner: &str) -> sqlx::Result<Vec<Row>> {
-    let parts = [feeds::CAPS, feeds::SESSIONS]
-        .map(|index| feeds::query(index, "r.session = $2 AND r.owner = $3"));
+pub async fn session(pool: &PgPool, node: &str, id: &str, owner: &str) -> QueryResult<Vec<Row>> {
+    let parts = [pulled_tables::CAPS, pulled_tables::SESSIONS]
+        .map(|index| pulled_tables::query(index, "r.session = $2 AND r.owner = $3"));
     Sql::new(parts.join(" UNION ALL ")).bind(node).bind(id).bind(owner).all(pool).await
 }
 
-pub async fn keep(local: &Local, rows: Vec<Row>) -> sqlx::Result<()> {
-    let mut by_feed: [Vec<String>; feeds::ALL.len()] = Default::default();
+pub async fn keep(folder: &DataFolder, rows: Vec<Row>) -> QueryResult<()> {
+    let mut by_table: [Vec<String>; pulled_tables::ALL.len()] = Default::default();
     for row in rows {
-        let index = usize::try_from(row.get::<i64>(0)?).map_err(sqlx::Error::decode)?;
-        by_feed.get_mut(index).ok_or(sqlx::Error::RowNotFound)?.push(row.get(1)?);
+        let index = usize::try_from(row.at::<i64>(0)?).map_err(QueryError::decode)?;
+        by_table.get_mut(index).ok_or(QueryError::NoRow)?.push(row.at(1)?);
     }
-    for (feed, rows) in feeds::ALL.iter().zip(by_feed).filter(|(_, rows)| !rows.is_empty()) {
-        feed.keep(&rows).execute(local).await?;
+    for (table, rows) in
+        pulled_tables::ALL.iter().zip(by_table).filter(|(_, rows)| !rows.is_empty())
+    {
+        table.keep(&rows).execute(folder).await?;
     }
     Ok(())
 }

@@ -4,14 +4,18 @@ use std::ops::RangeInclusive;
 
 use sqlx::PgConnection;
 
-use super::postgres::{self, blames_rows, step};
-use super::url::DatabaseUrl;
-use super::{cargo, join, outbox};
-use crate::ledger::local::Local;
-use crate::ledger::sql::Sql;
+use super::{join, outbox, pushed_tables};
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::postgres::{self, step};
+use crate::ledger::store::sql::Sql;
+use crate::ledger::store::url::DatabaseUrl;
 
+const UNIQUE_VIOLATION: &str = "23505";
+
+/// Sends the outbox's rows to Postgres, and strikes them off.
 pub struct Shipper {
-    pub local: Local,
+    pub folder: DataFolder,
     pub node: String,
     /// The last entry that was struck off, until Postgres has been told.
     unconfirmed: Option<i64>,
@@ -21,13 +25,13 @@ pub struct Shipper {
 
 impl Shipper {
     /// `shipped` is the last entry that has been struck off.
-    pub fn new(local: Local, node: String, shipped: i64) -> Self {
-        Self { local, node, unconfirmed: Some(shipped), refusal: None }
+    pub fn new(folder: DataFolder, node: String, shipped: i64) -> Self {
+        Self { folder, node, unconfirmed: Some(shipped), refusal: None }
     }
 
     /// True if more is waiting.
-    pub async fn ship_batch(&mut self, postgres: &mut PgConnection) -> sqlx::Result<bool> {
-        let next = outbox::next(&self.local).await?;
+    pub async fn ship_batch(&mut self, postgres: &mut PgConnection) -> QueryResult<bool> {
+        let next = outbox::next(&self.folder).await?;
         if let Some((entries, _)) = &next {
             self.send_all_but_refused(entries.clone(), postgres).await?;
         }
@@ -40,7 +44,7 @@ impl Shipper {
             .await?;
         }
         if let Some(last) = last {
-            outbox::strike_off(&self.local, last).await?;
+            outbox::strike_off(&self.folder, last).await?;
         }
         self.unconfirmed = last;
         Ok(next.is_some_and(|(_, has_more)| has_more))
@@ -51,16 +55,16 @@ impl Shipper {
         &mut self,
         entries: RangeInclusive<i64>,
         postgres: &mut PgConnection,
-    ) -> sqlx::Result<()> {
+    ) -> QueryResult<()> {
         let mut parts = vec![entries];
         while let Some(part) = parts.pop() {
             let Err(cause) = self.send(&part, postgres).await else { continue };
             let (first, last) = part.into_inner();
-            if !blames_rows(&cause) {
+            if !cause.blames_rows() {
                 return Err(cause);
             } else if first == last {
-                outbox::set_aside(&self.local, first).await?;
-                self.refusal = Some(postgres::describe(&cause));
+                outbox::set_aside(&self.folder, first).await?;
+                self.refusal = Some(cause.to_string());
             } else {
                 let middle = first.midpoint(last);
                 parts.extend([middle + 1..=last, first..=middle]);
@@ -73,23 +77,30 @@ impl Shipper {
         &self,
         entries: &RangeInclusive<i64>,
         postgres: &mut PgConnection,
-    ) -> sqlx::Result<()> {
-        for cargo in &cargo::OUTBOX {
-            cargo.send(cargo.named_by(entries), &self.local, &self.node, postgres).await?;
+    ) -> QueryResult<()> {
+        for table in &pushed_tables::OUTBOX {
+            let rows = table.named_by(entries);
+            match table.send(&rows, &self.folder, &self.node, postgres).await {
+                // A batch that this node had given up on got there first.
+                Err(cause) if cause.has_postgres_code(&[UNIQUE_VIOLATION]) => {
+                    table.send(&rows, &self.folder, &self.node, postgres).await?;
+                }
+                sent => sent?,
+            }
         }
         Ok(())
     }
 }
 
 /// For a folder whose node may have died. It joins no fleet that does not know it.
-pub async fn leftovers(local: &Local, url: &DatabaseUrl) -> sqlx::Result<()> {
-    let Some(membership) = join::membership(local).await? else { return Ok(()) };
-    if outbox::next(local).await?.is_none() {
+pub async fn leftovers(folder: &DataFolder, url: &DatabaseUrl) -> QueryResult<()> {
+    let Some(membership) = join::membership(folder).await? else { return Ok(()) };
+    if outbox::next(folder).await?.is_none() {
         return Ok(());
     }
     let mut postgres = postgres::connect(url).await?;
     if join::received(&membership.node, &mut postgres).await? >= Some(membership.shipped) {
-        let mut shipper = Shipper::new(local.clone(), membership.node, membership.shipped);
+        let mut shipper = Shipper::new(folder.clone(), membership.node, membership.shipped);
         while shipper.ship_batch(&mut postgres).await? {}
     }
     Ok(())

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::sleep;
 
-use crate::ledger::local::Local;
-use crate::ledger::retention::{BATCH_LEN, PAUSE};
-use crate::ledger::sql::Sql;
+use crate::ledger::queries::{BATCH_LEN, PAUSE, prune};
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::sql::Sql;
 
 /// So long, a Postgres that was restored from a backup can be given them again.
 const KEEP_SHIPPED: Duration = Duration::from_hours(24);
@@ -16,23 +17,23 @@ const KEEP_SHIPPED: Duration = Duration::from_hours(24);
 const KEEP_PULLED: Duration = Duration::from_hours(7 * 24);
 
 /// Trims now and then hourly, until it is dropped.
-pub async fn keep_trimmed(local: Local, joined_at: Timestamp) {
+pub async fn keep_trimmed(folder: DataFolder, joined_at: Timestamp) {
     loop {
-        if let Err(cause) = trim(&local, joined_at).await {
+        if let Err(cause) = trim(&folder, joined_at).await {
             tracing::warn!(%cause, "the data folder could not be trimmed");
         }
         sleep(Duration::from_hours(1)).await;
     }
 }
 
-async fn trim(local: &Local, joined_at: Timestamp) -> sqlx::Result<()> {
+async fn trim(folder: &DataFolder, joined_at: Timestamp) -> QueryResult<()> {
     let ago = |age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
-    local.store().prune(joined_at..ago(KEEP_SHIPPED)).await?;
+    prune(&folder.store(), joined_at..ago(KEEP_SHIPPED)).await?;
     for (table, key) in [("fleet_sessions", "session, owner"), ("fleet_links", "kind, id, owner")] {
         let delete = format!(
             "DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE last_at < $1 LIMIT {BATCH_LEN})"
         );
-        while Sql::new(&delete).bind(ago(KEEP_PULLED)).execute(local).await? > 0 {
+        while Sql::new(&delete).bind(ago(KEEP_PULLED)).execute(folder).await? > 0 {
             sleep(PAUSE).await;
         }
     }

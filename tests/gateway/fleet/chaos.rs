@@ -93,10 +93,6 @@ async fn every_answer_whose_ending_was_sent_is_in_the_total_exactly_once() {
     assert_eq!((&total["requests"], nanos(&total["cost_usd"])), (&json!(records.len()), cost));
     assert_eq!(postgres.number("SELECT sum(cost)::bigint FROM sessions").await, cost);
     assert_eq!(postgres.number("SELECT count(*) FROM requests WHERE outcome = 'running'").await, 0);
-    let mut kept = 0;
-    for node in &nodes {
-        let count = sqlx::query_scalar::<_, u32>("SELECT count(*) FROM requests");
-        kept += count.fetch_one(&mut node.home.store().await).await.unwrap();
-    }
+    let kept: i64 = nodes.iter().map(|it| it.home.number("SELECT count(*) FROM requests")).sum();
     assert_eq!(total["requests"], kept);
 }

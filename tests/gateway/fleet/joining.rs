@@ -42,7 +42,7 @@ async fn it_brings_its_history_pruned_or_not_and_every_answer_stays_the_same() {
             iif(i % 5, '{{}}', '{{\"team\":\"é\"}}'), 'm', 'a', nullif(i % 4, 0) * 1000, i % 3 = 0, i FROM n ORDER BY i DESC",
         step = DAY_MS / 30 + 1,
     );
-    history::insert(&mut home.store().await, &past).await;
+    history::insert(&home, &past);
     let mut node = home.serve(&upstream.url()).await;
     let beats = [
         human("Fix it"),
@@ -113,20 +113,14 @@ async fn a_report_brings_nothing_from_a_folder_that_is_no_nodes() {
 async fn a_node_trims_what_it_shipped_long_ago_and_keeps_its_own_history() {
     let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
     let [mut node] = nodes(&postgres.url(), "", &upstream).await;
-    let mut store = node.home.store().await;
     let calls = "SELECT 'before', 1000 AS started_at, 'local', 's', '{}', 'm', 'a', 1, 0, 0
         UNION ALL SELECT 'after', 9000, 'local', 's', '{}', 'm', 'a', 1, 0, 0";
-    history::insert(&mut store, calls).await;
-    sqlx::raw_sql("UPDATE membership SET joined_at = 5000").execute(&mut store).await.unwrap();
+    history::insert(&node.home, calls);
+    node.home.store().execute_batch("UPDATE membership SET joined_at = 5000").unwrap();
     node.stop().await;
 
     let node = node.home.serve(&upstream.url()).await;
-    let mut kept = async || {
-        sqlx::query_scalar::<_, String>("SELECT id FROM requests")
-            .fetch_all(&mut store)
-            .await
-            .unwrap()
-    };
-    eventually("the trim", async || kept().await == ["before"]).await;
+    let kept = || node.home.rows::<(String,)>("SELECT id FROM requests");
+    eventually("the trim", async || kept() == [("before".to_owned(),)]).await;
     assert_eq!(node.records().await.len(), 2);
 }

@@ -214,10 +214,7 @@ async fn a_pull_brings_only_what_changed_even_behind_a_slow_commit_and_old_sessi
     tap.take_replies();
     settle(&nodes).await;
     assert!(!tap.take_replies().contains("own_cost\":"), "a session was pulled again");
-    let pulled: i64 = sqlx::query_scalar("SELECT count(*) FROM fleet_sessions")
-        .fetch_one(&mut nodes[0].home.store().await)
-        .await
-        .unwrap();
+    let pulled = nodes[0].home.number("SELECT count(*) FROM fleet_sessions");
     assert_eq!(pulled, 100);
     assert_eq!(
         nodes[0].post("/s/old-7/v1/chat/completions", r#"{"model": "m"}"#).ask().await.status,

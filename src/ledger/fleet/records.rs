@@ -1,0 +1,247 @@
+//! Ships records, together with what they add to the sums.
+//!
+//! A node first asks which of them Postgres has. It sends the rest and their sums in one statement,
+//! which fails as a whole if one of them has arrived meanwhile. So each counts exactly once.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+use sqlx::PgConnection;
+
+use crate::ledger::model::accounting::Contribution;
+use crate::ledger::model::cell::Cell;
+use crate::ledger::model::record::Record;
+use crate::ledger::model::row_change::{self, Merge, RowChange, SumTable};
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::{QueryError, QueryResult};
+use crate::ledger::store::postgres::step;
+use crate::ledger::store::row::{FromRow, Row};
+use crate::ledger::store::sql::Sql;
+use crate::ledger::store::{records, sums};
+use crate::money::Usd;
+
+/// A record with the process that served it, and the entry of the outbox that names it.
+struct OutgoingRecord {
+    record: Record,
+    process: String,
+    seq: i64,
+}
+
+/// `rows` is what follows `FROM` to select the records in the folder.
+pub async fn send(
+    rows: &str,
+    folder: &DataFolder,
+    node: &str,
+    postgres: &mut PgConnection,
+) -> QueryResult<()> {
+    let mut batch: Vec<OutgoingRecord> =
+        Sql::new(format!("SELECT * FROM {rows}")).all(folder).await?;
+    if batch.is_empty() {
+        return Ok(());
+    }
+    let ids =
+        |batch: &[OutgoingRecord]| json(&batch.iter().map(|it| &it.record.id).collect::<Vec<_>>());
+    let settled = Sql::new(
+        "SELECT id FROM requests WHERE outcome <> 'running' AND id = ANY (array(SELECT json_array_elements_text($1::json)))",
+    );
+    let settled: HashSet<String> =
+        step(settled.bind(ids(&batch)?).all(&mut *postgres)).await?.into_iter().collect();
+    batch.retain(|it| !settled.contains(&it.record.id));
+    let Some(first) = batch.first() else { return Ok(()) };
+
+    let contributions: Vec<_> =
+        batch.iter().filter_map(|it| Contribution::of(&it.record)).collect();
+    let mut statement = add_to_sums(&contributions, node)?;
+    // Counting the deleted rows makes them go before the new ones come.
+    let columns = records::columns(&records::cells(&first.process, &first.record));
+    statement
+        .push("replaced AS (DELETE FROM requests WHERE outcome = 'running' AND id = ANY (array(SELECT json_array_elements_text(")
+        .push_bind(ids(&batch)?)
+        .push(format_args!("::json))) RETURNING id) INSERT INTO requests ({columns}, seq, node) SELECT {columns}, seq, $1"))
+        .push(" FROM json_populate_recordset(NULL::requests, ")
+        .push_bind(json(&batch.iter().map(OutgoingRecord::cells).collect::<Vec<_>>())?)
+        .push("::json) WHERE (SELECT count(*) FROM replaced) >= 0");
+    step(statement.execute(postgres)).await.map(drop)
+}
+
+/// The same for the sums that a joining folder has without their records.
+pub async fn send_pruned_totals(
+    rows: &str,
+    folder: &DataFolder,
+    node: &str,
+    postgres: &mut PgConnection,
+) -> QueryResult<()> {
+    let labels = [
+        "started_at",
+        "ended_at",
+        "session",
+        "owner",
+        "source",
+        "fingerprint",
+        "model",
+        "upstream",
+        "tags",
+    ];
+    let members = labels
+        .into_iter()
+        .chain(sums::figures())
+        .map(|name| format!("addend ->> '{name}' AS {name}"));
+    let batch = format!("SELECT id, {} FROM {rows}", members.collect::<Vec<_>>().join(", "));
+    let batch: Vec<PrunedTotal> = Sql::new(batch).all(folder).await?;
+    let ids: Vec<i64> = batch.iter().map(|total| total.id).collect();
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let carried = Sql::new(
+        "SELECT id FROM carried_totals WHERE node = $1 AND id = ANY (array(SELECT json_array_elements_text($2::json)::bigint))",
+    );
+    let carried: Vec<i64> = step(carried.bind(node).bind(json(&ids)?).all(&mut *postgres)).await?;
+
+    let new = batch.into_iter().filter(|total| !carried.contains(&total.id));
+    let (ids, contributions): (Vec<_>, Vec<_>) =
+        new.map(|total| (total.id, total.contribution)).unzip();
+    let mut statement = add_to_sums(&contributions, node)?;
+    statement
+        .push("new AS (SELECT json_array_elements_text(")
+        .push_bind(json(&ids)?)
+        .push("::json)::bigint AS id) INSERT INTO carried_totals SELECT $1, id FROM new");
+    step(statement.execute(postgres)).await.map(drop)
+}
+
+/// The start of a statement, up to the last item of its `WITH`. `$1` is the node.
+fn add_to_sums(contributions: &[Contribution], node: &str) -> QueryResult<Sql> {
+    let changes = row_change::merged(contributions.iter().flat_map(Contribution::changes));
+    let mut statement = Sql::new("WITH ").bind(node);
+    for of_table in changes.chunk_by(|a, b| a.table == b.table) {
+        let table = of_table[0].table;
+        push_upsert(&mut statement, table.into(), of_table, &FleetColumns::of(table))?;
+        if table == SumTable::Sessions {
+            let shares: Vec<_> = of_table.iter().map(share_of).collect();
+            push_upsert(&mut statement, "shares", &shares, &FleetColumns::SHARES)?;
+        }
+    }
+    Ok(statement)
+}
+
+fn push_upsert(
+    statement: &mut Sql,
+    table: &str,
+    changes: &[RowChange<'_>],
+    fleet: &FleetColumns,
+) -> QueryResult<()> {
+    let FleetColumns { name, value, condition, update } = fleet;
+    let names = sums::names(&changes[0].columns);
+    let merges = sums::merges(&changes[0].columns);
+    let rows: Vec<BTreeMap<_, _>> = changes
+        .iter()
+        .map(|change| change.columns.iter().map(|it| (it.name, &it.value)).collect())
+        .collect();
+
+    statement
+        .push(format_args!(
+            "to_{table} AS (INSERT INTO {table} AS t ({names}, {name}) SELECT {names}, {value}"
+        ))
+        .push(format_args!(" FROM json_populate_recordset(NULL::{table}, "))
+        .push_bind(json(&rows)?)
+        .push(format_args!("::json) c WHERE {condition}"))
+        .push(format_args!(
+            " ON CONFLICT ON CONSTRAINT {table}_pkey DO UPDATE SET {merges}{update}), "
+        ));
+    Ok(())
+}
+
+/// A node's part in a session's sums, by which it tells what it has not yet shipped.
+fn share_of<'a>(session: &RowChange<'a>) -> RowChange<'a> {
+    let mut share = session.clone();
+    share
+        .columns
+        .retain(|it| it.merge == Merge::Key || matches!(it.name, "cost" | "possibly_billed"));
+    share
+}
+
+/// The column that a table of sums has only in Postgres, since many nodes write and pull it.
+struct FleetColumns {
+    name: &'static str,
+    value: &'static str,
+    /// Which changes `c` are worth a write.
+    condition: &'static str,
+    update: &'static str,
+}
+
+impl FleetColumns {
+    const SHARES: Self = Self { name: "node", value: "$1", condition: "true", update: "" };
+
+    fn of(table: SumTable) -> Self {
+        let pulled = Self {
+            name: "changed",
+            value: "pg_current_xact_id()",
+            condition: "true",
+            update: ", changed = excluded.changed",
+        };
+        match table {
+            // The tags themselves can be too long for an index.
+            SumTable::Totals => Self { name: "tags_hash", value: "sha256(convert_to(tags, 'UTF8'))", ..Self::SHARES },
+            SumTable::Sessions => Self { update: ", changed = excluded.changed, revision = t.revision + 1", ..pulled },
+            // The last three keep nodes from waiting for each other's rows.
+            SumTable::KeyDays => Self { name: "node", value: "$1", ..pulled },
+            SumTable::Traffic => Self { name: "stripe", value: "ascii($1) % 4", ..Self::SHARES },
+            SumTable::ReportedCosts => Self {
+                condition: "NOT EXISTS (SELECT FROM reported_costs r
+                    WHERE (r.upstream, r.model) = (c.upstream, c.model) AND r.last_at > c.last_at - 60000)",
+                ..pulled
+            },
+        }
+    }
+}
+
+/// A row of `pruned_totals`.
+struct PrunedTotal {
+    id: i64,
+    contribution: Contribution,
+}
+
+fn json(value: &impl Serialize) -> QueryResult<Option<String>> {
+    serde_json::to_string(value).map(Some).map_err(QueryError::decode)
+}
+
+impl OutgoingRecord {
+    fn cells(&self) -> BTreeMap<&str, Cell<'_>> {
+        records::cells(&self.process, &self.record)
+            .into_iter()
+            .chain([("seq", self.seq.into())])
+            .collect()
+    }
+}
+
+impl FromRow for OutgoingRecord {
+    fn from_row(row: &Row) -> QueryResult<Self> {
+        Ok(Self {
+            record: Record::from_row(row)?,
+            process: row.get("process")?,
+            seq: row.get("seq")?,
+        })
+    }
+}
+
+impl FromRow for PrunedTotal {
+    fn from_row(row: &Row) -> QueryResult<Self> {
+        let contribution = Contribution {
+            started_at: row.get("started_at")?,
+            ended_at: row.get("ended_at")?,
+            session: row.get("session")?,
+            owner: row.get("owner")?,
+            source: row.name("source")?,
+            fingerprint: row.get("fingerprint")?,
+            model: row.get("model")?,
+            upstream: row.get("upstream")?,
+            tags: row.get("tags")?,
+            totals: FromRow::from_row(row)?,
+            answered_at: None,
+            stand_in: Usd::ZERO,
+            reported_cost: None,
+            was_rescued: false,
+            was_lost: false,
+        };
+        Ok(Self { id: row.get("id")?, contribution })
+    }
+}

@@ -1,0 +1,143 @@
+//! What each kind of entry does to the store. The caller holds the transaction.
+
+use rusqlite::{Connection, Params, params, params_from_iter};
+
+use super::entry::Entry;
+use crate::ledger::model::accounting::Contribution;
+use crate::ledger::model::caps::CapChange;
+use crate::ledger::model::evidence::SessionEvidence;
+use crate::ledger::model::record::Record;
+use crate::ledger::model::row_change;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::{caps, records, sums};
+use crate::money::Usd;
+
+/// The store, for the length of one transaction.
+pub struct Applier<'c> {
+    connection: &'c Connection,
+    /// The folder is a node's, so each new row must be named in its outbox.
+    is_node: bool,
+}
+
+impl<'c> Applier<'c> {
+    pub fn new(connection: &'c Connection) -> QueryResult<Self> {
+        let is_node = connection.prepare_cached("SELECT 1 FROM membership")?.exists([])?;
+        Ok(Self { connection, is_node })
+    }
+
+    /// `process` is the one that wrote the entries. Applying one twice changes nothing.
+    pub fn apply(&self, process: &str, entries: &[Entry]) -> QueryResult<()> {
+        for entry in entries {
+            match entry {
+                Entry::Record { .. } => {}
+                Entry::Cap(change) => self.change_cap(change)?,
+                Entry::Evidence(evidence) => self.add_evidence(evidence)?,
+                Entry::AnsweredAddress(origin) => {
+                    self.execute("INSERT OR IGNORE INTO answered_addresses VALUES (?)", [origin])?;
+                }
+            }
+        }
+        self.add_records(process, &entries.iter().filter_map(Entry::record).collect::<Vec<_>>())
+    }
+
+    /// A running call's row gives way to any later record, and a settled one to none.
+    fn add_records(&self, process: &str, records: &[&Record]) -> QueryResult<()> {
+        let Some(first) = records.first() else { return Ok(()) };
+        let cells = records::cells(process, first);
+        let mut insert = self.connection.prepare_cached(&format!(
+            "INSERT INTO requests ({}) VALUES ({}) ON CONFLICT DO NOTHING",
+            records::columns(&cells),
+            vec!["?"; cells.len()].join(", ")
+        ))?;
+        let has_reservations =
+            self.connection.prepare_cached("SELECT 1 FROM reservations")?.exists([])?;
+
+        let mut contributions = Vec::with_capacity(records.len());
+        for record in records {
+            let cells = records::cells(process, record);
+            let mut insert =
+                || insert.execute(params_from_iter(cells.iter().map(|(_, cell)| cell)));
+            let delete_running = "DELETE FROM requests WHERE id = ? AND outcome = 'running'";
+            let is_new =
+                insert()? == 1 || (self.execute(delete_running, [&record.id])? && insert()? == 1);
+            if !is_new {
+                continue;
+            }
+
+            self.ship("INSERT INTO outbox (source, id) VALUES ('requests', ?)", [&record.id])?;
+            if let Some(contribution) = Contribution::of(record) {
+                contributions.push(contribution);
+                if has_reservations {
+                    self.execute("DELETE FROM reservations WHERE call = ?", [&record.id])?;
+                }
+            }
+        }
+
+        let changes = row_change::merged(contributions.iter().flat_map(Contribution::changes));
+        sums::merge_into_sqlite(self.connection, &changes)
+    }
+
+    fn change_cap(&self, change: &CapChange) -> QueryResult<()> {
+        let CapChange { session, owner, cap, may_raise } = change;
+        let is_granted = *may_raise && cap.usd.is_some();
+        let raised_at = if *may_raise { cap.set_at } else { 0 };
+        let upsert = format!(
+            "INSERT INTO session_budgets AS b ({}) VALUES (?, ?, ?, ?, ?, ?) {}",
+            caps::COLUMNS,
+            caps::MERGE
+        );
+        let usd = cap.usd.map(Usd::nanos);
+        self.execute(&upsert, params![session, owner, usd, is_granted, cap.set_at, raised_at])?;
+        self.ship(
+            "INSERT INTO outbox (source, session, owner) VALUES ('session_budgets', ?, ?)",
+            [session, owner],
+        )
+    }
+
+    fn add_evidence(&self, evidence: &SessionEvidence) -> QueryResult<()> {
+        let SessionEvidence { session, owner, calls, findings } = evidence;
+        let ship = "INSERT INTO outbox (source, session, owner, id) VALUES (?, ?, ?, ?)";
+
+        let add_call = "INSERT INTO tool_calls (session, owner, id, outcome, is_shell, verifies, edits, destroys, pushes)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET outcome = excluded.outcome WHERE outcome = 'pending'";
+        for call in calls {
+            let id = call.id.cast_signed();
+            let cells = params![
+                session,
+                owner,
+                id,
+                call.outcome,
+                call.is_shell,
+                call.verifies,
+                call.edits,
+                call.destroys,
+                call.pushes
+            ];
+            if self.execute(add_call, cells)? {
+                self.ship(ship, ("tool_calls", session, owner, id))?;
+            }
+        }
+
+        let add_finding =
+            "INSERT OR IGNORE INTO findings (session, owner, id, kind) VALUES (?, ?, ?, ?)";
+        for finding in findings {
+            let id = finding.id.cast_signed();
+            if self.execute(add_finding, (session, owner, id, &finding.kind))? {
+                self.ship(ship, ("findings", session, owner, id))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn ship(&self, insert: &str, key: impl Params) -> QueryResult<()> {
+        if self.is_node {
+            self.execute(insert, key)?;
+        }
+        Ok(())
+    }
+
+    /// True if it changed a row.
+    fn execute(&self, statement: &str, parameters: impl Params) -> QueryResult<bool> {
+        Ok(self.connection.prepare_cached(statement)?.execute(parameters)? > 0)
+    }
+}

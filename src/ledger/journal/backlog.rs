@@ -1,0 +1,193 @@
+//! What this process has written that is not yet known to be in the store.
+
+use std::collections::VecDeque;
+use std::io;
+
+use serde::Serialize;
+
+use super::entry::Entry;
+use super::file::{self, OwnJournal};
+use crate::ledger::model::record::Record;
+
+/// How many entries are kept in memory: about 50 MB.
+const MAX_IN_MEMORY: usize = 50_000;
+
+/// The process's journal, and the entries that wait for room in it.
+#[derive(Debug)]
+pub struct Backlog {
+    /// `None` once it is closed.
+    journal: Option<OwnJournal>,
+    /// What the disk would not take, oldest first.
+    unjournalled: VecDeque<Entry>,
+    /// The latest records in the journal, each with its place among all entries, for look-ups.
+    unfolded: VecDeque<(u64, Record)>,
+    journalled: Mark,
+    folded: Mark,
+    dropped: u64,
+}
+
+/// A point in the journal, by what comes before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mark {
+    entries: u64,
+    settled_records: u64,
+}
+
+/// How this process's records are getting into the store, as `/readyz` shows it.
+#[derive(Debug, Serialize)]
+pub struct StoreHealth {
+    pub writable: bool,
+    /// In the journal or in memory, while the store cannot be written.
+    pub waiting_records: u64,
+    pub dropped_records: u64,
+    /// Entries that the store would not take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejected_records: Option<u64>,
+}
+
+impl Backlog {
+    pub fn new(journal: OwnJournal) -> Self {
+        Self {
+            journal: Some(journal),
+            unjournalled: VecDeque::new(),
+            unfolded: VecDeque::new(),
+            journalled: Mark::default(),
+            folded: Mark::default(),
+            dropped: 0,
+        }
+    }
+
+    /// `line` is the entry, encoded. False if there was room for it neither on disk nor in memory.
+    pub fn push(&mut self, entry: Entry, line: &[u8]) -> bool {
+        if self.unjournalled.is_empty() {
+            let Err(cause) = self.append(line) else {
+                self.count(entry);
+                return true;
+            };
+            tracing::error!(%cause, "the journal cannot be written: calls go on, and their records wait in memory");
+        }
+        self.keep_in_memory(entry)
+    }
+
+    /// Moves what waits in memory to the journal, as far as there is room. Gives the journal's end.
+    pub fn flush(&mut self) -> Mark {
+        while let Some(entry) = self.unjournalled.pop_front() {
+            if self.append(&file::encode(&entry)).is_err() {
+                self.unjournalled.push_front(entry);
+                break;
+            }
+            self.count(entry);
+        }
+        self.journalled
+    }
+
+    /// All before `mark` is in the store.
+    pub fn note_folded(&mut self, mark: Mark) {
+        self.folded = mark;
+        let len = self.unfolded.partition_point(|(place, _)| *place < mark.entries);
+        self.unfolded.drain(..len);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.folded == self.journalled && self.is_journalled()
+    }
+
+    pub fn is_journalled(&self) -> bool {
+        self.unjournalled.is_empty()
+    }
+
+    /// The newest first.
+    pub fn records(&self) -> impl Iterator<Item = &Record> {
+        let unfolded = self.unfolded.iter().map(|(_, record)| record);
+        unfolded.chain(self.unjournalled.iter().filter_map(Entry::record)).rev()
+    }
+
+    pub fn waiting_records(&self) -> u64 {
+        self.journalled.settled_records - self.folded.settled_records + self.records_in_memory()
+    }
+
+    pub fn dropped_records(&self) -> u64 {
+        self.dropped
+    }
+
+    /// Lets go of the journal. Gives the number of records that never got into it.
+    pub fn close(&mut self) -> u64 {
+        self.flush();
+        self.journal = None;
+        self.dropped + self.records_in_memory()
+    }
+
+    fn records_in_memory(&self) -> u64 {
+        self.unjournalled.iter().filter(|entry| entry.is_settled_record()).count() as u64
+    }
+
+    fn append(&mut self, line: &[u8]) -> io::Result<()> {
+        self.journal.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.append(line)
+    }
+
+    fn count(&mut self, entry: Entry) {
+        self.journalled.settled_records += u64::from(entry.is_settled_record());
+        if let Entry::Record { record, .. } = entry {
+            if self.unfolded.len() >= MAX_IN_MEMORY {
+                self.unfolded.pop_front();
+            }
+            self.unfolded.push_back((self.journalled.entries, record));
+        }
+        self.journalled.entries += 1;
+    }
+
+    fn keep_in_memory(&mut self, entry: Entry) -> bool {
+        let is_spend = entry.is_settled_record() || matches!(entry, Entry::Cap(_));
+        // The next request shows the same evidence, and a running call's record is replaced anyway.
+        let room = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
+        if self.unjournalled.len() < room {
+            self.unjournalled.push_back(entry);
+            return true;
+        }
+
+        self.dropped += u64::from(is_spend);
+        if is_spend && self.dropped.is_power_of_two() {
+            tracing::error!(
+                dropped = self.dropped,
+                "the queue of records is full: spend is being lost"
+            );
+        }
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::model::caps::{CapChange, StoredCap};
+    use crate::ledger::model::evidence::SessionEvidence;
+
+    #[test]
+    fn a_full_queue_keeps_its_oldest_counts_what_it_drops_and_spares_little_for_evidence() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut backlog = Backlog::new(OwnJournal::create(folder.path(), "p", 0).unwrap());
+        backlog.close();
+        let mut evidence_kept = 0;
+        for number in 0..MAX_IN_MEMORY {
+            let session = number.to_string();
+            let evidence = SessionEvidence {
+                session: session.clone(),
+                owner: String::new(),
+                calls: Vec::new(),
+                findings: Vec::new(),
+            };
+            let cap = CapChange {
+                session,
+                owner: String::new(),
+                cap: StoredCap::default(),
+                may_raise: true,
+            };
+            backlog.push(Entry::Cap(cap), b"");
+            evidence_kept += usize::from(backlog.push(Entry::Evidence(evidence), b""));
+        }
+
+        let kept = &backlog.unjournalled;
+        assert_eq!((kept.len(), evidence_kept, backlog.dropped_records()), (50_000, 2500, 2500));
+        assert!(matches!(kept.front(), Some(Entry::Cap(first)) if first.session == "0"));
+    }
+}

@@ -1,0 +1,50 @@
+//! What a journal holds.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::model::caps::CapChange;
+use crate::ledger::model::evidence::SessionEvidence;
+use crate::ledger::model::record::{Outcome, Record};
+
+/// One change to the store. A later version may fold it, so its JSON is a stored format.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly all are records")]
+pub enum Entry {
+    Record {
+        record: Record,
+        /// These two are not in a record's own JSON, which reports show.
+        had_choice: bool,
+        fingerprint: Option<String>,
+    },
+    Cap(CapChange),
+    Evidence(SessionEvidence),
+    /// The scheme, host and port of an upstream that has answered.
+    AnsweredAddress(String),
+}
+
+impl Entry {
+    pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
+        let mut entry = serde_json::from_slice(json)?;
+        if let Self::Record { record, had_choice, fingerprint } = &mut entry {
+            record.had_choice = *had_choice;
+            record.session.fingerprint.clone_from(fingerprint);
+        }
+        Ok(entry)
+    }
+
+    pub fn record(&self) -> Option<&Record> {
+        if let Self::Record { record, .. } = self { Some(record) } else { None }
+    }
+
+    pub fn is_settled_record(&self) -> bool {
+        self.record().is_some_and(|record| record.outcome != Outcome::Running)
+    }
+}
+
+impl From<Record> for Entry {
+    fn from(record: Record) -> Self {
+        let fingerprint = record.session.fingerprint.clone();
+        Self::Record { had_choice: record.had_choice, fingerprint, record }
+    }
+}

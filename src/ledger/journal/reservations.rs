@@ -1,0 +1,57 @@
+//! Reservations in the data folder's store, by which its processes keep to one cap together.
+//! A call's rows go in the transaction that folds its record, so its spend is never out of sight.
+
+use rusqlite::Connection;
+
+use crate::ledger::model::reservation::{BudgetScope, NoRoom, SharedReservation};
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::spend;
+use crate::money::Usd;
+
+/// Writes the reservation, unless some budget has no room for it.
+pub fn write(
+    connection: &Connection,
+    process: &str,
+    reservation: &SharedReservation,
+) -> QueryResult<Option<NoRoom>> {
+    if let Some(no_room) = lack_of_room(connection, reservation)? {
+        return Ok(Some(no_room));
+    }
+
+    // The call's record may have been folded already.
+    let write = "INSERT OR REPLACE INTO reservations SELECT ?1, ?2, ?3, ?4
+        WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = ?1 AND outcome <> 'running')";
+    for (scope, _) in &reservation.budgets {
+        let cells = (&reservation.call, budget_name(scope), process, reservation.amount.nanos());
+        connection.prepare_cached(write)?.execute(cells)?;
+    }
+    Ok(None)
+}
+
+fn lack_of_room(
+    connection: &Connection,
+    reservation: &SharedReservation,
+) -> QueryResult<Option<NoRoom>> {
+    let Some(must_fit) = reservation.must_fit else { return Ok(None) };
+    let mut of_others = connection.prepare_cached(
+        "SELECT coalesce(sum(amount), 0) FROM reservations WHERE budget = ? AND call <> ?",
+    )?;
+
+    for (scope, cap) in &reservation.budgets {
+        let others =
+            of_others.query_row([&budget_name(scope), &reservation.call], |it| it.get(0))?;
+        let spend = spend::budget(connection, scope)?.unwrap_or_default().spend;
+        if spend + Usd::from_nanos(others) + must_fit >= *cap {
+            return Ok(Some(NoRoom { scope: scope.clone(), cap: *cap, spend }));
+        }
+    }
+    Ok(None)
+}
+
+/// No owner or key has a line break in its name.
+fn budget_name(scope: &BudgetScope) -> String {
+    match scope {
+        BudgetScope::Session { id, owner } => format!("session\n{owner}\n{id}"),
+        BudgetScope::Key { name, bounds, .. } => format!("key\n{name}\n{}", bounds.0),
+    }
+}

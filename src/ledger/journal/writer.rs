@@ -1,0 +1,230 @@
+//! A process's one writer: it appends to the journal, and its task folds that into the store.
+
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::backlog::{Backlog, StoreHealth};
+use super::entry::Entry;
+use super::file::{self, OwnJournal};
+use super::{fold, reservations};
+use crate::ledger::model::record::Record;
+use crate::ledger::model::reservation::{NoRoom, SharedReservation};
+use crate::ledger::store::data_folder::DataFolder;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::sqlite::blocking;
+
+/// The pause after a fold, in which entries gather for the next. A call that waits ends it.
+const FOLD_EVERY: Duration = Duration::from_millis(50);
+const RETRY_EVERY: Duration = Duration::from_millis(500);
+
+/// The longest that a call waits for the store.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+
+const MAX_REQUESTS: usize = 50_000;
+
+/// Takes entries from calls, and gets them into the store.
+#[derive(Debug)]
+pub struct Writer {
+    state: Mutex<WriterState>,
+    has_work: Notify,
+    is_awaited: Notify,
+    closing: CancellationToken,
+    task: TaskTracker,
+}
+
+#[derive(Debug)]
+struct WriterState {
+    backlog: Backlog,
+    requests: Vec<FoldRequest>,
+    /// The last fold failed. Nobody waits for a store that is known to fail.
+    is_failing: bool,
+    rejected_entries: u64,
+}
+
+/// A reservation to write after the next fold, someone who waits for that fold, or both.
+#[derive(Debug)]
+struct FoldRequest {
+    reservation: Option<SharedReservation>,
+    reply: Option<oneshot::Sender<Option<NoRoom>>>,
+}
+
+/// What the task needs for its transactions.
+#[derive(Debug)]
+struct FoldJob {
+    connection: Connection,
+    data_dir: PathBuf,
+    process: String,
+}
+
+impl Writer {
+    pub fn start(folder: &DataFolder, process: &str) -> QueryResult<Arc<Self>> {
+        let mut connection = folder.connect_for_calls()?;
+        if fold::rejected_entries(&connection)? > 0 {
+            fold::retry_rejected(&mut connection)?;
+        }
+        let state = WriterState {
+            backlog: Backlog::new(OwnJournal::create(&folder.path, process, 0)?),
+            requests: Vec::new(),
+            is_failing: false,
+            rejected_entries: fold::rejected_entries(&connection)?,
+        };
+        let writer = Arc::new(Self {
+            state: Mutex::new(state),
+            has_work: Notify::new(),
+            is_awaited: Notify::new(),
+            closing: CancellationToken::new(),
+            task: TaskTracker::new(),
+        });
+
+        let job =
+            FoldJob { connection, data_dir: folder.path.clone(), process: process.to_owned() };
+        writer.task.spawn(Arc::clone(&writer).fold_until_closed(job));
+        Ok(writer)
+    }
+
+    /// From here on the entry survives the process, unless the disk is full. False if it was dropped.
+    pub fn append(&self, entry: Entry) -> bool {
+        let line = file::encode(&entry);
+        let is_kept = self.state.lock().backlog.push(entry, &line);
+        self.has_work.notify_one();
+        is_kept
+    }
+
+    /// Has `reservation` written with the next fold.
+    pub fn submit(&self, reservation: SharedReservation) {
+        self.request(FoldRequest { reservation: Some(reservation), reply: None });
+    }
+
+    /// Waits, a second at most, until what has been appended is in the store, and `reservation` too.
+    pub async fn wait_for_fold(&self, reservation: Option<SharedReservation>) -> Option<NoRoom> {
+        let (reply, replied) = oneshot::channel();
+        self.request(FoldRequest { reservation, reply: Some(reply) });
+        timeout(MAX_WAIT, replied).await.ok()?.ok()?
+    }
+
+    /// Looks through the records that the store may still lack, the newest first.
+    pub fn find<T>(&self, read: impl FnMut(&Record) -> Option<T>) -> Option<T> {
+        self.state.lock().backlog.records().find_map(read)
+    }
+
+    pub fn health(&self) -> StoreHealth {
+        let state = self.state.lock();
+        let writable = !state.is_failing && state.backlog.is_journalled();
+        StoreHealth {
+            writable,
+            waiting_records: if writable { 0 } else { state.backlog.waiting_records() },
+            dropped_records: state.backlog.dropped_records(),
+            rejected_records: Some(state.rejected_entries).filter(|count| *count > 0),
+        }
+    }
+
+    /// Stops the task, and leaves the journal to be folded. Gives the number of records that were lost.
+    pub async fn close(&self) -> u64 {
+        self.closing.cancel();
+        self.task.close();
+        self.task.wait().await;
+        self.state.lock().backlog.close()
+    }
+
+    fn request(&self, request: FoldRequest) {
+        let mut state = self.state.lock();
+        if !state.is_failing && state.requests.len() < MAX_REQUESTS {
+            state.requests.push(request);
+            self.has_work.notify_one();
+            self.is_awaited.notify_one();
+        }
+    }
+
+    async fn fold_until_closed(self: Arc<Self>, job: FoldJob) {
+        let job = Arc::new(Mutex::new(job));
+        while !self.closing.is_cancelled() {
+            if self.state.lock().is_idle() {
+                self.closing.run_until_cancelled(self.has_work.notified()).await;
+                continue;
+            }
+
+            let pause = self.fold_once(Arc::clone(&job)).await;
+            self.closing.run_until_cancelled(timeout(pause, self.is_awaited.notified())).await;
+        }
+    }
+
+    /// Gives the pause that is to follow.
+    async fn fold_once(&self, job: Arc<Mutex<FoldJob>>) -> Duration {
+        let (mark, requests) = {
+            let mut state = self.state.lock();
+            (state.backlog.flush(), mem::take(&mut state.requests))
+        };
+        let (reservations, replies): (Vec<_>, Vec<_>) =
+            requests.into_iter().map(|it| (it.reservation, it.reply)).unzip();
+
+        let folded = blocking(move || job.lock().run(&reservations)).await;
+
+        let mut state = self.state.lock();
+        state.note_result(&folded);
+        let Ok(fold::Folded { has_more, value: (answers, rejected_entries) }) = folded else {
+            return RETRY_EVERY;
+        };
+        state.rejected_entries = rejected_entries;
+        for (reply, answer) in replies.into_iter().zip(answers) {
+            // Its call may have stopped waiting.
+            let _ = reply.map(|reply| reply.send(answer));
+        }
+        if has_more {
+            return Duration::ZERO;
+        }
+        state.backlog.note_folded(mark);
+        if state.backlog.is_journalled() { FOLD_EVERY } else { RETRY_EVERY }
+    }
+}
+
+impl WriterState {
+    fn is_idle(&self) -> bool {
+        self.backlog.is_empty() && self.requests.is_empty() && !self.is_failing
+    }
+
+    fn note_result<T>(&mut self, result: &QueryResult<T>) {
+        let was_failing = mem::replace(&mut self.is_failing, result.is_err());
+        match result {
+            Ok(_) if was_failing => tracing::info!("the store can be written again"),
+            Err(cause) if !was_failing => {
+                tracing::error!(%cause, "the store cannot be written: calls go on, and their records wait in the journal");
+                self.requests.clear();
+            }
+            _ => {}
+        }
+    }
+}
+
+impl FoldJob {
+    /// Gives an answer for each reservation, and the number of rejected entries.
+    fn run(
+        &mut self,
+        reservations: &[Option<SharedReservation>],
+    ) -> QueryResult<fold::Folded<(Vec<Option<NoRoom>>, u64)>> {
+        let Self { connection, data_dir, process } = self;
+        let folded = fold::fold_and(connection, data_dir, |connection| {
+            let write = |reservation: &Option<SharedReservation>| match reservation {
+                Some(reservation) => reservations::write(connection, process, reservation),
+                None => Ok(None),
+            };
+            let answers: Vec<_> = reservations.iter().map(write).collect::<Result<_, _>>()?;
+            Ok((answers, fold::rejected_entries(connection)?))
+        })?;
+
+        // A dead process's reservation may be what is in the way. The call asks again soon.
+        let is_short = folded.value.0.iter().any(Option::is_some);
+        if is_short && !fold::dead_processes(connection, data_dir)?.is_empty() {
+            fold::catch_up(connection, data_dir)?;
+        }
+        Ok(folded)
+    }
+}

@@ -1,0 +1,154 @@
+//! The rules of accounting: what a record adds to each table of sums.
+//!
+//! They stand only here. SQLite and Postgres are given the same [`RowChange`]s, and do nothing but
+//! merge them into their rows.
+
+use serde_json::json;
+
+use super::owner;
+use super::record::{Outcome, Record, SessionSource};
+use super::row_change::{ColumnChange, Merge, RowChange, SumTable};
+use super::totals::Totals;
+use crate::money::Usd;
+
+/// Sums are kept by the quarter hour, which is fine enough for every zone's days. In milliseconds.
+pub const QUARTER: i64 = 15 * 60 * 1000;
+pub const DAY: i64 = 96 * QUARTER;
+
+/// What the sums need to know of one settled call, or of several whose records were pruned.
+#[derive(Debug)]
+pub struct Contribution {
+    pub started_at: i64,
+    pub ended_at: i64,
+    pub session: String,
+    pub owner: String,
+    pub source: SessionSource,
+    pub fingerprint: Option<String>,
+    pub model: String,
+    pub upstream: String,
+    /// As JSON.
+    pub tags: String,
+    /// When its answer began, if several upstreams could have given it.
+    pub answered_at: Option<i64>,
+    pub totals: Totals,
+    pub stand_in: Usd,
+    pub reported_cost: Option<Usd>,
+    pub was_rescued: bool,
+    pub was_lost: bool,
+}
+
+impl Contribution {
+    /// `None` for a call in flight, which is in no sum.
+    pub fn of(record: &Record) -> Option<Self> {
+        let started_at = record.started_at.as_millisecond();
+        let first_token_ms = record.first_token_ms.filter(|_| record.had_choice);
+        (record.outcome != Outcome::Running).then(|| Self {
+            started_at,
+            ended_at: record.ended_at.as_millisecond(),
+            session: record.session.id.clone(),
+            owner: record.session.owner.clone(),
+            source: record.session.source,
+            fingerprint: record.session.fingerprint.clone(),
+            model: record.model.clone(),
+            upstream: record.upstream.clone(),
+            tags: json!(record.tags).to_string(),
+            answered_at: first_token_ms.map(|ms| started_at + i64::from(ms)),
+            totals: record.into(),
+            stand_in: record.stand_in_usd,
+            reported_cost: record.reported_cost_usd.filter(|cost| *cost > Usd::ZERO),
+            was_rescued: record.was_rescued(),
+            was_lost: record.was_lost(),
+        })
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = RowChange<'_>> {
+        let always = [self.to_totals(), self.to_session(), self.to_traffic()];
+        let key_day = owner::is_key(&self.owner).then(|| self.to_key_day());
+        let reported_cost = self.reported_cost.map(|cost| self.to_reported_cost(cost));
+        always.into_iter().chain(key_day).chain(reported_cost)
+    }
+
+    fn to_totals(&self) -> RowChange<'_> {
+        let keys = [
+            Merge::Key.of("quarter", floor(self.started_at, QUARTER)),
+            Merge::Key.of("session", &self.session),
+            Merge::Key.of("owner", &self.owner),
+            Merge::Key.of("model", &self.model),
+            Merge::Key.of("upstream", &self.upstream),
+            Merge::Key.of("tags", &self.tags),
+        ];
+        RowChange::new(SumTable::Totals, keys.into_iter().chain(self.figures()))
+    }
+
+    fn to_session(&self) -> RowChange<'_> {
+        let tagged_at = (self.tags != "{}").then_some(self.ended_at);
+        let answered_by = self.answered_at.map(|_| &self.upstream);
+        let columns = [
+            Merge::Key.of("session", &self.session),
+            Merge::Key.of("owner", &self.owner),
+            Merge::First.of("source", <&str>::from(self.source)),
+            Merge::LatestBy("tagged_at").of("tags", &self.tags),
+            Merge::LatestBy("last_at").of("fingerprint", self.fingerprint.as_ref()),
+            Merge::LatestBy("answered_at").of("upstream", answered_by),
+            Merge::Min.of("first_at", self.started_at),
+            Merge::Max.of("last_at", self.ended_at),
+            Merge::Max.of("tagged_at", tagged_at),
+            Merge::Max.of("answered_at", self.answered_at),
+            Merge::Sum.of("unpriced_requests", self.totals.unpriced_requests),
+            Merge::Sum.of("cost", self.totals.cost),
+            Merge::Sum.of("possibly_billed", self.charged_beyond_cost()),
+        ];
+        RowChange::new(SumTable::Sessions, columns)
+    }
+
+    fn to_key_day(&self) -> RowChange<'_> {
+        let columns = [
+            Merge::Key.of("name", &self.owner),
+            Merge::Key.of("day", floor(self.started_at, DAY)),
+            Merge::Sum.of("spend", self.totals.cost + self.charged_beyond_cost()),
+            Merge::Sum.of("unpriced_requests", self.totals.unpriced_requests),
+        ];
+        RowChange::new(SumTable::KeyDays, columns)
+    }
+
+    fn to_traffic(&self) -> RowChange<'_> {
+        let columns = [
+            Merge::Key.of("quarter", floor(self.started_at, QUARTER)),
+            Merge::Key.of("model", &self.model),
+            Merge::Key.of("upstream", &self.upstream),
+            Merge::Sum.of("rescued", self.was_rescued),
+            Merge::Sum.of("lost", self.was_lost),
+        ];
+        RowChange::new(SumTable::Traffic, columns.into_iter().chain(self.figures()))
+    }
+
+    fn to_reported_cost(&self, cost: Usd) -> RowChange<'_> {
+        let latest = Merge::LatestBy("last_at");
+        let tokens = self.totals.tokens;
+        let columns = [
+            Merge::Key.of("upstream", &self.upstream),
+            Merge::Key.of("model", &self.model),
+            latest.of("input_tokens", tokens.input),
+            latest.of("cache_read_tokens", tokens.cache_read),
+            latest.of("cache_write_tokens", tokens.cache_write),
+            latest.of("output_tokens", tokens.output),
+            latest.of("cost", cost),
+            Merge::Max.of("last_at", self.ended_at),
+        ];
+        RowChange::new(SumTable::ReportedCosts, columns)
+    }
+
+    /// Budgets are charged this too, but no report counts it as cost.
+    fn charged_beyond_cost(&self) -> Usd {
+        self.totals.possibly_billed + self.stand_in
+    }
+
+    fn figures(&self) -> impl Iterator<Item = ColumnChange<'_>> {
+        self.totals.figures().into_iter().map(|(name, figure)| Merge::Sum.of(name, figure))
+    }
+}
+
+/// The start of the quarter hour or day that holds `time`.
+pub fn floor(time: i64, step: i64) -> i64 {
+    time - time.rem_euclid(step)
+}

@@ -1,0 +1,54 @@
+//! What is kept of tool calls and findings: ids, kinds and outcomes, and nothing of what was said or run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::{Finding, Id, Work};
+
+/// The tool calls and findings that one request has shown of a session.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct SessionEvidence {
+    pub session: String,
+    pub owner: String,
+    pub calls: Vec<ToolCallRecord>,
+    pub findings: Vec<FindingRecord>,
+}
+
+/// A row of `tool_calls`.
+#[derive(Debug, Deserialize, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "a call may have any of them")]
+pub struct ToolCallRecord {
+    pub id: Id,
+    pub outcome: String,
+    pub is_shell: bool,
+    pub verifies: bool,
+    pub edits: bool,
+    pub destroys: bool,
+    pub pushes: bool,
+}
+
+/// A row of `findings`.
+#[derive(Debug, Deserialize, Serialize)]
+pub struct FindingRecord {
+    pub id: Id,
+    pub kind: String,
+}
+
+impl From<Work> for ToolCallRecord {
+    fn from(Work { id, outcome, traits }: Work) -> Self {
+        Self {
+            id,
+            outcome: <&str>::from(outcome).to_owned(),
+            is_shell: traits.is_shell,
+            verifies: traits.verifies,
+            edits: traits.edits,
+            destroys: traits.destroys,
+            pushes: traits.pushes,
+        }
+    }
+}
+
+impl From<Finding> for FindingRecord {
+    fn from(Finding { id, kind }: Finding) -> Self {
+        Self { id, kind: <&str>::from(kind).to_owned() }
+    }
+}

@@ -1,0 +1,203 @@
+//! What is kept of a call. No field may hold a prompt, an answer, a credential or an error message.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantArray};
+
+use super::labels::Tags;
+use crate::money::Usd;
+use crate::pricing::CostSource;
+use crate::wire::{EstimateReason, Tokens};
+
+/// One call, as the ledger keeps it. Journals hold it as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct Record {
+    /// The gateway's own; sorts by time.
+    pub id: String,
+    pub outcome: Outcome,
+    /// The code with which a budget ended the call.
+    pub refusal: Option<String>,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    /// From the call's start until its answer began.
+    pub first_token_ms: Option<u32>,
+    /// How long it waited for an upstream: in line, for a rate limit, or in backoff.
+    pub queued_ms: u32,
+    #[serde(flatten)]
+    pub session: Session,
+    /// The gateway key's name.
+    pub key: Option<String>,
+    pub tags: Tags,
+    pub endpoint: String,
+    pub model: String,
+    pub streamed: bool,
+    /// What the client got, if it stayed for one.
+    pub status: Option<u16>,
+    /// Empty if there was no attempt.
+    pub upstream: String,
+    /// The name that was sent, if the upstream has another for the model.
+    pub upstream_model: Option<String>,
+    /// The name that the answer gave.
+    pub answered_model: Option<String>,
+    pub upstream_request_id: Option<String>,
+    /// Several upstreams could have taken it, so its session stays with the one that answered.
+    #[serde(skip)]
+    pub had_choice: bool,
+    /// What a later call may give as its `previous_response_id`.
+    pub response_id: Option<String>,
+    /// In the order in which they ended.
+    pub attempts: Vec<AttemptRecord>,
+    pub rules: Vec<String>,
+    pub observed_rules: Vec<String>,
+    /// Whether the upstream was asked to drop signed thinking that it had rejected.
+    pub thinking_dropped: bool,
+    pub tokens: Tokens,
+    /// The part of `tokens.output` that was reasoning.
+    pub reasoning_tokens: u64,
+    /// `None`: unpriced.
+    pub cost_usd: Option<Usd>,
+    pub cost_source: Option<CostSource>,
+    pub reported_cost_usd: Option<Usd>,
+    pub estimated: bool,
+    /// `None` also in an estimated record that is older than this field.
+    pub estimated_because: Option<EstimateReason>,
+    /// The likely cost of failed attempts that may have run. `None`: there are some, unpriced.
+    pub possibly_billed_usd: Option<Usd>,
+    /// What a budget was charged for the attempts that have no price. It is in no report's total.
+    pub stand_in_usd: Usd,
+}
+
+impl FailureRecord {
+    /// The kind of an attempt that the gateway's own edit made fail.
+    pub const MENDED: &str = "mended";
+    /// The kinds of one that was closed since another answered: a later one, or an earlier one.
+    pub const STALLED: &str = "stalled";
+    pub const OUTRUN: &str = "outrun";
+
+    /// Without the gateway there would have been no such failure.
+    pub fn is_gateways_own(&self) -> bool {
+        matches!(&*self.kind, Self::MENDED | Self::OUTRUN)
+    }
+
+    /// No retry could have mended it.
+    pub fn is_final(&self) -> bool {
+        self.class == "final"
+    }
+}
+
+impl Record {
+    /// Never below zero, whatever the clock did meanwhile.
+    pub fn duration_ms(&self) -> u64 {
+        self.ended_at.duration_since(self.started_at).as_millis().try_into().unwrap_or_default()
+    }
+
+    /// An attempt failed, and the client got a whole answer all the same.
+    pub fn was_rescued(&self) -> bool {
+        self.outcome == Outcome::Ok && self.absorbed_failures() > 0
+    }
+
+    /// Failures of the upstream's that came before the last attempt.
+    pub fn absorbed_failures(&self) -> usize {
+        let earlier = self.attempts.iter().rev().skip(1);
+        earlier.filter(|it| it.failure.as_ref().is_some_and(|it| !it.is_gateways_own())).count()
+    }
+
+    /// It broke off, or failed for a cause that a retry might have mended.
+    pub fn was_lost(&self) -> bool {
+        let last_failure = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
+        let is_final = last_failure.is_some_and(FailureRecord::is_final);
+        self.outcome == Outcome::Broken || (self.outcome == Outcome::Failed && !is_final)
+    }
+
+    /// An answer came, and its tokens are the upstream's own count.
+    pub fn has_reported_usage(&self) -> bool {
+        use EstimateReason::{Background, NoUsage};
+        self.first_token_ms.is_some()
+            && !matches!(self.estimated_because, Some(NoUsage | Background))
+    }
+
+    /// What counts against a budget.
+    pub fn spend(&self) -> Usd {
+        self.cost_usd.into_iter().chain(self.possibly_billed_usd).sum::<Usd>() + self.stand_in_usd
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Deserialize,
+    Serialize,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    /// In flight: the record holds what the call would count as if its process died now.
+    Running,
+    /// The answer was whole.
+    Ok,
+    /// No answer began, and the client got an error.
+    Failed,
+    /// A budget allowed no attempt, or no further one.
+    Refused,
+    /// The answer began, and ended in an error event.
+    Broken,
+    /// The client left first.
+    Abandoned,
+    /// The gateway stopped or died first.
+    Interrupted,
+}
+
+/// The session that a call belongs to.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Session {
+    #[serde(rename = "session")]
+    pub id: String,
+    /// The same id under another owner is another session.
+    pub owner: String,
+    #[serde(rename = "session_source")]
+    pub source: SessionSource,
+    /// The id that the calling subagent gave itself.
+    pub subagent: Option<String>,
+    #[serde(skip)]
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SessionSource {
+    Header,
+    Prefix,
+    Run,
+    Agent,
+    Fingerprint,
+}
+
+/// Stored as JSON: a new field needs a default.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct AttemptRecord {
+    pub upstream: String,
+    /// From the call's start.
+    pub start_ms: u32,
+    pub duration_ms: u32,
+    /// The upstream's, if its headers arrived.
+    pub status: Option<u16>,
+    /// `None` for an attempt that answered, or that was still under way when the call ended.
+    pub failure: Option<FailureRecord>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct FailureRecord {
+    pub class: String,
+    pub kind: String,
+    /// The upstream's name for the error.
+    pub code: Option<String>,
+    pub possibly_billed: bool,
+}

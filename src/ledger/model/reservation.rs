@@ -1,0 +1,33 @@
+//! Reservations as the processes on one data folder show them to each other.
+
+use jiff::Timestamp;
+
+use super::key::Period;
+use crate::money::Usd;
+
+/// Whose budget it is. Each period of a key is a budget of its own, so nothing has to be reset.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum BudgetScope {
+    Session { id: String, owner: String },
+    Key { name: String, period: Period, bounds: (Timestamp, Timestamp) },
+}
+
+/// All that one call has spent and reserved so far.
+#[derive(Debug)]
+pub struct SharedReservation {
+    pub call: String,
+    pub amount: Usd,
+    /// With their caps.
+    pub budgets: Vec<(BudgetScope, Usd)>,
+    /// If set, it is written only where this, the spend and other calls' amounts are under every cap.
+    pub must_fit: Option<Usd>,
+}
+
+/// Why a reservation was not written.
+#[derive(Debug)]
+pub struct NoRoom {
+    pub scope: BudgetScope,
+    pub cap: Usd,
+    /// Of the calls that have ended.
+    pub spend: Usd,
+}

@@ -1,0 +1,93 @@
+//! Sums of records.
+
+use std::ops::AddAssign;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use super::cell::Cell;
+use super::record::Record;
+use crate::money::Usd;
+use crate::wire::Tokens;
+
+/// What some calls have used and cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Totals {
+    pub requests: u64,
+    pub unpriced_requests: u64,
+    pub estimated_requests: u64,
+    pub tokens: Tokens,
+    pub(in crate::ledger) unpriced_possibly_billed: u64,
+    pub(in crate::ledger) cost: Usd,
+    pub(in crate::ledger) possibly_billed: Usd,
+}
+
+impl Totals {
+    /// What the priced calls cost, estimated ones included.
+    pub fn cost(&self) -> Option<Usd> {
+        known(self.cost, self.unpriced_requests)
+    }
+
+    pub fn possibly_billed(&self) -> Option<Usd> {
+        known(self.possibly_billed, self.unpriced_possibly_billed)
+    }
+
+    /// By the names of their columns.
+    pub(in crate::ledger) fn figures(&self) -> [(&'static str, Cell<'static>); 10] {
+        [
+            ("requests", self.requests.into()),
+            ("unpriced_requests", self.unpriced_requests.into()),
+            ("estimated_requests", self.estimated_requests.into()),
+            ("unpriced_possibly_billed", self.unpriced_possibly_billed.into()),
+            ("input_tokens", self.tokens.input.into()),
+            ("cache_read_tokens", self.tokens.cache_read.into()),
+            ("cache_write_tokens", self.tokens.cache_write.into()),
+            ("output_tokens", self.tokens.output.into()),
+            ("cost", self.cost.into()),
+            ("possibly_billed", self.possibly_billed.into()),
+        ]
+    }
+}
+
+/// A sum of zero is unknown, and not zero, when there are calls that it could not price.
+pub fn known(sum: Usd, unpriced: u64) -> Option<Usd> {
+    (sum > Usd::ZERO || unpriced == 0).then_some(sum)
+}
+
+impl From<&Record> for Totals {
+    fn from(record: &Record) -> Self {
+        Self {
+            requests: 1,
+            unpriced_requests: record.cost_usd.is_none().into(),
+            estimated_requests: record.estimated.into(),
+            tokens: record.tokens,
+            unpriced_possibly_billed: record.possibly_billed_usd.is_none().into(),
+            cost: record.cost_usd.unwrap_or_default(),
+            possibly_billed: record.possibly_billed_usd.unwrap_or_default(),
+        }
+    }
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.unpriced_requests += other.unpriced_requests;
+        self.estimated_requests += other.estimated_requests;
+        self.tokens += other.tokens;
+        self.unpriced_possibly_billed += other.unpriced_possibly_billed;
+        self.cost += other.cost;
+        self.possibly_billed += other.possibly_billed;
+    }
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut totals = serializer.serialize_struct("Totals", 6)?;
+        totals.serialize_field("requests", &self.requests)?;
+        totals.serialize_field("cost_usd", &self.cost())?;
+        totals.serialize_field("possibly_billed_usd", &self.possibly_billed())?;
+        totals.serialize_field("unpriced_requests", &self.unpriced_requests)?;
+        totals.serialize_field("estimated_requests", &self.estimated_requests)?;
+        totals.serialize_field("tokens", &self.tokens)?;
+        totals.end()
+    }
+}

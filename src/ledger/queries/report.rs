@@ -1,0 +1,180 @@
+//! Spend, grouped. Reports read the totals, and records only for a part of a quarter hour at either end.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::filter::Filter;
+use super::pruning::pruned_before;
+use crate::ledger::model::accounting::{self, DAY, QUARTER};
+use crate::ledger::model::labels::Tags;
+use crate::ledger::model::owner;
+use crate::ledger::model::totals::Totals;
+use crate::ledger::store::database::Store;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::{FromRow, Row};
+use crate::ledger::store::sql::Sql;
+use crate::ledger::store::sums::{RECORDS, sums};
+
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+enum Field {
+    Session,
+    Owner,
+    Key,
+    Model,
+    Upstream,
+    /// The day on which a call started.
+    Day,
+    Month,
+    #[strum(disabled)]
+    Tag(String),
+}
+
+/// What a report is grouped by. Every call has a label in each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dimension(Field);
+
+impl Dimension {
+    pub const MODEL: Self = Self(Field::Model);
+    pub const DAY: Self = Self(Field::Day);
+
+    /// The same id under another owner is another session.
+    pub fn companion(&self) -> Option<Self> {
+        (self.0 == Field::Session).then_some(Self(Field::Owner))
+    }
+
+    fn column(&self) -> &'static str {
+        match self.0 {
+            Field::Session => "session",
+            Field::Owner | Field::Key => "owner",
+            Field::Model => "model",
+            Field::Upstream => "upstream",
+            Field::Day | Field::Month => "day",
+            Field::Tag(_) => "tags",
+        }
+    }
+
+    fn label(&self, row: &Row) -> QueryResult<String> {
+        let text = || row.get::<String>(self.column());
+        let date = || row.time(self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
+        let (label, otherwise) = match &self.0 {
+            Field::Day => return Ok(date()?.to_string()),
+            Field::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
+            Field::Key => (Some(text()?).filter(|it| owner::is_key(it)), "(no key)"),
+            Field::Tag(name) => (row.json::<Tags>("tags")?.remove(name), "(untagged)"),
+            Field::Session | Field::Owner | Field::Model | Field::Upstream => {
+                (Some(text()?), "(none)")
+            }
+        };
+        Ok(label.filter(|it| !it.is_empty()).unwrap_or_else(|| otherwise.to_owned()))
+    }
+}
+
+impl FromStr for Dimension {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let field = match text.split_once(':').map(|(kind, name)| (kind.trim(), name.trim())) {
+            Some(("tag", name)) if !name.is_empty() => Some(Field::Tag(name.to_owned())),
+            _ => text.trim().parse().ok(),
+        };
+        field
+            .map(Self)
+            .ok_or("expected session, model, upstream, key, owner, day, month or tag:NAME")
+    }
+}
+
+impl fmt::Display for Dimension {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Field::Tag(name) => write!(f, "tag:{name}"),
+            field => f.write_str(field.into()),
+        }
+    }
+}
+
+/// Rows by their labels, one for each dimension. They sum to the total.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub rows: BTreeMap<Vec<String>, Totals>,
+    pub total: Totals,
+}
+
+/// The filter's bounds must be [ones that the store can take](nearest_bound).
+pub async fn report(
+    store: &Store,
+    by: &[Dimension],
+    filter: &Filter,
+    zone: &TimeZone,
+) -> QueryResult<Report> {
+    let day = local_day(store, filter, zone).await?;
+    let groups = grouped(store, by, filter, &day);
+    let by = by.to_vec();
+    let add = move |report: &mut Report, group: Row| {
+        let labels = by.iter().map(|dimension| dimension.label(&group));
+        let totals = Totals::from_row(&group)?;
+        *report.rows.entry(labels.collect::<Result<_, _>>()?).or_default() += totals;
+        report.total += totals;
+        Ok(())
+    };
+    groups.fold(store, Report::default(), add).await
+}
+
+/// SQL for the date that `quarter` has in `zone`, as that date's midnight in UTC.
+async fn local_day(store: &Store, filter: &Filter, zone: &TimeZone) -> QueryResult<String> {
+    let span = "SELECT (SELECT min(quarter) FROM totals) AS first, (SELECT max(quarter) FROM totals) AS last";
+    let span: Row = Sql::new(span).one(store).await?;
+    let first = span.optional_time("first")?.max(filter.since).unwrap_or_else(Timestamp::now);
+    let last = span.optional_time("last")?.unwrap_or(first).as_millisecond() + DAY;
+    let changes =
+        zone.following(first).map(|change| (change.timestamp().as_millisecond(), change.offset()));
+    let changes = changes.take_while(|(at, _)| *at < last.min(filter.range().end));
+    let offset = changes
+        .fold(format!("ELSE {}", zone.to_offset(first).seconds()), |earlier, (at, offset)| {
+            format!("WHEN quarter >= {at} THEN {} {earlier}", offset.seconds())
+        });
+    Ok(format!("(quarter + 1000 * CASE WHEN false THEN 0 {offset} END) / {DAY} * {DAY}"))
+}
+
+/// `bound` itself, or the start of its quarter hour if that has lost records to pruning.
+pub async fn nearest_bound(store: &Store, bound: Timestamp) -> QueryResult<Timestamp> {
+    let quarter = Timestamp::from_millisecond(floor(bound.as_millisecond())).unwrap_or(bound);
+    Ok(if pruned_before(store).await?.is_some_and(|it| quarter < it) { quarter } else { bound })
+}
+
+fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
+    let range = filter.range();
+    let first = floor(range.start + QUARTER - 1).min(range.end);
+    let last = floor(range.end).max(first);
+    let needs_sessions = filter.session.is_some()
+        || filter.owner.is_some()
+        || !filter.tags.is_empty()
+        || by
+            .iter()
+            .any(|it| matches!(it.0, Field::Session | Field::Owner | Field::Key | Field::Tag(_)));
+    let parts = [
+        (if needs_sessions { "totals" } else { "traffic" }, "quarter", first..last),
+        (RECORDS, "started_at", range.start..first),
+        (RECORDS, "started_at", last..range.end),
+    ];
+    let columns: Vec<&str> =
+        ["whole"].into_iter().chain(by.iter().map(Dimension::column)).collect();
+    let (columns, sums, mut query) = (columns.join(", "), sums(), Sql::new(""));
+    for (index, (source, time, range)) in parts.into_iter().enumerate() {
+        query.push(if index == 0 { "" } else { " UNION ALL " });
+        query.push(format_args!(
+            "SELECT {columns}, {sums} FROM (SELECT *, 0 AS whole, {day} AS day FROM {source} s) t"
+        ));
+        filter.push(&mut query, store, time, range);
+        query.push(format_args!(" GROUP BY {columns}"));
+    }
+    query
+}
+
+fn floor(milliseconds: i64) -> i64 {
+    accounting::floor(milliseconds, QUARTER)
+}

@@ -1,0 +1,131 @@
+//! Which sessions are listed, and in which order.
+
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::json;
+use strum::{EnumString, IntoStaticStr};
+
+use super::filter::Filter;
+use super::sessions::{Page, SessionSummary, summaries};
+use crate::ledger::store::database::Store;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::sql::Sql;
+
+const PAGE_LEN: usize = 500;
+
+/// All that is set must hold. The default is every session, the most recently active first.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    /// A part of the id, in either case.
+    pub text: Option<String>,
+    /// Its tags are the session's own, and its dates those between which the session was active.
+    pub filter: Filter,
+    pub sort: Sort,
+    pub is_ascending: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Sort {
+    #[default]
+    Active,
+    Started,
+    Cost,
+    Id,
+}
+
+pub async fn sessions(
+    store: &Store,
+    search: &Search,
+    page: Page,
+) -> QueryResult<Vec<SessionSummary>> {
+    let query = summaries(&search.order(), |chosen| {
+        search.push(chosen, store);
+        chosen.push(" LIMIT ").push_bind(page.limit).push(" OFFSET ").push_bind(page.offset);
+    });
+    query.all(store).await
+}
+
+/// Those that match now, a page at a time, so that a slow reader pins no connection.
+pub async fn all_sessions(
+    store: &Store,
+    search: &Search,
+) -> QueryResult<impl Stream<Item = QueryResult<Vec<SessionSummary>>> + use<>> {
+    let mut names = Sql::new("");
+    search.push(&mut names, store);
+    let names: Vec<(String, String)> = names.all(store).await?;
+    let (store, order) = (store.clone(), search.order());
+    Ok(stream::iter(names).chunks(PAGE_LEN).then(move |names| {
+        let query = summaries(&order, |chosen| {
+            chosen.push("SELECT column1 AS session, column2 AS owner FROM (VALUES ");
+            for (index, (id, owner)) in names.iter().enumerate() {
+                chosen
+                    .push(if index == 0 { "(" } else { ", (" })
+                    .push_bind(id)
+                    .push(", ")
+                    .push_bind(owner)
+                    .push(")");
+            }
+            chosen.push(") names");
+        });
+        let store = store.clone();
+        async move { query.all(&store).await }
+    }))
+}
+
+impl Search {
+    /// For a table `sessions s`.
+    fn order(&self) -> String {
+        let column = match self.sort {
+            Sort::Active => "last_at",
+            Sort::Started => "first_at",
+            Sort::Cost => "cost",
+            Sort::Id => "session",
+        };
+        format!("s.{column} {}, s.session, s.owner", if self.is_ascending { "ASC" } else { "DESC" })
+    }
+
+    fn push(&self, query: &mut Sql, store: &Store) {
+        let Filter { owner, model, tags, since, until, .. } = &self.filter;
+        let holds = if store.is_postgres() { "strpos" } else { "instr" };
+        query.push("SELECT session, owner FROM sessions s WHERE true");
+        if let Some(text) = &self.text {
+            query
+                .push(format_args!(" AND {holds}(lower(session), "))
+                .push_bind(&text.to_ascii_lowercase())
+                .push(") > 0");
+        }
+        if let Some(owner) = owner {
+            query.push(" AND owner = ").push_bind(owner);
+        }
+        if let Some(since) = since {
+            query.push(" AND last_at >= ").push_bind(*since);
+        }
+        if let Some(until) = until {
+            query.push(" AND first_at < ").push_bind(*until);
+        }
+        for (name, value) in tags {
+            // It spares the parsing of most.
+            query
+                .push(format_args!(" AND {holds}(tags, "))
+                .push_bind(&format!("{}:{}", json!(name), json!(value)))
+                .push(") > 0");
+        }
+        self.filter.push_tags(query, store);
+        if let Some(model) = model {
+            query
+                .push(" AND (session, owner) IN (SELECT session, owner FROM totals WHERE model = ");
+            query.push_bind(model).push(")");
+        }
+        // A search may match few, and then reading the table in its own order is far quicker.
+        let is_narrow = self.text.is_some()
+            || owner.is_some()
+            || model.is_some()
+            || !tags.is_empty()
+            || until.is_some();
+        query.push(format_args!(
+            " ORDER BY {}{}",
+            if is_narrow && self.sort == Sort::Active { "0 + " } else { "" },
+            self.order()
+        ));
+    }
+}

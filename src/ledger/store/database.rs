@@ -1,0 +1,85 @@
+//! The store that reports read and `keys` changes: a fleet's Postgres, or else the data folder's SQLite.
+
+use sqlx::{PgPool, Postgres};
+
+use super::error::QueryResult;
+use super::postgres;
+use super::sql::{Executor, Sql};
+use super::sqlite::{PooledConnection, SqlitePool};
+
+/// Connections to either database. Cheap to clone.
+#[derive(Clone, Debug)]
+pub enum Store {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+/// An open transaction on either database. Dropping it rolls it back.
+#[derive(Debug)]
+pub enum Transaction {
+    Sqlite(PooledConnection),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+impl Store {
+    /// Goes into the hashes of credentials and of new keys.
+    pub async fn salt(&self) -> QueryResult<Vec<u8>> {
+        Sql::new("SELECT salt FROM store").one(self).await
+    }
+
+    /// Whether it is only one node's part of a fleet's store.
+    pub async fn is_a_nodes(&self) -> bool {
+        let nodes = Sql::new("SELECT count(*) FROM membership");
+        !self.is_postgres() && nodes.one::<i64>(self).await.is_ok_and(|nodes| nodes > 0)
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(pool) => pool.close().await,
+            Self::Postgres(pool) => postgres::close(pool).await,
+        }
+    }
+
+    pub(in crate::ledger) fn is_postgres(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+
+    /// On SQLite it shuts out every other writer.
+    pub(in crate::ledger) async fn begin(&self) -> QueryResult<Transaction> {
+        match self {
+            Self::Sqlite(pool) => {
+                let mut transaction = Transaction::Sqlite(pool.acquire().await?);
+                Sql::new("BEGIN IMMEDIATE").execute(&mut transaction).await?;
+                Ok(transaction)
+            }
+            Self::Postgres(pool) => Ok(Transaction::Postgres(pool.begin().await?)),
+        }
+    }
+}
+
+impl Transaction {
+    pub async fn commit(mut self) -> QueryResult<()> {
+        match self {
+            Self::Sqlite(_) => Sql::new("COMMIT").execute(&mut self).await.map(drop),
+            Self::Postgres(transaction) => Ok(transaction.commit().await?),
+        }
+    }
+}
+
+impl<'c> From<&'c Store> for Executor<'c> {
+    fn from(store: &'c Store) -> Self {
+        match store {
+            Store::Sqlite(pool) => Self::SqlitePool(pool),
+            Store::Postgres(pool) => Self::PostgresPool(pool),
+        }
+    }
+}
+
+impl<'c> From<&'c mut Transaction> for Executor<'c> {
+    fn from(transaction: &'c mut Transaction) -> Self {
+        match transaction {
+            Transaction::Sqlite(connection) => Self::Sqlite(connection),
+            Transaction::Postgres(transaction) => Self::Postgres(transaction),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Connections to Postgres, and its schema.
+
+use std::io;
+use std::time::Duration;
+
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::PgPoolOptions;
+use sqlx::{ConnectOptions, Error, PgConnection, PgPool};
+use tokio::time::timeout;
+
+use super::error::{QueryError, QueryResult};
+use super::sql::Sql;
+use super::url::DatabaseUrl;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// For a step of a round. A connection that is silent for longer is given up.
+const STEP_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Postgres must not queue statements that nobody waits for any more. And a plan that was made
+/// while a table was small must not go on reading all of it.
+const SETTINGS: &str = "SELECT set_config('lock_timeout', '10s', false),
+    set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
+
+/// For reports and for calls' questions. The rounds have one more.
+const MAX_CONNECTIONS: u32 = 3;
+
+/// It keeps one connection ready, so that no call has to wait for a new one.
+pub fn pool(url: &DatabaseUrl) -> PgPool {
+    let pool = PgPoolOptions::new()
+        .min_connections(1)
+        .max_connections(MAX_CONNECTIONS)
+        .acquire_timeout(CONNECT_TIMEOUT);
+    pool.idle_timeout(Duration::from_mins(1)).connect_lazy_with(url.options())
+}
+
+/// A server that hangs must not hold up the exit.
+pub async fn close(pool: &PgPool) {
+    let _ = timeout(Duration::from_millis(500), pool.close()).await;
+}
+
+/// To a schema that is up to date.
+pub async fn connect(url: &DatabaseUrl) -> QueryResult<PgConnection> {
+    let options = url.options();
+    let mut connection = within(CONNECT_TIMEOUT, async { Ok(options.connect().await?) }).await?;
+    let mut migrator = sqlx::migrate!("migrations/postgres");
+    // Asking first spares the lock, and lets in a user who may only read.
+    let applied = Sql::new("SELECT max(version) FROM _sqlx_migrations WHERE success");
+    let applied = match step(applied.one::<Option<i64>>(&mut connection)).await {
+        Err(QueryError::Postgres(Error::Database(_))) => None,
+        applied => applied?,
+    };
+    if applied < migrator.iter().map(|migration| migration.version).max() {
+        // It takes an advisory lock.
+        migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await.map_err(
+            |error| match error {
+                MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
+                other => other.into(),
+            },
+        )?;
+    }
+    step(Sql::new(SETTINGS).execute(&mut connection)).await?;
+    Ok(connection)
+}
+
+pub async fn step<T>(work: impl Future<Output = QueryResult<T>>) -> QueryResult<T> {
+    within(STEP_TIMEOUT, work).await
+}
+
+async fn within<T>(limit: Duration, work: impl Future<Output = QueryResult<T>>) -> QueryResult<T> {
+    let silent = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no answer in {limit:?}"));
+    timeout(limit, work).await.map_err(silent)?
+}
+
+/// A wrong password, database, privilege or certificate.
+pub fn is_set_up_wrongly(error: &QueryError) -> bool {
+    match error {
+        QueryError::Postgres(Error::Tls(_) | Error::Configuration(_)) => true,
+        QueryError::Postgres(Error::Io(cause)) => {
+            matches!(cause.get_ref(), Some(inner) if inner.is::<rustls::Error>())
+        }
+        _ => error.has_postgres_code(&["28", "3D", "3F", "42"]),
+    }
+}

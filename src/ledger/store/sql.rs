@@ -1,0 +1,218 @@
+//! One statement, for either database. Parameters are `$1`, `$2`, …, and the text has no other `$`.
+
+use std::fmt::{Display, Write};
+
+use futures_util::{Stream, TryStreamExt};
+use jiff::Timestamp;
+use rusqlite::types::ToSqlOutput;
+use rusqlite::{CachedStatement, Connection, ToSql};
+use sqlx::postgres::PgArguments;
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, PgConnection, PgExecutor, PgPool, Postgres};
+
+use super::error::{QueryError, QueryResult};
+use super::row::{FromRow, Row};
+use super::sqlite::{PooledConnection, SqlitePool};
+use crate::money::Usd;
+
+/// A statement and its parameters. Text from outside the code goes in only as a [`Parameter`].
+#[derive(Debug)]
+pub struct Sql {
+    text: String,
+    values: Vec<Parameter>,
+}
+
+/// A value for a statement. Postgres needs even a null's type.
+#[derive(Clone, Debug)]
+pub enum Parameter {
+    Integer(Option<i64>),
+    Text(Option<String>),
+    Bytes(Vec<u8>),
+}
+
+/// Where a statement runs.
+#[derive(Debug)]
+pub enum Executor<'c> {
+    SqlitePool(&'c SqlitePool),
+    Sqlite(&'c PooledConnection),
+    PostgresPool(&'c PgPool),
+    Postgres(&'c mut PgConnection),
+}
+
+impl Sql {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), values: Vec::new() }
+    }
+
+    /// Gives the next parameter its value.
+    pub fn bind(mut self, value: impl Into<Parameter>) -> Self {
+        self.values.push(value.into());
+        self
+    }
+
+    pub fn push(&mut self, text: impl Display) -> &mut Self {
+        // Writing to a string cannot fail.
+        let _ = write!(self.text, "{text}");
+        self
+    }
+
+    pub fn push_bind(&mut self, value: impl Into<Parameter>) -> &mut Self {
+        self.values.push(value.into());
+        let number = self.values.len();
+        self.push(format_args!("${number}"))
+    }
+
+    /// Gives the number of rows that it changed.
+    pub async fn execute(self, executor: impl Into<Executor<'_>>) -> QueryResult<u64> {
+        match executor.into() {
+            Executor::SqlitePool(pool) => pool.run(move |it| self.execute_blocking(it)).await,
+            Executor::Sqlite(connection) => {
+                connection.run(move |it| self.execute_blocking(it)).await
+            }
+            Executor::PostgresPool(pool) => {
+                Ok(self.for_postgres().execute(pool).await?.rows_affected())
+            }
+            Executor::Postgres(connection) => {
+                Ok(self.for_postgres().execute(connection).await?.rows_affected())
+            }
+        }
+    }
+
+    /// Gives each row to `add`, so that they need not all be in memory at once.
+    pub async fn fold<T: Send + 'static>(
+        self,
+        executor: impl Into<Executor<'_>>,
+        start: T,
+        add: impl FnMut(&mut T, Row) -> QueryResult<()> + Send + 'static,
+    ) -> QueryResult<T> {
+        match executor.into() {
+            Executor::SqlitePool(pool) => {
+                pool.run(move |it| self.fold_blocking(it, start, add)).await
+            }
+            Executor::Sqlite(connection) => {
+                connection.run(move |it| self.fold_blocking(it, start, add)).await
+            }
+            Executor::PostgresPool(pool) => fold_stream(self.postgres_rows(pool), start, add).await,
+            Executor::Postgres(connection) => {
+                fold_stream(self.postgres_rows(connection), start, add).await
+            }
+        }
+    }
+
+    pub async fn all<T: FromRow>(self, executor: impl Into<Executor<'_>>) -> QueryResult<Vec<T>> {
+        self.fold(executor, Vec::new(), collect).await
+    }
+
+    pub async fn optional<T: FromRow>(
+        self,
+        executor: impl Into<Executor<'_>>,
+    ) -> QueryResult<Option<T>> {
+        Ok(self.all(executor).await?.into_iter().next())
+    }
+
+    pub async fn one<T: FromRow>(self, executor: impl Into<Executor<'_>>) -> QueryResult<T> {
+        self.optional(executor).await?.ok_or(QueryError::NoRow)
+    }
+
+    pub fn postgres_rows<'c>(
+        self,
+        postgres: impl PgExecutor<'c> + 'c,
+    ) -> impl Stream<Item = QueryResult<Row>> + Unpin + 'c {
+        self.for_postgres().fetch(postgres).map_ok(Row::from).err_into()
+    }
+
+    pub fn execute_blocking(&self, connection: &Connection) -> QueryResult<u64> {
+        Ok(self.for_sqlite(connection)?.raw_execute()? as u64)
+    }
+
+    pub fn all_blocking<T: FromRow>(&self, connection: &Connection) -> QueryResult<Vec<T>> {
+        self.fold_blocking(connection, Vec::new(), collect)
+    }
+
+    fn fold_blocking<T>(
+        &self,
+        connection: &Connection,
+        mut folded: T,
+        mut add: impl FnMut(&mut T, Row) -> QueryResult<()>,
+    ) -> QueryResult<T> {
+        let mut statement = self.for_sqlite(connection)?;
+        for row in Row::all_of(&mut statement) {
+            add(&mut folded, row?)?;
+        }
+        Ok(folded)
+    }
+
+    fn for_sqlite<'c>(&self, connection: &'c Connection) -> QueryResult<CachedStatement<'c>> {
+        // SQLite would take `$2` for a name, and number it by its place.
+        let mut statement = connection.prepare_cached(&self.text.replace('$', "?"))?;
+        for (number, value) in (1..=statement.parameter_count()).zip(&self.values) {
+            statement.raw_bind_parameter(number, value)?;
+        }
+        Ok(statement)
+    }
+
+    fn for_postgres(self) -> Query<'static, Postgres, PgArguments> {
+        let query = sqlx::query(AssertSqlSafe(self.text));
+        self.values.into_iter().fold(query, |query, value| match value {
+            Parameter::Integer(integer) => query.bind(integer),
+            Parameter::Text(text) => query.bind(text),
+            Parameter::Bytes(bytes) => query.bind(bytes),
+        })
+    }
+}
+
+fn collect<T: FromRow>(all: &mut Vec<T>, row: Row) -> QueryResult<()> {
+    T::from_row(&row).map(|value| all.push(value))
+}
+
+async fn fold_stream<T>(
+    mut rows: impl Stream<Item = QueryResult<Row>> + Unpin,
+    mut folded: T,
+    mut add: impl FnMut(&mut T, Row) -> QueryResult<()>,
+) -> QueryResult<T> {
+    while let Some(row) = rows.try_next().await? {
+        add(&mut folded, row)?;
+    }
+    Ok(folded)
+}
+
+impl ToSql for Parameter {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::Integer(integer) => integer.to_sql(),
+            Self::Text(text) => text.to_sql(),
+            Self::Bytes(bytes) => bytes.to_sql(),
+        }
+    }
+}
+
+macro_rules! conversions {
+    ($($target:ty { $($name:ident: $source:ty => $body:expr,)* })*) => {$($(
+        impl<'c> From<$source> for $target {
+            fn from($name: $source) -> Self {
+                $body
+            }
+        }
+    )*)*};
+}
+
+conversions! {
+    Parameter {
+        integer: i64 => Self::Integer(Some(integer)),
+        integer: Option<i64> => Self::Integer(integer),
+        integer: u32 => i64::from(integer).into(),
+        flag: bool => i64::from(flag).into(),
+        time: Timestamp => time.as_millisecond().into(),
+        time: Option<Timestamp> => time.map(Timestamp::as_millisecond).into(),
+        amount: Option<Usd> => amount.map(Usd::nanos).into(),
+        // Postgres takes no NUL, and no label holds one.
+        text: &'c str => Self::Text(Some(text.replace('\0', "\u{fffd}"))),
+        text: &'c String => text.as_str().into(),
+        text: Option<String> => Self::Text(text),
+        bytes: &'c [u8] => Self::Bytes(bytes.to_vec()),
+    }
+    Executor<'c> {
+        pool: &'c PgPool => Self::PostgresPool(pool),
+        connection: &'c mut PgConnection => Self::Postgres(connection),
+    }
+}
