@@ -1,164 +1,211 @@
-//! The way of a request, which joins all the other modules.
+//! The request path, which joins all the other modules. [`Gateway::call`] is the place to start.
+//!
+//! | Part | Job |
+//! |---|---|
+//! | `server` | Accepts connections, and hands each request to the current [`Gateway`] |
+//! | `call` | The phases before the first attempt, a file each |
+//! | `relay` | Hands the answer to the client, as a whole or as a stream |
+//! | `metering` | Follows a call's attempts, reserves under its caps, and writes its record |
 
-mod admission;
-mod bill;
-mod connection;
-mod decoding;
-mod intake;
-mod live;
-mod log;
-mod options;
-mod passthrough;
-mod price_lists;
-mod reading;
-mod refusals;
+mod agent_run;
+mod call;
+mod handle;
+mod metering;
 mod relay;
+mod request_facts;
+mod request_url;
 mod respond;
-mod route;
-mod run;
 mod server;
-mod tab;
-mod tls;
-mod unmetered;
-mod witness;
-mod workers;
+mod shutdown;
 
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::response::Response;
+use call::options::Options;
+use call::read::{RequestReader, RequestSource};
+use call::{admit, decoding, forward, identify, intake, routing};
+use http::HeaderMap;
 use http::request::Parts;
-pub use live::{Live, Setup};
-use options::Options;
-use price_lists::PriceLists;
-use reading::Reading;
-use relay::Relay;
-use route::Route;
-pub use run::{Ending, Run, Story};
-use rustls::ServerConfig;
-pub use server::serve;
-use tab::{BackgroundResponses, Opening, Tab};
-pub use tls::{TlsError, TlsSettings};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use metering::{BackgroundResponses, Metering, Opening, Tab};
+use request_facts::RequestFacts;
+use request_url::Route;
 use uuid::Uuid;
-use witness::Witness;
 
-use crate::access::Access;
-use crate::budget::Budgets;
-use crate::ledger::Ledger;
-use crate::pricing::Pricing;
-use crate::rules::{Rules, Shortcuts};
-use crate::sessions::{Claim, Sessions};
-use crate::telemetry::Telemetry;
-use crate::upstream::{Call, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply, OtherSpelling};
+pub use agent_run::{Ending, Run, Story};
+pub use handle::{Live, Setup};
+pub use server::{TlsError, TlsSettings, serve};
 
-/// A gateway under one configuration. A call keeps the one with which it began.
+use crate::access::{Access, Caller};
+use crate::sessions::Sessions;
+use crate::upstream::{Call, Forward, Upstreams};
+use crate::wire::{self, Endpoint, ErrorReply, OtherSpelling, Path, Protocols};
+
+/// The request path under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
 pub struct Gateway {
     access: Access,
-    rules: Rules,
-    shortcuts: Shortcuts,
-    pricing: Pricing,
-    upstreams: Upstreams,
-    tls: Option<Arc<ServerConfig>>,
-    price_lists: PriceLists,
-    budgets: Arc<Budgets>,
-    ledger: Ledger,
-    telemetry: Arc<Telemetry>,
-    /// Set where the gateway is one agent's own.
-    run: Option<Arc<Run>>,
+    reader: Arc<RequestReader>,
     sessions: Arc<Sessions>,
-    witness: Arc<Witness>,
+    upstreams: Arc<Upstreams>,
+    metering: Arc<Metering>,
     background: Arc<BackgroundResponses>,
-    /// Work that outlasts its call. It ends soon after the cut-off, and is awaited then.
-    tasks: TaskTracker,
-    /// Cancelled when the gateway stops and calls in flight have had their time.
-    cut_off: CancellationToken,
+    tls: Option<Arc<rustls::ServerConfig>>,
+    /// Set where the gateway serves one agent alone, under `steadygate run`.
+    run: Option<Arc<Run>>,
 }
 
 impl Gateway {
     /// Answers any request that is not for one of the gateway's own routes.
-    async fn handle(State(live): State<Live>, request: Request) -> Response {
-        let gateway = live.current();
+    async fn answer(&self, request: Request) -> Response {
         let id = Uuid::now_v7().to_string();
         let (request, body) = request.into_parts();
-        let route = Route::of(&request.uri);
-        let dialect = wire::dialect_of(&route.path, &request.headers);
-        let result = match route.endpoint(&request.method) {
-            Some(endpoint) => gateway.call(&id, endpoint, &route, request, body).await,
-            None => gateway.pass_through(&id, dialect, &route, request, body).await,
+        let url = Route::of(&request.uri);
+        let dialect = wire::dialect_of(&url.path, &request.headers);
+
+        let result = match url.endpoint(&request.method) {
+            Some(endpoint) => self.call(&id, endpoint, &url, request.headers, body).await,
+            None => Box::pin(self.pass_through(&id, &url, request, body)).await,
         };
+
         let mut response = result.unwrap_or_else(|refusal| {
-            tracing::warn!(%id, status = refusal.status.as_u16(), code = refusal.code.as_str(), "refused");
-            gateway.telemetry.metrics.count_refusal(refusal.code.as_str().unwrap_or_default());
-            gateway.run.iter().for_each(|run| run.turned_away(&refusal));
+            self.metering.count_refusal(&id, &refusal);
             respond::error(dialect, &refusal)
         });
         respond::set(&mut response, respond::REQUEST_ID, &id);
         response
     }
 
+    /// Serves a call to a model. An `Err` is a refusal before the call has a record.
     async fn call(
-        self: &Arc<Self>,
+        &self,
         id: &str,
         endpoint: &'static Endpoint,
-        route: &Route,
-        Parts { mut headers, .. }: Parts,
+        url: &Route,
+        mut headers: HeaderMap,
         body: Body,
     ) -> Result<Response, ErrorReply> {
-        let caller = self.admit(&mut headers, route).await?;
-        let options =
-            Options::read(&headers, route, &self.rules)?.under(caller.key(), self.run.as_deref());
-        let body = intake::read_decoded(&mut headers, body, &self.upstreams).await?;
-        let named = Claim::named(options.session);
-        let spelling = OtherSpelling::of(&route.path, endpoint.path);
-        let model = spelling.as_ref().and_then(|it| it.model.clone());
-        let reading = self
-            .read_call((endpoint, model), body, &headers, &caller, named, options.rules)
-            .await?;
-        let Reading { request, demand, payload, voice, claim, notes, calls, findings, open_run } =
-            reading;
-        let clearance = self.clear(&request, &caller).await?;
+        let Self { access, reader, sessions, upstreams, metering, background, .. } = self;
+        let Metering { ledger, budgets, evidence, .. } = &**metering;
 
+        // Admit: who is calling, and what they ask of the gateway itself.
+        let caller =
+            admit::admit(access, upstreams, self.run.as_deref(), &mut headers, url).await?;
+        let options = self.options(&headers, url, &caller)?;
+
+        // Read and annotate: one pass over the body finds all that is needed, and adds the notes.
+        let body = decoding::read_decoded(&mut headers, body, upstreams).await?;
+        let spelling = OtherSpelling::of(&url.path, endpoint.path);
+        let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
+        let request = reader.read(source, body, &caller, &options).await?;
+        let constraints =
+            routing::constraints(upstreams, &ledger.lookups, &request.facts, &caller).await?;
+
+        // Identify: the session that it belongs to.
         let (session, first_call) =
-            self.sessions.identify(claim, &caller.owner, &self.ledger).await;
-        self.witness.tell_of_history(&session, &calls, &findings).await;
-        if let Some(cap) = options.cap {
-            self.budgets.lower_cap(&session.id, &session.owner, cap).await;
-        }
-        let plan = self.plan(clearance.needs(&caller, &request), &session).await?;
+            identify::identify(sessions, ledger, budgets, request.claim, &caller, options.cap)
+                .await;
+        evidence.record_history(&session, &request.tool_calls, &request.findings).await;
 
-        let (key, tags, asked_cap) = (caller.key(), options.tags, options.cap);
-        let tab = Tab::open(
-            self,
-            Opening {
-                id,
-                request: &request,
-                demand,
-                session,
-                first_call,
-                key,
-                tags,
-                asked_cap,
-                had_choice: plan.has_choice(),
-                parent: self.telemetry.parent(&headers),
-                notes: &notes,
-                open_run,
-            },
-        );
-        // The call owns the body alone, and frees it at commit: a stream lives for minutes.
+        // Route: the upstreams that may take it.
+        let needs = constraints.needs(&caller, &request.facts);
+        let plan = routing::plan(upstreams, &ledger.lookups, needs, &session).await?;
+
+        // From here on, the call leaves exactly one record.
+        let start = Opening {
+            id,
+            request: &request.facts,
+            demand: request.demand,
+            session,
+            first_call,
+            key: caller.key(),
+            tags: options.tags,
+            asked_cap: options.cap,
+            had_choice: plan.has_choice(),
+            parent: metering.telemetry.parent(&headers),
+            notes: &request.notes,
+            open_run: request.open_run,
+        };
+        let meter = Tab::open(metering, background, start);
+
+        // Attempt, commit, relay and settle. The attempts own the body, and free it at the commit.
         let call = Call {
             id: id.to_owned(),
-            payload,
+            payload: request.payload,
             spelling,
-            query: route.query.clone(),
+            query: url.query.clone(),
             headers,
-            voice,
+            protocols: Protocols::native(request.client),
             commit: options.commit,
         };
-        Ok(Relay::run(self, call, plan, tab).await)
+        Ok(relay::run(upstreams, call, plan, meter, &metering.shutdown).await)
+    }
+
+    /// Passes on a request for a route that the gateway does not understand. It gets no note.
+    async fn pass_through(
+        &self,
+        id: &str,
+        url: &Route,
+        Parts { method, mut headers, .. }: Parts,
+        body: Body,
+    ) -> Result<Response, ErrorReply> {
+        let Self { access, sessions, upstreams, metering, background, .. } = self;
+        let Metering { ledger, budgets, .. } = &**metering;
+
+        let dialect = wire::dialect_of(&url.path, &headers);
+        let caller =
+            admit::admit(access, upstreams, self.run.as_deref(), &mut headers, url).await?;
+
+        let token_counter =
+            Endpoint::counter_at(&url.path).filter(|_| method == http::Method::POST);
+        let body = match token_counter {
+            Some(_) => decoding::read_decoded(&mut headers, body, upstreams).await?,
+            None => intake::read_as_sent(&headers, body, upstreams).await?,
+        };
+        let query = url.query.as_deref();
+        let mut request =
+            Forward { id, method, path: &url.path, query, headers, dialect, body, renamable: None };
+        if forward::needs_merged_models(upstreams, &request, &caller) {
+            return forward::list_models(upstreams, request, &caller).await;
+        }
+
+        let (plan, model) =
+            forward::plan(upstreams, &ledger.lookups, &mut request, token_counter, &caller).await?;
+        if Path::new(&url.path).is_free(&request.method, &request.body) {
+            return forward::send_free(upstreams, background, request, plan, &caller).await;
+        }
+
+        // It may cost money. An unpriced record keeps any total from looking complete.
+        let options = self.options(&request.headers, url, &caller)?;
+        let claim = identify::claim_without_body(&options, &request.headers, &caller);
+        let (session, _) =
+            identify::identify(sessions, ledger, budgets, claim, &caller, options.cap).await;
+        let start = Opening {
+            id,
+            request: &RequestFacts::unmetered(&url.path, model),
+            demand: wire::Demand::default(),
+            session,
+            first_call: None,
+            key: caller.key(),
+            tags: options.tags,
+            asked_cap: options.cap,
+            had_choice: false,
+            parent: metering.telemetry.parent(&request.headers),
+            notes: &crate::rules::Notes::default(),
+            open_run: None,
+        };
+        let meter = Tab::open(metering, background, start);
+        Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)
+    }
+
+    fn options(
+        &self,
+        headers: &HeaderMap,
+        url: &Route,
+        caller: &Caller,
+    ) -> Result<Options, ErrorReply> {
+        let asked = Options::read(headers, url, &self.reader.rules)?;
+        Ok(asked.under(caller.key(), self.run.as_deref()))
     }
 }

@@ -13,6 +13,7 @@ mod key_headers;
 mod messages;
 mod path;
 mod payload;
+mod protocols;
 mod request;
 mod responses;
 mod splice;
@@ -22,7 +23,6 @@ mod stored;
 mod stream;
 mod turn;
 mod usage;
-mod voice;
 
 pub use answer::{Progress, WholeAnswer, read_whole};
 pub use dialect::Dialect;
@@ -32,6 +32,7 @@ pub use history::{History, ToolCall, ToolResult};
 pub use key_headers::{KEY_HEADERS, key_value};
 pub use path::{OtherSpelling, Path};
 pub use payload::{Payload, Variant};
+pub use protocols::{Protocols, Quirks, Voice};
 pub use request::{Demand, Malformed, Request};
 pub use splice::Edit;
 pub use stored::StoredResponse;
@@ -40,4 +41,3 @@ pub use turn::{Role, Text, Turn};
 pub use usage::{
     BillDetails, EstimateReason, LiteLlm, Markup, Media, SideUsage, Terms, Tokens, Usage,
 };
-pub use voice::{Quirks, Voice};

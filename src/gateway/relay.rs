@@ -1,101 +1,116 @@
-//! Hands a call's result to the client. Each kind of ending waits for the call's record.
+//! Runs a call's attempts, and hands their result to the client. Every ending waits for the call's record.
 
+mod delivery;
 mod events;
 mod leaving;
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::response::Response;
-use events::{Events, State};
+use delivery::{Delivery, FinalReply};
+use events::{Attempts, Events, State};
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use http::header::CACHE_CONTROL;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::sleep;
 
-use super::tab::Tab;
-use super::{Gateway, respond};
+use super::metering::Tab;
+use super::respond;
+use super::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, Call, Head, Plan, Unanswered};
-use crate::wire::{ErrorReply, Voice};
+use crate::upstream::{Call, Forward, Head, Plan, Upstreams};
+use crate::wire::{Progress, Quirks, Voice};
 
-/// A call's attempts, up to the commit or the last failure.
-type Attempts = BoxFuture<'static, Result<(Head, Answer), Unanswered>>;
+/// Dropping the future or the response's body, as happens when the client leaves, ends the attempts
+/// and settles the meter.
+pub async fn run(
+    upstreams: &Arc<Upstreams>,
+    call: Call,
+    plan: Plan,
+    meter: Tab,
+    shutdown: &Shutdown,
+) -> Response {
+    let client = call.protocols.client;
+    let is_streamed = call.payload.streamed;
+    let timeouts = upstreams.timeouts;
+    let mut attempts = start_attempts(upstreams, call, plan, &meter);
 
-/// Dropped when the client leaves, which ends the attempts and settles the tab.
-pub struct Relay {
-    gateway: Arc<Gateway>,
-    tab: Tab,
-    voice: Voice,
+    // `None`: a streaming client has waited long enough, and gets its 200 while the attempts go on.
+    let delivery = tokio::select! {
+        biased;
+        result = &mut attempts => Some(Delivery::of(result, &meter, client)),
+        () = sleep(timeouts.hold_headers.0), if is_streamed => None,
+        () = shutdown.cut_off.cancelled() => Some(Delivery::Final(FinalReply::stopping(client))),
+    };
+
+    let (mut response, state) = match delivery {
+        None => (respond::with(early_head(), ()), State::Waiting(attempts)),
+        Some(Delivery::Stream(head, stream)) => {
+            let mut response = respond::with(head, ());
+            meter.add_attempt_headers(&mut response);
+            (response, State::Answering(stream))
+        }
+        Some(Delivery::Final(reply)) => {
+            drop(attempts);
+            return send_whole(*reply, meter).await;
+        }
+    };
+    meter.add_call_headers(&mut response);
+    let events = Events::new(state, meter, client, timeouts.heartbeat.0, shutdown.clone());
+    response.map(|_| events.into_body())
 }
 
-impl Relay {
-    /// Races the attempts against `hold_headers`, after which a streaming client gets its 200.
-    pub async fn run(gateway: &Arc<Gateway>, call: Call, plan: Plan, tab: Tab) -> Response {
-        let (streamed, observer, caller) =
-            (call.payload.streamed, tab.observer(), Arc::clone(gateway));
-        let relay = Self { gateway: Arc::clone(gateway), tab, voice: call.voice };
-        let mut attempts: Attempts =
-            async move { caller.upstreams.call(call, plan, &*observer).await }.boxed();
-        tokio::select! {
-            biased;
-            result = &mut attempts => relay.deliver(result).await,
-            () = sleep(gateway.upstreams.timeouts.hold_headers.0), if streamed => {
-                relay.stream(early_head(), State::Waiting(attempts))
-            }
-            () = gateway.cut_off.cancelled() => {
-                drop(attempts);
-                let response = respond::error(relay.voice.dialect, &stopping());
-                relay.finish(response, Outcome::Interrupted).await
-            }
+/// For a route that cannot be metered. Its record is written when the headers come, since the body
+/// would add nothing to it.
+pub async fn run_unmetered(
+    upstreams: &Upstreams,
+    request: &Forward<'_>,
+    plan: Plan,
+    mut meter: Tab,
+) -> Response {
+    let (mut response, outcome) = match upstreams.forward(request, plan, &*meter.observer()).await {
+        Ok((head, body)) => {
+            meter.commit(&head, &Progress::default());
+            (respond::with(head, Body::from_stream(upstreams.pass_on(body))), Outcome::Ok)
         }
-    }
+        Err(unanswered) => {
+            let client = Voice { dialect: request.dialect, quirks: Quirks::NONE };
+            let reply = FinalReply::unanswered(unanswered, &meter, client);
+            (reply.response, reply.outcome)
+        }
+    };
 
-    async fn deliver(mut self, result: Result<(Head, Answer), Unanswered>) -> Response {
-        match result {
-            Ok((head, Answer::Streamed(stream))) => {
-                self.tab.commit(&head, stream.progress());
-                self.stream(head, State::Answering(stream))
-            }
-            Ok((head, Answer::Whole(body, progress))) => {
-                self.tab.commit(&head, &progress);
-                self.tab.witness(&progress);
-                self.finish(respond::with(head, body), Outcome::Ok).await
-            }
-            Err(Unanswered::Barred(refusal)) => {
-                self.tab.refuse(&refusal);
-                let response = respond::error(self.voice.dialect, &self.voice.adapt(refusal));
-                self.finish(response, Outcome::Refused).await
-            }
-            Err(Unanswered::GaveUp(gave_up)) => {
-                let response = respond::gave_up(self.voice.dialect, gave_up);
-                self.finish(response, Outcome::Failed).await
-            }
-        }
-    }
+    meter.add_call_headers(&mut response);
+    meter.add_attempt_headers(&mut response);
+    meter.settle(outcome).await;
+    response
+}
 
-    fn stream(self, head: Head, state: State) -> Response {
-        let mut response = respond::with(head, ());
-        self.tab.stamp(&mut response);
-        if !matches!(state, State::Waiting(_)) {
-            self.tab.stamp_attempts(&mut response);
-        }
-        response.map(|_| Events::new(self, state).into_body())
-    }
+/// The future owns all that it needs, since it may move into the response's body.
+fn start_attempts(upstreams: &Arc<Upstreams>, call: Call, plan: Plan, meter: &Tab) -> Attempts {
+    let upstreams = Arc::clone(upstreams);
+    let observer = meter.observer();
+    async move { upstreams.call(call, plan, &*observer).await }.boxed()
+}
 
-    async fn finish(mut self, mut response: Response, outcome: Outcome) -> Response {
-        self.tab.stamp(&mut response);
-        self.tab.stamp_attempts(&mut response);
-        let receipt = self.tab.settle(outcome).await;
-        for (name, amount) in
-            [(respond::COST_USD, receipt.cost), (respond::SESSION_SPEND_USD, receipt.session_spend)]
-        {
-            if let Some(amount) = amount {
-                respond::set(&mut response, name, &amount.to_string());
-            }
-        }
-        response
+async fn send_whole(reply: FinalReply, mut meter: Tab) -> Response {
+    let FinalReply { mut response, outcome, content } = reply;
+    if let Ok(progress) = &content {
+        meter.finish_answer(progress);
     }
+    meter.add_call_headers(&mut response);
+    meter.add_attempt_headers(&mut response);
+
+    let cost = meter.settle(outcome).await;
+    for (name, amount) in
+        [(respond::COST_USD, cost.call), (respond::SESSION_SPEND_USD, cost.session)]
+    {
+        if let Some(amount) = amount {
+            respond::set(&mut response, name, &amount.to_string());
+        }
+    }
+    response
 }
 
 fn early_head() -> Head {
@@ -103,9 +118,4 @@ fn early_head() -> Head {
     head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     head.set_type(true);
     head
-}
-
-fn stopping() -> ErrorReply {
-    let message = "the gateway stopped before the answer's end. Try again.";
-    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_stopping", message)
 }

@@ -1,5 +1,9 @@
 //! Accepts connections until told to stop, and then drains them.
 
+mod capped_reads;
+mod connection;
+mod tls;
+
 use std::pin::pin;
 use std::time::Duration;
 
@@ -12,8 +16,10 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use super::connection::{self, Terms};
-use super::{Gateway, Live};
+use self::connection::Terms;
+pub use self::tls::{TlsError, TlsSettings};
+use super::handle::Live;
+use super::shutdown::Shutdown;
 use crate::open_files;
 
 /// After a failed accept, which mostly means that no file descriptor is free.
@@ -30,7 +36,7 @@ const IDLE_GRACE: Duration = Duration::from_millis(250);
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// Serves `own_routes`, and passes all else to the gateway. The first of `signals` cancels `draining`
-/// and begins to stop; a second ends the waiting. Returns once every call has queued its record.
+/// and begins to stop; a second ends the waiting. Returns once every call has written its record.
 pub async fn serve(
     listener: TcpListener,
     own_routes: Router,
@@ -38,7 +44,7 @@ pub async fn serve(
     signals: impl Stream<Item = ()>,
     draining: CancellationToken,
 ) {
-    let router = own_routes.fallback_service(Gateway::handle.with_state(live.clone()));
+    let router = own_routes.fallback_service(Live::answer.with_state(live.clone()));
     let mut server = Server {
         live,
         router,
@@ -78,14 +84,16 @@ pub async fn serve(
     }
 
     server.closing.cancel();
-    gateway.cut_off.cancel();
+    let Shutdown { cut_off, tasks } = &gateway.metering.shutdown;
+    cut_off.cancel();
     let _ = timeout(LAST_WORDS, server.all_ended()).await;
     server.connections.shutdown().await;
     server.refusals.shutdown().await;
-    gateway.tasks.close();
-    gateway.tasks.wait().await;
+    tasks.close();
+    tasks.wait().await;
 }
 
+/// The open connections, and the limit on them.
 struct Server {
     live: Live,
     router: Router,
@@ -124,7 +132,7 @@ impl Server {
         let tls = gateway.tls.clone().map(Into::into);
         while self.connections.try_join_next().is_some() {}
         if self.connections.len() >= self.max_connections {
-            gateway.telemetry.metrics.count_refusal("too_many_connections");
+            gateway.metering.telemetry.metrics.count_refusal("too_many_connections");
             return self.refuse(socket, tls);
         }
         let terms = Terms {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::agents::Dialogue;
 use crate::rules::{Notes, Rules, Shortcuts, Verdict, Wishes};
 use crate::wire::{
-    Endpoint, EventStream, Payload, Quirks, Request, Tokens, Variant, Voice, read_whole,
+    Endpoint, EventStream, Payload, Protocols, Quirks, Request, Tokens, Variant, Voice, read_whole,
 };
 
 const EVENT_LIMIT: usize = 2000;
@@ -26,8 +26,8 @@ pub fn sse_scanner(data: &[u8]) {
     let Some((endpoint, choice, input)) = split(data) else { return };
     let hides_usage = choice % 2 == 1;
     let play = |read_len: usize| {
-        let voice = Voice { dialect: endpoint.dialect, quirks: Quirks::default() };
-        let mut stream = EventStream::new(voice, hides_usage, EVENT_LIMIT);
+        let client = Voice { dialect: endpoint.dialect, quirks: Quirks::default() };
+        let mut stream = EventStream::new(Protocols::native(client), hides_usage, EVENT_LIMIT);
         for read in input.chunks(read_len) {
             stream.feed(read);
             assert!(stream.buffered_len() - stream.ready_len() <= EVENT_LIMIT);

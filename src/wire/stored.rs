@@ -1,9 +1,9 @@
 //! A stored response, read as a client fetches it.
 
 use super::answer::{Progress, WholeAnswer, read_whole};
+use super::protocols::{Protocols, Quirks, Voice};
 use super::responses::Responses;
 use super::stream::EventStream;
-use super::voice::{Quirks, Voice};
 
 #[derive(Debug)]
 pub enum StoredResponse {
@@ -15,8 +15,8 @@ pub enum StoredResponse {
 impl StoredResponse {
     pub fn new(is_stream: bool, max_len: usize) -> Self {
         if is_stream {
-            let voice = Voice { dialect: &Responses, quirks: Quirks::NONE };
-            Self::Streamed(Box::new(EventStream::new(voice, false, max_len)))
+            let client = Voice { dialect: &Responses, quirks: Quirks::NONE };
+            Self::Streamed(Box::new(EventStream::new(Protocols::native(client), false, max_len)))
         } else {
             Self::Whole(Vec::new(), max_len)
         }

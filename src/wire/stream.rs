@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::answer::Progress;
 use super::dialect::{Dialect, Meaning};
 use super::error::{ErrorReply, Reported};
+use super::protocols::Protocols;
 use super::sse::{Event, EventTooLarge, Scanner};
 use super::stencil::Stencil;
 use super::usage::LiteLlm;
-use super::voice::Voice;
 use crate::text::lossy;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub enum StreamEnd {
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct EventStream {
-    voice: Voice,
+    protocols: Protocols,
     hides_usage: bool,
     choices: u32,
     scanner: Scanner,
@@ -44,9 +44,9 @@ pub struct EventStream {
 }
 
 impl EventStream {
-    pub fn new(voice: Voice, hides_usage: bool, event_limit: usize) -> Self {
+    pub fn new(protocols: Protocols, hides_usage: bool, event_limit: usize) -> Self {
         Self {
-            voice,
+            protocols,
             hides_usage,
             choices: 1,
             scanner: Scanner::new(event_limit),
@@ -94,7 +94,7 @@ impl EventStream {
             return;
         }
         let mut progress = self.progress.clone();
-        let meaning = read_frame(self.voice.dialect, &unfinished, &mut progress);
+        let meaning = read_frame(self.protocols.upstream, &unfinished, &mut progress);
         let ends_answer = match meaning {
             Some(Meaning::End) => true,
             Some(Meaning::Content | Meaning::OnlyUsage) => progress.is_finished(),
@@ -114,7 +114,8 @@ impl EventStream {
 
     /// The answer is whole all the same if the model has plainly finished.
     fn end_without_last_event(&mut self) {
-        let closing = self.voice.dialect.closing_event().filter(|_| self.progress.is_concluded);
+        let closing =
+            self.protocols.client.dialect.closing_event().filter(|_| self.progress.is_concluded);
         self.ready.extend_from_slice(closing.unwrap_or_default().as_bytes());
         let has_every_choice = self.progress.is_finished()
             && self.progress.choices_finished.count_ones() >= self.choices;
@@ -147,7 +148,7 @@ impl EventStream {
         }
         self.has_ids = self.has_ids || Event::has_id(frame);
         let (content_len, text_len) = (progress.content_len, progress.closing.text.len());
-        let meaning = read_frame(self.voice.dialect, frame, progress);
+        let meaning = read_frame(self.protocols.upstream, frame, progress);
         let is_all = |text: &&str| {
             content_len + text.len() == progress.content_len && !progress.is_concluded
         };
@@ -168,7 +169,7 @@ impl EventStream {
 
     /// Whether its events so far show that no such tool has run.
     pub fn rules_out_hosted_tool(&self) -> bool {
-        self.voice.dialect.shows_hosted_tools() && !self.has_hosted_tool
+        self.protocols.upstream.shows_hosted_tools() && !self.has_hosted_tool
     }
 
     /// Whether any event has had an `id:` line.
@@ -205,7 +206,8 @@ impl EventStream {
 
     /// Ends the events with an error of the gateway's making.
     pub fn push_error(&mut self, error: &ErrorReply) {
-        self.ready.extend_from_slice(self.voice.error_events(error, self.events).as_bytes());
+        self.ready
+            .extend_from_slice(self.protocols.client.error_events(error, self.events).as_bytes());
     }
 }
 

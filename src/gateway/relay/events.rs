@@ -3,19 +3,27 @@
 use std::convert::Infallible;
 use std::mem;
 use std::pin::Pin;
+use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, stream};
-use http::StatusCode;
 use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::{Attempts, Relay, stopping};
+use super::delivery::{AttemptsResult, Delivery, FinalReply, StreamError};
+use super::leaving;
+use crate::gateway::metering::Tab;
+use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, Head, Step, Stream, Unanswered};
-use crate::wire::ErrorReply;
+use crate::upstream::{Step, Stream};
+use crate::wire::Voice;
 
+/// A call's attempts, up to the commit or the last failure.
+pub type Attempts = BoxFuture<'static, AttemptsResult>;
+
+/// How far a streamed response has come.
 pub enum State {
     /// The 200 has left early, and the attempts go on.
     Waiting(Attempts),
@@ -25,45 +33,66 @@ pub enum State {
     Ended,
 }
 
+/// Gives a streaming client its next bytes, each time that hyper asks for more.
 pub struct Events {
-    relay: Relay,
     state: State,
+    meter: Tab,
+    client: Voice,
+    shutdown: Shutdown,
+    heartbeat_interval: Duration,
     /// When a heartbeat is due, unless an event comes first.
     heartbeat_due: Instant,
     /// Rings then or sooner: it is set again when it rings, and not for every event.
     alarm: Pin<Box<Sleep>>,
     cut_off: Pin<Box<WaitForCancellationFutureOwned>>,
-    sent_with_data: u64,
+    /// How many of the answer's events the client has had.
+    events_sent: u64,
 }
 
-/// Dropped when the client leaves.
+/// Notices that the client has left, which is when hyper drops the body.
 struct Sending(Option<Events>);
 
 impl Drop for Sending {
     fn drop(&mut self) {
-        if let Some(Events { relay, state: State::Answering(stream), .. }) = self.0.take() {
-            relay.client_left(stream);
+        if let Some(Events { state: State::Answering(stream), meter, shutdown, .. }) = self.0.take()
+        {
+            leaving::client_left(stream, meter, &shutdown);
         }
     }
 }
 
+/// What ends a wait for the next bytes.
 enum News {
-    Result(Result<(Head, Answer), Unanswered>),
+    Result(AttemptsResult),
     Step(Step),
     Alarm,
     CutOff,
 }
 
 impl Events {
-    pub fn new(relay: Relay, state: State) -> Self {
+    pub fn new(
+        state: State,
+        meter: Tab,
+        client: Voice,
+        heartbeat_interval: Duration,
+        shutdown: Shutdown,
+    ) -> Self {
         // An early 200 brings a heartbeat with it, as some proxies hold headers until a first byte.
         let mut heartbeat_due = Instant::now();
         if let State::Answering(_) = state {
-            heartbeat_due += relay.gateway.upstreams.timeouts.heartbeat.0;
+            heartbeat_due += heartbeat_interval;
         }
-        let alarm = Box::pin(sleep_until(heartbeat_due));
-        let cut_off = Box::pin(relay.gateway.cut_off.clone().cancelled_owned());
-        Self { relay, state, heartbeat_due, alarm, cut_off, sent_with_data: 0 }
+        Self {
+            alarm: Box::pin(sleep_until(heartbeat_due)),
+            cut_off: Box::pin(shutdown.cut_off.clone().cancelled_owned()),
+            events_sent: 0,
+            state,
+            meter,
+            client,
+            shutdown,
+            heartbeat_interval,
+            heartbeat_due,
+        }
     }
 
     pub fn into_body(self) -> Body {
@@ -85,11 +114,12 @@ impl Events {
                     race(stream.next().map(News::Step), &mut self.alarm, &mut self.cut_off).await
                 }
             };
+
             let bytes = match news {
                 News::Result(result) => self.take_result(result).await,
                 News::Step(step) => Some(self.take_step(step).await),
                 News::Alarm => self.heartbeat(),
-                News::CutOff => Some(self.end_with(&stopping(), Outcome::Interrupted).await),
+                News::CutOff => Some(self.end_with(FinalReply::stopping(self.client)).await),
             };
             if bytes.is_some() {
                 return bytes;
@@ -97,55 +127,41 @@ impl Events {
         }
     }
 
-    async fn take_result(&mut self, result: Result<(Head, Answer), Unanswered>) -> Option<Bytes> {
-        Some(match result {
-            Ok((head, Answer::Streamed(stream))) => {
-                self.relay.tab.commit(&head, stream.progress());
+    async fn take_result(&mut self, result: AttemptsResult) -> Option<Bytes> {
+        let reply = match Delivery::of(result, &self.meter, self.client) {
+            Delivery::Stream(_, stream) => {
                 self.state = State::Answering(stream);
                 return None;
             }
-            Ok((head, Answer::Whole(_, progress))) => {
-                self.relay.tab.commit(&head, &progress);
-                let message = "the upstream ignored `stream`, after a stream had been promised. Send the call without it.";
-                self.end_with(
-                    &ErrorReply::new(StatusCode::BAD_GATEWAY, "upstream_not_streaming", message),
-                    Outcome::Broken,
-                )
-                .await
-            }
-            Err(Unanswered::Barred(refusal)) => {
-                self.relay.tab.refuse(&refusal);
-                self.end_with(&refusal, Outcome::Refused).await
-            }
-            Err(Unanswered::GaveUp(gave_up)) => match gave_up.as_events() {
-                Some(events) => self.end(events, Outcome::Failed).await,
-                None => self.end_with(&gave_up.reply(), Outcome::Failed).await,
-            },
-        })
+            Delivery::Final(reply) => reply,
+        };
+        Some(self.end_with(reply).await)
     }
 
     async fn take_step(&mut self, step: Step) -> Bytes {
         if let State::Answering(stream) = &self.state {
-            self.relay.tab.advance(stream.progress());
+            self.meter.advance(stream.progress());
             if let Step::Whole(_) = step {
-                self.relay.tab.witness(stream.progress());
+                self.meter.finish_answer(stream.progress());
             }
             // The upstream's comments do not put off a heartbeat, since some clients ignore them.
-            if mem::replace(&mut self.sent_with_data, stream.events_read()) < self.sent_with_data {
+            if stream.events_read() > self.events_sent {
+                self.events_sent = stream.events_read();
                 self.put_off_heartbeat();
             }
         }
+
         match step {
             Step::More(events) => events,
             Step::Whole(ending) => {
-                self.relay.tab.settle(Outcome::Ok).await;
+                self.meter.settle(Outcome::Ok).await;
                 if let State::Answering(stream) = mem::replace(&mut self.state, State::Ended) {
                     self.state = State::Trailing(stream);
                 }
                 ending
             }
             Step::Broken(ending, failure) => {
-                self.relay.tab.break_off(&failure);
+                self.meter.break_off(&failure);
                 self.end(ending, Outcome::Broken).await
             }
         }
@@ -157,23 +173,27 @@ impl Events {
             self.put_off_heartbeat();
         }
         self.alarm.as_mut().reset(self.heartbeat_due);
+
         let has_ids = matches!(&self.state, State::Answering(stream) if stream.has_ids());
-        is_due.then(|| self.relay.voice.heartbeat(has_ids))
+        is_due.then(|| self.client.heartbeat(has_ids))
     }
 
     fn put_off_heartbeat(&mut self) {
-        self.heartbeat_due = Instant::now() + self.relay.gateway.upstreams.timeouts.heartbeat.0;
+        self.heartbeat_due = Instant::now() + self.heartbeat_interval;
     }
 
-    /// Ends the stream with an error of the gateway's making.
-    async fn end_with(&mut self, error: &ErrorReply, outcome: Outcome) -> Bytes {
-        let ending = self.relay.voice.error_events(error, self.sent_with_data);
-        self.end(ending.into(), outcome).await
+    async fn end_with(&mut self, reply: Box<FinalReply>) -> Bytes {
+        let (error, outcome) = reply.into_stream_error();
+        let ending = match error {
+            StreamError::Relayed(events) => events,
+            StreamError::Own(error) => self.client.error_events(&error, self.events_sent).into(),
+        };
+        self.end(ending, outcome).await
     }
 
     async fn end(&mut self, ending: Bytes, outcome: Outcome) -> Bytes {
         self.state = State::Ended;
-        self.relay.tab.settle(outcome).await;
+        self.meter.settle(outcome).await;
         ending
     }
 }

@@ -4,32 +4,32 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::Relay;
+use crate::gateway::metering::Tab;
+use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
 use crate::upstream::{Step, Stream};
 
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
-impl Relay {
-    /// Reads on in a task of its own if that may bring the usage. Otherwise the upstream is closed
-    /// at once, which stops the model.
-    pub(super) fn client_left(self, stream: Box<Stream>) {
-        self.tab.advance(stream.progress());
-        let is_worth_it = self.tab.is_open() && stream.progress().may_only_lack_usage();
-        if is_worth_it && !self.gateway.cut_off.is_cancelled() {
-            self.gateway.tasks.clone().spawn(self.read_on(stream));
-        }
+/// Reads on in a task of its own if that may bring the usage. Otherwise the upstream is closed
+/// at once, which stops the model.
+pub fn client_left(stream: Box<Stream>, meter: Tab, shutdown: &Shutdown) {
+    meter.advance(stream.progress());
+    let is_worth_it = meter.is_open() && stream.progress().may_only_lack_usage();
+    if is_worth_it && !shutdown.cut_off.is_cancelled() {
+        shutdown.tasks.spawn(read_on(stream, meter));
     }
+}
 
-    async fn read_on(mut self, mut stream: Box<Stream>) {
-        let read = async {
-            while stream.progress().may_only_lack_usage()
-                && matches!(stream.next().await, Step::More(_))
-            {}
-        };
-        let _ = timeout(MAX_WAIT, read).await;
-        self.tab.advance(stream.progress());
-        drop(stream);
-        self.tab.settle(Outcome::Abandoned).await;
-    }
+async fn read_on(mut stream: Box<Stream>, mut meter: Tab) {
+    let read = async {
+        while stream.progress().may_only_lack_usage()
+            && matches!(stream.next().await, Step::More(_))
+        {}
+    };
+    let _ = timeout(MAX_WAIT, read).await;
+
+    meter.advance(stream.progress());
+    drop(stream);
+    meter.settle(Outcome::Abandoned).await;
 }

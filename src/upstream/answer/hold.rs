@@ -12,7 +12,7 @@ use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
 use crate::upstream::transport::{Body, Head};
 use crate::wire::{
-    EventStream, LiteLlm, Payload, Progress, Variant, Voice, WholeAnswer, read_whole,
+    EventStream, LiteLlm, Payload, Progress, Protocols, Variant, WholeAnswer, read_whole,
 };
 
 /// An attempt that has committed.
@@ -27,7 +27,7 @@ pub struct Hold<'a, B, P> {
     pub attempt: &'a Attempt<'a>,
     pub payload: &'a Payload,
     pub variant: Variant<'a>,
-    pub voice: Voice,
+    pub protocols: Protocols,
     /// A stream commits at its end, and not at its first token.
     pub until_complete: bool,
     /// Asked of an answer in which the model says nothing: whether that is a failure.
@@ -73,7 +73,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
         let attempt = self.attempt;
         let answer = self.client.read_to_end(body, self.first_token()).await;
         let answer = answer.map_err(|cause| attempt.failed(cause))?;
-        let mut progress = match read_whole(self.voice.dialect, &answer) {
+        let mut progress = match read_whole(self.protocols.upstream, &answer) {
             WholeAnswer::Good(progress) => progress,
             WholeAnswer::HoldsError(error, progress) => {
                 return Err(attempt.failed(Cause::InBand(error)).after(progress));
@@ -90,7 +90,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
     async fn stream(&self, head: &Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
         let Self { client, attempt, payload, variant, .. } = *self;
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
-        let events = EventStream::new(self.voice, hides_usage, client.limits.event.0)
+        let events = EventStream::new(self.protocols, hides_usage, client.limits.event.0)
             .expecting(payload.choices)
             .resold_by(self.litellm(head));
         let mut stream = Stream::new(body, events, attempt, client);
@@ -111,7 +111,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
     }
 
     fn litellm(&self, head: &Head) -> Option<Arc<LiteLlm>> {
-        let shown = LiteLlm::read(&head.headers, self.voice.dialect, self.asks_for_stream());
+        let shown = LiteLlm::read(&head.headers, self.protocols.upstream, self.asks_for_stream());
         self.attempt.target.upstream.markups.reconcile(&self.payload.model, shown).map(Arc::new)
     }
 

@@ -25,7 +25,7 @@ pub struct Forward<'a> {
     pub path: &'a str,
     pub query: Option<&'a str>,
     pub headers: HeaderMap,
-    pub dialect: &'a dyn Dialect,
+    pub dialect: &'static dyn Dialect,
     pub body: Bytes,
     /// The body again, if it only counts tokens, and its model is to get each upstream's name for it.
     pub renamable: Option<Payload>,

@@ -18,7 +18,7 @@ use crate::upstream::retry::{
 use crate::upstream::routing::{Plan, Router, Target};
 use crate::upstream::settings::Commit;
 use crate::upstream::transport::{Head, Outgoing};
-use crate::wire::{OtherSpelling, Payload, Variant, Voice};
+use crate::wire::{OtherSpelling, Payload, Protocols, Variant};
 
 #[derive(Debug)]
 pub struct Call {
@@ -28,7 +28,7 @@ pub struct Call {
     pub query: Option<String>,
     /// The client's.
     pub headers: HeaderMap,
-    pub voice: Voice,
+    pub protocols: Protocols,
     /// `None`: as configured.
     pub commit: Option<Commit>,
 }
@@ -95,7 +95,7 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
     type Answer = (Head, Answer);
 
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
-        let (Call { payload, voice, .. }, target) = (self.call, attempt.target);
+        let (Call { payload, protocols, .. }, target) = (self.call, attempt.target);
         let variant = self.repairs.lock().variant(&target.upstream, payload);
         let sent = self.client.send(target, self.request(target, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
@@ -110,7 +110,7 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
             attempt,
             payload,
             variant,
-            voice: *voice,
+            protocols: *protocols,
             until_complete: payload.streamed && self.holds_whole_stream(target),
             refuses_blank: || self.refuses_blank(attempt),
             progressed: |progress: &_| self.observer.progressed(attempt.number, progress),
@@ -164,7 +164,7 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
 impl<O: Observer> Attempts<'_, O> {
     fn request(&self, target: &Target, variant: Variant<'_>) -> Outgoing {
         let Call { payload, spelling, query, headers, .. } = self.call;
-        let mut headers = target.headers(headers, payload.endpoint.dialect);
+        let mut headers = target.headers(headers, self.call.protocols.upstream);
         if variant.drops_thinking {
             Payload::allow_dropping_thinking(&mut headers);
         }

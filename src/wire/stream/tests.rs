@@ -1,10 +1,11 @@
+use crate::wire::Voice;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::{Endpoint, Quirks, Tokens};
+use crate::wire::{Endpoint, Protocols, Quirks, Tokens};
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
@@ -15,9 +16,9 @@ struct Outcome {
 }
 
 fn play<'r>(api: Api, hides_usage: bool, reads: impl IntoIterator<Item = &'r [u8]>) -> Outcome {
-    let voice =
+    let client =
         Voice { dialect: Endpoint::at(api.path()).unwrap().dialect, quirks: Quirks::default() };
-    let mut stream = EventStream::new(voice, hides_usage, 700);
+    let mut stream = EventStream::new(Protocols::native(client), hides_usage, 700);
     let mut sent = Vec::new();
     for read in reads {
         stream.feed(read);

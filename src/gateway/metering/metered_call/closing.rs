@@ -1,38 +1,37 @@
 //! A call's end: its record, and all who count by it.
 
 use super::Shared;
-use super::background::ResponseKey;
-use crate::gateway::log;
+use crate::gateway::metering::log;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 
 impl Shared {
-    /// The response that the model is still working on, if a client can fetch it through us.
-    pub(super) fn background_response(&self) -> Option<ResponseKey> {
+    /// The owner and id of the response that the model is still working on, if a client can fetch it through us.
+    pub fn background_response(&self) -> Option<(String, String)> {
         let tally = self.tally();
         let answer = tally.answer().filter(|answer| self.bill().runs_on(answer))?;
         let id = answer
             .progress
             .response_id
             .as_deref()
-            .filter(|_| !self.gateway.cut_off.is_cancelled())?;
+            .filter(|_| !self.metering.shutdown.cut_off.is_cancelled())?;
         Some((tally.record.session.owner.clone(), id.to_owned()))
     }
 
     /// Must be called once, and its record stored.
-    pub(super) fn close(&self, outcome: Outcome) -> Record {
+    pub fn close(&self, outcome: Outcome) -> Record {
         if self.hold.is_capped() && self.is_metered {
             self.charge_failed_attempts();
         }
         let record = self.record(outcome);
         self.settle_budgets(&record);
-        let gateway = &self.gateway;
+        let metering = &self.metering;
         if record.stand_in_usd > Usd::ZERO {
-            gateway.budgets.warn_once_of_unpriced(&record.model);
+            metering.budgets.warn_once_of_unpriced(&record.model);
         }
-        gateway.run.iter().for_each(|run| run.count(&record));
-        gateway.telemetry.metrics.in_flight.dec();
-        gateway.telemetry.call_ended(&record, self.parent.as_ref());
+        metering.run.iter().for_each(|run| run.count(&record));
+        metering.telemetry.metrics.in_flight.dec();
+        metering.telemetry.call_ended(&record, self.parent.as_ref());
         log::call(&record);
         record
     }

@@ -8,19 +8,36 @@ use http::header::CONTENT_ENCODING;
 use http::{HeaderMap, StatusCode};
 use tokio::runtime::Handle;
 use tokio::task::yield_now;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::intake::{collect, unreadable};
-use super::workers::SizeClass;
+use super::intake::{collect, read_as_sent, too_slow, unreadable};
+use super::size_class::SizeClass;
 use crate::upstream::{Body, UnknownEncoding, Upstreams};
 use crate::wire::ErrorReply;
 
 /// Input that decodes to nothing meets no limit on size, so a decoder can be stopped after each slice.
 const SLICE_LEN: usize = 128 << 10;
 
+/// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
+pub async fn read_decoded(
+    headers: &mut HeaderMap,
+    body: axum::body::Body,
+    upstreams: &Upstreams,
+) -> Result<Bytes, ErrorReply> {
+    let sent = read_as_sent(headers, body, upstreams).await?;
+    if !headers.contains_key(CONTENT_ENCODING) {
+        return Ok(sent);
+    }
+
+    let limits = &upstreams.limits;
+    let decoded = decode(headers, sent, upstreams);
+    timeout(limits.read_request.0, decoded).await.map_err(|_| too_slow(limits))?
+}
+
 /// The decoded size shows only on the way. A body that outgrows its class starts again in the
 /// next, so that no decoder keeps its window in memory while it waits.
-pub async fn decode(
+async fn decode(
     headers: &mut HeaderMap,
     sent: Bytes,
     upstreams: &Upstreams,

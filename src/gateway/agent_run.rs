@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 
-use super::route::Route;
+use super::request_url::Route;
 use crate::ledger::{Outcome, Record, Tags};
 use crate::money::Usd;
 use crate::rules::Wishes;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Shared;
 use crate::budget::{ASSUMED_OUTPUT, Need};
-use crate::gateway::refusals;
+use crate::gateway::metering::refusals;
 use crate::money::Usd;
 use crate::pricing::{Item, Price};
 use crate::upstream::{Barred, Due};
@@ -18,7 +18,7 @@ impl Shared {
         if !self.is_metered && self.hold.is_capped() {
             return Err(Barred::Everywhere(refusals::not_metered()));
         }
-        if !self.is_metered || self.gateway.pricing.is_free(item, self.demand.names_other_models) {
+        if !self.is_metered || self.metering.pricing.is_free(item, self.demand.names_other_models) {
             return Ok(());
         }
         let need = if self.hold.is_capped() {
@@ -26,7 +26,8 @@ impl Shared {
             self.need_under_cap(due, item).await.map_err(Barred::Here)?
         } else {
             // The list travels beside the attempt, and only the record needs it.
-            self.tally().awaited_list = self.gateway.ask_for_list(due, item, due.is_retry);
+            self.tally().awaited_list =
+                self.metering.price_lists.fetch_if_due(due, item, due.is_retry);
             // It reserves all the same, since a cap may come while it is in flight.
             self.need(item).unwrap_or_default()
         };
@@ -39,20 +40,20 @@ impl Shared {
             Barred::Everywhere(refusals::short(
                 &shortage,
                 self.asked_cap,
-                self.gateway.run.is_some(),
+                self.metering.run.is_some(),
             ))
         })
     }
 
     pub(super) fn charge_failed_attempts(&self) {
         let guess = |max_output| self.hold.precedent(|it| it.guess(max_output));
-        let possibly_billed = self.tally().doubtful_cost(&self.bill(), guess);
+        let possibly_billed = self.tally().possibly_billed_cost(&self.bill(), guess);
         self.hold.charge(possibly_billed);
     }
 
     /// `None` for a model without a price.
     fn need(&self, item: Item<'_>) -> Option<Need> {
-        let ceiling = |demand: &Demand| self.gateway.pricing.ceiling(item, demand);
+        let ceiling = |demand: &Demand| self.metering.pricing.ceiling(item, demand);
         let mut need = Need { ceiling: ceiling(&self.demand)?, further_answers: Usd::ZERO };
         if self.demand.answers > 1 {
             // The model's own limit would refuse two answers to a short question.
@@ -64,32 +65,32 @@ impl Shared {
     }
 
     async fn need_under_cap(&self, due: &Due<'_>, item: Item<'_>) -> Result<Need, ErrorReply> {
-        let gateway = &self.gateway;
-        if let Some(fetch) = gateway.ask_for_list(due, item, due.is_retry) {
+        let metering = &self.metering;
+        if let Some(fetch) = metering.price_lists.fetch_if_due(due, item, due.is_retry) {
             fetch.wait_briefly().await;
         }
         if let Some(need) = self.need(item) {
             return Ok(need);
         }
         let earlier =
-            gateway.ledger.lookups.last_reported_cost(&due.upstream().name, &self.model).await;
+            metering.ledger.lookups.last_reported_cost(&due.upstream().name, &self.model).await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
         if inferred.is_none()
-            && let Some(stand_in) = gateway.budgets.stand_in_price()
+            && let Some(stand_in) = metering.budgets.stand_in_price()
         {
             // The list may yet arrive in time for the record.
-            self.tally().awaited_list = gateway.ask_for_list(due, item, false);
+            self.tally().awaited_list = metering.price_lists.fetch_if_due(due, item, false);
             let need = self.need(Item { inferred: Some(&stand_in), ..item });
             self.tally().stand_in = Some(stand_in);
             return Ok(need.unwrap_or_default());
         }
         if inferred.is_none()
-            && let Some(fetch) = gateway.ask_for_list(due, item, true)
+            && let Some(fetch) = metering.price_lists.fetch_if_due(due, item, true)
         {
             fetch.wait().await;
         }
         let need = self.need(Item { inferred: inferred.as_ref(), ..item });
         self.tally().inferred = inferred.map(Arc::new);
-        need.ok_or_else(|| refusals::unpriced(&self.model, gateway.price_lists.trouble(due, item)))
+        need.ok_or_else(|| refusals::unpriced(&self.model, metering.price_lists.trouble(due, item)))
     }
 }

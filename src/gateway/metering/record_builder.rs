@@ -6,16 +6,40 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::Opening;
-use crate::gateway::bill::{Bill, Charge};
-use crate::gateway::price_lists::Fetch;
+use super::cost_calculator::{Bill, Charge};
+use super::price_lists::Fetch;
+use crate::evidence::Run;
+use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::labels::to_label;
-use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record};
+use crate::ledger::{AttemptRecord, FailureRecord, Key, Outcome, Record, Session, Tags};
 use crate::money::Usd;
 use crate::pricing::Price;
+use crate::rules::Notes;
+use crate::sessions::FirstCall;
+use crate::telemetry::Parent;
 use crate::upstream::{Billing, FailedAttempt, Failure, Head, Upstream};
-use crate::wire::{Progress, Tokens};
+use crate::wire::{Demand, Progress, Tokens};
 
+/// What is known of a call before its first attempt.
+pub struct Opening<'a> {
+    pub id: &'a str,
+    pub request: &'a RequestFacts,
+    pub demand: Demand,
+    pub session: Session,
+    pub first_call: Option<FirstCall>,
+    pub key: Option<&'a Key>,
+    pub tags: Tags,
+    /// The cap in the request's own header.
+    pub asked_cap: Option<Usd>,
+    /// Several upstreams may take the call.
+    pub had_choice: bool,
+    pub parent: Option<Parent>,
+    pub notes: &'a Notes,
+    /// The run that the answer may end.
+    pub open_run: Option<Run>,
+}
+
+/// Collects what happens to a call, and can make a record of it at any moment.
 #[derive(Debug)]
 pub struct Tally {
     /// Complete but for its outcome, end, waits, tokens and money, and the attempts that are running.
@@ -34,11 +58,12 @@ pub struct Tally {
     /// Several while one has stalled. The one that is left has committed if the record has a first token.
     running: Vec<Running>,
     /// Failed attempts that may have run.
-    doubtful: Vec<Charge>,
+    possibly_billed: Vec<Charge>,
     queued: Duration,
     queued_since: Option<Instant>,
 }
 
+/// An attempt that has started and not failed.
 #[derive(Debug)]
 struct Running {
     number: usize,
@@ -95,7 +120,7 @@ impl Tally {
             inferred: None,
             stand_in: None,
             running: Vec::new(),
-            doubtful: Vec::new(),
+            possibly_billed: Vec::new(),
             queued: Duration::ZERO,
             queued_since: None,
         }
@@ -202,22 +227,27 @@ impl Tally {
 
     /// What the attempts that have failed are likely to have cost. `guess` is asked once for
     /// each that was left running, and is told the most that it can have written.
-    pub fn doubtful_cost(&mut self, bill: &Bill<'_>, mut guess: impl FnMut(u64) -> Tokens) -> Usd {
-        for charge in self.doubtful.iter_mut().filter(|it| it.billing == Billing::Answer) {
+    pub fn possibly_billed_cost(
+        &mut self,
+        bill: &Bill<'_>,
+        mut guess: impl FnMut(u64) -> Tokens,
+    ) -> Usd {
+        for charge in self.possibly_billed.iter_mut().filter(|it| it.billing == Billing::Answer) {
             let max_output = || bill.pricing.max_output(bill.item(&charge.upstream), bill.demand);
             charge.guess = charge.guess.or_else(|| Some(guess(max_output())));
         }
-        self.doubtful.iter().map(|charge| bill.budgeted_cost(charge, None)).sum()
+        self.possibly_billed.iter().map(|charge| bill.budgeted_cost(charge, None)).sum()
     }
 
     /// Whether any attempt has a cost that only a price can tell.
     pub fn needs_price(&self) -> bool {
         let needs_price = |it: &Charge| it.progress.needs_price();
-        self.running.iter().map(|it| &it.charge).chain(&self.doubtful).any(needs_price)
+        self.running.iter().map(|it| &it.charge).chain(&self.possibly_billed).any(needs_price)
     }
 
     pub fn record(&self, outcome: Outcome, bill: &Bill<'_>) -> Record {
-        let (ended_at, queued_ms) = (Timestamp::now(), millis(self.queued()));
+        let ended_at = Timestamp::now();
+        let queued_ms = millis(self.queued());
         let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
         record.attempts.extend(self.running.iter().map(|it| AttemptRecord {
             duration_ms: self.elapsed_ms() - it.record.start_ms,
@@ -226,7 +256,7 @@ impl Tally {
         let answer = self.answer();
         let pending = self.running.iter().map(|it| &it.charge).skip(answer.iter().len());
         record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
-        bill.write_into(&mut record, answer, self.doubtful.iter().chain(pending));
+        bill.write_into(&mut record, answer, self.possibly_billed.iter().chain(pending));
         record
     }
 
@@ -240,7 +270,7 @@ impl Tally {
         attempt.record.failure = Some(failure);
         self.record.attempts.push(attempt.record);
         if billing != Billing::Nothing {
-            self.doubtful.push(Charge { billing, ..attempt.charge });
+            self.possibly_billed.push(Charge { billing, ..attempt.charge });
         }
     }
 

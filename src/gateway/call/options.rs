@@ -3,8 +3,8 @@
 use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::route::Route;
-use super::run::Run;
+use crate::gateway::agent_run::Run;
+use crate::gateway::request_url::Route;
 use crate::ledger::labels::{self, MAX_LEN, MAX_TAGS};
 use crate::ledger::{Key, SessionSource, Tags};
 use crate::money::Usd;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Shared;
+use super::metered_call::Shared;
 use crate::ledger::Outcome;
 use crate::wire::StoredResponse;
 
@@ -23,9 +23,11 @@ const MAX_PENDING: usize = 10_000;
 /// An owner, and a response's id.
 pub type ResponseKey = (String, String);
 
+/// The calls whose responses are still running in the background.
 #[derive(Debug, Default)]
 pub struct BackgroundResponses(Mutex<HashMap<ResponseKey, Pending>>);
 
+/// A call whose record waits for its background response.
 #[derive(Debug)]
 struct Pending {
     call: Arc<Shared>,
@@ -35,14 +37,15 @@ struct Pending {
 
 impl Pending {
     fn settle(self) {
-        self.call.gateway.ledger.add_record(self.call.close(self.outcome));
+        self.call.metering.ledger.add_record(self.call.close(self.outcome));
     }
 }
 
 impl BackgroundResponses {
     /// Takes over the settling of `call`.
     pub(super) fn keep(self: &Arc<Self>, key: ResponseKey, call: &Arc<Shared>, outcome: Outcome) {
-        let (gateway, timer) = (&call.gateway, call.gateway.cut_off.child_token());
+        let shutdown = &call.metering.shutdown;
+        let timer = shutdown.cut_off.child_token();
         let pending =
             Pending { call: Arc::clone(call), outcome, _stops_timer: timer.clone().drop_guard() };
         let displaced = match self.0.lock() {
@@ -50,7 +53,7 @@ impl BackgroundResponses {
             mut all => all.insert(key.clone(), pending),
         };
         displaced.into_iter().for_each(Pending::settle);
-        gateway.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));
+        shutdown.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));
     }
 
     async fn expire(

@@ -3,31 +3,16 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, EXPECT};
+use http::header::{CONTENT_LENGTH, EXPECT};
 use http::{HeaderMap, StatusCode};
 use tokio::time::timeout;
 
-use super::decoding;
 use crate::upstream::{Body, BodyBuffer, BufferPermit, Limits, Upstreams};
 use crate::wire::{ErrorReply, Malformed};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
-
-/// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
-pub async fn read_decoded(
-    headers: &mut HeaderMap,
-    body: axum::body::Body,
-    upstreams: &Upstreams,
-) -> Result<Bytes, ErrorReply> {
-    let sent = read_as_sent(headers, body, upstreams).await?;
-    if !headers.contains_key(CONTENT_ENCODING) {
-        return Ok(sent);
-    }
-    let (decoded, limits) = (decoding::decode(headers, sent, upstreams), &upstreams.limits);
-    timeout(limits.read_request.0, decoded).await.map_err(|_| too_slow(limits))?
-}
 
 pub async fn read_as_sent(
     headers: &HeaderMap,

@@ -14,32 +14,33 @@ use crate::ledger::{Ledger, Session, SessionEvidence};
 const MAX_REMEMBERED: usize = 131_072;
 
 /// Each new call or finding takes a salted hash and a row.
-const MAX_TOLD_AT_ONCE: usize = 500;
+const MAX_AT_ONCE: usize = 500;
 
+/// Gives the ledger each tool call and finding once.
 #[derive(Debug)]
 pub struct Witness {
     ledger: Ledger,
     hasher: RandomState,
-    told: Cache<u64, ()>,
+    recorded: Cache<u64, ()>,
 }
 
 impl Witness {
     pub fn new(ledger: Ledger) -> Self {
-        Self { ledger, hasher: RandomState::new(), told: Cache::new(MAX_REMEMBERED) }
+        Self { ledger, hasher: RandomState::new(), recorded: Cache::new(MAX_REMEMBERED) }
     }
 
     /// For all that a request shows, which can be tens of thousands of calls. Those are stored a
     /// part at a time, so that only this call waits, and other calls' records go between.
-    pub async fn tell_of_history(&self, session: &Session, calls: &[Work], findings: &[Finding]) {
-        if calls.len() + findings.len() <= MAX_TOLD_AT_ONCE {
-            self.tell(session, calls, findings);
+    pub async fn record_history(&self, session: &Session, calls: &[Work], findings: &[Finding]) {
+        if calls.len() + findings.len() <= MAX_AT_ONCE {
+            self.record(session, calls, findings);
             return;
         }
-        let of_calls = calls.chunks(MAX_TOLD_AT_ONCE).map(|calls| (calls, &[][..]));
-        let of_findings = findings.chunks(MAX_TOLD_AT_ONCE).map(|findings| (&[][..], findings));
+        let of_calls = calls.chunks(MAX_AT_ONCE).map(|calls| (calls, &[][..]));
+        let of_findings = findings.chunks(MAX_AT_ONCE).map(|findings| (&[][..], findings));
         let parts: Vec<(&[Work], &[Finding])> = of_calls.chain(of_findings).collect();
         for (calls, findings) in parts {
-            if self.tell(session, calls, findings) {
+            if self.record(session, calls, findings) {
                 self.ledger.wait_for_store().await;
             } else {
                 yield_now().await;
@@ -48,12 +49,12 @@ impl Witness {
     }
 
     /// True if the ledger was given something new. What it has no room for is offered again the next time.
-    pub fn tell(&self, session: &Session, calls: &[Work], findings: &[Finding]) -> bool {
+    pub fn record(&self, session: &Session, calls: &[Work], findings: &[Finding]) -> bool {
         let of_session = self.hasher.hash_one((&session.owner, &session.id));
         let mut new_keys = Vec::new();
         let mut is_new = |id: Id, is_pending: bool| {
             let key = self.hasher.hash_one((of_session, id, is_pending));
-            let is_new = self.told.get(&key).is_none();
+            let is_new = self.recorded.get(&key).is_none();
             new_keys.extend(is_new.then_some(key));
             is_new
         };
@@ -75,7 +76,7 @@ impl Witness {
         };
         let is_kept = self.ledger.add_evidence(evidence);
         if is_kept {
-            new_keys.into_iter().for_each(|key| self.told.insert(key, ()));
+            new_keys.into_iter().for_each(|key| self.recorded.insert(key, ()));
         }
         is_kept
     }

@@ -1,7 +1,5 @@
 //! One client's connection, with the limits on how slowly it may send and read.
 
-mod sips;
-
 use std::convert::Infallible;
 use std::error::Error;
 use std::io;
@@ -18,7 +16,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use sips::Sips;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -28,8 +25,10 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use super::route::Route;
-use super::{Gateway, Live, intake};
+use super::capped_reads::Sips;
+use crate::gateway::call::intake;
+use crate::gateway::handle::Live;
+use crate::gateway::request_url::Route;
 use crate::upstream::Limits;
 use crate::wire::ErrorReply;
 
@@ -43,6 +42,7 @@ const REFUSAL_TIME: Duration = Duration::from_secs(1);
 /// The first byte that a TLS client sends.
 const HANDSHAKE: u8 = 0x16;
 
+/// What a connection needs in order to serve its requests.
 pub struct Terms {
     pub live: Live,
     /// For all but the calls that the gateway understands.
@@ -133,7 +133,7 @@ async fn serve_http(socket: impl AsyncRead + AsyncWrite + Send + 'static, terms:
 async fn answer(terms: Arc<Terms>, request: Request<Incoming>) -> Result<Response, Infallible> {
     let request = request.map(Body::new);
     let mut response = if Route::of(request.uri()).endpoint(request.method()).is_some() {
-        Gateway::handle(State(terms.live.clone()), request).await
+        Live::answer(State(terms.live.clone()), request).await
     } else {
         terms.router.clone().oneshot(request).await?
     };

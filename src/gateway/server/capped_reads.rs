@@ -9,13 +9,14 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf, Take};
 
-const SIP_LEN: u64 = (16 << 10) - 1;
+const MAX_READ_LEN: u64 = (16 << 10) - 1;
 
+/// A socket whose reads give at most `MAX_READ_LEN` bytes each.
 pub struct Sips<S>(Take<S>);
 
 impl<S: AsyncRead + Unpin> Sips<S> {
     pub fn new(socket: S) -> Self {
-        Self(socket.take(SIP_LEN))
+        Self(socket.take(MAX_READ_LEN))
     }
 
     fn socket(self: Pin<&mut Self>) -> Pin<&mut S> {
@@ -29,7 +30,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Sips<S> {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        self.0.set_limit(SIP_LEN);
+        self.0.set_limit(MAX_READ_LEN);
         Pin::new(&mut self.0).poll_read(context, buffer)
     }
 }

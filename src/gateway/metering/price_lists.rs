@@ -10,21 +10,38 @@ use parking_lot::{Mutex, MutexGuard};
 pub use source::Fetch;
 use source::{Asker, Source};
 
-use super::Gateway;
-use crate::pricing::{Item, read_listing};
+use crate::gateway::shutdown::Shutdown;
+use crate::ledger::{Store, queries};
+use crate::pricing::{Item, Pricing, read_listing};
 use crate::upstream::{Due, Inquiry, NoList, Upstreams};
 
+/// Fetches the upstreams' price lists, and gives them to `Pricing` and the store.
 #[derive(Debug)]
 pub struct PriceLists {
     /// By seller.
     sources: HashMap<String, Mutex<Source>>,
+    upstreams: Arc<Upstreams>,
+    pricing: Arc<Pricing>,
+    store: Store,
+    shutdown: Shutdown,
 }
 
 impl PriceLists {
-    pub fn new(upstreams: &Upstreams) -> Self {
+    pub fn new(
+        upstreams: &Arc<Upstreams>,
+        pricing: &Arc<Pricing>,
+        store: Store,
+        shutdown: &Shutdown,
+    ) -> Arc<Self> {
         let sources =
             upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(Source::new())));
-        Self { sources: sources.collect() }
+        Arc::new(Self {
+            sources: sources.collect(),
+            upstreams: Arc::clone(upstreams),
+            pricing: Arc::clone(pricing),
+            store,
+            shutdown: shutdown.clone(),
+        })
     }
 
     /// Why the last fetch of this item's list brought none.
@@ -35,12 +52,10 @@ impl PriceLists {
     fn source(&self, seller: &str) -> Option<MutexGuard<'_, Source>> {
         Some(self.sources.get(seller)?.lock())
     }
-}
 
-impl Gateway {
     /// Starts a fetch if one is due, and gives the fetch that `item` depends on, if there is one.
     /// A caller that `insists` does not sit out the pause after a failure.
-    pub(super) fn ask_for_list(
+    pub fn fetch_if_due(
         self: &Arc<Self>,
         due: &Due<'_>,
         item: Item<'_>,
@@ -49,34 +64,34 @@ impl Gateway {
         if self.pricing.is_configured(item) {
             return None;
         }
-        let mut source = self.price_lists.source(item.seller)?;
+        let mut source = self.source(item.seller)?;
         let is_listed = self.pricing.is_listed(item);
         let asker = asker(due, item);
         if source.start_if_due(&asker, is_listed, insists) {
-            self.tasks.spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
+            self.shutdown
+                .tasks
+                .spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
         }
         source.fetch_for(&asker).filter(|_| !is_listed)
     }
 
     async fn fetch_list(self: Arc<Self>, inquiry: Inquiry, asker: Asker) {
-        let (seller, upstream) = (inquiry.upstream().seller(), &inquiry.upstream().name);
-        let body = self.cut_off.run_until_cancelled(self.upstreams.price_list(&inquiry)).await;
+        let seller = inquiry.upstream().seller();
+        let upstream = &inquiry.upstream().name;
+
+        let body =
+            self.shutdown.cut_off.run_until_cancelled(self.upstreams.price_list(&inquiry)).await;
         let body = body.unwrap_or(Err(NoList::Unreachable));
         let listing = body.and_then(|body| read_listing(&body).ok_or(NoList::Absent));
         let prices = listing.map(|listing| self.pricing.learn(seller, listing));
-        if let Some(mut source) = self.price_lists.source(seller) {
+        if let Some(mut source) = self.source(seller) {
             source.finish(asker, prices.as_ref().err().copied());
         }
+
         match prices {
             Ok(prices) => {
                 tracing::info!(upstream, priced_models = prices.len(), "read the price list");
-                if let Err(cause) = crate::ledger::queries::keep_price_list(
-                    &self.ledger.local_store(),
-                    seller,
-                    &prices,
-                )
-                .await
-                {
+                if let Err(cause) = queries::keep_price_list(&self.store, seller, &prices).await {
                     tracing::warn!(%cause, "the price list could not be stored");
                 }
             }

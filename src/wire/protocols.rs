@@ -1,4 +1,4 @@
-//! What the gateway itself says, in a form that this client will hear.
+//! What the client speaks, and what the upstream speaks.
 
 use bytes::Bytes;
 use http::StatusCode;
@@ -35,6 +35,22 @@ impl Default for Quirks {
     }
 }
 
+/// The two sides of a call. Answers are read in the upstream's dialect, and all that the gateway
+/// itself writes is in the client's protocol.
+#[derive(Clone, Copy, Debug)]
+pub struct Protocols {
+    pub client: Voice,
+    pub upstream: &'static dyn Dialect,
+}
+
+impl Protocols {
+    /// For an upstream that speaks the client's own dialect.
+    pub fn native(client: Voice) -> Self {
+        Self { client, upstream: client.dialect }
+    }
+}
+
+/// A client's dialect, with the quirks of the agent that it is.
 #[derive(Clone, Copy, Debug)]
 pub struct Voice {
     pub dialect: &'static dyn Dialect,

@@ -1,0 +1,62 @@
+//! The phase that finds out who is calling, and refuses what may not go upstream at all.
+
+use http::header::UPGRADE;
+use http::{HeaderMap, StatusCode};
+
+use crate::access::{Access, Caller};
+use crate::gateway::agent_run::Run;
+use crate::gateway::request_url::Route;
+use crate::upstream::Upstreams;
+use crate::wire::ErrorReply;
+
+/// Escaped and below an upstream's base, it must still fit in the 64 KiB that a URL can hold.
+const MAX_URL_LEN: usize = 16 << 10;
+
+/// Who is calling, if what they send may go upstream at all.
+pub async fn admit(
+    access: &Access,
+    upstreams: &Upstreams,
+    run: Option<&Run>,
+    headers: &mut HeaderMap,
+    route: &Route,
+) -> Result<Caller, ErrorReply> {
+    if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+        // On this status agents fall back to HTTP at once.
+        let message = "WebSockets are not served. Send the call over HTTP.";
+        return Err(ErrorReply::new(
+            StatusCode::UPGRADE_REQUIRED,
+            "websocket_unsupported",
+            message,
+        ));
+    }
+
+    if route.path.len() + route.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {
+        let message =
+            format!("the URL is over the limit of {MAX_URL_LEN} bytes. Send a shorter one.");
+        return Err(ErrorReply::new(StatusCode::URI_TOO_LONG, "url_too_long", message));
+    }
+
+    let pass = run.and_then(|run| run.read_pass(route));
+    let mut caller = access.authenticate(headers, route.query.as_deref(), pass.is_some()).await?;
+    caller.detour = pass.and_then(|pass| pass.detour);
+
+    if let Some(upstream) = upstreams.default_upstream().filter(|_| caller.has_makers_key) {
+        let message = format!(
+            "this is an Anthropic or OpenAI key, and the default upstream, {}, is neither, so it \
+            was not sent. Start the gateway with --upstream https://api.anthropic.com or \
+            --upstream https://api.openai.com.",
+            upstream.settings.url
+        );
+        return Err(ErrorReply::new(StatusCode::BAD_REQUEST, "upstream_not_chosen", message));
+    }
+
+    if upstreams.have_own_key() && route.has_dot_segment() {
+        let message = "a path may hold no `.` or `..` segment while an upstream has its own key.";
+        return Err(ErrorReply::new(
+            StatusCode::BAD_REQUEST,
+            "not_allowed_with_upstream_key",
+            message,
+        ));
+    }
+    Ok(caller)
+}

@@ -1,0 +1,160 @@
+//! The phases of a request for a route that the gateway does not understand. A free one leaves no record.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::header::ACCEPT_ENCODING;
+use http::{HeaderValue, Method};
+use parking_lot::Mutex;
+
+use super::routing::{self, check_model, needs_of};
+use super::size_class::SizeClass;
+use crate::access::Caller;
+use crate::gateway::metering::BackgroundResponses;
+use crate::gateway::request_facts::RequestFacts;
+use crate::gateway::respond;
+use crate::ledger::Lookups;
+use crate::upstream::{Forward, Needs, Observer, Plan, Unanswered, Upstream, Upstreams};
+use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Payload, Request, StoredResponse};
+
+/// Whether it asks for the list of models, and no one upstream's list is the answer.
+pub fn needs_merged_models(upstreams: &Upstreams, request: &Forward<'_>, caller: &Caller) -> bool {
+    let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
+    lists_models(request) && (upstreams.are_several() || has_limited_key)
+}
+
+pub async fn list_models(
+    upstreams: &Upstreams,
+    request: Forward<'_>,
+    caller: &Caller,
+) -> Result<Response, ErrorReply> {
+    let log = AttemptLog::of(&request);
+    let is_allowed = |model: &str| caller.key().is_none_or(|key| key.allows(model));
+    let needs = needs_of(caller, request.dialect);
+
+    let models = upstreams.list_models(request, needs, is_allowed, &log).await;
+    log.finish(models.map(|models| Json(models).into_response()))
+}
+
+/// Gives the model that the body names too, if any. An upstream with its own key takes only its
+/// list of models and the counting of tokens.
+pub async fn plan(
+    upstreams: &Upstreams,
+    lookups: &Lookups,
+    request: &mut Forward<'_>,
+    token_counter: Option<&'static Endpoint>,
+    caller: &Caller,
+) -> Result<(Plan, String), ErrorReply> {
+    let (facts, payload) =
+        read(request.body.clone(), token_counter, upstreams.have_own_key()).await?.unzip();
+    if let Some(facts) = facts.as_ref().filter(|_| token_counter.is_some()) {
+        let constraints = routing::constraints(upstreams, lookups, facts, caller).await?;
+        request.renamable = payload;
+        let needs = Needs { runs_model: false, ..constraints.needs(caller, facts) };
+        return Ok((upstreams.plan(needs)?, facts.model.clone()));
+    }
+
+    if facts.is_none() && !request.body.is_empty() {
+        check_model(None, caller)?;
+    }
+    let facts = facts.filter(|facts| !facts.model.is_empty());
+    facts.iter().try_for_each(|facts| check_model(Some(facts), caller))?;
+
+    let model = facts.as_ref().map(|facts| &*facts.model);
+    let unfit_for_own_key = (!lists_models(request)).then_some("this route");
+    let needs = Needs { model, unfit_for_own_key, ..needs_of(caller, request.dialect) };
+    Ok((upstreams.plan_for_one(needs)?, model.unwrap_or_default().to_owned()))
+}
+
+/// A fetch of a response that runs in the background is read on its way, for the usage.
+pub async fn send_free(
+    upstreams: &Upstreams,
+    background: &Arc<BackgroundResponses>,
+    mut request: Forward<'_>,
+    plan: Plan,
+    caller: &Caller,
+) -> Result<Response, ErrorReply> {
+    let path = Path::new(request.path);
+    let awaited = (path.stored_response(&request.method))
+        .map(|id| (caller.owner.clone(), id.to_owned()))
+        .filter(|response| background.has(response));
+    if awaited.is_some() {
+        request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    }
+
+    let log = AttemptLog::of(&request);
+    let answer = upstreams.forward(&request, plan, &log).await;
+
+    log.finish(answer.map(|(head, body)| {
+        let pieces = upstreams.pass_on(body);
+        let Some(awaited) = awaited else { return respond::with(head, Body::from_stream(pieces)) };
+        let response = StoredResponse::new(head.is_event_stream(), upstreams.limits.held_answer.0);
+        respond::with(head, Body::from_stream(background.watch(awaited, response, pieces)))
+    }))
+}
+
+/// `None` unless the body is a JSON object.
+async fn read(
+    body: Bytes,
+    token_counter: Option<&'static Endpoint>,
+    has_own_key: bool,
+) -> Result<Option<(RequestFacts, Payload)>, ErrorReply> {
+    let size = SizeClass::of(body.len());
+    let job = move || {
+        let request = Request::parse(token_counter.unwrap_or(Endpoint::UNKNOWN), &body).ok()?;
+        let facts = RequestFacts::of(&request, token_counter.is_some() && has_own_key);
+        Some((facts, Payload::new(&body, &request, Vec::new())))
+    };
+    size.run(job).await
+}
+
+fn lists_models(request: &Forward<'_>) -> bool {
+    request.method == Method::GET && request.path.trim_end_matches('/') == "/v1/models"
+}
+
+/// Follows the attempts of a request that leaves no record, for its headers and its line in the log.
+struct AttemptLog<'a> {
+    id: &'a str,
+    method: Method,
+    dialect: &'static dyn Dialect,
+    /// Where each attempt went.
+    upstreams: Mutex<Vec<Arc<Upstream>>>,
+}
+
+impl<'a> AttemptLog<'a> {
+    fn of(request: &Forward<'a>) -> Self {
+        Self {
+            id: request.id,
+            method: request.method.clone(),
+            dialect: request.dialect,
+            upstreams: Mutex::default(),
+        }
+    }
+
+    fn finish(self, result: Result<Response, Unanswered>) -> Result<Response, ErrorReply> {
+        let Self { id, method, dialect, upstreams } = self;
+        let mut response = match result {
+            Ok(response) => response,
+            Err(Unanswered::GaveUp(gave_up)) => respond::gave_up(dialect, gave_up),
+            Err(Unanswered::Barred(refusal)) => return Err(refusal),
+        };
+
+        let upstreams = upstreams.into_inner();
+        respond::set(&mut response, respond::ATTEMPTS, &upstreams.len().to_string());
+        if let Some(last) = upstreams.last() {
+            respond::set(&mut response, respond::UPSTREAM, &last.name);
+        }
+        // Without the path, which on an unknown route could hold anything.
+        tracing::info!(%id, status = response.status().as_u16(), %method, attempts = upstreams.len(), "forwarded");
+        Ok(response)
+    }
+}
+
+impl Observer for AttemptLog<'_> {
+    fn started(&self, upstream: &Arc<Upstream>) {
+        self.upstreams.lock().push(Arc::clone(upstream));
+    }
+}

@@ -1,0 +1,34 @@
+//! The phase that finds a call's session.
+
+use http::HeaderMap;
+
+use super::options::Options;
+use crate::access::Caller;
+use crate::agents::SessionIds;
+use crate::budget::Budgets;
+use crate::ledger::{Ledger, Session};
+use crate::money::Usd;
+use crate::sessions::{Claim, FirstCall, Sessions};
+
+/// Also lowers the session's cap to `asked_cap`, which the request itself has set.
+pub async fn identify(
+    sessions: &Sessions,
+    ledger: &Ledger,
+    budgets: &Budgets,
+    claim: Claim,
+    caller: &Caller,
+    asked_cap: Option<Usd>,
+) -> (Session, Option<FirstCall>) {
+    let (session, first_call) = sessions.identify(claim, &caller.owner, ledger).await;
+    if let Some(cap) = asked_cap {
+        budgets.lower_cap(&session.id, &session.owner, cap).await;
+    }
+    (session, first_call)
+}
+
+/// For a request whose body is not understood, and so shows no conversation.
+pub fn claim_without_body(options: &Options, headers: &HeaderMap, caller: &Caller) -> Claim {
+    Claim::named(options.session.clone())
+        .or_else(|| Claim::of_agent(SessionIds::in_headers(headers)))
+        .unwrap_or_else(|| Claim::of_credential(&caller.credential_hash))
+}

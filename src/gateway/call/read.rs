@@ -1,0 +1,107 @@
+//! The phase that reads a call's body and adds its notes. That is one job, whose result borrows nothing.
+
+use std::mem;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::HeaderMap;
+
+use super::intake;
+use super::options::Options;
+use super::size_class::SizeClass;
+use crate::access::Caller;
+use crate::agents::{self, Dialogue, SessionIds};
+use crate::evidence::{Finding, Run, Work};
+use crate::gateway::request_facts::RequestFacts;
+use crate::rules::{Mode, Notes, Rules, Shortcuts};
+use crate::sessions::Claim;
+use crate::wire::{Demand, Endpoint, ErrorReply, OtherSpelling, Payload, Request, Voice};
+
+/// Reads bodies under one set of rules.
+#[derive(Debug)]
+pub struct RequestReader {
+    pub rules: Rules,
+    shortcuts: Shortcuts,
+    /// Some upstream has a key of its own, which not every request may spend.
+    has_own_key: bool,
+}
+
+/// Where a body was sent, and with which headers.
+#[derive(Clone, Copy)]
+pub struct RequestSource<'a> {
+    pub endpoint: &'static Endpoint,
+    pub spelling: Option<&'a OtherSpelling>,
+    pub headers: &'a HeaderMap,
+}
+
+/// All that a call needs from its body.
+pub struct ParsedRequest {
+    pub facts: RequestFacts,
+    pub demand: Demand,
+    /// The body as it goes upstream, with its notes.
+    pub payload: Payload,
+    pub client: Voice,
+    pub claim: Claim,
+    /// Which rules fired. Their edits are in the payload.
+    pub notes: Notes,
+    pub tool_calls: Vec<Work>,
+    pub findings: Vec<Finding>,
+    /// The run that the answer may end.
+    pub open_run: Option<Run>,
+}
+
+impl RequestReader {
+    pub fn new(rules: Rules, has_own_key: bool) -> Self {
+        Self { shortcuts: Shortcuts::new(&rules), rules, has_own_key }
+    }
+
+    pub async fn read(
+        self: &Arc<Self>,
+        RequestSource { endpoint, spelling, headers }: RequestSource<'_>,
+        body: Bytes,
+        caller: &Caller,
+        options: &Options,
+    ) -> Result<ParsedRequest, ErrorReply> {
+        // A large body is read on another thread, so the job owns all that it uses.
+        let reader = Arc::clone(self);
+        let size = SizeClass::of(body.len());
+        let model_in_path = spelling.and_then(|it| it.model.clone());
+        let agent = agents::recognise(headers);
+        let session_ids = SessionIds::in_headers(headers);
+        let named_session = Claim::named(options.session.clone());
+        let credential_hash = caller.credential_hash;
+        let mut wishes = options.rules.clone();
+        if !endpoint.takes_notes {
+            wishes.ceiling = Mode::Off;
+        }
+
+        let job = move || {
+            let mut request =
+                Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
+            model_in_path.inspect(|model| request.set_model(model));
+            let dialogue = Dialogue::read(&request.history, agent);
+
+            let claim = named_session
+                .or_else(|| Claim::of_agent(session_ids.or_in_body(&request)))
+                .unwrap_or_else(|| Claim::of_history(&credential_hash, &request, &dialogue));
+
+            let (verdicts, evidence) =
+                reader.rules.read(&dialogue, &wishes, Some(&reader.shortcuts));
+            let mut notes = Notes::of(&verdicts, &dialogue);
+            let quirks = agents::quirks(agent, &request.history.turns);
+
+            Ok(ParsedRequest {
+                facts: RequestFacts::of(&request, reader.has_own_key),
+                demand: request.demand(),
+                payload: Payload::new(&body, &request, mem::take(&mut notes.edits)),
+                client: Voice { dialect: endpoint.dialect, quirks },
+                claim,
+                notes,
+                findings: evidence.findings().collect(),
+                tool_calls: evidence.calls,
+                open_run: evidence.open_run.filter(|_| endpoint.takes_notes),
+            })
+        };
+        size.run(job).await?
+    }
+}

@@ -1,0 +1,109 @@
+//! The phase that decides which upstreams may take a call.
+
+use http::StatusCode;
+
+use crate::access::Caller;
+use crate::gateway::request_facts::RequestFacts;
+use crate::ledger::{Lookups, Session};
+use crate::upstream::{Needs, Plan, Upstreams};
+use crate::wire::{Dialect, ErrorReply};
+
+/// What a request's body means for where it may go.
+#[derive(Debug, Default)]
+pub struct RoutingConstraints {
+    /// What keeps it from upstreams that have a key of their own.
+    unfit_for_own_key: Option<&'static str>,
+    /// The upstream that has the response which it goes on from.
+    continues_at: Option<String>,
+}
+
+/// Fails if the caller may not use the model.
+pub async fn constraints(
+    upstreams: &Upstreams,
+    lookups: &Lookups,
+    request: &RequestFacts,
+    caller: &Caller,
+) -> Result<RoutingConstraints, ErrorReply> {
+    check_model(Some(request), caller)?;
+
+    let mut constraints = RoutingConstraints::default();
+    if upstreams.have_own_key() {
+        constraints.unfit_for_own_key = request.unfit_for_own_key;
+    } else if !upstreams.are_several() {
+        return Ok(constraints);
+    }
+
+    if let Some(id) = &request.previous_response_id {
+        let upstream = lookups.upstream_of_response(&caller.owner, id).await;
+        constraints.continues_at = upstream.map_err(|_| cannot_check_response())?;
+        if constraints.continues_at.is_none() {
+            let unknown = "a `previous_response_id` that this gateway did not give you";
+            constraints.unfit_for_own_key.get_or_insert(unknown);
+        }
+    }
+    Ok(constraints)
+}
+
+/// A session stays on the upstream that last answered it, on whichever node.
+pub async fn plan(
+    upstreams: &Upstreams,
+    lookups: &Lookups,
+    needs: Needs<'_>,
+    session: &Session,
+) -> Result<Plan, ErrorReply> {
+    let home = if upstreams.are_several() { lookups.last_upstream(session).await } else { None };
+    upstreams.plan(Needs { session: Some(&session.id), home_in_fleet: home.as_ref(), ..needs })
+}
+
+impl RoutingConstraints {
+    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> Needs<'a> {
+        Needs {
+            model: Some(&request.model),
+            runs_model: true,
+            dialect_is_guess: false,
+            continues_at: self.continues_at.as_deref(),
+            unfit_for_own_key: self.unfit_for_own_key,
+            ..needs_of(caller, request.endpoint.dialect)
+        }
+    }
+}
+
+fn cannot_check_response() -> ErrorReply {
+    let message =
+        "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
+    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+}
+
+/// `None` stands for a body that cannot be read, and so may name any model.
+pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<(), ErrorReply> {
+    let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
+    let asked_for = match request {
+        None => "a body that is not plain JSON, which may name any model".to_owned(),
+        Some(request) if request.names_other_models => "a list of models".to_owned(),
+        Some(request) if key.allows(&request.model) => return Ok(()),
+        Some(request) => format!("the model {:?}", request.model),
+    };
+    let message = format!(
+        "key {name} may not use {asked_for}, only one of: {}. `steadygate keys update {name} --models` changes that.",
+        key.models.join(", "),
+        name = key.name
+    );
+    Err(ErrorReply::new(StatusCode::FORBIDDEN, "model_not_allowed", message))
+}
+
+/// The needs of a call that any upstream may take.
+pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
+    Needs {
+        owner: &caller.owner,
+        credential_hash: caller.credential_hash,
+        model: None,
+        runs_model: false,
+        dialect,
+        dialect_is_guess: true,
+        session: None,
+        home_in_fleet: None,
+        continues_at: None,
+        detour: caller.detour,
+        unfit_for_own_key: None,
+    }
+}

@@ -1,0 +1,111 @@
+//! Builds the gateway from its configuration, and replaces it on a reload.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use rustls::ServerConfig;
+
+use super::Gateway;
+use super::agent_run::Run;
+use super::call::read::RequestReader;
+use super::metering::{Metering, PriceLists, Witness};
+use super::shutdown::Shutdown;
+use crate::access::Access;
+use crate::budget::Budgets;
+use crate::ledger::Ledger;
+use crate::pricing::Pricing;
+use crate::rules::Rules;
+use crate::sessions::Sessions;
+use crate::telemetry::Telemetry;
+use crate::upstream::{UpstreamStatus, Upstreams};
+
+/// What the configuration decides. It changes all at once, so that no call meets an upstream's
+/// new key under the old rule of access.
+#[derive(Debug)]
+pub struct Setup {
+    pub access: Access,
+    pub rules: Rules,
+    pub pricing: Pricing,
+    pub upstreams: Upstreams,
+    pub tls: Option<Arc<ServerConfig>>,
+}
+
+/// Points to the gateway that takes new calls. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Live(Arc<ArcSwap<Gateway>>);
+
+impl Live {
+    pub fn new(
+        setup: Setup,
+        budgets: Arc<Budgets>,
+        ledger: Ledger,
+        telemetry: Arc<Telemetry>,
+        run: Option<Arc<Run>>,
+    ) -> Self {
+        let upstreams = Arc::new(setup.upstreams);
+        let pricing = Arc::new(setup.pricing);
+        let shutdown = Shutdown::default();
+
+        let metering = Metering {
+            price_lists: PriceLists::new(&upstreams, &pricing, ledger.local_store(), &shutdown),
+            evidence: Arc::new(Witness::new(ledger.clone())),
+            run: run.clone(),
+            pricing,
+            budgets,
+            ledger,
+            telemetry,
+            shutdown,
+        };
+        Self(Arc::new(ArcSwap::from_pointee(Gateway {
+            access: setup.access,
+            reader: Arc::new(RequestReader::new(setup.rules, upstreams.have_own_key())),
+            sessions: Arc::new(Sessions::new()),
+            upstreams,
+            metering: Arc::new(metering),
+            background: Arc::default(),
+            tls: setup.tls,
+            run,
+        })))
+    }
+
+    /// The new gateway takes over the stores, caches and unchanged upstreams of the old one.
+    pub fn reconfigure(&self, mut setup: Setup) {
+        let old = self.current();
+        setup.upstreams.inherit_from(&old.upstreams);
+        let upstreams = Arc::new(setup.upstreams);
+        let pricing = Arc::new(setup.pricing);
+
+        let Metering { ledger, shutdown, .. } = &*old.metering;
+        let price_lists = PriceLists::new(&upstreams, &pricing, ledger.local_store(), shutdown);
+        let metering = Metering { pricing, price_lists, ..Metering::clone(&old.metering) };
+        self.0.store(Arc::new(Gateway {
+            access: setup.access,
+            reader: Arc::new(RequestReader::new(setup.rules, upstreams.have_own_key())),
+            sessions: Arc::clone(&old.sessions),
+            upstreams,
+            metering: Arc::new(metering),
+            background: Arc::clone(&old.background),
+            tls: setup.tls,
+            run: old.run.clone(),
+        }));
+    }
+
+    /// Has the current gateway answer a request.
+    pub(super) async fn answer(State(handle): State<Self>, request: Request) -> Response {
+        handle.current().answer(request).await
+    }
+
+    pub fn upstream_statuses(&self) -> Vec<UpstreamStatus> {
+        self.0.load().upstreams.statuses()
+    }
+
+    pub fn has_tls(&self) -> bool {
+        self.0.load().tls.is_some()
+    }
+
+    pub(super) fn current(&self) -> Arc<Gateway> {
+        self.0.load_full()
+    }
+}

@@ -1,0 +1,38 @@
+//! What metering a call takes, and all who want to hear of it.
+
+use std::sync::Arc;
+
+use super::evidence_recorder::Witness;
+use super::price_lists::PriceLists;
+use crate::budget::Budgets;
+use crate::gateway::agent_run::Run;
+use crate::gateway::shutdown::Shutdown;
+use crate::ledger::Ledger;
+use crate::pricing::Pricing;
+use crate::telemetry::Telemetry;
+use crate::wire::ErrorReply;
+
+/// The prices, budgets and stores that all calls' meters share.
+#[derive(Clone, Debug)]
+pub struct Metering {
+    pub pricing: Arc<Pricing>,
+    pub price_lists: Arc<PriceLists>,
+    pub budgets: Arc<Budgets>,
+    pub ledger: Ledger,
+    pub evidence: Arc<Witness>,
+    pub telemetry: Arc<Telemetry>,
+    pub run: Option<Arc<Run>>,
+    pub shutdown: Shutdown,
+}
+
+impl Metering {
+    /// For a request that was refused before it had a meter, and so leaves no record.
+    pub fn count_refusal(&self, id: &str, refusal: &ErrorReply) {
+        let code = refusal.code.as_str();
+        tracing::warn!(%id, status = refusal.status.as_u16(), code, "refused");
+        self.telemetry.metrics.count_refusal(code.unwrap_or_default());
+        if let Some(run) = &self.run {
+            run.turned_away(refusal);
+        }
+    }
+}

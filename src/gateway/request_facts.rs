@@ -1,0 +1,41 @@
+//! What a request says outside its conversation.
+
+use crate::wire::{Endpoint, Request};
+
+/// What a request says outside its conversation, for admitting and metering it.
+#[derive(Debug)]
+pub struct RequestFacts {
+    pub endpoint: &'static Endpoint,
+    /// Empty if the request names none.
+    pub model: String,
+    pub names_other_models: bool,
+    pub streamed: bool,
+    pub previous_response_id: Option<String>,
+    /// Looked for only where an upstream has its own key, since that takes another pass.
+    pub unfit_for_own_key: Option<&'static str>,
+}
+
+impl RequestFacts {
+    /// For a route that is not understood.
+    pub fn unmetered(path: &str, model: String) -> Self {
+        Self {
+            endpoint: Endpoint::unmetered_at(path),
+            model,
+            names_other_models: false,
+            streamed: false,
+            previous_response_id: None,
+            unfit_for_own_key: None,
+        }
+    }
+
+    pub fn of(request: &Request<'_>, have_own_key: bool) -> Self {
+        Self {
+            endpoint: request.endpoint,
+            model: request.model.clone(),
+            names_other_models: request.names_other_models(),
+            streamed: request.streamed,
+            previous_response_id: request.previous_response_id(),
+            unfit_for_own_key: have_own_key.then(|| request.unfit_for_shared_key()).flatten(),
+        }
+    }
+}
