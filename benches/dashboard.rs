@@ -82,8 +82,7 @@ async fn fill(home: &Home) {
     for key in 0..20 {
         home.keys(&format!("create key-{key} --budget 1000")).await;
     }
-    let (mut store, start) =
-        (home.store().await, jiff::Timestamp::now().as_millisecond() - MONTH_MS);
+    let start = jiff::Timestamp::now().as_millisecond() - MONTH_MS;
     let calls = format!(
         "WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {RECORDS})
         SELECT format('%036d', i), {start} + s * {gap} + i % 10 * 40000 - 400000 AS started_at, iif(is_long, 'local', 'key-' || (s % 20)),

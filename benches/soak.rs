@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use support::{
-    Api, Ask, Fault, Gateway, Home, Reply, Script, ScriptedUpstream, eventually, millis,
+    Api, Ask, Gateway, Home, Reply, Script, ScriptedFault, ScriptedUpstream, eventually, millis,
 };
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -85,7 +85,8 @@ fn flaky_upstream(answered: Arc<Mutex<Count>>) -> ScriptedUpstream {
     let script = Script::by(move |request| {
         let (api, mut random) = (Api::of_target(&request.target).unwrap(), random.lock().unwrap());
         if random.f64() < FAILURE_RATE {
-            return Fault::pick(true, |below| random.usize(..below)).reply(api, true, "lost");
+            return ScriptedFault::pick(true, |below| random.usize(..below))
+                .reply(api, true, "lost");
         }
         let (input, output) = (random.u32(1..50_000), random.u32(5..30));
         if request.header("x-client") == Some("stays") {

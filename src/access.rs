@@ -14,10 +14,10 @@ use std::sync::Arc;
 use http::{HeaderMap, StatusCode};
 use keyring::Keyring;
 pub use local::refuse_other_sites;
-use secret::{Hash, hash};
+use secret::{SaltedHash, hash};
 pub use settings::AccessSettings;
-pub use stand_in::StandIn;
-pub use tokens::{Role, Tokens};
+pub use stand_in::PlaceholderKey;
+pub use tokens::{AdminRole, AdminTokens};
 
 use crate::ledger::{Key, Ledger, Secret, owner};
 use crate::wire::ErrorReply;
@@ -34,7 +34,7 @@ pub enum Audience {
     Anonymous,
     KeyHolders,
     /// The agent of one `run`. It must show one of these, if there are any.
-    Agent(Vec<StandIn>),
+    Agent(Vec<PlaceholderKey>),
 }
 
 #[derive(Debug)]
@@ -42,7 +42,7 @@ pub struct Access {
     is_loopback: bool,
     audience: Audience,
     ledger: Ledger,
-    pub tokens: Tokens,
+    pub tokens: AdminTokens,
     keyring: Arc<Keyring>,
 }
 
@@ -51,7 +51,7 @@ pub struct Caller {
     /// Whose sessions these are.
     pub owner: String,
     /// Salted; the same whichever header carried the credential.
-    pub credential_hash: Hash,
+    pub credential_hash: SaltedHash,
     pub has_makers_key: bool,
     /// Under `run`: which of the upstreams in its own settings the agent meant.
     pub detour: Option<usize>,
@@ -66,7 +66,7 @@ impl Caller {
 
 impl Access {
     /// For key holders alone, until it is given another audience.
-    pub fn new(listener: SocketAddr, tokens: Tokens, ledger: &Ledger) -> Self {
+    pub fn new(listener: SocketAddr, tokens: AdminTokens, ledger: &Ledger) -> Self {
         Self {
             is_loopback: listener.ip().to_canonical().is_loopback(),
             audience: Audience::KeyHolders,
@@ -152,7 +152,7 @@ impl Access {
     async fn admit_agent(
         &self,
         headers: &mut HeaderMap,
-        stand_ins: &[StandIn],
+        stand_ins: &[PlaceholderKey],
         has_pass: bool,
     ) -> Result<(), ErrorReply> {
         if stand_ins.is_empty() {
@@ -173,7 +173,11 @@ impl Access {
     }
 
     /// The rule for `/admin`: a token if one is set, and otherwise this machine alone.
-    pub fn admit_admin(&self, headers: &HeaderMap, only_reads: bool) -> Result<Role, ErrorReply> {
+    pub fn admit_admin(
+        &self,
+        headers: &HeaderMap,
+        only_reads: bool,
+    ) -> Result<AdminRole, ErrorReply> {
         if self.tokens.are_set() {
             if !only_reads {
                 refuse_other_sites(headers)?;
@@ -181,7 +185,7 @@ impl Access {
             self.tokens.admit(headers, only_reads)
         } else if self.is_loopback {
             local::require(headers, "Set STEADYGATE_ADMIN_TOKEN to reach it from elsewhere.")
-                .map(|()| Role::Admin)
+                .map(|()| AdminRole::Admin)
         } else {
             let message = "the listener is not on loopback, so /admin is closed until \
                 STEADYGATE_ADMIN_TOKEN is set.";

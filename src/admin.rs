@@ -38,7 +38,7 @@ const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; i
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 /// What the routes look at.
-pub struct Subjects {
+pub struct AdminSources {
     pub access: Arc<Access>,
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
@@ -54,17 +54,17 @@ pub struct Subjects {
 
 #[derive(Clone)]
 struct Admin {
-    subjects: Arc<Subjects>,
+    subjects: Arc<AdminSources>,
     turns: Arc<Semaphore>,
 }
 
 /// A turn at the store, which has every answer whose ending this process has sent.
-struct Turn {
+struct StoreAccess {
     store: Store,
     _permit: Option<OwnedSemaphorePermit>,
 }
 
-pub fn routes(subjects: Subjects) -> Router {
+pub fn routes(subjects: AdminSources) -> Router {
     let admin =
         Admin { subjects: Arc::new(subjects), turns: Arc::new(Semaphore::new(MAX_READS_AT_ONCE)) };
     Router::new()
@@ -141,14 +141,14 @@ impl Admin {
 }
 
 impl std::ops::Deref for Admin {
-    type Target = Subjects;
+    type Target = AdminSources;
 
-    fn deref(&self) -> &Subjects {
+    fn deref(&self) -> &AdminSources {
         &self.subjects
     }
 }
 
-impl FromRequestParts<Admin> for Turn {
+impl FromRequestParts<Admin> for StoreAccess {
     type Rejection = ApiError;
 
     async fn from_request_parts(_: &mut Parts, admin: &Admin) -> Result<Self, ApiError> {

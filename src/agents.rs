@@ -13,10 +13,10 @@ mod tools;
 mod wrappers;
 
 pub use command::CommandLine;
-pub use dialogue::{Action, Dialogue, HumanTurn, Moment};
-pub use outcome::Outcome;
+pub use dialogue::{Dialogue, DialogueEvent, HumanTurn, ToolAction};
+pub use outcome::ToolOutcome;
 pub use profiles::{quirks, recognise};
 pub use sdks::{SDKS, Sdk};
 pub use sessions::SessionIds;
-pub use setup::{Bypass, Surroundings};
-pub use tools::{Todo, Tool};
+pub use setup::{Bypass, SetUpHost};
+pub use tools::{Todo, ToolKind};

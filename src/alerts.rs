@@ -49,16 +49,16 @@ pub struct Alerts {
 
 /// Sends the alerts, in order.
 #[derive(Debug)]
-pub struct Courier {
+pub struct AlertSender {
     closing: CancellationToken,
     task: AbortOnDropHandle<()>,
 }
 
 impl Alerts {
-    pub fn start(ledger: Ledger) -> (Self, Courier) {
+    pub fn start(ledger: Ledger) -> (Self, AlertSender) {
         let ((sender, queue), closing) = (mpsc::channel(MAX_WAITING), CancellationToken::new());
         let task = AbortOnDropHandle::new(tokio::spawn(deliver(queue, ledger, closing.clone())));
-        (Self { queue: Some(sender), ..Self::default() }, Courier { closing, task })
+        (Self { queue: Some(sender), ..Self::default() }, AlertSender { closing, task })
     }
 
     pub fn send_to(&self, webhook: Option<Webhook>) {
@@ -75,7 +75,7 @@ impl Alerts {
     }
 }
 
-impl Courier {
+impl AlertSender {
     pub async fn finish(self) {
         self.closing.cancel();
         if timeout(LAST_CALL, self.task).await.is_err() {

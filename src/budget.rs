@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use account::Account;
 use arc_swap::ArcSwap;
-pub use hold::{Hold, Need, Shortage};
+pub use hold::{AttemptCeiling, OverBudget, Reservation};
 use jiff::Timestamp;
 pub use precedent::ASSUMED_OUTPUT;
 use quick_cache::sync::Cache;
@@ -80,14 +80,14 @@ impl Budgets {
     }
 
     /// For a call that starts at `now`.
-    pub fn hold(
+    pub fn reservation(
         self: &Arc<Self>,
         call: &str,
         id: &str,
         owner: &str,
         key: Option<&Key>,
         now: Timestamp,
-    ) -> Hold {
+    ) -> Reservation {
         let key =
             key.and_then(|key| {
                 let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
@@ -96,7 +96,7 @@ impl Budgets {
                     Some(cap),
                 ))
             });
-        Hold::new(Arc::clone(self), call, self.session(id, owner), key)
+        Reservation::new(Arc::clone(self), call, self.session(id, owner), key)
     }
 
     /// Sets a session's cap, higher or lower. `None` goes back to the default.
@@ -164,8 +164,10 @@ mod tests {
             period: Period::Day,
             ..Key::default()
         };
-        let at = |time: &str| budgets.hold(time, "s", "k", Some(&key), time.parse().unwrap());
-        let admits = async |time| at(time).reserve(Need::default(), Instant::now()).await.is_ok();
+        let at =
+            |time: &str| budgets.reservation(time, "s", "k", Some(&key), time.parse().unwrap());
+        let admits =
+            async |time| at(time).reserve(AttemptCeiling::default(), Instant::now()).await.is_ok();
 
         let overnight = at("2026-11-30T23:58:00Z");
         at("2026-11-30T23:59:00Z").settle(dollar);

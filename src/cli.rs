@@ -25,7 +25,7 @@ use crate::config::{Config, ConfigError, Overrides};
 use crate::gateway::TlsError;
 use crate::ledger::OpenError;
 use crate::ledger::QueryError;
-use crate::reports::Question;
+use crate::reports::SpendQuery;
 use crate::upstream::SetupError;
 
 /// An HTTP gateway for LLM agents: it retries failures unseen, keeps agents on the job with short
@@ -49,19 +49,19 @@ enum Command {
     Demo,
     /// Run one agent as one session, through a gateway of its own
     #[command(after_help = examples::RUN)]
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Report spend from the store, whether or not a gateway is running
     #[command(after_help = examples::SPEND)]
-    Spend(Box<Question>),
+    Spend(Box<SpendQuery>),
     /// Make and manage gateway keys
     #[command(subcommand, after_help = examples::KEYS)]
-    Keys(keys::Command),
+    Keys(keys::KeysCommand),
     /// Show a model's rates, or store a newer catalogue of them
     #[command(after_help = examples::PRICES)]
-    Prices(prices::Args),
+    Prices(prices::PricesArgs),
     /// Show which rules fire on a request or a line of text, why, and what they add
     #[command(after_help = examples::EXPLAIN)]
-    Explain(explain::Args),
+    Explain(explain::ExplainArgs),
     /// Check the configuration and print the effective one
     #[command(after_help = examples::CHECK)]
     Check,
@@ -72,7 +72,7 @@ enum Command {
 
 /// Each prints as one plain sentence.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum CliError {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
@@ -98,7 +98,7 @@ pub fn main() -> ExitCode {
     match dispatch(Cli::parse()) {
         Ok(code) => code,
         // As in `steadygate spend | head -1`.
-        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
             tell(&error);
             ExitCode::FAILURE
@@ -106,7 +106,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
+fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
     let config = || Config::load(&cli.overrides);
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => return block_on(serve::run(config()?, &cli.overrides)),
@@ -127,7 +127,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn block_on<T>(command: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+fn block_on<T>(command: impl Future<Output = Result<T, CliError>>) -> Result<T, CliError> {
     // On one core there is nobody to share work with, and the means for it cost time.
     let has_one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut runtime =

@@ -19,7 +19,7 @@ use crate::ledger::{DatabaseUrl, Retention, StoreLocation};
 use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::units::read_word;
-use crate::upstream::{self, Limits, Retry, Timeouts, UpstreamSettings};
+use crate::upstream::{self, Limits, RetrySettings, Timeouts, UpstreamSettings};
 pub use file::decode;
 use listen::Listen;
 pub use log::{LogFormat, LogLevel};
@@ -86,7 +86,7 @@ pub struct Config {
     #[serde(deserialize_with = "LogLevel::read")]
     pub log_level: Option<LogLevel>,
     pub upstreams: Vec<UpstreamSettings>,
-    pub retry: Retry,
+    pub retry: RetrySettings,
     pub timeouts: Timeouts,
     pub limits: Limits,
     pub tls: TlsSettings,
@@ -140,9 +140,9 @@ impl Config {
         Ok(config)
     }
 
-    pub fn of_upstreams(&self) -> upstream::Settings<'_> {
+    pub fn of_upstreams(&self) -> upstream::UpstreamsConfig<'_> {
         let Self { upstreams, retry, timeouts, limits, .. } = self;
-        upstream::Settings { upstreams, retry, timeouts: *timeouts, limits: *limits }
+        upstream::UpstreamsConfig { upstreams, retry, timeouts: *timeouts, limits: *limits }
     }
 
     pub fn store(&self) -> StoreLocation<'_> {

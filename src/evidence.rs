@@ -13,22 +13,22 @@ mod table;
 mod work;
 mod workspace;
 
-pub use run::Run;
+pub use run::RunEvidence;
 use steps::Steps;
 use strum::IntoStaticStr;
-pub use work::{Traits, Work};
+pub use work::{ToolCallEvidence, ToolCallTraits};
 use workspace::Workspace;
 
-use crate::agents::{Dialogue, Moment};
+use crate::agents::{Dialogue, DialogueEvent};
 use crate::digest;
 use crate::text::{end_of, start_of};
 use crate::wire::Progress;
 
-pub type Id = u64;
+pub type EvidenceId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Kind {
+pub enum FindingKind {
     NullStep,
     EndedOnFailure,
     EndedOnRefusal,
@@ -39,43 +39,48 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Finding {
-    pub id: Id,
-    pub kind: Kind,
+    pub id: EvidenceId,
+    pub kind: FindingKind,
 }
 
 /// It owns all that it holds, and so outlives the request.
 #[derive(Debug, Default)]
 pub struct Evidence {
     /// One for each of the dialogue's actions.
-    pub calls: Vec<Work>,
+    pub calls: Vec<ToolCallEvidence>,
     /// Each with the action whose result ended the batch in which its step was marked done.
     pub steps: Vec<(Finding, usize)>,
     /// Each with the end of its final answer.
-    ended_runs: Vec<(Run, String)>,
+    ended_runs: Vec<(RunEvidence, String)>,
     /// The one that the answer to this request may end.
-    pub open_run: Option<Run>,
+    pub open_run: Option<RunEvidence>,
 }
 
 impl Evidence {
     /// `critical` names the tools by which an agent reports its outcome.
     pub fn read(dialogue: &Dialogue<'_, '_>, critical: &[String]) -> Self {
-        let mut evidence = Self { calls: Work::of_all(&dialogue.actions), ..Self::default() };
+        let mut evidence =
+            Self { calls: ToolCallEvidence::of_all(&dialogue.actions), ..Self::default() };
         let (mut steps, mut workspace) = (Steps::default(), Workspace::default());
         // An agent may begin by itself, as when the human only names a skill.
-        let unprompted = |workspace| Run::new(None, "", dialogue.offers_tools, workspace);
+        let unprompted = |workspace| RunEvidence::new(None, "", dialogue.offers_tools, workspace);
         evidence.open_run = Some(unprompted(workspace));
         let mut moments = dialogue.moments.iter().peekable();
         while let Some(moment) = moments.next() {
             match moment {
-                Moment::Human(turn) => {
+                DialogueEvent::Human(turn) => {
                     steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
                     workspace.may_be_checked = workspace.may_be_checked
                         || claims::tests_pass(start_of(words, Progress::TEXT_KEPT));
-                    evidence.open_run =
-                        Some(Run::new(Some(*turn), words, dialogue.offers_tools, workspace));
+                    evidence.open_run = Some(RunEvidence::new(
+                        Some(*turn),
+                        words,
+                        dialogue.offers_tools,
+                        workspace,
+                    ));
                 }
-                Moment::Batch(batch) => {
+                DialogueEvent::Batch(batch) => {
                     for index in batch.clone() {
                         let (action, work) = (&dialogue.actions[index], evidence.calls[index]);
                         workspace.follow(action, work);
@@ -92,23 +97,23 @@ impl Evidence {
                     ));
                 }
                 // Last in a request of the agent's own, it is a prefill, and in a side call an ending.
-                Moment::Said(turn)
-                    if moments
-                        .peek()
-                        .map_or(dialogue.is_side_call, |next| matches!(next, Moment::Human(_))) =>
+                DialogueEvent::Said(turn)
+                    if moments.peek().map_or(dialogue.is_side_call, |next| {
+                        matches!(next, DialogueEvent::Human(_))
+                    }) =>
                 {
                     if let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting) {
                         let end = end_of(turn.text().trim(), Progress::TEXT_KEPT).to_owned();
                         evidence.ended_runs.push((run, end));
                     }
                 }
-                Moment::Summary | Moment::Gap => {
+                DialogueEvent::Summary | DialogueEvent::Gap => {
                     steps.begin_run(false);
                     workspace = Workspace::UNKNOWN;
                     evidence.open_run =
-                        matches!(moment, Moment::Summary).then(|| unprompted(workspace));
+                        matches!(moment, DialogueEvent::Summary).then(|| unprompted(workspace));
                 }
-                Moment::Said(_) | Moment::Nudge => {}
+                DialogueEvent::Said(_) | DialogueEvent::Nudge => {}
             }
         }
         evidence.open_run.take_if(|run| dialogue.is_side_call || run.is_waiting);
@@ -131,7 +136,7 @@ impl Evidence {
 }
 
 impl Finding {
-    fn new(kind: Kind, subject: Id) -> Self {
+    fn new(kind: FindingKind, subject: EvidenceId) -> Self {
         Self { id: digest::stable(&[<&str>::from(kind).as_bytes(), &subject.to_be_bytes()]), kind }
     }
 }

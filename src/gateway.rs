@@ -23,23 +23,23 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
-use call::options::Options;
+use call::options::CallOptions;
 use call::read::{RequestReader, RequestSource};
 use call::{admit, decoding, forward, identify, intake, routing};
 use http::HeaderMap;
 use http::request::Parts;
-use metering::{BackgroundResponses, Metering, Opening, Tab};
+use metering::{BackgroundResponses, CallMeter, CallStart, Metering};
 use request_facts::RequestFacts;
-use request_url::Route;
+use request_url::RequestUrl;
 use uuid::Uuid;
 
-pub use agent_run::{Ending, Run, Story};
-pub use handle::{Live, Setup};
+pub use agent_run::{AgentRun, RunOutcome, RunSummary};
+pub use handle::{GatewayHandle, GatewaySetup};
 pub use server::{TlsError, TlsSettings, serve};
 
 use crate::access::{Access, Caller};
 use crate::sessions::Sessions;
-use crate::upstream::{Call, Forward, Upstreams};
+use crate::upstream::{Call, ForwardedRequest, Upstreams};
 use crate::wire::{self, Endpoint, ErrorReply, OtherSpelling, Path, Protocols};
 
 /// The request path under one configuration. A call keeps the one with which it began.
@@ -53,7 +53,7 @@ pub struct Gateway {
     background: Arc<BackgroundResponses>,
     tls: Option<Arc<rustls::ServerConfig>>,
     /// Set where the gateway serves one agent alone, under `steadygate run`.
-    run: Option<Arc<Run>>,
+    run: Option<Arc<AgentRun>>,
 }
 
 impl Gateway {
@@ -61,7 +61,7 @@ impl Gateway {
     async fn answer(&self, request: Request) -> Response {
         let id = Uuid::now_v7().to_string();
         let (request, body) = request.into_parts();
-        let url = Route::of(&request.uri);
+        let url = RequestUrl::of(&request.uri);
         let dialect = wire::dialect_of(&url.path, &request.headers);
 
         let result = match url.endpoint(&request.method) {
@@ -82,7 +82,7 @@ impl Gateway {
         &self,
         id: &str,
         endpoint: &'static Endpoint,
-        url: &Route,
+        url: &RequestUrl,
         mut headers: HeaderMap,
         body: Body,
     ) -> Result<Response, ErrorReply> {
@@ -113,7 +113,7 @@ impl Gateway {
         let plan = routing::plan(upstreams, &ledger.lookups, needs, &session).await?;
 
         // From here on, the call leaves exactly one record.
-        let start = Opening {
+        let start = CallStart {
             id,
             request: &request.facts,
             demand: request.demand,
@@ -127,7 +127,7 @@ impl Gateway {
             notes: &request.notes,
             open_run: request.open_run,
         };
-        let meter = Tab::open(metering, background, start);
+        let meter = CallMeter::open(metering, background, start);
 
         // Attempt, commit, relay and settle. The attempts own the body, and free it at the commit.
         let call = Call {
@@ -146,7 +146,7 @@ impl Gateway {
     async fn pass_through(
         &self,
         id: &str,
-        url: &Route,
+        url: &RequestUrl,
         Parts { method, mut headers, .. }: Parts,
         body: Body,
     ) -> Result<Response, ErrorReply> {
@@ -164,8 +164,16 @@ impl Gateway {
             None => intake::read_as_sent(&headers, body, upstreams).await?,
         };
         let query = url.query.as_deref();
-        let mut request =
-            Forward { id, method, path: &url.path, query, headers, dialect, body, renamable: None };
+        let mut request = ForwardedRequest {
+            id,
+            method,
+            path: &url.path,
+            query,
+            headers,
+            dialect,
+            body,
+            renamable: None,
+        };
         if forward::needs_merged_models(upstreams, &request, &caller) {
             return forward::list_models(upstreams, request, &caller).await;
         }
@@ -181,10 +189,10 @@ impl Gateway {
         let claim = identify::claim_without_body(&options, &request.headers, &caller);
         let (session, _) =
             identify::identify(sessions, ledger, budgets, claim, &caller, options.cap).await;
-        let start = Opening {
+        let start = CallStart {
             id,
             request: &RequestFacts::unmetered(&url.path, model),
-            demand: wire::Demand::default(),
+            demand: wire::RequestedUsage::default(),
             session,
             first_call: None,
             key: caller.key(),
@@ -195,17 +203,17 @@ impl Gateway {
             notes: &crate::rules::Notes::default(),
             open_run: None,
         };
-        let meter = Tab::open(metering, background, start);
+        let meter = CallMeter::open(metering, background, start);
         Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)
     }
 
     fn options(
         &self,
         headers: &HeaderMap,
-        url: &Route,
+        url: &RequestUrl,
         caller: &Caller,
-    ) -> Result<Options, ErrorReply> {
-        let asked = Options::read(headers, url, &self.reader.rules)?;
+    ) -> Result<CallOptions, ErrorReply> {
+        let asked = CallOptions::read(headers, url, &self.reader.rules)?;
         Ok(asked.under(caller.key(), self.run.as_deref()))
     }
 }

@@ -25,7 +25,7 @@ pub use alert_claims::AlertClaims;
 use arc_swap::ArcSwap;
 pub use fleet::{Fleet, FleetHealth};
 pub use journal::StoreHealth;
-use journal::entry::Entry;
+use journal::entry::JournalEntry;
 use journal::writer::Writer;
 pub use location::StoreLocation;
 pub use lookups::{Lookups, briefly};
@@ -35,12 +35,12 @@ pub use model::key::{Key, KeyStatus, Period};
 pub use model::labels::{self, Tags};
 pub use model::owner;
 pub use model::record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
-pub use model::reservation::{BudgetScope, NoRoom, SharedReservation};
+pub use model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
 pub use model::totals::{Totals, known};
 use parking_lot::Mutex;
 pub use queries::{
-    Dimension, Filter, Increment, KeyEdit, KeySummary, Lookup, Page, Report, Search, Secret,
-    SessionSummary, Sort,
+    Dimension, Filter, KeyEdit, KeySummary, Page, Secret, SessionLookup, SessionSearch,
+    SessionSort, SessionSummary, SpendIncrement, SpendReport,
 };
 pub use retention::Retention;
 use store::data_folder::DataFolder;
@@ -48,7 +48,7 @@ pub use store::database::Store;
 pub use store::error::{OpenError, QueryError, QueryResult};
 use store::process_lock::ProcessLock;
 pub use store::process_lock::listeners;
-use store::reader::Reader;
+use store::reader::LookupConnection;
 use store::sql::Sql;
 pub use store::url::DatabaseUrl;
 use tokio::time::timeout;
@@ -76,7 +76,7 @@ impl Ledger {
         let failed = |cause| folder.error(cause);
 
         let salt = Arc::new(ArcSwap::from_pointee(folder.store().salt().await.map_err(failed)?));
-        let reader = Reader::open(&folder).map_err(failed)?;
+        let reader = LookupConnection::open(&folder).map_err(failed)?;
         let fleet = match location.database {
             Some(url) => Some(Fleet::join(url, folder.clone(), Arc::clone(&salt)).await?),
             None => None,
@@ -135,7 +135,7 @@ impl Ledger {
 
     /// False if there was no room for it, so that it should be offered again.
     pub fn add_evidence(&self, evidence: SessionEvidence) -> bool {
-        self.writer.append(Entry::Evidence(evidence))
+        self.writer.append(JournalEntry::Evidence(evidence))
     }
 
     /// Waits, a second at most, until the store has all that this process has added.
@@ -145,12 +145,12 @@ impl Ledger {
 
     /// Waits, a second at most, until other processes can see the cap.
     pub async fn change_cap(&self, change: CapChange) {
-        self.writer.append(Entry::Cap(change));
+        self.writer.append(JournalEntry::Cap(change));
         self.wait_for_store().await;
     }
 
     /// Waits, a second at most, to hear whether `reservation` has to be refused.
-    pub async fn reserve(&self, reservation: SharedReservation) -> Option<NoRoom> {
+    pub async fn reserve(&self, reservation: SharedReservation) -> Option<ReservationRefusal> {
         self.writer.wait_for_fold(Some(reservation)).await
     }
 
@@ -166,7 +166,7 @@ impl Ledger {
     }
 
     pub fn add_answered_address(&self, origin: &str) {
-        self.writer.append(Entry::AnsweredAddress(origin.to_owned()));
+        self.writer.append(JournalEntry::AnsweredAddress(origin.to_owned()));
     }
 
     /// Prunes records of this age now and then hourly, until it is dropped.

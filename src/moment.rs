@@ -10,7 +10,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use crate::units::Age;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Moment {
+pub enum TimeBound {
     Exact(Timestamp),
     /// In the zone of whoever asks. A date alone is its first moment.
     Local(DateTime),
@@ -20,7 +20,7 @@ pub enum Moment {
     Away(Age),
 }
 
-impl Moment {
+impl TimeBound {
     pub fn looking_back(self, now: &ZonedDateTime) -> Option<Timestamp> {
         let local = match self {
             Self::Exact(moment) => return Some(moment),
@@ -40,7 +40,7 @@ impl Moment {
     }
 }
 
-impl FromStr for Moment {
+impl FromStr for TimeBound {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -70,9 +70,9 @@ pub struct Month(pub Date);
 
 impl Month {
     /// Its start, and that of the next.
-    pub fn bounds(self) -> [Option<Moment>; 2] {
+    pub fn bounds(self) -> [Option<TimeBound>; 2] {
         [Some(self.0), self.0.last_of_month().tomorrow().ok()]
-            .map(|day| Some(Moment::Local(day?.into())))
+            .map(|day| Some(TimeBound::Local(day?.into())))
     }
 }
 

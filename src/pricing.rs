@@ -12,7 +12,7 @@ mod window;
 use std::collections::HashMap;
 
 pub use catalogue::{Catalogue, PriceData};
-pub use cost::{Cost, Purchase};
+pub use cost::{BilledUsage, Cost};
 use jiff::Timestamp;
 pub use list::{Listing, Prices, read_listing};
 use parking_lot::RwLock;
@@ -43,7 +43,7 @@ pub enum CostSource {
 
 /// A model at one upstream, at one time.
 #[derive(Clone, Copy, Debug)]
-pub struct Item<'a> {
+pub struct PricedModel<'a> {
     /// As the upstream was asked for it.
     pub model: &'a str,
     /// As the client named it, under which it may also have a configured price.
@@ -61,7 +61,7 @@ pub struct Item<'a> {
     pub inferred: Option<&'a Price>,
 }
 
-impl<'a> Item<'a> {
+impl<'a> PricedModel<'a> {
     pub fn new(model: &'a str, seller: &'a str, at: Timestamp) -> Self {
         Self {
             model,
@@ -100,24 +100,24 @@ impl Pricing {
         list.clone()
     }
 
-    pub fn is_configured(&self, item: Item<'_>) -> bool {
+    pub fn is_configured(&self, item: PricedModel<'_>) -> bool {
         self.configured(item).is_some()
     }
 
     /// The operator must say so, or the name: elsewhere a price of zero stands for one that is not known.
-    pub fn is_free(&self, item: Item<'_>, names_other_models: bool) -> bool {
+    pub fn is_free(&self, item: PricedModel<'_>, names_other_models: bool) -> bool {
         match self.configured(item) {
             Some(price) => price.is_free(),
             None => !names_other_models && self.catalogue.is_free(item),
         }
     }
 
-    pub fn is_listed(&self, item: Item<'_>) -> bool {
+    pub fn is_listed(&self, item: PricedModel<'_>) -> bool {
         self.listed(item, |_| Some(())).is_some()
     }
 }
 
 /// Rounds one call's dollars, once.
-pub fn believable(dollars: Decimal) -> Option<Usd> {
+pub fn round_to_usd(dollars: Decimal) -> Option<Usd> {
     Usd::round(dollars).filter(|_| dollars <= MAX_CALL_DOLLARS.into())
 }

@@ -16,15 +16,15 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 pub use line::{brief, line};
-pub use question::{Format, Question};
+pub use question::{ReportFormat, SpendQuery};
 use summary::Summary;
 pub use table::plain_table;
 
 use crate::access::secret;
 use crate::ledger::queries;
-use crate::ledger::{Filter, Lookup, SessionSummary, Store, Totals, owner};
+use crate::ledger::{Filter, SessionLookup, SessionSummary, Store, Totals, owner};
 use crate::ledger::{QueryError, QueryResult};
-use crate::moment::{self, Moment, Month};
+use crate::moment::{self, Month, TimeBound};
 use crate::money::Usd;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +42,7 @@ pub enum ReportError {
 }
 
 #[derive(Debug)]
-pub struct Answer {
+pub struct SpendAnswer {
     pub zone: String,
     /// What pruning has done to it.
     pub remarks: Vec<String>,
@@ -53,13 +53,13 @@ pub struct Answer {
 }
 
 /// Some of an answer's text, and how many calls it lists.
-pub type Piece = (String, usize);
+pub type AnswerChunk = (String, usize);
 
 pub async fn ask(
     store: &Store,
-    question: &Question,
+    question: &SpendQuery,
     default_cap: Option<Usd>,
-) -> Result<Answer, ReportError> {
+) -> Result<SpendAnswer, ReportError> {
     let now =
         Timestamp::now().to_zoned_datetime(question.tz.clone().unwrap_or_else(TimeZone::system));
     let mut filter = filter(store, question, &now).await?;
@@ -69,7 +69,7 @@ pub async fn ask(
         }
         None => None,
     };
-    let lists_calls = question.requests && question.format != Format::Line;
+    let lists_calls = question.requests && question.format != ReportFormat::Line;
     let remarks = allow_for_pruning(store, &mut filter, lists_calls).await?;
 
     let (by, zone) = (question.dimensions(), now.time_zone());
@@ -89,7 +89,7 @@ pub async fn ask(
             by,
         }),
     };
-    Ok(Answer { zone: moment::zone_name(&now), remarks, now, filter, summary })
+    Ok(SpendAnswer { zone: moment::zone_name(&now), remarks, now, filter, summary })
 }
 
 pub async fn today_and_month(
@@ -97,14 +97,17 @@ pub async fn today_and_month(
     filter: &Filter,
     now: &ZonedDateTime,
 ) -> QueryResult<[Totals; 2]> {
-    let total_since = async |start: Option<Moment>| {
+    let total_since = async |start: Option<TimeBound>| {
         let since = start.and_then(|start| start.looking_back(now));
         queries::report(&store, &[], &Filter { since, ..filter.clone() }, now.time_zone())
             .await
             .map(|it| it.total)
     };
     let [month_start, _] = Month(now.date().first_of_month()).bounds();
-    Ok([total_since(Some(Moment::Today(Time::midnight()))).await?, total_since(month_start).await?])
+    Ok([
+        total_since(Some(TimeBound::Today(Time::midnight()))).await?,
+        total_since(month_start).await?,
+    ])
 }
 
 pub async fn find_session(
@@ -113,9 +116,11 @@ pub async fn find_session(
     owner: Option<&str>,
 ) -> Result<SessionSummary, ReportError> {
     match queries::find_session(&store, id, owner).await? {
-        Lookup::Found(session) => Ok(*session),
-        Lookup::Unknown => Err(ReportError::NoSession(id.to_owned())),
-        Lookup::Ambiguous(owners) => Err(ReportError::Ambiguous { id: id.to_owned(), owners }),
+        SessionLookup::Found(session) => Ok(*session),
+        SessionLookup::Unknown => Err(ReportError::NoSession(id.to_owned())),
+        SessionLookup::Ambiguous(owners) => {
+            Err(ReportError::Ambiguous { id: id.to_owned(), owners })
+        }
     }
 }
 
@@ -129,10 +134,10 @@ pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
 
 async fn filter(
     store: &Store,
-    question: &Question,
+    question: &SpendQuery,
     now: &ZonedDateTime,
 ) -> Result<Filter, ReportError> {
-    let Question { since, until, month, key, owner, .. } = question;
+    let SpendQuery { since, until, month, key, owner, .. } = question;
     let bounds = month.map_or([*since, *until], Month::bounds);
     let resolved = bounds.map(|bound| bound?.looking_back(now));
     let problems = [
@@ -195,7 +200,7 @@ async fn allow_for_pruning(
     Ok(remarks)
 }
 
-impl Answer {
+impl SpendAnswer {
     /// How many calls it lists, if it is such a list. Pruned ones are not counted.
     pub async fn calls(&self, store: &Store) -> QueryResult<Option<u64>> {
         if self.summary.is_some() {
@@ -226,9 +231,9 @@ impl Answer {
     /// A list of calls comes a page at a time, however long it is.
     pub fn into_text(
         self,
-        format: Format,
+        format: ReportFormat,
         store: &Store,
-    ) -> BoxStream<'static, QueryResult<Piece>> {
+    ) -> BoxStream<'static, QueryResult<AnswerChunk>> {
         let Some(summary) = &self.summary else {
             return requests::text(
                 queries::export(&store, self.filter),
@@ -238,10 +243,10 @@ impl Answer {
             .boxed();
         };
         let text = match format {
-            Format::Table => table::summary(summary) + "\n",
-            Format::Json => json::summary(summary, &self.zone, &self.filter) + "\n",
-            Format::Csv => csv::summary(summary),
-            Format::Line => line(summary.headline()) + "\n",
+            ReportFormat::Table => table::summary(summary) + "\n",
+            ReportFormat::Json => json::summary(summary, &self.zone, &self.filter) + "\n",
+            ReportFormat::Csv => csv::summary(summary),
+            ReportFormat::Line => line(summary.headline()) + "\n",
         };
         stream::once(future::ok((text, 0))).boxed()
     }

@@ -17,8 +17,8 @@ mod spelling;
 mod turns;
 mod wording;
 
-pub use notes::{Notes, Place, Verdict};
-pub use settings::{Mode, Rules};
+pub use notes::{NotePlace, Notes, Verdict};
+pub use settings::{RuleMode, Rules};
 pub use shortcuts::Shortcuts;
 
 use crate::agents::Dialogue;
@@ -26,9 +26,9 @@ use crate::evidence::Evidence;
 
 /// What a client asks of the rules.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct RuleOptions {
     /// It can lower a rule's mode, and never raise it.
-    pub ceiling: Mode,
+    pub ceiling: RuleMode,
     /// The rule whose note the first human turn gets, whatever it says.
     pub workflow: Option<String>,
 }
@@ -48,7 +48,7 @@ impl Rules {
     pub fn read(
         &self,
         dialogue: &Dialogue<'_, '_>,
-        wishes: &Wishes,
+        wishes: &RuleOptions,
         shortcuts: Option<&Shortcuts>,
     ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);

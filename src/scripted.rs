@@ -9,7 +9,7 @@ mod tools;
 mod upstream;
 
 pub use api::Api;
-pub use faults::Fault;
+pub use faults::ScriptedFault;
 pub use http1::Received;
 pub use reply::Reply;
 pub use tools::ToolUse;

@@ -6,11 +6,11 @@ mod trail;
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use conversations::{Conversation, Conversations, LIFETIME, Place, first_id, random_id};
+use conversations::{Conversation, Conversations, LIFETIME, SessionPlacement, first_id, random_id};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
-use trail::{Hash, Trail};
+use trail::{HistoryHashes, StepHash};
 
 use crate::agents::{Dialogue, SessionIds};
 use crate::ledger::labels::to_label;
@@ -22,13 +22,13 @@ const MAX_REMEMBERED: usize = 16_384;
 
 /// What a request says of its session.
 #[derive(Debug)]
-pub enum Claim {
+pub enum SessionClaim {
     Named(String, SessionSource),
     Subagent { id: Option<String>, parent: String },
-    Conversation { trail: Trail, previous_response_id: Option<String> },
+    Conversation { trail: HistoryHashes, previous_response_id: Option<String> },
 }
 
-impl Claim {
+impl SessionClaim {
     pub fn named(named: Option<(String, SessionSource)>) -> Option<Self> {
         named.map(|(id, source)| Self::Named(id, source))
     }
@@ -48,14 +48,17 @@ impl Claim {
     ) -> Self {
         // Two cache keys mean two conversations, but one key is often a whole program's.
         let cache_key = request.text_at(&["prompt_cache_key"]).unwrap_or_default();
-        let trail =
-            Trail::of(&[credential_hash, cache_key.as_bytes()], &request.history.turns, dialogue);
+        let trail = HistoryHashes::of(
+            &[credential_hash, cache_key.as_bytes()],
+            &request.history.turns,
+            dialogue,
+        );
         Self::Conversation { trail, previous_response_id: request.previous_response_id() }
     }
 
     /// For a call that has no history.
     pub fn of_credential(credential_hash: &[u8]) -> Self {
-        let trail = Trail::of(&[credential_hash], &[], &Dialogue::default());
+        let trail = HistoryHashes::of(&[credential_hash], &[], &Dialogue::default());
         Self::Conversation { trail, previous_response_id: None }
     }
 }
@@ -64,8 +67,8 @@ impl Claim {
 #[derive(Debug)]
 pub struct FirstCall {
     conversations: Arc<Mutex<Conversations>>,
-    opening: Hash,
-    place: Place,
+    opening: StepHash,
+    place: SessionPlacement,
 }
 
 impl FirstCall {
@@ -79,7 +82,7 @@ impl FirstCall {
 #[derive(Debug)]
 pub struct Sessions {
     /// By their opening.
-    conversations: Cache<Hash, Arc<Mutex<Conversations>>>,
+    conversations: Cache<StepHash, Arc<Mutex<Conversations>>>,
     /// By owner and an agent's own id: the session that its calls go to.
     roots: Cache<(String, String), String>,
 }
@@ -91,11 +94,11 @@ impl Sessions {
 
     pub async fn identify(
         &self,
-        claim: Claim,
+        claim: SessionClaim,
         owner: &str,
         ledger: &Ledger,
     ) -> (Session, Option<FirstCall>) {
-        let session = |id, source, fingerprint: Option<Hash>| Session {
+        let session = |id, source, fingerprint: Option<StepHash>| Session {
             id,
             owner: owner.to_owned(),
             source,
@@ -103,15 +106,15 @@ impl Sessions {
             fingerprint: fingerprint.map(hex::encode),
         };
         match claim {
-            Claim::Named(id, source) => (session(id, source, None), None),
-            Claim::Subagent { id, parent } => {
+            SessionClaim::Named(id, source) => (session(id, source, None), None),
+            SessionClaim::Subagent { id, parent } => {
                 let root = self.root_of(parent, owner, ledger).await;
                 if let Some(id) = &id {
                     self.roots.insert((owner.to_owned(), id.clone()), root.clone());
                 }
                 (Session { subagent: id, ..session(root, SessionSource::Agent, None) }, None)
             }
-            Claim::Conversation { trail, previous_response_id } => {
+            SessionClaim::Conversation { trail, previous_response_id } => {
                 if let Some(response) = previous_response_id
                     && let Some((id, head)) = self.go_on_from(&response, owner, ledger).await
                 {
@@ -145,7 +148,7 @@ impl Sessions {
         response: &str,
         owner: &str,
         ledger: &Ledger,
-    ) -> Option<(String, Hash)> {
+    ) -> Option<(String, StepHash)> {
         let (session, fingerprint) = ledger.lookups.session_of_response(owner, response).await?;
         let head = trail::hash(&[session.as_bytes()]);
         if let Some(conversations) =
@@ -156,7 +159,7 @@ impl Sessions {
         Some((session, head))
     }
 
-    fn with_opening(&self, opening: Hash) -> Arc<Mutex<Conversations>> {
+    fn with_opening(&self, opening: StepHash) -> Arc<Mutex<Conversations>> {
         let Ok(known) =
             self.conversations.get_or_insert_with(&opening, || Ok::<_, Infallible>(Arc::default()));
         known
@@ -166,10 +169,10 @@ impl Sessions {
 /// Looks in memory, then in the store, and else starts a session.
 async fn place(
     known: &Mutex<Conversations>,
-    trail: &Trail,
+    trail: &HistoryHashes,
     now: Timestamp,
     ledger: &Ledger,
-) -> Place {
+) -> SessionPlacement {
     {
         let mut known = known.lock();
         if !known.fits_by_opening_only(trail)
@@ -192,7 +195,7 @@ async fn place(
     })
 }
 
-fn parse_hash(fingerprint: &str) -> Option<Hash> {
+fn parse_hash(fingerprint: &str) -> Option<StepHash> {
     hex::FromHex::from_hex(fingerprint).ok()
 }
 
@@ -208,7 +211,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = ledger::StoreLocation { data_dir: folder.path(), database: None };
         let ledger = Ledger::open(store, ([127, 0, 0, 1], 0).into()).await.unwrap();
-        let (known, trail) = (Mutex::default(), Trail::of(&[], &[], &Dialogue::default()));
+        let (known, trail) = (Mutex::default(), HistoryHashes::of(&[], &[], &Dialogue::default()));
         let start = Timestamp::now();
         let at = async |minutes| {
             place(&known, &trail, start + SignedDuration::from_mins(minutes), &ledger).await.session

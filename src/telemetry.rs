@@ -6,8 +6,8 @@ mod spans;
 
 use http::HeaderMap;
 pub use metrics::{Metrics, Readings, UpstreamReading};
-pub use spans::Parent;
 use spans::Spans;
+pub use spans::TraceParent;
 
 use crate::ledger::Record;
 
@@ -28,11 +28,11 @@ impl Telemetry {
     }
 
     /// `None` while no spans are sent.
-    pub fn parent(&self, headers: &HeaderMap) -> Option<Parent> {
-        self.spans.as_ref().map(|_| Parent::of(headers))
+    pub fn parent(&self, headers: &HeaderMap) -> Option<TraceParent> {
+        self.spans.as_ref().map(|_| TraceParent::of(headers))
     }
 
-    pub fn call_ended(&self, record: &Record, parent: Option<&Parent>) {
+    pub fn call_ended(&self, record: &Record, parent: Option<&TraceParent>) {
         self.metrics.count_call(record);
         if let Some((spans, parent)) = self.spans.as_ref().zip(parent) {
             spans.send(record, parent);

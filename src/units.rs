@@ -54,9 +54,9 @@ pub fn read_word<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Res
 
 /// A length of time, such as `200ms` or `5m`. At most a year, so that adding it to now is safe.
 #[derive(Clone, Copy, Debug)]
-pub struct Span(pub Duration);
+pub struct ConfigDuration(pub Duration);
 
-impl Span {
+impl ConfigDuration {
     pub const fn secs(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
@@ -75,14 +75,14 @@ impl Span {
     }
 }
 
-impl<'de> Deserialize<'de> for Span {
+impl<'de> Deserialize<'de> for ConfigDuration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let allowed = r#"a time with its unit, such as "200ms" or "5m", up to a year"#;
         read_scalar(deserializer, allowed, Self::parse)
     }
 }
 
-impl fmt::Display for Span {
+impl fmt::Display for ConfigDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         humantime::format_duration(self.0).fmt(f)
     }
@@ -253,4 +253,4 @@ macro_rules! serialize_as_displayed {
     )*};
 }
 
-serialize_as_displayed!(Span, Age, Size, Rate);
+serialize_as_displayed!(ConfigDuration, Age, Size, Rate);

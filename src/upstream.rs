@@ -28,15 +28,19 @@ mod settings;
 mod transport;
 mod upstreams;
 
-pub use answer::{Answer, Step, Stream};
+pub use answer::{Answer, AnswerStream, StreamStep};
 pub use buffers::{BodyBuffer, BufferPermit};
-pub use calls::forward::Forward;
+pub use calls::forward::ForwardedRequest;
 pub use calls::metered::Call;
-pub use calls::price_list::{Inquiry, NoList};
+pub use calls::price_list::{PriceListError, PriceListRequest};
 pub use failure::{Billing, Failure};
 pub use health::UpstreamStatus;
-pub use retry::{Barred, Due, FailedAttempt, GaveUp, Observer, Unanswered};
-pub use routing::{Needs, Plan, SetupError, Upstream};
-pub use settings::{BaseUrl, Choice, Commit, Limits, Retry, Timeouts, UpstreamSettings};
-pub use transport::{Body, Head, UnknownEncoding, root_cause};
-pub use upstreams::{Settings, Upstreams};
+pub use retry::{
+    AttemptObserver, AttemptRefusal, FailedAttempt, GaveUp, PendingAttempt, Unanswered,
+};
+pub use routing::{RoutingNeeds, RoutingPlan, SetupError, Upstream};
+pub use settings::{
+    BaseUrl, ChosenBy, CommitMode, Limits, RetrySettings, Timeouts, UpstreamSettings,
+};
+pub use transport::{Body, ResponseHead, UnknownEncoding, root_cause};
+pub use upstreams::{Upstreams, UpstreamsConfig};

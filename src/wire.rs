@@ -27,17 +27,17 @@ mod usage;
 pub use answer::{Progress, WholeAnswer, read_whole};
 pub use dialect::Dialect;
 pub use endpoint::{DIALECTS, Endpoint, dialect_of};
-pub use error::{Advice, ErrorReply, Reported, SpentQuota};
+pub use error::{ErrorReply, RetryAdvice, SpentQuota, UpstreamError};
 pub use history::{History, ToolCall, ToolResult};
 pub use key_headers::{KEY_HEADERS, key_value};
 pub use path::{OtherSpelling, Path};
-pub use payload::{Payload, Variant};
-pub use protocols::{Protocols, Quirks, Voice};
-pub use request::{Demand, Malformed, Request};
+pub use payload::{Payload, PayloadVariant};
+pub use protocols::{ClientProtocol, Protocols, Quirks};
+pub use request::{MalformedBody, Request, RequestedUsage};
 pub use splice::Edit;
 pub use stored::StoredResponse;
 pub use stream::{EventStream, StreamEnd};
 pub use turn::{Role, Text, Turn};
 pub use usage::{
-    BillDetails, EstimateReason, LiteLlm, Markup, Media, SideUsage, Terms, Tokens, Usage,
+    BillDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
 };

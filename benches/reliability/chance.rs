@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::{StreamExt, stream};
 
-use crate::support::{Api, Fault, HEARTBEAT, Home, Script, ScriptedUpstream, Value};
+use crate::support::{Api, HEARTBEAT, Home, Script, ScriptedFault, ScriptedUpstream, Value};
 
 const CONCURRENCY: usize = 500;
 const CALLS_IN_A_RUN: usize = 50;
@@ -66,7 +66,8 @@ async fn measure(row: Row, requests: usize) -> (Vec<bool>, usize) {
             (Api::of_target(&request.target).unwrap(), request.json()["stream"] == true);
         let mut random = random.lock().unwrap();
         if random.f64() < row.failure_rate {
-            Fault::pick(row.with_cuts, |below| random.usize(..below)).reply(api, streamed, "the")
+            ScriptedFault::pick(row.with_cuts, |below| random.usize(..below))
+                .reply(api, streamed, "the")
         } else {
             api.answer(TEXT, streamed)
         }

@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use tokio::time::{Instant, timeout};
 
-use super::secret::{Hash, hash};
+use super::secret::{SaltedHash, hash};
 use crate::ledger::{Key, KeyStatus, Ledger, Secret, queries};
-use crate::wire::{Advice, ErrorReply};
+use crate::wire::{ErrorReply, RetryAdvice};
 
 /// A key that was seen before does not wait long for the store.
 const MAX_REREAD_WAIT: Duration = Duration::from_millis(500);
@@ -25,7 +25,7 @@ const MAX_REMEMBERED: usize = 16_384;
 pub struct Keyring {
     ledger: Ledger,
     /// With the time of the read. Wrong keys are not kept, so they cannot crowd out right ones.
-    known: Cache<Hash, (Instant, Arc<Secret>)>,
+    known: Cache<SaltedHash, (Instant, Arc<Secret>)>,
     /// By name and rate.
     limiters: Cache<(String, NonZeroU32), Arc<DefaultDirectRateLimiter>>,
 }
@@ -104,7 +104,7 @@ impl Keyring {
             );
             let wait = not_yet.wait_time_from(limiter.clock().now());
             ErrorReply::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded", message)
-                .advising(Advice::RetryAfter(wait))
+                .advising(RetryAdvice::RetryAfter(wait))
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::wire::ErrorReply;
 
 pub const PREFIX: &str = "sk-steady-";
 
-pub type Hash = [u8; 32];
+pub type SaltedHash = [u8; 32];
 
 /// 192 random bits, so a fast hash protects it as well as a slow one would.
 pub fn generate() -> io::Result<String> {
@@ -20,7 +20,7 @@ pub fn generate() -> io::Result<String> {
     Ok(format!("{PREFIX}{}", hex::encode(random)))
 }
 
-pub fn hash(salt: &[u8], secret: &[u8]) -> Hash {
+pub fn hash(salt: &[u8], secret: &[u8]) -> SaltedHash {
     Sha256::new().chain_update(salt).chain_update(secret).finalize().into()
 }
 

@@ -10,20 +10,20 @@ use crate::wire::{ErrorReply, key_value};
 
 /// It takes the place of the agent's own credential, since an agent can be given only one.
 #[derive(Clone)]
-pub struct StandIn {
+pub struct PlaceholderKey {
     pub secret: String,
     /// What a keyless upstream gets for it.
     original: Option<String>,
 }
 
-impl StandIn {
+impl PlaceholderKey {
     pub fn new(original: Option<String>) -> io::Result<Self> {
         Ok(Self { secret: secret::generate()?, original })
     }
 }
 
 /// Puts the originals back. Fails unless there was a stand-in.
-pub fn exchange(headers: &mut HeaderMap, stand_ins: &[StandIn]) -> Result<(), ErrorReply> {
+pub fn exchange(headers: &mut HeaderMap, stand_ins: &[PlaceholderKey]) -> Result<(), ErrorReply> {
     let find = |value: &HeaderValue| {
         stand_ins.iter().find(|it| it.secret.as_bytes().ct_eq(credentials::bare(value)).into())
     };
@@ -41,7 +41,7 @@ pub fn exchange(headers: &mut HeaderMap, stand_ins: &[StandIn]) -> Result<(), Er
     Ok(())
 }
 
-impl fmt::Debug for StandIn {
+impl fmt::Debug for PlaceholderKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")
     }

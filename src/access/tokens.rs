@@ -12,25 +12,25 @@ use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
 use super::credentials;
-use super::secret::{Hash, hash};
+use super::secret::{SaltedHash, hash};
 use crate::wire::ErrorReply;
 
 const COOKIE_NAME: &str = "steadygate_admin";
 const COOKIE_SECONDS: i64 = 12 * 60 * 60;
 
 #[derive(Clone, Copy)]
-pub struct Tokens {
-    admin: Option<Hash>,
-    read: Option<Hash>,
+pub struct AdminTokens {
+    admin: Option<SaltedHash>,
+    read: Option<SaltedHash>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum AdminRole {
     Admin,
     Reader,
 }
 
-impl Tokens {
+impl AdminTokens {
     pub fn new([admin, read]: [Option<String>; 2]) -> Self {
         let digest = |token: String| hash(&[], token.as_bytes());
         Self { admin: admin.map(digest), read: read.map(digest) }
@@ -52,13 +52,17 @@ impl Tokens {
         set_cookie("", 0)
     }
 
-    pub(super) fn admit(&self, headers: &HeaderMap, only_reads: bool) -> Result<Role, ErrorReply> {
+    pub(super) fn admit(
+        &self,
+        headers: &HeaderMap,
+        only_reads: bool,
+    ) -> Result<AdminRole, ErrorReply> {
         let role = match credentials::bearer(headers) {
             Some(shown) => self.find(shown).map(|(_, role)| role),
             None => self.signed_in(headers),
         };
         match role {
-            Some(Role::Reader) if !only_reads => {
+            Some(AdminRole::Reader) if !only_reads => {
                 let message = "the read token changes nothing. Send STEADYGATE_ADMIN_TOKEN.";
                 Err(ErrorReply::new(StatusCode::FORBIDDEN, "read_only_token", message))
             }
@@ -92,15 +96,18 @@ impl Tokens {
         Ok(())
     }
 
-    fn each(&self) -> impl Iterator<Item = (Hash, Role)> {
-        self.admin.zip(Some(Role::Admin)).into_iter().chain(self.read.zip(Some(Role::Reader)))
+    fn each(&self) -> impl Iterator<Item = (SaltedHash, AdminRole)> {
+        self.admin
+            .zip(Some(AdminRole::Admin))
+            .into_iter()
+            .chain(self.read.zip(Some(AdminRole::Reader)))
     }
 
-    fn find(&self, shown: &[u8]) -> Option<(Hash, Role)> {
+    fn find(&self, shown: &[u8]) -> Option<(SaltedHash, AdminRole)> {
         self.each().find(|(token, _)| token.ct_eq(&hash(&[], shown)).into())
     }
 
-    fn signed_in(&self, headers: &HeaderMap) -> Option<Role> {
+    fn signed_in(&self, headers: &HeaderMap) -> Option<AdminRole> {
         let cookies =
             headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|it| *it == b';'));
         cookies
@@ -109,7 +116,7 @@ impl Tokens {
             })
             .find_map(|cookie| {
                 let (end, signed) = cookie.split_once('.')?;
-                let is_by = |token: &Hash| {
+                let is_by = |token: &SaltedHash| {
                     signature(token, end)
                         .is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
                 };
@@ -119,7 +126,7 @@ impl Tokens {
     }
 }
 
-fn signature(token: &Hash, text: &str) -> Option<String> {
+fn signature(token: &SaltedHash, text: &str) -> Option<String> {
     Some(hex::encode(
         Hmac::<Sha256>::new_from_slice(token).ok()?.chain_update(text).finalize().into_bytes(),
     ))
@@ -130,7 +137,7 @@ fn set_cookie(value: &str, seconds: i64) -> String {
     format!("{COOKIE_NAME}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
 }
 
-impl fmt::Debug for Tokens {
+impl fmt::Debug for AdminTokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")
     }
@@ -142,8 +149,8 @@ mod tests {
 
     #[test]
     fn a_cookie_holds_until_its_end_and_only_under_its_token() {
-        let tokens = |admin: &str| Tokens::new([Some(admin.to_owned()), None]);
-        let role = |tokens: Tokens, end: i64, signed_end: i64| {
+        let tokens = |admin: &str| AdminTokens::new([Some(admin.to_owned()), None]);
+        let role = |tokens: AdminTokens, end: i64, signed_end: i64| {
             let cookie = format!(
                 "a=b; {COOKIE_NAME}={end}.{}",
                 signature(&hash(&[], b"t"), &signed_end.to_string()).unwrap()
@@ -151,7 +158,7 @@ mod tests {
             tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]))
         };
         let (past, future) = (Timestamp::now().as_second() - 1, Timestamp::now().as_second() + 60);
-        assert_eq!(role(tokens("t"), future, future), Some(Role::Admin));
+        assert_eq!(role(tokens("t"), future, future), Some(AdminRole::Admin));
         assert_eq!(role(tokens("t"), past, past), None);
         assert_eq!(role(tokens("t"), future, past), None);
         assert_eq!(role(tokens("changed"), future, future), None);

@@ -24,13 +24,13 @@ use axum::routing::{get, post};
 use http::StatusCode;
 use http::header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::request::Parts;
-use input::{Asked, Posted};
+use input::{PostedForm, QueryParams};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use pager::Pager;
 
 use super::{Admin, ApiError};
-use crate::access::Role;
+use crate::access::AdminRole;
 use crate::moment;
 use crate::reports::csv;
 
@@ -87,25 +87,25 @@ pub(super) async fn show_errors(request: Request, next: Next) -> Response {
 }
 
 /// What every page has around it.
-struct Frame {
+struct PageFrame {
     now: ZonedDateTime,
     /// `None` where no sign-in is needed.
-    role: Option<Role>,
+    role: Option<AdminRole>,
     notice: Option<&'static str>,
     warnings: Vec<String>,
 }
 
-impl Frame {
+impl PageFrame {
     fn zone(&self) -> String {
         moment::zone_name(&self.now)
     }
 
     fn may_write(&self) -> bool {
-        self.role != Some(Role::Reader)
+        self.role != Some(AdminRole::Reader)
     }
 }
 
-impl FromRequestParts<Admin> for Frame {
+impl FromRequestParts<Admin> for PageFrame {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, admin: &Admin) -> Result<Self, ApiError> {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::mem;
 
 use super::profile::Profile;
-use super::setup::{Arguments, Bypass, Launch, Surroundings};
+use super::setup::{Arguments, Bypass, Launch, SetUpHost};
 use super::wrappers::{agent_named, assignment, hidden_agent, hiding_option, program_index};
 
 #[derive(Debug)]
@@ -45,7 +45,7 @@ impl CommandLine {
     /// Points a known agent at the gateway, and gives the variables that it needs for that.
     pub fn set_up(
         &mut self,
-        around: &mut dyn Surroundings,
+        around: &mut dyn SetUpHost,
     ) -> Result<Vec<(&'static str, String)>, String> {
         let launcher = as_text(&self.launcher);
         let Some((program, wrappers)) = launcher.split_last() else { return Ok(Vec::new()) };

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use super::message::UserMessage;
-use super::outcome::Outcome;
-use super::profile::{Mark, Profile};
+use super::outcome::ToolOutcome;
+use super::profile::{Profile, TextKind};
 use super::profiles::pooled;
-use super::tools::{Shell, Tool};
+use super::tools::{ShellInput, ToolKind};
 use crate::wire::{Edit, History, Role, Text, ToolCall, Turn};
 
 /// Of all that is sent in the user's name: about two million tokens. The message that passes it and
@@ -20,15 +20,15 @@ const MAX_ANSWERED_LEN: usize = 256 << 10;
 #[derive(Debug, Default)]
 pub struct Dialogue<'h, 'a> {
     pub human: Vec<HumanTurn<'h, 'a>>,
-    pub actions: Vec<Action<'h, 'a>>,
+    pub actions: Vec<ToolAction<'h, 'a>>,
     /// In order, up to any side call's own prompt.
-    pub moments: Vec<Moment<'h, 'a>>,
+    pub moments: Vec<DialogueEvent<'h, 'a>>,
     pub is_side_call: bool,
     pub offers_tools: bool,
 }
 
 #[derive(Debug)]
-pub enum Moment<'h, 'a> {
+pub enum DialogueEvent<'h, 'a> {
     /// By its index in [`Dialogue::human`].
     Human(usize),
     /// Real text of the assistant's.
@@ -54,10 +54,10 @@ pub struct HumanTurn<'h, 'a> {
 }
 
 #[derive(Debug)]
-pub struct Action<'h, 'a> {
+pub struct ToolAction<'h, 'a> {
     pub call: &'h ToolCall<'a>,
-    pub tool: Tool,
-    pub outcome: Outcome,
+    pub tool: ToolKind,
+    pub outcome: ToolOutcome,
 }
 
 impl<'h, 'a> Dialogue<'h, 'a> {
@@ -66,7 +66,7 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
         let (mut last_said, mut prompted_by) = (None, None);
         let mut user_text_len = 0;
-        dialogue.moments.extend(history.has_stored_start.then_some(Moment::Gap));
+        dialogue.moments.extend(history.has_stored_start.then_some(DialogueEvent::Gap));
         for index in 0..=history.turns.len() {
             let earlier_actions = dialogue.actions.len();
             while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
@@ -75,48 +75,52 @@ impl<'h, 'a> Dialogue<'h, 'a> {
             let Some(turn) = history.turns.get(index) else { break };
             if turn.role == Role::Assistant {
                 let is_real = match prompted_by.take() {
-                    Some(Mark::Priming) => !is_canned(turn),
-                    prompt => prompt != Some(Mark::SummaryPrompt),
+                    Some(TextKind::Priming) => !is_canned(turn),
+                    prompt => prompt != Some(TextKind::SummaryPrompt),
                 };
                 if is_real {
                     last_said = Some(turn);
-                    dialogue.moments.push(Moment::Said(turn));
+                    dialogue.moments.push(DialogueEvent::Said(turn));
                 }
                 continue;
             }
             user_text_len += turn.max_text_len();
             if user_text_len > MAX_USER_TEXT_LEN {
-                dialogue.moments.push(Moment::Gap);
+                dialogue.moments.push(DialogueEvent::Gap);
                 continue;
             }
             let skills = dialogue.actions[earlier_actions..].iter().filter(|it| it.loads_skill());
             let UserMessage { words, start, mark } = UserMessage::read(turn, skills.count());
             prompted_by = mark.filter(|_| start.is_none());
             match mark {
-                Some(Mark::Summary | Mark::SummaryPrompt) => dialogue.moments.push(Moment::Summary),
-                Some(Mark::Aside) if start.is_none() => dialogue.moments.push(Moment::Nudge),
+                Some(TextKind::Summary | TextKind::SummaryPrompt) => {
+                    dialogue.moments.push(DialogueEvent::Summary)
+                }
+                Some(TextKind::Aside) if start.is_none() => {
+                    dialogue.moments.push(DialogueEvent::Nudge)
+                }
                 _ => {}
             }
             if let Some(start) = start {
-                dialogue.moments.push(Moment::Human(dialogue.human.len()));
+                dialogue.moments.push(DialogueEvent::Human(dialogue.human.len()));
                 let answers = last_said.take().filter(|it| it.max_text_len() <= MAX_ANSWERED_LEN);
                 dialogue.human.push(HumanTurn { words, answers, start });
             }
-            if mark == Some(Mark::SideCall) {
+            if mark == Some(TextKind::SideCall) {
                 dialogue.is_side_call = true;
                 return dialogue;
             }
         }
         if history.is_truncated {
-            dialogue.moments.push(Moment::Gap);
+            dialogue.moments.push(DialogueEvent::Gap);
         }
         dialogue
     }
 
     fn add_batch(&mut self, calls: &'h [ToolCall<'a>], profile: Option<&Profile>) {
         let start = self.actions.len();
-        self.actions.extend(calls.iter().map(|call| Action::of(call, profile)));
-        self.moments.push(Moment::Batch(start..self.actions.len()));
+        self.actions.extend(calls.iter().map(|call| ToolAction::of(call, profile)));
+        self.moments.push(DialogueEvent::Batch(start..self.actions.len()));
     }
 }
 
@@ -145,17 +149,19 @@ impl HumanTurn<'_, '_> {
     }
 }
 
-impl<'h, 'a> Action<'h, 'a> {
+impl<'h, 'a> ToolAction<'h, 'a> {
     fn of(call: &'h ToolCall<'a>, profile: Option<&Profile>) -> Self {
-        let tool = Tool::named(&call.name);
+        let tool = ToolKind::named(&call.name);
         // A shell's call is resent with every request, and need not be parsed for this.
-        let script =
-            (tool == Tool::Script).then(|| Shell::of(tool, call)).flatten().unwrap_or_default();
-        let is_unread = script.is_oversized || (tool == Tool::Shell && call.is_oversized);
-        let runs_commands = tool == Tool::Shell || is_unread || !script.commands.is_empty();
+        let script = (tool == ToolKind::Script)
+            .then(|| ShellInput::of(tool, call))
+            .flatten()
+            .unwrap_or_default();
+        let is_unread = script.is_oversized || (tool == ToolKind::Shell && call.is_oversized);
+        let runs_commands = tool == ToolKind::Shell || is_unread || !script.commands.is_empty();
         // An unread command must not be counted as one that went well and did nothing of note.
-        let outcome = match Outcome::of(call.result.as_ref(), tool, runs_commands, profile) {
-            Outcome::Ok if is_unread => Outcome::Unknown,
+        let outcome = match ToolOutcome::of(call.result.as_ref(), tool, runs_commands, profile) {
+            ToolOutcome::Ok if is_unread => ToolOutcome::Unknown,
             shown => shown,
         };
         Self { call, tool, outcome }
@@ -166,8 +172,8 @@ impl<'h, 'a> Action<'h, 'a> {
         const MAX_RECEIPT_LEN: usize = 200;
 
         let mut texts = self.call.result.iter().flat_map(|result| &result.texts);
-        self.tool == Tool::Skill
-            && self.outcome == Outcome::Ok
+        self.tool == ToolKind::Skill
+            && self.outcome == ToolOutcome::Ok
             && texts.all(|text| text.escaped().len() <= MAX_RECEIPT_LEN)
     }
 
@@ -179,8 +185,8 @@ impl<'h, 'a> Action<'h, 'a> {
             .map_or(name, |(_, own)| own)
     }
 
-    pub fn shell(&self) -> Option<Shell> {
-        Shell::of(self.tool, self.call)
+    pub fn shell(&self) -> Option<ShellInput> {
+        ShellInput::of(self.tool, self.call)
     }
 
     /// Puts `remark` at the end of its result's text, if it has any.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::profile::Mark;
+use super::profile::TextKind;
 use super::profiles::pooled;
 use crate::wire::{Text, Turn};
 
@@ -15,7 +15,7 @@ pub struct UserMessage<'a> {
     /// The text in which the words begin, and how many characters come before them.
     pub start: Option<(Text<'a>, usize)>,
     /// The mark of its last text that has one.
-    pub mark: Option<Mark>,
+    pub mark: Option<TextKind>,
 }
 
 impl<'a> UserMessage<'a> {
@@ -30,8 +30,8 @@ impl<'a> UserMessage<'a> {
         for text in &turn.texts {
             let unescaped = text.unescape();
             // What follows a notice in the same text belongs to it.
-            if unescaped.starts_with('<') && mark_of(&unescaped) == Some(Mark::Aside) {
-                message.mark = Some(Mark::Aside);
+            if unescaped.starts_with('<') && mark_of(&unescaped) == Some(TextKind::Aside) {
+                message.mark = Some(TextKind::Aside);
                 continue;
             }
             for range in outside_wrappers(&unescaped) {
@@ -39,9 +39,9 @@ impl<'a> UserMessage<'a> {
                 let part = unescaped[range.clone()].trim();
                 let is_skill = skills > 0;
                 skills -= usize::from(is_skill);
-                if let Some(mark) = mark_of(part).or(is_skill.then_some(Mark::Aside)) {
+                if let Some(mark) = mark_of(part).or(is_skill.then_some(TextKind::Aside)) {
                     message.mark = Some(mark);
-                    if mark == Mark::SideCall {
+                    if mark == TextKind::SideCall {
                         return message;
                     }
                     break;
@@ -58,7 +58,7 @@ impl<'a> UserMessage<'a> {
     }
 }
 
-fn mark_of(text: &str) -> Option<Mark> {
+fn mark_of(text: &str) -> Option<TextKind> {
     // A human may begin with a tag, but hardly closes it too.
     let is_closed = |opening: &str| {
         opening.strip_prefix('<').is_none_or(|tag| text.contains(&format!("</{tag}")))

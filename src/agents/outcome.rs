@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use super::profile::Profile;
 use super::profiles::{GENERAL, pooled};
-use super::tools::Tool;
+use super::tools::ToolKind;
 use crate::text::{end_of, start_of};
 use crate::wire::{Text, ToolResult};
 
@@ -18,7 +18,7 @@ const MAX_ERROR_LEN: usize = 8192;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum ToolOutcome {
     Ok,
     Failed,
     Refused,
@@ -29,16 +29,16 @@ pub enum Outcome {
 
 /// A mark in a result, written as it is escaped in JSON. An `Exit…` leads to an exit code.
 #[derive(Clone, Copy, Debug)]
-pub enum Sign {
-    Opens(&'static str, Outcome),
-    Head(&'static str, Outcome),
+pub enum ResultPattern {
+    Opens(&'static str, ToolOutcome),
+    Head(&'static str, ToolOutcome),
     /// In the head of a result that the client flags as an error.
-    Flagged(&'static str, Outcome),
+    Flagged(&'static str, ToolOutcome),
     /// Anywhere in a result that opens so.
     Within {
         opening: &'static str,
         mark: &'static str,
-        outcome: Outcome,
+        outcome: ToolOutcome,
     },
     /// It begins as in `HTTP 422`, `Error 503` or `400 Bad Request`.
     ErrorStatus,
@@ -55,16 +55,16 @@ pub enum Sign {
     },
 }
 
-impl Outcome {
+impl ToolOutcome {
     pub fn of(
         result: Option<&ToolResult<'_>>,
-        tool: Tool,
+        tool: ToolKind,
         runs_commands: bool,
         profile: Option<&Profile>,
     ) -> Self {
         let Some(result) = result else { return Self::Pending };
-        let edges = Edges::of(result);
-        let read = |sign: &Sign| sign.read(result, edges.as_ref()?, tool, runs_commands);
+        let edges = ResultEdges::of(result);
+        let read = |sign: &ResultPattern| sign.read(result, edges.as_ref()?, tool, runs_commands);
         let shown = match profile {
             // Its own marks say all there is of a command, whatever that printed.
             Some(profile) if runs_commands => profile.signs.iter().find_map(read),
@@ -97,7 +97,7 @@ impl Outcome {
 }
 
 /// The parts of a result in which signs are looked for.
-struct Edges<'a> {
+struct ResultEdges<'a> {
     first: &'a str,
     head: &'a str,
     /// The head's first three.
@@ -107,7 +107,7 @@ struct Edges<'a> {
     last_line: &'a str,
 }
 
-impl<'a> Edges<'a> {
+impl<'a> ResultEdges<'a> {
     fn of(result: &ToolResult<'a>) -> Option<Self> {
         let (first, last) = (result.texts.first()?.escaped(), result.texts.last()?.escaped());
         let (head, tail) = (start_of(first, EDGE_LEN), end_of(last, EDGE_LEN));
@@ -139,19 +139,19 @@ fn before<'t>(text: &'t str, mark: &str) -> &'t str {
         .unwrap_or(text)
 }
 
-impl Sign {
+impl ResultPattern {
     fn read(
         self,
         result: &ToolResult<'_>,
-        edges: &Edges<'_>,
-        tool: Tool,
+        edges: &ResultEdges<'_>,
+        tool: ToolKind,
         runs_commands: bool,
-    ) -> Option<Outcome> {
-        let Edges { first, head, lines, before_output, tail, last_line } = *edges;
+    ) -> Option<ToolOutcome> {
+        let ResultEdges { first, head, lines, before_output, tail, last_line } = *edges;
         match self {
             Self::Opens(mark, outcome) => opens(first, mark).then_some(outcome),
             Self::Head(mark, outcome) => (lines.contains(mark)
-                && (tool != Tool::Read || !head.contains(r"\n")))
+                && (tool != ToolKind::Read || !head.contains(r"\n")))
             .then_some(outcome),
             Self::Flagged(mark, outcome) => {
                 (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
@@ -160,18 +160,20 @@ impl Sign {
                 && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
             .then_some(outcome),
             // What was read or printed may well be about errors.
-            Self::ErrorStatus | Self::ErrorObject if tool == Tool::Read => None,
+            Self::ErrorStatus | Self::ErrorObject if tool == ToolKind::Read => None,
             Self::ErrorStatus => {
-                (!runs_commands && opens_with_error_status(head)).then_some(Outcome::Failed)
+                (!runs_commands && opens_with_error_status(head)).then_some(ToolOutcome::Failed)
             }
-            Self::ErrorObject => is_error_object(result.texts.first()?).then_some(Outcome::Failed),
-            _ if !runs_commands && tool != Tool::Other => None,
-            Self::ExitInHead(lead) => Some(Outcome::of_exit(
+            Self::ErrorObject => {
+                is_error_object(result.texts.first()?).then_some(ToolOutcome::Failed)
+            }
+            _ if !runs_commands && tool != ToolKind::Other => None,
+            Self::ExitInHead(lead) => Some(ToolOutcome::of_exit(
                 before_output.get(before(before_output, lead).len() + lead.len()..)?,
             )),
             Self::ExitInTail(lead) if !tail.contains(lead) => None,
-            Self::ExitInTail(lead) => Some(Outcome::of_exit(tail.rsplit_once(lead)?.1)),
-            Self::ExitAtEnd(lead) => Some(Outcome::of_exit(last_line.strip_prefix(lead)?)),
+            Self::ExitInTail(lead) => Some(ToolOutcome::of_exit(tail.rsplit_once(lead)?.1)),
+            Self::ExitAtEnd(lead) => Some(ToolOutcome::of_exit(last_line.strip_prefix(lead)?)),
             Self::ExitInScript { opening, lead } => opens(first, opening).then(|| {
                 let codes = result
                     .texts
@@ -179,9 +181,9 @@ impl Sign {
                     .map(Text::escaped)
                     .flat_map(|text| text.split(lead).skip(1));
                 codes
-                    .map(Outcome::of_exit)
-                    .max_by_key(|it| *it == Outcome::Failed)
-                    .unwrap_or(Outcome::Unknown)
+                    .map(ToolOutcome::of_exit)
+                    .max_by_key(|it| *it == ToolOutcome::Failed)
+                    .unwrap_or(ToolOutcome::Unknown)
             }),
         }
     }

@@ -1,8 +1,8 @@
 //! The shape of what is known about one agent.
 
-use super::outcome::Sign;
+use super::outcome::ResultPattern;
 use super::setup::SetUp;
-use super::tools::Tool;
+use super::tools::ToolKind;
 use crate::wire::Quirks;
 
 #[derive(Debug)]
@@ -21,16 +21,16 @@ pub struct Profile {
     /// Elements that it puts around them.
     pub envelopes: &'static [&'static str],
     /// How the texts begin that it, and not a human, sends in the user's name.
-    pub openings: &'static [(&'static str, Mark)],
+    pub openings: &'static [(&'static str, TextKind)],
     /// The same for whole texts, which a human's might well begin with.
-    pub whole_texts: &'static [(&'static str, Mark)],
+    pub whole_texts: &'static [(&'static str, TextKind)],
     /// How its made-up replies to priming turns begin.
     pub canned_replies: &'static [&'static str],
     /// How the rules begin that it appends to the human's words, to the end of the text.
     pub trailers: &'static [&'static str],
-    pub tools: &'static [(&'static str, Tool)],
+    pub tools: &'static [(&'static str, ToolKind)],
     /// How its tool results show what came of a call. The first that fits counts.
-    pub signs: &'static [Sign],
+    pub signs: &'static [ResultPattern],
     /// Otherwise a command that failed looks like one that did not.
     pub marks_failed_commands: bool,
     /// What it needs beyond the SDKs' variables to send its calls to a gateway.
@@ -39,7 +39,7 @@ pub struct Profile {
 
 /// What a text is, if it is not the human's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum TextKind {
     /// Project rules, or a word from the agent itself. What the model answers is real.
     Aside,
     /// It stands for history that is gone.

@@ -13,7 +13,7 @@ mod qwen_code;
 pub use general::GENERAL;
 use http::HeaderMap;
 
-use super::profile::{Mark, Profile};
+use super::profile::{Profile, TextKind};
 use crate::wire::{Quirks, Turn};
 
 pub static ALL: [&Profile; 8] = [
@@ -42,8 +42,8 @@ pub fn recognise(headers: &HeaderMap) -> Option<&'static Profile> {
 }
 
 pub fn quirks(recognised: Option<&Profile>, turns: &[Turn<'_>]) -> Quirks {
-    let is_said = |(opening, mark): &(&str, Mark)| {
-        *mark == Mark::Priming
+    let is_said = |(opening, mark): &(&str, TextKind)| {
+        *mark == TextKind::Priming
             && turns
                 .iter()
                 .any(|turn| turn.texts.iter().any(|it| it.escaped().starts_with(opening)))

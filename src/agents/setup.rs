@@ -13,7 +13,7 @@ pub use arguments::Arguments;
 use serde_json::Value;
 
 /// Errors are sentences for the user.
-pub type SetUp = fn(&mut dyn Surroundings, &mut Launch) -> Result<(), String>;
+pub type SetUp = fn(&mut dyn SetUpHost, &mut Launch) -> Result<(), String>;
 
 /// How the agent is started.
 #[derive(Debug)]
@@ -61,7 +61,7 @@ impl Bypass {
 }
 
 /// All the I/O that a set-up needs. A file that does not exist reads as empty.
-pub trait Surroundings {
+pub trait SetUpHost {
     /// As the agent would get it. An empty one is unset.
     fn variable(&self, name: &str) -> Option<String>;
 

@@ -16,7 +16,7 @@ const MAX_CALLS_IN_SCRIPT: usize = 64;
 const MAX_TASK_ID_LEN: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
+pub enum ToolKind {
     Shell,
     /// JavaScript that calls the other tools.
     Script,
@@ -31,7 +31,7 @@ pub enum Tool {
 
 /// What a call asks of a shell.
 #[derive(Debug, Default)]
-pub struct Shell {
+pub struct ShellInput {
     pub commands: Vec<String>,
     /// A script that also applies a patch.
     pub patches: bool,
@@ -51,9 +51,9 @@ pub struct Todo {
     pub is_done: bool,
 }
 
-impl Tool {
+impl ToolKind {
     pub fn named(name: &str) -> Self {
-        static BY_NAME: LazyLock<HashMap<&str, Tool>> = LazyLock::new(|| {
+        static BY_NAME: LazyLock<HashMap<&str, ToolKind>> = LazyLock::new(|| {
             let mut by_name = HashMap::default();
             for (name, tool) in pooled(|profile| profile.tools) {
                 by_name.entry(*name).or_insert(*tool);
@@ -64,11 +64,13 @@ impl Tool {
     }
 }
 
-impl Shell {
-    pub fn of(tool: Tool, call: &ToolCall<'_>) -> Option<Self> {
-        match matches!(tool, Tool::Shell | Tool::Script).then(|| call.arguments())? {
+impl ShellInput {
+    pub fn of(tool: ToolKind, call: &ToolCall<'_>) -> Option<Self> {
+        match matches!(tool, ToolKind::Shell | ToolKind::Script).then(|| call.arguments())? {
             None => Some(Self { is_oversized: true, ..Self::default() }),
-            Some(Value::String(script)) if tool == Tool::Script => Some(Self::in_script(&script)),
+            Some(Value::String(script)) if tool == ToolKind::Script => {
+                Some(Self::in_script(&script))
+            }
             Some(arguments) => {
                 let listed = arguments["commands"].as_array().into_iter().flatten();
                 let commands: Vec<String> =

@@ -31,7 +31,7 @@ pub struct Webhook {
 }
 
 #[derive(Debug)]
-pub struct Missed {
+pub struct DeliveryFailure {
     pub cause: String,
     /// Otherwise it may have arrived after all.
     pub is_certain: bool,
@@ -55,11 +55,11 @@ impl Webhook {
         &self,
         body: &Value,
         closing: &CancellationToken,
-    ) -> Result<(), Missed> {
+    ) -> Result<(), DeliveryFailure> {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF);
         for wait in backoff.with_max_times(RETRIES).build() {
             match self.post_once(body).await {
-                Err(Missed { may_pass: true, .. }) => {}
+                Err(DeliveryFailure { may_pass: true, .. }) => {}
                 result => return result,
             }
             if closing.run_until_cancelled(sleep(wait)).await.is_none() {
@@ -69,7 +69,7 @@ impl Webhook {
         self.post_once(body).await
     }
 
-    async fn post_once(&self, body: &Value) -> Result<(), Missed> {
+    async fn post_once(&self, body: &Value) -> Result<(), DeliveryFailure> {
         let post = self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
         let (cause, is_certain, may_pass) =
             match post.body(body.to_string()).send().await.map(|it| it.status()) {
@@ -82,7 +82,7 @@ impl Webhook {
                 Err(error) if error.is_connect() => ("no connection".to_owned(), true, true),
                 Err(_) => ("no answer".to_owned(), false, false),
             };
-        Err(Missed { cause, is_certain, may_pass })
+        Err(DeliveryFailure { cause, is_certain, may_pass })
     }
 }
 

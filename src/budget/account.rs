@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use super::precedent::Precedent;
+use super::precedent::UsageHistory;
 use crate::alerts::{Alert, Alerts, BudgetAlert};
 use crate::ledger::{self, BudgetScope, CapChange, Ledger, StoredBudget, StoredCap};
 use crate::money::Usd;
@@ -20,7 +20,7 @@ const ALERT_PERCENTS: [u8; 2] = [80, 100];
 
 #[derive(Debug)]
 pub struct Account {
-    pub subject: BudgetScope,
+    pub scope: BudgetScope,
     /// Told when a reservation ends or the cap moves.
     pub changed: Notify,
     balance: Mutex<Balance>,
@@ -36,7 +36,7 @@ pub struct Balance {
     elsewhere: Usd,
     pub reserved: Usd,
     pub cost: SessionCost,
-    pub precedent: Precedent,
+    pub usage_history: UsageHistory,
     cap: StoredCap,
     /// The cap that was last alerted on, and at which percentage.
     alerted: (Usd, u8),
@@ -82,7 +82,12 @@ impl Account {
     pub fn new(subject: BudgetScope, cap: Option<Usd>) -> Self {
         let balance =
             Balance { cap: StoredCap { usd: cap, ..StoredCap::default() }, ..Balance::default() };
-        Self { subject, changed: Notify::new(), balance: Mutex::new(balance), read_at: None.into() }
+        Self {
+            scope: subject,
+            changed: Notify::new(),
+            balance: Mutex::new(balance),
+            read_at: None.into(),
+        }
     }
 
     pub fn balance(&self) -> MutexGuard<'_, Balance> {
@@ -113,17 +118,17 @@ impl Account {
     }
 
     async fn read(&self, ledger: &Ledger, is_first: bool) -> Option<StoredBudget> {
-        if let BudgetScope::Session { id, owner } = &self.subject
+        if let BudgetScope::Session { id, owner } = &self.scope
             && let Some(fleet) = ledger.fleet().filter(|_| is_first)
         {
             fleet.recall(id, owner).await;
         }
-        ledger.lookups.budget(&self.subject).await
+        ledger.lookups.budget(&self.scope).await
     }
 
     /// Gives what the store must be told, unless nothing changed.
     pub fn change_cap(&self, usd: Option<Usd>, may_raise: bool) -> Option<CapChange> {
-        let BudgetScope::Session { id, owner } = &self.subject else { return None };
+        let BudgetScope::Session { id, owner } = &self.scope else { return None };
         let cap = &mut self.balance().cap;
         if !may_raise && cap.usd.is_some() && cap.usd <= usd {
             return None;
@@ -146,7 +151,7 @@ impl Account {
                 i128::from(spend.nanos()) * 100 >= i128::from(cap.nanos()) * i128::from(percent);
             if is_reached && (balance.alerted.0 != cap || balance.alerted.1 < percent) {
                 balance.alerted = (cap, percent);
-                let (owner, session, period) = match &self.subject {
+                let (owner, session, period) = match &self.scope {
                     BudgetScope::Session { id, owner } => (owner.clone(), Some(id.clone()), None),
                     BudgetScope::Key { name, period, bounds } => {
                         (name.clone(), None, Some(period.name(bounds.0)))

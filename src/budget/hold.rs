@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Budgets;
 use super::account::{Account, Balance};
-use super::precedent::Precedent;
-use crate::ledger::{BudgetScope, NoRoom, SharedReservation};
+use super::precedent::UsageHistory;
+use crate::ledger::{BudgetScope, ReservationRefusal, SharedReservation};
 use crate::money::Usd;
 
 /// No word comes when another process frees a reservation.
@@ -20,27 +20,27 @@ const STORE_POLL: Duration = Duration::from_millis(50);
 
 /// Dropping it frees its reservation.
 #[derive(Debug)]
-pub struct Hold {
+pub struct Reservation {
     budgets: Arc<Budgets>,
     call: String,
     session: Arc<Account>,
     /// If the key has a budget.
     key: Option<Arc<Account>>,
-    part: Mutex<Part>,
+    part: Mutex<ReservedAmounts>,
     /// Whether the store has its part, and must hear of each change.
     is_shared: AtomicBool,
 }
 
 /// What the call has in each of its accounts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Part {
+struct ReservedAmounts {
     charged: Usd,
     reserved: Usd,
 }
 
 /// What an attempt asks of a budget.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Need {
+pub struct AttemptCeiling {
     /// The most that it should cost.
     pub ceiling: Usd,
     /// The part of that which is for further answers. Only one answer may pass the cap.
@@ -49,21 +49,21 @@ pub struct Need {
 
 /// Why an attempt may not start.
 #[derive(Debug)]
-pub struct Shortage {
-    pub subject: BudgetScope,
+pub struct OverBudget {
+    pub scope: BudgetScope,
     pub cap: Usd,
     pub spend: Usd,
     pub further_answers: Usd,
 }
 
-impl Shortage {
+impl OverBudget {
     /// Otherwise only reservations are in the way.
     pub fn is_final(&self) -> bool {
         self.spend + self.further_answers >= self.cap
     }
 }
 
-impl Hold {
+impl Reservation {
     pub(super) fn new(
         budgets: Arc<Budgets>,
         call: &str,
@@ -85,13 +85,13 @@ impl Hold {
     }
 
     /// Reads or changes what this process has seen of the session's answers.
-    pub fn precedent<T>(&self, act: impl FnOnce(&mut Precedent) -> T) -> T {
-        act(&mut self.session.balance().precedent)
+    pub fn usage_history<T>(&self, act: impl FnOnce(&mut UsageHistory) -> T) -> T {
+        act(&mut self.session.balance().usage_history)
     }
 
     /// Reserves in place of any earlier reservation. A call that waits holds none, so no two wait
     /// for each other.
-    pub async fn reserve(&self, need: Need, deadline: Instant) -> Result<(), Shortage> {
+    pub async fn reserve(&self, need: AttemptCeiling, deadline: Instant) -> Result<(), OverBudget> {
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
@@ -118,7 +118,7 @@ impl Hold {
     }
 
     /// Reserves for an attempt beside those that are running, if there is room for it now.
-    pub async fn reserve_more(&self, need: Need) -> Result<(), Shortage> {
+    pub async fn reserve_more(&self, need: AttemptCeiling) -> Result<(), OverBudget> {
         let kept = self.part.lock().reserved;
         self.reserve_here(need, kept)?;
         let reserved = self.reserve_in_store(need, kept).await;
@@ -138,7 +138,7 @@ impl Hold {
     /// Turns the reservation into `spend`. The store learns of that from the call's record.
     pub fn settle(&self, spend: Usd) {
         self.is_shared.store(false, Ordering::Relaxed);
-        self.update(|part| *part = Part { charged: spend, reserved: Usd::ZERO });
+        self.update(|part| *part = ReservedAmounts { charged: spend, reserved: Usd::ZERO });
         self.alert();
     }
 
@@ -153,8 +153,8 @@ impl Hold {
     }
 
     /// In both accounts or in neither, on top of what is `kept` of an earlier reservation.
-    fn reserve_here(&self, need: Need, kept: Usd) -> Result<(), Shortage> {
-        let Need { ceiling, further_answers } = need;
+    fn reserve_here(&self, need: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
+        let AttemptCeiling { ceiling, further_answers } = need;
         let mut part = self.part.lock();
         let accounts: Vec<_> = self.accounts().collect();
         let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
@@ -162,19 +162,20 @@ impl Hold {
             let (cap, spend) = ((*cap)?, balance.spend());
             let others = balance.reserved - part.reserved;
             let is_short = spend + others + kept + further_answers >= cap;
-            is_short.then(|| Shortage {
-                subject: account.subject.clone(),
+            is_short.then(|| OverBudget {
+                scope: account.scope.clone(),
                 cap,
                 spend,
                 further_answers,
             })
         });
-        if let Some(shortage) = shortages.max_by_key(Shortage::is_final) {
+        if let Some(shortage) = shortages.max_by_key(OverBudget::is_final) {
             return Err(shortage);
         }
         // A request does not show a stored conversation or a search's results, but its cost does.
-        let last_answers = balances.iter().map(|balance| balance.precedent.cost);
-        let new = Part { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*part };
+        let last_answers = balances.iter().map(|balance| balance.usage_history.cost);
+        let new =
+            ReservedAmounts { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*part };
         for balance in &mut balances {
             replace(balance, *part, new);
         }
@@ -183,28 +184,27 @@ impl Hold {
     }
 
     /// Where the other processes have their say. A store that cannot answer has none.
-    async fn reserve_in_store(&self, need: Need, kept: Usd) -> Result<(), Shortage> {
+    async fn reserve_in_store(&self, need: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
         if !self.is_capped() {
             return Ok(());
         }
         let (part, further_answers) = (*self.part.lock(), need.further_answers);
         let reservation = self.reservation(part, Some(part.charged + kept + further_answers));
         let was_shared = self.is_shared.swap(true, Ordering::Relaxed);
-        let Some(NoRoom { scope: subject, cap, spend }) =
+        let Some(ReservationRefusal { scope: subject, cap, spend }) =
             self.budgets.ledger.reserve(reservation).await
         else {
             return Ok(());
         };
         self.is_shared.store(was_shared, Ordering::Relaxed);
-        for (account, _) in self.accounts().filter(|(account, _)| account.subject == subject) {
+        for (account, _) in self.accounts().filter(|(account, _)| account.scope == subject) {
             account.balance().catch_up(spend);
         }
-        Err(Shortage { subject, cap, spend: spend + part.charged, further_answers })
+        Err(OverBudget { scope: subject, cap, spend: spend + part.charged, further_answers })
     }
 
-    fn reservation(&self, part: Part, must_fit: Option<Usd>) -> SharedReservation {
-        let capped =
-            |(account, cap): (&Account, Option<Usd>)| Some((account.subject.clone(), cap?));
+    fn reservation(&self, part: ReservedAmounts, must_fit: Option<Usd>) -> SharedReservation {
+        let capped = |(account, cap): (&Account, Option<Usd>)| Some((account.scope.clone(), cap?));
         SharedReservation {
             call: self.call.clone(),
             amount: part.charged + part.reserved,
@@ -213,7 +213,7 @@ impl Hold {
         }
     }
 
-    fn update(&self, change: impl FnOnce(&mut Part)) {
+    fn update(&self, change: impl FnOnce(&mut ReservedAmounts)) {
         let mut part = self.part.lock();
         let old = *part;
         change(&mut part);
@@ -248,13 +248,13 @@ impl Hold {
     }
 }
 
-impl Drop for Hold {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.release();
     }
 }
 
-fn replace(balance: &mut Balance, old: Part, new: Part) {
+fn replace(balance: &mut Balance, old: ReservedAmounts, new: ReservedAmounts) {
     balance.own = balance.own - old.charged + new.charged;
     balance.reserved = balance.reserved - old.reserved + new.reserved;
 }

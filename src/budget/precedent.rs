@@ -7,7 +7,7 @@ use crate::wire::Tokens;
 pub const ASSUMED_OUTPUT: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Precedent {
+pub struct UsageHistory {
     /// Of the latest answer.
     pub cost: Usd,
     tokens: Option<Tokens>,
@@ -17,7 +17,7 @@ pub struct Precedent {
     unseen: u32,
 }
 
-impl Precedent {
+impl UsageHistory {
     pub fn note_answer(&mut self, cost: Usd, tokens: Tokens) {
         (self.cost, self.tokens) = (cost, Some(tokens));
         if tokens.prompt() >= self.prompt.prompt() / 2 {

@@ -16,12 +16,12 @@ use crate::units::Cap;
 pub struct BudgetSettings {
     /// For every session without a cap of its own.
     session_usd: Option<Cap>,
-    unpriced: Unpriced,
+    unpriced: UnpricedPolicy,
 }
 
 /// What a budget does with a model that has no price.
 #[derive(Clone, Debug)]
-enum Unpriced {
+enum UnpricedPolicy {
     ChargeAt(Arc<Price>),
     Refuse,
 }
@@ -33,19 +33,19 @@ impl BudgetSettings {
 
     pub fn stand_in_price(&self) -> Option<Arc<Price>> {
         match &self.unpriced {
-            Unpriced::ChargeAt(price) => Some(Arc::clone(price)),
-            Unpriced::Refuse => None,
+            UnpricedPolicy::ChargeAt(price) => Some(Arc::clone(price)),
+            UnpricedPolicy::Refuse => None,
         }
     }
 }
 
-impl Default for Unpriced {
+impl Default for UnpricedPolicy {
     fn default() -> Self {
         Self::ChargeAt(Arc::new(Price::stand_in()))
     }
 }
 
-impl Serialize for Unpriced {
+impl Serialize for UnpricedPolicy {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::ChargeAt(price) => price.serialize(serializer),
@@ -54,7 +54,7 @@ impl Serialize for Unpriced {
     }
 }
 
-impl<'de> Deserialize<'de> for Unpriced {
+impl<'de> Deserialize<'de> for UnpricedPolicy {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(UnpricedVisitor)
     }
@@ -63,21 +63,21 @@ impl<'de> Deserialize<'de> for Unpriced {
 struct UnpricedVisitor;
 
 impl<'de> Visitor<'de> for UnpricedVisitor {
-    type Value = Unpriced;
+    type Value = UnpricedPolicy;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(r#""refuse", or a table with `input` and `output`"#)
     }
 
-    fn visit_str<E: de::Error>(self, word: &str) -> Result<Unpriced, E> {
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<UnpricedPolicy, E> {
         let is_refuse = word.trim().eq_ignore_ascii_case("refuse");
         is_refuse
-            .then_some(Unpriced::Refuse)
+            .then_some(UnpricedPolicy::Refuse)
             .ok_or_else(|| E::invalid_value(Unexpected::Str(word), &self))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Unpriced, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<UnpricedPolicy, A::Error> {
         let price = Price::deserialize(MapAccessDeserializer::new(table))?;
-        Ok(Unpriced::ChargeAt(Arc::new(price)))
+        Ok(UnpricedPolicy::ChargeAt(Arc::new(price)))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::Error;
+use super::CliError;
 use crate::alerts::Alerts;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::upstream::Upstream;
 
 /// Prints the effective configuration in the form of the file, with secrets masked.
-pub fn run(config: &Config) -> Result<(), Error> {
+pub fn run(config: &Config) -> Result<(), CliError> {
     for upstream in &config.upstreams {
         Upstream::new(upstream, &Alerts::default())?;
     }

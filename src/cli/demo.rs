@@ -9,31 +9,31 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use plays::Play;
-use stage::Stage;
+use plays::Scenario;
+use stage::DemoRig;
 use tokio_util::sync::CancellationToken;
 
 use super::node::{self, Node};
-use super::{Error, serve};
+use super::{CliError, serve};
 use crate::access::{Audience, secret};
-use crate::admin::{self, Subjects};
+use crate::admin::{self, AdminSources};
 use crate::config::{Config, Overrides};
 use crate::gateway;
 use crate::ledger::queries;
 use crate::ledger::{Key, Ledger, Store, Tags};
 use crate::money::Usd;
-use crate::units::Span;
+use crate::units::ConfigDuration;
 use crate::upstream::UpstreamSettings;
 
 const NOTICE: &str = "This is the demo: the calls were real, but their upstream was simulated, and no money was spent.";
 
 /// Of the settings it takes only `--listen`, so that it touches nothing of the user's.
-pub async fn run(overrides: &Overrides) -> Result<(), Error> {
+pub async fn run(overrides: &Overrides) -> Result<(), CliError> {
     let (folder, stage) =
-        (tempfile::Builder::new().prefix("steadygate-demo-").tempdir()?, Stage::start()?);
+        (tempfile::Builder::new().prefix("steadygate-demo-").tempdir()?, DemoRig::start()?);
     let mut config = Config { data_dir: folder.path().to_owned(), ..Config::default() };
-    config.upstreams.push(UpstreamSettings::of_demo(stage.url().parse().map_err(Error::Usage)?));
-    config.timeouts.shutdown = Span::secs(0);
+    config.upstreams.push(UpstreamSettings::of_demo(stage.url().parse().map_err(CliError::Usage)?));
+    config.timeouts.shutdown = ConfigDuration::secs(0);
     let listener = node::listen(overrides.listen()?.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()))?;
     let address = listener.local_addr()?;
     let node = Node::start(&config, address, Audience::Forwarding, None).await?;
@@ -43,7 +43,8 @@ pub async fn run(overrides: &Overrides) -> Result<(), Error> {
         serve::stop_signals()?,
         stream::once(is_over.cancelled()).chain(stream::pending()),
     );
-    let routes = admin::routes(Subjects { notice: Some(NOTICE), ..node.admin(draining.clone()) });
+    let routes =
+        admin::routes(AdminSources { notice: Some(NOTICE), ..node.admin(draining.clone()) });
     let serving = gateway::serve(listener, routes, node.gateway.clone(), stop, draining.clone());
     let showing = async {
         let shown = draining
@@ -60,7 +61,7 @@ pub async fn run(overrides: &Overrides) -> Result<(), Error> {
 }
 
 /// True if the dashboard is to stay up.
-async fn show(stage: &Stage, gateway: SocketAddr, ledger: &Ledger) -> Result<bool, Error> {
+async fn show(stage: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<bool, CliError> {
     let (plays, mut out) = (plays::all(), io::stdout());
     writeln!(
         out,
@@ -91,7 +92,7 @@ async fn show(stage: &Stage, gateway: SocketAddr, ledger: &Ledger) -> Result<boo
 }
 
 /// A secret for each play, of its owner's key.
-async fn make_keys(plays: &[Play], store: &Store) -> Result<Vec<String>, Error> {
+async fn make_keys(plays: &[Scenario], store: &Store) -> Result<Vec<String>, CliError> {
     let (salt, mut edit, mut secrets) =
         (store.salt().await?, queries::edit_keys(&store).await?, Vec::new());
     for play in plays {

@@ -5,17 +5,17 @@ mod input;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use super::Error;
+use super::CliError;
 use crate::agents::Dialogue;
 use crate::config::Config;
-use crate::rules::{Mode, Notes, Place, Verdict, Wishes};
-use crate::wire::{Payload, Variant};
+use crate::rules::{NotePlace, Notes, RuleMode, RuleOptions, Verdict};
+use crate::wire::{Payload, PayloadVariant};
 
 /// Of a longer message, the heading shows this much.
 const MAX_SHOWN_CHARS: usize = 100;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct ExplainArgs {
     /// A request's body in any dialect, or a human's words; `-` is standard input
     file: String,
     /// What the assistant said before those words
@@ -26,14 +26,15 @@ pub struct Args {
     body: bool,
 }
 
-pub fn run(args: &Args, config: &Config) -> Result<(), Error> {
+pub fn run(args: &ExplainArgs, config: &Config) -> Result<(), CliError> {
     let body = input::body(&args.file, args.after.as_deref())?;
     let request = input::parse(&body)?;
     let dialogue = Dialogue::read(&request.history, None);
-    let (mut verdicts, evidence) = config.rules.read(&dialogue, &Wishes::default(), None);
+    let (mut verdicts, evidence) = config.rules.read(&dialogue, &RuleOptions::default(), None);
     if args.body {
         let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);
-        let pieces = payload.pieces(Variant { omits_usage_option: true, ..Variant::default() });
+        let pieces = payload
+            .pieces(PayloadVariant { omits_usage_option: true, ..PayloadVariant::default() });
         return Ok(io::stdout().write_all(&pieces.concat())?);
     }
     verdicts.sort_by_key(|verdict| verdict.place);
@@ -57,11 +58,11 @@ pub fn run(args: &Args, config: &Config) -> Result<(), Error> {
 /// About one place.
 fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
     let (mut text, side) = match verdicts[0].place {
-        Place::BeforeWords(turn) => (
+        NotePlace::BeforeWords(turn) => (
             format!("human turn {}: {}", turn + 1, shown(&dialogue.human[turn].words)),
             "before the words",
         ),
-        Place::AfterResult(call) => (
+        NotePlace::AfterResult(call) => (
             format!("result of tool call {}: {}", call + 1, shown(dialogue.actions[call].name())),
             "after the result",
         ),
@@ -69,9 +70,9 @@ fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
     for verdict in verdicts {
         let state = match (verdict.text(), verdict.mode) {
             (None, _) => "does not fire",
-            (Some(_), Mode::Inject) => "fires",
-            (Some(_), Mode::Observe) => "would fire, but only observes",
-            (Some(_), Mode::Off) => "would fire, but is off",
+            (Some(_), RuleMode::Inject) => "fires",
+            (Some(_), RuleMode::Observe) => "would fire, but only observes",
+            (Some(_), RuleMode::Off) => "would fire, but is off",
         };
         // Writing to a string cannot fail.
         let _ = write!(text, "\n  {}: {state}", verdict.rule);

@@ -7,10 +7,10 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use terms::Terms;
+use terms::KeyFlags;
 
 use super::spend::open_store;
-use super::{Error, examples, tell};
+use super::{CliError, examples, tell};
 use crate::access::secret;
 use crate::config::Config;
 use crate::ledger::queries;
@@ -19,7 +19,7 @@ use crate::ledger::{Key, KeyEdit, KeyStatus, Store, owner};
 const MAX_NAME_LEN: usize = 64;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum KeysCommand {
     /// Make a key, and print it this once
     #[command(after_help = examples::KEYS_CREATE)]
     Create {
@@ -27,14 +27,14 @@ pub enum Command {
         #[arg(value_parser = new_name)]
         name: String,
         #[command(flatten)]
-        terms: Terms,
+        terms: KeyFlags,
     },
     /// Change a key's terms; those that are not named stay
     #[command(after_help = examples::KEYS_UPDATE)]
     Update {
         name: String,
         #[command(flatten)]
-        terms: Terms,
+        terms: KeyFlags,
     },
     /// Give a key a new secret, and print it this once
     #[command(after_help = examples::KEYS_ROTATE)]
@@ -52,35 +52,40 @@ pub enum Command {
     List {
         /// How to print them
         #[arg(long, default_value = "table", ignore_case = true)]
-        format: list::Format,
+        format: list::KeysFormat,
     },
 }
 
-pub async fn run(command: Command, config: &Config) -> Result<(), Error> {
+pub async fn run(command: KeysCommand, config: &Config) -> Result<(), CliError> {
     let store = match command {
-        Command::Create { .. } => config.store().create().await?,
+        KeysCommand::Create { .. } => config.store().create().await?,
         _ => open_store(config).await?,
     };
     let result = match command {
-        Command::List { format } => list::print(&store, format).await,
+        KeysCommand::List { format } => list::print(&store, format).await,
         // The change would be this node's alone, and soon be overwritten.
-        _ if store.is_a_nodes().await => Err(Error::Usage(
+        _ if store.is_a_nodes().await => Err(CliError::Usage(
             "this data folder is a node's in a fleet, whose keys are in Postgres; add --database-url".to_owned(),
         )),
-        Command::Create { name, terms } => create(&store, name, terms, config).await,
-        Command::Update { name, terms } => update(&store, &name, terms).await,
-        Command::Rotate { name, grace } => rotate(&store, &name, grace).await,
-        Command::Revoke { name } => revoke(&store, &name).await,
+        KeysCommand::Create { name, terms } => create(&store, name, terms, config).await,
+        KeysCommand::Update { name, terms } => update(&store, &name, terms).await,
+        KeysCommand::Rotate { name, grace } => rotate(&store, &name, grace).await,
+        KeysCommand::Revoke { name } => revoke(&store, &name).await,
     };
     store.close().await;
     result
 }
 
-async fn create(store: &Store, name: String, terms: Terms, config: &Config) -> Result<(), Error> {
+async fn create(
+    store: &Store,
+    name: String,
+    terms: KeyFlags,
+    config: &Config,
+) -> Result<(), CliError> {
     let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
     match edit.find(&name).await? {
         Some(Key { revoked_at: None, .. }) => {
-            return Err(Error::Usage(format!(
+            return Err(CliError::Usage(format!(
                 "there is already a key {name}; `keys rotate {name}` gives it a new secret"
             )));
         }
@@ -101,9 +106,9 @@ async fn create(store: &Store, name: String, terms: Terms, config: &Config) -> R
     Ok(())
 }
 
-async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
+async fn update(store: &Store, name: &str, terms: KeyFlags) -> Result<(), CliError> {
     if terms.is_empty() {
-        return Err(Error::Usage("name what to change, such as --budget 80".to_owned()));
+        return Err(CliError::Usage("name what to change, such as --budget 80".to_owned()));
     }
     let mut edit = queries::edit_keys(&store).await?;
     let mut key = find_unrevoked(&mut edit, name).await?;
@@ -115,18 +120,18 @@ async fn update(store: &Store, name: &str, terms: Terms) -> Result<(), Error> {
     Ok(())
 }
 
-async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), Error> {
+async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), CliError> {
     let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
     let key = find_unrevoked(&mut edit, name).await?;
     let retired_at = Timestamp::now()
         .checked_add(grace)
-        .map_err(|_| Error::Usage("--grace is too long".to_owned()))?;
+        .map_err(|_| CliError::Usage("--grace is too long".to_owned()))?;
     issue(edit, &key, &salt, retired_at).await?;
     tell(&format_args!("the old secret of key {name} works until {retired_at:.0}"));
     Ok(())
 }
 
-async fn revoke(store: &Store, name: &str) -> Result<(), Error> {
+async fn revoke(store: &Store, name: &str) -> Result<(), CliError> {
     let mut edit = queries::edit_keys(&store).await?;
     let mut key = find(&mut edit, name).await?;
     key.revoked_at.get_or_insert_with(Timestamp::now);
@@ -142,29 +147,31 @@ async fn issue(
     key: &Key,
     salt: &[u8],
     others_retire_at: Timestamp,
-) -> Result<(), Error> {
+) -> Result<(), CliError> {
     let secret = secret::generate()?;
     edit.replace_secret(&key.name, &secret::hash(salt, secret.as_bytes()), others_retire_at)
         .await?;
     let printed = writeln!(io::stdout(), "{secret}");
     printed.map_err(|cause| {
-        Error::Usage(format!("cannot print the key, so nothing was changed: {cause}"))
+        CliError::Usage(format!("cannot print the key, so nothing was changed: {cause}"))
     })?;
     edit.commit().await?;
     tell_expiry(key);
     Ok(())
 }
 
-async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
+async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, CliError> {
     let shown = secret::quoted_unless_one(name);
     edit.find(name).await?.ok_or_else(|| {
-        Error::Usage(format!("there is no key named {shown}; `keys list` lists them"))
+        CliError::Usage(format!("there is no key named {shown}; `keys list` lists them"))
     })
 }
 
-async fn find_unrevoked(edit: &mut KeyEdit, name: &str) -> Result<Key, Error> {
+async fn find_unrevoked(edit: &mut KeyEdit, name: &str) -> Result<Key, CliError> {
     Some(find(edit, name).await?).filter(|key| key.revoked_at.is_none()).ok_or_else(|| {
-        Error::Usage(format!("key {name} has been revoked; `keys create {name}` makes a new one"))
+        CliError::Usage(format!(
+            "key {name} has been revoked; `keys create {name}` makes a new one"
+        ))
     })
 }
 

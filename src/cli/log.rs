@@ -17,9 +17,9 @@ const MAX_UNWRITTEN_LINES: usize = 8192;
 /// Under load, the lines of so long share one wake-up and a few writes.
 const PAUSE: Duration = Duration::from_millis(10);
 
-struct Unhurried(BufWriter<Stderr>);
+struct BufferedStderr(BufWriter<Stderr>);
 
-impl Write for Unhurried {
+impl Write for BufferedStderr {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         self.0.write(line)
     }
@@ -33,7 +33,7 @@ impl Write for Unhurried {
 pub fn start(level: Level, format: LogFormat) -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(MAX_UNWRITTEN_LINES)
-        .finish(Unhurried(BufWriter::new(io::stderr())));
+        .finish(BufferedStderr(BufWriter::new(io::stderr())));
     let lines = fmt::layer().with_writer(writer).with_target(false);
     let lines = match format {
         LogFormat::Text => lines.boxed(),

@@ -8,14 +8,14 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Error;
+use super::CliError;
 use super::prices::StoredPrices;
-use crate::access::{Access, Audience, Tokens};
-use crate::admin::Subjects;
-use crate::alerts::{Alerts, Courier};
+use crate::access::{Access, AdminTokens, Audience};
+use crate::admin::AdminSources;
+use crate::alerts::{AlertSender, Alerts};
 use crate::budget::Budgets;
 use crate::config::{Config, TOKEN_VARIABLES, secret};
-use crate::gateway::{Live, Run, Setup};
+use crate::gateway::{AgentRun, GatewayHandle, GatewaySetup};
 use crate::ledger::{Ledger, queries};
 use crate::pricing::{Catalogue, Pricing};
 use crate::telemetry::Telemetry;
@@ -25,13 +25,13 @@ use crate::upstream::{SetupError, Upstreams};
 const BACKLOG: u32 = 4096;
 
 pub struct Node {
-    pub gateway: Live,
+    pub gateway: GatewayHandle,
     access: Arc<Access>,
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
     pub telemetry: Arc<Telemetry>,
     alerts: Alerts,
-    courier: Courier,
+    courier: AlertSender,
     pruning: Option<AbortOnDropHandle<()>>,
     catalogue: Catalogue,
     price_updates: AbortOnDropHandle<()>,
@@ -42,14 +42,14 @@ impl Node {
         config: &Config,
         address: SocketAddr,
         audience: Audience,
-        run: Option<Arc<Run>>,
-    ) -> Result<Self, Error> {
+        run: Option<Arc<AgentRun>>,
+    ) -> Result<Self, CliError> {
         // Listening turns a file size limit from a death into a write error, as a full disk is.
         drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
         let ledger = Ledger::open(config.store(), address).await?;
         let (alerts, courier) = Alerts::start(ledger.clone());
         let access =
-            Arc::new(Access::new(address, Tokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
+            Arc::new(Access::new(address, AdminTokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
         let mut stored_prices = StoredPrices::in_folder(&config.data_dir);
         let catalogue = stored_prices.open_catalogue()?;
         let setup =
@@ -57,8 +57,13 @@ impl Node {
 
         let budgets = Budgets::new(config.budget.clone(), ledger.clone(), alerts.clone());
         let telemetry = Arc::new(Telemetry::from_environment());
-        let gateway =
-            Live::new(setup, Arc::clone(&budgets), ledger.clone(), Arc::clone(&telemetry), run);
+        let gateway = GatewayHandle::new(
+            setup,
+            Arc::clone(&budgets),
+            ledger.clone(),
+            Arc::clone(&telemetry),
+            run,
+        );
         let pruning = start_pruning(config, &ledger);
         let price_updates =
             AbortOnDropHandle::new(tokio::spawn(stored_prices.watch(catalogue.clone())));
@@ -76,9 +81,9 @@ impl Node {
         })
     }
 
-    pub fn admin(&self, draining: CancellationToken) -> Subjects {
+    pub fn admin(&self, draining: CancellationToken) -> AdminSources {
         let (gateway, listener) = (self.gateway.clone(), self.gateway.clone());
-        Subjects {
+        AdminSources {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
             ledger: self.ledger.clone(),
@@ -91,7 +96,11 @@ impl Node {
     }
 
     /// Calls in flight end under the old configuration. On an error, nothing has changed.
-    pub async fn reconfigure(&mut self, config: &Config, audience: Audience) -> Result<(), Error> {
+    pub async fn reconfigure(
+        &mut self,
+        config: &Config,
+        audience: Audience,
+    ) -> Result<(), CliError> {
         let access = self.access.for_audience(audience);
         let setup = set_up(config, access, &self.ledger, &self.alerts, &self.catalogue).await?;
         self.gateway.reconfigure(setup);
@@ -101,7 +110,7 @@ impl Node {
     }
 
     /// Once the gateway has stopped serving.
-    pub async fn stop(self) -> Result<(), Error> {
+    pub async fn stop(self) -> Result<(), CliError> {
         for task in self.pruning.into_iter().chain([self.price_updates]) {
             task.abort();
             let _ = task.await;
@@ -109,7 +118,7 @@ impl Node {
         tokio::join!(self.courier.finish(), self.telemetry.close());
         match self.ledger.close().await {
             0 => Ok(()),
-            lost => Err(Error::LostRecords(lost)),
+            lost => Err(CliError::LostRecords(lost)),
         }
     }
 }
@@ -121,9 +130,9 @@ async fn set_up(
     ledger: &Ledger,
     alerts: &Alerts,
     catalogue: &Catalogue,
-) -> Result<Setup, Error> {
+) -> Result<GatewaySetup, CliError> {
     let lists = queries::price_lists(&ledger.local_store()).await?;
-    let setup = Setup {
+    let setup = GatewaySetup {
         access,
         rules: config.rules.clone(),
         pricing: Pricing::new(config.prices.clone(), lists, catalogue.clone()),
@@ -148,12 +157,12 @@ pub fn allow_many_streams() {
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 }
 
-pub fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
+pub fn listen(address: SocketAddr) -> Result<TcpListener, CliError> {
     let bind = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         socket.listen(BACKLOG)
     };
-    bind().map_err(|cause| Error::Listen { address, cause })
+    bind().map_err(|cause| CliError::Listen { address, cause })
 }

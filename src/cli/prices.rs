@@ -8,21 +8,21 @@ use std::process::ExitCode;
 
 pub use stored::StoredPrices;
 
-use super::{Error, examples};
+use super::{CliError, examples};
 use crate::config::Config;
 
 #[derive(Debug, clap::Args)]
 #[command(subcommand_negates_reqs = true)]
-pub struct Args {
+pub struct PricesArgs {
     /// The model, as clients name it
     #[arg(required = true)]
     model: Option<String>,
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<PricesCommand>,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Command {
+enum PricesCommand {
     /// Store a newer catalogue in the data folder; running gateways take it up
     #[command(after_help = examples::PRICES_UPDATE)]
     Update {
@@ -32,9 +32,9 @@ enum Command {
     },
 }
 
-pub async fn run(args: Args, config: &Config) -> Result<ExitCode, Error> {
+pub async fn run(args: PricesArgs, config: &Config) -> Result<ExitCode, CliError> {
     match args.command {
-        Some(Command::Update { from }) => update::run(&from, config).await?,
+        Some(PricesCommand::Update { from }) => update::run(&from, config).await?,
         None => show::run(&args.model.unwrap_or_default(), config).await?,
     }
     Ok(ExitCode::SUCCESS)

@@ -15,30 +15,30 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use agent::{Agent, Exit};
+use agent::{AgentExit, AgentProcess};
 use bypasses::Bypasses;
-use environment::Environment;
+use environment::AgentEnvironment;
 use futures_util::stream::{self, StreamExt};
-use hook::Question;
-use report::{Report, ReportFile};
+use hook::HookRequest;
+use report::{ReportFile, RunReport};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
 use uuid::Uuid;
 
 use super::node::{self, Node};
-use super::{Error, log, tell};
+use super::{CliError, log, tell};
 use crate::admin;
 use crate::config::Config;
-use crate::gateway::{self, Ending, Run, TlsSettings};
+use crate::gateway::{self, AgentRun, RunOutcome, TlsSettings};
 use crate::ledger::QueryResult;
 use crate::ledger::queries;
 use crate::ledger::{Ledger, OpenError, SessionSummary, Store, StoreLocation, labels, owner};
-use crate::rules::{Mode, Wishes};
-use crate::units::{Cap, Span};
-use crate::upstream::Commit;
+use crate::rules::{RuleMode, RuleOptions};
+use crate::units::{Cap, ConfigDuration};
+use crate::upstream::CommitMode;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {
+pub struct RunArgs {
     /// The session; name an earlier one to go on with it [default: a new one]
     #[arg(long, value_name = "ID", value_parser = labels::session_id)]
     session: Option<String>,
@@ -50,13 +50,13 @@ pub struct Args {
     tag: Vec<(String, String)>,
     /// The most that any rule may do
     #[arg(long, default_value = "inject", ignore_case = true)]
-    rules: Mode,
+    rules: RuleMode,
     /// Give the first prompt this rule's note, whatever it says: `cleanup`, or a rule of your own
     #[arg(long, value_name = "RULE")]
     workflow: Option<String>,
     /// Until when a failure is retried unseen [default: complete without a terminal]
     #[arg(long, ignore_case = true)]
-    commit: Option<Commit>,
+    commit: Option<CommitMode>,
     /// Write the session's JSON here, with how the run ended
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -65,20 +65,20 @@ pub struct Args {
     agent: Vec<OsString>,
 }
 
-pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
+pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError> {
     // Anything more would scribble on the agent's screen.
     let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
     adapt(&mut config, args.commit);
     let workflow = args.workflow.map(|name| config.rules.workflow(&name)).transpose();
-    let workflow = workflow.map_err(|problem| Error::Usage(format!("--workflow: {problem}")))?;
+    let workflow = workflow.map_err(|problem| CliError::Usage(format!("--workflow: {problem}")))?;
     let report = args.report.map(ReportFile::claim).transpose()?;
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
-    let mut environment = Environment::new(args.agent, &mut config, address)?;
-    let run = Arc::new(Run::new(
+    let mut environment = AgentEnvironment::new(args.agent, &mut config, address)?;
+    let run = Arc::new(AgentRun::new(
         args.session.unwrap_or_else(new_session),
         args.tag.into_iter().collect(),
-        Wishes { ceiling: args.rules, workflow },
+        RuleOptions { ceiling: args.rules, workflow },
         environment.pass.clone(),
     ));
     let mut node =
@@ -93,7 +93,7 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
         node.budgets.set_cap(&run.session, owner::LOCAL, Some(cap)).await;
     }
 
-    let mut agent = Agent::start(&environment);
+    let mut agent = AgentProcess::start(&environment);
     // Only now, or the agent would inherit it.
     node::allow_many_streams();
     let has_ended = CancellationToken::new();
@@ -122,8 +122,8 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
                 }
                 Some((question, reply)) = questions.recv() => {
                     let answer = match question {
-                        Question::Detour(base) => open_detour(&base, &mut environment, &mut config, &mut node).await,
-                        Question::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
+                        HookRequest::Detour(base) => open_detour(&base, &mut environment, &mut config, &mut node).await,
+                        HookRequest::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
                     };
                     // The agent may have stopped waiting.
                     let _ = reply.send(answer);
@@ -136,35 +136,36 @@ pub async fn run(args: Args, mut config: Config) -> Result<ExitCode, Error> {
     drop((log, environment));
     let bypass_check = bypasses.conclude();
     let concluded = conclude(&run, &exit, bypass_check.is_err(), report.as_ref(), &config).await;
-    let problems: Vec<Error> =
+    let problems: Vec<CliError> =
         [stopped, concluded, bypass_check].into_iter().filter_map(Result::err).collect();
     for problem in &problems {
         tell(problem);
     }
-    Ok(exit.pass_on(problems.is_empty() && run.story().ending() != Ending::NoCalls))
+    Ok(exit.pass_on(problems.is_empty() && run.summary().ending() != RunOutcome::NoCalls))
 }
 
-fn adapt(config: &mut Config, commit: Option<Commit>) {
+fn adapt(config: &mut Config, commit: Option<CommitMode>) {
     config.tls = TlsSettings::default();
     let is_watched = io::stdin().is_terminal() && io::stdout().is_terminal();
     config.retry.commit =
-        commit.unwrap_or(if is_watched { config.retry.commit } else { Commit::Complete });
+        commit.unwrap_or(if is_watched { config.retry.commit } else { CommitMode::Complete });
     // Once the agent has gone, only its leftovers can be waiting for an answer.
-    (config.timeouts.drain_delay, config.timeouts.shutdown) = (Span::secs(0), Span::secs(1));
+    (config.timeouts.drain_delay, config.timeouts.shutdown) =
+        (ConfigDuration::secs(0), ConfigDuration::secs(1));
 }
 
 fn new_session() -> String {
     format!("run-{}", hex::encode(&Uuid::new_v4().as_bytes()[..6]))
 }
 
-async fn session(run: &Run, store: &Store, config: &Config) -> QueryResult<SessionSummary> {
+async fn session(run: &AgentRun, store: &Store, config: &Config) -> QueryResult<SessionSummary> {
     Ok(queries::session(&store, &run.session, owner::LOCAL)
         .await?
         .under(config.budget.default_cap()))
 }
 
 /// From an earlier run or from the configuration. One that cannot be read may be there.
-async fn has_cap(run: &Run, ledger: &Ledger, config: &Config) -> bool {
+async fn has_cap(run: &AgentRun, ledger: &Ledger, config: &Config) -> bool {
     let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
     session(run, &records, config).await.map_or(true, |session| session.budget_usd.is_some())
 }
@@ -172,7 +173,7 @@ async fn has_cap(run: &Run, ledger: &Ledger, config: &Config) -> bool {
 /// Gives the URL by which the running agent reaches `base` through the gateway.
 async fn open_detour(
     base: &str,
-    environment: &mut Environment,
+    environment: &mut AgentEnvironment,
     config: &mut Config,
     node: &mut Node,
 ) -> Result<String, String> {
@@ -184,28 +185,28 @@ async fn open_detour(
 /// With the calls in flight as a crash would leave them.
 async fn write_provisional(
     file: &ReportFile,
-    run: &Run,
+    run: &AgentRun,
     ledger: &Ledger,
     config: &Config,
-) -> Result<(), Error> {
+) -> Result<(), CliError> {
     let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
-    let (mut session, mut story) = (session(run, &records, config).await?, run.story());
+    let (mut session, mut story) = (session(run, &records, config).await?, run.summary());
     for record in queries::running_requests(&records, &session).await? {
         session.totals += (&record).into();
         story.calls += 1;
     }
-    let mut report = Report::of(&session, &story);
+    let mut report = RunReport::of(&session, &story);
     report.provisional = true;
     file.write(&report)
 }
 
 async fn conclude(
-    run: &Run,
-    exit: &Exit,
+    run: &AgentRun,
+    exit: &AgentExit,
     has_refused_bypass: bool,
     report: Option<&ReportFile>,
     config: &Config,
-) -> Result<(), Error> {
+) -> Result<(), CliError> {
     let store = match config.store().open().await {
         Err(error @ OpenError::Database { .. }) => {
             tell(&format_args!(
@@ -218,10 +219,10 @@ async fn conclude(
     let session = session(run, &store, config).await?;
     store.close().await;
     match exit {
-        Exit::NotStarted(problem) => tell(problem),
+        AgentExit::NotStarted(problem) => tell(problem),
         // The refusal says why no call arrived.
-        Exit::Status { .. } if has_refused_bypass && run.story().calls == 0 => {}
-        Exit::Status { .. } => tell(&report::closing_line(&session, &run.story())),
+        AgentExit::Status { .. } if has_refused_bypass && run.summary().calls == 0 => {}
+        AgentExit::Status { .. } => tell(&report::closing_line(&session, &run.summary())),
     }
-    report.map_or(Ok(()), |file| file.write(&Report::of(&session, &run.story())))
+    report.map_or(Ok(()), |file| file.write(&RunReport::of(&session, &run.summary())))
 }

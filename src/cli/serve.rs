@@ -11,13 +11,13 @@ use tokio_util::sync::CancellationToken;
 use tracing::Level;
 
 use super::node::{self, Node};
-use super::{Error, log};
+use super::{CliError, log};
 use crate::access::Audience;
 use crate::admin;
 use crate::config::{Config, LogFormat, Overrides};
 use crate::gateway;
 
-pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, Error> {
+pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, CliError> {
     let _log = log::start(config.log_level.map_or(Level::INFO, Level::from), config.log_format);
     match Box::pin(serve(&config, overrides)).await {
         Err(error) if config.log_format == LogFormat::Json => {
@@ -28,7 +28,7 @@ pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, Erro
     }
 }
 
-async fn serve(config: &Config, overrides: &Overrides) -> Result<(), Error> {
+async fn serve(config: &Config, overrides: &Overrides) -> Result<(), CliError> {
     node::allow_many_streams();
     let (signals, mut hangups) = (stop_signals()?, signal(SignalKind::hangup())?);
     let listener = node::listen(config.listen.0)?;

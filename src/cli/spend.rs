@@ -5,12 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{Error, tell};
+use super::{CliError, tell};
 use crate::config::Config;
 use crate::ledger::Store;
-use crate::reports::{self, Answer, Format, Question, ReportError};
+use crate::reports::{self, ReportError, ReportFormat, SpendAnswer, SpendQuery};
 
-pub async fn run(question: &Question, config: &Config) -> Result<(), Error> {
+pub async fn run(question: &SpendQuery, config: &Config) -> Result<(), CliError> {
     let store = open_store(config).await?;
     let printed = print(question, &store, config).await;
     store.close().await;
@@ -18,7 +18,7 @@ pub async fn run(question: &Question, config: &Config) -> Result<(), Error> {
 }
 
 /// A wrong folder must not pass for a store in which nothing was spent.
-pub async fn open_store(config: &Config) -> Result<Store, Error> {
+pub async fn open_store(config: &Config) -> Result<Store, CliError> {
     let place = config.store();
     let store = place.open().await?;
     if !place.exists() {
@@ -34,7 +34,7 @@ pub async fn open_store(config: &Config) -> Result<Store, Error> {
     Ok(store)
 }
 
-async fn print(question: &Question, store: &Store, config: &Config) -> Result<(), Error> {
+async fn print(question: &SpendQuery, store: &Store, config: &Config) -> Result<(), CliError> {
     let answer = reports::ask(store, question, config.budget.default_cap())
         .await
         .map_err(|error| explain(&error))?;
@@ -51,14 +51,14 @@ async fn print(question: &Question, store: &Store, config: &Config) -> Result<()
         io::stdout().write_all(text.as_bytes())?;
         progress.inc(calls as u64);
     }
-    if question.format == Format::Table {
+    if question.format == ReportFormat::Table {
         writeln!(io::stdout(), "{footer}")?;
     }
     Ok(())
 }
 
 /// For a list of calls that goes elsewhere than to the terminal, where it would be its own progress.
-async fn progress(answer: &Answer, store: &Store) -> Result<ProgressBar, Error> {
+async fn progress(answer: &SpendAnswer, store: &Store) -> Result<ProgressBar, CliError> {
     let is_watched = io::stderr().is_terminal() && !io::stdout().is_terminal();
     let calls = if is_watched { answer.calls(store).await? } else { None };
     let style =
@@ -67,12 +67,12 @@ async fn progress(answer: &Answer, store: &Store) -> Result<ProgressBar, Error> 
     Ok(bar.with_style(style.map_err(io::Error::other)?).with_finish(ProgressFinish::AndClear))
 }
 
-fn explain(error: &ReportError) -> Error {
+fn explain(error: &ReportError) -> CliError {
     let remedy = match error {
         ReportError::NoSession(_) => "; `spend --by session` lists them",
         ReportError::Ambiguous { .. } => "; add --owner with one of them",
         ReportError::NoKey(_) => "; `keys list` lists them",
         ReportError::Invalid(_) | ReportError::Store(_) => "",
     };
-    Error::Usage(format!("{error}{remedy}"))
+    CliError::Usage(format!("{error}{remedy}"))
 }

@@ -1,63 +1,68 @@
 //! What an answer or a step says of itself. English only, and in doubt it says nothing.
 
-use super::table::Table;
+use super::table::PhraseTable;
 use crate::text::start_of;
 
 /// A request says this early what it asks for.
 const MAX_ASK_LEN: usize = 120;
 
-static TESTS: Table = Table::of_words("test tests suite specs pytest checks");
-static PASSING: Table = Table::of_words("pass passes passed passing green succeed succeeded");
-static CHECKS: Table =
-    Table::of_words("test tests suite specs pytest lint linter linters build typecheck clippy tsc");
-static VERIFYING: Table = Table::of_words("verify verifying validate test retest lint typecheck");
-static RUNNING: Table = Table::of_words("run running rerun execute ensure confirm check");
+static TESTS: PhraseTable = PhraseTable::of_words("test tests suite specs pytest checks");
+static PASSING: PhraseTable =
+    PhraseTable::of_words("pass passes passed passing green succeed succeeded");
+static CHECKS: PhraseTable = PhraseTable::of_words(
+    "test tests suite specs pytest lint linter linters build typecheck clippy tsc",
+);
+static VERIFYING: PhraseTable =
+    PhraseTable::of_words("verify verifying validate test retest lint typecheck");
+static RUNNING: PhraseTable =
+    PhraseTable::of_words("run running rerun execute ensure confirm check");
 
-static CHANGED: Table = Table::of_words(
+static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
     replaced edited corrected applied resolved created removed",
 );
 
 /// What can be changed without a file's changing.
-static NO_CODE: Table = Table::of_words(
+static NO_CODE: PhraseTable = PhraseTable::of_words(
     "todo todos plan list mind understanding summary below following proposal suggestion design \
     approach idea pr request folder directory issue branch commit",
 );
 
-static LAYOUT: Table = Table::of_words(
+static LAYOUT: PhraseTable = PhraseTable::of_words(
     "format formatting fmt gofmt prettier lint linting linter whitespace ci warnings",
 );
 
 /// These show that the word before them ends a name.
-static AFTER_NOUNS: Table =
-    Table::of_words("now to with for and of in on so is has the a below above accordingly");
+static AFTER_NOUNS: PhraseTable =
+    PhraseTable::of_words("now to with for and of in on so is has the a below above accordingly");
 
 /// These make a sentence a denial, a wish, a condition or advice.
-static DOUBTS: Table = Table::of_words(
+static DOUBTS: PhraseTable = PhraseTable::of_words(
     "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
     unable without should would will could might may if once until when whether please to already previously earlier shows says",
 );
 
-static FILLERS: Table = Table::of_words("have also now just successfully then done and");
+static FILLERS: PhraseTable =
+    PhraseTable::of_words("have also now just successfully then done and");
 
-static CHANGING: Table = Table::of_words(
+static CHANGING: PhraseTable = PhraseTable::of_words(
     "fix implement add update change refactor modify patch rewrite rename replace edit correct \
     apply resolve remove address",
 );
 
-static TELLING: Table = Table::of_words(
+static TELLING: PhraseTable = PhraseTable::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
     review commit commits push pr merge merged changelog status notes progress issue issues branch",
 );
 
 /// What stands before the verb of a request.
-static LEAD_INS: Table = Table::of_words(
+static LEAD_INS: PhraseTable = PhraseTable::of_words(
     "please pls can could you lets now ok okay yes yeah also just and then we should need to i want",
 );
 
 /// What a human's words, or a step's, ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ask {
+pub enum RequestKind {
     /// A change that has yet to be made.
     Change,
     /// An account of work that is done, such as a review or a commit.
@@ -65,7 +70,7 @@ pub enum Ask {
     Other,
 }
 
-impl Ask {
+impl RequestKind {
     pub fn of(text: &str) -> Self {
         const OPENING_WORDS: usize = 6;
 

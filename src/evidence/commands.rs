@@ -1,8 +1,8 @@
 //! What shell commands do, by their words. A phrase is a program, then its subcommand or flags.
 
-use super::Traits;
-use super::shell::{self, Command};
-use super::table::Table;
+use super::ToolCallTraits;
+use super::shell::{self, ShellCommand};
+use super::table::PhraseTable;
 
 /// `bash -c "sh -c …"` is followed this far.
 const MAX_DEPTH: usize = 3;
@@ -11,12 +11,12 @@ const MAX_DEPTH: usize = 3;
 const MAX_LAUNCHER_LEN: usize = 12;
 
 /// These run the command that follows their own words and options.
-static WRAPPERS: Table = Table::of_phrases(
+static WRAPPERS: PhraseTable = PhraseTable::of_phrases(
     "sudo,env,time,timeout,nice,nohup,exec,xargs,npx,bunx,uvx,uv run,poetry run,pipenv run,\
     bundle exec,pnpm exec,python -m,if,then,else,elif,do,while,until,!,{",
 );
 
-static VERIFYING: Table = Table::of_phrases(
+static VERIFYING: PhraseTable = PhraseTable::of_phrases(
     "npm t,pytest,unittest,tox,nox,mypy,pyright,ruff,flake8,pylint,py_compile,jest,vitest,mocha,tsc,eslint,biome,\
     oxlint,playwright test,node --test,deno test,deno check,rspec,rubocop,rake test,rails test,phpunit,phpstan,shellcheck,\
     cargo test,cargo nextest,cargo check,cargo build,cargo clippy,go test,go build,go vet,golangci-lint,ctest,cmake --build,ninja,\
@@ -25,65 +25,66 @@ static VERIFYING: Table = Table::of_phrases(
 );
 
 /// These verify when a task of theirs has such a name.
-static RUNNERS: Table = Table::of_phrases(
+static RUNNERS: PhraseTable = PhraseTable::of_phrases(
     "npm,pnpm,yarn,bun,make,just,task,mise,turbo,nx,mvn,mvnw,gradle,gradlew,sbt,composer,manage.py",
 );
 
 /// These run a program that is named somewhere among their words.
-static LAUNCHERS: Table =
-    Table::of_phrases("python,uv,poetry,pdm,hatch,docker,podman,yarn,pnpm,bun,coverage");
+static LAUNCHERS: PhraseTable =
+    PhraseTable::of_phrases("python,uv,poetry,pdm,hatch,docker,podman,yarn,pnpm,bun,coverage");
 
 /// Wrappers' and tools' options whose value is the next word.
 const VALUED_OPTIONS: [&str; 7] = ["-u", "--user", "-C", "-c", "--extra", "--with", "--project"];
 const CHECKS: [&str; 9] =
     ["validate", "test", "lint", "check", "build", "verify", "compile", "package", "tsc"];
 
-static DESTRUCTIVE: Table = Table::of_phrases(
+static DESTRUCTIVE: PhraseTable = PhraseTable::of_phrases(
     "rm,rmdir,unlink,shred,rimraf,truncate,mkfs,find -delete,git clean,git rm,git reset --hard,\
     git checkout --,git branch -D,git stash drop,git stash clear,git push --force,git push -f,git restore,docker prune,docker rm,docker rmi,\
     podman prune,podman rm,podman rmi,cargo clean,go clean,make clean,npm cache clean,pip cache purge,kubectl delete,\
     terraform destroy,rsync --delete,dropdb",
 );
 
-static PUSHING: Table = Table::of_phrases("git push,docker push,podman push");
-static EDITING: Table =
-    Table::of_phrases("apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,awk -i,sort -o");
+static PUSHING: PhraseTable = PhraseTable::of_phrases("git push,docker push,podman push");
+static EDITING: PhraseTable = PhraseTable::of_phrases(
+    "apply_patch,patch,git apply,sed -i,sed --in-place,perl -i,awk -i,sort -o",
+);
 
 /// These edit a file when their output goes to one.
-static PRINTING: Table = Table::of_phrases("cat,echo,printf");
+static PRINTING: PhraseTable = PhraseTable::of_phrases("cat,echo,printf");
 
-static READ_ONLY: Table = Table::of_phrases(
+static READ_ONLY: PhraseTable = PhraseTable::of_phrases(
     "ls,cat,head,tail,less,wc,grep,egrep,rg,ag,find,fd,tree,stat,file,du,df,pwd,cd,echo,printf,which,type,whoami,\
     date,uname,ps,sort,uniq,cut,tr,nl,diff,cmp,jq,sed,awk,od,xxd,basename,dirname,realpath,true,false,test,[,sleep,exit,for,done,fi,},\
     git status,git log,git diff,git show,git blame,git grep,git ls-files,git rev-parse,docker ps,docker logs",
 );
 
 /// These check nothing, and write no code.
-static CHORES: Table = Table::of_phrases(
+static CHORES: PhraseTable = PhraseTable::of_phrases(
     "mkdir,export,set,open,kill,pkill,lsof,git add,git branch,git fetch,git tag,git remote,git switch,git checkout -b,\
     git merge-base,git rev-list,git ls-tree,git check-ignore,git stash list",
 );
 
 /// These write no code, but may run a hook or show what a check has found.
-static MAY_SHOW_CHECKS: Table = Table::of_phrases("git commit,git push,gh,glab,curl");
+static MAY_SHOW_CHECKS: PhraseTable = PhraseTable::of_phrases("git commit,git push,gh,glab,curl");
 
 /// These change what is kept elsewhere, which an answer may claim in the same words.
-static POSTING: Table = Table::of_phrases(
+static POSTING: PhraseTable = PhraseTable::of_phrases(
     "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d,curl -o,curl -O",
 );
 
 /// These only lay code out anew.
-static FORMATTING: Table =
-    Table::of_phrases("gofmt,go fmt,cargo fmt,rustfmt,prettier,black,ruff format");
+static FORMATTING: PhraseTable =
+    PhraseTable::of_phrases("gofmt,go fmt,cargo fmt,rustfmt,prettier,black,ruff format");
 const WRITING_FLAGS: [&str; 6] = ["--fix", "-u", "-update", "--update", "--bless", "--write"];
 const FORMATS: [&str; 2] = ["fmt", "format"];
 
 /// These check nothing.
-static MOVING: Table = Table::of_phrases("cp,mv,touch,chmod,ln,tee");
+static MOVING: PhraseTable = PhraseTable::of_phrases("cp,mv,touch,chmod,ln,tee");
 
-pub fn read(line: &str, traits: &mut Traits, depth: usize) {
+pub fn read(line: &str, traits: &mut ToolCallTraits, depth: usize) {
     let mut commands = 0;
-    shell::for_each_command(line, |Command { words, writes_file }| {
+    shell::for_each_command(line, |ShellCommand { words, writes_file }| {
         let Some(words) = words else {
             (traits.may_write, traits.may_check) = (true, true);
             return;
@@ -100,7 +101,7 @@ pub fn read(line: &str, traits: &mut Traits, depth: usize) {
     traits.is_compound |= commands > 1;
 }
 
-fn read_words(words: &[&str], traits: &mut Traits, depth: usize) {
+fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     let words = unwrapped(words);
     let Some(program) = words.first().map(|path| name_of(path)) else { return };
     let after = |is_lead: fn(&str) -> bool| {
@@ -193,7 +194,7 @@ fn launches_a_check(words: &[&str]) -> bool {
         && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| is_any(&VERIFYING, &words[at..]))
 }
 
-fn is_any(phrases: &Table, words: &[&str]) -> bool {
+fn is_any(phrases: &PhraseTable, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
     let program = name_of(program);
     phrases.beginning_with(program).iter().any(|phrase| {

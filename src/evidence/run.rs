@@ -2,49 +2,49 @@
 
 use std::collections::BTreeMap;
 
-use super::claims::{Ask, ChangeClaim};
-use super::work::Work;
+use super::claims::{ChangeClaim, RequestKind};
+use super::work::ToolCallEvidence;
 use super::workspace::Workspace;
-use super::{Finding, Id, Kind, claims};
-use crate::agents::{Action, Outcome};
+use super::{EvidenceId, Finding, FindingKind, claims};
+use crate::agents::{ToolAction, ToolOutcome};
 use crate::digest;
 use crate::text::end_of;
 use crate::wire::Progress;
 
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Run {
+pub struct RunEvidence {
     /// The human turn that began it.
     pub(super) turn: Option<usize>,
     pub(super) is_cleanup: bool,
     /// A call in it has no result.
     pub(super) is_waiting: bool,
     /// That of its human turn, and then of its last call.
-    id: Id,
+    id: EvidenceId,
     has_calls: bool,
     /// The least claim of a change that is sure to be false, while no call can have made it.
     false_claim: Option<ChangeClaim>,
     /// The model may have worked, and was not only asked to tell of work.
     must_check: bool,
-    ask: Ask,
+    ask: RequestKind,
     workspace: Workspace,
     /// By a critical tool's name: whether its latest result was an error.
     is_rejected: BTreeMap<String, bool>,
 }
 
-impl Run {
+impl RunEvidence {
     pub(super) fn new(
         turn: Option<usize>,
         words: &str,
         offers_tools: bool,
         workspace: Workspace,
     ) -> Self {
-        let ask = Ask::of(words);
+        let ask = RequestKind::of(words);
         // An earlier edit may be the one that is claimed, unless a new one has been asked for.
         let false_claim = match (ask, workspace.may_be_changed) {
-            (Ask::Change, _) | (Ask::Other, false) => Some(ChangeClaim::Listed),
-            (Ask::Account, false) => Some(ChangeClaim::Own),
-            (Ask::Account | Ask::Other, true) => None,
+            (RequestKind::Change, _) | (RequestKind::Other, false) => Some(ChangeClaim::Listed),
+            (RequestKind::Account, false) => Some(ChangeClaim::Own),
+            (RequestKind::Account | RequestKind::Other, true) => None,
         };
         Self {
             turn,
@@ -53,7 +53,7 @@ impl Run {
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
             false_claim: false_claim.filter(|_| offers_tools && !claims::asks_for_layout(words)),
-            must_check: offers_tools && workspace.may_be_changed && ask != Ask::Account,
+            must_check: offers_tools && workspace.may_be_changed && ask != RequestKind::Account,
             ask,
             workspace,
             is_rejected: BTreeMap::new(),
@@ -62,19 +62,19 @@ impl Run {
 
     pub(super) fn add(
         &mut self,
-        action: &Action<'_, '_>,
-        work: Work,
+        action: &ToolAction<'_, '_>,
+        work: ToolCallEvidence,
         critical: &[String],
         workspace: Workspace,
     ) {
         (self.id, self.has_calls) = (work.id, true);
-        self.is_waiting |= work.outcome == Outcome::Pending;
+        self.is_waiting |= work.outcome == ToolOutcome::Pending;
         if critical.iter().any(|name| name == action.name()) {
-            self.is_rejected.insert(action.name().to_owned(), work.outcome == Outcome::Failed);
+            self.is_rejected.insert(action.name().to_owned(), work.outcome == ToolOutcome::Failed);
         } else {
             self.false_claim.take_if(|_| work.may_have_changed_files());
             self.must_check |=
-                work.traits.edits || (work.traits.is_shell && self.ask != Ask::Account);
+                work.traits.edits || (work.traits.is_shell && self.ask != RequestKind::Account);
             self.workspace = workspace;
         }
     }
@@ -85,15 +85,18 @@ impl Run {
         let end = end_of(answer.trim(), Progress::TEXT_KEPT * 3 / 4);
         let kinds = [
             (
-                Kind::UnverifiedClaim,
+                FindingKind::UnverifiedClaim,
                 self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end),
             ),
             (
-                Kind::SuccessWithoutEdits,
+                FindingKind::SuccessWithoutEdits,
                 !self.is_cleanup
                     && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least),
             ),
-            (Kind::OutcomeUnresolved, self.is_rejected.values().any(|is_rejected| *is_rejected)),
+            (
+                FindingKind::OutcomeUnresolved,
+                self.is_rejected.values().any(|is_rejected| *is_rejected),
+            ),
         ];
         let last_words = || end.split_whitespace().rev().take(8).collect::<String>();
         let subject = || {

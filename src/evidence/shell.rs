@@ -3,7 +3,7 @@
 use std::mem;
 
 #[derive(Debug, Default)]
-pub struct Command {
+pub struct ShellCommand {
     /// `None` if its quotes do not match.
     pub words: Option<Vec<String>>,
     /// Its output goes to a file other than a log.
@@ -11,7 +11,7 @@ pub struct Command {
 }
 
 /// One at a time, since a list of short commands would take 70 times the script's length.
-pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
+pub fn for_each_command(script: &str, mut each: impl FnMut(ShellCommand)) {
     let (mut source, mut writes_file) = (String::new(), false);
     let (mut rest, mut quote, mut here_ends) = (script, None, None);
     while let Some(next) = rest.chars().next() {
@@ -29,8 +29,8 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
                 let target;
                 (target, rest) = redirection(rest);
                 match (next, target) {
-                    ('<', Target::Here(word)) => here_ends = Some(word),
-                    ('>', Target::File(path)) => {
+                    ('<', RedirectTarget::Here(word)) => here_ends = Some(word),
+                    ('>', RedirectTarget::File(path)) => {
                         writes_file |=
                             !(path.starts_with("/dev/") || path.rsplit('.').next() == Some("log"));
                     }
@@ -38,7 +38,7 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
                 }
             }
             (None, ';' | '&' | '|' | '(' | ')' | '`' | '\n') => {
-                each(Command {
+                each(ShellCommand {
                     words: shell_words::split(&mem::take(&mut source)).ok(),
                     writes_file: mem::take(&mut writes_file),
                 });
@@ -57,10 +57,10 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(Command)) {
             }
         }
     }
-    each(Command { words: shell_words::split(&source).ok(), writes_file });
+    each(ShellCommand { words: shell_words::split(&source).ok(), writes_file });
 }
 
-enum Target<'s> {
+enum RedirectTarget<'s> {
     File(&'s str),
     /// The word that ends a here-document.
     Here(&'s str),
@@ -68,7 +68,7 @@ enum Target<'s> {
 }
 
 /// Reads what follows a `<` or `>`, and gives the rest.
-fn redirection(text: &str) -> (Target<'_>, &str) {
+fn redirection(text: &str) -> (RedirectTarget<'_>, &str) {
     let operand = text.trim_start_matches(['<', '>', '&', '-', '|']);
     let operator = &text[..text.len() - operand.len()];
     let operand = operand.trim_start_matches(' ');
@@ -76,9 +76,9 @@ fn redirection(text: &str) -> (Target<'_>, &str) {
         .split_at(operand.find([' ', ';', '&', '|', ')', '\n', '<', '>']).unwrap_or(operand.len()));
     let word = word.trim_matches(['"', '\'']);
     let target = match operator {
-        "<" | "<-" => Target::Here(word),
-        "&" | "&-" => Target::Descriptor,
-        _ => Target::File(word),
+        "<" | "<-" => RedirectTarget::Here(word),
+        "&" | "&-" => RedirectTarget::Descriptor,
+        _ => RedirectTarget::File(word),
     };
     (target, rest)
 }

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::claims::Ask;
-use super::work::Work;
+use super::claims::RequestKind;
+use super::work::ToolCallEvidence;
 use super::workspace::Workspace;
-use super::{Finding, Kind, claims};
-use crate::agents::{Action, Outcome, Todo, Tool};
+use super::{Finding, FindingKind, claims};
+use crate::agents::{Todo, ToolAction, ToolKind, ToolOutcome};
 use crate::digest;
 
 /// No real list has more in progress at once, and this keeps reading linear.
@@ -43,22 +43,23 @@ impl Steps {
     pub fn follow(
         &mut self,
         batch: Range<usize>,
-        actions: &[Action<'_, '_>],
-        work: &[Work],
+        actions: &[ToolAction<'_, '_>],
+        work: &[ToolCallEvidence],
         workspace: Workspace,
     ) -> Vec<(Finding, usize)> {
-        let is_unsettled =
-            |index: usize| matches!(work[index].outcome, Outcome::Pending | Outcome::Refused);
+        let is_unsettled = |index: usize| {
+            matches!(work[index].outcome, ToolOutcome::Pending | ToolOutcome::Refused)
+        };
         let last = batch
             .clone()
             .max_by_key(|index| actions[*index].order())
             .filter(|_| !batch.clone().any(is_unsettled));
-        let is_real = |it: &usize| actions[*it].tool != Tool::Todo;
+        let is_real = |it: &usize| actions[*it].tool != ToolKind::Todo;
         let (last_real, mut findings) = (batch.clone().rfind(is_real), Vec::new());
         let was_open = !self.open.is_empty();
         for index in batch
             .clone()
-            .filter(|it| actions[*it].tool == Tool::Todo && !work[*it].outcome.went_wrong())
+            .filter(|it| actions[*it].tool == ToolKind::Todo && !work[*it].outcome.went_wrong())
         {
             let Some(todos) = Todo::in_call(actions[index].call) else {
                 self.cross_runs();
@@ -80,7 +81,7 @@ impl Steps {
                 };
                 let lacks_check = self.verifying.contains(&todo.key) && !workspace.may_be_checked;
                 let kind = judge(lacks_check, calls).filter(|kind| {
-                    !((has_later_work || was_done_before) && *kind == Kind::NullStep)
+                    !((has_later_work || was_done_before) && *kind == FindingKind::NullStep)
                 });
                 let subject = digest::stable(&[&work[index].id.to_be_bytes(), todo.key.as_bytes()]);
                 findings.extend(kind.map(|kind| (Finding::new(kind, subject), last)));
@@ -100,7 +101,7 @@ impl Steps {
         if todo.text.as_deref().is_some_and(claims::step_verifies) {
             self.verifying.insert(todo.key.clone());
         }
-        if todo.text.as_deref().is_some_and(|text| Ask::of(text) == Ask::Change) {
+        if todo.text.as_deref().is_some_and(|text| RequestKind::of(text) == RequestKind::Change) {
             self.changing.insert(todo.key.clone());
         }
         if !todo.is_in_progress {
@@ -114,16 +115,19 @@ impl Steps {
     }
 }
 
-fn judge(lacks_check: bool, mut calls: impl Iterator<Item = Work> + Clone) -> Option<Kind> {
+fn judge(
+    lacks_check: bool,
+    mut calls: impl Iterator<Item = ToolCallEvidence> + Clone,
+) -> Option<FindingKind> {
     match calls.clone().last().map(|work| work.outcome) {
-        None => Some(Kind::NullStep),
-        Some(Outcome::Failed) => Some(Kind::EndedOnFailure),
-        Some(Outcome::Refused) => Some(Kind::EndedOnRefusal),
-        Some(Outcome::Ok) if lacks_check => {
+        None => Some(FindingKind::NullStep),
+        Some(ToolOutcome::Failed) => Some(FindingKind::EndedOnFailure),
+        Some(ToolOutcome::Refused) => Some(FindingKind::EndedOnRefusal),
+        Some(ToolOutcome::Ok) if lacks_check => {
             let has_run_a_command = calls.clone().any(|work| work.traits.is_shell);
-            (has_run_a_command && !calls.any(Work::may_have_checked))
-                .then_some(Kind::UnverifiedClaim)
+            (has_run_a_command && !calls.any(ToolCallEvidence::may_have_checked))
+                .then_some(FindingKind::UnverifiedClaim)
         }
-        Some(Outcome::Ok | Outcome::Unknown | Outcome::Pending) => None,
+        Some(ToolOutcome::Ok | ToolOutcome::Unknown | ToolOutcome::Pending) => None,
     }
 }

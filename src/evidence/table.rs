@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-pub struct Table {
+pub struct PhraseTable {
     list: &'static str,
     separator: char,
     by_first_word: OnceLock<HashMap<&'static str, Vec<&'static str>>>,
 }
 
-impl Table {
+impl PhraseTable {
     /// With commas between them.
     pub const fn of_phrases(list: &'static str) -> Self {
         Self { list, separator: ',', by_first_word: OnceLock::new() }

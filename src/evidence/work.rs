@@ -4,24 +4,24 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Id, commands};
-use crate::agents::{Action, Outcome, Tool};
+use super::{EvidenceId, commands};
+use crate::agents::{ToolAction, ToolKind, ToolOutcome};
 use crate::digest::{self, Memo};
 
 /// An id of this length is random. Shorter ones, and those that number a tool's calls, are used again.
 const UNIQUE_ID_LEN: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Work {
-    pub id: Id,
-    pub outcome: Outcome,
-    pub traits: Traits,
+pub struct ToolCallEvidence {
+    pub id: EvidenceId,
+    pub outcome: ToolOutcome,
+    pub traits: ToolCallTraits,
 }
 
 /// What a call was meant to do, whatever came of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "a call may have any of them")]
-pub struct Traits {
+pub struct ToolCallTraits {
     pub is_shell: bool,
     /// A test, a build, a linter or a type check.
     pub verifies: bool,
@@ -36,10 +36,10 @@ pub struct Traits {
     pub is_compound: bool,
 }
 
-impl Work {
-    pub(super) fn of_all(actions: &[Action<'_, '_>]) -> Vec<Self> {
-        let mut seen = HashMap::<Id, u32>::with_capacity(actions.len());
-        let work = |action: &Action<'_, '_>| {
+impl ToolCallEvidence {
+    pub(super) fn of_all(actions: &[ToolAction<'_, '_>]) -> Vec<Self> {
+        let mut seen = HashMap::<EvidenceId, u32>::with_capacity(actions.len());
+        let work = |action: &ToolAction<'_, '_>| {
             let (call, id) = (action.call, action.call.id.as_bytes());
             let is_unique = id.len() >= UNIQUE_ID_LEN
                 && (call.name.is_empty() || !call.id.contains(&*call.name));
@@ -55,44 +55,44 @@ impl Work {
             Self {
                 id: look.wrapping_add(earlier.into()),
                 outcome: action.outcome,
-                traits: Traits::of(action),
+                traits: ToolCallTraits::of(action),
             }
         };
         actions.iter().map(work).collect()
     }
 
     pub(super) fn may_have_changed_files(self) -> bool {
-        let has_partly_run = self.traits.is_compound && self.outcome == Outcome::Failed;
+        let has_partly_run = self.traits.is_compound && self.outcome == ToolOutcome::Failed;
         self.traits.may_write && (!self.outcome.went_wrong() || has_partly_run)
     }
 
     pub(super) fn may_have_checked(self) -> bool {
-        self.traits.may_check && self.outcome != Outcome::Refused
+        self.traits.may_check && self.outcome != ToolOutcome::Refused
     }
 }
 
-impl Traits {
+impl ToolCallTraits {
     /// Every request resends the calls before it, so a shell's are remembered.
-    fn of(action: &Action<'_, '_>) -> Self {
-        static KNOWN: LazyLock<Memo<Traits>> = LazyLock::new(Memo::new);
+    fn of(action: &ToolAction<'_, '_>) -> Self {
+        static KNOWN: LazyLock<Memo<ToolCallTraits>> = LazyLock::new(Memo::new);
         // The same arguments may be oversized in one history and not in another.
-        if action.call.is_oversized || !matches!(action.tool, Tool::Shell | Tool::Script) {
+        if action.call.is_oversized || !matches!(action.tool, ToolKind::Shell | ToolKind::Script) {
             return Self::read(action);
         }
         KNOWN.get_or_read(action.tool as u8, [action.call.raw_arguments()], || Self::read(action))
     }
 
-    fn read(action: &Action<'_, '_>) -> Self {
+    fn read(action: &ToolAction<'_, '_>) -> Self {
         let Some(shell) = action.shell() else {
-            let edits = action.tool == Tool::Edit;
+            let edits = action.tool == ToolKind::Edit;
             // What it did cannot be seen, as with a subagent.
-            let is_opaque = matches!(action.tool, Tool::Other | Tool::Skill);
+            let is_opaque = matches!(action.tool, ToolKind::Other | ToolKind::Skill);
             let (may_write, may_check) = (edits || is_opaque, is_opaque);
             return Self { edits, may_write, may_check, ..Self::default() };
         };
         let is_opaque = shell.is_partial || shell.is_oversized;
         let mut traits = Self {
-            is_shell: action.tool == Tool::Shell || !shell.commands.is_empty(),
+            is_shell: action.tool == ToolKind::Shell || !shell.commands.is_empty(),
             edits: shell.patches,
             is_compound: shell.commands.len() + usize::from(shell.patches) > 1
                 || shell.is_oversized,

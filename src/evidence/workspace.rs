@@ -1,7 +1,7 @@
 //! What a conversation has done to the code so far, across its runs.
 
-use super::work::Work;
-use crate::agents::Action;
+use super::work::ToolCallEvidence;
+use crate::agents::ToolAction;
 use crate::text::start_of;
 
 /// An edit's arguments name its file this early.
@@ -21,7 +21,7 @@ impl Workspace {
     /// After history that cannot be seen.
     pub const UNKNOWN: Self = Self { may_be_changed: true, may_be_checked: true };
 
-    pub fn follow(&mut self, action: &Action<'_, '_>, work: Work) {
+    pub fn follow(&mut self, action: &ToolAction<'_, '_>, work: ToolCallEvidence) {
         self.may_be_changed |= work.may_have_changed_files();
         if self.may_be_checked && work.traits.edits && !work.outcome.went_wrong() {
             let start = start_of(action.call.raw_arguments(), MAX_PATH_END);

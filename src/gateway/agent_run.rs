@@ -5,28 +5,28 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 
-use super::request_url::Route;
+use super::request_url::RequestUrl;
 use crate::ledger::{Outcome, Record, Tags};
 use crate::money::Usd;
-use crate::rules::Wishes;
-use crate::wire::{Advice, ErrorReply};
+use crate::rules::RuleOptions;
+use crate::wire::{ErrorReply, RetryAdvice};
 
 #[derive(Debug)]
-pub struct Run {
+pub struct AgentRun {
     pub session: String,
     pub tags: Tags,
-    pub rules: Wishes,
+    pub rules: RuleOptions,
     pass: String,
-    story: Mutex<Story>,
+    summary: Mutex<RunSummary>,
 }
 
-pub struct Pass {
+pub struct RunToken {
     pub detour: Option<usize>,
 }
 
 /// What has happened in this run, whatever its session did before.
 #[derive(Clone, Debug, Default)]
-pub struct Story {
+pub struct RunSummary {
     pub calls: usize,
     /// Failed attempts of calls that were answered after all.
     pub absorbed: usize,
@@ -41,32 +41,32 @@ pub struct Story {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum RunOutcome {
     Ok,
     BudgetExceeded,
     UpstreamFailed,
     NoCalls,
 }
 
-impl Run {
-    pub fn new(session: String, tags: Tags, rules: Wishes, pass: String) -> Self {
-        Self { session, tags, rules, pass, story: Mutex::default() }
+impl AgentRun {
+    pub fn new(session: String, tags: Tags, rules: RuleOptions, pass: String) -> Self {
+        Self { session, tags, rules, pass, summary: Mutex::default() }
     }
 
     /// `Some` for a call below `/s/{pass}`, and with the detour's index for one below `/s/{pass}.{index}`.
-    pub(super) fn read_pass(&self, route: &Route) -> Option<Pass> {
+    pub(super) fn read_pass(&self, route: &RequestUrl) -> Option<RunToken> {
         let prefix = route.session.as_deref()?;
         let (pass, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
         bool::from(pass.as_bytes().ct_eq(self.pass.as_bytes()))
-            .then(|| Pass { detour: detour.parse().ok() })
+            .then(|| RunToken { detour: detour.parse().ok() })
     }
 
-    pub fn story(&self) -> Story {
-        self.story.lock().clone()
+    pub fn summary(&self) -> RunSummary {
+        self.summary.lock().clone()
     }
 
     pub(super) fn count(&self, record: &Record) {
-        let mut story = self.story.lock();
+        let mut story = self.summary.lock();
         story.calls += 1;
         story.stand_in_usd += record.stand_in_usd;
         if record.first_token_ms.is_some() {
@@ -88,24 +88,25 @@ impl Run {
 
     /// A refusal that will pass stands for a slow or silent upstream, and is not the budget's doing.
     pub(super) fn refused(&self, refusal: &ErrorReply) {
-        if let Some(code) = refusal.code.as_str().filter(|_| matches!(refusal.advice, Advice::Stop))
+        if let Some(code) =
+            refusal.code.as_str().filter(|_| matches!(refusal.advice, RetryAdvice::Stop))
         {
-            self.story.lock().refusal = Some((code.to_owned(), Timestamp::now()));
+            self.summary.lock().refusal = Some((code.to_owned(), Timestamp::now()));
         }
     }
 
     pub(super) fn turned_away(&self, refusal: &ErrorReply) {
-        self.story.lock().turned_away = refusal.code.as_str().map(str::to_owned);
+        self.summary.lock().turned_away = refusal.code.as_str().map(str::to_owned);
     }
 }
 
-impl Story {
-    pub fn ending(&self) -> Ending {
+impl RunSummary {
+    pub fn ending(&self) -> RunOutcome {
         match self {
-            Self { calls: 0, .. } => Ending::NoCalls,
-            Self { refusal: Some(_), .. } => Ending::BudgetExceeded,
-            Self { last_failed: true, .. } => Ending::UpstreamFailed,
-            _ => Ending::Ok,
+            Self { calls: 0, .. } => RunOutcome::NoCalls,
+            Self { refusal: Some(_), .. } => RunOutcome::BudgetExceeded,
+            Self { last_failed: true, .. } => RunOutcome::UpstreamFailed,
+            _ => RunOutcome::Ok,
         }
     }
 }

@@ -8,9 +8,9 @@ use axum::response::Response;
 use rustls::ServerConfig;
 
 use super::Gateway;
-use super::agent_run::Run;
+use super::agent_run::AgentRun;
 use super::call::read::RequestReader;
-use super::metering::{Metering, PriceLists, Witness};
+use super::metering::{EvidenceRecorder, Metering, PriceLists};
 use super::shutdown::Shutdown;
 use crate::access::Access;
 use crate::budget::Budgets;
@@ -24,7 +24,7 @@ use crate::upstream::{UpstreamStatus, Upstreams};
 /// What the configuration decides. It changes all at once, so that no call meets an upstream's
 /// new key under the old rule of access.
 #[derive(Debug)]
-pub struct Setup {
+pub struct GatewaySetup {
     pub access: Access,
     pub rules: Rules,
     pub pricing: Pricing,
@@ -34,15 +34,15 @@ pub struct Setup {
 
 /// Points to the gateway that takes new calls. Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Live(Arc<ArcSwap<Gateway>>);
+pub struct GatewayHandle(Arc<ArcSwap<Gateway>>);
 
-impl Live {
+impl GatewayHandle {
     pub fn new(
-        setup: Setup,
+        setup: GatewaySetup,
         budgets: Arc<Budgets>,
         ledger: Ledger,
         telemetry: Arc<Telemetry>,
-        run: Option<Arc<Run>>,
+        run: Option<Arc<AgentRun>>,
     ) -> Self {
         let upstreams = Arc::new(setup.upstreams);
         let pricing = Arc::new(setup.pricing);
@@ -50,7 +50,7 @@ impl Live {
 
         let metering = Metering {
             price_lists: PriceLists::new(&upstreams, &pricing, ledger.local_store(), &shutdown),
-            evidence: Arc::new(Witness::new(ledger.clone())),
+            evidence: Arc::new(EvidenceRecorder::new(ledger.clone())),
             run: run.clone(),
             pricing,
             budgets,
@@ -71,7 +71,7 @@ impl Live {
     }
 
     /// The new gateway takes over the stores, caches and unchanged upstreams of the old one.
-    pub fn reconfigure(&self, mut setup: Setup) {
+    pub fn reconfigure(&self, mut setup: GatewaySetup) {
         let old = self.current();
         setup.upstreams.inherit_from(&old.upstreams);
         let upstreams = Arc::new(setup.upstreams);

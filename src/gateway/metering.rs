@@ -12,8 +12,8 @@ mod refusals;
 mod services;
 
 pub use background::BackgroundResponses;
-pub use call_meter::Tab;
-pub use evidence_recorder::Witness;
+pub use call_meter::CallMeter;
+pub use evidence_recorder::EvidenceRecorder;
 pub use price_lists::PriceLists;
-pub use record_builder::Opening;
+pub use record_builder::CallStart;
 pub use services::Metering;

@@ -9,26 +9,26 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::response::Response;
 use delivery::{Delivery, FinalReply};
-use events::{Attempts, Events, State};
+use events::{AttemptsFuture, EventRelay, StreamState};
 use futures_util::FutureExt;
 use http::header::CACHE_CONTROL;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::sleep;
 
-use super::metering::Tab;
+use super::metering::CallMeter;
 use super::respond;
 use super::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Call, Forward, Head, Plan, Upstreams};
-use crate::wire::{Progress, Quirks, Voice};
+use crate::upstream::{Call, ForwardedRequest, ResponseHead, RoutingPlan, Upstreams};
+use crate::wire::{ClientProtocol, Progress, Quirks};
 
 /// Dropping the future or the response's body, as happens when the client leaves, ends the attempts
 /// and settles the meter.
 pub async fn run(
     upstreams: &Arc<Upstreams>,
     call: Call,
-    plan: Plan,
-    meter: Tab,
+    plan: RoutingPlan,
+    meter: CallMeter,
     shutdown: &Shutdown,
 ) -> Response {
     let client = call.protocols.client;
@@ -45,11 +45,11 @@ pub async fn run(
     };
 
     let (mut response, state) = match delivery {
-        None => (respond::with(early_head(), ()), State::Waiting(attempts)),
+        None => (respond::with(early_head(), ()), StreamState::Waiting(attempts)),
         Some(Delivery::Stream(head, stream)) => {
             let mut response = respond::with(head, ());
             meter.add_attempt_headers(&mut response);
-            (response, State::Answering(stream))
+            (response, StreamState::Answering(stream))
         }
         Some(Delivery::Final(reply)) => {
             drop(attempts);
@@ -57,7 +57,7 @@ pub async fn run(
         }
     };
     meter.add_call_headers(&mut response);
-    let events = Events::new(state, meter, client, timeouts.heartbeat.0, shutdown.clone());
+    let events = EventRelay::new(state, meter, client, timeouts.heartbeat.0, shutdown.clone());
     response.map(|_| events.into_body())
 }
 
@@ -65,9 +65,9 @@ pub async fn run(
 /// would add nothing to it.
 pub async fn run_unmetered(
     upstreams: &Upstreams,
-    request: &Forward<'_>,
-    plan: Plan,
-    mut meter: Tab,
+    request: &ForwardedRequest<'_>,
+    plan: RoutingPlan,
+    mut meter: CallMeter,
 ) -> Response {
     let (mut response, outcome) = match upstreams.forward(request, plan, &*meter.observer()).await {
         Ok((head, body)) => {
@@ -75,7 +75,7 @@ pub async fn run_unmetered(
             (respond::with(head, Body::from_stream(upstreams.pass_on(body))), Outcome::Ok)
         }
         Err(unanswered) => {
-            let client = Voice { dialect: request.dialect, quirks: Quirks::NONE };
+            let client = ClientProtocol { dialect: request.dialect, quirks: Quirks::NONE };
             let reply = FinalReply::unanswered(unanswered, &meter, client);
             (reply.response, reply.outcome)
         }
@@ -88,13 +88,18 @@ pub async fn run_unmetered(
 }
 
 /// The future owns all that it needs, since it may move into the response's body.
-fn start_attempts(upstreams: &Arc<Upstreams>, call: Call, plan: Plan, meter: &Tab) -> Attempts {
+fn start_attempts(
+    upstreams: &Arc<Upstreams>,
+    call: Call,
+    plan: RoutingPlan,
+    meter: &CallMeter,
+) -> AttemptsFuture {
     let upstreams = Arc::clone(upstreams);
     let observer = meter.observer();
     async move { upstreams.call(call, plan, &*observer).await }.boxed()
 }
 
-async fn send_whole(reply: FinalReply, mut meter: Tab) -> Response {
+async fn send_whole(reply: FinalReply, mut meter: CallMeter) -> Response {
     let FinalReply { mut response, outcome, content } = reply;
     if let Ok(progress) = &content {
         meter.finish_answer(progress);
@@ -113,8 +118,8 @@ async fn send_whole(reply: FinalReply, mut meter: Tab) -> Response {
     response
 }
 
-fn early_head() -> Head {
-    let mut head = Head { status: StatusCode::OK, headers: HeaderMap::new() };
+fn early_head() -> ResponseHead {
+    let mut head = ResponseHead { status: StatusCode::OK, headers: HeaderMap::new() };
     head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     head.set_type(true);
     head

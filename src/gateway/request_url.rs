@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use crate::wire::Endpoint;
 
 #[derive(Debug)]
-pub struct Route {
+pub struct RequestUrl {
     /// From `/s/{session}`, still percent-encoded.
     pub session: Option<String>,
     /// Without that prefix.
@@ -14,7 +14,7 @@ pub struct Route {
     pub query: Option<String>,
 }
 
-impl Route {
+impl RequestUrl {
     pub fn of(uri: &Uri) -> Self {
         let query = uri.query().map(str::to_owned);
         match uri.path().strip_prefix("/s/") {

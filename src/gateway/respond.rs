@@ -5,10 +5,10 @@ use axum::response::Response;
 use http::HeaderMap;
 use http::header::{CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 
-use crate::upstream::{GaveUp, Head};
-use crate::wire::{Advice, Dialect, ErrorReply};
+use crate::upstream::{GaveUp, ResponseHead};
+use crate::wire::{Dialect, ErrorReply, RetryAdvice};
 
-pub fn with(head: Head, body: impl Into<Body>) -> Response {
+pub fn with(head: ResponseHead, body: impl Into<Body>) -> Response {
     let is_event_stream = head.is_event_stream();
     let mut response = Response::new(body.into());
     *response.status_mut() = head.status;
@@ -23,9 +23,9 @@ pub fn with(head: Head, body: impl Into<Body>) -> Response {
 pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
     let mut headers = HeaderMap::new();
     match error.advice {
-        Advice::RetryAfter(wait) => headers.insert(RETRY_AFTER, (wait.as_secs() + 1).into()),
-        Advice::Stop => headers.insert("x-should-retry", HeaderValue::from_static("false")),
-        Advice::None | Advice::Retry => None,
+        RetryAdvice::RetryAfter(wait) => headers.insert(RETRY_AFTER, (wait.as_secs() + 1).into()),
+        RetryAdvice::Stop => headers.insert("x-should-retry", HeaderValue::from_static("false")),
+        RetryAdvice::None | RetryAdvice::Retry => None,
     };
     error_with(headers, dialect, error)
 }
@@ -47,7 +47,7 @@ pub fn gave_up(dialect: &dyn Dialect, mut gave_up: GaveUp) -> Response {
 
 fn error_with(mut headers: HeaderMap, dialect: &dyn Dialect, error: &ErrorReply) -> Response {
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    with(Head { status: error.status, headers }, dialect.error_body(error).to_string())
+    with(ResponseHead { status: error.status, headers }, dialect.error_body(error).to_string())
 }
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-steadygate-request-id");

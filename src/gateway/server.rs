@@ -16,9 +16,9 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use self::connection::Terms;
+use self::connection::ConnectionContext;
 pub use self::tls::{TlsError, TlsSettings};
-use super::handle::Live;
+use super::handle::GatewayHandle;
 use super::shutdown::Shutdown;
 use crate::open_files;
 
@@ -40,11 +40,11 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 pub async fn serve(
     listener: TcpListener,
     own_routes: Router,
-    live: Live,
+    live: GatewayHandle,
     signals: impl Stream<Item = ()>,
     draining: CancellationToken,
 ) {
-    let router = own_routes.fallback_service(Live::answer.with_state(live.clone()));
+    let router = own_routes.fallback_service(GatewayHandle::answer.with_state(live.clone()));
     let mut server = Server {
         live,
         router,
@@ -95,7 +95,7 @@ pub async fn serve(
 
 /// The open connections, and the limit on them.
 struct Server {
-    live: Live,
+    live: GatewayHandle,
     router: Router,
     draining: CancellationToken,
     closing: CancellationToken,
@@ -135,7 +135,7 @@ impl Server {
             gateway.metering.telemetry.metrics.count_refusal("too_many_connections");
             return self.refuse(socket, tls);
         }
-        let terms = Terms {
+        let terms = ConnectionContext {
             live: self.live.clone(),
             router: self.router.clone(),
             limits: gateway.upstreams.limits,

@@ -6,9 +6,10 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::agents::Dialogue;
-use crate::rules::{Notes, Rules, Shortcuts, Verdict, Wishes};
+use crate::rules::{Notes, RuleOptions, Rules, Shortcuts, Verdict};
 use crate::wire::{
-    Endpoint, EventStream, Payload, Protocols, Quirks, Request, Tokens, Variant, Voice, read_whole,
+    ClientProtocol, Endpoint, EventStream, Payload, PayloadVariant, Protocols, Quirks, Request,
+    Tokens, read_whole,
 };
 
 const EVENT_LIMIT: usize = 2000;
@@ -26,7 +27,7 @@ pub fn sse_scanner(data: &[u8]) {
     let Some((endpoint, choice, input)) = split(data) else { return };
     let hides_usage = choice % 2 == 1;
     let play = |read_len: usize| {
-        let client = Voice { dialect: endpoint.dialect, quirks: Quirks::default() };
+        let client = ClientProtocol { dialect: endpoint.dialect, quirks: Quirks::default() };
         let mut stream = EventStream::new(Protocols::native(client), hides_usage, EVENT_LIMIT);
         for read in input.chunks(read_len) {
             stream.feed(read);
@@ -61,8 +62,8 @@ pub fn request_reader(data: &[u8]) {
         request.demand();
         request.unfit_for_shared_key();
         let dialogue = Dialogue::read(&request.history, None);
-        let (verdicts, evidence) = RULES.read(&dialogue, &Wishes::default(), None);
-        let (quick, _) = RULES.read(&dialogue, &Wishes::default(), Some(&SHORTCUTS));
+        let (verdicts, evidence) = RULES.read(&dialogue, &RuleOptions::default(), None);
+        let (quick, _) = RULES.read(&dialogue, &RuleOptions::default(), Some(&SHORTCUTS));
         assert!(
             verdicts.iter().map(Verdict::text).eq(quick.iter().map(Verdict::text)),
             "a shortcut changed a note"
@@ -94,7 +95,7 @@ pub fn splice(data: &[u8]) {
     let texts = || request.history.turns.iter().flat_map(|turn| &turn.texts);
     let place = |text: &str| choice % (text.chars().count() + 1);
     let notes = texts().map(|text| text.insert(place(&text.unescape()), NOTE)).collect();
-    let variant = Variant {
+    let variant = PayloadVariant {
         model: Some("\"other\""),
         omits_usage_option: false,
         as_stream: true,

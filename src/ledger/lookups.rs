@@ -14,7 +14,7 @@ use super::model::record::{Record, Session};
 use super::model::reservation::BudgetScope;
 use super::store::data_folder::DataFolder;
 use super::store::error::QueryResult;
-use super::store::reader::Reader;
+use super::store::reader::LookupConnection;
 use super::store::row::Row;
 use super::store::spend;
 use super::store::sql::Sql;
@@ -33,7 +33,7 @@ pub async fn briefly<T>(look_up: impl Future<Output = QueryResult<T>>) -> Option
 #[derive(Clone, Debug)]
 pub struct Lookups {
     pub(super) folder: DataFolder,
-    pub(super) reader: Reader,
+    pub(super) reader: LookupConnection,
     pub(super) writer: Arc<Writer>,
     pub(super) fleet: Option<Arc<Fleet>>,
 }

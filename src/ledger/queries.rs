@@ -13,16 +13,16 @@ mod search;
 mod sessions;
 
 pub use activity::{
-    Increment, busy_sessions, first_quarter, first_record, increments, latest_requests, models,
-    noted, rescued_and_lost, slices,
+    SpendIncrement, busy_sessions, first_quarter, first_record, increments, latest_requests,
+    models, noted, rescued_and_lost, slices,
 };
 pub use export::export;
 pub use filter::Filter;
 pub use keys::{KeyEdit, KeySummary, Secret, edit_keys, find_secret, has_key, key_names, keys};
 pub use prices::{keep_price_list, price_lists};
 pub use pruning::{BATCH_LEN, PAUSE, prune, pruned_before};
-pub use report::{Dimension, Report, nearest_bound, report};
-pub use search::{Search, Sort, all_sessions, sessions};
+pub use report::{Dimension, SpendReport, nearest_bound, report};
+pub use search::{SessionSearch, SessionSort, all_sessions, sessions};
 pub use sessions::{
-    Lookup, Page, SessionSummary, find_session, requests, running_requests, session,
+    Page, SessionLookup, SessionSummary, find_session, requests, running_requests, session,
 };

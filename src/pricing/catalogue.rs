@@ -10,39 +10,39 @@ use std::time::SystemTime;
 use arc_swap::ArcSwap;
 pub use data::PriceData;
 use jiff::Timestamp;
-use names::Entry;
+use names::CatalogueEntry;
 pub use names::{is_same_model, is_spelling_of};
 use quick_cache::sync::Cache;
-use quote::Rates;
+use quote::CatalogueRates;
 use rust_decimal::Decimal;
 
-use super::Item;
-use super::sources::{Quote, Search};
-use crate::wire::{EstimateReason, Terms, Usage};
+use super::PricedModel;
+use super::sources::{Quote, SearchTool};
+use crate::wire::{EstimateReason, ServiceTerms, Usage};
 
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
 /// Cheap to clone, and clones see each other's updates.
 #[derive(Clone, Debug)]
-pub struct Catalogue(Arc<ArcSwap<Edition>>);
+pub struct Catalogue(Arc<ArcSwap<CatalogueVersion>>);
 
 #[derive(Debug)]
-struct Edition {
+struct CatalogueVersion {
     data: PriceData,
     /// By seller and model, since a look-up walks many patterns.
-    entries: Cache<(String, String), Option<Entry>>,
+    entries: Cache<(String, String), Option<CatalogueEntry>>,
 }
 
 impl Catalogue {
     pub fn new(data: PriceData) -> Self {
-        Self(Arc::new(ArcSwap::from_pointee(Edition::of(data))))
+        Self(Arc::new(ArcSwap::from_pointee(CatalogueVersion::of(data))))
     }
 
     /// Data that is older than what it has is ignored, as after an upgrade that bundles newer.
     pub fn update(&self, data: PriceData) {
         if data.stored_at >= self.0.load().data.stored_at {
-            self.0.store(Arc::new(Edition::of(data)));
+            self.0.store(Arc::new(CatalogueVersion::of(data)));
         }
     }
 
@@ -55,10 +55,10 @@ impl Catalogue {
     /// For `item`, under the name `model`.
     pub(super) fn quote(
         &self,
-        item: Item<'_>,
+        item: PricedModel<'_>,
         model: &str,
         usage: &Usage,
-        terms: &Terms,
+        terms: &ServiceTerms,
     ) -> Option<Quote> {
         let mut quote = self.read(item, model, |rates| rates.quote(usage, terms))?;
         // OpenAI's regional hosts charge more for some models, and the data does not say for which.
@@ -66,32 +66,41 @@ impl Catalogue {
         Some(quote)
     }
 
-    pub(super) fn fee(&self, item: Item<'_>, model: &str, search: Search) -> Option<Decimal> {
+    pub(super) fn fee(
+        &self,
+        item: PricedModel<'_>,
+        model: &str,
+        search: SearchTool,
+    ) -> Option<Decimal> {
         self.read(item, model, |rates| rates.fee(search))
     }
 
-    pub(super) fn is_free(&self, item: Item<'_>) -> bool {
+    pub(super) fn is_free(&self, item: PricedModel<'_>) -> bool {
         names::says_free(item.model) && self.0.load().entry(item.seller, item.model).is_some()
     }
 
     fn read<T>(
         &self,
-        item: Item<'_>,
+        item: PricedModel<'_>,
         model: &str,
-        read: impl FnOnce(Rates<'_>) -> Option<T>,
+        read: impl FnOnce(CatalogueRates<'_>) -> Option<T>,
     ) -> Option<T> {
         let edition = self.0.load();
         let entry = edition.entry(item.seller, model)?;
-        read(Rates { data: &edition.data, entry: &entry, at: SystemTime::try_from(item.at).ok()? })
+        read(CatalogueRates {
+            data: &edition.data,
+            entry: &entry,
+            at: SystemTime::try_from(item.at).ok()?,
+        })
     }
 }
 
-impl Edition {
+impl CatalogueVersion {
     fn of(data: PriceData) -> Self {
         Self { data, entries: Cache::new(MAX_REMEMBERED) }
     }
 
-    fn entry(&self, seller: &str, model: &str) -> Option<Entry> {
+    fn entry(&self, seller: &str, model: &str) -> Option<CatalogueEntry> {
         let key = (seller.to_owned(), model.to_owned());
         if let Some(known) = self.entries.get(&key) {
             return known;

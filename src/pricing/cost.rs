@@ -3,9 +3,9 @@
 use rust_decimal::Decimal;
 
 use super::sources::Quote;
-use super::{CostSource, Item, Pricing, believable};
+use super::{CostSource, PricedModel, Pricing, round_to_usd};
 use crate::money::Usd;
-use crate::wire::{BillDetails, EstimateReason, LiteLlm, SideUsage, Terms, Tokens, Usage};
+use crate::wire::{BillDetails, EstimateReason, LiteLlm, ServiceTerms, SideUsage, Tokens, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cost {
@@ -17,8 +17,8 @@ pub struct Cost {
 
 /// One attempt, as far as its price goes.
 #[derive(Clone, Copy, Debug)]
-pub struct Purchase<'a> {
-    pub item: Item<'a>,
+pub struct BilledUsage<'a> {
+    pub item: PricedModel<'a>,
     pub usage: Usage,
     /// What the answer said, and what the request adds to that.
     pub details: &'a BillDetails,
@@ -26,13 +26,13 @@ pub struct Purchase<'a> {
 
 impl Pricing {
     /// The first that is known: the configured price, the upstream's report, its list, the catalogue.
-    pub fn cost(&self, purchase: &Purchase<'_>) -> Option<Cost> {
-        let Purchase { item, usage, details } = *purchase;
+    pub fn cost(&self, purchase: &BilledUsage<'_>) -> Option<Cost> {
+        let BilledUsage { item, usage, details } = *purchase;
         let reported = details.reported_cost().filter(|_| !self.is_configured(item));
         let as_reported = |amount, estimated_because| {
             Some(Cost { amount, source: CostSource::Reported, estimated_because })
         };
-        let Some(amount) = reported.and_then(believable) else { return self.by_rates(purchase) };
+        let Some(amount) = reported.and_then(round_to_usd) else { return self.by_rates(purchase) };
         if amount == Usd::ZERO {
             // Upstreams also report 0 for models whose price they do not know.
             let cost = self.by_rates(purchase)?;
@@ -58,20 +58,22 @@ impl Pricing {
     /// all. Where that `is_likely`, it need only be nearer to the first.
     fn omits_cache(
         &self,
-        purchase: &Purchase<'_>,
+        purchase: &BilledUsage<'_>,
         reported: Usd,
         whole: Usd,
         is_likely: bool,
     ) -> bool {
         let tokens = Tokens { cache_read: 0, cache_write: 0, ..purchase.usage.tokens };
         let usage = Usage { tokens, cache_write_1h: 0, cache_write_12h: 0, ..purchase.usage };
-        let Some(uncached) = self.by_rates(&Purchase { usage, ..*purchase }) else { return false };
+        let Some(uncached) = self.by_rates(&BilledUsage { usage, ..*purchase }) else {
+            return false;
+        };
         let distance = |to: Usd| reported.nanos().abs_diff(to.nanos());
         let is_same = distance(uncached.amount) <= reported.nanos().unsigned_abs() / 100;
         distance(uncached.amount) < distance(whole) && (is_likely || is_same)
     }
 
-    fn by_rates(&self, &Purchase { item, usage, details }: &Purchase<'_>) -> Option<Cost> {
+    fn by_rates(&self, &BilledUsage { item, usage, details }: &BilledUsage<'_>) -> Option<Cost> {
         let (mut sum, source) = self.quote(item, &usage, &details.terms)?;
         sum.add(self.search_fees(item, &usage));
         for side in details.side_usage.iter() {
@@ -83,17 +85,22 @@ impl Pricing {
         if let Some(litellm) = details.litellm.as_deref().filter(|_| is_list_price) {
             sum = marked_up(sum, litellm);
         }
-        Some(Cost { amount: believable(sum.dollars)?, source, estimated_because: sum.gap })
+        Some(Cost { amount: round_to_usd(sum.dollars)?, source, estimated_because: sum.gap })
     }
 
     /// At its own model's rates, or failing that as a guess at those of the model that answered.
-    fn quote_side(&self, item: Item<'_>, side: &SideUsage, terms: &Terms) -> Option<Quote> {
+    fn quote_side(
+        &self,
+        item: PricedModel<'_>,
+        side: &SideUsage,
+        terms: &ServiceTerms,
+    ) -> Option<Quote> {
         let as_answering = || Some(self.quote(item, &side.usage, terms)?.0);
         let Some(model) = side.model.as_deref().filter(|model| item.answered != Some(model)) else {
             return as_answering();
         };
-        let own = Item::new(model, item.seller, item.at);
-        let in_region = Terms { region: terms.region.clone(), ..Terms::default() };
+        let own = PricedModel::new(model, item.seller, item.at);
+        let in_region = ServiceTerms { region: terms.region.clone(), ..ServiceTerms::default() };
         if let Some((quote, _)) = self.quote(own, &side.usage, &in_region) {
             return Some(quote);
         }

@@ -23,10 +23,10 @@ pub type Listing = BTreeMap<String, Option<Price>>;
 /// By threshold and service tier.
 type Tiers = BTreeMap<(Option<TokenCount>, Option<String>), Tier>;
 
-type Slot = fn(&mut Tier) -> &mut Option<Rate>;
+type RateField = fn(&mut Tier) -> &mut Option<Rate>;
 
 /// A rate's name goes on with its tier, as in `input_cost_per_token_above_272k_tokens_flex`.
-const RATES: [(&str, Slot); 11] = [
+const RATES: [(&str, RateField); 11] = [
     ("input_cost_per_token", |tier| &mut tier.input),
     ("output_cost_per_token", |tier| &mut tier.output),
     ("cache_read_input_token_cost", |tier| &mut tier.cache_read),
@@ -142,7 +142,7 @@ fn read_rates(rates: &Value, scale: Decimal, above: Option<TokenCount>, tiers: &
 }
 
 /// Which rate a name sets, above how many tokens, and for which service tier.
-fn read_name(name: &str) -> Option<(Slot, Option<TokenCount>, Option<&str>)> {
+fn read_name(name: &str) -> Option<(RateField, Option<TokenCount>, Option<&str>)> {
     let (slot, rest) =
         RATES.iter().find_map(|(rate, slot)| Some((*slot, name.strip_prefix(rate)?)))?;
     let Some(threshold) = rest.strip_prefix("_above_") else {

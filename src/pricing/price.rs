@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::sources::{Quote, Search};
-use super::window::Window;
+use super::sources::{Quote, SearchTool};
+use super::window::TimeWindow;
 use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
-use crate::wire::{EstimateReason, Terms, Tokens, Usage};
+use crate::wire::{EstimateReason, ServiceTerms, Tokens, Usage};
 
 /// Dollars per million tokens. Also stored as JSON: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -54,7 +54,7 @@ pub struct Tier {
     /// It fits an answer that names this service tier.
     pub service: Option<String>,
     /// It fits a call that starts in one of these.
-    pub during: Option<Vec<Window>>,
+    pub during: Option<Vec<TimeWindow>>,
     pub input: Option<Rate>,
     pub output: Option<Rate>,
     pub cache_read: Option<Rate>,
@@ -153,15 +153,15 @@ impl Price {
         self.input.0 + self.output.0
     }
 
-    pub(super) fn fee(&self, search: Search) -> Option<Decimal> {
+    pub(super) fn fee(&self, search: SearchTool) -> Option<Decimal> {
         let fee = match search {
-            Search::Web => self.web_search,
-            Search::File => self.file_search,
+            SearchTool::Web => self.web_search,
+            SearchTool::File => self.file_search,
         };
         fee.map(|fee| fee.0)
     }
 
-    pub(super) fn quote(&self, usage: &Usage, terms: &Terms, at: Timestamp) -> Quote {
+    pub(super) fn quote(&self, usage: &Usage, terms: &ServiceTerms, at: Timestamp) -> Quote {
         let mut quote = self.quote_tokens(usage, terms.service_tier.as_deref(), Some(at));
         let is_unknown =
             |name: &&str| !self.tiers.iter().any(|it| it.service.as_deref() == Some(name));
@@ -185,7 +185,7 @@ impl Price {
     fn quote_tokens(&self, usage: &Usage, service: Option<&str>, at: Option<Timestamp>) -> Quote {
         let Usage { tokens, media, .. } = *usage;
         let is_now =
-            |windows: &[Window]| at.is_some_and(|at| windows.iter().any(|it| it.contains(at)));
+            |windows: &[TimeWindow]| at.is_some_and(|at| windows.iter().any(|it| it.contains(at)));
         let fits = |tier: &&Tier| {
             tier.above.is_none_or(|above| tokens.prompt() > above.0.into())
                 && tier.service.as_deref().is_none_or(|name| Some(name) == service)

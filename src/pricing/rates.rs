@@ -2,8 +2,8 @@
 
 use rust_decimal::Decimal;
 
-use super::{CostSource, Item, Pricing};
-use crate::wire::{Terms, Tokens, Usage};
+use super::{CostSource, PricedModel, Pricing};
+use crate::wire::{ServiceTerms, Tokens, Usage};
 
 /// Few enough to cross no context tier, and enough for a rate's every digit to show.
 const SAMPLE: u64 = 1000;
@@ -21,10 +21,10 @@ pub struct Rates {
 
 impl Pricing {
     /// What more tokens of each kind add to a call that has `prompt` tokens of input.
-    pub fn rates(&self, item: Item<'_>, prompt: u64) -> Option<Rates> {
+    pub fn rates(&self, item: PricedModel<'_>, prompt: u64) -> Option<Rates> {
         let cost = |mut usage: Usage| {
             usage.tokens.input += prompt;
-            let (quote, source) = self.quote(item, &usage, &Terms::default())?;
+            let (quote, source) = self.quote(item, &usage, &ServiceTerms::default())?;
             Some((quote.dollars, source))
         };
         let (before, source) = cost(Usage::default())?;

@@ -4,8 +4,8 @@ use rust_decimal::Decimal;
 
 use super::catalogue::{is_same_model, is_spelling_of};
 use super::list::{deployment_key, has_deployments};
-use super::{CostSource, Item, Price, Pricing};
-use crate::wire::{EstimateReason, Terms, Usage};
+use super::{CostSource, Price, PricedModel, Pricing};
+use crate::wire::{EstimateReason, ServiceTerms, Usage};
 
 /// What some usage costs at one source's rates, unrounded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,14 +17,14 @@ pub struct Quote {
 
 /// A tool whose every use has a fee.
 #[derive(Clone, Copy, Debug)]
-pub enum Search {
+pub enum SearchTool {
     Web,
     File,
 }
 
 /// Which entry of an upstream's list priced an item.
 #[derive(Clone, Copy, Debug)]
-pub struct Match<'a> {
+pub struct ListMatch<'a> {
     name: &'a str,
     /// Deployments of that name differ in price, and it is not known which answered.
     is_dearest: bool,
@@ -50,9 +50,9 @@ impl Pricing {
     /// What the tokens cost, whatever was reported.
     pub(super) fn quote(
         &self,
-        item: Item<'_>,
+        item: PricedModel<'_>,
         usage: &Usage,
-        terms: &Terms,
+        terms: &ServiceTerms,
     ) -> Option<(Quote, CostSource)> {
         let at = |price: &Price| price.quote(usage, terms, item.at);
         let inferred = || Some(at(item.inferred?).with_gap(Some(EstimateReason::InferredPrice)));
@@ -64,8 +64,13 @@ impl Pricing {
             .or_else(|| inferred().zip(Some(CostSource::Inferred)))
     }
 
-    fn quote_from_list(&self, item: Item<'_>, usage: &Usage, terms: &Terms) -> Option<Quote> {
-        let (quote, Match { name, is_dearest }) =
+    fn quote_from_list(
+        &self,
+        item: PricedModel<'_>,
+        usage: &Usage,
+        terms: &ServiceTerms,
+    ) -> Option<Quote> {
+        let (quote, ListMatch { name, is_dearest }) =
             self.listed(item, |price| Some(price.quote(usage, terms, item.at)))?;
         let quote = quote.with_gap(is_dearest.then_some(EstimateReason::Deployment));
         // Another name in the answer is the model behind an alias, unless its price is another too.
@@ -78,7 +83,12 @@ impl Pricing {
         Some(quote.with_gap(stranger.map(|_| EstimateReason::AnsweredModel)))
     }
 
-    fn quote_from_catalogue(&self, item: Item<'_>, usage: &Usage, terms: &Terms) -> Option<Quote> {
+    fn quote_from_catalogue(
+        &self,
+        item: PricedModel<'_>,
+        usage: &Usage,
+        terms: &ServiceTerms,
+    ) -> Option<Quote> {
         catalogue_names(item).find_map(|name| {
             let stranger = item.answered.filter(|answered| !is_same_model(name, answered));
             let quote = self.catalogue.quote(item, name, usage, terms)?;
@@ -87,10 +97,10 @@ impl Pricing {
     }
 
     /// Each from the first source that has a fee, which need not be the one that priced the tokens.
-    pub(super) fn search_fees(&self, item: Item<'_>, usage: &Usage) -> Quote {
+    pub(super) fn search_fees(&self, item: PricedModel<'_>, usage: &Usage) -> Quote {
         let searches = [
-            (Search::Web, usage.web_searches, EstimateReason::WebSearch),
-            (Search::File, usage.file_searches, EstimateReason::FileSearch),
+            (SearchTool::Web, usage.web_searches, EstimateReason::WebSearch),
+            (SearchTool::File, usage.file_searches, EstimateReason::FileSearch),
         ];
         let mut fees = Quote::default();
         for (search, count, gap) in searches.into_iter().filter(|(_, count, _)| *count > 0) {
@@ -107,7 +117,7 @@ impl Pricing {
         fees
     }
 
-    pub(super) fn configured(&self, item: Item<'_>) -> Option<&Price> {
+    pub(super) fn configured(&self, item: PricedModel<'_>) -> Option<&Price> {
         let names = [item.model, item.alias].into_iter().chain(item.answered);
         names.into_iter().find_map(|name| self.configured.get(name))
     }
@@ -115,22 +125,22 @@ impl Pricing {
     /// Reads the upstream's own price.
     pub(super) fn listed<'i, T>(
         &self,
-        item: Item<'i>,
+        item: PricedModel<'i>,
         read: impl FnOnce(&Price) -> Option<T>,
-    ) -> Option<(T, Match<'i>)> {
+    ) -> Option<(T, ListMatch<'i>)> {
         let lists = self.lists.read();
         let list = lists.get(item.seller)?;
         let mut names = item.listed_as.into_iter().chain(item.answered).chain([item.model]);
         let (price, name) = names.find_map(|name| Some((list.get(name)?, name)))?;
         let own = item.deployment.and_then(|id| list.get(&deployment_key(name, id)));
         let is_dearest = own.is_none() && has_deployments(list, name);
-        Some((read(own.unwrap_or(price))?, Match { name, is_dearest }))
+        Some((read(own.unwrap_or(price))?, ListMatch { name, is_dearest }))
     }
 }
 
 /// The model that answered comes first, unless the name that was sent says the same and more, as
 /// one with a platform and a region does.
-fn catalogue_names(item: Item<'_>) -> impl Iterator<Item = &str> {
+fn catalogue_names(item: PricedModel<'_>) -> impl Iterator<Item = &str> {
     let mut names = [item.answered, Some(item.model)];
     if item.answered.is_some_and(|answered| is_spelling_of(item.model, answered)) {
         names.reverse();

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `from` and `until`")]
-pub struct Window {
+pub struct TimeWindow {
     /// These two in UTC. It runs past midnight unless `until` is the later.
     pub from: Time,
     pub until: Time,
@@ -38,7 +38,7 @@ impl Day {
     }
 }
 
-impl Window {
+impl TimeWindow {
     pub fn contains(&self, at: Timestamp) -> bool {
         let time = TimeZone::UTC.to_datetime(at).time();
         let is_in_hours = if self.from < self.until {
@@ -57,7 +57,7 @@ mod tests {
     use super::*;
 
     fn holds(window: &str, at: &str) -> bool {
-        toml::from_str::<Window>(window).unwrap().contains(at.parse().unwrap())
+        toml::from_str::<TimeWindow>(window).unwrap().contains(at.parse().unwrap())
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::ledger::{Filter, SessionSummary, Totals};
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Document<'a> {
+enum JsonReport<'a> {
     Current {
         timezone: &'a str,
         today: &'a Totals,
@@ -21,13 +21,13 @@ enum Document<'a> {
         timezone: &'a str,
         since: Option<Timestamp>,
         until: Option<Timestamp>,
-        rows: Vec<Row<'a>>,
+        rows: Vec<JsonRow<'a>>,
         total: &'a Totals,
     },
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct JsonRow<'a> {
     #[serde(flatten)]
     labels: BTreeMap<&'a String, &'a str>,
     #[serde(flatten)]
@@ -37,13 +37,15 @@ struct Row<'a> {
 pub fn summary(summary: &Summary, timezone: &str, &Filter { since, until, .. }: &Filter) -> String {
     let headings = summary.headings();
     let document = match summary {
-        Summary::Current { today, month } => Document::Current { timezone, today, month },
-        Summary::Session(session) => Document::Session(session),
+        Summary::Current { today, month } => JsonReport::Current { timezone, today, month },
+        Summary::Session(session) => JsonReport::Session(session),
         Summary::Grouped { report, .. } => {
-            let row =
-                |(labels, totals)| Row { labels: headings.iter().zip(labels).collect(), totals };
+            let row = |(labels, totals)| JsonRow {
+                labels: headings.iter().zip(labels).collect(),
+                totals,
+            };
             let rows = summary.rows().into_iter().map(row).collect();
-            Document::Grouped { timezone, since, until, rows, total: &report.total }
+            JsonReport::Grouped { timezone, since, until, rows, total: &report.total }
         }
     };
     // Only a map with keys other than strings could fail.

@@ -7,10 +7,10 @@ use clap::ValueEnum;
 use jiff::tz::TimeZone;
 
 use crate::ledger::{Dimension, labels};
-use crate::moment::{self, Moment, Month};
+use crate::moment::{self, Month, TimeBound};
 
 #[derive(Debug, Default, clap::Args)]
-pub struct Question {
+pub struct SpendQuery {
     /// Group by session, model, upstream, key, owner, day, month or tag:NAME, or by a list such as day,model
     #[arg(long, value_delimiter = ',', value_name = "GROUPS")]
     pub(super) by: Vec<Dimension>,
@@ -34,10 +34,10 @@ pub struct Question {
     pub(super) tag: Vec<(String, String)>,
     /// From this on: 2026-11-30, 2026-11-30T14:00, today or 7d
     #[arg(long, value_name = "WHEN")]
-    pub(super) since: Option<Moment>,
+    pub(super) since: Option<TimeBound>,
     /// Up to this, and without it
     #[arg(long, value_name = "WHEN")]
-    pub(super) until: Option<Moment>,
+    pub(super) until: Option<TimeBound>,
     /// One calendar month, such as 2026-11
     #[arg(long)]
     pub(super) month: Option<Month>,
@@ -46,11 +46,11 @@ pub struct Question {
     pub(super) tz: Option<TimeZone>,
     /// How to print it
     #[arg(long, default_value = "table", ignore_case = true)]
-    pub format: Format,
+    pub format: ReportFormat,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum ReportFormat {
     Table,
     #[default]
     Json,
@@ -58,7 +58,7 @@ pub enum Format {
     Line,
 }
 
-impl Question {
+impl SpendQuery {
     /// Parameters have the flags' names, and the format is JSON unless they name another.
     pub fn from_query(query: &str) -> Result<Self, String> {
         let mut question = Self::default();
@@ -82,7 +82,7 @@ impl Question {
             "month" => once(&mut self.month, parse(value)?)?,
             // A query turns the `+` of an offset into a space.
 "tz" => once(&mut self.tz, moment::zone(&value.replace(' ', "+"))?)?,
-            "format" => self.format = Format::from_str(value, true).map_err(|_| "expected json, csv, table or line")?,
+            "format" => self.format = ReportFormat::from_str(value, true).map_err(|_| "expected json, csv, table or line")?,
             _ => return Err("expected by, requests, session, key, owner, model, tag, since, until, month, tz or format".to_owned()),
         }
         Ok(())

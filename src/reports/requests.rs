@@ -4,13 +4,13 @@ use futures_util::{Stream, StreamExt, future, stream};
 use jiff::tz::TimeZone;
 
 use super::line::brief;
-use super::{Format, Piece, csv};
+use super::{AnswerChunk, ReportFormat, csv};
 use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, labels};
 
-type Column = (&'static str, fn(&Record, &TimeZone) -> String);
+type RequestColumn = (&'static str, fn(&Record, &TimeZone) -> String);
 
-const CSV: [Column; 23] = [
+const CSV: [RequestColumn; 23] = [
     ("id", |it, _| it.id.clone()),
     ("started_at", |it, zone| {
         format!("{:.3}", it.started_at.display_with_offset(zone.to_offset(it.started_at)))
@@ -57,31 +57,33 @@ const TABLE_HEADER: [&str; 10] = [
 
 pub fn text(
     pages: impl Stream<Item = QueryResult<Vec<Record>>>,
-    format: Format,
+    format: ReportFormat,
     zone: TimeZone,
-) -> impl Stream<Item = QueryResult<Piece>> {
+) -> impl Stream<Item = QueryResult<AnswerChunk>> {
     let (head, tail) = match format {
-        Format::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
+        ReportFormat::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
         // Whether any text is beyond ASCII is not known yet.
-        Format::Csv => (
+        ReportFormat::Csv => (
             csv::BOM.to_owned()
                 + &csv::rows([CSV.map(|(name, _)| name.to_owned()).into()].into_iter()),
             "",
         ),
-        Format::Table | Format::Line => (table_row(TABLE_HEADER.map(str::to_owned)), ""),
+        ReportFormat::Table | ReportFormat::Line => {
+            (table_row(TABLE_HEADER.map(str::to_owned)), "")
+        }
     };
     let body = pages.enumerate().map(move |(index, page)| {
         let (page, zone) = (page?, &zone);
         let text = match format {
-            Format::Json => {
+            ReportFormat::Json => {
                 let rows: Result<Vec<String>, _> = page.iter().map(serde_json::to_string).collect();
                 let comma = if index == 0 { "" } else { "," };
                 format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n"))
             }
-            Format::Csv => {
+            ReportFormat::Csv => {
                 csv::rows(page.iter().map(|it| CSV.map(|(_, cell)| cell(it, zone)).into()))
             }
-            Format::Table | Format::Line => {
+            ReportFormat::Table | ReportFormat::Line => {
                 page.iter().map(|it| table_row(table_cells(it, zone))).collect()
             }
         };

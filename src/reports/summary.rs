@@ -1,6 +1,6 @@
 //! Spend, summed.
 
-use crate::ledger::{Dimension, Report, SessionSummary, Totals};
+use crate::ledger::{Dimension, SessionSummary, SpendReport, Totals};
 use crate::money::Usd;
 
 pub const FIGURES: usize = 9;
@@ -9,7 +9,7 @@ pub const FIGURES: usize = 9;
 pub enum Summary {
     Current { today: Totals, month: Totals },
     Session(Box<SessionSummary>),
-    Grouped { by: Vec<Dimension>, report: Report },
+    Grouped { by: Vec<Dimension>, report: SpendReport },
 }
 
 impl Summary {

@@ -24,14 +24,14 @@ mod wish;
 mod work;
 
 pub use plan::{offers_other_work, speaks_of_deleting_files};
-pub use sieve::Sieve;
+pub use sieve::Prefilter;
 pub use vocabulary::Vocabulary;
 
 use super::phrases::Reason;
 use super::sentences::sentences;
 use crate::text::start_of;
 pub use brief::Brief;
-use target::Setting;
+use target::TextContext;
 
 type Words<'s> = &'s [&'s str];
 
@@ -52,14 +52,14 @@ pub enum Job {
 /// The job that a human's text gives, and the words that decided it.
 pub fn read(text: &str, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
     let brief = (text.len() <= MAX_TEXT_LEN).then(|| Brief::parse(text)).flatten();
-    let setting = Setting::of(start_of(text, MAX_TEXT_LEN), vocabulary);
+    let setting = TextContext::of(start_of(text, MAX_TEXT_LEN), vocabulary);
     if let Some(findings) = brief.and_then(|brief| brief.findings(setting, vocabulary)) {
         return findings.verdict();
     }
     read_plain(text, setting, vocabulary)
 }
 
-fn read_plain(text: &str, setting: Setting, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
+fn read_plain(text: &str, setting: TextContext, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
     if text.len() > MAX_PLAIN_LEN {
         return (Job::Other, vec![Reason::new(&[], "is too long to be a single job")]);
     }

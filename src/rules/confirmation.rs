@@ -22,7 +22,7 @@ use regex::Regex;
 use super::phrases::{Reason, vocabulary};
 use super::sentences::{fold, sentences};
 use crate::text::end_of;
-use plan::Plan;
+use plan::ProposedPlan;
 
 vocabulary! {
     include_str!("confirmation/vocabulary.toml");
@@ -86,7 +86,7 @@ pub fn read(
     }
     let consent = consent?;
     let ask = ask::for_leave(&mut said, &words, &consent, vocabulary)?.to_vec();
-    Plan::new(&proposal, &said, &ask, vocabulary).check(&consent)?;
+    ProposedPlan::new(&proposal, &said, &ask, vocabulary).check(&consent)?;
     Ok(vec![consent.yes, Reason::new(&ask, "asks leave to act")])
 }
 

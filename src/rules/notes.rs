@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Mode;
+use super::RuleMode;
 use super::phrases::Reason;
 use crate::agents::Dialogue;
 use crate::wire::Edit;
 
 /// By an index into the dialogue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum NotePlace {
     BeforeWords(usize),
     AfterResult(usize),
 }
@@ -18,8 +18,8 @@ pub enum Place {
 #[derive(Debug)]
 pub struct Verdict<'r> {
     pub rule: &'r str,
-    pub mode: Mode,
-    pub place: Place,
+    pub mode: RuleMode,
+    pub place: NotePlace,
     /// Without its brackets. `None` if the rule's condition does not hold.
     pub note: Option<String>,
     pub reasons: Vec<Reason>,
@@ -38,8 +38,8 @@ impl Verdict<'_> {
     /// Exactly what is added to the request, if the rule injects.
     pub fn text(&self) -> Option<String> {
         self.note.as_ref().map(|note| match self.place {
-            Place::BeforeWords(_) => format!("[Note: {note}]\n\n"),
-            Place::AfterResult(_) => format!("\n\n[Note: {note}]"),
+            NotePlace::BeforeWords(_) => format!("[Note: {note}]\n\n"),
+            NotePlace::AfterResult(_) => format!("\n\n[Note: {note}]"),
         })
     }
 }
@@ -47,20 +47,20 @@ impl Verdict<'_> {
 impl Notes {
     pub fn of(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> Self {
         let edit = |place, text: &str| match place {
-            Place::BeforeWords(turn) => Some(dialogue.human.get(turn)?.prepend(text)),
-            Place::AfterResult(action) => dialogue.actions.get(action)?.append(text),
+            NotePlace::BeforeWords(turn) => Some(dialogue.human.get(turn)?.prepend(text)),
+            NotePlace::AfterResult(action) => dialogue.actions.get(action)?.append(text),
         };
-        let (mut notes, mut texts) = (Self::default(), BTreeMap::<Place, String>::new());
+        let (mut notes, mut texts) = (Self::default(), BTreeMap::<NotePlace, String>::new());
         for (verdict, text) in
             verdicts.iter().filter_map(|verdict| Some((verdict, verdict.text()?)))
         {
             let names = match verdict.mode {
-                Mode::Observe => &mut notes.observed,
-                Mode::Inject if edit(verdict.place, "").is_some() => {
+                RuleMode::Observe => &mut notes.observed,
+                RuleMode::Inject if edit(verdict.place, "").is_some() => {
                     texts.entry(verdict.place).or_default().push_str(&text);
                     &mut notes.injected
                 }
-                Mode::Inject | Mode::Off => continue,
+                RuleMode::Inject | RuleMode::Off => continue,
             };
             if !names.iter().any(|name| name == verdict.rule) {
                 names.push(verdict.rule.to_owned());

@@ -1,9 +1,9 @@
 //! The rules on tool results.
 
 use super::phrases::Reason;
-use super::{Place, Rules, Verdict};
-use crate::agents::{Action, Outcome};
-use crate::evidence::{Evidence, Kind};
+use super::{NotePlace, Rules, Verdict};
+use crate::agents::{ToolAction, ToolOutcome};
+use crate::evidence::{Evidence, FindingKind};
 
 /// More would only feed a loop.
 const MAX_REJECTION_NOTES: usize = 2;
@@ -12,16 +12,17 @@ const MAX_REJECTION_NOTES: usize = 2;
 const MAX_ERROR_LEN: usize = 1000;
 
 impl Rules {
-    pub(super) fn rejected_outcomes(&self, actions: &[Action<'_, '_>]) -> Vec<Verdict<'_>> {
+    pub(super) fn rejected_outcomes(&self, actions: &[ToolAction<'_, '_>]) -> Vec<Verdict<'_>> {
         let rule = &self.rejected_outcome;
-        let is_rejected = |action: &Action<'_, '_>| {
-            action.outcome == Outcome::Failed && rule.tools.iter().any(|name| name == action.name())
+        let is_rejected = |action: &ToolAction<'_, '_>| {
+            action.outcome == ToolOutcome::Failed
+                && rule.tools.iter().any(|name| name == action.name())
         };
         let mut rejected: Vec<_> =
             actions.iter().enumerate().filter(|(_, action)| is_rejected(action)).collect();
         // By their results, of which a longer conversation can only add later ones.
         rejected.sort_by_key(|(_, action)| action.order());
-        let verdict = |(index, action): (usize, &Action<'_, '_>)| {
+        let verdict = |(index, action): (usize, &ToolAction<'_, '_>)| {
             let status = status_in(action);
             // A timeout and a rate limit blame no argument.
             let is_request_wrong =
@@ -34,7 +35,7 @@ impl Rules {
             Verdict {
                 rule: "rejected-outcome",
                 mode: rule.mode,
-                place: Place::AfterResult(index),
+                place: NotePlace::AfterResult(index),
                 note: Some(note.0.clone()),
                 reasons,
             }
@@ -49,11 +50,11 @@ impl Rules {
             evidence.steps.chunk_by(|one, next| one.1 == next.1).map(|findings| findings[0]);
         let verdicts = firsts.filter_map(|(finding, action)| {
             let note = match finding.kind {
-                Kind::NullStep => &rule.null_step,
-                Kind::EndedOnFailure => &rule.ended_on_failure,
-                Kind::EndedOnRefusal => &rule.ended_on_refusal,
-                Kind::UnverifiedClaim => &rule.unverified_claim,
-                Kind::SuccessWithoutEdits | Kind::OutcomeUnresolved => return None,
+                FindingKind::NullStep => &rule.null_step,
+                FindingKind::EndedOnFailure => &rule.ended_on_failure,
+                FindingKind::EndedOnRefusal => &rule.ended_on_refusal,
+                FindingKind::UnverifiedClaim => &rule.unverified_claim,
+                FindingKind::SuccessWithoutEdits | FindingKind::OutcomeUnresolved => return None,
             };
             let reasons = vec![Reason::new(
                 &[<&str>::from(finding.kind)],
@@ -62,7 +63,7 @@ impl Rules {
             Some(Verdict {
                 rule: "step-check",
                 mode: rule.mode,
-                place: Place::AfterResult(action),
+                place: NotePlace::AfterResult(action),
                 note: Some(note.0.clone()),
                 reasons,
             })
@@ -72,7 +73,7 @@ impl Rules {
 }
 
 /// The first number in its result that is an error's status, and no count, port or id.
-fn status_in(action: &Action<'_, '_>) -> Option<u16> {
+fn status_in(action: &ToolAction<'_, '_>) -> Option<u16> {
     const LEADS: [&str; 7] = ["http", "status", "code", "statuscode", "error", "returned", "with"];
     let text = action.call.result.as_ref()?.texts.first()?.unescape_start(MAX_ERROR_LEN);
     let text = text.replace("HTTP/1.1", "HTTP");

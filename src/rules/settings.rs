@@ -26,7 +26,7 @@ use super::{cleanup, confirmation, wording};
     clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
-pub enum Mode {
+pub enum RuleMode {
     /// The prompt goes untouched.
     Off,
     /// The record says what would have fired, and the prompt goes untouched.
@@ -44,7 +44,7 @@ pub struct Rules {
     pub(super) rejected_outcome: RejectedOutcome,
     pub(super) step_check: StepCheck,
     #[serde(flatten)]
-    pub(super) own: BTreeMap<String, Own>,
+    pub(super) own: BTreeMap<String, CustomRule>,
 }
 
 /// Declares a rule's table, with each key's default.
@@ -65,13 +65,13 @@ macro_rules! table {
 }
 
 table!(Cleanup {
-    mode: Mode = Mode::Inject,
+    mode: RuleMode = RuleMode::Inject,
     note: Note = wording::CLEANUP.into(),
     vocabulary: Extended<cleanup::Vocabulary> = Extended::default(),
 });
 
 table!(Confirmation {
-    mode: Mode = Mode::Inject,
+    mode: RuleMode = RuleMode::Inject,
     note: Note = wording::CONFIRMATION.into(),
     /// Follows `note` while the open task is a cleanup.
     cleanup_note: Note = wording::CLEANUP_LIMITS.into(),
@@ -80,7 +80,7 @@ table!(Confirmation {
 });
 
 table!(RejectedOutcome {
-    mode: Mode = Mode::Inject,
+    mode: RuleMode = RuleMode::Inject,
     tools: Vec<String> = ["decline_implementation", "already_done", "submit_outcome"].map(Into::into).into(),
     /// On a 4xx.
     note: Note = wording::REJECTED.into(),
@@ -88,7 +88,7 @@ table!(RejectedOutcome {
 });
 
 table!(StepCheck {
-    mode: Mode = Mode::Observe,
+    mode: RuleMode = RuleMode::Observe,
     null_step: Note = wording::NULL_STEP.into(),
     ended_on_failure: Note = wording::ENDED_ON_FAILURE.into(),
     ended_on_refusal: Note = wording::ENDED_ON_REFUSAL.into(),
@@ -97,18 +97,18 @@ table!(StepCheck {
 
 /// An operator's rule.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Own {
-    pub mode: Mode,
+pub(super) struct CustomRule {
+    pub mode: RuleMode,
     pub pattern: Pattern,
     pub note: Note,
 }
 
-impl<'de> Deserialize<'de> for Own {
+impl<'de> Deserialize<'de> for CustomRule {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields, expecting = "a table with a `pattern` and a `note`")]
         struct Written {
-            mode: Mode,
+            mode: RuleMode,
             pattern: Option<Pattern>,
             note: Option<Note>,
         }

@@ -1,21 +1,21 @@
 //! Spares the triggers most of their reading. No note depends on it: only the reasons are lost.
 
 use super::Rules;
-use super::cleanup::{self, Brief, Sieve};
-use super::turns::Reading;
+use super::cleanup::{self, Brief, Prefilter};
+use super::turns::TurnReading;
 use crate::digest::Memo;
 
 /// For one set of rules.
 #[derive(Debug)]
 pub struct Shortcuts {
-    sieve: Sieve,
+    sieve: Prefilter,
     /// Every request resends the turns before it. A reading depends only on the open task and the texts.
-    pub(super) read: Memo<Reading>,
+    pub(super) read: Memo<TurnReading>,
 }
 
 impl Shortcuts {
     pub fn new(rules: &Rules) -> Self {
-        Self { sieve: Sieve::new(&rules.cleanup.vocabulary.lists), read: Memo::new() }
+        Self { sieve: Prefilter::new(&rules.cleanup.vocabulary.lists), read: Memo::new() }
     }
 
     pub(super) fn rules_out_cleanup(&self, words: &str, rules: &Rules) -> bool {

@@ -58,7 +58,7 @@ fn confirmation_is_precise_on_the_corpus() {
 #[test]
 fn the_sieve_lets_every_cleanup_through_however_it_is_written() {
     let (vocabulary, mut random) = (&RULES.cleanup.vocabulary.lists, fastrand::Rng::with_seed(1));
-    let sieve = cleanup::Sieve::new(vocabulary);
+    let sieve = cleanup::Prefilter::new(vocabulary);
     let (mut passed, mut held) = (0, 0);
     for case in cases("tests/corpus", "intent") {
         let text = case["text"].as_str().unwrap().to_owned();

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::cleanup::{self, Job, MAX_TEXT_LEN};
 use super::phrases::Reason;
-use super::{Mode, Place, Rules, Shortcuts, Verdict, Wishes, confirmation};
+use super::{NotePlace, RuleMode, RuleOptions, Rules, Shortcuts, Verdict, confirmation};
 use crate::agents::HumanTurn;
 
 /// A longer plan is not quoted, since half of one would mislead.
@@ -27,7 +27,7 @@ pub(super) enum Task {
 
 /// What the triggers make of one turn.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Reading {
+pub(super) struct TurnReading {
     approves: bool,
     is_cleanup: bool,
     /// After it.
@@ -48,7 +48,7 @@ impl Rules {
     pub(super) fn read_turns<'r>(
         &'r self,
         turns: &[HumanTurn<'_, '_>],
-        wishes: &Wishes,
+        wishes: &RuleOptions,
         shortcuts: Option<&Shortcuts>,
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
@@ -74,7 +74,7 @@ impl Rules {
             }
             (task, read_len) = (reading.task, read_len + reading.len);
 
-            let place = Place::BeforeWords(index);
+            let place = NotePlace::BeforeWords(index);
             let mut add = |rule, mode, note, reasons| {
                 verdicts.push(Verdict { rule, mode, place, note, reasons });
             };
@@ -83,7 +83,7 @@ impl Rules {
                 add("cleanup", self.cleanup.mode, note, reasons.cleanup);
             }
             let replays_limits =
-                task == Task::Cleanup && self.cleanup.mode.min(wishes.ceiling) == Mode::Inject;
+                task == Task::Cleanup && self.cleanup.mode.min(wishes.ceiling) == RuleMode::Inject;
             let note = reading.approves.then(|| self.confirmation_note(turn, replays_limits));
             add("confirmation", self.confirmation.mode, note, reasons.confirmation);
             for (name, rule) in &self.own {
@@ -103,7 +103,7 @@ impl Rules {
         task: Task,
         shortcuts: Option<&Shortcuts>,
         reasons: &mut Reasons,
-    ) -> Reading {
+    ) -> TurnReading {
         let mut len = turn.words.len().min(MAX_TEXT_LEN);
         let fetch_plan = || turn.answers().inspect(|plan| len += plan.len().min(MAX_TEXT_LEN));
         let consent =
@@ -112,7 +112,7 @@ impl Rules {
         reasons.confirmation = consent.unwrap_or_else(|obstacle| vec![obstacle]);
         if let Some(plan) = approves.then(|| turn.answers()).flatten() {
             let task = self.after_approving(task, &plan);
-            return Reading { approves, is_cleanup: false, task, len };
+            return TurnReading { approves, is_cleanup: false, task, len };
         }
         // With no cleanup open, other work and no clear order come to the same.
         let job;
@@ -123,7 +123,12 @@ impl Rules {
         } else {
             cleanup::read(&turn.words, &self.cleanup.vocabulary.lists)
         };
-        Reading { approves, is_cleanup: job == Job::Cleanup, task: task.after_asking_for(job), len }
+        TurnReading {
+            approves,
+            is_cleanup: job == Job::Cleanup,
+            task: task.after_asking_for(job),
+            len,
+        }
     }
 
     /// "No source edits" must not ride on a yes to a plan that edits source.

@@ -6,7 +6,7 @@ use super::api::Api;
 use super::reply::Reply;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum ScriptedFault {
     Closed,
     Unavailable,
     Edge(u16),
@@ -18,7 +18,7 @@ pub enum Fault {
     CutInAnswer,
 }
 
-impl Fault {
+impl ScriptedFault {
     /// Six equal parts, of which the last is a 200 that fails in one of three ways. `with_cuts`
     /// adds a seventh. `random(n)` gives a number below `n`.
     pub fn pick(with_cuts: bool, mut random: impl FnMut(usize) -> usize) -> Self {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
-use super::reply::{Ending, Reply, Step};
+use super::reply::{Reply, ReplyEnding, ReplyStep};
 
 /// A request as it arrived.
 #[derive(Clone, Debug)]
@@ -81,7 +81,7 @@ async fn fill(
 pub(super) async fn play(
     to: &mut (impl AsyncRead + AsyncWrite + Unpin),
     reply: Reply,
-) -> io::Result<Ending> {
+) -> io::Result<ReplyEnding> {
     wait(to, reply.delay).await?;
     let mut pending = Vec::new();
     if let Some(status) = reply.status {
@@ -93,22 +93,22 @@ pub(super) async fn play(
     }
     for step in reply.steps {
         match step {
-            Step::Queue(bytes) => add_chunk(&mut pending, &bytes),
-            Step::Send(bytes) => {
+            ReplyStep::Queue(bytes) => add_chunk(&mut pending, &bytes),
+            ReplyStep::Send(bytes) => {
                 add_chunk(&mut pending, &bytes);
                 write_out(to, &mut pending).await?;
             }
-            Step::Pause(pause) => {
+            ReplyStep::Pause(pause) => {
                 write_out(to, &mut pending).await?;
                 wait(to, pause).await?;
             }
         }
     }
-    if let Ending::Clean = reply.ending {
+    if let ReplyEnding::Clean = reply.ending {
         pending.extend(b"0\r\n\r\n");
     }
     write_out(to, &mut pending).await?;
-    if let Ending::Hang = reply.ending {
+    if let ReplyEnding::Hang = reply.ending {
         wait(to, Duration::MAX).await?;
     }
     Ok(reply.ending)

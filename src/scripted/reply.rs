@@ -18,12 +18,12 @@ pub struct Reply {
     /// `None`: no header is ever sent.
     pub(super) status: Option<u16>,
     pub(super) headers: Vec<(String, String)>,
-    pub(super) steps: Vec<Step>,
-    pub(super) ending: Ending,
+    pub(super) steps: Vec<ReplyStep>,
+    pub(super) ending: ReplyEnding,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(super) enum ReplyStep {
     /// One chunk, in one write.
     Send(Bytes),
     /// One chunk, in one write with the next.
@@ -32,7 +32,7 @@ pub(super) enum Step {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) enum Ending {
+pub(super) enum ReplyEnding {
     /// The body ends properly, and the connection stays open.
     #[default]
     Clean,
@@ -80,17 +80,17 @@ impl Reply {
     }
 
     pub fn send(mut self, bytes: impl Into<Bytes>) -> Self {
-        self.steps.push(Step::Send(bytes.into()));
+        self.steps.push(ReplyStep::Send(bytes.into()));
         self
     }
 
     pub fn queue(mut self, bytes: impl Into<Bytes>) -> Self {
-        self.steps.push(Step::Queue(bytes.into()));
+        self.steps.push(ReplyStep::Queue(bytes.into()));
         self
     }
 
     pub fn pause(mut self, pause: Duration) -> Self {
-        self.steps.push(Step::Pause(pause));
+        self.steps.push(ReplyStep::Pause(pause));
         self
     }
 
@@ -102,7 +102,7 @@ impl Reply {
         }
         let request = LazyCell::new(|| request.json());
         for step in &mut self.steps {
-            if let Step::Send(bytes) | Step::Queue(bytes) = step
+            if let ReplyStep::Send(bytes) | ReplyStep::Queue(bytes) = step
                 && is_for_any(bytes)
                 && let Ok(text) = str::from_utf8(bytes)
                 && request["model"].is_string()
@@ -116,15 +116,15 @@ impl Reply {
 
     /// Closes the socket without ending the body.
     pub fn close(self) -> Self {
-        Self { ending: Ending::Close, ..self }
+        Self { ending: ReplyEnding::Close, ..self }
     }
 
     pub fn reset(self) -> Self {
-        Self { ending: Ending::Reset, ..self }
+        Self { ending: ReplyEnding::Reset, ..self }
     }
 
     /// Stays silent until the peer leaves.
     pub fn hang(self) -> Self {
-        Self { ending: Ending::Hang, ..self }
+        Self { ending: ReplyEnding::Hang, ..self }
     }
 }

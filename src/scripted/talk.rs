@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use super::{Api, ToolUse};
 
 #[derive(Clone, Debug)]
-pub enum Beat {
+pub enum ScriptedTurn {
     Human(String),
     Says(String),
     /// Calls that are made together.
-    Does(Vec<Act>),
+    Does(Vec<ScriptedToolCall>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Act {
+pub struct ScriptedToolCall {
     pub name: &'static str,
     pub arguments: Value,
     /// `None` while it is pending.
@@ -21,23 +21,23 @@ pub struct Act {
     pub is_error: bool,
 }
 
-pub fn human(text: &str) -> Beat {
-    Beat::Human(text.to_owned())
+pub fn human(text: &str) -> ScriptedTurn {
+    ScriptedTurn::Human(text.to_owned())
 }
 
-pub fn says(text: &str) -> Beat {
-    Beat::Says(text.to_owned())
+pub fn says(text: &str) -> ScriptedTurn {
+    ScriptedTurn::Says(text.to_owned())
 }
 
-pub fn act(name: &'static str, arguments: Value, result: &str) -> Act {
-    Act { name, arguments, result: Some(result.to_owned()), is_error: false }
+pub fn act(name: &'static str, arguments: Value, result: &str) -> ScriptedToolCall {
+    ScriptedToolCall { name, arguments, result: Some(result.to_owned()), is_error: false }
 }
 
-pub fn shell(command: &str) -> Act {
+pub fn shell(command: &str) -> ScriptedToolCall {
     act("Bash", json!({"command": command}), "output")
 }
 
-pub fn todo(text: &str, status: &str) -> Act {
+pub fn todo(text: &str, status: &str) -> ScriptedToolCall {
     act(
         "TodoWrite",
         json!({"todos": [{"content": text, "status": status}]}),
@@ -45,7 +45,7 @@ pub fn todo(text: &str, status: &str) -> Act {
     )
 }
 
-impl Act {
+impl ScriptedToolCall {
     pub fn failing(self, error: &str) -> Self {
         Self { result: Some(error.to_owned()), is_error: true, ..self }
     }
@@ -62,18 +62,18 @@ impl Act {
         Self { result: None, ..self }
     }
 
-    pub fn alone(self) -> Beat {
-        Beat::Does(vec![self])
+    pub fn alone(self) -> ScriptedTurn {
+        ScriptedTurn::Does(vec![self])
     }
 }
 
 /// Each call's id is made of its place. A batch's results come last first.
-pub fn entries(api: Api, beats: &[Beat]) -> Vec<Value> {
-    let entries = |(place, beat): (usize, &Beat)| match beat {
-        Beat::Human(text) => vec![json!({"role": "user", "content": text})],
-        Beat::Says(text) => vec![json!({"role": "assistant", "content": text})],
-        Beat::Does(acts) => {
-            let call = |(index, act): (usize, &Act)| ToolUse {
+pub fn entries(api: Api, beats: &[ScriptedTurn]) -> Vec<Value> {
+    let entries = |(place, beat): (usize, &ScriptedTurn)| match beat {
+        ScriptedTurn::Human(text) => vec![json!({"role": "user", "content": text})],
+        ScriptedTurn::Says(text) => vec![json!({"role": "assistant", "content": text})],
+        ScriptedTurn::Does(acts) => {
+            let call = |(index, act): (usize, &ScriptedToolCall)| ToolUse {
                 id: format!("call_{place:012}_{index:04}"),
                 name: act.name.to_owned(),
                 arguments: act.arguments.clone(),

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::http1::{Received, play, read};
-use super::reply::{Ending, Reply};
+use super::reply::{Reply, ReplyEnding};
 
 /// Decides each reply, and counts what happens.
 pub struct Script {
@@ -81,16 +81,16 @@ impl Script {
         self.connections.fetch_add(1, Ordering::Relaxed);
         self.open_connections.fetch_add(1, Ordering::Relaxed);
         let mut buffer = BytesMut::new();
-        let mut ending = Ending::Clean;
-        while let Ending::Clean = ending
+        let mut ending = ReplyEnding::Clean;
+        while let ReplyEnding::Clean = ending
             && let Ok(request) = read(&mut connection, &mut buffer).await
         {
             let reply = self.reply(&request);
             drop(request);
-            ending = play(&mut connection, reply).await.unwrap_or(Ending::Close);
+            ending = play(&mut connection, reply).await.unwrap_or(ReplyEnding::Close);
         }
         self.open_connections.fetch_sub(1, Ordering::Relaxed);
-        matches!(ending, Ending::Reset)
+        matches!(ending, ReplyEnding::Reset)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
-use super::trail::{Hash, Trail, hash};
+use super::trail::{HistoryHashes, StepHash, hash};
 
 /// A conversation ends after this long without a call.
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
@@ -20,10 +20,10 @@ pub struct Conversations(Vec<Conversation>);
 pub struct Conversation {
     pub session: String,
     /// Of its latest history.
-    head: Hash,
-    tail: Option<Hash>,
+    head: StepHash,
+    tail: Option<StepHash>,
     /// The answer to its opening, as a step.
-    answer: Option<Hash>,
+    answer: Option<StepHash>,
     /// Calls that only repeat its opening count in its session, until their answers tell them apart.
     takes_repeats: bool,
     /// Has a clone for each such call in flight.
@@ -33,7 +33,7 @@ pub struct Conversation {
 
 /// How well a history goes on from a conversation. The greater fits better.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Fit {
+struct HistoryMatch {
     shared_steps: usize,
     holds_its_answer: bool,
     index: usize,
@@ -41,14 +41,14 @@ struct Fit {
 
 /// Where a call has been put.
 #[derive(Debug)]
-pub struct Place {
+pub struct SessionPlacement {
     pub session: String,
     /// Counts among the repeats in flight for as long as it is kept.
     _repeat: Option<Arc<()>>,
 }
 
 impl Conversation {
-    pub fn new(session: String, head: Hash, now: Timestamp) -> Self {
+    pub fn new(session: String, head: StepHash, now: Timestamp) -> Self {
         let repeats = Arc::default();
         Self { session, head, tail: None, answer: None, takes_repeats: true, repeats, last_at: now }
     }
@@ -56,12 +56,12 @@ impl Conversation {
 
 impl Conversations {
     /// Puts a call in the conversation that its history goes on from, if there is one.
-    pub fn join(&mut self, trail: &Trail, now: Timestamp) -> Option<Place> {
+    pub fn join(&mut self, trail: &HistoryHashes, now: Timestamp) -> Option<SessionPlacement> {
         self.0.retain(|it| now.duration_since(it.last_at) <= LIFETIME);
         if trail.is_opening() {
             let same = self.0.iter_mut().find(|it| it.takes_repeats && it.head == trail.head())?;
             same.last_at = now;
-            return Some(Place {
+            return Some(SessionPlacement {
                 session: same.session.clone(),
                 _repeat: Some(Arc::clone(&same.repeats)),
             });
@@ -73,37 +73,47 @@ impl Conversations {
             return Some(self.start(random_id(), trail, now));
         }
         (found.head, found.tail, found.last_at) = (trail.head(), trail.tails.last().copied(), now);
-        Some(Place { session: found.session.clone(), _repeat: None })
+        Some(SessionPlacement { session: found.session.clone(), _repeat: None })
     }
 
     /// Whether all that speaks for the best fit is the opening, so that the store may know a better.
-    pub fn fits_by_opening_only(&self, trail: &Trail) -> bool {
+    pub fn fits_by_opening_only(&self, trail: &HistoryHashes) -> bool {
         !trail.is_opening()
             && self.by_head(trail).is_some_and(|fit| fit.shared_steps == 0 && !fit.holds_its_answer)
     }
 
-    fn by_head(&self, trail: &Trail) -> Option<Fit> {
+    fn by_head(&self, trail: &HistoryHashes) -> Option<HistoryMatch> {
         let fit = |(index, it): (usize, &Conversation)| {
             let shared_steps = trail.heads.iter().position(|head| *head == it.head)?;
             let holds_its_answer = it.answer.is_some_and(|it| trail.first_steps.contains(&it));
-            Some(Fit { shared_steps, holds_its_answer, index })
+            Some(HistoryMatch { shared_steps, holds_its_answer, index })
         };
         self.0.iter().enumerate().filter_map(fit).max()
     }
 
     /// For an agent that keeps its first message, and drops what came next.
-    fn by_tail(&self, trail: &Trail) -> Option<usize> {
+    fn by_tail(&self, trail: &HistoryHashes) -> Option<usize> {
         self.0.iter().rposition(|it| it.tail.is_some_and(|tail| trail.tails.contains(&tail)))
     }
 
-    pub fn start(&mut self, session: String, trail: &Trail, now: Timestamp) -> Place {
+    pub fn start(
+        &mut self,
+        session: String,
+        trail: &HistoryHashes,
+        now: Timestamp,
+    ) -> SessionPlacement {
         let new = Conversation::new(session.clone(), trail.head(), now);
         self.add(Conversation { tail: trail.tails.last().copied(), ..new });
-        Place { session, _repeat: None }
+        SessionPlacement { session, _repeat: None }
     }
 
     /// Gives a new session if the opening has had another answer in this one.
-    pub fn note_answer(&mut self, session: &str, opening: Hash, answer: Hash) -> Option<String> {
+    pub fn note_answer(
+        &mut self,
+        session: &str,
+        opening: StepHash,
+        answer: StepHash,
+    ) -> Option<String> {
         let first = *self.get(session)?.answer.get_or_insert(answer);
         (first != answer).then(|| {
             let new = Conversation::new(random_id(), opening, Timestamp::now());
@@ -114,7 +124,7 @@ impl Conversations {
     }
 
     /// For one that goes on from a stored response, and so shows no history.
-    pub fn move_head(&mut self, session: &str, head: Hash) {
+    pub fn move_head(&mut self, session: &str, head: StepHash) {
         self.get(session).into_iter().for_each(|it| it.head = head);
     }
 
@@ -140,7 +150,7 @@ impl Conversations {
 }
 
 /// For an opening's first conversation in this hour. Nodes agree on it without talking.
-pub fn first_id(opening: Hash, now: Timestamp) -> String {
+pub fn first_id(opening: StepHash, now: Timestamp) -> String {
     let hour = now.as_second() / LIFETIME.as_secs();
     format!("fp-{}", hex::encode(&hash(&[&opening, &hour.to_be_bytes()])[..8]))
 }

@@ -2,10 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::agents::{Dialogue, Moment};
+use crate::agents::{Dialogue, DialogueEvent};
 use crate::wire::{Role, Turn};
 
-pub type Hash = [u8; 16];
+pub type StepHash = [u8; 16];
 
 /// Conversations that are alike for this many steps are one. A later edit starts no new session.
 pub const HEAD_STEPS: usize = 8;
@@ -19,16 +19,16 @@ const SIGNATURE_LEN: usize = 256;
 /// A step is a human's text, an assistant's, or a batch of tool calls. Results are left out, since
 /// agents shorten old ones.
 #[derive(Debug)]
-pub struct Trail {
+pub struct HistoryHashes {
     /// Of the opening alone, and then with each of the first steps.
-    pub heads: Vec<Hash>,
+    pub heads: Vec<StepHash>,
     /// Of each of the first steps by itself.
-    pub first_steps: Vec<Hash>,
+    pub first_steps: Vec<StepHash>,
     /// Of the last steps in pairs, the latest last.
-    pub tails: Vec<Hash>,
+    pub tails: Vec<StepHash>,
 }
 
-impl Trail {
+impl HistoryHashes {
     /// `scope` keeps apart what must never share a session, such as two credentials.
     pub fn of(scope: &[&[u8]], turns: &[Turn<'_>], dialogue: &Dialogue<'_, '_>) -> Self {
         let mut opening = Sha256::new();
@@ -44,25 +44,26 @@ impl Trail {
             texts.for_each(|text| opening.update(text.unescape().trim()));
         }
 
-        let first_human = dialogue.moments.iter().position(|it| matches!(it, Moment::Human(_)));
+        let first_human =
+            dialogue.moments.iter().position(|it| matches!(it, DialogueEvent::Human(_)));
         let moments = &dialogue.moments[first_human.map_or(0, |at| at + 1)..];
         let steps = || moments.iter().filter_map(|moment| step(moment, dialogue));
-        let first_steps: Vec<Hash> = steps().take(HEAD_STEPS).collect();
+        let first_steps: Vec<StepHash> = steps().take(HEAD_STEPS).collect();
         let mut heads = vec![shorten(opening)];
         for (index, step) in first_steps.iter().enumerate() {
             heads.push(hash(&[&heads[index], step]));
         }
-        let last_steps: Vec<Hash> = steps().rev().take(TAIL_STEPS + 2).collect();
+        let last_steps: Vec<StepHash> = steps().rev().take(TAIL_STEPS + 2).collect();
         let tails = last_steps.windows(2).rev().map(|pair| hash(&[&pair[0], &pair[1]])).collect();
         Self { heads, first_steps, tails }
     }
 
-    pub fn opening(&self) -> Hash {
+    pub fn opening(&self) -> StepHash {
         self.heads[0]
     }
 
     /// All that is known of how it begins.
-    pub fn head(&self) -> Hash {
+    pub fn head(&self) -> StepHash {
         self.heads[self.first_steps.len()]
     }
 
@@ -72,25 +73,25 @@ impl Trail {
 }
 
 /// The step that an answer will be, from the id of its first tool call or from its text.
-pub fn answer_step(signature: &str) -> Hash {
+pub fn answer_step(signature: &str) -> StepHash {
     let signature = signature.trim().as_bytes();
     hash(&[&signature[signature.len().saturating_sub(SIGNATURE_LEN)..]])
 }
 
-fn step(moment: &Moment<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<Hash> {
+fn step(moment: &DialogueEvent<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<StepHash> {
     match moment {
-        Moment::Human(index) => Some(hash(&[dialogue.human[*index].words.as_bytes()])),
-        Moment::Said(turn) => Some(answer_step(&turn.texts.last()?.unescape())),
-        Moment::Batch(calls) => Some(answer_step(&dialogue.actions[calls.start].call.id)),
-        Moment::Nudge | Moment::Summary | Moment::Gap => None,
+        DialogueEvent::Human(index) => Some(hash(&[dialogue.human[*index].words.as_bytes()])),
+        DialogueEvent::Said(turn) => Some(answer_step(&turn.texts.last()?.unescape())),
+        DialogueEvent::Batch(calls) => Some(answer_step(&dialogue.actions[calls.start].call.id)),
+        DialogueEvent::Nudge | DialogueEvent::Summary | DialogueEvent::Gap => None,
     }
 }
 
-pub fn hash(parts: &[&[u8]]) -> Hash {
+pub fn hash(parts: &[&[u8]]) -> StepHash {
     shorten(parts.iter().fold(Sha256::new(), Sha256::chain_update))
 }
 
-fn shorten(hash: Sha256) -> Hash {
+fn shorten(hash: Sha256) -> StepHash {
     let hash = hash.finalize();
     std::array::from_fn(|index| hash[index])
 }

@@ -28,7 +28,7 @@ const OTHER_MODELS: &str = "(other)";
 const SECONDS: [f64; 12] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 300.0];
 
 type Label = (&'static str, Cow<'static, str>);
-type By<const N: usize, M = Counter> = Family<[Label; N], M>;
+type LabelledMetric<const N: usize, M = Counter> = Family<[Label; N], M>;
 type Dollars = Counter<f64, AtomicU64>;
 type Timings = Family<[Label; 1], Histogram, fn() -> Histogram>;
 
@@ -37,20 +37,20 @@ pub struct Metrics {
     registry: Registry,
     models: Mutex<HashSet<String>>,
     pub in_flight: Gauge,
-    calls: By<1>,
-    attempts: By<1>,
-    failures: By<4>,
+    calls: LabelledMetric<1>,
+    attempts: LabelledMetric<1>,
+    failures: LabelledMetric<4>,
     rescues: Counter,
     lost: Counter,
     first_token: Timings,
     queued: Counter<f64, AtomicU64>,
-    tokens: By<2>,
-    cost: By<2, Dollars>,
-    possibly_billed: By<1, Dollars>,
+    tokens: LabelledMetric<2>,
+    cost: LabelledMetric<2, Dollars>,
+    possibly_billed: LabelledMetric<1, Dollars>,
     unpriced: Counter,
     estimated: Counter,
-    notes: By<2>,
-    refusals: By<1>,
+    notes: LabelledMetric<2>,
+    refusals: LabelledMetric<1>,
     pub last_reload_failed: Gauge,
 }
 
@@ -231,16 +231,16 @@ impl Readings {
         }
         add::<Counter>(&mut registry, "dropped_records", "Records lost to a full queue")
             .inc_by(store.dropped_records);
-        let open: By<1, Gauge> =
+        let open: LabelledMetric<1, Gauge> =
             add(&mut registry, "breaker_open", "1 while an upstream keeps failing");
-        let queued: By<1, Gauge> =
+        let queued: LabelledMetric<1, Gauge> =
             add(&mut registry, "queued_calls", "Calls that wait for an upstream");
         for upstream in upstreams {
             let label = [named("upstream", &upstream.name)];
             open.get_or_create(&label).set(upstream.is_breaker_open.into());
             queued.get_or_create(&label).set(upstream.waiting_calls.try_into().unwrap_or(i64::MAX));
         }
-        let build: By<1, Gauge> = add(&mut registry, "build_info", "Always 1");
+        let build: LabelledMetric<1, Gauge> = add(&mut registry, "build_info", "Always 1");
         build.get_or_create(&[fixed("version", env!("CARGO_PKG_VERSION"))]).set(1);
         registry
     }

@@ -27,9 +27,9 @@ pub struct Spans {
 
 /// What the client's `traceparent` names, if it sent one.
 #[derive(Debug)]
-pub struct Parent(Context);
+pub struct TraceParent(Context);
 
-impl Parent {
+impl TraceParent {
     pub(super) fn of(headers: &HeaderMap) -> Self {
         struct Headers<'h>(&'h HeaderMap);
 
@@ -90,7 +90,7 @@ impl Spans {
         Ok(Some(Self { tracer: provider.tracer("steadygate"), provider }))
     }
 
-    pub fn send(&self, record: &Record, Parent(parent): &Parent) {
+    pub fn send(&self, record: &Record, TraceParent(parent): &TraceParent) {
         let Ok(start) = SystemTime::try_from(record.started_at) else { return };
         let endpoint = Endpoint::at(&record.endpoint).unwrap_or(Endpoint::UNKNOWN);
         let begin = |name: String, kind, at: SystemTime, parent| {

@@ -6,6 +6,6 @@ mod repairs;
 mod stream;
 
 pub use error::read_error;
-pub use hold::{Answer, Hold};
+pub use hold::{Answer, AnswerBuffer};
 pub use repairs::Repairs;
-pub use stream::{Step, Stream};
+pub use stream::{AnswerStream, StreamStep};

@@ -61,7 +61,7 @@ impl BufferPermit {
     /// Makes `bytes` count for as long as any part of them lives, as in a slow client's queue.
     pub fn attach(mut self, bytes: impl AsRef<[u8]> + Send + 'static) -> Bytes {
         self.resize(bytes.as_ref().len());
-        Bytes::from_owner(Counted { bytes, _permit: self })
+        Bytes::from_owner(CountedBytes { bytes, _permit: self })
     }
 
     /// Hands `bytes` on, and from now on counts only the `rest`.
@@ -83,12 +83,12 @@ impl Drop for BufferPermit {
     }
 }
 
-struct Counted<B> {
+struct CountedBytes<B> {
     bytes: B,
     _permit: BufferPermit,
 }
 
-impl<B: AsRef<[u8]>> AsRef<[u8]> for Counted<B> {
+impl<B: AsRef<[u8]>> AsRef<[u8]> for CountedBytes<B> {
     fn as_ref(&self) -> &[u8] {
         self.bytes.as_ref()
     }

@@ -7,27 +7,31 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::buffers::{BodyBuffer, Buffers};
 use super::failure::Cause;
-use super::retry::Repeats;
+use super::retry::RepeatedRequests;
 use super::routing::{Target, Upstream};
-use super::settings::{Limits, Retry, Timeouts};
-use super::transport::{self, Body, Connector, Head, Outgoing};
+use super::settings::{Limits, RetrySettings, Timeouts};
+use super::transport::{self, Body, Connector, OutgoingRequest, ResponseHead};
 use crate::ledger::Ledger;
 
 #[derive(Clone, Debug)]
 pub struct Client {
     pub connector: Connector,
-    pub retry: Retry,
+    pub retry: RetrySettings,
     pub timeouts: Timeouts,
     pub limits: Limits,
     pub buffers: Buffers,
-    pub repeats: Arc<Repeats>,
+    pub repeats: Arc<RepeatedRequests>,
     /// Keeps which addresses have ever answered.
     pub ledger: Ledger,
 }
 
 impl Client {
     /// Waits for the answer's headers.
-    pub async fn send(&self, target: &Target, request: Outgoing) -> Result<(Head, Body), Cause> {
+    pub async fn send(
+        &self,
+        target: &Target,
+        request: OutgoingRequest,
+    ) -> Result<(ResponseHead, Body), Cause> {
         let sent = transport::send(&self.connector, &target.upstream.pool, request);
         let sent = timeout(self.timeouts.first_token.0, sent).await;
         let (mut head, body) = sent.map_err(|_| Cause::FirstTokenTimeout)??;

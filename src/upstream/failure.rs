@@ -8,7 +8,7 @@ mod rules;
 mod stated_wait;
 
 pub use cause::{Billing, Cause};
-pub use class::{Class, Fault};
+pub use class::{FailureClass, Fault};
 pub use judged::Failure;
 pub use rejection::Rejection;
 pub use rules::FailureRule;

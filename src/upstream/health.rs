@@ -20,9 +20,9 @@ mod permit;
 mod rate_limit;
 mod state;
 
-pub use admission::Applicant;
+pub use admission::AdmissionRequest;
 pub use breaker::Probe;
-pub use fair_queue::Share;
+pub use fair_queue::FairnessKey;
 pub use hedging::{MIN_STALL, Silence};
-pub use permit::{Company, FailureMarks, Permit};
-pub use state::{Health, TargetHealth, UpstreamStatus};
+pub use permit::{FailureMarks, PeerOutcomes, Permit};
+pub use state::{TargetHealth, UpstreamHealth, UpstreamStatus};

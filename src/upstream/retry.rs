@@ -15,9 +15,9 @@ mod simulation;
 mod wait;
 
 pub use attempt::{Attempt, Attempter, FailedAttempt};
-pub use context::Context;
+pub use context::RetryContext;
 pub use driver::run;
 pub use history::Repeatable;
-pub use observer::{Barred, Due, Observer};
+pub use observer::{AttemptObserver, AttemptRefusal, PendingAttempt};
 pub use outcome::{Answered, GaveUp, Unanswered};
-pub use repeats::{BodyHash, Repeats};
+pub use repeats::{BodyHash, RepeatedRequests};

@@ -8,8 +8,8 @@ mod router;
 mod target;
 mod upstream;
 
-pub use needs::Needs;
-pub use plan::Plan;
+pub use needs::RoutingNeeds;
+pub use plan::RoutingPlan;
 pub use router::Router;
 pub use target::Target;
 pub use upstream::{SetupError, Upstream};

@@ -7,5 +7,5 @@ mod target;
 
 pub use address::BaseUrl;
 pub use limits::{Limits, Timeouts};
-pub use retry::{Commit, HedgeAfter, Retry};
-pub use target::{Choice, UpstreamSettings};
+pub use retry::{CommitMode, HedgeAfter, RetrySettings};
+pub use target::{ChosenBy, UpstreamSettings};

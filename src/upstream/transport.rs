@@ -14,7 +14,7 @@ mod pool;
 
 pub use body::{Body, UnknownEncoding};
 pub use connector::Connector;
-pub use exchange::{Outgoing, send};
-pub use head::Head;
-pub use link::{Route, root_cause};
+pub use exchange::{OutgoingRequest, send};
+pub use head::ResponseHead;
+pub use link::{ConnectionRoute, root_cause};
 pub use pool::Pool;

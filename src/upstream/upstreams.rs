@@ -10,16 +10,16 @@ use serde_json::Value;
 
 use super::answer::Answer;
 use super::buffers::Buffers;
-use super::calls::forward::{self, Forward};
+use super::calls::forward::{self, ForwardedRequest};
 use super::calls::metered::{self, Call};
 use super::calls::models;
-use super::calls::price_list::{self, Inquiry, NoList};
+use super::calls::price_list::{self, PriceListError, PriceListRequest};
 use super::client::Client;
 use super::health::UpstreamStatus;
-use super::retry::{Observer, Repeats, Unanswered};
-use super::routing::{Needs, Plan, Router, SetupError, Upstream};
-use super::settings::{Choice, Limits, Retry, Timeouts, UpstreamSettings};
-use super::transport::{Body, Connector, Head};
+use super::retry::{AttemptObserver, RepeatedRequests, Unanswered};
+use super::routing::{Router, RoutingNeeds, RoutingPlan, SetupError, Upstream};
+use super::settings::{ChosenBy, Limits, RetrySettings, Timeouts, UpstreamSettings};
+use super::transport::{Body, Connector, ResponseHead};
 use crate::alerts::Alerts;
 use crate::ledger::Ledger;
 use crate::wire::ErrorReply;
@@ -35,9 +35,9 @@ pub struct Upstreams {
 
 /// The tables of the configuration that concern upstreams.
 #[derive(Clone, Copy, Debug)]
-pub struct Settings<'a> {
+pub struct UpstreamsConfig<'a> {
     pub upstreams: &'a [UpstreamSettings],
-    pub retry: &'a Retry,
+    pub retry: &'a RetrySettings,
     pub timeouts: Timeouts,
     pub limits: Limits,
 }
@@ -45,12 +45,12 @@ pub struct Settings<'a> {
 impl Upstreams {
     /// `answered` holds the addresses that have ever answered.
     pub fn new(
-        settings: Settings<'_>,
+        settings: UpstreamsConfig<'_>,
         answered: &HashSet<String>,
         alerts: &Alerts,
         ledger: &Ledger,
     ) -> Result<Self, SetupError> {
-        let Settings { upstreams, retry, timeouts, limits } = settings;
+        let UpstreamsConfig { upstreams, retry, timeouts, limits } = settings;
         let all = upstreams.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
         let router = Router::new(all.collect::<Result<_, _>>()?);
         let buffers = Buffers::new(limits.buffered);
@@ -68,7 +68,7 @@ impl Upstreams {
             timeouts,
             limits,
             buffers: buffers.clone(),
-            repeats: Repeats::new().into(),
+            repeats: RepeatedRequests::new().into(),
             ledger: ledger.clone(),
         };
         Ok(Self { timeouts, limits, buffers, router, client: Arc::new(client) })
@@ -83,12 +83,12 @@ impl Upstreams {
         client.repeats = Arc::clone(&earlier.client.repeats);
     }
 
-    pub fn plan(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+    pub fn plan(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         self.router.plan(needs)
     }
 
     /// For a call that may mean something to one upstream alone, such as the fetch of a file.
-    pub fn plan_for_one(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+    pub fn plan_for_one(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         self.router.plan_for_one(needs)
     }
 
@@ -96,9 +96,9 @@ impl Upstreams {
     pub fn call(
         &self,
         call: Call,
-        plan: Plan,
-        observer: &impl Observer,
-    ) -> impl Future<Output = Result<(Head, Answer), Unanswered>> {
+        plan: RoutingPlan,
+        observer: &impl AttemptObserver,
+    ) -> impl Future<Output = Result<(ResponseHead, Answer), Unanswered>> {
         metered::run(&self.client, &self.router, call, plan, observer)
     }
 
@@ -106,10 +106,10 @@ impl Upstreams {
     /// have arrived.
     pub async fn forward(
         &self,
-        request: &Forward<'_>,
-        plan: Plan,
-        observer: &impl Observer,
-    ) -> Result<(Head, Body), Unanswered> {
+        request: &ForwardedRequest<'_>,
+        plan: RoutingPlan,
+        observer: &impl AttemptObserver,
+    ) -> Result<(ResponseHead, Body), Unanswered> {
         forward::run(&self.client, &self.client.retry, request, &plan, observer).await
     }
 
@@ -119,16 +119,16 @@ impl Upstreams {
 
     pub async fn list_models(
         &self,
-        request: Forward<'_>,
-        needs: Needs<'_>,
+        request: ForwardedRequest<'_>,
+        needs: RoutingNeeds<'_>,
         is_allowed: impl Fn(&str) -> bool,
-        observer: &impl Observer,
+        observer: &impl AttemptObserver,
     ) -> Result<Value, Unanswered> {
         let plans = self.router.plans_for_each(needs);
         models::list(&self.client, request, &plans, is_allowed, observer).await
     }
 
-    pub async fn price_list(&self, inquiry: &Inquiry) -> Result<Bytes, NoList> {
+    pub async fn price_list(&self, inquiry: &PriceListRequest) -> Result<Bytes, PriceListError> {
         price_list::fetch(&self.client, inquiry).await
     }
 
@@ -138,7 +138,7 @@ impl Upstreams {
 
     /// The upstream, if nobody chose it. It must not be shown a maker's own key.
     pub fn default_upstream(&self) -> Option<&Upstream> {
-        self.iter().find(|upstream| upstream.settings.choice == Choice::Nobody)
+        self.iter().find(|upstream| upstream.settings.choice == ChosenBy::Nobody)
     }
 
     /// Whether a call can spend a key that is not its client's.

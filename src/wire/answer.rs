@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::dialect::Dialect;
-use super::error::Reported;
+use super::error::UpstreamError;
 use super::json::Json;
 use super::usage::{BillDetails, Counts, Tokens, Usage, estimate_tokens};
 use crate::text::lossy;
@@ -15,7 +15,7 @@ pub struct Progress {
     pub details: BillDetails,
     /// The id by which a later request can go on from this answer, in a dialect that allows it.
     pub response_id: Option<Arc<str>>,
-    pub(super) closing: Closing,
+    pub(super) closing: AnswerEnd,
     pub(super) counts: Counts,
     /// Whether the model has stopped.
     pub is_concluded: bool,
@@ -34,7 +34,7 @@ pub struct Progress {
 
 /// How an answer ends.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Closing {
+pub struct AnswerEnd {
     /// At least the last [`Progress::TEXT_KEPT`] bytes.
     pub(super) text: String,
     pub(super) first_call_id: Option<String>,
@@ -46,7 +46,7 @@ pub struct Closing {
     pub(super) has_parts: bool,
 }
 
-impl Closing {
+impl AnswerEnd {
     pub fn add(&mut self, text: Json<'_>) {
         self.text.push_str(&text.text().unwrap_or_default());
         if self.text.len() > 2 * Progress::TEXT_KEPT {
@@ -84,7 +84,7 @@ impl Progress {
     /// All that its cost depends on, which is cheap to copy.
     pub fn without_text(&self) -> Self {
         let (details, response_id) = (self.details.clone(), self.response_id.clone());
-        Self { details, response_id, closing: Closing::default(), ..*self }
+        Self { details, response_id, closing: AnswerEnd::default(), ..*self }
     }
 
     /// The usage, and whether any of it had to be estimated.
@@ -153,7 +153,7 @@ impl Progress {
 #[derive(Debug)]
 pub enum WholeAnswer {
     Good(Progress),
-    HoldsError(Reported, Progress),
+    HoldsError(UpstreamError, Progress),
     Unreadable,
 }
 
@@ -166,7 +166,7 @@ pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
     let mut progress = Progress::default();
     // vLLM and some routers send the error's members at the top.
     let flat_error = kinds.iter().any(|kind| kind.raw() == r#""error""#).then_some(answer);
-    match dialect.read_whole(answer, &mut progress).or_else(|| Reported::read(flat_error?)) {
+    match dialect.read_whole(answer, &mut progress).or_else(|| UpstreamError::read(flat_error?)) {
         Some(error) => WholeAnswer::HoldsError(error, progress),
         None => WholeAnswer::Good(progress),
     }

@@ -5,10 +5,10 @@ mod assemble;
 pub use assemble::assemble;
 use serde_json::{Map, Value};
 
-use super::answer::{Closing, Progress};
-use super::dialect::{Dialect, Meaning};
-use super::error::Reported;
-use super::history::{History, Item};
+use super::answer::{AnswerEnd, Progress};
+use super::dialect::{Dialect, EventMeaning};
+use super::error::UpstreamError;
+use super::history::{History, HistoryItem};
 use super::json::{self, Json};
 use super::sse::Event;
 use super::turn::Role;
@@ -52,7 +52,7 @@ impl Dialect for Chat {
         false
     }
 
-    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+    fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
         if item.role.raw() == r#""tool""# {
             return history.add_result(item.call_id, None, item.content);
         }
@@ -64,10 +64,10 @@ impl Dialect for Chat {
         });
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
         if event.data.trim() == "[DONE]" {
             // Several upstreams send this after a failure too, so it proves nothing alone.
-            return if progress.is_concluded { Meaning::End } else { Meaning::EarlyEnd };
+            return if progress.is_concluded { EventMeaning::End } else { EventMeaning::EarlyEnd };
         }
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
         let [error, all_choices, usage, ..] = body;
@@ -82,36 +82,36 @@ impl Dialect for Chat {
         // Running totals that more content has followed are no longer the whole count.
         progress.has_closing_counts =
             choices.have_usage || (progress.has_closing_counts && !choices.have_content);
-        if let Some(error) = Reported::read(error) {
-            Meaning::Error { error, raised: true }
+        if let Some(error) = UpstreamError::read(error) {
+            EventMeaning::Error { error, raised: true }
         } else if let Some(error) = choices.error.or_else(|| event.flat_error()) {
-            Meaning::Error { error, raised: false }
+            EventMeaning::Error { error, raised: false }
         } else if choices.have_content || progress.choices_finished != finished_before {
-            Meaning::Content
+            EventMeaning::Content
         } else if usage.is_object() && say_nothing(all_choices, progress.is_finished()) {
-            Meaning::OnlyUsage
+            EventMeaning::OnlyUsage
         } else {
-            Meaning::Nothing
+            EventMeaning::Nothing
         }
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
         let body @ [error, ..] = answer.fields(BODY_KEYS);
         let choices = read_body(body, progress);
         progress.conclude();
-        Reported::read(error).or(choices.error)
+        UpstreamError::read(error).or(choices.error)
     }
 }
 
 #[derive(Default)]
-struct Choices {
+struct ChatChoices {
     have_content: bool,
     /// In them or beside them.
     have_usage: bool,
-    error: Option<Reported>,
+    error: Option<UpstreamError>,
 }
 
-fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> Choices {
+fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> ChatChoices {
     let [_, choices, mut usage, tier, model, groq, breakdown] = body;
     let [groqs_usage, groqs_breakdown] = groq.fields(["usage", "usage_breakdown"]);
     usage = usage.or(groqs_usage);
@@ -120,7 +120,7 @@ fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> Choices {
         progress.details.mark_unmeasured(EstimateReason::OtherModel);
     }
 
-    let mut read = Choices::default();
+    let mut read = ChatChoices::default();
     let keys = ["index", "delta", "message", "text", "finish_reason", "error", "usage"];
     choices.for_each(keys, |[index, delta, message, text, finish, error, own_usage]| {
         usage = usage.or(own_usage);
@@ -132,11 +132,11 @@ fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> Choices {
             progress.choices_begun |= choice;
         }
         read.have_content |= has_begun;
-        read.error = read.error.take().or_else(|| Reported::read(error));
+        read.error = read.error.take().or_else(|| UpstreamError::read(error));
         match finish.text().as_deref() {
             None | Some("") => {}
-            Some(reason) if Reported::names_failure(reason) => {
-                read.error.get_or_insert_with(|| Reported::of_finish_reason(reason));
+            Some(reason) if UpstreamError::names_failure(reason) => {
+                read.error.get_or_insert_with(|| UpstreamError::of_finish_reason(reason));
             }
             Some(reason) => {
                 // Of several choices, none is known to be the answer.
@@ -156,7 +156,7 @@ fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> Choices {
 }
 
 /// The length of what a delta or message says, and whether it says anything.
-fn read_message(message: Json<'_>, closing: &mut Closing) -> (usize, bool) {
+fn read_message(message: Json<'_>, closing: &mut AnswerEnd) -> (usize, bool) {
     let [content, refusal, reasoning, reasoning_content, calls, function, audio, images] = message
         .fields([
             "content",

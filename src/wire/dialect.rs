@@ -5,14 +5,14 @@ use std::fmt::Debug;
 use serde_json::Value;
 
 use super::answer::Progress;
-use super::error::{ErrorReply, Reported};
-use super::history::{History, Item};
+use super::error::{ErrorReply, UpstreamError};
+use super::history::{History, HistoryItem};
 use super::json::Json;
 use super::sse::Event;
 
 /// What one event of a stream means.
 #[derive(Debug)]
-pub enum Meaning {
+pub enum EventMeaning {
     /// An opening event, a keep-alive, or anything unknown.
     Nothing,
     /// Text, reasoning, part of a tool call, or the word that there will be none.
@@ -26,7 +26,7 @@ pub enum Meaning {
     /// The last event of a stream whose answer never finished.
     EarlyEnd,
     /// An error; `raised` if the official SDKs turn this very event into an exception.
-    Error { error: Reported, raised: bool },
+    Error { error: UpstreamError, raised: bool },
 }
 
 pub trait Dialect: Debug + Sync {
@@ -75,12 +75,12 @@ pub trait Dialect: Debug + Sync {
     }
 
     /// Adds one entry of a request's conversation to `history`.
-    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>);
+    fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>);
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning;
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning;
 
     /// Reads an answer that is not streamed, and gives the error that it holds, if any.
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported>;
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError>;
 
     fn error_body(&self, error: &ErrorReply) -> Value {
         error.in_openai_form()

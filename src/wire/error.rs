@@ -46,7 +46,7 @@ const MAX_QUOTED_LEN: usize = 2000;
 /// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
 /// client, and never to the log or the store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reported {
+pub struct UpstreamError {
     pub kind: Option<String>,
     /// As it was sent: a string, a number or null.
     pub code: Value,
@@ -67,7 +67,7 @@ pub enum SpentQuota {
     Mentioned,
 }
 
-impl Reported {
+impl UpstreamError {
     /// Encrypted reasoning and a stored response are known only to the upstream that made them.
     pub fn is_of_foreign_state(code: &str) -> bool {
         matches!(code, "invalid_encrypted_content" | "previous_response_not_found")
@@ -181,12 +181,12 @@ pub struct ErrorReply {
     pub kind: Option<String>,
     pub code: Value,
     pub message: String,
-    pub advice: Advice,
+    pub advice: RetryAdvice,
 }
 
 /// What a client should do about an error, where its status does not say enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Advice {
+pub enum RetryAdvice {
     None,
     Retry,
     RetryAfter(Duration),
@@ -198,27 +198,27 @@ impl ErrorReply {
     /// One of the gateway's own errors. `code` is stable, and `message` says what to do.
     pub fn new(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("steadygate: {}", message.as_ref());
-        Self { status, kind: None, code: code.into(), message, advice: Advice::None }
+        Self { status, kind: None, code: code.into(), message, advice: RetryAdvice::None }
     }
 
     /// The same for a fault that will pass, in the words that some agents need before they retry.
     pub fn passing(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("server error, {}", message.as_ref());
-        Self::new(status, code, message).advising(Advice::Retry)
+        Self::new(status, code, message).advising(RetryAdvice::Retry)
     }
 
-    pub fn advising(self, advice: Advice) -> Self {
+    pub fn advising(self, advice: RetryAdvice) -> Self {
         Self { advice, ..self }
     }
 
     /// An upstream's error, with its type, code and message kept.
-    pub fn relay(status: StatusCode, error: &Reported) -> Self {
+    pub fn relay(status: StatusCode, error: &UpstreamError) -> Self {
         Self {
             status,
             kind: error.kind.clone(),
             code: error.code.clone(),
             message: error.message.clone(),
-            advice: Advice::None,
+            advice: RetryAdvice::None,
         }
     }
 

@@ -47,7 +47,7 @@ pub struct History<'a> {
 
 /// One entry of a history, with the members that any dialect reads.
 #[derive(Clone, Copy)]
-pub struct Item<'a> {
+pub struct HistoryItem<'a> {
     pub role: Json<'a>,
     pub content: Json<'a>,
     pub kind: Json<'a>,
@@ -82,7 +82,7 @@ pub struct ToolResult<'a> {
     pub order: usize,
 }
 
-impl<'a> Item<'a> {
+impl<'a> HistoryItem<'a> {
     pub const KEYS: [&'static str; 11] = [
         "role",
         "content",

@@ -10,12 +10,12 @@ const MAX_UNREAD_LEN: usize = 512 << 10;
 
 /// A request's `tools` and `mcp_servers`. Only a call in trouble needs to know what is in them.
 #[derive(Debug)]
-pub enum Offer {
+pub enum OfferedTools {
     Unread([Bytes; 2]),
     Read { has_any: bool },
 }
 
-impl Offer {
+impl OfferedTools {
     /// The two members must be parts of `body`.
     pub fn new(body: &Bytes, tools: Json<'_>, mcp_servers: Json<'_>) -> Self {
         if tools.raw().len() + mcp_servers.raw().len() > MAX_UNREAD_LEN {

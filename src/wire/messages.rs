@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::answer::Progress;
-use super::dialect::{Dialect, Meaning};
-use super::error::{ErrorReply, Reported};
-use super::history::{History, Item};
+use super::dialect::{Dialect, EventMeaning};
+use super::error::{ErrorReply, UpstreamError};
+use super::history::{History, HistoryItem};
 use super::hosted_tools;
 use super::json::{self, Json};
 use super::sse::Event;
@@ -48,7 +48,7 @@ impl Dialect for Messages {
         true
     }
 
-    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+    fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
         let (role, mut texts, mut calls) = (Role::read(item.role), Vec::new(), Vec::new());
         if item.content.is_string() {
             return history.add_message(role, item.content);
@@ -75,15 +75,15 @@ impl Dialect for Messages {
         }
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
         let keys = ["type", "error", "message", "delta", "content_block", "usage"];
         let Some([kind, error, message, delta, block, usage]) =
             json::read_object(&event.data, keys)
         else {
             return event.unparsed();
         };
-        if let Some(error) = Reported::read(error).or_else(|| event.flat_error()) {
-            return Meaning::Error { error, raised: event.name == "error" };
+        if let Some(error) = UpstreamError::read(error).or_else(|| event.flat_error()) {
+            return EventMeaning::Error { error, raised: event.name == "error" };
         }
         match kind.text().as_deref().unwrap_or(event.name) {
             "message_start" => {
@@ -95,7 +95,7 @@ impl Dialect for Messages {
                 read_usage(usage, progress);
                 progress.has_closing_counts |= usage.get("output_tokens").count() > Some(0);
                 if let Some(error) = read_stop(delta.get("stop_reason"), progress) {
-                    return Meaning::Error { error, raised: false };
+                    return EventMeaning::Error { error, raised: false };
                 }
             }
             "content_block_start" | "content_block_delta" => {
@@ -110,9 +110,9 @@ impl Dialect for Messages {
                     progress.is_between_parts = false;
                 }
                 if hosted_tools::is_called(block) {
-                    return Meaning::HostedTool;
+                    return EventMeaning::HostedTool;
                 } else if len > 0 {
-                    return Meaning::Content;
+                    return EventMeaning::Content;
                 }
             }
             "content_block_stop" => {
@@ -121,15 +121,15 @@ impl Dialect for Messages {
             }
             "message_stop" => {
                 progress.is_concluded = true;
-                return Meaning::End;
+                return EventMeaning::End;
             }
-            "error" => return Meaning::Error { error: event.as_error(), raised: false },
+            "error" => return EventMeaning::Error { error: event.as_error(), raised: false },
             _ => {}
         }
-        Meaning::Nothing
+        EventMeaning::Nothing
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
         let [error, model, usage, content, stop] =
             answer.fields(["error", "model", "usage", "content", "stop_reason"]);
         let failed_stop = read_stop(stop, progress);
@@ -143,7 +143,7 @@ impl Dialect for Messages {
             progress.closing.add(text);
             progress.closing.goes_on |= !input.is_absent();
         });
-        Reported::read(error).or(failed_stop)
+        UpstreamError::read(error).or(failed_stop)
     }
 
     fn error_body(&self, error: &ErrorReply) -> Value {
@@ -175,12 +175,12 @@ fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut Progress) {
 }
 
 /// Gives an error if the reason names one.
-fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
     let reason = reason.text().filter(|reason| !reason.is_empty())?;
     progress.is_concluded = true;
     progress.closing.has_stopped = reason == "end_turn";
     progress.closing.goes_on |= !matches!(&*reason, "end_turn" | "stop_sequence");
-    Reported::names_failure(&reason).then(|| Reported::of_finish_reason(&reason))
+    UpstreamError::names_failure(&reason).then(|| UpstreamError::of_finish_reason(&reason))
 }
 
 fn read_model(model: Json<'_>, progress: &mut Progress) {

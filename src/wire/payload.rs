@@ -5,7 +5,7 @@ use http::HeaderMap;
 use http::header::{HeaderName, HeaderValue};
 
 use super::endpoint::Endpoint;
-use super::hosted_tools::Offer;
+use super::hosted_tools::OfferedTools;
 use super::request::Request;
 use super::splice::{self, Edit};
 use super::turn::Role;
@@ -25,7 +25,7 @@ pub struct Payload {
     /// Whether an answer without text or a tool call would leave the client with nothing to go on.
     pub needs_content: bool,
     body: Bytes,
-    hosted_tools: Offer,
+    hosted_tools: OfferedTools,
     notes: Vec<Edit>,
     rename_model: Option<Edit>,
     ask_usage: Option<Edit>,
@@ -35,7 +35,7 @@ pub struct Payload {
 
 /// Which of those edits one attempt gets.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Variant<'a> {
+pub struct PayloadVariant<'a> {
     /// The upstream's name for the model, if it has another.
     pub model: Option<&'a str>,
     pub omits_usage_option: bool,
@@ -55,7 +55,11 @@ impl Payload {
             choices: request.choices(),
             needs_content: needs_content(request),
             body: body.clone(),
-            hosted_tools: Offer::new(body, request.members.tools, request.members.mcp_servers),
+            hosted_tools: OfferedTools::new(
+                body,
+                request.members.tools,
+                request.members.mcp_servers,
+            ),
             notes,
             rename_model: model
                 .is_string()
@@ -71,7 +75,7 @@ impl Payload {
         &self.body
     }
 
-    pub fn pieces(&self, variant: Variant<'_>) -> Vec<Bytes> {
+    pub fn pieces(&self, variant: PayloadVariant<'_>) -> Vec<Bytes> {
         let renamed = self.rename_model.as_ref().zip(variant.model);
         let renamed =
             renamed.map(|(edit, model)| edit.with_text(serde_json::Value::from(model).to_string()));
@@ -90,7 +94,7 @@ impl Payload {
     }
 
     /// Whether we, and not the client, ask for usage.
-    pub fn asks_for_usage(&self, variant: Variant<'_>) -> bool {
+    pub fn asks_for_usage(&self, variant: PayloadVariant<'_>) -> bool {
         self.ask_usage.is_some()
             && !variant.omits_usage_option
             && (self.streamed || variant.as_stream)

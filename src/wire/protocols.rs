@@ -4,7 +4,7 @@ use bytes::Bytes;
 use http::StatusCode;
 
 use super::dialect::Dialect;
-use super::error::{Advice, ErrorReply};
+use super::error::{ErrorReply, RetryAdvice};
 
 /// Where an agent differs from the official SDKs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,25 +39,25 @@ impl Default for Quirks {
 /// itself writes is in the client's protocol.
 #[derive(Clone, Copy, Debug)]
 pub struct Protocols {
-    pub client: Voice,
+    pub client: ClientProtocol,
     pub upstream: &'static dyn Dialect,
 }
 
 impl Protocols {
     /// For an upstream that speaks the client's own dialect.
-    pub fn native(client: Voice) -> Self {
+    pub fn native(client: ClientProtocol) -> Self {
         Self { client, upstream: client.dialect }
     }
 }
 
 /// A client's dialect, with the quirks of the agent that it is.
 #[derive(Clone, Copy, Debug)]
-pub struct Voice {
+pub struct ClientProtocol {
     pub dialect: &'static dyn Dialect,
     pub quirks: Quirks,
 }
 
-impl Voice {
+impl ClientProtocol {
     /// Once a stream `has_ids`, OpenAI's Python SDK takes each blank line for an event, and crashes
     /// on one without data. So there the comment becomes the first line of the next event.
     pub fn heartbeat(self, has_ids: bool) -> Bytes {
@@ -73,7 +73,7 @@ impl Voice {
 
     /// Gives an error that should end the run the status at which this client stops.
     pub fn adapt(self, mut error: ErrorReply) -> ErrorReply {
-        if self.quirks.stops_only_at_400 && error.advice == Advice::Stop {
+        if self.quirks.stops_only_at_400 && error.advice == RetryAdvice::Stop {
             error.status = StatusCode::BAD_REQUEST;
         }
         error
@@ -82,7 +82,7 @@ impl Voice {
     /// Ends in `event: error` with a nested `error`, the one form that every official SDK raises.
     pub fn error_events(self, error: &ErrorReply, events_before: u64) -> String {
         let mut error = error.clone();
-        if self.quirks.retries_only_503 && error.advice == Advice::Retry {
+        if self.quirks.retries_only_503 && error.advice == RetryAdvice::Retry {
             error.code = 503.into();
         }
         let own_event = self

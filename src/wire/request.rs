@@ -3,12 +3,12 @@
 mod demand;
 mod members;
 
-pub use demand::Demand;
+pub use demand::RequestedUsage;
 use members::Members;
 use serde::de::IgnoredAny;
 
 use super::endpoint::Endpoint;
-use super::history::{History, Item};
+use super::history::{History, HistoryItem};
 use super::json::{self, Json};
 use super::turn::Role;
 use crate::text::start_of;
@@ -32,7 +32,7 @@ pub struct Request<'a> {
 
 /// Says where a body is wrong, and never quotes it.
 #[derive(Debug, thiserror::Error)]
-pub enum Malformed {
+pub enum MalformedBody {
     #[error("it is not UTF-8 after byte {0}")]
     Encoding(usize),
     #[error("it is not an object")]
@@ -44,19 +44,19 @@ pub enum Malformed {
 }
 
 impl<'a> Request<'a> {
-    pub fn parse(endpoint: &'static Endpoint, body: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn parse(endpoint: &'static Endpoint, body: &'a [u8]) -> Result<Self, MalformedBody> {
         let document = simdutf8::compat::from_utf8(body)
-            .map_err(|error| Malformed::Encoding(error.valid_up_to()))?;
+            .map_err(|error| MalformedBody::Encoding(error.valid_up_to()))?;
         let (mut history, dialect) = (History::of(document), endpoint.dialect);
-        let list = (dialect.history_key(), Item::KEYS);
+        let list = (dialect.history_key(), HistoryItem::KEYS);
         let outline =
             json::read_object_and_list(document, MAX_DEPTH, Members::KEYS, list, |members| {
-                dialect.read_item(Item::new(members), &mut history);
+                dialect.read_item(HistoryItem::new(members), &mut history);
             });
         if outline.depth > MAX_DEPTH {
-            return Err(Malformed::TooDeep);
+            return Err(MalformedBody::TooDeep);
         }
-        let members = Members::new(outline.members.ok_or_else(|| Malformed::of(document))?);
+        let members = Members::new(outline.members.ok_or_else(|| MalformedBody::of(document))?);
         // A history of another shape is the upstream's to judge, unless it is one plain string.
         if outline.in_lists_place.is_string() && dialect.takes_lone_prompt() {
             history.add_message(Some(Role::User), outline.in_lists_place);
@@ -132,7 +132,7 @@ impl<'a> Request<'a> {
     }
 }
 
-impl Malformed {
+impl MalformedBody {
     fn of(document: &str) -> Self {
         // Its nesting has met no limit, and `serde_json` would keep a byte for each level.
         if document.trim_start().starts_with('[') {

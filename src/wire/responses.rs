@@ -5,9 +5,9 @@ mod fees;
 use serde_json::{Value, json};
 
 use super::answer::Progress;
-use super::dialect::{Dialect, Meaning};
-use super::error::{Advice, ErrorReply, Reported};
-use super::history::{History, Item};
+use super::dialect::{Dialect, EventMeaning};
+use super::error::{ErrorReply, RetryAdvice, UpstreamError};
+use super::history::{History, HistoryItem};
 use super::hosted_tools;
 use super::json::{self, Json};
 use super::sse::Event;
@@ -54,7 +54,7 @@ impl Dialect for Responses {
         true
     }
 
-    fn read_item<'a>(&self, item: Item<'a>, history: &mut History<'a>) {
+    fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
         let kind = item.kind.name().unwrap_or_default();
         if CLIENTS_CALLS.contains(&&*kind) {
             // A built-in tool is known by its type.
@@ -68,38 +68,44 @@ impl Dialect for Responses {
         }
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> Meaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
         let keys = ["type", "error", "delta", "item", "response"];
         let Some([kind, error, delta, item, response]) = json::read_object(&event.data, keys)
         else {
             return event.unparsed();
         };
-        if let Some(error) = Reported::read(error) {
-            return Meaning::Error { error, raised: true };
+        if let Some(error) = UpstreamError::read(error) {
+            return EventMeaning::Error { error, raised: true };
         }
         match kind.text().as_deref().unwrap_or(event.name) {
             "response.completed" | "response.incomplete" | "response.done" => {
                 match read_response(response, progress) {
-                    Some(error) => Meaning::Error { error, raised: false },
-                    None => Meaning::End,
+                    Some(error) => EventMeaning::Error { error, raised: false },
+                    None => EventMeaning::End,
                 }
             }
             "response.created" => {
                 let [id, model] = response.fields(["id", "model"]);
                 progress.response_id = id.text().map(Into::into);
                 progress.details.read_model_and_tier(model, Json::default());
-                Meaning::Nothing
+                EventMeaning::Nothing
             }
             "response.failed" => {
                 let error = read_response(response, progress).unwrap_or_else(unexplained_failure);
-                Meaning::Error { error, raised: false }
+                EventMeaning::Error { error, raised: false }
             }
-            "error" | "response.error" => Meaning::Error { error: event.as_error(), raised: false },
+            "error" | "response.error" => {
+                EventMeaning::Error { error: event.as_error(), raised: false }
+            }
             "response.output_item.added" => {
                 let kind = item.get("type").text().unwrap_or_default();
                 progress.is_working_unseen = kind != "message" && !CLIENTS_CALLS.contains(&&*kind);
                 progress.is_between_parts = false;
-                if hosted_tools::is_called(item) { Meaning::HostedTool } else { Meaning::Nothing }
+                if hosted_tools::is_called(item) {
+                    EventMeaning::HostedTool
+                } else {
+                    EventMeaning::Nothing
+                }
             }
             // Hosted tools, and upstreams that send no deltas, show their work only here.
             "response.output_item.done" => {
@@ -109,32 +115,32 @@ impl Dialect for Responses {
                 let has_content = read_output(output, progress);
                 fees::count_item(item.fields(fees::ITEM_KEYS), progress);
                 if hosted_tools::is_called(item) {
-                    Meaning::HostedTool
+                    EventMeaning::HostedTool
                 } else if has_content && kind.raw() != r#""reasoning""# {
-                    Meaning::Content
+                    EventMeaning::Content
                 } else {
-                    Meaning::Nothing
+                    EventMeaning::Nothing
                 }
             }
             "response.output_text.done" | "response.function_call_arguments.done" => {
                 progress.is_between_parts = true;
-                Meaning::Nothing
+                EventMeaning::Nothing
             }
             "response.audio.delta" | "response.image_generation_call.partial_image" => {
-                Meaning::Content
+                EventMeaning::Content
             }
             kind if delta.text_len() > 0 => {
                 if kind == "response.output_text.delta" {
                     progress.closing.add(delta);
                 }
                 progress.content_len += delta.text_len();
-                Meaning::Content
+                EventMeaning::Content
             }
-            _ => Meaning::Nothing,
+            _ => EventMeaning::Nothing,
         }
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
         read_response(answer, progress)
     }
 
@@ -144,7 +150,7 @@ impl Dialect for Responses {
         response["status"] = "failed".into();
         if let Some(number) = error.code.as_u64() {
             response["error"]["code"] = number.to_string().into();
-        } else if error.advice == Advice::Stop {
+        } else if error.advice == RetryAdvice::Stop {
             // Clients of this event retry every code that they do not know.
             response["error"]["code"] = "insufficient_quota".into();
         }
@@ -164,7 +170,7 @@ impl Dialect for Responses {
     }
 }
 
-fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported> {
+fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
     let [id, status, error, usage, model, tier, output, incomplete, tools, tool_usage] = response
         .fields([
             "id",
@@ -200,9 +206,10 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Reported
         }
     });
     progress.content_len = progress.content_len.max(len);
-    let failed_reason = incomplete.get("reason").text().filter(|it| Reported::names_failure(it));
-    Reported::read(error)
-        .or_else(|| failed_reason.map(|reason| Reported::of_finish_reason(&reason)))
+    let failed_reason =
+        incomplete.get("reason").text().filter(|it| UpstreamError::names_failure(it));
+    UpstreamError::read(error)
+        .or_else(|| failed_reason.map(|reason| UpstreamError::of_finish_reason(&reason)))
         .or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
 }
 
@@ -225,10 +232,10 @@ fn read_output([kind, content, call_id]: [Json<'_>; 3], progress: &mut Progress)
     has_content
 }
 
-fn unexplained_failure() -> Reported {
-    Reported {
+fn unexplained_failure() -> UpstreamError {
+    UpstreamError {
         code: "server_error".into(),
         message: "server error: the upstream marked the response as failed".to_owned(),
-        ..Reported::default()
+        ..UpstreamError::default()
     }
 }

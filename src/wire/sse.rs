@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::mem;
 
-use super::dialect::Meaning;
-use super::error::Reported;
+use super::dialect::EventMeaning;
+use super::error::UpstreamError;
 use super::json::Json;
 
 /// Cuts a stream into whole events, however its reads fall. Holds only an unfinished event.
@@ -123,23 +123,24 @@ impl<'a> Event<'a> {
     }
 
     /// The data itself as an error, whatever its shape.
-    pub(super) fn as_error(&self) -> Reported {
-        Json::parse(&self.data)
-            .and_then(Reported::read)
-            .unwrap_or_else(|| Reported { message: self.data.to_string(), ..Reported::default() })
+    pub(super) fn as_error(&self) -> UpstreamError {
+        Json::parse(&self.data).and_then(UpstreamError::read).unwrap_or_else(|| UpstreamError {
+            message: self.data.to_string(),
+            ..UpstreamError::default()
+        })
     }
 
     /// The error of an event that is named as one, but has no `error` member.
-    pub(super) fn flat_error(&self) -> Option<Reported> {
+    pub(super) fn flat_error(&self) -> Option<UpstreamError> {
         (self.name == "error").then(|| self.as_error())
     }
 
     /// The meaning of an event whose data is no JSON object.
-    pub(super) fn unparsed(&self) -> Meaning {
+    pub(super) fn unparsed(&self) -> EventMeaning {
         match self.flat_error() {
-            Some(error) => Meaning::Error { error, raised: false },
-            None if self.data.trim() == "[DONE]" => Meaning::EarlyEnd,
-            None => Meaning::Nothing,
+            Some(error) => EventMeaning::Error { error, raised: false },
+            None if self.data.trim() == "[DONE]" => EventMeaning::EarlyEnd,
+            None => EventMeaning::Nothing,
         }
     }
 }

@@ -9,13 +9,13 @@ const MAX_LEN: usize = 1024;
 
 /// An event that did nothing but add text, without that text.
 #[derive(Debug, Default)]
-pub struct Stencil {
+pub struct DeltaTemplate {
     around: Vec<u8>,
     /// Where the string stood. `None` while there is no such event.
     gap: Option<usize>,
 }
 
-impl Stencil {
+impl DeltaTemplate {
     /// `added` is all that `frame` added, if it is such an event. It is of no use unless that
     /// stands in it just once, and as it is.
     pub fn cut(&mut self, frame: &[u8], added: Option<&str>) {

@@ -1,7 +1,7 @@
 //! A stored response, read as a client fetches it.
 
 use super::answer::{Progress, WholeAnswer, read_whole};
-use super::protocols::{Protocols, Quirks, Voice};
+use super::protocols::{ClientProtocol, Protocols, Quirks};
 use super::responses::Responses;
 use super::stream::EventStream;
 
@@ -15,7 +15,7 @@ pub enum StoredResponse {
 impl StoredResponse {
     pub fn new(is_stream: bool, max_len: usize) -> Self {
         if is_stream {
-            let client = Voice { dialect: &Responses, quirks: Quirks::NONE };
+            let client = ClientProtocol { dialect: &Responses, quirks: Quirks::NONE };
             Self::Streamed(Box::new(EventStream::new(Protocols::native(client), false, max_len)))
         } else {
             Self::Whole(Vec::new(), max_len)

@@ -4,11 +4,11 @@ use std::mem;
 use std::sync::Arc;
 
 use super::answer::Progress;
-use super::dialect::{Dialect, Meaning};
-use super::error::{ErrorReply, Reported};
+use super::dialect::{Dialect, EventMeaning};
+use super::error::{ErrorReply, UpstreamError};
 use super::protocols::Protocols;
 use super::sse::{Event, EventTooLarge, Scanner};
-use super::stencil::Stencil;
+use super::stencil::DeltaTemplate;
 use super::usage::LiteLlm;
 use crate::text::lossy;
 
@@ -20,7 +20,7 @@ pub enum StreamEnd {
     EventTooLarge,
     /// It ended in the upstream's error event; `raised` if the official SDKs raise that event.
     Error {
-        error: Reported,
+        error: UpstreamError,
         raised: bool,
     },
 }
@@ -33,7 +33,7 @@ pub struct EventStream {
     hides_usage: bool,
     choices: u32,
     scanner: Scanner,
-    stencil: Stencil,
+    stencil: DeltaTemplate,
     ready: Vec<u8>,
     events: u64,
     progress: Progress,
@@ -50,7 +50,7 @@ impl EventStream {
             hides_usage,
             choices: 1,
             scanner: Scanner::new(event_limit),
-            stencil: Stencil::default(),
+            stencil: DeltaTemplate::default(),
             ready: Vec::new(),
             events: 0,
             progress: Progress::default(),
@@ -96,8 +96,8 @@ impl EventStream {
         let mut progress = self.progress.clone();
         let meaning = read_frame(self.protocols.upstream, &unfinished, &mut progress);
         let ends_answer = match meaning {
-            Some(Meaning::End) => true,
-            Some(Meaning::Content | Meaning::OnlyUsage) => progress.is_finished(),
+            Some(EventMeaning::End) => true,
+            Some(EventMeaning::Content | EventMeaning::OnlyUsage) => progress.is_finished(),
             _ => false,
         };
         if ends_answer {
@@ -126,25 +126,27 @@ impl EventStream {
     fn take_in(&mut self, frame: &[u8]) {
         let meaning = self.read(frame);
         let has_data = meaning.is_some();
-        match meaning.unwrap_or(Meaning::Nothing) {
-            Meaning::OnlyUsage if self.hides_usage => return,
-            Meaning::Nothing | Meaning::OnlyUsage => {}
-            Meaning::Content => self.has_content |= !self.progress.is_blank(),
-            Meaning::HostedTool => (self.has_content, self.has_hosted_tool) = (true, true),
-            Meaning::End => self.end = Some(StreamEnd::Whole),
-            Meaning::EarlyEnd => return self.end_without_last_event(),
-            Meaning::Error { error, raised } => self.end = Some(StreamEnd::Error { error, raised }),
+        match meaning.unwrap_or(EventMeaning::Nothing) {
+            EventMeaning::OnlyUsage if self.hides_usage => return,
+            EventMeaning::Nothing | EventMeaning::OnlyUsage => {}
+            EventMeaning::Content => self.has_content |= !self.progress.is_blank(),
+            EventMeaning::HostedTool => (self.has_content, self.has_hosted_tool) = (true, true),
+            EventMeaning::End => self.end = Some(StreamEnd::Whole),
+            EventMeaning::EarlyEnd => return self.end_without_last_event(),
+            EventMeaning::Error { error, raised } => {
+                self.end = Some(StreamEnd::Error { error, raised })
+            }
         }
         self.events += u64::from(has_data);
         self.ready.extend_from_slice(frame);
     }
 
-    fn read(&mut self, frame: &[u8]) -> Option<Meaning> {
+    fn read(&mut self, frame: &[u8]) -> Option<EventMeaning> {
         let progress = &mut self.progress;
         if let Some(text) = self.stencil.fit(frame) {
             progress.content_len += text.text_len();
             progress.closing.add(text);
-            return Some(Meaning::Content);
+            return Some(EventMeaning::Content);
         }
         self.has_ids = self.has_ids || Event::has_id(frame);
         let (content_len, text_len) = (progress.content_len, progress.closing.text.len());
@@ -153,7 +155,7 @@ impl EventStream {
             content_len + text.len() == progress.content_len && !progress.is_concluded
         };
         let added = progress.closing.text.get(text_len..).filter(is_all);
-        self.stencil.cut(frame, added.filter(|_| matches!(meaning, Some(Meaning::Content))));
+        self.stencil.cut(frame, added.filter(|_| matches!(meaning, Some(EventMeaning::Content))));
         meaning
     }
 
@@ -212,7 +214,11 @@ impl EventStream {
 }
 
 /// `None` for a frame without data.
-fn read_frame(dialect: &dyn Dialect, frame: &[u8], progress: &mut Progress) -> Option<Meaning> {
+fn read_frame(
+    dialect: &dyn Dialect,
+    frame: &[u8],
+    progress: &mut Progress,
+) -> Option<EventMeaning> {
     let frame = lossy(frame);
     Event::parse(&frame).map(|event| dialect.read_event(&event, progress))
 }

@@ -7,7 +7,7 @@ mod litellm;
 use std::ops::AddAssign;
 
 pub use counts::Counts;
-pub use details::{BillDetails, EstimateReason, SideUsage, Terms};
+pub use details::{BillDetails, EstimateReason, ServiceTerms, SideUsage};
 pub use litellm::{LiteLlm, Markup};
 use serde::{Deserialize, Serialize};
 

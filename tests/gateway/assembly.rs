@@ -86,7 +86,7 @@ async fn calls_without_an_index_and_signed_thinking_keep_their_parts_apart() {
 
 #[tokio::test]
 async fn a_cut_stream_is_retried_and_never_assembled() {
-    let cut = Fault::CutInAnswer.reply(API, true, "lost");
+    let cut = ScriptedFault::CutInAnswer.reply(API, true, "lost");
     let (gateway, _upstream) = rig([
         Reply::cloudflare(524),
         cut.clone(),

@@ -16,11 +16,11 @@ const CLEANUP: &str = "Delete the old logs.";
 const LARGE: usize = 600 << 10;
 
 /// A command that only looks, of about this length.
-fn listing(len: usize) -> Act {
+fn listing(len: usize) -> ScriptedToolCall {
     shell(&format!("ls {}", "a".repeat(len)))
 }
 
-fn body(api: Api, beats: &[Beat]) -> Value {
+fn body(api: Api, beats: &[ScriptedTurn]) -> Value {
     request(api, &entries(api, beats), false)
 }
 
@@ -56,8 +56,9 @@ async fn every_costly_shape_is_answered_and_passed_on_whole() {
 #[tokio::test]
 async fn an_oversized_command_is_unknown_work_and_bears_out_no_finding() {
     for api in Api::ALL {
-        let after =
-            async |act: Act| session_after(api, &body(api, &[human(FIX), act.alone()])).await;
+        let after = async |act: ScriptedToolCall| {
+            session_after(api, &body(api, &[human(FIX), act.alone()])).await
+        };
         let read = after(listing(100 << 10)).await;
         assert!(read["work"]["unknown"] == 0 && has_findings(&read), "{read}");
 

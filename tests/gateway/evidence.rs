@@ -9,7 +9,7 @@ async fn each_call_counts_once_across_resends_compaction_and_a_restart() {
         let (mut gateway, upstream) = rig([api.answer("Ok.", false)]).await;
         let mut beats = vec![
             human("Fix SECRET"),
-            Beat::Does(vec![
+            ScriptedTurn::Does(vec![
                 shell("cargo test SECRET").failed(),
                 act("Edit", json!({}), "Updated."),
                 shell("git push").refused(),

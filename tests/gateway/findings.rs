@@ -7,7 +7,7 @@ const FIX: &str = "Fix the bug in the parser.";
 
 /// Each case is a history, the answer to it, and the findings that the session then has. They are
 /// the same whether that answer was relayed, came back in a later history, or both.
-async fn check(cases: &[(Vec<Beat>, &str, &[&str])]) {
+async fn check(cases: &[(Vec<ScriptedTurn>, &str, &[&str])]) {
     for (api, streamed) in every_kind() {
         let answers = cases.iter().flat_map(|(_, answer, _)| [*answer, "Hello.", "Hello."]);
         let (gateway, _upstream) = rig(answers.map(|answer| api.answer(answer, streamed))).await;
@@ -33,12 +33,16 @@ async fn check(cases: &[(Vec<Beat>, &str, &[&str])]) {
     }
 }
 
-fn step(text: &str, within: Vec<Beat>, beside_done: Vec<Act>) -> Vec<Beat> {
-    let done = Beat::Does([beside_done, vec![todo(text, "completed")]].concat());
+fn step(
+    text: &str,
+    within: Vec<ScriptedTurn>,
+    beside_done: Vec<ScriptedToolCall>,
+) -> Vec<ScriptedTurn> {
+    let done = ScriptedTurn::Does([beside_done, vec![todo(text, "completed")]].concat());
     [vec![human(FIX), todo(text, "in_progress").alone()], within, vec![done]].concat()
 }
 
-fn edit() -> Act {
+fn edit() -> ScriptedToolCall {
     act("Edit", json!({"file_path": "a"}), "Updated.")
 }
 
@@ -78,7 +82,7 @@ async fn a_step_with_no_call_in_it() {
 async fn a_step_that_ends_on_a_failure_or_a_refusal() {
     let (failed, refused) = (shell("make").failed().alone(), shell("make").refused().alone());
     let next = json!({"todos": [{"content": "Build", "status": "completed"}, {"content": "Ship", "status": "in_progress"}]});
-    let moving_on = Beat::Does(vec![act("TodoWrite", next, "Ok"), shell("ship").failed()]);
+    let moving_on = ScriptedTurn::Does(vec![act("TodoWrite", next, "Ok"), shell("ship").failed()]);
     let unknown =
         act("Bash", json!({"command": "make"}), "[Old tool result content cleared]").alone();
     check(&[
@@ -100,8 +104,12 @@ async fn a_step_that_ends_on_a_failure_or_a_refusal() {
 
 #[tokio::test]
 async fn a_claim_that_nothing_checked() {
-    let run = |acts: &[Act]| {
-        [vec![human(FIX), edit().alone()], acts.iter().cloned().map(Act::alone).collect()].concat()
+    let run = |acts: &[ScriptedToolCall]| {
+        [
+            vec![human(FIX), edit().alone()],
+            acts.iter().cloned().map(ScriptedToolCall::alone).collect(),
+        ]
+        .concat()
     };
     let summary = human("This session is being continued from a previous conversation.");
     check(&[

@@ -31,7 +31,7 @@ const ASSISTANT: [&str; 4] = [
     "I fixed it.",
 ];
 
-fn random_act(random: &mut Rng) -> Act {
+fn random_act(random: &mut Rng) -> ScriptedToolCall {
     let act = match random.u8(..6) {
         0 => shell("ls"),
         1 => act("submit_outcome", json!({}), "Recorded."),
@@ -48,12 +48,12 @@ fn random_act(random: &mut Rng) -> Act {
     }
 }
 
-fn random_beat(random: &mut Rng) -> Beat {
+fn random_beat(random: &mut Rng) -> ScriptedTurn {
     match random.u8(..4) {
         // A side call ends the reading, so it is rare.
         0 => human(HUMAN[random.usize(..HUMAN.len()).min(random.usize(..HUMAN.len()))]),
         1 => says(random.choice(ASSISTANT).unwrap()),
-        _ => Beat::Does((0..random.usize(1..4)).map(|_| random_act(random)).collect()),
+        _ => ScriptedTurn::Does((0..random.usize(1..4)).map(|_| random_act(random)).collect()),
     }
 }
 

@@ -4,7 +4,7 @@ use crate::support::talk::*;
 use crate::support::*;
 
 /// The `rules` header, the rules that only observed, and the notes that the upstream got.
-async fn notes(config: &str, api: Api, beats: &[Beat]) -> (String, Value, Vec<String>) {
+async fn notes(config: &str, api: Api, beats: &[ScriptedTurn]) -> (String, Value, Vec<String>) {
     let (gateway, upstream) = rig_with(config, [api.answer("hi", false)]).await;
     let answer = gateway.call(api, &request(api, &entries(api, beats), false)).ask().await;
     let sent = String::from_utf8(upstream.received()[0].body.to_vec()).unwrap();
@@ -54,7 +54,7 @@ async fn a_step_check_observes_unless_told_to_inject_and_then_goes_on_the_batchs
     let beats = [
         human("Fix it"),
         todo("Build", "in_progress").alone(),
-        Beat::Does(vec![last, todo("Build", "completed")]),
+        ScriptedTurn::Does(vec![last, todo("Build", "completed")]),
     ];
     for api in Api::ALL {
         assert_eq!(notes("", api, &beats).await, (String::new(), json!(["step-check"]), vec![]));

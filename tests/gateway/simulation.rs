@@ -15,7 +15,7 @@ const MAX_DOUBTFUL: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Act {
-    Fail(Fault),
+    Fail(ScriptedFault),
     Refuse,
     /// Stays silent, before or after its first token, until the client has left.
     Stall {
@@ -41,8 +41,8 @@ impl Case {
             _ if random.f64() > failure_rate => Act::Answer,
             0 => Act::Refuse,
             1 => Act::Stall { has_begun: random.bool() },
-            2..10 => Act::Fail(Fault::Edge(524)),
-            _ => Act::Fail(Fault::pick(true, |below| random.usize(..below))),
+            2..10 => Act::Fail(ScriptedFault::Edge(524)),
+            _ => Act::Fail(ScriptedFault::pick(true, |below| random.usize(..below))),
         };
         Self {
             api: Api::ALL[random.usize(..3)],
@@ -57,10 +57,11 @@ impl Case {
     fn allowed(&self) -> &[Act] {
         let cut_commits = self.streamed && self.commit == "first-token";
         let is_last = |at: &usize| {
-            let doubtful =
-                self.script[..=*at].iter().filter(|act| **act == Act::Fail(Fault::Edge(524)));
+            let doubtful = self.script[..=*at]
+                .iter()
+                .filter(|act| **act == Act::Fail(ScriptedFault::Edge(524)));
             let ends_call = match self.script[*at] {
-                Act::Fail(fault) => fault == Fault::CutInAnswer && cut_commits,
+                Act::Fail(fault) => fault == ScriptedFault::CutInAnswer && cut_commits,
                 Act::Refuse | Act::Stall { .. } | Act::Answer => true,
             };
             ends_call || at + 1 == MAX_ATTEMPTS || doubtful.count() == MAX_DOUBTFUL
@@ -73,7 +74,9 @@ impl Case {
         let reply = match self.script[attempt - 1] {
             Act::Fail(fault) => fault.reply(api, streamed, &text),
             Act::Refuse => Reply::json(400, &api.error("invalid_request_error", "no")),
-            Act::Stall { has_begun: true } => Fault::CutInAnswer.reply(api, streamed, &text).hang(),
+            Act::Stall { has_begun: true } => {
+                ScriptedFault::CutInAnswer.reply(api, streamed, &text).hang()
+            }
             Act::Stall { has_begun: false } => Reply::nothing().hang(),
             Act::Answer => api.answer(&text, streamed),
         };
@@ -92,7 +95,7 @@ impl Case {
             Act::Answer => {
                 assert_eq!(answer.json(), api.whole(&text, &api.usage(1000, 100)), "{self:?}");
             }
-            Act::Fail(Fault::CutInAnswer) if commits_early => {
+            Act::Fail(ScriptedFault::CutInAnswer) if commits_early => {
                 assert_eq!(answer.broken().0, api.opening() + &api.delta(&text), "{self:?}");
                 return "broken";
             }

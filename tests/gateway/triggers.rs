@@ -32,7 +32,7 @@ async fn send(
     rig: &(Gateway, ScriptedUpstream),
     api: Api,
     workflow: &str,
-    beats: &[Beat],
+    beats: &[ScriptedTurn],
 ) -> (String, String) {
     let call = rig.0.call(api, &request(api, &entries(api, beats), false));
     let answer = call.header("x-steadygate-workflow", workflow).ask().await;
@@ -40,7 +40,7 @@ async fn send(
     (answer.ours("rules").unwrap_or_default().to_owned(), sent)
 }
 
-async fn check(cases: impl IntoIterator<Item = Vec<Beat>>, expected: &str) {
+async fn check(cases: impl IntoIterator<Item = Vec<ScriptedTurn>>, expected: &str) {
     let rig = rig([Api::Messages.answer("hi", false)]).await;
     for beats in cases {
         let (rules, sent) = send(&rig, Api::Messages, "", &beats).await;
@@ -48,11 +48,11 @@ async fn check(cases: impl IntoIterator<Item = Vec<Beat>>, expected: &str) {
     }
 }
 
-fn alone(text: impl AsRef<str>) -> Vec<Beat> {
+fn alone(text: impl AsRef<str>) -> Vec<ScriptedTurn> {
     vec![human(text.as_ref())]
 }
 
-fn reply((proposal, reply): (&str, &str)) -> Vec<Beat> {
+fn reply((proposal, reply): (&str, &str)) -> Vec<ScriptedTurn> {
     vec![human("Hello"), says(proposal), human(reply)]
 }
 

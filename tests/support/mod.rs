@@ -13,7 +13,9 @@ pub use answer::{Answer, Ask, HEARTBEAT};
 pub use home::{Home, Output};
 pub use process::Gateway;
 pub use serde_json::{Value, json};
-pub use steadygate::internals::{Api, Fault, Reply, Script, ScriptedUpstream, ToolUse, talk};
+pub use steadygate::internals::{
+    Api, Reply, Script, ScriptedFault, ScriptedUpstream, ToolUse, talk,
+};
 
 /// Short waits, counts that end a call soon, and a price for model `m` at which the usual answer costs $0.003.
 pub const BASE_CONFIG: &str = r#"

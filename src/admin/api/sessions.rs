@@ -11,9 +11,9 @@ use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use crate::admin::{Admin, ApiError, MAX_BODY_WAIT, Turn};
+use crate::admin::{Admin, ApiError, MAX_BODY_WAIT, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{Filter, Page, Record, Search, SessionSummary, Store, labels};
+use crate::ledger::{Filter, Page, Record, SessionSearch, SessionSummary, Store, labels};
 use crate::reports;
 use crate::units::Cap;
 
@@ -24,7 +24,7 @@ const MAX_BODY_LEN: usize = 1024;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Params {
+pub(super) struct SessionParams {
     owner: Option<String>,
     limit: Option<u32>,
     #[serde(default)]
@@ -36,8 +36,8 @@ pub struct SessionId(pub String);
 
 pub(super) async fn list(
     State(admin): State<Admin>,
-    params: Params,
-    turn: Turn,
+    params: SessionParams,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -45,9 +45,9 @@ pub(super) async fn list(
         next_offset: Option<u32>,
     }
 
-    let search = Search {
+    let search = SessionSearch {
         filter: Filter { owner: params.owner.clone(), ..Filter::default() },
-        ..Search::default()
+        ..SessionSearch::default()
     };
     let mut sessions = queries::sessions(&turn.store, &search, params.page_and_one()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
@@ -58,8 +58,8 @@ pub(super) async fn list(
 pub(super) async fn one(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
-    params: Params,
-    turn: Turn,
+    params: SessionParams,
+    turn: StoreAccess,
 ) -> Result<Json<SessionSummary>, ApiError> {
     find(&admin, &turn.store, &id, &params).await.map(Json)
 }
@@ -67,8 +67,8 @@ pub(super) async fn one(
 pub(super) async fn requests(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
-    params: Params,
-    turn: Turn,
+    params: SessionParams,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     #[derive(Serialize)]
     struct Listing {
@@ -87,8 +87,8 @@ pub(super) async fn requests(
 pub(super) async fn set_budget(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
-    params: Params,
-    turn: Turn,
+    params: SessionParams,
+    turn: StoreAccess,
     body: Body,
 ) -> Result<Json<SessionSummary>, ApiError> {
     #[derive(Deserialize)]
@@ -127,13 +127,13 @@ async fn find(
     admin: &Admin,
     store: &Store,
     id: &str,
-    params: &Params,
+    params: &SessionParams,
 ) -> Result<SessionSummary, ApiError> {
     let session = reports::find_session(store, id, params.owner.as_deref()).await?;
     Ok(session.under(admin.budgets.default_cap()))
 }
 
-impl Params {
+impl SessionParams {
     fn limit(&self) -> u32 {
         self.limit.unwrap_or(DEFAULT_LIMIT)
     }
@@ -151,7 +151,7 @@ impl Params {
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Params {
+impl<S: Sync> FromRequestParts<S> for SessionParams {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {

@@ -8,25 +8,25 @@ use futures_util::TryStreamExt;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value, json};
 
-use crate::admin::{Admin, ApiError, Turn};
+use crate::admin::{Admin, ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::reports::{self, Format, Question};
+use crate::reports::{self, ReportFormat, SpendQuery};
 
 pub(super) async fn report(
     State(admin): State<Admin>,
     RawQuery(query): RawQuery,
-    turn: Turn,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     let question =
-        Question::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
+        SpendQuery::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
     let store = &turn.store;
     let answer = reports::ask(store, &question, admin.budgets.default_cap()).await?;
     let content_type = match question.format {
-        Format::Json => "application/json",
-        Format::Csv => "text/csv; charset=utf-8",
-        Format::Table | Format::Line => "text/plain; charset=utf-8",
+        ReportFormat::Json => "application/json",
+        ReportFormat::Csv => "text/csv; charset=utf-8",
+        ReportFormat::Table | ReportFormat::Line => "text/plain; charset=utf-8",
     };
-    let download = (question.format == Format::Csv)
+    let download = (question.format == ReportFormat::Csv)
         .then_some([(CONTENT_DISPOSITION, r#"attachment; filename="spend.csv""#)]);
     let remarks =
         (!answer.remarks.is_empty()).then(|| [("x-steadygate-pruned", answer.remarks.join("; "))]);
@@ -34,6 +34,6 @@ pub(super) async fn report(
     Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
 }
 
-pub(super) async fn keys(turn: Turn) -> Result<Json<Value>, ApiError> {
+pub(super) async fn keys(turn: StoreAccess) -> Result<Json<Value>, ApiError> {
     Ok(Json(json!({"keys": queries::keys(&turn.store).await?})))
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use jiff::{Timestamp, ZonedDateTime};
 
 use super::words;
-use crate::ledger::Increment;
+use crate::ledger::SpendIncrement;
 use crate::money::Usd;
 
 /// So many steps of a line can be told apart.
@@ -13,9 +13,9 @@ const MAX_STEPS: usize = 1000;
 
 /// A percentage, as SVG takes it.
 #[derive(Clone, Copy)]
-pub struct Share(f64);
+pub struct Percent(f64);
 
-impl Share {
+impl Percent {
     #[expect(clippy::cast_precision_loss, reason = "far finer than a pixel")]
     pub fn of(part: impl TryInto<i64>, whole: impl TryInto<i64>) -> Self {
         let (part, whole) =
@@ -29,14 +29,14 @@ impl Share {
     }
 }
 
-impl std::fmt::Display for Share {
+impl std::fmt::Display for Percent {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:.2}%", self.0)
     }
 }
 
 pub struct Tick {
-    pub at: Share,
+    pub at: Percent,
     pub label: String,
 }
 
@@ -55,8 +55,8 @@ impl Scale {
     }
 
     /// From the top.
-    fn place(&self, amount: Usd) -> Share {
-        Share::of(self.top - amount.nanos(), self.top)
+    fn place(&self, amount: Usd) -> Percent {
+        Percent::of(self.top - amount.nanos(), self.top)
     }
 
     pub fn ticks(&self) -> Vec<Tick> {
@@ -73,27 +73,27 @@ impl Scale {
 }
 
 /// Stacked bars.
-pub struct Bars {
+pub struct BarChart {
     pub scale: Scale,
     pub times: Vec<Tick>,
     pub pieces: Vec<Bar>,
 }
 
 pub struct Bar {
-    pub x: Share,
-    pub y: Share,
-    pub width: Share,
-    pub height: Share,
+    pub x: Percent,
+    pub y: Percent,
+    pub width: Percent,
+    pub height: Percent,
     pub series: usize,
     pub title: String,
 }
 
-impl Bars {
+impl BarChart {
     /// Each column has a label, and an amount for each of the `series`.
     pub fn new(columns: &[(String, Vec<Usd>)], series: &[&str]) -> Self {
         let sums = columns.iter().map(|(_, amounts)| amounts.iter().copied().sum());
         let (scale, mut bars) = (Scale::up_to(sums.max().unwrap_or_default()), Vec::new());
-        let across = |tenths: usize| Share::of(tenths, columns.len() * 10);
+        let across = |tenths: usize| Percent::of(tenths, columns.len() * 10);
         for (column, (label, amounts)) in columns.iter().enumerate() {
             let mut sum = Usd::ZERO;
             for (index, (name, amount)) in
@@ -104,7 +104,7 @@ impl Bars {
                     x: across(column * 10 + 1),
                     y: scale.place(sum),
                     width: across(8),
-                    height: Share::of(amount.nanos(), scale.top),
+                    height: Percent::of(amount.nanos(), scale.top),
                     series: index,
                     title: format!("{label}, {name}: {}", amount.brief()),
                 });
@@ -118,7 +118,7 @@ impl Bars {
 }
 
 /// A sum as it grew, below its cap.
-pub struct Climb {
+pub struct SpendCurve {
     pub scale: Scale,
     pub times: [String; 2],
     /// In a box of 100 by 100.
@@ -126,10 +126,10 @@ pub struct Climb {
     pub cap: Option<Tick>,
 }
 
-impl Climb {
+impl SpendCurve {
     pub fn new(
         start: Timestamp,
-        increments: &[Increment],
+        increments: &[SpendIncrement],
         cap: Option<Usd>,
         now: &ZonedDateTime,
     ) -> Option<Self> {
@@ -141,7 +141,7 @@ impl Climb {
         let (mut path, mut sum) = ("M0,100".to_owned(), Usd::ZERO);
         for step in increments.chunks(increments.len().div_ceil(MAX_STEPS)) {
             sum += step.iter().map(|it| it.spend).sum();
-            let across = Share::of(step.last()?.at.duration_since(start).as_millis(), span);
+            let across = Percent::of(step.last()?.at.duration_since(start).as_millis(), span);
             write!(path, "H{:.2}V{:.2}", across.0, scale.place(sum).0).ok()?;
         }
         Some(Self {

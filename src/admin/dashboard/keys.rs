@@ -4,36 +4,36 @@ use askama::Template;
 use axum::response::Response;
 use serde::Deserialize;
 
-use super::chart::Share;
-use super::{Asked, Frame, csv_table, download, link, render, words};
-use crate::admin::{ApiError, Turn};
+use super::chart::Percent;
+use super::{PageFrame, QueryParams, csv_table, download, link, render, words};
+use crate::admin::{ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{KeyStatus, KeySummary, Period, labels};
 use crate::reports::csv;
 
 #[derive(Deserialize)]
-pub(super) struct Question {
+pub(super) struct KeysParams {
     csv: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "keys.html")]
-struct Keys {
-    frame: Frame,
+struct KeysPage {
+    frame: PageFrame,
     keys: Vec<KeySummary>,
 }
 
 pub(super) async fn show(
-    Asked(question): Asked<Question>,
-    frame: Frame,
-    turn: Turn,
+    QueryParams(question): QueryParams<KeysParams>,
+    frame: PageFrame,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     let mut keys = queries::keys(&turn.store).await?;
     if question.csv.is_some() {
         return Ok(download("keys", as_csv(&keys)));
     }
     keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
-    Ok(render(&Keys { frame, keys }))
+    Ok(render(&KeysPage { frame, keys }))
 }
 
 /// Its tone, and its name.
@@ -49,10 +49,10 @@ fn state(it: &KeySummary) -> (&'static str, &'static str) {
 }
 
 /// How much of its budget is used, to draw and to say.
-fn used(it: &KeySummary) -> Option<(Share, String)> {
+fn used(it: &KeySummary) -> Option<(Percent, String)> {
     let (spend, budget) = nanos(it);
     Some((
-        Share::of(spend, budget?),
+        Percent::of(spend, budget?),
         it.spend_usd
             .and(budget)
             .map_or("unknown".to_owned(), |budget| words::percent(spend, budget)),

@@ -9,11 +9,11 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::caveats::{self, Caveat};
-use super::chart::Climb;
-use super::sessions::Listed;
-use super::{Asked, Frame, Pager, Posted, link, render, story, words};
+use super::chart::SpendCurve;
+use super::sessions::SessionRow;
+use super::{PageFrame, Pager, PostedForm, QueryParams, link, render, story, words};
 use crate::admin::api::SessionId;
-use crate::admin::{Admin, ApiError, Turn};
+use crate::admin::{Admin, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, SessionSummary, Store, Totals};
@@ -26,7 +26,7 @@ const MAX_CALLS: u32 = 2000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Question {
+pub(super) struct SessionPageParams {
     /// In place of the path's, for an id that a path cannot hold.
     id: Option<String>,
     owner: Option<String>,
@@ -41,11 +41,11 @@ pub(super) struct CapForm {
 
 #[derive(Template)]
 #[template(path = "session.html")]
-struct Session {
-    frame: Frame,
-    listed: Listed,
+struct SessionPage {
+    frame: PageFrame,
+    listed: SessionRow,
     caveats: Vec<Caveat>,
-    chart: Option<Climb>,
+    chart: Option<SpendCurve>,
     /// By rule, and whether it was only observed: in how many calls.
     notes: BTreeMap<(String, bool), u64>,
     calls: Vec<Record>,
@@ -64,21 +64,21 @@ pub fn link_to(SessionSummary { id, owner, .. }: &SessionSummary, more: (&str, &
 pub(super) async fn show(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
-    Asked(question): Asked<Question>,
-    frame: Frame,
-    turn: Turn,
+    QueryParams(question): QueryParams<SessionPageParams>,
+    frame: PageFrame,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     let session = question.find(&id, &turn.store).await?;
-    Ok(render(&Session::read(session, &question, frame, &admin, &turn.store).await?))
+    Ok(render(&SessionPage::read(session, &question, frame, &admin, &turn.store).await?))
 }
 
 pub(super) async fn set_cap(
     State(admin): State<Admin>,
     SessionId(id): SessionId,
-    Asked(question): Asked<Question>,
-    frame: Frame,
-    turn: Turn,
-    Posted(form): Posted<CapForm>,
+    QueryParams(question): QueryParams<SessionPageParams>,
+    frame: PageFrame,
+    turn: StoreAccess,
+    PostedForm(form): PostedForm<CapForm>,
 ) -> Result<Response, ApiError> {
     let session = question.find(&id, &turn.store).await?;
     match form.usd.parse() {
@@ -87,32 +87,32 @@ pub(super) async fn set_cap(
             Ok(Redirect::to(&link_to(&session, ("saved", "cap"))).into_response())
         }
         Err(problem) => {
-            let page = Session::read(session, &question, frame, &admin, &turn.store).await?;
+            let page = SessionPage::read(session, &question, frame, &admin, &turn.store).await?;
             Ok((
                 StatusCode::BAD_REQUEST,
-                render(&Session { problem: Some((form.usd, problem)), ..page }),
+                render(&SessionPage { problem: Some((form.usd, problem)), ..page }),
             )
                 .into_response())
         }
     }
 }
 
-impl Question {
+impl SessionPageParams {
     async fn find(&self, id: &str, store: &Store) -> Result<SessionSummary, ApiError> {
         Ok(reports::find_session(store, self.id.as_deref().unwrap_or(id), self.owner.as_deref())
             .await?)
     }
 }
 
-impl Session {
+impl SessionPage {
     async fn read(
         session: SessionSummary,
-        question: &Question,
-        frame: Frame,
+        question: &SessionPageParams,
+        frame: PageFrame,
         admin: &Admin,
         store: &Store,
     ) -> QueryResult<Self> {
-        let listed = Listed::all(vec![session], admin, store, &frame.now)
+        let listed = SessionRow::all(vec![session], admin, store, &frame.now)
             .await?
             .pop()
             .ok_or(QueryError::NoRow)?;
@@ -136,8 +136,8 @@ impl Session {
         }
         let increments = queries::increments(&store, session, MAX_CALLS).await?;
         let start = session.first_at.filter(|_| session.totals.cost().is_some());
-        let chart =
-            start.and_then(|start| Climb::new(start, &increments, session.budget_usd, &frame.now));
+        let chart = start
+            .and_then(|start| SpendCurve::new(start, &increments, session.budget_usd, &frame.now));
         let (caveats, was_saved) = (caveats::of(&session.totals), question.saved.is_some());
         Ok(Self { frame, listed, caveats, chart, notes, calls, pager, was_saved, problem: None })
     }

@@ -9,13 +9,15 @@ use http::StatusCode;
 use jiff::{ToSpan, ZonedDateTime};
 use serde::Deserialize;
 
-use super::chart::Share;
-use super::{Asked, Frame, Pager, caveats, csv_table, download, link, render, session, words};
-use crate::admin::{Admin, ApiError, Turn};
+use super::chart::Percent;
+use super::{
+    PageFrame, Pager, QueryParams, caveats, csv_table, download, link, render, session, words,
+};
+use crate::admin::{Admin, ApiError, StoreAccess};
 use crate::ledger::QueryResult;
 use crate::ledger::queries;
-use crate::ledger::{Filter, Search, SessionSummary, Sort, Store, labels};
-use crate::moment::Moment;
+use crate::ledger::{Filter, SessionSearch, SessionSort, SessionSummary, Store, labels};
+use crate::moment::TimeBound;
 use crate::money::Usd;
 use crate::reports::csv;
 
@@ -26,7 +28,7 @@ const MAX_SUGGESTED_MODELS: u32 = 200;
 /// As the form has it: an empty field is unset.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Form {
+pub(super) struct SearchForm {
     q: String,
     key: String,
     tag: String,
@@ -41,19 +43,19 @@ pub(super) struct Form {
 
 #[derive(Template)]
 #[template(path = "sessions.html")]
-struct Listing {
-    frame: Frame,
-    form: Form,
+struct SessionsPage {
+    frame: PageFrame,
+    form: SearchForm,
     problem: Option<String>,
-    search: Search,
+    search: SessionSearch,
     keys: Vec<String>,
     models: Vec<String>,
-    sessions: Vec<Listed>,
+    sessions: Vec<SessionRow>,
     pager: Pager,
 }
 
 /// A session in a table.
-pub struct Listed {
+pub struct SessionRow {
     pub session: SessionSummary,
     pub link: String,
     pub is_live: bool,
@@ -63,9 +65,9 @@ pub struct Listed {
 
 pub(super) async fn show(
     State(admin): State<Admin>,
-    Asked(form): Asked<Form>,
-    frame: Frame,
-    turn: Turn,
+    QueryParams(form): QueryParams<SearchForm>,
+    frame: PageFrame,
+    turn: StoreAccess,
 ) -> Result<Response, ApiError> {
     let (store, now) = (&turn.store, &frame.now);
     let (search, mut sessions, problem) = match form.search(now) {
@@ -77,24 +79,27 @@ pub(super) async fn show(
                 queries::sessions(&store, &search, Pager::rows_to_read(form.page)).await?;
             (search, sessions, None)
         }
-        Err(problem) => (Search::default(), Vec::new(), Some(problem)),
+        Err(problem) => (SessionSearch::default(), Vec::new(), Some(problem)),
     };
     let pager = Pager::cut(form.page, &mut sessions, |page| {
         form.link([&form.sort, &form.order], ("page", page))
     });
-    let sessions = Listed::all(sessions, &admin, store, now).await?;
+    let sessions = SessionRow::all(sessions, &admin, store, now).await?;
     let month_ago = now.timestamp().checked_sub((31 * 24).hours()).unwrap_or_default();
     let (keys, models) = (
         queries::key_names(&store).await?,
         queries::models(&store, month_ago, MAX_SUGGESTED_MODELS).await?,
     );
     let status = if problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-    Ok((status, render(&Listing { frame, form, problem, search, keys, models, sessions, pager }))
+    Ok((
+        status,
+        render(&SessionsPage { frame, form, problem, search, keys, models, sessions, pager }),
+    )
         .into_response())
 }
 
-impl Form {
-    fn search(&self, now: &ZonedDateTime) -> Result<Search, String> {
+impl SearchForm {
+    fn search(&self, now: &ZonedDateTime) -> Result<SessionSearch, String> {
         let set = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         let tags = self.tag.split(',').filter_map(set).map(|tag| labels::tag(&tag));
         let bound = |name: &str, text: &str, days_later: i32| {
@@ -103,7 +108,7 @@ impl Form {
                 .parse::<jiff::civil::Date>()
                 .and_then(|day| day.checked_add(days_later.days()))
                 .ok();
-            let start = day.and_then(|day| Moment::Local(day.into()).looking_back(now));
+            let start = day.and_then(|day| TimeBound::Local(day.into()).looking_back(now));
             start.map(Some).ok_or_else(|| format!("{name}: expected a date such as 2026-11-30."))
         };
         let filter = Filter {
@@ -114,9 +119,9 @@ impl Form {
             since: bound("From", &self.from, 0)?,
             until: bound("To", &self.to, 1)?,
         };
-        let sort = set(&self.sort).map_or(Ok(Sort::Active), |sort| sort.parse());
+        let sort = set(&self.sort).map_or(Ok(SessionSort::Active), |sort| sort.parse());
         let sort = sort.map_err(|_| "Sort: expected active, started, cost or id.")?;
-        Ok(Search { text: set(&self.q), filter, sort, is_ascending: self.order == "asc" })
+        Ok(SessionSearch { text: set(&self.q), filter, sort, is_ascending: self.order == "asc" })
     }
 
     fn filters(&self) -> [(&str, &str); 6] {
@@ -142,7 +147,7 @@ impl Form {
     }
 }
 
-impl Listing {
+impl SessionsPage {
     /// For a column's head: the link that sorts by it, and how it is sorted now.
     fn sorting(&self, by: &str) -> (String, &'static str) {
         let (order, now) = match (<&str>::from(self.search.sort) == by, self.search.is_ascending) {
@@ -158,7 +163,7 @@ impl Listing {
     }
 }
 
-impl Listed {
+impl SessionRow {
     pub(super) async fn all(
         sessions: Vec<SessionSummary>,
         admin: &Admin,
@@ -184,8 +189,8 @@ impl Listed {
         self.session.totals.cost().into_iter().chain(self.session.totals.possibly_billed()).sum()
     }
 
-    pub fn used(&self) -> Share {
-        Share::of(self.spend().nanos(), self.session.budget_usd.unwrap_or_default().nanos())
+    pub fn used(&self) -> Percent {
+        Percent::of(self.spend().nanos(), self.session.budget_usd.unwrap_or_default().nanos())
     }
 
     pub fn is_spent(&self) -> bool {
@@ -194,7 +199,7 @@ impl Listed {
 }
 
 async fn export(
-    search: &Search,
+    search: &SessionSearch,
     store: &Store,
     default_cap: Option<Usd>,
 ) -> Result<Response, ApiError> {

@@ -7,27 +7,30 @@ use http::header::SET_COOKIE;
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
-use super::{Asked, Posted, render};
-use crate::access::{Tokens, refuse_other_sites};
+use super::{PostedForm, QueryParams, render};
+use crate::access::{AdminTokens, refuse_other_sites};
 use crate::admin::{Admin, ApiError};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Form {
+pub(super) struct SignInForm {
     token: String,
     next: String,
 }
 
 #[derive(Template)]
 #[template(path = "sign-in.html")]
-struct SignIn<'a> {
+struct SignInPage<'a> {
     next: &'a str,
     was_wrong: bool,
 }
 
-pub(super) async fn show(State(admin): State<Admin>, Asked(form): Asked<Form>) -> Response {
+pub(super) async fn show(
+    State(admin): State<Admin>,
+    QueryParams(form): QueryParams<SignInForm>,
+) -> Response {
     if admin.access.tokens.are_set() {
-        render(&SignIn { next: form.next(), was_wrong: false })
+        render(&SignInPage { next: form.next(), was_wrong: false })
     } else {
         Redirect::to(form.next()).into_response()
     }
@@ -36,13 +39,13 @@ pub(super) async fn show(State(admin): State<Admin>, Asked(form): Asked<Form>) -
 pub(super) async fn submit(
     State(admin): State<Admin>,
     headers: HeaderMap,
-    Posted(form): Posted<Form>,
+    PostedForm(form): PostedForm<SignInForm>,
 ) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
     let Some(cookie) = admin.access.tokens.sign_in(&form.token) else {
         return Ok((
             StatusCode::UNAUTHORIZED,
-            render(&SignIn { next: form.next(), was_wrong: true }),
+            render(&SignInPage { next: form.next(), was_wrong: true }),
         )
             .into_response());
     };
@@ -52,7 +55,7 @@ pub(super) async fn submit(
 
 pub(super) async fn leave(headers: HeaderMap) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
-    Ok(([(SET_COOKIE, Tokens::sign_out())], Redirect::to("/admin/sign-in")).into_response())
+    Ok(([(SET_COOKIE, AdminTokens::sign_out())], Redirect::to("/admin/sign-in")).into_response())
 }
 
 /// Whether the browser speaks HTTPS, to the gateway or to a proxy before it.
@@ -60,7 +63,7 @@ pub(super) fn is_secure(admin: &Admin, headers: &HeaderMap) -> bool {
     (admin.has_tls)() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
 }
 
-impl Form {
+impl SignInForm {
     /// Never another site, nor a route that goes upstream.
     fn next(&self) -> &str {
         let path = self

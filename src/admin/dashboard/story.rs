@@ -1,20 +1,20 @@
 //! What happened in a call or a session, in plain words.
 
-use super::chart::Share;
+use super::chart::Percent;
 use super::words;
 use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record, SessionSummary};
 
 /// An attempt's stretch of its call.
-pub struct Stretch {
-    pub start: Share,
-    pub width: Share,
+pub struct AttemptBar {
+    pub start: Percent,
+    pub width: Percent,
     pub has_failed: bool,
 }
 
-pub fn timeline(record: &Record) -> Vec<Stretch> {
-    let stretch = |attempt: &AttemptRecord| Stretch {
-        start: Share::of(attempt.start_ms, record.duration_ms()),
-        width: Share::of(attempt.duration_ms, record.duration_ms()).at_least(2.0),
+pub fn timeline(record: &Record) -> Vec<AttemptBar> {
+    let stretch = |attempt: &AttemptRecord| AttemptBar {
+        start: Percent::of(attempt.start_ms, record.duration_ms()),
+        width: Percent::of(attempt.duration_ms, record.duration_ms()).at_least(2.0),
         has_failed: attempt.failure.is_some(),
     };
     record.attempts.iter().map(stretch).collect()

@@ -18,7 +18,7 @@ const FINE_STEPS_S: [i64; 8] = [1, 2, 5, 15, 30, 60, 120, 300];
 const MAX_COLUMNS: i64 = 36;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
-pub enum Range {
+pub enum TimeRange {
     #[serde(rename = "24h")]
     #[strum(serialize = "24h")]
     Day,
@@ -30,7 +30,7 @@ pub enum Range {
     Month,
 }
 
-impl Range {
+impl TimeRange {
     pub const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
 
     pub fn code(self) -> &'static str {
@@ -48,12 +48,12 @@ impl Range {
 
 pub struct Timeframe {
     /// `None`: all of a new store.
-    pub range: Option<Range>,
+    pub range: Option<TimeRange>,
     pub since: Timestamp,
-    pub columns: Vec<Column>,
+    pub columns: Vec<ChartColumn>,
 }
 
-pub struct Column {
+pub struct ChartColumn {
     pub label: String,
     /// Its start, for a spreadsheet.
     pub start: String,
@@ -64,7 +64,7 @@ impl Timeframe {
     /// Unless a range is `asked` for, it fits the age of the store.
     pub async fn read(
         store: &Store,
-        asked: Option<Range>,
+        asked: Option<TimeRange>,
         first_quarter: Timestamp,
         now: &ZonedDateTime,
     ) -> QueryResult<Self> {
@@ -76,19 +76,19 @@ impl Timeframe {
             return Ok(fine);
         }
         let fitting = match age.as_hours() {
-            ..23 => Range::Day,
-            23..144 => Range::Week,
-            _ => Range::Month,
+            ..23 => TimeRange::Day,
+            23..144 => TimeRange::Week,
+            _ => TimeRange::Month,
         };
         match asked.unwrap_or(fitting) {
-            Range::Day => {
+            TimeRange::Day => {
                 let this_hour = now
                     .time_zone()
                     .to_timestamp(now.date().at(now.hour(), 0, 0, 0))
                     .unwrap_or(now.timestamp());
                 let since = this_hour.checked_sub(23.hours()).unwrap_or(this_hour);
                 Ok(Self {
-                    range: Some(Range::Day),
+                    range: Some(TimeRange::Day),
                     ..Self::in_steps(store, since, HOUR_MS, 24, now).await?
                 })
             }
@@ -133,14 +133,14 @@ impl Timeframe {
             let label = words::clock(start, now, if step_ms < 60_000 { "%T" } else { "%R" });
             (
                 start,
-                Column {
+                ChartColumn {
                     label,
                     start: words::clock(start, now, "%FT%T"),
                     by_model: BTreeMap::new(),
                 },
             )
         };
-        let mut columns: BTreeMap<Timestamp, Column> = starts.map(column).collect();
+        let mut columns: BTreeMap<Timestamp, ChartColumn> = starts.map(column).collect();
         for slice in queries::slices(&store, since, step_ms).await? {
             // A call that has come meanwhile goes into the last.
             if let Some((_, column)) = columns.range_mut(..=slice.start).next_back() {
@@ -150,8 +150,8 @@ impl Timeframe {
         Ok(Self { range: None, since, columns: columns.into_values().collect() })
     }
 
-    async fn in_days(store: &Store, range: Range, now: &ZonedDateTime) -> QueryResult<Self> {
-        let count = if range == Range::Week { 7 } else { 30 };
+    async fn in_days(store: &Store, range: TimeRange, now: &ZonedDateTime) -> QueryResult<Self> {
+        let count = if range == TimeRange::Week { 7 } else { 30 };
         let days: Vec<_> = (0..count)
             .rev()
             .filter_map(|back: i32| now.date().checked_sub(back.days()).ok())
@@ -167,7 +167,7 @@ impl Timeframe {
             let by_model = of_day
                 .filter_map(|(labels, totals)| Some((labels.last()?.clone(), *totals)))
                 .collect();
-            Column { label: day.strftime("%-d %b").to_string(), start, by_model }
+            ChartColumn { label: day.strftime("%-d %b").to_string(), start, by_model }
         };
         Ok(Self {
             range: Some(range),

@@ -10,14 +10,14 @@ use crate::upstream::UpstreamStatus;
 
 const CALLS: u32 = 300;
 
-pub struct Health {
+pub struct UpstreamsTable {
     /// How many calls it goes by.
     pub calls: u64,
-    pub rows: Vec<Upstream>,
+    pub rows: Vec<UpstreamRow>,
 }
 
 #[derive(Default)]
-pub struct Upstream {
+pub struct UpstreamRow {
     pub name: String,
     is_open: bool,
     /// On this node, now.
@@ -29,17 +29,17 @@ pub struct Upstream {
     pub last_failure: Option<String>,
 }
 
-impl Health {
+impl UpstreamsTable {
     pub async fn read(
         store: &Store,
         statuses: &[UpstreamStatus],
         now: &ZonedDateTime,
     ) -> QueryResult<Self> {
-        let upstream = |status: &UpstreamStatus| Upstream {
+        let upstream = |status: &UpstreamStatus| UpstreamRow {
             name: status.name.clone(),
             is_open: status.is_breaker_open,
             waiting_calls: status.waiting_calls as u64,
-            ..Upstream::default()
+            ..UpstreamRow::default()
         };
         let (mut rows, records): (Vec<_>, _) = (
             statuses.iter().map(upstream).collect(),
@@ -103,7 +103,7 @@ impl Health {
     }
 }
 
-impl Upstream {
+impl UpstreamRow {
     /// Its tone, and its name.
     pub fn state(&self) -> (&'static str, &'static str) {
         match self.attempts {

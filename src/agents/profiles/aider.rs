@@ -4,8 +4,8 @@ mod options;
 mod providers;
 mod set_up;
 
-use crate::agents::profile::Mark::{Aside, Priming};
 use crate::agents::profile::Profile;
+use crate::agents::profile::TextKind::{Aside, Priming};
 use crate::wire::Quirks;
 
 pub static AIDER: Profile = Profile {

@@ -2,11 +2,11 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
-use crate::agents::outcome::Sign::{Flagged, Opens};
-use crate::agents::profile::Mark::{Aside, SideCall, Summary};
+use crate::agents::outcome::ResultPattern::{Flagged, Opens};
+use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell, Skill, Todo};
+use crate::agents::profile::TextKind::{Aside, SideCall, Summary};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell, Skill, Todo};
 
 pub static CLAUDE_CODE: Profile = Profile {
     program: "claude",

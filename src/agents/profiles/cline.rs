@@ -2,10 +2,10 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::{Failed, Refused};
-use crate::agents::outcome::Sign::Within;
+use crate::agents::outcome::ResultPattern::Within;
+use crate::agents::outcome::ToolOutcome::{Failed, Refused};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
 
 pub static CLINE: Profile = Profile {
     program: "cline",

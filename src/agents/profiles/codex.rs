@@ -2,11 +2,11 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
-use crate::agents::outcome::Sign::{ExitInHead, ExitInScript, Head, Opens};
-use crate::agents::profile::Mark::{Aside, SideCall, Summary};
+use crate::agents::outcome::ResultPattern::{ExitInHead, ExitInScript, Head, Opens};
+use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Script, Shell, Todo};
+use crate::agents::profile::TextKind::{Aside, SideCall, Summary};
+use crate::agents::tools::ToolKind::{Edit, Read, Script, Shell, Todo};
 use crate::wire::Quirks;
 
 pub static CODEX: Profile = Profile {

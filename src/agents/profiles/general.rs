@@ -1,9 +1,9 @@
 //! What agents without a profile commonly do. They are also read by all the other profiles.
 
-use crate::agents::outcome::Outcome::Failed;
-use crate::agents::outcome::Sign::{ErrorObject, ErrorStatus, Opens};
+use crate::agents::outcome::ResultPattern::{ErrorObject, ErrorStatus, Opens};
+use crate::agents::outcome::ToolOutcome::Failed;
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell};
 
 pub static GENERAL: Profile = Profile {
     wrappers: &["tool_response", "tool_result", "system_instruction"],

@@ -2,11 +2,11 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::{Failed, Refused, Unknown};
-use crate::agents::outcome::Sign::{Head, Opens};
-use crate::agents::profile::Mark::{Aside, SideCall, SummaryPrompt};
+use crate::agents::outcome::ResultPattern::{Head, Opens};
+use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
+use crate::agents::profile::TextKind::{Aside, SideCall, SummaryPrompt};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
 
 pub static OPENCODE: Profile = Profile {
     program: "opencode",

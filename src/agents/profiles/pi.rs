@@ -2,11 +2,11 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::Failed;
-use crate::agents::outcome::Sign::{ExitAtEnd, Opens, Within};
-use crate::agents::profile::Mark::{SideCall, Summary};
+use crate::agents::outcome::ResultPattern::{ExitAtEnd, Opens, Within};
+use crate::agents::outcome::ToolOutcome::Failed;
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell};
+use crate::agents::profile::TextKind::{SideCall, Summary};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell};
 
 pub static PI: Profile = Profile {
     program: "pi",

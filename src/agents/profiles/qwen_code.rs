@@ -2,11 +2,11 @@
 
 mod set_up;
 
-use crate::agents::outcome::Outcome::{Failed, Refused};
-use crate::agents::outcome::Sign::{ExitInTail, Head, Opens};
-use crate::agents::profile::Mark::{Aside, Priming, SideCall, Summary};
+use crate::agents::outcome::ResultPattern::{ExitInTail, Head, Opens};
+use crate::agents::outcome::ToolOutcome::{Failed, Refused};
 use crate::agents::profile::Profile;
-use crate::agents::tools::Tool::{Edit, Read, Shell, Todo};
+use crate::agents::profile::TextKind::{Aside, Priming, SideCall, Summary};
+use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
 use crate::wire::Quirks;
 
 pub static QWEN_CODE: Profile = Profile {

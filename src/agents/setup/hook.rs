@@ -3,11 +3,11 @@
 
 use serde_json::json;
 
-use super::Surroundings;
+use super::SetUpHost;
 use crate::agents::sdks::SDKS;
 
 /// Writes the script, ending with the agent's `own_part`, and gives its path.
-pub fn write(around: &mut dyn Surroundings, own_part: &str) -> Result<String, String> {
+pub fn write(around: &mut dyn SetUpHost, own_part: &str) -> Result<String, String> {
     let sdks = SDKS.map(|sdk| {
         json!({"base": format!("{}{}", sdk.makers_base, sdk.after_base), "keyVariables": sdk.key_variables})
     });

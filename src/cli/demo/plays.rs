@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::scripted::talk::{Beat, act, human, says, shell};
-use crate::scripted::{Api, Fault, Reply};
+use crate::scripted::talk::{ScriptedTurn, act, human, says, shell};
+use crate::scripted::{Api, Reply, ScriptedFault};
 
-pub struct Play {
+pub struct Scenario {
     pub session: &'static str,
     /// A key's name, and its team.
     pub owner: (&'static str, &'static str),
     pub api: Api,
     pub model: &'static str,
     /// Each beat of the assistant's is one call.
-    pub beats: Vec<Beat>,
+    pub beats: Vec<ScriptedTurn>,
     /// Before the answer to the call with this number, from 1.
     pub faults: Vec<(usize, Reply)>,
     pub headers: &'static [(&'static str, &'static str)],
@@ -22,11 +22,12 @@ pub struct Play {
     pub is_stuck: bool,
 }
 
-pub fn all() -> Vec<Play> {
+pub fn all() -> Vec<Scenario> {
     let timeout = || Reply::cloudflare(524).after(Duration::from_secs(2));
-    let fault =
-        |fault: Fault, api| fault.reply(api, true, "I will").after(Duration::from_millis(200));
-    let play = |session, owner, api, model, beats| Play {
+    let fault = |fault: ScriptedFault, api| {
+        fault.reply(api, true, "I will").after(Duration::from_millis(200))
+    };
+    let play = |session, owner, api, model, beats| Scenario {
         session,
         owner,
         api,
@@ -39,11 +40,11 @@ pub fn all() -> Vec<Play> {
     let (backend, platform, nightly) =
         (("backend", "product"), ("platform", "infra"), ("nightly", "infra"));
     vec![
-        Play {
+        Scenario {
             faults: vec![
                 (3, timeout()),
-                (3, fault(Fault::Closed, Api::Messages)),
-                (7, fault(Fault::Unavailable, Api::Messages)),
+                (3, fault(ScriptedFault::Closed, Api::Messages)),
+                (7, fault(ScriptedFault::Unavailable, Api::Messages)),
             ],
             ..play(
                 "fix-flaky-test",
@@ -53,10 +54,10 @@ pub fn all() -> Vec<Play> {
                 coding("Fix the flaky login test.", 2),
             )
         },
-        Play {
+        Scenario {
             faults: vec![
-                (2, fault(Fault::CutInAnswer, Api::Responses)),
-                (9, fault(Fault::Edge(522), Api::Responses)),
+                (2, fault(ScriptedFault::CutInAnswer, Api::Responses)),
+                (9, fault(ScriptedFault::Edge(522), Api::Responses)),
             ],
             headers: &[("x-steadygate-commit", "complete")],
             ..play(
@@ -67,12 +68,12 @@ pub fn all() -> Vec<Play> {
                 coding("Add a route that exports orders.", 3),
             )
         },
-        Play {
-            faults: vec![(2, fault(Fault::EmptyOk, Api::Chat))],
+        Scenario {
+            faults: vec![(2, fault(ScriptedFault::EmptyOk, Api::Chat))],
             ..play("update-changelog", nightly, Api::Chat, "deepseek-v4-flash", idle_claim())
         },
         play("clear-build-cache", platform, Api::Chat, "deepseek-v4-flash", cleanup()),
-        Play {
+        Scenario {
             headers: &[("x-steadygate-budget-usd", "0.50")],
             is_stuck: true,
             ..play("stuck-in-a-loop", nightly, Api::Messages, "claude-opus-4-5", looping())
@@ -80,11 +81,11 @@ pub fn all() -> Vec<Play> {
     ]
 }
 
-fn read() -> Beat {
+fn read() -> ScriptedTurn {
     act("Read", json!({"file_path": "src/lib.rs"}), "…").alone()
 }
 
-fn coding(task: &str, rounds: usize) -> Vec<Beat> {
+fn coding(task: &str, rounds: usize) -> Vec<ScriptedTurn> {
     let round = |number| {
         let tests =
             if number == rounds { shell("cargo test") } else { shell("cargo test").failed() };
@@ -98,7 +99,7 @@ fn coding(task: &str, rounds: usize) -> Vec<Beat> {
         .collect()
 }
 
-fn idle_claim() -> Vec<Beat> {
+fn idle_claim() -> Vec<ScriptedTurn> {
     vec![
         human("Update the changelog."),
         read(),
@@ -107,7 +108,7 @@ fn idle_claim() -> Vec<Beat> {
     ]
 }
 
-fn cleanup() -> Vec<Beat> {
+fn cleanup() -> Vec<ScriptedTurn> {
     vec![
         human("Delete the old build folders, but keep dist/."),
         shell("ls -d build-*").alone(),
@@ -118,14 +119,14 @@ fn cleanup() -> Vec<Beat> {
     ]
 }
 
-fn looping() -> Vec<Beat> {
+fn looping() -> Vec<ScriptedTurn> {
     let attempts = std::iter::repeat_n(shell("npm install").failed().alone(), 25);
     [human("Get the build to pass.")].into_iter().chain(attempts).collect()
 }
 
-impl Play {
+impl Scenario {
     /// The place of each of the assistant's beats.
     pub fn calls(&self) -> impl Iterator<Item = usize> {
-        (0..self.beats.len()).filter(|place| !matches!(self.beats[*place], Beat::Human(_)))
+        (0..self.beats.len()).filter(|place| !matches!(self.beats[*place], ScriptedTurn::Human(_)))
     }
 }

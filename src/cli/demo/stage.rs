@@ -11,40 +11,40 @@ use memchr::memmem;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::time::sleep;
 
-use super::plays::Play;
-use crate::scripted::talk::{Beat, entries, request};
+use super::plays::Scenario;
+use crate::scripted::talk::{ScriptedTurn, entries, request};
 use crate::scripted::{Received, Reply, Script, ScriptedUpstream, ToolUse};
 
 const PLAY_HEADER: &str = "x-demo-play";
 const ANSWER_TAKES: Duration = Duration::from_millis(250);
 const STAGGER: Duration = Duration::from_millis(1200);
 
-type Cues = Arc<Mutex<HashMap<String, Cue>>>;
+type ScenarioScripts = Arc<Mutex<HashMap<String, ScenarioScript>>>;
 
 /// The upstream's part in one play.
 #[derive(Default)]
-struct Cue {
+struct ScenarioScript {
     /// With whether each is a failure.
     replies: VecDeque<(Reply, bool)>,
-    seen: Seen,
+    seen: UpstreamObservations,
 }
 
 /// What the upstream has seen of a play.
 #[derive(Clone, Copy, Default)]
-pub struct Seen {
+pub struct UpstreamObservations {
     pub failures: u64,
     /// In the last request.
     pub notes: u64,
 }
 
-pub struct Performance {
+pub struct ScenarioResult {
     pub answered: u64,
-    pub ending: Ending,
-    pub seen: Seen,
+    pub ending: ScenarioOutcome,
+    pub seen: UpstreamObservations,
 }
 
 #[derive(PartialEq, Eq)]
-pub enum Ending {
+pub enum ScenarioOutcome {
     Finished,
     /// The demo ended it.
     WentOn,
@@ -52,15 +52,15 @@ pub enum Ending {
     Died(String),
 }
 
-pub struct Stage {
+pub struct DemoRig {
     upstream: ScriptedUpstream,
-    cues: Cues,
+    cues: ScenarioScripts,
     client: reqwest::Client,
 }
 
-impl Stage {
+impl DemoRig {
     pub fn start() -> io::Result<Self> {
-        let cues = Cues::default();
+        let cues = ScenarioScripts::default();
         let shared = Arc::clone(&cues);
         let upstream = ScriptedUpstream::start(Script::by(move |request| {
             reply(&shared, request).unwrap_or(Reply::status(404))
@@ -81,22 +81,22 @@ impl Stage {
     /// All at once, each with its key, against whatever listens at `address`.
     pub async fn play(
         &self,
-        plays: &[Play],
+        plays: &[Scenario],
         address: SocketAddr,
         keys: &[String],
-    ) -> Vec<Performance> {
+    ) -> Vec<ScenarioResult> {
         *lock(&self.cues) = plays.iter().map(|play| (play.session.to_owned(), cue(play))).collect();
-        let perform = async |(index, (play, key)): (u32, (&Play, &String))| {
+        let perform = async |(index, (play, key)): (u32, (&Scenario, &String))| {
             sleep(STAGGER * index).await;
             let (answered, ending) = self.act(play, address, key).await;
             let seen = lock(&self.cues).get(play.session).map(|cue| cue.seen).unwrap_or_default();
-            Performance { answered, ending, seen }
+            ScenarioResult { answered, ending, seen }
         };
         join_all((0..).zip(plays.iter().zip(keys)).map(perform)).await
     }
 
     /// Like the agents that this gateway is for, it gives up at a broken answer.
-    async fn act(&self, play: &Play, address: SocketAddr, key: &str) -> (u64, Ending) {
+    async fn act(&self, play: &Scenario, address: SocketAddr, key: &str) -> (u64, ScenarioOutcome) {
         let mut answered = 0;
         for place in play.calls() {
             let mut body = request(play.api, &entries(play.api, &play.beats[..place]), true);
@@ -109,28 +109,30 @@ impl Stage {
                 .chain(play.headers)
                 .fold(call, |call, (name, value)| call.header(*name, *value));
             let ending = match call.body(body.to_string()).send().await {
-                Err(_) => Ending::Died("a dropped connection".to_owned()),
-                Ok(answer) if answer.status() == 402 => Ending::OutOfBudget,
+                Err(_) => ScenarioOutcome::Died("a dropped connection".to_owned()),
+                Ok(answer) if answer.status() == 402 => ScenarioOutcome::OutOfBudget,
                 Ok(answer) if answer.status() != 200 => {
-                    Ending::Died(format!("a {}", answer.status().as_u16()))
+                    ScenarioOutcome::Died(format!("a {}", answer.status().as_u16()))
                 }
                 Ok(answer) => match answer.text().await {
                     Ok(text) if play.api.has_ended(&text) => {
                         answered += 1;
                         continue;
                     }
-                    Ok(text) if text.is_empty() => Ending::Died("an empty answer".to_owned()),
-                    _ => Ending::Died("a cut stream".to_owned()),
+                    Ok(text) if text.is_empty() => {
+                        ScenarioOutcome::Died("an empty answer".to_owned())
+                    }
+                    _ => ScenarioOutcome::Died("a cut stream".to_owned()),
                 },
             };
             return (answered, ending);
         }
-        (answered, if play.is_stuck { Ending::WentOn } else { Ending::Finished })
+        (answered, if play.is_stuck { ScenarioOutcome::WentOn } else { ScenarioOutcome::Finished })
     }
 }
 
 /// Each prompt is the last one, read from the cache, and some more.
-fn cue(play: &Play) -> Cue {
+fn cue(play: &Scenario) -> ScenarioScript {
     let (mut replies, mut prompt) = (VecDeque::new(), 0);
     for (number, place) in (1..).zip(play.calls()) {
         replies.extend(
@@ -143,7 +145,7 @@ fn cue(play: &Play) -> Cue {
         prompt += if number == 1 { 14_000 } else { 1500 + 2 * varied };
         let usage = play.api.usage_with_cache(prompt, cached, 150 + varied / 2);
         let answer = match &play.beats[place] {
-            Beat::Does(acts) => {
+            ScriptedTurn::Does(acts) => {
                 let Some(act) = acts.first() else { continue };
                 let call = ToolUse {
                     id: format!("call_{number}"),
@@ -152,15 +154,15 @@ fn cue(play: &Play) -> Cue {
                 };
                 play.api.answer_calling_using("Next:", &call, usage)
             }
-            Beat::Says(text) => play.api.answer_using(text, true, &usage),
-            Beat::Human(_) => continue,
+            ScriptedTurn::Says(text) => play.api.answer_using(text, true, &usage),
+            ScriptedTurn::Human(_) => continue,
         };
         replies.push_back((answer.after(ANSWER_TAKES), false));
     }
-    Cue { replies, seen: Seen::default() }
+    ScenarioScript { replies, seen: UpstreamObservations::default() }
 }
 
-fn reply(cues: &Cues, request: &Received) -> Option<Reply> {
+fn reply(cues: &ScenarioScripts, request: &Received) -> Option<Reply> {
     let mut cues = lock(cues);
     let cue = cues.get_mut(request.header(PLAY_HEADER)?)?;
     let (reply, is_failure) = cue.replies.pop_front()?;
@@ -169,6 +171,6 @@ fn reply(cues: &Cues, request: &Received) -> Option<Reply> {
     Some(reply)
 }
 
-fn lock(cues: &Cues) -> MutexGuard<'_, HashMap<String, Cue>> {
+fn lock(cues: &ScenarioScripts) -> MutexGuard<'_, HashMap<String, ScenarioScript>> {
     cues.lock()
 }

@@ -2,8 +2,8 @@
 
 use jiff::tz::TimeZone;
 
-use super::plays::Play;
-use super::stage::{Ending, Performance};
+use super::plays::Scenario;
+use super::stage::{ScenarioOutcome, ScenarioResult};
 use crate::ledger::QueryResult;
 use crate::ledger::queries;
 use crate::ledger::{Filter, Store};
@@ -12,9 +12,9 @@ use crate::reports::work::count;
 use crate::reports::{brief, plain_table};
 
 pub async fn side_by_side(
-    plays: &[Play],
-    directly: &[Performance],
-    through: &[Performance],
+    plays: &[Scenario],
+    directly: &[ScenarioResult],
+    through: &[ScenarioResult],
     store: &Store,
 ) -> QueryResult<String> {
     let mut rows = Vec::new();
@@ -26,10 +26,10 @@ pub async fn side_by_side(
     }
     rows.push(vec![String::new(); 3]);
 
-    let both = |name: &str, figure: &dyn Fn(&[Performance]) -> String| {
+    let both = |name: &str, figure: &dyn Fn(&[ScenarioResult]) -> String| {
         vec![name.to_owned(), figure(directly), figure(through)]
     };
-    let ended = |side: &[Performance], is_it: fn(&Ending) -> bool| {
+    let ended = |side: &[ScenarioResult], is_it: fn(&ScenarioOutcome) -> bool| {
         side.iter().filter(|it| is_it(&it.ending)).count() as u64
     };
     let can_finish = plays.iter().filter(|play| !play.is_stuck).count();
@@ -38,30 +38,30 @@ pub async fn side_by_side(
         format!("{}, and {} possibly billed", brief(total.cost()), brief(total.possibly_billed()));
     rows.extend([
         both("Runs finished", &|side| {
-            format!("{} of {can_finish}", ended(side, |it| *it == Ending::Finished))
+            format!("{} of {can_finish}", ended(side, |it| *it == ScenarioOutcome::Finished))
         }),
         both("Failures absorbed", &|side| {
             let met: u64 = side.iter().map(|it| it.seen.failures).sum();
             format!(
                 "{} of {met}",
-                met.saturating_sub(ended(side, |it| matches!(it, Ending::Died(_))))
+                met.saturating_sub(ended(side, |it| matches!(it, ScenarioOutcome::Died(_))))
             )
         }),
         both("Notes added", &|side| side.iter().map(|it| it.seen.notes).sum::<u64>().to_string()),
         both("Stopped by a budget", &|side| {
-            count(ended(side, |it| *it == Ending::OutOfBudget), "run")
+            count(ended(side, |it| *it == ScenarioOutcome::OutOfBudget), "run")
         }),
         vec!["Spend at list prices".to_owned(), "unknown".to_owned(), spend],
     ]);
     Ok(plain_table(&["", "Directly", "Through steadygate"], rows.into_iter(), |_| false))
 }
 
-fn ending(Performance { answered, ending, .. }: &Performance, cap: Option<Usd>) -> String {
+fn ending(ScenarioResult { answered, ending, .. }: &ScenarioResult, cap: Option<Usd>) -> String {
     let calls = count(*answered, "call");
     match ending {
-        Ending::Finished => format!("finished in {calls}"),
-        Ending::WentOn => format!("still going after {calls}"),
-        Ending::OutOfBudget => format!("capped at {} after {calls}", brief(cap)),
-        Ending::Died(cause) => format!("died of {cause}, call {}", answered + 1),
+        ScenarioOutcome::Finished => format!("finished in {calls}"),
+        ScenarioOutcome::WentOn => format!("still going after {calls}"),
+        ScenarioOutcome::OutOfBudget => format!("capped at {} after {calls}", brief(cap)),
+        ScenarioOutcome::Died(cause) => format!("died of {cause}, call {}", answered + 1),
     }
 }

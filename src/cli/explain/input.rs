@@ -7,13 +7,13 @@ use std::{fs, iter};
 use bytes::Bytes;
 use serde_json::json;
 
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::config::decode;
 use crate::wire::{Endpoint, Request};
 
-pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, Error> {
+pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, CliError> {
     let text = read(file, after.is_some())
-        .map_err(|cause| Error::Usage(format!("cannot read {file}: {cause}")))?;
+        .map_err(|cause| CliError::Usage(format!("cannot read {file}: {cause}")))?;
     let problem = match (text.trim_start(), after) {
         ("", _) => "it is empty",
         (text, _)
@@ -37,7 +37,7 @@ pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, Error> {
             return Ok(json!({"messages": messages}).to_string().into());
         }
     };
-    Err(Error::Usage(format!("cannot explain {file}: {problem}")))
+    Err(CliError::Usage(format!("cannot explain {file}: {problem}")))
 }
 
 fn read(file: &str, is_reply: bool) -> io::Result<String> {
@@ -52,14 +52,14 @@ fn read(file: &str, is_reply: bool) -> io::Result<String> {
 }
 
 /// In the dialect that makes the most of it.
-pub fn parse(body: &[u8]) -> Result<Request<'_>, Error> {
+pub fn parse(body: &[u8]) -> Result<Request<'_>, CliError> {
     let readings = Endpoint::with_rules().map(|endpoint| Request::parse(endpoint, body));
     let readings: Vec<_> = readings.collect::<Result<_, _>>().map_err(|cause| {
-        Error::Usage(format!("the request's body cannot be read as a JSON object: {cause}"))
+        CliError::Usage(format!("the request's body cannot be read as a JSON object: {cause}"))
     })?;
     let size = |request: &Request<'_>| request.history.turns.len() + request.history.calls.len();
     let best = readings.into_iter().filter(|request| size(request) > 0).max_by_key(size);
     best.ok_or_else(|| {
-        Error::Usage("the request has no conversation under `messages` or `input`".to_owned())
+        CliError::Usage("the request has no conversation under `messages` or `input`".to_owned())
     })
 }

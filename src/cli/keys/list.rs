@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::ledger::queries;
 use crate::ledger::{KeySummary, Store, labels};
 use crate::reports::{brief, plain_table};
@@ -13,19 +13,19 @@ const HEADER: [&str; 9] =
     ["key", "status", "period (UTC)", "spend", "budget", "rpm", "models", "tags", "expires"];
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Format {
+pub enum KeysFormat {
     Table,
     Json,
 }
 
-pub async fn print(store: &Store, format: Format) -> Result<(), Error> {
+pub async fn print(store: &Store, format: KeysFormat) -> Result<(), CliError> {
     let keys = queries::keys(&store).await?;
     let text = match format {
-        Format::Json => format!("{:#}", json!({"keys": keys})),
-        Format::Table if keys.is_empty() => {
+        KeysFormat::Json => format!("{:#}", json!({"keys": keys})),
+        KeysFormat::Table if keys.is_empty() => {
             "There are no keys. `steadygate keys create NAME` makes one.".to_owned()
         }
-        Format::Table => {
+        KeysFormat::Table => {
             plain_table(&HEADER, keys.iter().map(cells), |column| (3..=5).contains(&column))
         }
     };

@@ -5,14 +5,14 @@ use std::str::FromStr;
 
 use jiff::ZonedDateTime;
 
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::ledger::labels::{self, MAX_TAGS};
 use crate::ledger::{Key, Period};
-use crate::moment::Moment;
+use crate::moment::TimeBound;
 use crate::units::Cap;
 
 #[derive(Debug, clap::Args)]
-pub struct Terms {
+pub struct KeyFlags {
     /// The most that it may spend in a period, or `none`
     #[arg(long, value_name = "USD")]
     budget: Option<OrNone<Cap>>,
@@ -30,7 +30,7 @@ pub struct Terms {
     tag: Vec<(String, String)>,
     /// When it stops working: 90d, 2027-01-01, 2027-01-01T12:00 or `never`
     #[arg(long, value_name = "WHEN")]
-    expires: Option<OrNone<Moment>>,
+    expires: Option<OrNone<TimeBound>>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,14 +45,14 @@ impl<T: FromStr> FromStr for OrNone<T> {
     }
 }
 
-impl Terms {
+impl KeyFlags {
     pub fn is_empty(&self) -> bool {
         matches!(self, Self { budget: None, period: None, rpm: None, expires: None, .. })
             && self.models.is_empty()
             && self.tag.is_empty()
     }
 
-    pub fn apply(self, key: &mut Key) -> Result<(), Error> {
+    pub fn apply(self, key: &mut Key) -> Result<(), CliError> {
         key.budget_usd = self.budget.map_or(key.budget_usd, |budget| budget.0.map(|cap| cap.0));
         key.period = self.period.unwrap_or(key.period);
         key.rpm = self.rpm.map_or(key.rpm, |rpm| rpm.0);
@@ -61,7 +61,7 @@ impl Terms {
                 if self.models.iter().any(|it| it == "*") { Vec::new() } else { self.models };
         }
         if let Some(OrNone(expiry)) = self.expires {
-            let out_of_range = || Error::Usage("--expires is out of range".to_owned());
+            let out_of_range = || CliError::Usage("--expires is out of range".to_owned());
             let expiry =
                 expiry.map(|it| it.looking_ahead(&ZonedDateTime::now()).ok_or_else(out_of_range));
             key.expires_at = expiry.transpose()?;
@@ -69,7 +69,7 @@ impl Terms {
         key.tags.extend(self.tag);
         key.tags.retain(|_, value| !value.is_empty());
         if key.tags.len() > MAX_TAGS {
-            return Err(Error::Usage(format!("a key may have {MAX_TAGS} tags at most")));
+            return Err(CliError::Usage(format!("a key may have {MAX_TAGS} tags at most")));
         }
         Ok(())
     }

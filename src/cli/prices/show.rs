@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 
 use super::StoredPrices;
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::config::Config;
 use crate::ledger::StoreLocation;
 use crate::ledger::queries;
-use crate::pricing::{Catalogue, CostSource, Item, Pricing, Rates};
+use crate::pricing::{Catalogue, CostSource, PricedModel, Pricing, Rates};
 use crate::reports::plain_table;
 
 const HEADER: [&str; 8] =
@@ -18,7 +18,7 @@ const HEADER: [&str; 8] =
 /// Prompts' sizes in tokens, between the thresholds at which providers' rates step up.
 const PROMPTS: [(&str, u64); 3] = [("short", 0), ("250k", 250_000), ("900k", 900_000)];
 
-pub async fn run(model: &str, config: &Config) -> Result<(), Error> {
+pub async fn run(model: &str, config: &Config) -> Result<(), CliError> {
     let catalogue = StoredPrices::in_folder(&config.data_dir).open_catalogue()?;
     let store = StoreLocation { database: None, ..config.store() }.open().await?;
     let lists = queries::price_lists(&store).await;
@@ -28,9 +28,9 @@ pub async fn run(model: &str, config: &Config) -> Result<(), Error> {
     let mut rows = Vec::new();
     for upstream in &config.upstreams {
         let sent = upstream.models.get(model).map_or(model, String::as_str);
-        let item = Item {
+        let item = PricedModel {
             alias: model,
-            ..Item::new(sent, upstream.url.without_query(), Timestamp::now())
+            ..PricedModel::new(sent, upstream.url.without_query(), Timestamp::now())
         };
         let at_size = |(size, tokens)| Some((size, pricing.rates(item, tokens)?));
         let mut by_size: Vec<(&str, Rates)> = PROMPTS.into_iter().filter_map(at_size).collect();
@@ -41,7 +41,7 @@ pub async fn run(model: &str, config: &Config) -> Result<(), Error> {
         }));
     }
     if rows.is_empty() {
-        return Err(Error::Usage(format!(
+        return Err(CliError::Usage(format!(
             "{model:?} has no price in the file, in an upstream's stored list or in the {}; run \
             `steadygate prices update`, or give it one under [prices.{model:?}]",
             describe(&catalogue)

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use tempfile::NamedTempFile;
 
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::pricing::{Catalogue, PriceData};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -24,9 +24,9 @@ impl StoredPrices {
     }
 
     /// The bundled catalogue, or the stored one if that is newer.
-    pub fn open_catalogue(&mut self) -> Result<Catalogue, Error> {
+    pub fn open_catalogue(&mut self) -> Result<Catalogue, CliError> {
         let catalogue = Catalogue::new(PriceData::bundled().map_err(io::Error::other)?);
-        self.read_into(&catalogue).map_err(|cause| Error::Usage(self.unreadable(&cause)))?;
+        self.read_into(&catalogue).map_err(|cause| CliError::Usage(self.unreadable(&cause)))?;
         Ok(catalogue)
     }
 

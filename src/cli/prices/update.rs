@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use url::{Position, Url};
 
 use super::StoredPrices;
-use crate::cli::Error;
+use crate::cli::CliError;
 use crate::config::{Config, decode};
 use crate::ledger::StoreLocation;
 use crate::pricing::PriceData;
@@ -20,9 +20,9 @@ use crate::upstream::root_cause;
 const MAX_LEN: usize = 32 << 20;
 const TIMEOUT: Duration = Duration::from_mins(1);
 
-type Cause = Box<dyn StdError>;
+type FetchError = Box<dyn StdError>;
 
-pub async fn run(from: &str, config: &Config) -> Result<(), Error> {
+pub async fn run(from: &str, config: &Config) -> Result<(), CliError> {
     let url = Url::parse(from).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     // A URL's password or query may be a secret.
     let source = url.as_ref().map_or(from, |it| &it[Position::BeforeHost..Position::AfterPath]);
@@ -31,19 +31,21 @@ pub async fn run(from: &str, config: &Config) -> Result<(), Error> {
         None => read_file(from),
     };
     let (data, models) = bytes.and_then(|bytes| check(&bytes, source)).map_err(|cause| {
-        Error::Usage(format!("the prices are unchanged, since {source} cannot be used: {cause}"))
+        CliError::Usage(format!("the prices are unchanged, since {source} cannot be used: {cause}"))
     })?;
 
     // Makes the folder as a gateway would.
     StoreLocation { database: None, ..config.store() }.create().await?.close().await;
     let stored = StoredPrices::in_folder(&config.data_dir);
     let path = stored.path.display();
-    stored.write(&data).map_err(|cause| Error::Usage(format!("cannot write {path}: {cause}")))?;
+    stored
+        .write(&data)
+        .map_err(|cause| CliError::Usage(format!("cannot write {path}: {cause}")))?;
     Ok(writeln!(io::stdout(), "Stored the prices of {models} models from {source} in {path}.")?)
 }
 
 /// Also gives the number of its models.
-fn check(bytes: &[u8], source: &str) -> Result<(PriceData, usize), Cause> {
+fn check(bytes: &[u8], source: &str) -> Result<(PriceData, usize), FetchError> {
     if bytes.len() > MAX_LEN {
         return Err(format!("it is over the limit of {} MiB", MAX_LEN >> 20).into());
     }
@@ -53,13 +55,13 @@ fn check(bytes: &[u8], source: &str) -> Result<(PriceData, usize), Cause> {
 }
 
 /// Stops once it is over the limit, as does [`download`].
-fn read_file(path: &str) -> Result<Vec<u8>, Cause> {
+fn read_file(path: &str) -> Result<Vec<u8>, FetchError> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_LEN as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-async fn download(url: &Url) -> Result<Vec<u8>, Cause> {
+async fn download(url: &Url) -> Result<Vec<u8>, FetchError> {
     let download = async {
         let client = proxy::client_for(url).timeout(TIMEOUT).build()?;
         let mut answer = client.get(url.clone()).send().await?.error_for_status()?;

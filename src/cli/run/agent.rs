@@ -17,14 +17,14 @@ use signal_hook::low_level::siginfo::{Cause, Origin};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
-use super::environment::Environment;
+use super::environment::AgentEnvironment;
 
 const CAUGHT: [i32; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD];
 const MAX_WAITING_SIGNALS: usize = 16;
 
-pub struct Agent(Result<Running, NotStarted>);
+pub struct AgentProcess(Result<RunningAgent, NotStarted>);
 
-struct Running {
+struct RunningAgent {
     child: Child,
     signals: mpsc::Receiver<Origin>,
     has_had_ctrl_c: bool,
@@ -38,7 +38,7 @@ pub struct NotStarted {
     is_missing: bool,
 }
 
-pub enum Exit {
+pub enum AgentExit {
     NotStarted(NotStarted),
     /// `None` if the system has lost it.
     Status {
@@ -47,10 +47,10 @@ pub enum Exit {
     },
 }
 
-impl Agent {
-    pub fn start(environment: &Environment) -> Self {
+impl AgentProcess {
+    pub fn start(environment: &AgentEnvironment) -> Self {
         let mut process = environment.command();
-        Self(Running::start(&mut process).map_err(|cause| NotStarted {
+        Self(RunningAgent::start(&mut process).map_err(|cause| NotStarted {
             program: process.as_std().get_program().display().to_string(),
             cause: cause.to_string(),
             is_missing: cause.kind() == io::ErrorKind::NotFound,
@@ -58,17 +58,17 @@ impl Agent {
     }
 
     /// `None` each time that a signal has come instead.
-    pub async fn wait(&mut self) -> Option<Exit> {
+    pub async fn wait(&mut self) -> Option<AgentExit> {
         let running = match &mut self.0 {
             Ok(running) => running,
-            Err(problem) => return Some(Exit::NotStarted(problem.clone())),
+            Err(problem) => return Some(AgentExit::NotStarted(problem.clone())),
         };
         loop {
             let origin = tokio::select! {
                 biased;
                 Some(origin) = running.signals.recv() => origin,
                 status = running.child.wait() => {
-                    return Some(Exit::Status { status: status.ok(), has_had_ctrl_c: running.has_had_ctrl_c });
+                    return Some(AgentExit::Status { status: status.ok(), has_had_ctrl_c: running.has_had_ctrl_c });
                 }
             };
             let Some(pid) = running.child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
@@ -86,7 +86,7 @@ impl Agent {
     }
 }
 
-impl Running {
+impl RunningAgent {
     fn start(process: &mut Command) -> io::Result<Self> {
         // What is ignored, as under `nohup`, is caught only once the agent has inherited that.
         let ignored = ignored_signals();
@@ -129,7 +129,7 @@ fn follow_into_suspension(agent: Pid) {
     }
 }
 
-impl Exit {
+impl AgentExit {
     /// As a shell gives it. An agent's success counts only if the run itself `went_well`.
     pub fn pass_on(self, went_well: bool) -> ExitCode {
         let code = match self {

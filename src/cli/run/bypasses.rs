@@ -2,7 +2,7 @@
 //! otherwise it says so.
 
 use crate::agents::Bypass;
-use crate::cli::{Error, tell};
+use crate::cli::{CliError, tell};
 
 const MAX_PROVIDER_CHARS: usize = 64;
 
@@ -18,12 +18,12 @@ impl Bypasses {
         Self { has_budget, has_warned: false, announced: None }
     }
 
-    pub fn check_before_start(&mut self, found: &[Bypass]) -> Result<(), Error> {
+    pub fn check_before_start(&mut self, found: &[Bypass]) -> Result<(), CliError> {
         if found.is_empty() {
             return Ok(());
         }
         if self.has_budget {
-            return Err(Error::Usage(format!("not started, since {}", reason_to_refuse(found))));
+            return Err(CliError::Usage(format!("not started, since {}", reason_to_refuse(found))));
         }
         warn(found);
         self.has_warned = true;
@@ -40,9 +40,9 @@ impl Bypasses {
     }
 
     /// Once the agent has left the screen.
-    pub fn conclude(self) -> Result<(), Error> {
+    pub fn conclude(self) -> Result<(), CliError> {
         match self.announced {
-            Some(bypass) if self.has_budget => return Err(Error::Usage(call_refused(&bypass))),
+            Some(bypass) if self.has_budget => return Err(CliError::Usage(call_refused(&bypass))),
             Some(bypass) if !self.has_warned => warn(&[bypass]),
             _ => {}
         }

@@ -6,36 +6,36 @@ use std::net::SocketAddr;
 use tokio::process::Command;
 use uuid::Uuid;
 
-use super::surroundings::Machine;
+use super::surroundings::LocalHost;
 use super::upstreams;
-use crate::access::{Audience, StandIn};
-use crate::agents::{Bypass, CommandLine, SDKS, Sdk, Surroundings};
-use crate::cli::Error;
+use crate::access::{Audience, PlaceholderKey};
+use crate::agents::{Bypass, CommandLine, SDKS, Sdk, SetUpHost};
+use crate::cli::CliError;
 use crate::config::{Config, DATABASE_VARIABLE, TOKEN_VARIABLES, secret};
 
-pub struct Environment {
+pub struct AgentEnvironment {
     /// It admits a call that has it in its URL, for an agent whose key is in its own files.
     pub pass: String,
-    stand_ins: Vec<StandIn>,
+    stand_ins: Vec<PlaceholderKey>,
     command: CommandLine,
     removed: Vec<String>,
     set: Vec<(&'static str, String)>,
     /// Its temporary files last as long as this does.
-    machine: Machine,
+    machine: LocalHost,
 }
 
-impl Environment {
+impl AgentEnvironment {
     /// Also puts the agent's upstreams into `config`.
     pub fn new(
         words: Vec<OsString>,
         config: &mut Config,
         gateway: SocketAddr,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, CliError> {
         let pass = Uuid::new_v4().simple().to_string();
         let mut command = CommandLine::read(words);
-        let mut machine = Machine::new(gateway, &pass, &command);
-        let variables = command.set_up(&mut machine).map_err(Error::Usage)?;
-        upstreams::choose(config, &machine).map_err(Error::Usage)?;
+        let mut machine = LocalHost::new(gateway, &pass, &command);
+        let variables = command.set_up(&mut machine).map_err(CliError::Usage)?;
+        upstreams::choose(config, &machine).map_err(CliError::Usage)?;
 
         // With these the agent could go round its cap.
         let upstream_keys = config.upstreams.iter().flat_map(|it| it.api_key_env.clone());
@@ -60,13 +60,14 @@ impl Environment {
         Ok(environment)
     }
 
-    fn stand_in_for(&mut self, sdk: &Sdk) -> Result<(), Error> {
+    fn stand_in_for(&mut self, sdk: &Sdk) -> Result<(), CliError> {
         let is_set = |name: &&str| self.machine.variable(name).is_some();
         let in_use: Vec<&str> = sdk.key_variables.iter().copied().filter(is_set).collect();
         for name in if in_use.is_empty() { &sdk.key_variables[..1] } else { &in_use[..] } {
             let is_ours =
                 |key: &String| self.removed.iter().any(|it| secret(it).as_ref() == Some(key));
-            let stand_in = StandIn::new(self.machine.variable(name).filter(|key| !is_ours(key)))?;
+            let stand_in =
+                PlaceholderKey::new(self.machine.variable(name).filter(|key| !is_ours(key)))?;
             self.set.push((name, stand_in.secret.clone()));
             self.stand_ins.push(stand_in);
         }

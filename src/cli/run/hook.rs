@@ -10,7 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 pub const PATH: &str = "/admin/hook";
 const MAX_WAITING_QUESTIONS: usize = 16;
 
-pub enum Question {
+pub enum HookRequest {
     /// Which URL leads through the gateway to this base URL?
     Detour(String),
     /// May this provider be called, which the gateway cannot meter?
@@ -18,15 +18,15 @@ pub enum Question {
 }
 
 /// With where its answer goes. An error is a refusal, as a sentence for the user.
-pub type Asked = (Question, oneshot::Sender<Result<String, String>>);
+pub type PendingHookRequest = (HookRequest, oneshot::Sender<Result<String, String>>);
 
 #[derive(Clone)]
 struct HookState {
     pass: String,
-    questions: mpsc::Sender<Asked>,
+    questions: mpsc::Sender<PendingHookRequest>,
 }
 
-pub fn routes(pass: &str) -> (Router, mpsc::Receiver<Asked>) {
+pub fn routes(pass: &str) -> (Router, mpsc::Receiver<PendingHookRequest>) {
     let (questions, asked) = mpsc::channel(MAX_WAITING_QUESTIONS);
     let router = Router::new().route(&format!("{PATH}/{{pass}}/{{question}}"), post(ask));
     (router.with_state(HookState { pass: pass.to_owned(), questions }), asked)
@@ -39,8 +39,8 @@ async fn ask(
 ) -> (StatusCode, String) {
     let has_pass = bool::from(pass.as_bytes().ct_eq(state.pass.as_bytes()));
     let question = match question.as_str() {
-        "detour" if has_pass => Question::Detour(subject),
-        "unmetered" if has_pass => Question::Unmetered(subject),
+        "detour" if has_pass => HookRequest::Detour(subject),
+        "unmetered" if has_pass => HookRequest::Unmetered(subject),
         _ => return (StatusCode::NOT_FOUND, String::new()),
     };
     let (reply, answer) = oneshot::channel();

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::cli::Error;
-use crate::gateway::{Ending, Story};
+use crate::cli::CliError;
+use crate::gateway::{RunOutcome, RunSummary};
 use crate::ledger::SessionSummary;
 use crate::money::Usd;
 use crate::reports;
 use crate::reports::work::{count, findings, work};
 
-pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
+pub fn closing_line(session: &SessionSummary, story: &RunSummary) -> String {
     let SessionSummary { id, totals, budget_usd, .. } = session;
     let mut parts = vec![reports::line(totals)];
     if totals.possibly_billed() != Some(Usd::ZERO) && totals.cost() != Some(Usd::ZERO) {
@@ -25,22 +25,22 @@ pub fn closing_line(session: &SessionSummary, story: &Story) -> String {
         format!("session {id}"),
     ]);
     let ending = match (story.ending(), &story.refusal, &story.turned_away) {
-        (Ending::NoCalls, _, Some(code)) => {
+        (RunOutcome::NoCalls, _, Some(code)) => {
             return format!("no call went upstream: the gateway refused the agent with {code}");
         }
-        (Ending::NoCalls, ..) => {
+        (RunOutcome::NoCalls, ..) => {
             return "no call arrived; the agent must read OPENAI_BASE_URL, OPENAI_API_BASE or ANTHROPIC_BASE_URL".to_owned();
         }
         (_, Some((code, _)), _) if code == "model_unpriced" => {
             "; stopped, since a budget needs the model's price under [prices]".to_owned()
         }
-        (Ending::BudgetExceeded, ..) => format!(
+        (RunOutcome::BudgetExceeded, ..) => format!(
             "; stopped by its budget of ${}, go on with --session {} --budget USD",
             budget_usd.unwrap_or_default(),
             shell_words::quote(id)
         ),
-        (Ending::UpstreamFailed, ..) => "; its last call failed".to_owned(),
-        (Ending::Ok, ..) => String::new(),
+        (RunOutcome::UpstreamFailed, ..) => "; its last call failed".to_owned(),
+        (RunOutcome::Ok, ..) => String::new(),
     };
     let stand_in = (story.stand_in_usd > Usd::ZERO).then(|| {
         let charged = story.stand_in_usd.brief();
@@ -60,17 +60,17 @@ pub enum ReportFile {
 }
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct RunReport<'a> {
     #[serde(flatten)]
     session: &'a SessionSummary,
-    ended: Ending,
+    ended: RunOutcome,
     failures_absorbed: usize,
     /// It was written while the agent still ran.
     pub provisional: bool,
 }
 
-impl<'a> Report<'a> {
-    pub fn of(session: &'a SessionSummary, story: &Story) -> Self {
+impl<'a> RunReport<'a> {
+    pub fn of(session: &'a SessionSummary, story: &RunSummary) -> Self {
         Self {
             session,
             ended: story.ending(),
@@ -82,7 +82,7 @@ impl<'a> Report<'a> {
 
 impl ReportFile {
     /// Finds out before the run that the file cannot be written, and removes an earlier run's report.
-    pub fn claim(path: PathBuf) -> Result<Self, Error> {
+    pub fn claim(path: PathBuf) -> Result<Self, CliError> {
         Ok(match path.to_str() {
             Some("-" | "/dev/stdout") => Self::Stdout,
             Some("/dev/stderr") => Self::Stderr,
@@ -97,7 +97,7 @@ impl ReportFile {
         })
     }
 
-    pub fn write(&self, report: &Report<'_>) -> Result<(), Error> {
+    pub fn write(&self, report: &RunReport<'_>) -> Result<(), CliError> {
         let text = serde_json::to_string_pretty(report).map_err(io::Error::other)? + "\n";
         match self {
             Self::Plain(path) => {
@@ -114,6 +114,6 @@ impl ReportFile {
     }
 }
 
-fn unwritable(path: &Path, cause: &io::Error) -> Error {
-    Error::Usage(format!("cannot write the report {}: {cause}", path.display()))
+fn unwritable(path: &Path, cause: &io::Error) -> CliError {
+    CliError::Usage(format!("cannot write the report {}: {cause}", path.display()))
 }

@@ -11,13 +11,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::hook;
-use crate::agents::{Bypass, CommandLine, Surroundings};
+use crate::agents::{Bypass, CommandLine, SetUpHost};
 use crate::config::{decode, secret};
 use crate::upstream::BaseUrl;
 
 const MAX_DETOURS: usize = 256;
 
-pub struct Machine {
+pub struct LocalHost {
     /// The gateway's URL, with the run's pass in its path.
     gateway: String,
     hook: String,
@@ -31,7 +31,7 @@ pub struct Machine {
     scratch: Option<TempDir>,
 }
 
-impl Machine {
+impl LocalHost {
     pub fn new(gateway: SocketAddr, pass: &str, command: &CommandLine) -> Self {
         Self {
             gateway: format!("http://{gateway}/s/{pass}"),
@@ -71,7 +71,7 @@ impl Machine {
     }
 }
 
-impl Surroundings for Machine {
+impl SetUpHost for LocalHost {
     fn variable(&self, name: &str) -> Option<String> {
         match self.assignments.iter().rfind(|(assigned, _)| assigned == name) {
             Some((_, value)) => Some(value.clone()).filter(|value| !value.is_empty()),

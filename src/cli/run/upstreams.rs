@@ -1,15 +1,15 @@
 //! The upstreams of a run. Unless one is configured, each call goes where the agent would have sent it.
 
-use super::surroundings::Machine;
-use crate::agents::{SDKS, Sdk, Surroundings};
+use super::surroundings::LocalHost;
+use crate::agents::{SDKS, Sdk, SetUpHost};
 use crate::config::Config;
 use crate::ledger;
-use crate::upstream::{BaseUrl, Choice, UpstreamSettings};
+use crate::upstream::{BaseUrl, ChosenBy, UpstreamSettings};
 
 /// May be repeated once there are more detours. On an error, `config` is as it was.
-pub fn choose(config: &mut Config, machine: &Machine) -> Result<(), String> {
+pub fn choose(config: &mut Config, machine: &LocalHost) -> Result<(), String> {
     let mut upstreams = config.upstreams.clone();
-    if upstreams.iter().all(|upstream| upstream.choice != Choice::Operator) {
+    if upstreams.iter().all(|upstream| upstream.choice != ChosenBy::Operator) {
         upstreams = SDKS.iter().map(|sdk| of_sdk(sdk, machine)).collect::<Result<_, _>>()?;
         upstreams
             .extend(machine.detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
@@ -26,7 +26,7 @@ pub fn choose(config: &mut Config, machine: &Machine) -> Result<(), String> {
     Ok(())
 }
 
-fn of_sdk(sdk: &Sdk, machine: &Machine) -> Result<UpstreamSettings, String> {
+fn of_sdk(sdk: &Sdk, machine: &LocalHost) -> Result<UpstreamSettings, String> {
     let named = sdk.base_variables.iter().find_map(|name| Some((*name, machine.variable(name)?)));
     let (name, base) = named.unwrap_or(("", sdk.makers_base.to_owned()));
     let url = BaseUrl::as_read_by_client(&base, sdk.after_base);

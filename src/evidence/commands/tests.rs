@@ -1,15 +1,15 @@
 use super::*;
 
-fn traits_of(line: &str) -> Traits {
-    let mut traits = Traits::default();
+fn traits_of(line: &str) -> ToolCallTraits {
+    let mut traits = ToolCallTraits::default();
     read(line, &mut traits, 0);
     traits
 }
 
 #[test]
 fn every_row_of_every_table_has_its_effect() {
-    type Holds = fn(Traits) -> bool;
-    let tables: [(&Table, &str, Holds); 14] = [
+    type Holds = fn(ToolCallTraits) -> bool;
+    let tables: [(&PhraseTable, &str, Holds); 14] = [
         (&WRAPPERS, "rm x", |it| it.destroys),
         (&VERIFYING, "", |it| it.verifies && it.may_check && !it.may_write),
         (&RUNNERS, "test", |it| it.verifies),
@@ -18,8 +18,8 @@ fn every_row_of_every_table_has_its_effect() {
         (&PUSHING, "", |it| it.pushes),
         (&EDITING, "x", |it| it.edits && it.may_write && !it.may_check),
         (&PRINTING, "x > y", |it| it.edits),
-        (&READ_ONLY, "x", |it| it == Traits::default()),
-        (&CHORES, "x", |it| it == Traits::default()),
+        (&READ_ONLY, "x", |it| it == ToolCallTraits::default()),
+        (&CHORES, "x", |it| it == ToolCallTraits::default()),
         (&MAY_SHOW_CHECKS, "x", |it| it.may_check && !it.may_write),
         (&POSTING, "x", |it| it.may_write),
         (&FORMATTING, "x", |it| !it.may_write),

@@ -4,8 +4,8 @@ use http::header::UPGRADE;
 use http::{HeaderMap, StatusCode};
 
 use crate::access::{Access, Caller};
-use crate::gateway::agent_run::Run;
-use crate::gateway::request_url::Route;
+use crate::gateway::agent_run::AgentRun;
+use crate::gateway::request_url::RequestUrl;
 use crate::upstream::Upstreams;
 use crate::wire::ErrorReply;
 
@@ -16,9 +16,9 @@ const MAX_URL_LEN: usize = 16 << 10;
 pub async fn admit(
     access: &Access,
     upstreams: &Upstreams,
-    run: Option<&Run>,
+    run: Option<&AgentRun>,
     headers: &mut HeaderMap,
-    route: &Route,
+    route: &RequestUrl,
 ) -> Result<Caller, ErrorReply> {
     if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         // On this status agents fall back to HTTP at once.

@@ -17,18 +17,24 @@ use crate::gateway::metering::BackgroundResponses;
 use crate::gateway::request_facts::RequestFacts;
 use crate::gateway::respond;
 use crate::ledger::Lookups;
-use crate::upstream::{Forward, Needs, Observer, Plan, Unanswered, Upstream, Upstreams};
+use crate::upstream::{
+    AttemptObserver, ForwardedRequest, RoutingNeeds, RoutingPlan, Unanswered, Upstream, Upstreams,
+};
 use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Payload, Request, StoredResponse};
 
 /// Whether it asks for the list of models, and no one upstream's list is the answer.
-pub fn needs_merged_models(upstreams: &Upstreams, request: &Forward<'_>, caller: &Caller) -> bool {
+pub fn needs_merged_models(
+    upstreams: &Upstreams,
+    request: &ForwardedRequest<'_>,
+    caller: &Caller,
+) -> bool {
     let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
     lists_models(request) && (upstreams.are_several() || has_limited_key)
 }
 
 pub async fn list_models(
     upstreams: &Upstreams,
-    request: Forward<'_>,
+    request: ForwardedRequest<'_>,
     caller: &Caller,
 ) -> Result<Response, ErrorReply> {
     let log = AttemptLog::of(&request);
@@ -44,16 +50,16 @@ pub async fn list_models(
 pub async fn plan(
     upstreams: &Upstreams,
     lookups: &Lookups,
-    request: &mut Forward<'_>,
+    request: &mut ForwardedRequest<'_>,
     token_counter: Option<&'static Endpoint>,
     caller: &Caller,
-) -> Result<(Plan, String), ErrorReply> {
+) -> Result<(RoutingPlan, String), ErrorReply> {
     let (facts, payload) =
         read(request.body.clone(), token_counter, upstreams.have_own_key()).await?.unzip();
     if let Some(facts) = facts.as_ref().filter(|_| token_counter.is_some()) {
         let constraints = routing::constraints(upstreams, lookups, facts, caller).await?;
         request.renamable = payload;
-        let needs = Needs { runs_model: false, ..constraints.needs(caller, facts) };
+        let needs = RoutingNeeds { runs_model: false, ..constraints.needs(caller, facts) };
         return Ok((upstreams.plan(needs)?, facts.model.clone()));
     }
 
@@ -65,7 +71,7 @@ pub async fn plan(
 
     let model = facts.as_ref().map(|facts| &*facts.model);
     let unfit_for_own_key = (!lists_models(request)).then_some("this route");
-    let needs = Needs { model, unfit_for_own_key, ..needs_of(caller, request.dialect) };
+    let needs = RoutingNeeds { model, unfit_for_own_key, ..needs_of(caller, request.dialect) };
     Ok((upstreams.plan_for_one(needs)?, model.unwrap_or_default().to_owned()))
 }
 
@@ -73,8 +79,8 @@ pub async fn plan(
 pub async fn send_free(
     upstreams: &Upstreams,
     background: &Arc<BackgroundResponses>,
-    mut request: Forward<'_>,
-    plan: Plan,
+    mut request: ForwardedRequest<'_>,
+    plan: RoutingPlan,
     caller: &Caller,
 ) -> Result<Response, ErrorReply> {
     let path = Path::new(request.path);
@@ -111,7 +117,7 @@ async fn read(
     size.run(job).await
 }
 
-fn lists_models(request: &Forward<'_>) -> bool {
+fn lists_models(request: &ForwardedRequest<'_>) -> bool {
     request.method == Method::GET && request.path.trim_end_matches('/') == "/v1/models"
 }
 
@@ -125,7 +131,7 @@ struct AttemptLog<'a> {
 }
 
 impl<'a> AttemptLog<'a> {
-    fn of(request: &Forward<'a>) -> Self {
+    fn of(request: &ForwardedRequest<'a>) -> Self {
         Self {
             id: request.id,
             method: request.method.clone(),
@@ -153,7 +159,7 @@ impl<'a> AttemptLog<'a> {
     }
 }
 
-impl Observer for AttemptLog<'_> {
+impl AttemptObserver for AttemptLog<'_> {
     fn started(&self, upstream: &Arc<Upstream>) {
         self.upstreams.lock().push(Arc::clone(upstream));
     }

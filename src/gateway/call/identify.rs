@@ -2,20 +2,20 @@
 
 use http::HeaderMap;
 
-use super::options::Options;
+use super::options::CallOptions;
 use crate::access::Caller;
 use crate::agents::SessionIds;
 use crate::budget::Budgets;
 use crate::ledger::{Ledger, Session};
 use crate::money::Usd;
-use crate::sessions::{Claim, FirstCall, Sessions};
+use crate::sessions::{FirstCall, SessionClaim, Sessions};
 
 /// Also lowers the session's cap to `asked_cap`, which the request itself has set.
 pub async fn identify(
     sessions: &Sessions,
     ledger: &Ledger,
     budgets: &Budgets,
-    claim: Claim,
+    claim: SessionClaim,
     caller: &Caller,
     asked_cap: Option<Usd>,
 ) -> (Session, Option<FirstCall>) {
@@ -27,8 +27,12 @@ pub async fn identify(
 }
 
 /// For a request whose body is not understood, and so shows no conversation.
-pub fn claim_without_body(options: &Options, headers: &HeaderMap, caller: &Caller) -> Claim {
-    Claim::named(options.session.clone())
-        .or_else(|| Claim::of_agent(SessionIds::in_headers(headers)))
-        .unwrap_or_else(|| Claim::of_credential(&caller.credential_hash))
+pub fn claim_without_body(
+    options: &CallOptions,
+    headers: &HeaderMap,
+    caller: &Caller,
+) -> SessionClaim {
+    SessionClaim::named(options.session.clone())
+        .or_else(|| SessionClaim::of_agent(SessionIds::in_headers(headers)))
+        .unwrap_or_else(|| SessionClaim::of_credential(&caller.credential_hash))
 }

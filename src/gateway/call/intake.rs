@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::timeout;
 
 use crate::upstream::{Body, BodyBuffer, BufferPermit, Limits, Upstreams};
-use crate::wire::{ErrorReply, Malformed};
+use crate::wire::{ErrorReply, MalformedBody};
 
 /// Most clients read no answer until they have sent all, and closing on them sooner would show
 /// as a reset in place of the refusal.
@@ -89,9 +89,9 @@ pub fn unreadable() -> ErrorReply {
     ErrorReply::new(StatusCode::BAD_REQUEST, "unreadable_body", message)
 }
 
-pub fn malformed(cause: &Malformed) -> ErrorReply {
+pub fn malformed(cause: &MalformedBody) -> ErrorReply {
     let code =
-        if matches!(cause, Malformed::TooDeep) { "nesting_too_deep" } else { "invalid_json" };
+        if matches!(cause, MalformedBody::TooDeep) { "nesting_too_deep" } else { "invalid_json" };
     ErrorReply::new(
         StatusCode::BAD_REQUEST,
         code,

@@ -3,29 +3,33 @@
 use http::{HeaderMap, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use crate::gateway::agent_run::Run;
-use crate::gateway::request_url::Route;
+use crate::gateway::agent_run::AgentRun;
+use crate::gateway::request_url::RequestUrl;
 use crate::ledger::labels::{self, MAX_LEN, MAX_TAGS};
 use crate::ledger::{Key, SessionSource, Tags};
 use crate::money::Usd;
-use crate::rules::{Mode, Rules, Wishes};
+use crate::rules::{RuleMode, RuleOptions, Rules};
 use crate::units::Cap;
-use crate::upstream::Commit;
+use crate::upstream::CommitMode;
 use crate::wire::ErrorReply;
 
 #[derive(Debug)]
-pub struct Options {
+pub struct CallOptions {
     pub session: Option<(String, SessionSource)>,
     pub tags: Tags,
-    pub rules: Wishes,
-    pub commit: Option<Commit>,
+    pub rules: RuleOptions,
+    pub commit: Option<CommitMode>,
     /// The most that the session may spend from now on.
     pub cap: Option<Usd>,
 }
 
-impl Options {
+impl CallOptions {
     /// A value that cannot be read is refused: guessing would put spend in the wrong place.
-    pub fn read(headers: &HeaderMap, route: &Route, rules: &Rules) -> Result<Self, ErrorReply> {
+    pub fn read(
+        headers: &HeaderMap,
+        route: &RequestUrl,
+        rules: &Rules,
+    ) -> Result<Self, ErrorReply> {
         let session = match (text(headers, "x-steadygate-session")?, &route.session) {
             (Some(id), _) => Some((session_id(id)?, SessionSource::Header)),
             (None, Some(encoded)) => {
@@ -35,9 +39,9 @@ impl Options {
             (None, None) => None,
         };
         let ceiling = match text(headers, "x-steadygate-rules")?.map(str::to_lowercase).as_deref() {
-            None => Mode::Inject,
-            Some("observe") => Mode::Observe,
-            Some("off") => Mode::Off,
+            None => RuleMode::Inject,
+            Some("observe") => RuleMode::Observe,
+            Some("off") => RuleMode::Off,
             Some(_) => {
                 return Err(invalid(
                     "x-steadygate-rules must be `off` or `observe`, or be left out.",
@@ -48,12 +52,12 @@ impl Options {
         let workflow = workflow
             .transpose()
             .map_err(|problem| invalid(&format!("x-steadygate-workflow: {problem}.")))?;
-        let rules = Wishes { ceiling, workflow };
+        let rules = RuleOptions { ceiling, workflow };
         let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
             None => None,
-            Some("auto") => Some(Commit::Auto),
-            Some("first-token") => Some(Commit::FirstToken),
-            Some("complete") => Some(Commit::Complete),
+            Some("auto") => Some(CommitMode::Auto),
+            Some("first-token") => Some(CommitMode::FirstToken),
+            Some("complete") => Some(CommitMode::Complete),
             Some(_) => {
                 return Err(invalid(
                     "x-steadygate-commit must be `auto`, `first-token` or `complete`, or be left out.",
@@ -67,7 +71,7 @@ impl Options {
     }
 
     /// What the operator has said beats what the client asks.
-    pub fn under(mut self, key: Option<&Key>, run: Option<&Run>) -> Self {
+    pub fn under(mut self, key: Option<&Key>, run: Option<&AgentRun>) -> Self {
         if let Some(key) = key {
             self.tags.extend(key.tags.clone());
         }

@@ -7,15 +7,17 @@ use bytes::Bytes;
 use http::HeaderMap;
 
 use super::intake;
-use super::options::Options;
+use super::options::CallOptions;
 use super::size_class::SizeClass;
 use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
-use crate::evidence::{Finding, Run, Work};
+use crate::evidence::{Finding, RunEvidence, ToolCallEvidence};
 use crate::gateway::request_facts::RequestFacts;
-use crate::rules::{Mode, Notes, Rules, Shortcuts};
-use crate::sessions::Claim;
-use crate::wire::{Demand, Endpoint, ErrorReply, OtherSpelling, Payload, Request, Voice};
+use crate::rules::{Notes, RuleMode, Rules, Shortcuts};
+use crate::sessions::SessionClaim;
+use crate::wire::{
+    ClientProtocol, Endpoint, ErrorReply, OtherSpelling, Payload, Request, RequestedUsage,
+};
 
 /// Reads bodies under one set of rules.
 #[derive(Debug)]
@@ -37,17 +39,17 @@ pub struct RequestSource<'a> {
 /// All that a call needs from its body.
 pub struct ParsedRequest {
     pub facts: RequestFacts,
-    pub demand: Demand,
+    pub demand: RequestedUsage,
     /// The body as it goes upstream, with its notes.
     pub payload: Payload,
-    pub client: Voice,
-    pub claim: Claim,
+    pub client: ClientProtocol,
+    pub claim: SessionClaim,
     /// Which rules fired. Their edits are in the payload.
     pub notes: Notes,
-    pub tool_calls: Vec<Work>,
+    pub tool_calls: Vec<ToolCallEvidence>,
     pub findings: Vec<Finding>,
     /// The run that the answer may end.
-    pub open_run: Option<Run>,
+    pub open_run: Option<RunEvidence>,
 }
 
 impl RequestReader {
@@ -60,7 +62,7 @@ impl RequestReader {
         RequestSource { endpoint, spelling, headers }: RequestSource<'_>,
         body: Bytes,
         caller: &Caller,
-        options: &Options,
+        options: &CallOptions,
     ) -> Result<ParsedRequest, ErrorReply> {
         // A large body is read on another thread, so the job owns all that it uses.
         let reader = Arc::clone(self);
@@ -68,11 +70,11 @@ impl RequestReader {
         let model_in_path = spelling.and_then(|it| it.model.clone());
         let agent = agents::recognise(headers);
         let session_ids = SessionIds::in_headers(headers);
-        let named_session = Claim::named(options.session.clone());
+        let named_session = SessionClaim::named(options.session.clone());
         let credential_hash = caller.credential_hash;
         let mut wishes = options.rules.clone();
         if !endpoint.takes_notes {
-            wishes.ceiling = Mode::Off;
+            wishes.ceiling = RuleMode::Off;
         }
 
         let job = move || {
@@ -82,8 +84,8 @@ impl RequestReader {
             let dialogue = Dialogue::read(&request.history, agent);
 
             let claim = named_session
-                .or_else(|| Claim::of_agent(session_ids.or_in_body(&request)))
-                .unwrap_or_else(|| Claim::of_history(&credential_hash, &request, &dialogue));
+                .or_else(|| SessionClaim::of_agent(session_ids.or_in_body(&request)))
+                .unwrap_or_else(|| SessionClaim::of_history(&credential_hash, &request, &dialogue));
 
             let (verdicts, evidence) =
                 reader.rules.read(&dialogue, &wishes, Some(&reader.shortcuts));
@@ -94,7 +96,7 @@ impl RequestReader {
                 facts: RequestFacts::of(&request, reader.has_own_key),
                 demand: request.demand(),
                 payload: Payload::new(&body, &request, mem::take(&mut notes.edits)),
-                client: Voice { dialect: endpoint.dialect, quirks },
+                client: ClientProtocol { dialect: endpoint.dialect, quirks },
                 claim,
                 notes,
                 findings: evidence.findings().collect(),

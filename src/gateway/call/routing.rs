@@ -5,7 +5,7 @@ use http::StatusCode;
 use crate::access::Caller;
 use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::{Lookups, Session};
-use crate::upstream::{Needs, Plan, Upstreams};
+use crate::upstream::{RoutingNeeds, RoutingPlan, Upstreams};
 use crate::wire::{Dialect, ErrorReply};
 
 /// What a request's body means for where it may go.
@@ -48,16 +48,20 @@ pub async fn constraints(
 pub async fn plan(
     upstreams: &Upstreams,
     lookups: &Lookups,
-    needs: Needs<'_>,
+    needs: RoutingNeeds<'_>,
     session: &Session,
-) -> Result<Plan, ErrorReply> {
+) -> Result<RoutingPlan, ErrorReply> {
     let home = if upstreams.are_several() { lookups.last_upstream(session).await } else { None };
-    upstreams.plan(Needs { session: Some(&session.id), home_in_fleet: home.as_ref(), ..needs })
+    upstreams.plan(RoutingNeeds {
+        session: Some(&session.id),
+        home_in_fleet: home.as_ref(),
+        ..needs
+    })
 }
 
 impl RoutingConstraints {
-    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> Needs<'a> {
-        Needs {
+    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> RoutingNeeds<'a> {
+        RoutingNeeds {
             model: Some(&request.model),
             runs_model: true,
             dialect_is_guess: false,
@@ -92,8 +96,8 @@ pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<()
 }
 
 /// The needs of a call that any upstream may take.
-pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> Needs<'a> {
-    Needs {
+pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNeeds<'a> {
+    RoutingNeeds {
         owner: &caller.owner,
         credential_hash: caller.credential_hash,
         model: None,

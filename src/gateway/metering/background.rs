@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::metered_call::Shared;
+use super::metered_call::MeteredCall;
 use crate::ledger::Outcome;
 use crate::wire::StoredResponse;
 
@@ -25,17 +25,17 @@ pub type ResponseKey = (String, String);
 
 /// The calls whose responses are still running in the background.
 #[derive(Debug, Default)]
-pub struct BackgroundResponses(Mutex<HashMap<ResponseKey, Pending>>);
+pub struct BackgroundResponses(Mutex<HashMap<ResponseKey, PendingResponse>>);
 
 /// A call whose record waits for its background response.
 #[derive(Debug)]
-struct Pending {
-    call: Arc<Shared>,
+struct PendingResponse {
+    call: Arc<MeteredCall>,
     outcome: Outcome,
     _stops_timer: DropGuard,
 }
 
-impl Pending {
+impl PendingResponse {
     fn settle(self) {
         self.call.metering.ledger.add_record(self.call.close(self.outcome));
     }
@@ -43,23 +43,31 @@ impl Pending {
 
 impl BackgroundResponses {
     /// Takes over the settling of `call`.
-    pub(super) fn keep(self: &Arc<Self>, key: ResponseKey, call: &Arc<Shared>, outcome: Outcome) {
+    pub(super) fn keep(
+        self: &Arc<Self>,
+        key: ResponseKey,
+        call: &Arc<MeteredCall>,
+        outcome: Outcome,
+    ) {
         let shutdown = &call.metering.shutdown;
         let timer = shutdown.cut_off.child_token();
-        let pending =
-            Pending { call: Arc::clone(call), outcome, _stops_timer: timer.clone().drop_guard() };
+        let pending = PendingResponse {
+            call: Arc::clone(call),
+            outcome,
+            _stops_timer: timer.clone().drop_guard(),
+        };
         let displaced = match self.0.lock() {
             all if all.len() >= MAX_PENDING => Some(pending),
             mut all => all.insert(key.clone(), pending),
         };
-        displaced.into_iter().for_each(Pending::settle);
+        displaced.into_iter().for_each(PendingResponse::settle);
         shutdown.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));
     }
 
     async fn expire(
         self: Arc<Self>,
         key: ResponseKey,
-        call: Arc<Shared>,
+        call: Arc<MeteredCall>,
         timer: CancellationToken,
     ) {
         let _ = timeout(MAX_WAIT, timer.cancelled()).await;
@@ -68,7 +76,7 @@ impl BackgroundResponses {
             let is_pending = all.get(&key).is_some_and(|it| Arc::ptr_eq(&it.call, &call));
             is_pending.then(|| all.remove(&key)).flatten()
         };
-        expired.into_iter().for_each(Pending::settle);
+        expired.into_iter().for_each(PendingResponse::settle);
     }
 
     pub fn has(&self, key: &ResponseKey) -> bool {
@@ -87,7 +95,7 @@ impl BackgroundResponses {
             let finished = piece.as_ref().ok().and_then(|piece| response.feed(piece));
             let pending = finished.as_ref().and_then(|_| all.0.lock().remove(&key));
             if let Some((pending, progress)) = pending.zip(finished) {
-                pending.call.tally().advance(&progress);
+                pending.call.builder().advance(&progress);
                 pending.settle();
             }
             piece

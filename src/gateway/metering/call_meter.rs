@@ -6,27 +6,27 @@ use axum::response::Response;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::background::BackgroundResponses;
-use super::metered_call::Shared;
-use super::record_builder::Opening;
+use super::metered_call::MeteredCall;
+use super::record_builder::CallStart;
 use super::services::Metering;
-use crate::evidence::Run;
+use crate::evidence::RunEvidence;
 use crate::gateway::respond;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 use crate::sessions::FirstCall;
-use crate::upstream::{Failure, Head, Observer};
+use crate::upstream::{AttemptObserver, Failure, ResponseHead};
 use crate::wire::{ErrorReply, Progress};
 
 /// Meters one call, from its first attempt to its record in the ledger.
 ///
 /// If the client leaves, the meter is dropped unsettled, and writes an estimated record.
 #[derive(Debug)]
-pub struct Tab {
-    call: Arc<Shared>,
+pub struct CallMeter {
+    call: Arc<MeteredCall>,
     background: Arc<BackgroundResponses>,
     /// `None` once the call is settled.
     checkpoints: Option<AbortOnDropHandle<()>>,
-    open_run: Option<Run>,
+    open_run: Option<RunEvidence>,
     first_call: Option<FirstCall>,
 }
 
@@ -38,17 +38,17 @@ pub struct SettledCost {
     pub session: Option<Usd>,
 }
 
-impl Tab {
+impl CallMeter {
     pub fn open(
         metering: &Arc<Metering>,
         background: &Arc<BackgroundResponses>,
-        mut start: Opening<'_>,
+        mut start: CallStart<'_>,
     ) -> Self {
         metering.telemetry.metrics.in_flight.inc();
         let open_run = start.open_run.take();
         let first_call = start.first_call.take();
 
-        let call = Arc::new(Shared::new(metering, start));
+        let call = Arc::new(MeteredCall::new(metering, start));
         let checkpoints = tokio::spawn(Arc::clone(&call).write_checkpoints());
         Self {
             call,
@@ -63,27 +63,27 @@ impl Tab {
         self.checkpoints.is_some()
     }
 
-    pub fn observer(&self) -> Arc<impl Observer + use<>> {
+    pub fn observer(&self) -> Arc<impl AttemptObserver + use<>> {
         Arc::clone(&self.call)
     }
 
-    pub fn commit(&self, head: &Head, progress: &Progress) {
-        self.call.tally().commit(head, progress);
+    pub fn commit(&self, head: &ResponseHead, progress: &Progress) {
+        self.call.builder().commit(head, progress);
         self.call.committed.notify_one();
     }
 
     pub fn advance(&self, progress: &Progress) {
-        self.call.tally().advance(progress);
+        self.call.builder().advance(progress);
     }
 
     /// The answer is whole. A headless agent never sends its last one back, so it is judged here.
     pub fn finish_answer(&mut self, progress: &Progress) {
         if let Some(id) = self.first_call.take().and_then(|it| it.answered(progress.signature())) {
-            self.call.tally().move_to_session(id);
+            self.call.builder().move_to_session(id);
         }
         if let Some((run, answer)) = self.open_run.as_ref().zip(progress.final_text()) {
             self.call.metering.evidence.record(
-                &self.call.tally().record.session,
+                &self.call.builder().record.session,
                 &[],
                 &run.ending_in(answer),
             );
@@ -92,19 +92,19 @@ impl Tab {
 
     /// The answer had begun, and ends in `failure`.
     pub fn break_off(&self, failure: &Failure) {
-        let mut tally = self.call.tally();
+        let mut tally = self.call.builder();
         tally.break_off(failure);
         tracing::warn!(id = %tally.record.id, upstream = tally.record.upstream, "broke off: {failure}");
     }
 
     pub fn refuse(&self, refusal: &ErrorReply) {
-        self.call.tally().record.refusal = refusal.code.as_str().map(str::to_owned);
+        self.call.builder().record.refusal = refusal.code.as_str().map(str::to_owned);
         self.call.metering.run.iter().for_each(|run| run.refused(refusal));
     }
 
     /// Adds the headers that describe the call, and notes the status that the client gets.
     pub fn add_call_headers(&self, response: &mut Response) {
-        let record = &mut self.call.tally().record;
+        let record = &mut self.call.builder().record;
         record.status = Some(response.status().as_u16());
         respond::set(response, respond::SESSION, &record.session.id);
         if !record.rules.is_empty() {
@@ -114,7 +114,7 @@ impl Tab {
 
     /// Adds the headers that are known only once the attempts are over.
     pub fn add_attempt_headers(&self, response: &mut Response) {
-        let tally = self.call.tally();
+        let tally = self.call.builder();
         respond::set(response, respond::ATTEMPTS, &tally.attempts().to_string());
         if tally.attempts() > 0 {
             respond::set(response, respond::UPSTREAM, &tally.record.upstream);
@@ -124,7 +124,7 @@ impl Tab {
     /// Appends the record to the journal. The answer's ending must wait for this.
     pub async fn settle(&mut self, outcome: Outcome) -> SettledCost {
         let awaited_list = {
-            let tally = self.call.tally();
+            let tally = self.call.builder();
             tally.awaited_list.clone().filter(|_| tally.needs_price())
         };
         if let Some(fetch) = awaited_list {
@@ -133,7 +133,7 @@ impl Tab {
         let record = self.close(outcome);
         let cost = record.cost_usd.filter(|_| record.outcome != Outcome::Running);
         self.call.metering.ledger.add_record(record);
-        SettledCost { call: cost, session: self.call.tally().session_cost }
+        SettledCost { call: cost, session: self.call.builder().session_cost }
     }
 
     /// Gives the record, which says `running` if the answer goes on in the background.
@@ -142,15 +142,15 @@ impl Tab {
         let call = &self.call;
         let Some(response) = call.background_response() else { return call.close(outcome) };
         let record = call.record(Outcome::Running);
-        call.hold.charge(record.spend());
-        call.hold.release();
-        call.tally().session_cost = call.hold.session_cost();
+        call.reservation.charge(record.spend());
+        call.reservation.release();
+        call.builder().session_cost = call.reservation.session_cost();
         self.background.keep(response, call, outcome);
         record
     }
 }
 
-impl Drop for Tab {
+impl Drop for CallMeter {
     fn drop(&mut self) {
         if self.is_open() {
             let is_stopping = self.call.metering.shutdown.cut_off.is_cancelled();

@@ -8,13 +8,13 @@ use rust_decimal::Decimal;
 use crate::ledger::Record;
 use crate::ledger::labels::to_label;
 use crate::money::Usd;
-use crate::pricing::{Cost, Item, Price, Pricing, Purchase, believable};
+use crate::pricing::{BilledUsage, Cost, Price, PricedModel, Pricing, round_to_usd};
 use crate::upstream::{Billing, Upstream};
-use crate::wire::{BillDetails, Demand, EstimateReason, Progress, Tokens, Usage};
+use crate::wire::{BillDetails, EstimateReason, Progress, RequestedUsage, Tokens, Usage};
 
 /// An attempt that was, or may have been, paid for.
 #[derive(Clone, Debug)]
-pub struct Charge {
+pub struct BilledAttempt {
     pub upstream: Arc<Upstream>,
     pub progress: Progress,
     pub billing: Billing,
@@ -26,18 +26,18 @@ pub struct Charge {
     pub guess: Option<Tokens>,
 }
 
-impl Charge {
+impl BilledAttempt {
     fn stand_in_cost(&self, usage: &Usage) -> Usd {
         self.stand_in.as_ref().and_then(|price| price.cost_of(usage)).unwrap_or_default()
     }
 }
 
 #[derive(Debug)]
-pub struct Bill<'a> {
+pub struct CostCalculator<'a> {
     pub pricing: &'a Pricing,
     pub model: &'a str,
     pub at: Timestamp,
-    pub demand: &'a Demand,
+    pub demand: &'a RequestedUsage,
     /// For an attempt that reports none.
     pub estimated_prompt: Tokens,
     /// Otherwise nothing is known of what an attempt costs.
@@ -45,16 +45,16 @@ pub struct Bill<'a> {
 }
 
 /// What the attempt that answered used and cost.
-type Answered = (Usage, Option<Usd>);
+type AnswerCost = (Usage, Option<Usd>);
 
-impl Bill<'_> {
+impl CostCalculator<'_> {
     /// `answer` is the attempt that committed. The `unanswered` failed or are still under way, and
     /// may have run.
     pub fn write_into<'c>(
         &self,
         record: &mut Record,
-        answer: Option<&Charge>,
-        mut unanswered: impl Iterator<Item = &'c Charge> + Clone,
+        answer: Option<&BilledAttempt>,
+        mut unanswered: impl Iterator<Item = &'c BilledAttempt> + Clone,
     ) {
         if !self.is_metered {
             record.cost_usd = answer.is_none().then_some(Usd::ZERO);
@@ -72,7 +72,7 @@ impl Bill<'_> {
         }
     }
 
-    fn write_answer(&self, record: &mut Record, answer: &Charge) -> Answered {
+    fn write_answer(&self, record: &mut Record, answer: &BilledAttempt) -> AnswerCost {
         let details = &answer.progress.details;
         let (mut usage, lacks_usage) = answer.progress.usage(self.estimated_prompt);
         let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
@@ -87,7 +87,7 @@ impl Bill<'_> {
         record.reasoning_tokens = usage.reasoning;
         record.estimated_because = reason.or(cost.and_then(|cost| cost.estimated_because));
         record.estimated = record.estimated_because.is_some();
-        record.reported_cost_usd = details.reported_cost().and_then(believable);
+        record.reported_cost_usd = details.reported_cost().and_then(round_to_usd);
         record.cost_usd = cost.map(|cost| cost.amount);
         record.cost_source = cost.map(|cost| cost.source);
         if cost.is_none() {
@@ -97,24 +97,24 @@ impl Bill<'_> {
     }
 
     /// Whether the model goes on with this answer in the background.
-    pub fn runs_on(&self, answer: &Charge) -> bool {
+    pub fn runs_on(&self, answer: &BilledAttempt) -> bool {
         self.demand.is_background && !answer.progress.is_concluded
     }
 
     /// What an attempt that did not answer takes of a budget.
-    pub fn budgeted_cost(&self, charge: &Charge, answer: Option<Answered>) -> Usd {
+    pub fn budgeted_cost(&self, charge: &BilledAttempt, answer: Option<AnswerCost>) -> Usd {
         self.likely_cost(charge, answer).unwrap_or_else(|| {
             charge.stand_in_cost(&self.likely_usage(charge, answer.map(|(usage, _)| usage)))
         })
     }
 
-    fn likely_cost(&self, charge: &Charge, answer: Option<Answered>) -> Option<Usd> {
+    fn likely_cost(&self, charge: &BilledAttempt, answer: Option<AnswerCost>) -> Option<Usd> {
         let usage = self.likely_usage(charge, answer.map(|(usage, _)| usage));
         self.cost(charge, usage).map(|cost| cost.amount).or_else(|| in_proportion(usage, answer?))
     }
 
     /// The attempt that answered had the same prompt, so its counts are the best guess there is.
-    fn likely_usage(&self, charge: &Charge, answered: Option<Usage>) -> Usage {
+    fn likely_usage(&self, charge: &BilledAttempt, answered: Option<Usage>) -> Usage {
         let (seen, is_estimate) = charge.progress.usage(self.estimated_prompt);
         match answered {
             _ if !is_estimate => seen,
@@ -129,14 +129,14 @@ impl Bill<'_> {
         }
     }
 
-    pub fn item<'i>(&'i self, upstream: &'i Upstream) -> Item<'i> {
+    pub fn item<'i>(&'i self, upstream: &'i Upstream) -> PricedModel<'i> {
         let sent = upstream.name_for(self.model).unwrap_or(self.model);
-        Item { alias: self.model, ..Item::new(sent, upstream.seller(), self.at) }
+        PricedModel { alias: self.model, ..PricedModel::new(sent, upstream.seller(), self.at) }
     }
 
-    fn cost(&self, charge: &Charge, usage: Usage) -> Option<Cost> {
+    fn cost(&self, charge: &BilledAttempt, usage: Usage) -> Option<Cost> {
         let said = &charge.progress.details;
-        let item = Item {
+        let item = PricedModel {
             answered: said.answered_model(),
             listed_as: said.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
             deployment: said.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
@@ -149,12 +149,12 @@ impl Bill<'_> {
         let unmeasured = (said.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
         let details = BillDetails { terms, unmeasured, ..said.clone() };
-        self.pricing.cost(&Purchase { item, usage, details: &details })
+        self.pricing.cost(&BilledUsage { item, usage, details: &details })
     }
 }
 
 /// For a model whose only price is what the upstream charged for the answer.
-fn in_proportion(usage: Usage, (answered, cost): Answered) -> Option<Usd> {
+fn in_proportion(usage: Usage, (answered, cost): AnswerCost) -> Option<Usd> {
     let count = |usage: Usage| Decimal::from(usage.tokens.prompt() + usage.tokens.output);
-    believable((cost?.dollars() * count(usage)).checked_div(count(answered))?)
+    round_to_usd((cost?.dollars() * count(usage)).checked_div(count(answered))?)
 }

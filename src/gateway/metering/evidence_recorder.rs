@@ -6,8 +6,8 @@ use quick_cache::sync::Cache;
 use tokio::task::yield_now;
 
 use crate::access::secret;
-use crate::agents::Outcome;
-use crate::evidence::{Finding, Id, Work};
+use crate::agents::ToolOutcome;
+use crate::evidence::{EvidenceId, Finding, ToolCallEvidence};
 use crate::ledger::{Ledger, Session, SessionEvidence};
 
 /// The store counts each once too, so one that is forgotten costs only a write.
@@ -18,27 +18,32 @@ const MAX_AT_ONCE: usize = 500;
 
 /// Gives the ledger each tool call and finding once.
 #[derive(Debug)]
-pub struct Witness {
+pub struct EvidenceRecorder {
     ledger: Ledger,
     hasher: RandomState,
     recorded: Cache<u64, ()>,
 }
 
-impl Witness {
+impl EvidenceRecorder {
     pub fn new(ledger: Ledger) -> Self {
         Self { ledger, hasher: RandomState::new(), recorded: Cache::new(MAX_REMEMBERED) }
     }
 
     /// For all that a request shows, which can be tens of thousands of calls. Those are stored a
     /// part at a time, so that only this call waits, and other calls' records go between.
-    pub async fn record_history(&self, session: &Session, calls: &[Work], findings: &[Finding]) {
+    pub async fn record_history(
+        &self,
+        session: &Session,
+        calls: &[ToolCallEvidence],
+        findings: &[Finding],
+    ) {
         if calls.len() + findings.len() <= MAX_AT_ONCE {
             self.record(session, calls, findings);
             return;
         }
         let of_calls = calls.chunks(MAX_AT_ONCE).map(|calls| (calls, &[][..]));
         let of_findings = findings.chunks(MAX_AT_ONCE).map(|findings| (&[][..], findings));
-        let parts: Vec<(&[Work], &[Finding])> = of_calls.chain(of_findings).collect();
+        let parts: Vec<(&[ToolCallEvidence], &[Finding])> = of_calls.chain(of_findings).collect();
         for (calls, findings) in parts {
             if self.record(session, calls, findings) {
                 self.ledger.wait_for_store().await;
@@ -49,18 +54,26 @@ impl Witness {
     }
 
     /// True if the ledger was given something new. What it has no room for is offered again the next time.
-    pub fn record(&self, session: &Session, calls: &[Work], findings: &[Finding]) -> bool {
+    pub fn record(
+        &self,
+        session: &Session,
+        calls: &[ToolCallEvidence],
+        findings: &[Finding],
+    ) -> bool {
         let of_session = self.hasher.hash_one((&session.owner, &session.id));
         let mut new_keys = Vec::new();
-        let mut is_new = |id: Id, is_pending: bool| {
+        let mut is_new = |id: EvidenceId, is_pending: bool| {
             let key = self.hasher.hash_one((of_session, id, is_pending));
             let is_new = self.recorded.get(&key).is_none();
             new_keys.extend(is_new.then_some(key));
             is_new
         };
 
-        let calls = calls.iter().filter(|call| is_new(call.id, call.outcome == Outcome::Pending));
-        let calls = calls.map(|call| Work { id: self.salted(call.id), ..*call }.into()).collect();
+        let calls =
+            calls.iter().filter(|call| is_new(call.id, call.outcome == ToolOutcome::Pending));
+        let calls = calls
+            .map(|call| ToolCallEvidence { id: self.salted(call.id), ..*call }.into())
+            .collect();
         let findings = findings.iter().filter(|finding| is_new(finding.id, false));
         let findings =
             findings.map(|it| Finding { id: self.salted(it.id), ..*it }.into()).collect();
@@ -81,10 +94,10 @@ impl Witness {
         is_kept
     }
 
-    fn salted(&self, id: Id) -> Id {
+    fn salted(&self, id: EvidenceId) -> EvidenceId {
         secret::hash(&self.ledger.salt(), &id.to_be_bytes())
             .first_chunk()
             .copied()
-            .map_or(id, Id::from_be_bytes)
+            .map_or(id, EvidenceId::from_be_bytes)
     }
 }

@@ -11,16 +11,16 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::cost_calculator::Bill;
-use super::record_builder::{Opening, Tally};
+use super::cost_calculator::CostCalculator;
+use super::record_builder::{CallStart, RecordBuilder};
 use super::services::Metering;
-use crate::budget::Hold;
+use crate::budget::Reservation;
 use crate::ledger::labels::to_label;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
-use crate::telemetry::Parent;
-use crate::upstream::{Barred, Due, FailedAttempt, Observer, Upstream};
-use crate::wire::{Demand, Progress, Tokens};
+use crate::telemetry::TraceParent;
+use crate::upstream::{AttemptObserver, AttemptRefusal, FailedAttempt, PendingAttempt, Upstream};
+use crate::wire::{Progress, RequestedUsage, Tokens};
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
 const FIRST_CHECKPOINT: Duration = Duration::from_millis(500);
@@ -28,30 +28,30 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(15);
 
 /// A call in flight, as metering sees it. The retry loop tells it of each attempt, as its [`Observer`].
 #[derive(Debug)]
-pub struct Shared {
+pub struct MeteredCall {
     pub metering: Arc<Metering>,
-    pub hold: Hold,
+    pub reservation: Reservation,
     /// Told at the commit, which is worth a checkpoint.
     pub committed: Notify,
     model: String,
     started_at: Timestamp,
-    demand: Demand,
+    demand: RequestedUsage,
     is_metered: bool,
     estimated_prompt: Tokens,
     asked_cap: Option<Usd>,
-    parent: Option<Parent>,
-    tally: Mutex<Tally>,
+    parent: Option<TraceParent>,
+    builder: Mutex<RecordBuilder>,
 }
 
-impl Shared {
-    pub fn new(metering: &Arc<Metering>, mut start: Opening<'_>) -> Self {
+impl MeteredCall {
+    pub fn new(metering: &Arc<Metering>, mut start: CallStart<'_>) -> Self {
         let started_at = Timestamp::now();
-        let Opening { id, session, key, .. } = &start;
-        let hold = metering.budgets.hold(id, &session.id, &session.owner, *key, started_at);
-        let usual_prompt = hold.precedent(|it| it.prompt());
+        let CallStart { id, session, key, .. } = &start;
+        let hold = metering.budgets.reservation(id, &session.id, &session.owner, *key, started_at);
+        let usual_prompt = hold.usage_history(|it| it.prompt());
         Self {
             metering: Arc::clone(metering),
-            hold,
+            reservation: hold,
             committed: Notify::new(),
             model: to_label(&start.request.model),
             started_at,
@@ -60,20 +60,20 @@ impl Shared {
             estimated_prompt: usual_prompt.prompt_alike(start.demand.input_tokens),
             asked_cap: start.asked_cap,
             parent: start.parent.take(),
-            tally: Mutex::new(Tally::new(start, started_at)),
+            builder: Mutex::new(RecordBuilder::new(start, started_at)),
         }
     }
 
-    pub fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock()
+    pub fn builder(&self) -> MutexGuard<'_, RecordBuilder> {
+        self.builder.lock()
     }
 
     pub fn record(&self, outcome: Outcome) -> Record {
-        self.tally().record(outcome, &self.bill())
+        self.builder().record(outcome, &self.calculator())
     }
 
-    fn bill(&self) -> Bill<'_> {
-        Bill {
+    fn calculator(&self) -> CostCalculator<'_> {
+        CostCalculator {
             pricing: &self.metering.pricing,
             model: &self.model,
             at: self.started_at,
@@ -95,37 +95,37 @@ impl Shared {
     }
 }
 
-impl Observer for Shared {
-    fn admit(&self, due: &Due<'_>) -> impl Future<Output = Result<(), Barred>> {
+impl AttemptObserver for MeteredCall {
+    fn admit(&self, due: &PendingAttempt<'_>) -> impl Future<Output = Result<(), AttemptRefusal>> {
         self.price_and_reserve(due)
     }
 
     fn waiting(&self, is_waiting: bool) {
-        self.tally().set_waiting(is_waiting);
+        self.builder().set_waiting(is_waiting);
         // It may wait out an outage, while others of its budget have somewhere to go.
-        self.hold.release();
+        self.reservation.release();
     }
 
     fn started(&self, upstream: &Arc<Upstream>) {
-        self.tally().start(upstream);
+        self.builder().start(upstream);
     }
 
     fn progressed(&self, attempt: usize, progress: &Progress) {
-        self.tally().advance_held(attempt, progress);
+        self.builder().advance_held(attempt, progress);
     }
 
     fn failed(&self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
-        self.tally().fail(attempt, failed, was_mended);
-        if self.hold.is_capped() {
+        self.builder().fail(attempt, failed, was_mended);
+        if self.reservation.is_capped() {
             self.charge_failed_attempts();
         }
     }
 
     fn committed(&self, attempt: usize) {
-        self.tally().keep_only(attempt);
+        self.builder().keep_only(attempt);
     }
 
     fn drops_thinking(&self) {
-        self.tally().record.thinking_dropped = true;
+        self.builder().record.thinking_dropped = true;
     }
 }

@@ -7,19 +7,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-pub use source::Fetch;
-use source::{Asker, Source};
+pub use source::ListFetch;
+use source::{ListRequester, PriceListSource};
 
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::{Store, queries};
-use crate::pricing::{Item, Pricing, read_listing};
-use crate::upstream::{Due, Inquiry, NoList, Upstreams};
+use crate::pricing::{PricedModel, Pricing, read_listing};
+use crate::upstream::{PendingAttempt, PriceListError, PriceListRequest, Upstreams};
 
 /// Fetches the upstreams' price lists, and gives them to `Pricing` and the store.
 #[derive(Debug)]
 pub struct PriceLists {
     /// By seller.
-    sources: HashMap<String, Mutex<Source>>,
+    sources: HashMap<String, Mutex<PriceListSource>>,
     upstreams: Arc<Upstreams>,
     pricing: Arc<Pricing>,
     store: Store,
@@ -34,7 +34,7 @@ impl PriceLists {
         shutdown: &Shutdown,
     ) -> Arc<Self> {
         let sources =
-            upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(Source::new())));
+            upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(PriceListSource::new())));
         Arc::new(Self {
             sources: sources.collect(),
             upstreams: Arc::clone(upstreams),
@@ -45,11 +45,15 @@ impl PriceLists {
     }
 
     /// Why the last fetch of this item's list brought none.
-    pub fn trouble(&self, due: &Due<'_>, item: Item<'_>) -> Option<NoList> {
+    pub fn trouble(
+        &self,
+        due: &PendingAttempt<'_>,
+        item: PricedModel<'_>,
+    ) -> Option<PriceListError> {
         self.source(item.seller)?.trouble_for(&asker(due, item))
     }
 
-    fn source(&self, seller: &str) -> Option<MutexGuard<'_, Source>> {
+    fn source(&self, seller: &str) -> Option<MutexGuard<'_, PriceListSource>> {
         Some(self.sources.get(seller)?.lock())
     }
 
@@ -57,10 +61,10 @@ impl PriceLists {
     /// A caller that `insists` does not sit out the pause after a failure.
     pub fn fetch_if_due(
         self: &Arc<Self>,
-        due: &Due<'_>,
-        item: Item<'_>,
+        due: &PendingAttempt<'_>,
+        item: PricedModel<'_>,
         insists: bool,
-    ) -> Option<Fetch> {
+    ) -> Option<ListFetch> {
         if self.pricing.is_configured(item) {
             return None;
         }
@@ -70,19 +74,19 @@ impl PriceLists {
         if source.start_if_due(&asker, is_listed, insists) {
             self.shutdown
                 .tasks
-                .spawn(Arc::clone(self).fetch_list(Inquiry::beside(due), asker.clone()));
+                .spawn(Arc::clone(self).fetch_list(PriceListRequest::beside(due), asker.clone()));
         }
         source.fetch_for(&asker).filter(|_| !is_listed)
     }
 
-    async fn fetch_list(self: Arc<Self>, inquiry: Inquiry, asker: Asker) {
+    async fn fetch_list(self: Arc<Self>, inquiry: PriceListRequest, asker: ListRequester) {
         let seller = inquiry.upstream().seller();
         let upstream = &inquiry.upstream().name;
 
         let body =
             self.shutdown.cut_off.run_until_cancelled(self.upstreams.price_list(&inquiry)).await;
-        let body = body.unwrap_or(Err(NoList::Unreachable));
-        let listing = body.and_then(|body| read_listing(&body).ok_or(NoList::Absent));
+        let body = body.unwrap_or(Err(PriceListError::Unreachable));
+        let listing = body.and_then(|body| read_listing(&body).ok_or(PriceListError::Absent));
         let prices = listing.map(|listing| self.pricing.learn(seller, listing));
         if let Some(mut source) = self.source(seller) {
             source.finish(asker, prices.as_ref().err().copied());
@@ -95,15 +99,17 @@ impl PriceLists {
                     tracing::warn!(%cause, "the price list could not be stored");
                 }
             }
-            Err(NoList::Absent) => {}
-            Err(NoList::Denied) => {
+            Err(PriceListError::Absent) => {}
+            Err(PriceListError::Denied) => {
                 tracing::warn!(upstream, "the price list was refused to this key");
             }
-            Err(NoList::Unreachable) => tracing::warn!(upstream, "the price list did not arrive"),
+            Err(PriceListError::Unreachable) => {
+                tracing::warn!(upstream, "the price list did not arrive")
+            }
         }
     }
 }
 
-fn asker(due: &Due<'_>, item: Item<'_>) -> Asker {
+fn asker(due: &PendingAttempt<'_>, item: PricedModel<'_>) -> ListRequester {
     (due.credential_hash(), item.model.to_owned())
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::cost_calculator::{Bill, Charge};
-use super::price_lists::Fetch;
-use crate::evidence::Run;
+use super::cost_calculator::{BilledAttempt, CostCalculator};
+use super::price_lists::ListFetch;
+use crate::evidence::RunEvidence;
 use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::labels::to_label;
 use crate::ledger::{AttemptRecord, FailureRecord, Key, Outcome, Record, Session, Tags};
@@ -16,15 +16,15 @@ use crate::money::Usd;
 use crate::pricing::Price;
 use crate::rules::Notes;
 use crate::sessions::FirstCall;
-use crate::telemetry::Parent;
-use crate::upstream::{Billing, FailedAttempt, Failure, Head, Upstream};
-use crate::wire::{Demand, Progress, Tokens};
+use crate::telemetry::TraceParent;
+use crate::upstream::{Billing, FailedAttempt, Failure, ResponseHead, Upstream};
+use crate::wire::{Progress, RequestedUsage, Tokens};
 
 /// What is known of a call before its first attempt.
-pub struct Opening<'a> {
+pub struct CallStart<'a> {
     pub id: &'a str,
     pub request: &'a RequestFacts,
-    pub demand: Demand,
+    pub demand: RequestedUsage,
     pub session: Session,
     pub first_call: Option<FirstCall>,
     pub key: Option<&'a Key>,
@@ -33,15 +33,15 @@ pub struct Opening<'a> {
     pub asked_cap: Option<Usd>,
     /// Several upstreams may take the call.
     pub had_choice: bool,
-    pub parent: Option<Parent>,
+    pub parent: Option<TraceParent>,
     pub notes: &'a Notes,
     /// The run that the answer may end.
-    pub open_run: Option<Run>,
+    pub open_run: Option<RunEvidence>,
 }
 
 /// Collects what happens to a call, and can make a record of it at any moment.
 #[derive(Debug)]
-pub struct Tally {
+pub struct RecordBuilder {
     /// Complete but for its outcome, end, waits, tokens and money, and the attempts that are running.
     pub record: Record,
     /// Its answer has put it in another session than the one in which it reserved.
@@ -50,30 +50,30 @@ pub struct Tally {
     pub session_cost: Option<Usd>,
     started: Instant,
     /// A price list on its way, which may price the latest attempt.
-    pub awaited_list: Option<Fetch>,
+    pub awaited_list: Option<ListFetch>,
     /// For the attempt that starts next.
     pub inferred: Option<Arc<Price>>,
     /// For the attempt that starts next.
     pub stand_in: Option<Arc<Price>>,
     /// Several while one has stalled. The one that is left has committed if the record has a first token.
-    running: Vec<Running>,
+    running: Vec<RunningAttempt>,
     /// Failed attempts that may have run.
-    possibly_billed: Vec<Charge>,
+    possibly_billed: Vec<BilledAttempt>,
     queued: Duration,
     queued_since: Option<Instant>,
 }
 
 /// An attempt that has started and not failed.
 #[derive(Debug)]
-struct Running {
+struct RunningAttempt {
     number: usize,
     record: AttemptRecord,
-    charge: Charge,
+    charge: BilledAttempt,
 }
 
-impl Tally {
+impl RecordBuilder {
     pub fn new(
-        Opening { id, request, session, key, tags, had_choice, notes, .. }: Opening<'_>,
+        CallStart { id, request, session, key, tags, had_choice, notes, .. }: CallStart<'_>,
         now: Timestamp,
     ) -> Self {
         let record = Record {
@@ -150,7 +150,7 @@ impl Tally {
             status: None,
             failure: None,
         };
-        let charge = Charge {
+        let charge = BilledAttempt {
             upstream: Arc::clone(upstream),
             progress: Progress::default(),
             billing: Billing::Prompt,
@@ -158,7 +158,7 @@ impl Tally {
             stand_in: self.stand_in.take(),
             guess: None,
         };
-        self.running.push(Running { number: self.attempts(), record, charge });
+        self.running.push(RunningAttempt { number: self.attempts(), record, charge });
     }
 
     pub fn fail(&mut self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
@@ -177,7 +177,8 @@ impl Tally {
 
     /// The others have been closed, and their models may go on to the end.
     pub fn keep_only(&mut self, attempt: usize) {
-        let closed: Vec<Running> = self.running.extract_if(.., |it| it.number != attempt).collect();
+        let closed: Vec<RunningAttempt> =
+            self.running.extract_if(.., |it| it.number != attempt).collect();
         for closed in closed {
             let kind = if closed.number < attempt {
                 FailureRecord::STALLED
@@ -194,7 +195,7 @@ impl Tally {
         }
     }
 
-    pub fn commit(&mut self, head: &Head, progress: &Progress) {
+    pub fn commit(&mut self, head: &ResponseHead, progress: &Progress) {
         self.record.first_token_ms = Some(self.elapsed_ms());
         self.advance(progress);
         if let Some(answering) = self.running.first_mut() {
@@ -229,7 +230,7 @@ impl Tally {
     /// each that was left running, and is told the most that it can have written.
     pub fn possibly_billed_cost(
         &mut self,
-        bill: &Bill<'_>,
+        bill: &CostCalculator<'_>,
         mut guess: impl FnMut(u64) -> Tokens,
     ) -> Usd {
         for charge in self.possibly_billed.iter_mut().filter(|it| it.billing == Billing::Answer) {
@@ -241,11 +242,11 @@ impl Tally {
 
     /// Whether any attempt has a cost that only a price can tell.
     pub fn needs_price(&self) -> bool {
-        let needs_price = |it: &Charge| it.progress.needs_price();
+        let needs_price = |it: &BilledAttempt| it.progress.needs_price();
         self.running.iter().map(|it| &it.charge).chain(&self.possibly_billed).any(needs_price)
     }
 
-    pub fn record(&self, outcome: Outcome, bill: &Bill<'_>) -> Record {
+    pub fn record(&self, outcome: Outcome, bill: &CostCalculator<'_>) -> Record {
         let ended_at = Timestamp::now();
         let queued_ms = millis(self.queued());
         let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
@@ -261,23 +262,23 @@ impl Tally {
     }
 
     /// The attempt that has committed.
-    pub fn answer(&self) -> Option<&Charge> {
+    pub fn answer(&self) -> Option<&BilledAttempt> {
         self.record.first_token_ms.and(self.running.first()).map(|it| &it.charge)
     }
 
-    fn end(&mut self, mut attempt: Running, failure: FailureRecord, billing: Billing) {
+    fn end(&mut self, mut attempt: RunningAttempt, failure: FailureRecord, billing: Billing) {
         attempt.record.duration_ms = self.elapsed_ms() - attempt.record.start_ms;
         attempt.record.failure = Some(failure);
         self.record.attempts.push(attempt.record);
         if billing != Billing::Nothing {
-            self.possibly_billed.push(Charge { billing, ..attempt.charge });
+            self.possibly_billed.push(BilledAttempt { billing, ..attempt.charge });
         }
     }
 
-    fn note_upstream(&mut self, upstream: &Upstream, head: Option<&Head>) {
+    fn note_upstream(&mut self, upstream: &Upstream, head: Option<&ResponseHead>) {
         self.record.upstream.clone_from(&upstream.name);
         self.record.upstream_model = upstream.name_for(&self.record.model).map(str::to_owned);
-        self.record.upstream_request_id = head.and_then(Head::request_id).map(to_label);
+        self.record.upstream_request_id = head.and_then(ResponseHead::request_id).map(to_label);
     }
 
     fn queued(&self) -> Duration {

@@ -2,16 +2,16 @@
 
 use http::StatusCode;
 
-use crate::budget::Shortage;
+use crate::budget::OverBudget;
 use crate::ledger::BudgetScope;
 use crate::money::Usd;
 use crate::text::in_url;
-use crate::upstream::NoList;
-use crate::wire::{Advice, ErrorReply};
+use crate::upstream::PriceListError;
+use crate::wire::{ErrorReply, RetryAdvice};
 
 /// `asked_cap` is the one in the request's own header, which would undo a raise.
-pub fn short(shortage: &Shortage, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
-    let Shortage { subject, cap, spend, further_answers } = shortage;
+pub fn short(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
+    let OverBudget { scope: subject, cap, spend, further_answers } = shortage;
     let (name, remedy) = match subject {
         BudgetScope::Key { name, period, bounds } => (
             format!("key {name}, in {} (UTC),", period.name(bounds.0)),
@@ -60,27 +60,27 @@ pub fn not_metered() -> ErrorReply {
     stop("route_not_metered", message)
 }
 
-pub fn unpriced(model: &str, trouble: Option<NoList>) -> ErrorReply {
+pub fn unpriced(model: &str, trouble: Option<PriceListError>) -> ErrorReply {
     let cause = format!("a budget applies, and the model {model:?} has no price");
     let remedy = format!("give it one under [prices.{model:?}] in the configuration file");
     match trouble {
-        Some(NoList::Unreachable) => {
+        Some(PriceListError::Unreachable) => {
             let message =
                 format!("{cause} until the upstream's price list arrives. Try again, or {remedy}.");
             ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
         }
-        Some(NoList::Denied) => stop(
+        Some(PriceListError::Denied) => stop(
             "model_unpriced",
             &format!(
                 "{cause}, since the upstream refused this key its price list. Check the key, or {remedy}."
             ),
         ),
-        Some(NoList::Absent) | None => {
+        Some(PriceListError::Absent) | None => {
             stop("model_unpriced", &format!("{cause}. To go on, {remedy}."))
         }
     }
 }
 
 fn stop(code: &str, message: &str) -> ErrorReply {
-    ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).advising(Advice::Stop)
+    ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).advising(RetryAdvice::Stop)
 }

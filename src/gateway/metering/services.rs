@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::evidence_recorder::Witness;
+use super::evidence_recorder::EvidenceRecorder;
 use super::price_lists::PriceLists;
 use crate::budget::Budgets;
-use crate::gateway::agent_run::Run;
+use crate::gateway::agent_run::AgentRun;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
@@ -19,9 +19,9 @@ pub struct Metering {
     pub price_lists: Arc<PriceLists>,
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
-    pub evidence: Arc<Witness>,
+    pub evidence: Arc<EvidenceRecorder>,
     pub telemetry: Arc<Telemetry>,
-    pub run: Option<Arc<Run>>,
+    pub run: Option<Arc<AgentRun>>,
     pub shutdown: Shutdown,
 }
 

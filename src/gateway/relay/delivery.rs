@@ -4,18 +4,18 @@ use axum::response::Response;
 use bytes::Bytes;
 use http::StatusCode;
 
-use crate::gateway::metering::Tab;
+use crate::gateway::metering::CallMeter;
 use crate::gateway::respond;
 use crate::ledger::Outcome;
-use crate::upstream::{Answer, Head, Stream, Unanswered};
-use crate::wire::{ErrorReply, Progress, Voice};
+use crate::upstream::{Answer, AnswerStream, ResponseHead, Unanswered};
+use crate::wire::{ClientProtocol, ErrorReply, Progress};
 
 /// The attempt that has committed, or why none did.
-pub type AttemptsResult = Result<(Head, Answer), Unanswered>;
+pub type AttemptsResult = Result<(ResponseHead, Answer), Unanswered>;
 
 /// What the client is to get.
 pub enum Delivery {
-    Stream(Head, Box<Stream>),
+    Stream(ResponseHead, Box<AnswerStream>),
     Final(Box<FinalReply>),
 }
 
@@ -38,7 +38,7 @@ pub enum StreamError {
 
 impl Delivery {
     /// Also tells the meter.
-    pub fn of(result: AttemptsResult, meter: &Tab, client: Voice) -> Self {
+    pub fn of(result: AttemptsResult, meter: &CallMeter, client: ClientProtocol) -> Self {
         match result {
             Ok((head, Answer::Streamed(stream))) => {
                 meter.commit(&head, stream.progress());
@@ -59,7 +59,11 @@ impl Delivery {
 }
 
 impl FinalReply {
-    pub fn unanswered(unanswered: Unanswered, meter: &Tab, client: Voice) -> Box<Self> {
+    pub fn unanswered(
+        unanswered: Unanswered,
+        meter: &CallMeter,
+        client: ClientProtocol,
+    ) -> Box<Self> {
         match unanswered {
             Unanswered::Barred(refusal) => {
                 meter.refuse(&refusal);
@@ -74,7 +78,7 @@ impl FinalReply {
         }
     }
 
-    pub fn stopping(client: Voice) -> Box<Self> {
+    pub fn stopping(client: ClientProtocol) -> Box<Self> {
         let message = "the gateway stopped before the answer's end. Try again.";
         let error =
             ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_stopping", message);
@@ -91,7 +95,7 @@ impl FinalReply {
         (error, self.outcome)
     }
 
-    fn own_error(error: ErrorReply, outcome: Outcome, client: Voice) -> Box<Self> {
+    fn own_error(error: ErrorReply, outcome: Outcome, client: ClientProtocol) -> Box<Self> {
         let response = respond::error(client.dialect, &client.adapt(error.clone()));
         Box::new(Self { response, outcome, content: Err(StreamError::Own(error)) })
     }

@@ -14,30 +14,30 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::delivery::{AttemptsResult, Delivery, FinalReply, StreamError};
 use super::leaving;
-use crate::gateway::metering::Tab;
+use crate::gateway::metering::CallMeter;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Step, Stream};
-use crate::wire::Voice;
+use crate::upstream::{AnswerStream, StreamStep};
+use crate::wire::ClientProtocol;
 
 /// A call's attempts, up to the commit or the last failure.
-pub type Attempts = BoxFuture<'static, AttemptsResult>;
+pub type AttemptsFuture = BoxFuture<'static, AttemptsResult>;
 
 /// How far a streamed response has come.
-pub enum State {
+pub enum StreamState {
     /// The 200 has left early, and the attempts go on.
-    Waiting(Attempts),
-    Answering(Box<Stream>),
+    Waiting(AttemptsFuture),
+    Answering(Box<AnswerStream>),
     /// The answer was whole, and only the end of the upstream's body is awaited.
-    Trailing(Box<Stream>),
+    Trailing(Box<AnswerStream>),
     Ended,
 }
 
 /// Gives a streaming client its next bytes, each time that hyper asks for more.
-pub struct Events {
-    state: State,
-    meter: Tab,
-    client: Voice,
+pub struct EventRelay {
+    state: StreamState,
+    meter: CallMeter,
+    client: ClientProtocol,
     shutdown: Shutdown,
     heartbeat_interval: Duration,
     /// When a heartbeat is due, unless an event comes first.
@@ -50,11 +50,12 @@ pub struct Events {
 }
 
 /// Notices that the client has left, which is when hyper drops the body.
-struct Sending(Option<Events>);
+struct DisconnectGuard(Option<EventRelay>);
 
-impl Drop for Sending {
+impl Drop for DisconnectGuard {
     fn drop(&mut self) {
-        if let Some(Events { state: State::Answering(stream), meter, shutdown, .. }) = self.0.take()
+        if let Some(EventRelay { state: StreamState::Answering(stream), meter, shutdown, .. }) =
+            self.0.take()
         {
             leaving::client_left(stream, meter, &shutdown);
         }
@@ -62,24 +63,24 @@ impl Drop for Sending {
 }
 
 /// What ends a wait for the next bytes.
-enum News {
+enum Wakeup {
     Result(AttemptsResult),
-    Step(Step),
+    Step(StreamStep),
     Alarm,
     CutOff,
 }
 
-impl Events {
+impl EventRelay {
     pub fn new(
-        state: State,
-        meter: Tab,
-        client: Voice,
+        state: StreamState,
+        meter: CallMeter,
+        client: ClientProtocol,
         heartbeat_interval: Duration,
         shutdown: Shutdown,
     ) -> Self {
         // An early 200 brings a heartbeat with it, as some proxies hold headers until a first byte.
         let mut heartbeat_due = Instant::now();
-        if let State::Answering(_) = state {
+        if let StreamState::Answering(_) = state {
             heartbeat_due += heartbeat_interval;
         }
         Self {
@@ -96,7 +97,7 @@ impl Events {
     }
 
     pub fn into_body(self) -> Body {
-        Body::from_stream(stream::unfold(Sending(Some(self)), |mut sending| async move {
+        Body::from_stream(stream::unfold(DisconnectGuard(Some(self)), |mut sending| async move {
             let bytes = sending.0.as_mut()?.next().await?;
             Some((Ok::<_, Infallible>(bytes), sending))
         }))
@@ -105,21 +106,21 @@ impl Events {
     async fn next(&mut self) -> Option<Bytes> {
         loop {
             let news = match &mut self.state {
-                State::Ended => return None,
-                State::Trailing(stream) => return stream.trailing().await,
-                State::Waiting(attempts) => {
-                    race(attempts.map(News::Result), &mut self.alarm, &mut self.cut_off).await
+                StreamState::Ended => return None,
+                StreamState::Trailing(stream) => return stream.trailing().await,
+                StreamState::Waiting(attempts) => {
+                    race(attempts.map(Wakeup::Result), &mut self.alarm, &mut self.cut_off).await
                 }
-                State::Answering(stream) => {
-                    race(stream.next().map(News::Step), &mut self.alarm, &mut self.cut_off).await
+                StreamState::Answering(stream) => {
+                    race(stream.next().map(Wakeup::Step), &mut self.alarm, &mut self.cut_off).await
                 }
             };
 
             let bytes = match news {
-                News::Result(result) => self.take_result(result).await,
-                News::Step(step) => Some(self.take_step(step).await),
-                News::Alarm => self.heartbeat(),
-                News::CutOff => Some(self.end_with(FinalReply::stopping(self.client)).await),
+                Wakeup::Result(result) => self.take_result(result).await,
+                Wakeup::Step(step) => Some(self.take_step(step).await),
+                Wakeup::Alarm => self.heartbeat(),
+                Wakeup::CutOff => Some(self.end_with(FinalReply::stopping(self.client)).await),
             };
             if bytes.is_some() {
                 return bytes;
@@ -130,7 +131,7 @@ impl Events {
     async fn take_result(&mut self, result: AttemptsResult) -> Option<Bytes> {
         let reply = match Delivery::of(result, &self.meter, self.client) {
             Delivery::Stream(_, stream) => {
-                self.state = State::Answering(stream);
+                self.state = StreamState::Answering(stream);
                 return None;
             }
             Delivery::Final(reply) => reply,
@@ -138,10 +139,10 @@ impl Events {
         Some(self.end_with(reply).await)
     }
 
-    async fn take_step(&mut self, step: Step) -> Bytes {
-        if let State::Answering(stream) = &self.state {
+    async fn take_step(&mut self, step: StreamStep) -> Bytes {
+        if let StreamState::Answering(stream) = &self.state {
             self.meter.advance(stream.progress());
-            if let Step::Whole(_) = step {
+            if let StreamStep::Whole(_) = step {
                 self.meter.finish_answer(stream.progress());
             }
             // The upstream's comments do not put off a heartbeat, since some clients ignore them.
@@ -152,15 +153,17 @@ impl Events {
         }
 
         match step {
-            Step::More(events) => events,
-            Step::Whole(ending) => {
+            StreamStep::More(events) => events,
+            StreamStep::Whole(ending) => {
                 self.meter.settle(Outcome::Ok).await;
-                if let State::Answering(stream) = mem::replace(&mut self.state, State::Ended) {
-                    self.state = State::Trailing(stream);
+                if let StreamState::Answering(stream) =
+                    mem::replace(&mut self.state, StreamState::Ended)
+                {
+                    self.state = StreamState::Trailing(stream);
                 }
                 ending
             }
-            Step::Broken(ending, failure) => {
+            StreamStep::Broken(ending, failure) => {
                 self.meter.break_off(&failure);
                 self.end(ending, Outcome::Broken).await
             }
@@ -174,7 +177,7 @@ impl Events {
         }
         self.alarm.as_mut().reset(self.heartbeat_due);
 
-        let has_ids = matches!(&self.state, State::Answering(stream) if stream.has_ids());
+        let has_ids = matches!(&self.state, StreamState::Answering(stream) if stream.has_ids());
         is_due.then(|| self.client.heartbeat(has_ids))
     }
 
@@ -192,7 +195,7 @@ impl Events {
     }
 
     async fn end(&mut self, ending: Bytes, outcome: Outcome) -> Bytes {
-        self.state = State::Ended;
+        self.state = StreamState::Ended;
         self.meter.settle(outcome).await;
         ending
     }
@@ -200,14 +203,14 @@ impl Events {
 
 /// The upstream's news comes first, and must be safe to cancel.
 async fn race(
-    upstream: impl Future<Output = News>,
+    upstream: impl Future<Output = Wakeup>,
     alarm: &mut Pin<Box<Sleep>>,
     cut_off: &mut Pin<Box<WaitForCancellationFutureOwned>>,
-) -> News {
+) -> Wakeup {
     tokio::select! {
         biased;
         news = upstream => news,
-        () = cut_off => News::CutOff,
-        () = alarm => News::Alarm,
+        () = cut_off => Wakeup::CutOff,
+        () = alarm => Wakeup::Alarm,
     }
 }

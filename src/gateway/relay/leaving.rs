@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use crate::gateway::metering::Tab;
+use crate::gateway::metering::CallMeter;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Step, Stream};
+use crate::upstream::{AnswerStream, StreamStep};
 
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
 /// Reads on in a task of its own if that may bring the usage. Otherwise the upstream is closed
 /// at once, which stops the model.
-pub fn client_left(stream: Box<Stream>, meter: Tab, shutdown: &Shutdown) {
+pub fn client_left(stream: Box<AnswerStream>, meter: CallMeter, shutdown: &Shutdown) {
     meter.advance(stream.progress());
     let is_worth_it = meter.is_open() && stream.progress().may_only_lack_usage();
     if is_worth_it && !shutdown.cut_off.is_cancelled() {
@@ -21,10 +21,10 @@ pub fn client_left(stream: Box<Stream>, meter: Tab, shutdown: &Shutdown) {
     }
 }
 
-async fn read_on(mut stream: Box<Stream>, mut meter: Tab) {
+async fn read_on(mut stream: Box<AnswerStream>, mut meter: CallMeter) {
     let read = async {
         while stream.progress().may_only_lack_usage()
-            && matches!(stream.next().await, Step::More(_))
+            && matches!(stream.next().await, StreamStep::More(_))
         {}
     };
     let _ = timeout(MAX_WAIT, read).await;

@@ -12,9 +12,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf, Take};
 const MAX_READ_LEN: u64 = (16 << 10) - 1;
 
 /// A socket whose reads give at most `MAX_READ_LEN` bytes each.
-pub struct Sips<S>(Take<S>);
+pub struct CappedReads<S>(Take<S>);
 
-impl<S: AsyncRead + Unpin> Sips<S> {
+impl<S: AsyncRead + Unpin> CappedReads<S> {
     pub fn new(socket: S) -> Self {
         Self(socket.take(MAX_READ_LEN))
     }
@@ -24,7 +24,7 @@ impl<S: AsyncRead + Unpin> Sips<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Sips<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for CappedReads<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -35,7 +35,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Sips<S> {
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for Sips<S> {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncWrite for CappedReads<S> {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,

@@ -25,10 +25,10 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use super::capped_reads::Sips;
+use super::capped_reads::CappedReads;
 use crate::gateway::call::intake;
-use crate::gateway::handle::Live;
-use crate::gateway::request_url::Route;
+use crate::gateway::handle::GatewayHandle;
+use crate::gateway::request_url::RequestUrl;
 use crate::upstream::Limits;
 use crate::wire::ErrorReply;
 
@@ -43,8 +43,8 @@ const REFUSAL_TIME: Duration = Duration::from_secs(1);
 const HANDSHAKE: u8 = 0x16;
 
 /// What a connection needs in order to serve its requests.
-pub struct Terms {
-    pub live: Live,
+pub struct ConnectionContext {
+    pub live: GatewayHandle,
     /// For all but the calls that the gateway understands.
     pub router: Router,
     pub limits: Limits,
@@ -54,7 +54,7 @@ pub struct Terms {
     pub closing: CancellationToken,
 }
 
-pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, terms: Terms) {
+pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, terms: ConnectionContext) {
     // Without it, events only arrive later.
     let _ = socket.set_nodelay(true);
     let Some(tls) = tls else { return serve_http(socket, terms).await };
@@ -95,9 +95,12 @@ async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<Tls
     Err(io::ErrorKind::InvalidData.into())
 }
 
-async fn serve_http(socket: impl AsyncRead + AsyncWrite + Send + 'static, terms: Terms) {
+async fn serve_http(
+    socket: impl AsyncRead + AsyncWrite + Send + 'static,
+    terms: ConnectionContext,
+) {
     let terms = Arc::new(terms);
-    let Terms { limits, closing, .. } = &*terms;
+    let ConnectionContext { limits, closing, .. } = &*terms;
     let service = service_fn(|request| Box::pin(answer(Arc::clone(&terms), request)));
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(limits.stalled_client.0));
@@ -105,7 +108,7 @@ async fn serve_http(socket: impl AsyncRead + AsyncWrite + Send + 'static, terms:
         .timer(TokioTimer::new())
         .header_read_timeout(limits.read_request.0)
         .max_buf_size(MAX_BUFFER_LEN)
-        .serve_connection(TokioIo::new(Sips::new(Box::pin(socket))), service);
+        .serve_connection(TokioIo::new(CappedReads::new(Box::pin(socket))), service);
     let result = tokio::select! {
         biased;
         result = &mut connection => result,
@@ -130,10 +133,13 @@ async fn serve_http(socket: impl AsyncRead + AsyncWrite + Send + 'static, terms:
     }
 }
 
-async fn answer(terms: Arc<Terms>, request: Request<Incoming>) -> Result<Response, Infallible> {
+async fn answer(
+    terms: Arc<ConnectionContext>,
+    request: Request<Incoming>,
+) -> Result<Response, Infallible> {
     let request = request.map(Body::new);
-    let mut response = if Route::of(request.uri()).endpoint(request.method()).is_some() {
-        Live::answer(State(terms.live.clone()), request).await
+    let mut response = if RequestUrl::of(request.uri()).endpoint(request.method()).is_some() {
+        GatewayHandle::answer(State(terms.live.clone()), request).await
     } else {
         terms.router.clone().oneshot(request).await?
     };

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Params, params, params_from_iter};
 
-use super::entry::Entry;
+use super::entry::JournalEntry;
 use crate::ledger::model::accounting::Contribution;
 use crate::ledger::model::caps::CapChange;
 use crate::ledger::model::evidence::SessionEvidence;
@@ -26,18 +26,21 @@ impl<'c> Applier<'c> {
     }
 
     /// `process` is the one that wrote the entries. Applying one twice changes nothing.
-    pub fn apply(&self, process: &str, entries: &[Entry]) -> QueryResult<()> {
+    pub fn apply(&self, process: &str, entries: &[JournalEntry]) -> QueryResult<()> {
         for entry in entries {
             match entry {
-                Entry::Record { .. } => {}
-                Entry::Cap(change) => self.change_cap(change)?,
-                Entry::Evidence(evidence) => self.add_evidence(evidence)?,
-                Entry::AnsweredAddress(origin) => {
+                JournalEntry::Record { .. } => {}
+                JournalEntry::Cap(change) => self.change_cap(change)?,
+                JournalEntry::Evidence(evidence) => self.add_evidence(evidence)?,
+                JournalEntry::AnsweredAddress(origin) => {
                     self.execute("INSERT OR IGNORE INTO answered_addresses VALUES (?)", [origin])?;
                 }
             }
         }
-        self.add_records(process, &entries.iter().filter_map(Entry::record).collect::<Vec<_>>())
+        self.add_records(
+            process,
+            &entries.iter().filter_map(JournalEntry::record).collect::<Vec<_>>(),
+        )
     }
 
     /// A running call's row gives way to any later record, and a settled one to none.

@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::entry::Entry;
+use super::entry::JournalEntry;
 use super::file::{self, OwnJournal};
 use crate::ledger::model::record::Record;
 
@@ -18,17 +18,17 @@ pub struct Backlog {
     /// `None` once it is closed.
     journal: Option<OwnJournal>,
     /// What the disk would not take, oldest first.
-    unjournalled: VecDeque<Entry>,
+    unjournalled: VecDeque<JournalEntry>,
     /// The latest records in the journal, each with its place among all entries, for look-ups.
     unfolded: VecDeque<(u64, Record)>,
-    journalled: Mark,
-    folded: Mark,
+    journalled: JournalPosition,
+    folded: JournalPosition,
     dropped: u64,
 }
 
 /// A point in the journal, by what comes before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Mark {
+pub struct JournalPosition {
     entries: u64,
     settled_records: u64,
 }
@@ -51,14 +51,14 @@ impl Backlog {
             journal: Some(journal),
             unjournalled: VecDeque::new(),
             unfolded: VecDeque::new(),
-            journalled: Mark::default(),
-            folded: Mark::default(),
+            journalled: JournalPosition::default(),
+            folded: JournalPosition::default(),
             dropped: 0,
         }
     }
 
     /// `line` is the entry, encoded. False if there was room for it neither on disk nor in memory.
-    pub fn push(&mut self, entry: Entry, line: &[u8]) -> bool {
+    pub fn push(&mut self, entry: JournalEntry, line: &[u8]) -> bool {
         if self.unjournalled.is_empty() {
             let Err(cause) = self.append(line) else {
                 self.count(entry);
@@ -70,7 +70,7 @@ impl Backlog {
     }
 
     /// Moves what waits in memory to the journal, as far as there is room. Gives the journal's end.
-    pub fn flush(&mut self) -> Mark {
+    pub fn flush(&mut self) -> JournalPosition {
         while let Some(entry) = self.unjournalled.pop_front() {
             if self.append(&file::encode(&entry)).is_err() {
                 self.unjournalled.push_front(entry);
@@ -82,7 +82,7 @@ impl Backlog {
     }
 
     /// All before `mark` is in the store.
-    pub fn note_folded(&mut self, mark: Mark) {
+    pub fn note_folded(&mut self, mark: JournalPosition) {
         self.folded = mark;
         let len = self.unfolded.partition_point(|(place, _)| *place < mark.entries);
         self.unfolded.drain(..len);
@@ -99,7 +99,7 @@ impl Backlog {
     /// The newest first.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
         let unfolded = self.unfolded.iter().map(|(_, record)| record);
-        unfolded.chain(self.unjournalled.iter().filter_map(Entry::record)).rev()
+        unfolded.chain(self.unjournalled.iter().filter_map(JournalEntry::record)).rev()
     }
 
     pub fn waiting_records(&self) -> u64 {
@@ -125,9 +125,9 @@ impl Backlog {
         self.journal.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.append(line)
     }
 
-    fn count(&mut self, entry: Entry) {
+    fn count(&mut self, entry: JournalEntry) {
         self.journalled.settled_records += u64::from(entry.is_settled_record());
-        if let Entry::Record { record, .. } = entry {
+        if let JournalEntry::Record { record, .. } = entry {
             if self.unfolded.len() >= MAX_IN_MEMORY {
                 self.unfolded.pop_front();
             }
@@ -136,8 +136,8 @@ impl Backlog {
         self.journalled.entries += 1;
     }
 
-    fn keep_in_memory(&mut self, entry: Entry) -> bool {
-        let is_spend = entry.is_settled_record() || matches!(entry, Entry::Cap(_));
+    fn keep_in_memory(&mut self, entry: JournalEntry) -> bool {
+        let is_spend = entry.is_settled_record() || matches!(entry, JournalEntry::Cap(_));
         // The next request shows the same evidence, and a running call's record is replaced anyway.
         let room = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
         if self.unjournalled.len() < room {
@@ -182,12 +182,12 @@ mod tests {
                 cap: StoredCap::default(),
                 may_raise: true,
             };
-            backlog.push(Entry::Cap(cap), b"");
-            evidence_kept += usize::from(backlog.push(Entry::Evidence(evidence), b""));
+            backlog.push(JournalEntry::Cap(cap), b"");
+            evidence_kept += usize::from(backlog.push(JournalEntry::Evidence(evidence), b""));
         }
 
         let kept = &backlog.unjournalled;
         assert_eq!((kept.len(), evidence_kept, backlog.dropped_records()), (50_000, 2500, 2500));
-        assert!(matches!(kept.front(), Some(Entry::Cap(first)) if first.session == "0"));
+        assert!(matches!(kept.front(), Some(JournalEntry::Cap(first)) if first.session == "0"));
     }
 }

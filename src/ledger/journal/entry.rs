@@ -10,7 +10,7 @@ use crate::ledger::model::record::{Outcome, Record};
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[expect(clippy::large_enum_variant, reason = "nearly all are records")]
-pub enum Entry {
+pub enum JournalEntry {
     Record {
         record: Record,
         /// These two are not in a record's own JSON, which reports show.
@@ -23,7 +23,7 @@ pub enum Entry {
     AnsweredAddress(String),
 }
 
-impl Entry {
+impl JournalEntry {
     pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
         let mut entry = serde_json::from_slice(json)?;
         if let Self::Record { record, had_choice, fingerprint } = &mut entry {
@@ -42,7 +42,7 @@ impl Entry {
     }
 }
 
-impl From<Record> for Entry {
+impl From<Record> for JournalEntry {
     fn from(record: Record) -> Self {
         let fingerprint = record.session.fingerprint.clone();
         Self::Record { had_choice: record.had_choice, fingerprint, record }

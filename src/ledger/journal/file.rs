@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::entry::Entry;
+use super::entry::JournalEntry;
 
 const EXTENSION: &str = "journal";
 
@@ -141,7 +141,7 @@ impl Journal {
 }
 
 /// An entry's line, with its line break.
-pub fn encode(entry: &Entry) -> Vec<u8> {
+pub fn encode(entry: &JournalEntry) -> Vec<u8> {
     let mut line = Vec::with_capacity(1024);
     line.resize(CHECKSUM_LEN, b' ');
     // Only a map with keys other than strings could fail.
@@ -153,9 +153,11 @@ pub fn encode(entry: &Entry) -> Vec<u8> {
 }
 
 /// From a line without its line break.
-pub fn decode(line: &[u8]) -> io::Result<Entry> {
+pub fn decode(line: &[u8]) -> io::Result<JournalEntry> {
     match line.split_at_checked(CHECKSUM_LEN) {
-        Some((stated, json)) if stated == checksum(json).as_bytes() => Ok(Entry::parse(json)?),
+        Some((stated, json)) if stated == checksum(json).as_bytes() => {
+            Ok(JournalEntry::parse(json)?)
+        }
         _ => Err(io::Error::new(io::ErrorKind::InvalidData, "its checksum is wrong")),
     }
 }

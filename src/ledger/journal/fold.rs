@@ -7,7 +7,7 @@ use std::slice;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::apply::Applier;
-use super::entry::Entry;
+use super::entry::JournalEntry;
 use super::file::{self, Journal};
 use crate::ledger::model::record::{Outcome, Record};
 use crate::ledger::store::error::{QueryError, QueryResult};
@@ -32,8 +32,10 @@ pub fn fold_and<T>(
     data_dir: &Path,
     rest: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
-    match transact(connection, data_dir, Pace::Batches, &rest) {
-        Err(error) if error.blames_rows() => transact(connection, data_dir, Pace::OneByOne, &rest),
+    match transact(connection, data_dir, FoldMode::Batches, &rest) {
+        Err(error) if error.blames_rows() => {
+            transact(connection, data_dir, FoldMode::OneByOne, &rest)
+        }
         folded => folded,
     }
 }
@@ -108,13 +110,13 @@ pub fn store_records(
     records: Vec<Record>,
 ) -> QueryResult<()> {
     let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let entries: Vec<Entry> = records.into_iter().map(Entry::from).collect();
+    let entries: Vec<JournalEntry> = records.into_iter().map(JournalEntry::from).collect();
     Applier::new(&all)?.apply(process, &entries)?;
     Ok(all.commit()?)
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Pace {
+enum FoldMode {
     Batches,
     /// Slower, but an entry that is rejected does not take the others with it.
     OneByOne,
@@ -123,7 +125,7 @@ enum Pace {
 fn transact<T>(
     connection: &mut Connection,
     data_dir: &Path,
-    pace: Pace,
+    pace: FoldMode,
     rest: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
     // The journals are listed under the store's lock. So a journal that is found has not lost its offset.
@@ -166,14 +168,14 @@ fn apply_lines(
     connection: &Connection,
     process: &str,
     lines: &[Vec<u8>],
-    pace: Pace,
+    pace: FoldMode,
 ) -> QueryResult<()> {
     match pace {
-        Pace::Batches => {
+        FoldMode::Batches => {
             let entries: Result<Vec<_>, _> = lines.iter().map(|line| file::decode(line)).collect();
             Applier::new(connection)?.apply(process, &entries.map_err(QueryError::decode)?)
         }
-        Pace::OneByOne => {
+        FoldMode::OneByOne => {
             lines.iter().try_for_each(|line| apply_or_set_aside(connection, process, line))
         }
     }

@@ -3,7 +3,7 @@
 
 use rusqlite::Connection;
 
-use crate::ledger::model::reservation::{BudgetScope, NoRoom, SharedReservation};
+use crate::ledger::model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::spend;
 use crate::money::Usd;
@@ -13,7 +13,7 @@ pub fn write(
     connection: &Connection,
     process: &str,
     reservation: &SharedReservation,
-) -> QueryResult<Option<NoRoom>> {
+) -> QueryResult<Option<ReservationRefusal>> {
     if let Some(no_room) = lack_of_room(connection, reservation)? {
         return Ok(Some(no_room));
     }
@@ -31,7 +31,7 @@ pub fn write(
 fn lack_of_room(
     connection: &Connection,
     reservation: &SharedReservation,
-) -> QueryResult<Option<NoRoom>> {
+) -> QueryResult<Option<ReservationRefusal>> {
     let Some(must_fit) = reservation.must_fit else { return Ok(None) };
     let mut of_others = connection.prepare_cached(
         "SELECT coalesce(sum(amount), 0) FROM reservations WHERE budget = ? AND call <> ?",
@@ -42,7 +42,7 @@ fn lack_of_room(
             of_others.query_row([&budget_name(scope), &reservation.call], |it| it.get(0))?;
         let spend = spend::budget(connection, scope)?.unwrap_or_default().spend;
         if spend + Usd::from_nanos(others) + must_fit >= *cap {
-            return Ok(Some(NoRoom { scope: scope.clone(), cap: *cap, spend }));
+            return Ok(Some(ReservationRefusal { scope: scope.clone(), cap: *cap, spend }));
         }
     }
     Ok(None)

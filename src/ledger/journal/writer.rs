@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::backlog::{Backlog, StoreHealth};
-use super::entry::Entry;
+use super::entry::JournalEntry;
 use super::file::{self, OwnJournal};
 use super::{fold, reservations};
 use crate::ledger::model::record::Record;
-use crate::ledger::model::reservation::{NoRoom, SharedReservation};
+use crate::ledger::model::reservation::{ReservationRefusal, SharedReservation};
 use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::sqlite::blocking;
@@ -54,7 +54,7 @@ struct WriterState {
 #[derive(Debug)]
 struct FoldRequest {
     reservation: Option<SharedReservation>,
-    reply: Option<oneshot::Sender<Option<NoRoom>>>,
+    reply: Option<oneshot::Sender<Option<ReservationRefusal>>>,
 }
 
 /// What the task needs for its transactions.
@@ -92,7 +92,7 @@ impl Writer {
     }
 
     /// From here on the entry survives the process, unless the disk is full. False if it was dropped.
-    pub fn append(&self, entry: Entry) -> bool {
+    pub fn append(&self, entry: JournalEntry) -> bool {
         let line = file::encode(&entry);
         let is_kept = self.state.lock().backlog.push(entry, &line);
         self.has_work.notify_one();
@@ -105,7 +105,10 @@ impl Writer {
     }
 
     /// Waits, a second at most, until what has been appended is in the store, and `reservation` too.
-    pub async fn wait_for_fold(&self, reservation: Option<SharedReservation>) -> Option<NoRoom> {
+    pub async fn wait_for_fold(
+        &self,
+        reservation: Option<SharedReservation>,
+    ) -> Option<ReservationRefusal> {
         let (reply, replied) = oneshot::channel();
         self.request(FoldRequest { reservation, reply: Some(reply) });
         timeout(MAX_WAIT, replied).await.ok()?.ok()?
@@ -209,7 +212,7 @@ impl FoldJob {
     fn run(
         &mut self,
         reservations: &[Option<SharedReservation>],
-    ) -> QueryResult<fold::Folded<(Vec<Option<NoRoom>>, u64)>> {
+    ) -> QueryResult<fold::Folded<(Vec<Option<ReservationRefusal>>, u64)>> {
         let Self { connection, data_dir, process } = self;
         let folded = fold::fold_and(connection, data_dir, |connection| {
             let write = |reservation: &Option<SharedReservation>| match reservation {

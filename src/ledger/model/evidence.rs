@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Finding, Id, Work};
+use crate::evidence::{EvidenceId, Finding, ToolCallEvidence};
 
 /// The tool calls and findings that one request has shown of a session.
 #[derive(Debug, Deserialize, Serialize)]
@@ -17,7 +17,7 @@ pub struct SessionEvidence {
 #[derive(Debug, Deserialize, Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "a call may have any of them")]
 pub struct ToolCallRecord {
-    pub id: Id,
+    pub id: EvidenceId,
     pub outcome: String,
     pub is_shell: bool,
     pub verifies: bool,
@@ -29,12 +29,12 @@ pub struct ToolCallRecord {
 /// A row of `findings`.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct FindingRecord {
-    pub id: Id,
+    pub id: EvidenceId,
     pub kind: String,
 }
 
-impl From<Work> for ToolCallRecord {
-    fn from(Work { id, outcome, traits }: Work) -> Self {
+impl From<ToolCallEvidence> for ToolCallRecord {
+    fn from(ToolCallEvidence { id, outcome, traits }: ToolCallEvidence) -> Self {
         Self {
             id,
             outcome: <&str>::from(outcome).to_owned(),

@@ -25,7 +25,7 @@ pub struct SharedReservation {
 
 /// Why a reservation was not written.
 #[derive(Debug)]
-pub struct NoRoom {
+pub struct ReservationRefusal {
     pub scope: BudgetScope,
     pub cap: Usd,
     /// Of the calls that have ended.

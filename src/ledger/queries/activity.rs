@@ -21,7 +21,7 @@ const RUNNING_FOR: Duration = Duration::from_mins(1);
 
 /// One model's calls in one step of time.
 #[derive(Debug)]
-pub struct Slice {
+pub struct ModelSlice {
     pub start: Timestamp,
     pub model: String,
     pub totals: Totals,
@@ -29,14 +29,14 @@ pub struct Slice {
 
 /// What a call, or a quarter hour, added to a session's spend.
 #[derive(Debug)]
-pub struct Increment {
+pub struct SpendIncrement {
     pub at: Timestamp,
     pub spend: Usd,
 }
 
 /// How many calls had one set of rules.
 #[derive(Debug)]
-pub struct Noted {
+pub struct RuleCount {
     pub injected: Vec<String>,
     pub observed: Vec<String>,
     pub calls: u64,
@@ -58,7 +58,7 @@ pub async fn first_record(store: &Store) -> QueryResult<Option<Timestamp>> {
 }
 
 /// Steps of under a quarter hour are summed from the records themselves.
-pub async fn slices(store: &Store, since: Timestamp, step_ms: i64) -> QueryResult<Vec<Slice>> {
+pub async fn slices(store: &Store, since: Timestamp, step_ms: i64) -> QueryResult<Vec<ModelSlice>> {
     let source = if step_ms < QUARTER { RECORDS } else { "traffic" };
     let slices = format!(
         "SELECT quarter - (quarter - $1) % $2 AS start, model, {} FROM {source} t WHERE quarter >= $1 GROUP BY 1, 2",
@@ -101,9 +101,9 @@ pub async fn increments(
     store: &Store,
     session: &SessionSummary,
     max_calls: u32,
-) -> QueryResult<Vec<Increment>> {
+) -> QueryResult<Vec<SpendIncrement>> {
     let ask = |query: &str| {
-        Sql::new(query).bind(&session.id).bind(&session.owner).all::<Increment>(store)
+        Sql::new(query).bind(&session.id).bind(&session.owner).all::<SpendIncrement>(store)
     };
     if session.totals.requests <= max_calls.into() {
         let by_call = format!(
@@ -126,7 +126,7 @@ pub async fn noted(
     store: &Store,
     session: &SessionSummary,
     max_calls: u32,
-) -> QueryResult<Vec<Noted>> {
+) -> QueryResult<Vec<RuleCount>> {
     let noted = format!(
         "SELECT rules, observed_rules, count(*) AS calls
         FROM (SELECT rules, observed_rules FROM {} LIMIT $3) latest GROUP BY 1, 2",
@@ -135,7 +135,7 @@ pub async fn noted(
     Sql::new(noted).bind(&session.id).bind(&session.owner).bind(max_calls).all(store).await
 }
 
-impl FromRow for Slice {
+impl FromRow for ModelSlice {
     fn from_row(row: &Row) -> QueryResult<Self> {
         Ok(Self {
             start: row.time("start")?,
@@ -145,13 +145,13 @@ impl FromRow for Slice {
     }
 }
 
-impl FromRow for Increment {
+impl FromRow for SpendIncrement {
     fn from_row(row: &Row) -> QueryResult<Self> {
         Ok(Self { at: row.time("at")?, spend: row.sum("spend")? })
     }
 }
 
-impl FromRow for Noted {
+impl FromRow for RuleCount {
     fn from_row(row: &Row) -> QueryResult<Self> {
         Ok(Self {
             injected: row.json("rules")?,

@@ -21,7 +21,7 @@ use crate::ledger::store::sums::{RECORDS, sums};
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-enum Field {
+enum DimensionField {
     Session,
     Owner,
     Key,
@@ -36,25 +36,25 @@ enum Field {
 
 /// What a report is grouped by. Every call has a label in each.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dimension(Field);
+pub struct Dimension(DimensionField);
 
 impl Dimension {
-    pub const MODEL: Self = Self(Field::Model);
-    pub const DAY: Self = Self(Field::Day);
+    pub const MODEL: Self = Self(DimensionField::Model);
+    pub const DAY: Self = Self(DimensionField::Day);
 
     /// The same id under another owner is another session.
     pub fn companion(&self) -> Option<Self> {
-        (self.0 == Field::Session).then_some(Self(Field::Owner))
+        (self.0 == DimensionField::Session).then_some(Self(DimensionField::Owner))
     }
 
     fn column(&self) -> &'static str {
         match self.0 {
-            Field::Session => "session",
-            Field::Owner | Field::Key => "owner",
-            Field::Model => "model",
-            Field::Upstream => "upstream",
-            Field::Day | Field::Month => "day",
-            Field::Tag(_) => "tags",
+            DimensionField::Session => "session",
+            DimensionField::Owner | DimensionField::Key => "owner",
+            DimensionField::Model => "model",
+            DimensionField::Upstream => "upstream",
+            DimensionField::Day | DimensionField::Month => "day",
+            DimensionField::Tag(_) => "tags",
         }
     }
 
@@ -62,13 +62,14 @@ impl Dimension {
         let text = || row.get::<String>(self.column());
         let date = || row.time(self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
         let (label, otherwise) = match &self.0 {
-            Field::Day => return Ok(date()?.to_string()),
-            Field::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
-            Field::Key => (Some(text()?).filter(|it| owner::is_key(it)), "(no key)"),
-            Field::Tag(name) => (row.json::<Tags>("tags")?.remove(name), "(untagged)"),
-            Field::Session | Field::Owner | Field::Model | Field::Upstream => {
-                (Some(text()?), "(none)")
-            }
+            DimensionField::Day => return Ok(date()?.to_string()),
+            DimensionField::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
+            DimensionField::Key => (Some(text()?).filter(|it| owner::is_key(it)), "(no key)"),
+            DimensionField::Tag(name) => (row.json::<Tags>("tags")?.remove(name), "(untagged)"),
+            DimensionField::Session
+            | DimensionField::Owner
+            | DimensionField::Model
+            | DimensionField::Upstream => (Some(text()?), "(none)"),
         };
         Ok(label.filter(|it| !it.is_empty()).unwrap_or_else(|| otherwise.to_owned()))
     }
@@ -79,7 +80,7 @@ impl FromStr for Dimension {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let field = match text.split_once(':').map(|(kind, name)| (kind.trim(), name.trim())) {
-            Some(("tag", name)) if !name.is_empty() => Some(Field::Tag(name.to_owned())),
+            Some(("tag", name)) if !name.is_empty() => Some(DimensionField::Tag(name.to_owned())),
             _ => text.trim().parse().ok(),
         };
         field
@@ -91,7 +92,7 @@ impl FromStr for Dimension {
 impl fmt::Display for Dimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Field::Tag(name) => write!(f, "tag:{name}"),
+            DimensionField::Tag(name) => write!(f, "tag:{name}"),
             field => f.write_str(field.into()),
         }
     }
@@ -99,7 +100,7 @@ impl fmt::Display for Dimension {
 
 /// Rows by their labels, one for each dimension. They sum to the total.
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct SpendReport {
     pub rows: BTreeMap<Vec<String>, Totals>,
     pub total: Totals,
 }
@@ -110,18 +111,18 @@ pub async fn report(
     by: &[Dimension],
     filter: &Filter,
     zone: &TimeZone,
-) -> QueryResult<Report> {
+) -> QueryResult<SpendReport> {
     let day = local_day(store, filter, zone).await?;
     let groups = grouped(store, by, filter, &day);
     let by = by.to_vec();
-    let add = move |report: &mut Report, group: Row| {
+    let add = move |report: &mut SpendReport, group: Row| {
         let labels = by.iter().map(|dimension| dimension.label(&group));
         let totals = Totals::from_row(&group)?;
         *report.rows.entry(labels.collect::<Result<_, _>>()?).or_default() += totals;
         report.total += totals;
         Ok(())
     };
-    groups.fold(store, Report::default(), add).await
+    groups.fold(store, SpendReport::default(), add).await
 }
 
 /// SQL for the date that `quarter` has in `zone`, as that date's midnight in UTC.
@@ -153,9 +154,15 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
     let needs_sessions = filter.session.is_some()
         || filter.owner.is_some()
         || !filter.tags.is_empty()
-        || by
-            .iter()
-            .any(|it| matches!(it.0, Field::Session | Field::Owner | Field::Key | Field::Tag(_)));
+        || by.iter().any(|it| {
+            matches!(
+                it.0,
+                DimensionField::Session
+                    | DimensionField::Owner
+                    | DimensionField::Key
+                    | DimensionField::Tag(_)
+            )
+        });
     let parts = [
         (if needs_sessions { "totals" } else { "traffic" }, "quarter", first..last),
         (RECORDS, "started_at", range.start..first),

@@ -14,18 +14,18 @@ const PAGE_LEN: usize = 500;
 
 /// All that is set must hold. The default is every session, the most recently active first.
 #[derive(Clone, Debug, Default)]
-pub struct Search {
+pub struct SessionSearch {
     /// A part of the id, in either case.
     pub text: Option<String>,
     /// Its tags are the session's own, and its dates those between which the session was active.
     pub filter: Filter,
-    pub sort: Sort,
+    pub sort: SessionSort,
     pub is_ascending: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Sort {
+pub enum SessionSort {
     #[default]
     Active,
     Started,
@@ -35,7 +35,7 @@ pub enum Sort {
 
 pub async fn sessions(
     store: &Store,
-    search: &Search,
+    search: &SessionSearch,
     page: Page,
 ) -> QueryResult<Vec<SessionSummary>> {
     let query = summaries(&search.order(), |chosen| {
@@ -48,7 +48,7 @@ pub async fn sessions(
 /// Those that match now, a page at a time, so that a slow reader pins no connection.
 pub async fn all_sessions(
     store: &Store,
-    search: &Search,
+    search: &SessionSearch,
 ) -> QueryResult<impl Stream<Item = QueryResult<Vec<SessionSummary>>> + use<>> {
     let mut names = Sql::new("");
     search.push(&mut names, store);
@@ -72,14 +72,14 @@ pub async fn all_sessions(
     }))
 }
 
-impl Search {
+impl SessionSearch {
     /// For a table `sessions s`.
     fn order(&self) -> String {
         let column = match self.sort {
-            Sort::Active => "last_at",
-            Sort::Started => "first_at",
-            Sort::Cost => "cost",
-            Sort::Id => "session",
+            SessionSort::Active => "last_at",
+            SessionSort::Started => "first_at",
+            SessionSort::Cost => "cost",
+            SessionSort::Id => "session",
         };
         format!("s.{column} {}, s.session, s.owner", if self.is_ascending { "ASC" } else { "DESC" })
     }
@@ -124,7 +124,7 @@ impl Search {
             || until.is_some();
         query.push(format_args!(
             " ORDER BY {}{}",
-            if is_narrow && self.sort == Sort::Active { "0 + " } else { "" },
+            if is_narrow && self.sort == SessionSort::Active { "0 + " } else { "" },
             self.order()
         ));
     }

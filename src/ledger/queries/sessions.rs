@@ -52,7 +52,7 @@ impl SessionSummary {
 }
 
 #[derive(Debug)]
-pub enum Lookup {
+pub enum SessionLookup {
     Found(Box<SessionSummary>),
     Unknown,
     /// The owners that have a session of that id.
@@ -66,7 +66,11 @@ pub struct Page {
 }
 
 /// A session exists from its first cap, or half a second into its first call.
-pub async fn find_session(store: &Store, id: &str, owner: Option<&str>) -> QueryResult<Lookup> {
+pub async fn find_session(
+    store: &Store,
+    id: &str,
+    owner: Option<&str>,
+) -> QueryResult<SessionLookup> {
     let owners = format!(
         "SELECT owner FROM sessions WHERE session = $1
         UNION SELECT owner FROM session_budgets WHERE session = $1
@@ -76,9 +80,9 @@ pub async fn find_session(store: &Store, id: &str, owner: Option<&str>) -> Query
     let mut owners: Vec<String> = Sql::new(owners).bind(id).all(store).await?;
     owners.retain(|it| owner.is_none_or(|owner| owner == it));
     Ok(match &owners[..] {
-        [] => Lookup::Unknown,
-        [owner] => Lookup::Found(Box::new(session(store, id, owner).await?)),
-        _ => Lookup::Ambiguous(owners),
+        [] => SessionLookup::Unknown,
+        [owner] => SessionLookup::Found(Box::new(session(store, id, owner).await?)),
+        _ => SessionLookup::Ambiguous(owners),
     })
 }
 

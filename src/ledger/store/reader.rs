@@ -11,16 +11,16 @@ use super::error::QueryResult;
 
 const MAX_BATCH: usize = 256;
 
-type Lookup = Box<dyn FnOnce(&Connection) + Send>;
+type ReadJob = Box<dyn FnOnce(&Connection) + Send>;
 
 /// The connection for look-ups on the request path. Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Reader {
-    questions: mpsc::Sender<Lookup>,
+pub struct LookupConnection {
+    questions: mpsc::Sender<ReadJob>,
     closing: CancellationToken,
 }
 
-impl Reader {
+impl LookupConnection {
     pub fn open(folder: &DataFolder) -> QueryResult<Self> {
         let (questions, asked) = mpsc::channel(MAX_BATCH);
         let closing = CancellationToken::new();
@@ -47,7 +47,7 @@ impl Reader {
 
 async fn answer_until_closed(
     mut store: Connection,
-    mut asked: mpsc::Receiver<Lookup>,
+    mut asked: mpsc::Receiver<ReadJob>,
     closing: CancellationToken,
 ) {
     loop {
@@ -66,7 +66,7 @@ async fn answer_until_closed(
     }
 }
 
-fn answer(store: &Connection, batch: Vec<Lookup>) {
+fn answer(store: &Connection, batch: Vec<ReadJob>) {
     // Only so that the file is locked once. Without it, each question locks it for itself.
     let _snapshot = (batch.len() > 1).then(|| store.unchecked_transaction());
     for question in batch {
@@ -85,7 +85,7 @@ mod tests {
     async fn each_question_gets_its_own_answer_from_the_store_as_it_is_now() {
         let folder = tempfile::tempdir().unwrap();
         let local = DataFolder::create(folder.path()).unwrap();
-        let reader = Reader::open(&local).unwrap();
+        let reader = LookupConnection::open(&local).unwrap();
         let ask = |number: i64| {
             let table = if number == 7 { "missing" } else { "numbers" };
             let sum = format!("SELECT {number} + count(*) FROM {table}");

@@ -24,14 +24,14 @@ pub enum DataError {
 pub struct PriceData {
     pub source: String,
     pub stored_at: Timestamp,
-    providers: Vec<Provider>,
+    providers: Vec<CatalogueProvider>,
     /// Finds a request's provider, and knows no price.
     #[serde(skip)]
     index: OnceLock<Option<Calculator>>,
 }
 
 #[derive(Debug, Deserialize, Serialize)]
-struct Provider {
+struct CatalogueProvider {
     id: String,
     name: String,
     api_pattern: String,
@@ -90,7 +90,8 @@ impl PriceData {
         let provider = self.providers.iter().find(|provider| provider.id == provider_id)?;
         let calculator = provider.calculator.get_or_init(|| {
             let fallbacks = provider.fallback_model_providers.as_deref().unwrap_or_default();
-            let is_needed = |it: &&Provider| it.id == provider.id || fallbacks.contains(&it.id);
+            let is_needed =
+                |it: &&CatalogueProvider| it.id == provider.id || fallbacks.contains(&it.id);
             calculator_of(&self.providers.iter().filter(is_needed).collect::<Vec<_>>())
         });
         calculator.as_ref()?.calculate(&request.with_provider_id(provider_id)).ok()
@@ -98,7 +99,7 @@ impl PriceData {
 }
 
 /// A calculator tells which provider it chose only when that one has the model.
-fn with_any_model(provider: &Provider) -> Value {
+fn with_any_model(provider: &CatalogueProvider) -> Value {
     json!({
         "id": provider.id,
         "name": provider.name,

@@ -12,7 +12,7 @@ const REGIONS: [&str; 10] =
 const OPEN_MODELS: [(&str, &str); 2] = [("openai", "gpt-oss"), ("google", "gemma")];
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct CatalogueEntry {
     pub provider: String,
     /// The name under which the provider lists the model.
     pub name: String,
@@ -20,13 +20,13 @@ pub struct Entry {
 
 /// Whose list to look in.
 #[derive(Clone, Copy)]
-enum List<'a> {
+enum ProviderList<'a> {
     OfSeller(&'a str),
     Of(&'a str),
     OfMaker,
 }
 
-pub fn find(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
+pub fn find(data: &PriceData, seller: &str, model: &str) -> Option<CatalogueEntry> {
     // Vertex writes a date after an `@`.
     let without_date =
         model.split_once('@').map(|(name, _)| name).filter(|it| *it == undated(model));
@@ -56,50 +56,50 @@ fn bare(name: &str) -> String {
     without_first_revision(name).to_lowercase().replace(['.', '@'], "-")
 }
 
-fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Entry> {
+fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<CatalogueEntry> {
     let last_segment = model.rsplit('/').next().unwrap_or(model);
     let is_bedrocks = without_region(last_segment).split('-').next()?.contains('.');
     // Google's own API names a model `models/NAME`, and Vertex `publishers/MAKER/models/NAME`.
     let is_googles = model.starts_with("models/") || model.starts_with("publishers/");
     let lists = [
-        Some((List::OfSeller(seller), model)),
-        model.split_once('/').map(|(provider, name)| (List::Of(provider), name)),
-        is_bedrocks.then_some((List::Of("aws"), last_segment)),
-        is_googles.then_some((List::Of("google"), last_segment)),
-        Some((List::OfMaker, model)),
+        Some((ProviderList::OfSeller(seller), model)),
+        model.split_once('/').map(|(provider, name)| (ProviderList::Of(provider), name)),
+        is_bedrocks.then_some((ProviderList::Of("aws"), last_segment)),
+        is_googles.then_some((ProviderList::Of("google"), last_segment)),
+        Some((ProviderList::OfMaker, model)),
         // The catalogue cannot tell the maker of OpenAI's embedding models by their names.
-        Some((List::Of("openai"), model)),
+        Some((ProviderList::Of("openai"), model)),
     ];
     lists.into_iter().flatten().find_map(|(list, name)| {
         let found = sample(data, list, name)?;
         let is_makers_open_model = OPEN_MODELS
             .iter()
             .any(|(maker, family)| found.provider_id == *maker && name.contains(family));
-        if is_makers_open_model && !matches!(list, List::OfSeller(_)) {
+        if is_makers_open_model && !matches!(list, ProviderList::OfSeller(_)) {
             return None;
         }
         let is_listed = [name, undated(name)]
             .into_iter()
             .any(|name| names_exactly(data, list, name, &found.model_id));
         (is_listed && (found.total_price == 0.0) == says_free(name))
-            .then(|| Entry { provider: found.provider_id, name: name.to_owned() })
+            .then(|| CatalogueEntry { provider: found.provider_id, name: name.to_owned() })
     })
 }
 
-fn sample(data: &PriceData, list: List<'_>, name: &str) -> Option<PriceCalculation> {
+fn sample(data: &PriceData, list: ProviderList<'_>, name: &str) -> Option<PriceCalculation> {
     let usage = Usage::from([(UsageKey::INPUT_TOKENS, 1.0), (UsageKey::OUTPUT_TOKENS, 1.0)]);
     let request = || PriceRequest::new(name, &usage);
     let provider = data.provider_for(&match list {
-        List::OfSeller(url) => request().with_provider_api_url(url),
-        List::Of(provider) => request().with_provider_id(provider),
-        List::OfMaker => request(),
+        ProviderList::OfSeller(url) => request().with_provider_api_url(url),
+        ProviderList::Of(provider) => request().with_provider_id(provider),
+        ProviderList::OfMaker => request(),
     })?;
     data.calculate(&provider, request())
 }
 
 /// Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling costs
 /// something else. Such an entry counts only under its own name.
-fn names_exactly(data: &PriceData, list: List<'_>, name: &str, model_id: &str) -> bool {
+fn names_exactly(data: &PriceData, list: ProviderList<'_>, name: &str, model_id: &str) -> bool {
     let finds_it =
         |name: &str| sample(data, list, name).is_some_and(|found| found.model_id == model_id);
     let spelt_alike = |name: &str| without_region(name).to_lowercase().replace('.', "-");

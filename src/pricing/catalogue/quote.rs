@@ -7,30 +7,30 @@ use genai_prices::{PriceRequest, UsageKey};
 use rust_decimal::Decimal;
 
 use super::data::PriceData;
-use super::names::Entry;
+use super::names::CatalogueEntry;
 use crate::money::dollars_from_float;
-use crate::pricing::sources::{Quote, Search};
-use crate::wire::{EstimateReason, Media, Terms, Usage};
+use crate::pricing::sources::{Quote, SearchTool};
+use crate::wire::{EstimateReason, Media, ServiceTerms, Usage};
 
 /// Anthropic's published uplift for inference in the US alone, in percent. The data lacks it.
 const ANTHROPIC_US_PERCENT: i64 = 110;
 
 #[derive(Clone, Copy)]
-pub struct Rates<'a> {
+pub struct CatalogueRates<'a> {
     pub data: &'a PriceData,
-    pub entry: &'a Entry,
+    pub entry: &'a CatalogueEntry,
     pub at: SystemTime,
 }
 
 /// A service tier and a speed, where they are not the usual ones.
-type Variant<'a> = (Option<&'a str>, Option<&'a str>);
+type ServiceVariant<'a> = (Option<&'a str>, Option<&'a str>);
 
-impl Rates<'_> {
-    pub fn quote(self, usage: &Usage, terms: &Terms) -> Option<Quote> {
+impl CatalogueRates<'_> {
+    pub fn quote(self, usage: &Usage, terms: &ServiceTerms) -> Option<Quote> {
         let variant @ (tier, speed) = (terms.special_tier(), terms.special_speed());
         let usage = Usage { web_searches: 0, file_searches: 0, ..*usage };
         let dollars = self.dollars(&usage, variant)?;
-        let lacks_rate = |other: Usage, other_variant: Variant<'_>| {
+        let lacks_rate = |other: Usage, other_variant: ServiceVariant<'_>| {
             (other != usage || other_variant != variant)
                 && self.dollars(&other, other_variant) == Some(dollars)
         };
@@ -62,17 +62,17 @@ impl Rates<'_> {
     }
 
     /// Dollars for one search, beyond any fee for the request itself.
-    pub fn fee(self, search: Search) -> Option<Decimal> {
+    pub fn fee(self, search: SearchTool) -> Option<Decimal> {
         let none = Usage::default();
         let one = match search {
-            Search::Web => Usage { web_searches: 1, ..none },
-            Search::File => Usage { file_searches: 1, ..none },
+            SearchTool::Web => Usage { web_searches: 1, ..none },
+            SearchTool::File => Usage { file_searches: 1, ..none },
         };
         let fee = self.dollars(&one, (None, None))? - self.dollars(&none, (None, None))?;
         (!fee.is_zero()).then_some(fee)
     }
 
-    fn dollars(self, usage: &Usage, (tier, speed): Variant<'_>) -> Option<Decimal> {
+    fn dollars(self, usage: &Usage, (tier, speed): ServiceVariant<'_>) -> Option<Decimal> {
         let usage = catalogue_usage(usage);
         let mut request = PriceRequest::new(&self.entry.name, &usage).with_timestamp(self.at);
         for (key, value) in [("service_tier", tier), ("speed", speed)] {

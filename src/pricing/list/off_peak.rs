@@ -6,16 +6,16 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::pricing::window::{Day, Window};
+use crate::pricing::window::{Day, TimeWindow};
 
 /// What LiteLLM cannot read it passes over, and so does this.
-pub fn windows(off_peak: &Value) -> Vec<Window> {
+pub fn windows(off_peak: &Value) -> Vec<TimeWindow> {
     let days_in = off_peak["weekday_timezone"].as_str().and_then(|name| TimeZone::get(name).ok());
     let mut windows = Vec::new();
     for rule in one_or_many(&off_peak["windows"]).iter().chain([off_peak]) {
         let days = rule["weekdays"].as_array().map(|days| days.iter().filter_map(day).collect());
         for (from, until) in one_or_many(&rule["hours_utc"]).iter().filter_map(hours) {
-            windows.push(Window { from, until, days: days.clone(), days_in: days_in.clone() });
+            windows.push(TimeWindow { from, until, days: days.clone(), days_in: days_in.clone() });
         }
     }
     windows

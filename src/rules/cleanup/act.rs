@@ -1,10 +1,10 @@
 //! What a clause does: order a deletion, order something else, ask, forbid or merely tell.
 
-use super::clause::{Clause, Link};
+use super::clause::{Clause, ClauseLink};
 use super::{Vocabulary, Words, command, wish, work};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Act<'s> {
+pub enum ClauseAct<'s> {
     /// Holds the words for what is to go.
     Delete(Words<'s>),
     /// "Clean up", which means deleting only if it is said of junk.
@@ -28,7 +28,7 @@ pub enum Act<'s> {
     Statement,
 }
 
-impl<'s> Act<'s> {
+impl<'s> ClauseAct<'s> {
     pub fn of(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Self {
         let words = clause.words;
         if let Some(act) = Self::of_command(words, vocabulary) {
@@ -71,7 +71,7 @@ impl<'s> Act<'s> {
             _ => false,
         };
         let turns_to_reader = next.is_addressed || matches!(next.lead_in, [.., "you" | "u"]);
-        !turns_to_reader && (is_spared_list || tells && next.link == Link::Tight)
+        !turns_to_reader && (is_spared_list || tells && next.link == ClauseLink::Tight)
     }
 
     fn of_command(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Self> {
@@ -146,7 +146,7 @@ fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &Vocabulary) -> boo
         }
         [] => {
             matches!(clause.words, [word] if vocabulary.lone_nouns.has(word))
-                && clause.link != Link::Tight
+                && clause.link != ClauseLink::Tight
         }
         own => vocabulary.complaints.occurs_in(own),
     }

@@ -3,12 +3,12 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::act::Act;
-use super::clause::{Link, clauses};
-use super::findings::{Finding, Findings, NO_ORDER, QUESTION};
+use super::act::ClauseAct;
+use super::clause::{ClauseLink, clauses};
+use super::findings::{NO_ORDER, QUESTION, Signal, Signals};
 use super::noun::Noun;
 use super::object::Object;
-use super::target::{Setting, Target};
+use super::target::{DeletionTarget, TextContext};
 use super::{Job, Vocabulary, command, voice};
 use crate::rules::sentences::{Sentence, fold, sentences};
 
@@ -55,10 +55,10 @@ impl Brief {
     }
 
     /// `None` unless it asks for other work, or is headed as a cleanup and orders one.
-    pub fn findings(&self, setting: Setting, vocabulary: &Vocabulary) -> Option<Findings> {
+    pub fn findings(&self, setting: TextContext, vocabulary: &Vocabulary) -> Option<Signals> {
         let headline_len = self.headline_len(vocabulary);
         let is_headed = self.is_headed(headline_len, setting, vocabulary);
-        let mut findings = Findings::default();
+        let mut findings = Signals::default();
         for (at, block, said) in self.without_asides(headline_len, vocabulary) {
             for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
                 let is_prose = block != Block::Code || command::is_cleanup(words, vocabulary);
@@ -71,10 +71,10 @@ impl Brief {
                 };
                 let ordered = vocabulary.promises.before(words);
                 if is_headed && let Some(mark) = marks.find_in(ordered) {
-                    findings.note(Finding::Work, mark);
+                    findings.note(Signal::Work, mark);
                 }
                 if at < headline_len && names_files(ordered, vocabulary) {
-                    findings.note(Finding::Deletion, words);
+                    findings.note(Signal::Deletion, words);
                 }
                 if is_prose {
                     read_step(
@@ -120,7 +120,12 @@ impl Brief {
         1 + self.0.iter().take(2).take_while(is_preamble).count()
     }
 
-    fn is_headed(&self, headline_len: usize, setting: Setting, vocabulary: &Vocabulary) -> bool {
+    fn is_headed(
+        &self,
+        headline_len: usize,
+        setting: TextContext,
+        vocabulary: &Vocabulary,
+    ) -> bool {
         let is_titled = self.0.iter().take(headline_len).any(|it| names_cleanup(&it.1, vocabulary));
         match &self.0[0] {
             (Block::Code, _) => false,
@@ -155,42 +160,45 @@ fn names_files(words: &[&str], vocabulary: &Vocabulary) -> bool {
 fn read_step(
     words: &[&str],
     sets_job: bool,
-    setting: Setting,
+    setting: TextContext,
     vocabulary: &Vocabulary,
-    findings: &mut Findings,
+    findings: &mut Signals,
 ) {
     if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
-        findings.note(Finding::Doubt(NO_ORDER), doubt);
+        findings.note(Signal::Doubt(NO_ORDER), doubt);
     }
     // The rest of a sentence that spares something names what it spares.
     let words = vocabulary.promises.before(words);
     for clause in clauses(words, vocabulary) {
-        let act = Act::of(&clause, vocabulary);
+        let act = ClauseAct::of(&clause, vocabulary);
         let finding = match act {
             // What follows its subject only tells: "these are safe and regenerate".
-            Act::Statement if clause.link == Link::Start && !clause.ends_in_pause => break,
-            Act::Delete(object) | Act::Tidy(object) => {
+            ClauseAct::Statement if clause.link == ClauseLink::Start && !clause.ends_in_pause => {
+                break;
+            }
+            ClauseAct::Delete(object) | ClauseAct::Tidy(object) => {
                 // "Cleanup tips" are no files, however much the text speaks of disks.
-                let setting = if act == Act::Tidy(object) { Setting::default() } else { setting };
+                let setting =
+                    if act == ClauseAct::Tidy(object) { TextContext::default() } else { setting };
                 let object = vocabulary.labels.before(object);
                 let name = Object::parse(object, vocabulary).name;
-                match [object, name].map(|it| Target::of(it, setting, vocabulary)) {
+                match [object, name].map(|it| DeletionTarget::of(it, setting, vocabulary)) {
                     _ if vocabulary.determiners.strip_all(object).is_empty() => continue,
-                    [Target::Files, _] => Finding::Deletion,
-                    [_, Target::Other] if sets_job => Finding::OtherDeletion,
+                    [DeletionTarget::Files, _] => Signal::Deletion,
+                    [_, DeletionTarget::Other] if sets_job => Signal::OtherDeletion,
                     _ => continue,
                 }
             }
-            Act::Question | Act::Musing if sets_job => Finding::Doubt(QUESTION),
-            Act::Command | Act::RunCommand => Finding::Deletion,
-            Act::Work
+            ClauseAct::Question | ClauseAct::Musing if sets_job => Signal::Doubt(QUESTION),
+            ClauseAct::Command | ClauseAct::RunCommand => Signal::Deletion,
+            ClauseAct::Work
                 if vocabulary.advice.occurs_in(words)
                     || vocabulary.reports.occurs_in(clause.words)
                     || clause.words.get(1) == Some(&"no") =>
             {
                 continue;
             }
-            Act::Work if vocabulary.other_jobs.begins(clause.words) => Finding::Work,
+            ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) => Signal::Work,
             _ => continue,
         };
         findings.note(finding, clause.words);

@@ -6,7 +6,7 @@ use crate::rules::sentences::PAUSE;
 
 /// How a clause hangs on the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
+pub enum ClauseLink {
     /// It opens its sentence.
     Start,
     /// A comma, "but" or "so".
@@ -17,7 +17,7 @@ pub enum Link {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clause<'s> {
-    pub link: Link,
+    pub link: ClauseLink,
     /// Politeness and filler in front of the verb.
     pub lead_in: &'s [&'s str],
     /// Without the lead-in, so that the verb of an order comes first.
@@ -45,9 +45,9 @@ pub fn clauses<'s>(mut rest: &'s [&'s str], vocabulary: &Vocabulary) -> Vec<Clau
             continue;
         }
         let link = match (clauses.is_empty(), is_tight) {
-            (true, _) => Link::Start,
-            (false, true) => Link::Tight,
-            (false, false) => Link::Loose,
+            (true, _) => ClauseLink::Start,
+            (false, true) => ClauseLink::Tight,
+            (false, false) => ClauseLink::Loose,
         };
         let ends_in_pause = after.first() == Some(&PAUSE);
         clauses.push(Clause { link, lead_in, words, is_addressed, ends_in_pause });

@@ -9,7 +9,7 @@ const ORDERS_DELETION: &str = "orders files deleted";
 const ASKS_FOR_WORK: &str = "asks for other work";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Finding {
+pub enum Signal {
     Deletion,
     /// A cleanup command that may be an order or a paste.
     Command,
@@ -25,7 +25,7 @@ pub enum Finding {
 
 /// Of each kind of finding, the first is kept.
 #[derive(Debug, Default)]
-pub struct Findings {
+pub struct Signals {
     deletion: Option<Reason>,
     command: Option<Reason>,
     run_request: Option<Reason>,
@@ -34,16 +34,16 @@ pub struct Findings {
     doubt: Option<Reason>,
 }
 
-impl Findings {
-    pub fn note(&mut self, finding: Finding, words: &[&str]) {
+impl Signals {
+    pub fn note(&mut self, finding: Signal, words: &[&str]) {
         let (slot, meaning) = match finding {
-            Finding::Deletion => (&mut self.deletion, ORDERS_DELETION),
-            Finding::Command => (&mut self.command, ORDERS_DELETION),
-            Finding::RunRequest => (&mut self.run_request, ASKS_FOR_WORK),
-            Finding::Story => (&mut self.story, "may only speak of a command"),
-            Finding::Work => (&mut self.other_work, ASKS_FOR_WORK),
-            Finding::OtherDeletion => (&mut self.other_work, "deletes something other than files"),
-            Finding::Doubt(meaning) => (&mut self.doubt, meaning),
+            Signal::Deletion => (&mut self.deletion, ORDERS_DELETION),
+            Signal::Command => (&mut self.command, ORDERS_DELETION),
+            Signal::RunRequest => (&mut self.run_request, ASKS_FOR_WORK),
+            Signal::Story => (&mut self.story, "may only speak of a command"),
+            Signal::Work => (&mut self.other_work, ASKS_FOR_WORK),
+            Signal::OtherDeletion => (&mut self.other_work, "deletes something other than files"),
+            Signal::Doubt(meaning) => (&mut self.doubt, meaning),
         };
         slot.get_or_insert_with(|| Reason::new(words, meaning));
     }

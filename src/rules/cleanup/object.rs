@@ -56,7 +56,7 @@ fn head<'s>(name: &[&'s str], vocabulary: &Vocabulary) -> Option<&'s str> {
 
 /// Where the words after its name put an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum ObjectPlace {
     /// "In /tmp".
     Disk,
     /// "From the navbar".
@@ -66,7 +66,7 @@ pub enum Place {
     Unsaid,
 }
 
-impl Place {
+impl ObjectPlace {
     /// Reads what follows the name of an object.
     pub fn of(rest: &[&str], vocabulary: &Vocabulary) -> Self {
         if vocabulary.destinations.begins(rest) && !vocabulary.purposes.occurs_in(rest) {

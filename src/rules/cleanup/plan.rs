@@ -1,7 +1,7 @@
 //! Reads an assistant's plan, which proposes where a human's text orders.
 
 use super::clause::{clauses, is_join};
-use super::target::{Setting, Target};
+use super::target::{DeletionTarget, TextContext};
 use super::{Vocabulary, Words, command, work};
 use crate::rules::sentences::{Sentence, fold, sentences};
 use crate::text::end_of;
@@ -20,12 +20,13 @@ pub fn speaks_of_deleting_files(text: &str, vocabulary: &Vocabulary) -> bool {
     // Fences are opened, because the files or the command are often listed in one.
     let folded = fold(&text.replace("```", "\n"));
     let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
-    let names_files =
-        plan.iter().any(|it| Setting::default().topic_of(&it.words, vocabulary) == Target::Files);
+    let names_files = plan
+        .iter()
+        .any(|it| TextContext::default().topic_of(&it.words, vocabulary) == DeletionTarget::Files);
     let mut phrases = plan.iter().flat_map(|sentence| proposed_phrases(sentence, vocabulary));
     phrases.any(|phrase| match deletion(phrase, vocabulary) {
-        Some(Target::Files) => true,
-        Some(Target::Unknown) if names_files => true,
+        Some(DeletionTarget::Files) => true,
+        Some(DeletionTarget::Unknown) if names_files => true,
         _ => begins_with_cleanup_command(phrase, vocabulary),
     })
 }
@@ -36,10 +37,10 @@ pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
     let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
     let topic = last_topic(&plan, vocabulary);
     let is_other_job = |phrase: &[&str]| {
-        let target =
-            deletion(phrase, vocabulary).map(|it| if it == Target::Unknown { topic } else { it });
+        let target = deletion(phrase, vocabulary)
+            .map(|it| if it == DeletionTarget::Unknown { topic } else { it });
         vocabulary.offer_words.strip(phrase).is_some_and(|offer| is_other_work(offer, vocabulary))
-            || target == Some(Target::Other)
+            || target == Some(DeletionTarget::Other)
     };
     plan.iter().rev().take(CLOSING_SENTENCES).any(|sentence| {
         proposed_phrases(sentence, vocabulary).any(is_other_job)
@@ -48,11 +49,11 @@ pub fn offers_other_work(text: &str, vocabulary: &Vocabulary) -> bool {
 }
 
 /// What "it" in a closing offer would mean. What will be spared is not that.
-fn last_topic(plan: &[Sentence<'_>], vocabulary: &Vocabulary) -> Target {
+fn last_topic(plan: &[Sentence<'_>], vocabulary: &Vocabulary) -> DeletionTarget {
     let mut topics = plan.iter().rev().take(CLOSING_SENTENCES).map(|Sentence { words, .. }| {
-        Setting::default().topic_of(vocabulary.promises.before(words), vocabulary)
+        TextContext::default().topic_of(vocabulary.promises.before(words), vocabulary)
     });
-    topics.find(|topic| *topic != Target::Unknown).unwrap_or_default()
+    topics.find(|topic| *topic != DeletionTarget::Unknown).unwrap_or_default()
 }
 
 /// Steps of a plan are written as orders: "2. Add a retention rule".
@@ -90,10 +91,12 @@ fn is_other_program(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// What is deleted, if `words` begin with a word for deleting.
-fn deletion(words: &[&str], vocabulary: &Vocabulary) -> Option<Target> {
+fn deletion(words: &[&str], vocabulary: &Vocabulary) -> Option<DeletionTarget> {
     let object = vocabulary.delete_verbs.strip(words).or(vocabulary.deletion_nouns.strip(words))?;
     let clause = clauses(object, vocabulary).into_iter().next();
-    Some(clause.map_or(Target::Unknown, |it| Target::of(it.words, Setting::default(), vocabulary)))
+    Some(clause.map_or(DeletionTarget::Unknown, |it| {
+        DeletionTarget::of(it.words, TextContext::default(), vocabulary)
+    }))
 }
 
 /// Prose may go on after a command, so any beginning counts.

@@ -1,59 +1,68 @@
 //! Reads a text clause after clause.
 
 use super::Vocabulary;
-use super::act::Act;
-use super::clause::{Clause, Link, clauses};
-use super::findings::{Finding, Findings, NO_ORDER, QUESTION};
+use super::act::ClauseAct;
+use super::clause::{Clause, ClauseLink, clauses};
+use super::findings::{NO_ORDER, QUESTION, Signal, Signals};
 use super::noun::{self, Noun};
-use super::target::{Setting, Target};
+use super::target::{DeletionTarget, TextContext};
 use crate::rules::sentences::Sentence;
 
 const MORE: &str = "may ask for more";
 
-struct Reading<'v> {
+struct ClauseReader<'v> {
     vocabulary: &'v Vocabulary,
-    setting: Setting,
-    findings: Findings,
+    setting: TextContext,
+    findings: Signals,
 }
 
-pub fn findings(sentences: &[Sentence<'_>], setting: Setting, vocabulary: &Vocabulary) -> Findings {
-    let mut reading = Reading { vocabulary, setting, findings: Findings::default() };
+pub fn findings(
+    sentences: &[Sentence<'_>],
+    setting: TextContext,
+    vocabulary: &Vocabulary,
+) -> Signals {
+    let mut reading = ClauseReader { vocabulary, setting, findings: Signals::default() };
     for sentence in sentences {
         reading.read_sentence(sentence);
     }
     reading.findings
 }
 
-impl Reading<'_> {
+impl ClauseReader<'_> {
     fn read_sentence(&mut self, sentence: &Sentence<'_>) {
         let (vocabulary, words) = (self.vocabulary, &sentence.words);
         if let Some(at) = vocabulary.doubts.position(words) {
-            self.findings.note(Finding::Doubt(NO_ORDER), &words[at..]);
+            self.findings.note(Signal::Doubt(NO_ORDER), &words[at..]);
         }
         // A bare "delete the logs?" wonders, where "can you delete the logs?" asks.
         let wonders = sentence.is_question && !vocabulary.requests.occurs_in(words);
-        let mut previous: Option<(Clause<'_>, Act<'_>)> = None;
+        let mut previous: Option<(Clause<'_>, ClauseAct<'_>)> = None;
         for clause in clauses(words, vocabulary) {
             if previous.is_some_and(|(before, act)| act.runs_on(&before, &clause, vocabulary)) {
                 self.setting.follow(clause.words, vocabulary);
                 continue;
             }
-            let act = Act::of(&clause, vocabulary);
+            let act = ClauseAct::of(&clause, vocabulary);
             self.read_clause(&clause, act, previous.map(|(_, act)| act));
             previous = Some((clause, act));
         }
         if wonders && self.findings.has_deletion() {
-            self.findings.note(Finding::Doubt(QUESTION), words);
+            self.findings.note(Signal::Doubt(QUESTION), words);
         }
     }
 
-    fn read_clause(&mut self, clause: &Clause<'_>, act: Act<'_>, previous: Option<Act<'_>>) {
+    fn read_clause(
+        &mut self,
+        clause: &Clause<'_>,
+        act: ClauseAct<'_>,
+        previous: Option<ClauseAct<'_>>,
+    ) {
         let mut doubt = doubt(clause, act, previous, self.vocabulary);
         if self.findings.has_deletion() {
             doubt = doubt.or_else(|| doubt_after_order(clause, act, self.vocabulary));
         }
         for finding in
-            [doubt.map(Finding::Doubt), self.finding(clause, act, previous)].into_iter().flatten()
+            [doubt.map(Signal::Doubt), self.finding(clause, act, previous)].into_iter().flatten()
         {
             self.findings.note(finding, clause.words);
         }
@@ -63,45 +72,48 @@ impl Reading<'_> {
     fn finding(
         &self,
         clause: &Clause<'_>,
-        act: Act<'_>,
-        previous: Option<Act<'_>>,
-    ) -> Option<Finding> {
+        act: ClauseAct<'_>,
+        previous: Option<ClauseAct<'_>>,
+    ) -> Option<Signal> {
         match act {
-            Act::Tidy(object) if !self.is_junk(object) => {
-                self.deletion(object).filter(|finding| *finding == Finding::OtherDeletion)
+            ClauseAct::Tidy(object) if !self.is_junk(object) => {
+                self.deletion(object).filter(|finding| *finding == Signal::OtherDeletion)
             }
-            Act::Delete(object) | Act::Tidy(object) => self.deletion(object),
-            Act::Command if !clause.is_addressed => Some(Finding::Command),
-            Act::Command | Act::RunCommand => Some(Finding::Deletion),
-            Act::RunIt
+            ClauseAct::Delete(object) | ClauseAct::Tidy(object) => self.deletion(object),
+            ClauseAct::Command if !clause.is_addressed => Some(Signal::Command),
+            ClauseAct::Command | ClauseAct::RunCommand => Some(Signal::Deletion),
+            ClauseAct::RunIt
                 if self.findings.has_order() && self.vocabulary.go_aheads.begins(clause.words) =>
             {
                 None
             }
-            Act::RunIt => Some(Finding::RunRequest),
-            Act::Work => Some(Finding::Work),
-            Act::Statement if self.is_list_item(clause, previous) => Some(Finding::Deletion),
-            Act::Statement | Act::Musing => {
-                (clause.link == Link::Start && clause.words.len() > 2).then_some(Finding::Story)
+            ClauseAct::RunIt => Some(Signal::RunRequest),
+            ClauseAct::Work => Some(Signal::Work),
+            ClauseAct::Statement if self.is_list_item(clause, previous) => Some(Signal::Deletion),
+            ClauseAct::Statement | ClauseAct::Musing => (clause.link == ClauseLink::Start
+                && clause.words.len() > 2)
+                .then_some(Signal::Story),
+            ClauseAct::Assist | ClauseAct::Question | ClauseAct::Forbid(_) | ClauseAct::Event => {
+                None
             }
-            Act::Assist | Act::Question | Act::Forbid(_) | Act::Event => None,
         }
     }
 
-    fn deletion(&self, object: &[&str]) -> Option<Finding> {
-        match Target::of(object, self.setting, self.vocabulary) {
-            Target::Files => Some(Finding::Deletion),
-            Target::Other => Some(Finding::OtherDeletion),
-            Target::Unknown => None,
+    fn deletion(&self, object: &[&str]) -> Option<Signal> {
+        match DeletionTarget::of(object, self.setting, self.vocabulary) {
+            DeletionTarget::Files => Some(Signal::Deletion),
+            DeletionTarget::Other => Some(Signal::OtherDeletion),
+            DeletionTarget::Unknown => None,
         }
     }
 
-    fn follow_topic(&mut self, clause: &Clause<'_>, act: Act<'_>) {
+    fn follow_topic(&mut self, clause: &Clause<'_>, act: ClauseAct<'_>) {
         let (vocabulary, words) = (self.vocabulary, clause.words);
         match act {
             // After "keep the tests", "the rest" is still files.
-            Act::Forbid(_) | Act::Assist if self.setting.topic == Target::Files => {}
-            Act::Assist => self.setting.follow(&words[1..], vocabulary),
+            ClauseAct::Forbid(_) | ClauseAct::Assist
+                if self.setting.topic == DeletionTarget::Files => {}
+            ClauseAct::Assist => self.setting.follow(&words[1..], vocabulary),
             _ => self.setting.follow(words, vocabulary),
         }
     }
@@ -115,8 +127,8 @@ impl Reading<'_> {
     }
 
     /// In "delete Intermediate, Binaries and Saved", a later name shows all to be files.
-    fn is_list_item(&self, clause: &Clause<'_>, previous: Option<Act<'_>>) -> bool {
-        matches!(previous, Some(Act::Delete(_)))
+    fn is_list_item(&self, clause: &Clause<'_>, previous: Option<ClauseAct<'_>>) -> bool {
+        matches!(previous, Some(ClauseAct::Delete(_)))
             && matches!(clause.words, [name] if Noun::of(name, self.vocabulary) == Noun::Files)
     }
 }
@@ -124,17 +136,17 @@ impl Reading<'_> {
 /// Why a clause, following `previous` in its sentence, casts doubt wherever it stands.
 fn doubt(
     clause: &Clause<'_>,
-    act: Act<'_>,
-    previous: Option<Act<'_>>,
+    act: ClauseAct<'_>,
+    previous: Option<ClauseAct<'_>>,
     vocabulary: &Vocabulary,
 ) -> Option<&'static str> {
-    let follows_deletion = previous.is_some_and(Act::deletes);
+    let follows_deletion = previous.is_some_and(ClauseAct::deletes);
     match act {
-        Act::Question => Some(QUESTION),
-        Act::Forbid(what) if is_whole_job(what, vocabulary) => Some("forbids it"),
-        Act::Statement if follows_deletion && is_second_job(clause, vocabulary) => Some(MORE),
+        ClauseAct::Question => Some(QUESTION),
+        ClauseAct::Forbid(what) if is_whole_job(what, vocabulary) => Some("forbids it"),
+        ClauseAct::Statement if follows_deletion && is_second_job(clause, vocabulary) => Some(MORE),
         _ if !act.deletes() => None,
-        _ if previous == Some(Act::Event) => Some("deletes on some event"),
+        _ if previous == Some(ClauseAct::Event) => Some("deletes on some event"),
         _ => is_for_later(clause.words, vocabulary).then_some("deletes later or repeatedly"),
     }
 }
@@ -142,7 +154,7 @@ fn doubt(
 /// Why a clause casts doubt when a deletion has been ordered before it.
 fn doubt_after_order(
     clause: &Clause<'_>,
-    act: Act<'_>,
+    act: ClauseAct<'_>,
     vocabulary: &Vocabulary,
 ) -> Option<&'static str> {
     if vocabulary.retractions.strip_all(clause.words).is_empty() {
@@ -150,7 +162,7 @@ fn doubt_after_order(
     } else if vocabulary.troubles.occurs_in(clause.words) {
         Some(MORE)
     } else {
-        (act == Act::Musing && clause.link == Link::Start).then_some(QUESTION)
+        (act == ClauseAct::Musing && clause.link == ClauseLink::Start).then_some(QUESTION)
     }
 }
 
@@ -169,7 +181,7 @@ fn is_second_job(clause: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
     let is_noun = [determiners, subjects, junk_words].iter().any(|list| list.begins(words))
         || words.iter().take(2).any(|word| Noun::of(word, vocabulary).may_be_files());
     let is_command = second.starts_with('-');
-    is_command || clause.link == Link::Tight && !is_noun && !predicates.occurs_in(words)
+    is_command || clause.link == ClauseLink::Tight && !is_noun && !predicates.occurs_in(words)
 }
 
 /// "On exit" and "after 30 days" make a rule of a deletion.

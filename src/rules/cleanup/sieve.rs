@@ -7,7 +7,7 @@ use super::{Vocabulary, wish};
 use crate::rules::phrases::Phrases;
 
 #[derive(Debug)]
-pub struct Sieve {
+pub struct Prefilter {
     enough: Phrases,
     /// With one of [`wish::PARTICLES`] somewhere after them.
     taking: Phrases,
@@ -15,7 +15,7 @@ pub struct Sieve {
     modals: Phrases,
 }
 
-impl Sieve {
+impl Prefilter {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let join = |lists: &[&Phrases]| {
             let mut joined = Phrases::default();

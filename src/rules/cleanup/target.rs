@@ -2,23 +2,23 @@
 
 use super::Vocabulary;
 use super::noun::{self, Noun};
-use super::object::{Object, Place};
+use super::object::{Object, ObjectPlace};
 use crate::rules::sentences::{fold, sentences};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Target {
+pub enum DeletionTarget {
     Files,
     Other,
     #[default]
     Unknown,
 }
 
-impl Target {
+impl DeletionTarget {
     /// Reads the words after a verb of deleting.
-    pub fn of(words: &[&str], setting: Setting, vocabulary: &Vocabulary) -> Self {
+    pub fn of(words: &[&str], setting: TextContext, vocabulary: &Vocabulary) -> Self {
         let object = Object::parse(words, vocabulary);
-        let place = Place::of(object.rest, vocabulary);
-        if place == Place::Elsewhere || vocabulary.false_friends.occurs_in(object.name) {
+        let place = ObjectPlace::of(object.rest, vocabulary);
+        if place == ObjectPlace::Elsewhere || vocabulary.false_friends.occurs_in(object.name) {
             return Self::Other;
         }
         let last_two = &object.name[object.name.len().saturating_sub(2)..];
@@ -31,12 +31,14 @@ impl Target {
                 Self::Files
             }
             None if setting.has_disk => Self::Files,
-            Some(head) if vocabulary.contents.has(head) && place == Place::Disk => Self::Files,
+            Some(head) if vocabulary.contents.has(head) && place == ObjectPlace::Disk => {
+                Self::Files
+            }
             Some(head) if !vocabulary.pronouns.has(head) => {
                 Self::of_noun(head, &object, place, setting, vocabulary)
             }
             _ if object.names(Noun::is_software, vocabulary) => Self::Other,
-            _ if place == Place::Strange && !setting.has_disk => Self::Unknown,
+            _ if place == ObjectPlace::Strange && !setting.has_disk => Self::Unknown,
             _ if setting.topic == Self::Unknown => setting.topic_of(words, vocabulary),
             _ => setting.topic,
         }
@@ -45,8 +47,8 @@ impl Target {
     fn of_noun(
         head: &str,
         object: &Object<'_>,
-        place: Place,
-        setting: Setting,
+        place: ObjectPlace,
+        setting: TextContext,
         vocabulary: &Vocabulary,
     ) -> Self {
         let is_junk = object.name.iter().any(|it| *it != head && noun::marks_junk(it, vocabulary));
@@ -58,13 +60,13 @@ impl Target {
             (Noun::Unknown, _) => {
                 return Self::of_unknown(head, object, place, setting, vocabulary);
             }
-            (Noun::Files, _) | (Noun::Store, Place::Unsaid) | (_, Place::Disk) => true,
+            (Noun::Files, _) | (Noun::Store, ObjectPlace::Unsaid) | (_, ObjectPlace::Disk) => true,
             (Noun::Source, _) => is_junk,
-            (Noun::Store, _) | (Noun::Media, Place::Strange) => is_near_files,
+            (Noun::Store, _) | (Noun::Media, ObjectPlace::Strange) => is_near_files,
             (Noun::Media, _) => {
                 is_near_files || is_junk || setting.topic != Self::Other && may_name_files(head)
             }
-            (Noun::Vague, Place::Strange) => setting.has_disk,
+            (Noun::Vague, ObjectPlace::Strange) => setting.has_disk,
             (Noun::Vague, _) => {
                 is_near_files
                     || object.names(|it| matches!(it, Noun::Store | Noun::Media), vocabulary)
@@ -77,14 +79,14 @@ impl Target {
     fn of_unknown(
         head: &str,
         object: &Object<'_>,
-        place: Place,
-        setting: Setting,
+        place: ObjectPlace,
+        setting: TextContext,
         vocabulary: &Vocabulary,
     ) -> Self {
         let is_on_disk = match place {
             _ if object.names(Noun::is_software, vocabulary) => return Self::Other,
-            Place::Strange if !setting.has_disk => return Self::Other,
-            Place::Disk => !noun::is_in_source(object.rest, vocabulary),
+            ObjectPlace::Strange if !setting.has_disk => return Self::Other,
+            ObjectPlace::Disk => !noun::is_in_source(object.rest, vocabulary),
             _ => setting.has_disk && setting.topic == Self::Files,
         };
         if is_on_disk && may_name_files(head) { Self::Files } else { Self::Unknown }
@@ -98,16 +100,16 @@ fn may_name_files(word: &str) -> bool {
 
 /// What the rest of a text lends to an object that does not speak for itself.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Setting {
+pub struct TextContext {
     /// What "it" or "them" would mean by now.
-    pub topic: Target,
+    pub topic: DeletionTarget,
     /// The text names a disk, a size or a path somewhere.
     pub has_disk: bool,
     /// The text names a disk, or at least a machine or files.
     pub has_files: bool,
 }
 
-impl Setting {
+impl TextContext {
     /// Pasted output counts here: a listing of a full disk sets the scene as well as words do.
     pub fn of(text: &str, vocabulary: &Vocabulary) -> Self {
         let folded = fold(&text.replace("```", "\n").replace('>', " "));
@@ -116,7 +118,11 @@ impl Setting {
         let has_files = has_disk
             || vocabulary.machines.occurs_in(&words)
             || words.iter().any(|it| Noun::of(it, vocabulary) == Noun::Files);
-        Self { topic: if has_disk { Target::Files } else { Target::Unknown }, has_disk, has_files }
+        Self {
+            topic: if has_disk { DeletionTarget::Files } else { DeletionTarget::Unknown },
+            has_disk,
+            has_files,
+        }
     }
 
     /// Takes what `words` speak of as the new topic.
@@ -124,13 +130,13 @@ impl Setting {
         // "I checked the config" is an aside in a text about a disk.
         let is_aside = self.has_disk && vocabulary.actors.begins(words);
         match self.topic_of(words, vocabulary) {
-            Target::Unknown => {}
-            Target::Other if is_aside => {}
+            DeletionTarget::Unknown => {}
+            DeletionTarget::Other if is_aside => {}
             topic => self.topic = topic,
         }
     }
 
-    pub fn topic_of(self, words: &[&str], vocabulary: &Vocabulary) -> Target {
+    pub fn topic_of(self, words: &[&str], vocabulary: &Vocabulary) -> DeletionTarget {
         let has = |words: &[&str], is: fn(Noun) -> bool| {
             words.iter().any(|word| is(Noun::of(word, vocabulary)))
         };
@@ -144,13 +150,13 @@ impl Setting {
         let is_about_contents =
             has(contents, Noun::is_software) && !has(contents, Noun::may_be_files);
         if is_about_contents || vocabulary.false_friends.occurs_in(words) {
-            Target::Other
+            DeletionTarget::Other
         } else if has_disk || has_files {
-            Target::Files
+            DeletionTarget::Files
         } else if has(words, Noun::is_software) {
-            Target::Other
+            DeletionTarget::Other
         } else {
-            Target::Unknown
+            DeletionTarget::Unknown
         }
     }
 }

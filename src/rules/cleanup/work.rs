@@ -1,7 +1,7 @@
 //! Recognises a request for work that is no cleanup.
 
 use super::Vocabulary;
-use super::clause::{Clause, Link};
+use super::clause::{Clause, ClauseLink};
 use super::noun::Noun;
 
 /// A known verb of work, or any word that stands where a verb would: "frobnicate the widget".
@@ -13,7 +13,7 @@ pub fn is_ordered(clause: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
         return true;
     }
     // Many verbs are nouns too: "build dirs", "test runs are slow", "Update:".
-    let is_label = object.is_empty() && clause.ends_in_pause && clause.link != Link::Tight;
+    let is_label = object.is_empty() && clause.ends_in_pause && clause.link != ClauseLink::Tight;
     let subject = vocabulary.object_ends.before(object);
     !is_label && !names_files(clause.words, vocabulary) && !vocabulary.predicates.occurs_in(subject)
 }

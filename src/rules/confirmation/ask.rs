@@ -14,7 +14,7 @@ const NEAR_SENTENCES: usize = 2;
 
 /// What the proposal holds for a short ask, such as "Ok?", to refer to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Context {
+pub enum AskContext {
     /// The assistant says what it would do.
     Plan,
     /// Other statements, which may imply a plan.
@@ -144,14 +144,14 @@ fn find_ask(
     }
 }
 
-fn context(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> Context {
+fn context(proposal: &[Sentence<'_>], vocabulary: &Vocabulary) -> AskContext {
     let reports = || proposal.iter().any(|it| vocabulary.reports.occurs_in(&it.words));
     if proposal.iter().any(|it| action::announced(it, vocabulary).is_some()) {
-        Context::Plan
+        AskContext::Plan
     } else if proposal.len() > 1 && !reports() {
-        Context::Findings
+        AskContext::Findings
     } else {
-        Context::Nothing
+        AskContext::Nothing
     }
 }
 
@@ -194,7 +194,7 @@ fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &Vocabulary) ->
     let is_rival = |it: &Sentence<'_>| {
         question::is_open(it, vocabulary)
             && !vocabulary.checks.occurs_in(&it.words)
-            && (!stands_alone || question::asks_leave(&it.words, Context::Nothing, vocabulary))
+            && (!stands_alone || question::asks_leave(&it.words, AskContext::Nothing, vocabulary))
     };
     let is_second_offer = |pair: &[Sentence<'_>]| {
         is_offer(&pair[0]) && vocabulary.further_offers.begins(&pair[1].words)

@@ -1,13 +1,13 @@
 //! What one clause of a reply does.
 
 use super::Vocabulary;
-use super::pieces::{Piece, Role, words_of};
+use super::pieces::{PhraseRole, ReplyPhrase, words_of};
 
 /// A shorter remark is more likely a fragment that picks something out than a story.
 const MIN_STORY_WORDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ReplyClauseKind {
     Yes,
     /// "Ok" or "nice": a yes only if nothing gives it another sense.
     Nod,
@@ -24,23 +24,30 @@ pub enum Kind {
 }
 
 #[derive(Debug)]
-pub struct Clause<'p, 'w> {
-    pub kind: Kind,
-    pub pieces: &'p [Piece<'w>],
+pub struct ReplyClause<'p, 'w> {
+    pub kind: ReplyClauseKind,
+    pub pieces: &'p [ReplyPhrase<'w>],
 }
 
 /// Splits at pauses, and wherever a yes gives way to other words without one.
-pub fn split<'p, 'w>(pieces: &'p [Piece<'w>], vocabulary: &Vocabulary) -> Vec<Clause<'p, 'w>> {
-    let opens_clause = |piece: &Piece<'_>| {
-        matches!(piece.role, Role::Yes | Role::Nod | Role::Filler | Role::Thanks)
-            || piece
-                .words
-                .first()
-                .is_some_and(|it| vocabulary.is_verb(it) || vocabulary.subjects.has(it))
+pub fn split<'p, 'w>(
+    pieces: &'p [ReplyPhrase<'w>],
+    vocabulary: &Vocabulary,
+) -> Vec<ReplyClause<'p, 'w>> {
+    let opens_clause = |piece: &ReplyPhrase<'_>| {
+        matches!(
+            piece.role,
+            PhraseRole::Yes | PhraseRole::Nod | PhraseRole::Filler | PhraseRole::Thanks
+        ) || piece
+            .words
+            .first()
+            .is_some_and(|it| vocabulary.is_verb(it) || vocabulary.subjects.has(it))
     };
     pieces
-        .split(|piece| piece.role == Role::Pause)
-        .flat_map(|run| run.chunk_by(|it, next| it.role != Role::Joiner || !opens_clause(next)))
+        .split(|piece| piece.role == PhraseRole::Pause)
+        .flat_map(|run| {
+            run.chunk_by(|it, next| it.role != PhraseRole::Joiner || !opens_clause(next))
+        })
         .flat_map(|run| split_off_opening(run, vocabulary))
         .filter(|clause| !clause.pieces.is_empty())
         .collect()
@@ -48,54 +55,61 @@ pub fn split<'p, 'w>(pieces: &'p [Piece<'w>], vocabulary: &Vocabulary) -> Vec<Cl
 
 /// Reads "yeah sure, those are junk" alike with or without its comma.
 fn split_off_opening<'p, 'w>(
-    pieces: &'p [Piece<'w>],
+    pieces: &'p [ReplyPhrase<'w>],
     vocabulary: &Vocabulary,
-) -> [Clause<'p, 'w>; 2] {
+) -> [ReplyClause<'p, 'w>; 2] {
     let formulas = pieces.iter().take_while(|piece| is_formula(piece)).count();
-    let is_plain = pieces.iter().all(|it| is_formula(it) || it.role == Role::Reference)
+    let is_plain = pieces.iter().all(|it| is_formula(it) || it.role == PhraseRole::Reference)
         && !is_order(&pieces[formulas..], vocabulary);
     let len = if is_plain { pieces.len() } else { formulas };
     let (opening, rest) = pieces.split_at(len);
     [
-        Clause { kind: formula_kind(opening, vocabulary), pieces: opening },
-        Clause { kind: free_kind(rest, vocabulary), pieces: rest },
+        ReplyClause { kind: formula_kind(opening, vocabulary), pieces: opening },
+        ReplyClause { kind: free_kind(rest, vocabulary), pieces: rest },
     ]
 }
 
-fn is_formula(piece: &Piece<'_>) -> bool {
-    matches!(piece.role, Role::Yes | Role::Nod | Role::Thanks | Role::Filler | Role::Joiner)
+fn is_formula(piece: &ReplyPhrase<'_>) -> bool {
+    matches!(
+        piece.role,
+        PhraseRole::Yes
+            | PhraseRole::Nod
+            | PhraseRole::Thanks
+            | PhraseRole::Filler
+            | PhraseRole::Joiner
+    )
 }
 
-fn has(pieces: &[Piece<'_>], role: Role) -> bool {
+fn has(pieces: &[ReplyPhrase<'_>], role: PhraseRole) -> bool {
     pieces.iter().any(|piece| piece.role == role)
 }
 
 /// For a clause that is all set phrases.
-fn formula_kind(pieces: &[Piece<'_>], vocabulary: &Vocabulary) -> Kind {
-    if has(pieces, Role::Yes) || passes_verdict(pieces, vocabulary) {
-        Kind::Yes
-    } else if has(pieces, Role::Nod) && pieces.last().is_some_and(is_formula) {
-        Kind::Nod
+fn formula_kind(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> ReplyClauseKind {
+    if has(pieces, PhraseRole::Yes) || passes_verdict(pieces, vocabulary) {
+        ReplyClauseKind::Yes
+    } else if has(pieces, PhraseRole::Nod) && pieces.last().is_some_and(is_formula) {
+        ReplyClauseKind::Nod
     } else {
-        Kind::Courtesy
+        ReplyClauseKind::Courtesy
     }
 }
 
 /// "Sounds good" or "good idea".
-fn passes_verdict(pieces: &[Piece<'_>], vocabulary: &Vocabulary) -> bool {
-    pieces.iter().rposition(|piece| piece.role == Role::Nod).is_some_and(|at| {
+fn passes_verdict(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> bool {
+    pieces.iter().rposition(|piece| piece.role == PhraseRole::Nod).is_some_and(|at| {
         let (before, from_nod) = pieces.split_at(at);
         vocabulary.verdicts.occurs_in(&words_of(before))
             || vocabulary.plan_names.occurs_in(&words_of(from_nod))
     })
 }
 
-fn is_order(pieces: &[Piece<'_>], vocabulary: &Vocabulary) -> bool {
+fn is_order(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> bool {
     let words = words_of(pieces);
     match (pieces.first().map(|piece| piece.role), &words[..]) {
-        (Some(Role::Other), _) => vocabulary.starts_with_verb(&words),
+        (Some(PhraseRole::Other), _) => vocabulary.starts_with_verb(&words),
         // "Fix" is a verb in "fix it", but not in "fix looks good".
-        (Some(Role::Reference), [first, rest @ ..]) => {
+        (Some(PhraseRole::Reference), [first, rest @ ..]) => {
             vocabulary.is_verb(first) && (rest.is_empty() || vocabulary.object_openers.begins(rest))
         }
         _ => false,
@@ -103,23 +117,23 @@ fn is_order(pieces: &[Piece<'_>], vocabulary: &Vocabulary) -> bool {
 }
 
 /// For a clause in the writer's own words.
-fn free_kind(pieces: &[Piece<'_>], vocabulary: &Vocabulary) -> Kind {
+fn free_kind(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> ReplyClauseKind {
     let words = words_of(pieces);
     if is_order(pieces, vocabulary) {
-        Kind::Order
+        ReplyClauseKind::Order
     } else if vocabulary.scopes.begins(&words) {
-        Kind::Scope
-    } else if has(pieces, Role::Support) {
-        Kind::Support
+        ReplyClauseKind::Scope
+    } else if has(pieces, PhraseRole::Support) {
+        ReplyClauseKind::Support
     } else if words.len() >= MIN_STORY_WORDS && vocabulary.subjects.occurs_in(&words) {
-        Kind::Story
+        ReplyClauseKind::Story
     } else {
-        Kind::Fragment
+        ReplyClauseKind::Fragment
     }
 }
 
-impl<'w> Clause<'_, 'w> {
-    pub fn has(&self, role: Role) -> bool {
+impl<'w> ReplyClause<'_, 'w> {
+    pub fn has(&self, role: PhraseRole) -> bool {
         has(self.pieces, role)
     }
 
@@ -130,8 +144,8 @@ impl<'w> Clause<'_, 'w> {
     /// The thing that a remark in favour of the plan begins by naming.
     pub fn topic(&self, vocabulary: &Vocabulary) -> Option<&'w str> {
         let head = self.pieces.iter().find(|piece| !vocabulary.articles.begins(piece.words))?;
-        let names_thing = head.role == Role::Other && !vocabulary.subjects.begins(head.words);
-        head.words.first().copied().filter(|_| self.kind == Kind::Support && names_thing)
+        let names_thing = head.role == PhraseRole::Other && !vocabulary.subjects.begins(head.words);
+        head.words.first().copied().filter(|_| self.kind == ReplyClauseKind::Support && names_thing)
     }
 
     /// Without the set phrases, which leaves of an order its verb and what that applies to.

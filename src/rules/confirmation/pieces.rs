@@ -9,7 +9,7 @@ use crate::rules::spelling;
 const MIN_LEN_FOR_ANY_SLIP: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum PhraseRole {
     Pause,
     Yes,
     Nod,
@@ -30,33 +30,33 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Piece<'w> {
-    pub role: Role,
+pub struct ReplyPhrase<'w> {
+    pub role: PhraseRole,
     pub words: &'w [&'w str],
 }
 
 impl Vocabulary {
     /// Of two phrases of the same length, the later list wins.
-    fn roles(&self) -> [(&Phrases, Role); 18] {
+    fn roles(&self) -> [(&Phrases, PhraseRole); 18] {
         [
-            (&self.references, Role::Reference),
-            (&self.supports, Role::Support),
-            (&self.fillers, Role::Filler),
-            (&self.joiners, Role::Joiner),
-            (&self.thanks, Role::Thanks),
-            (&self.nods, Role::Nod),
-            (&self.negations, Role::Negation),
-            (&self.hedges, Role::Hedge),
-            (&self.cautions, Role::Caution),
-            (&self.refusals, Role::Objection("refuses")),
-            (&self.conditions, Role::Objection("sets a condition")),
-            (&self.limits, Role::Objection("limits or changes the plan")),
-            (&self.delays, Role::Objection("puts it off")),
-            (&self.doubts, Role::Objection("has a doubt or a question")),
-            (&self.additions, Role::Objection("adds another task")),
-            (&self.sarcasms, Role::Objection("may not mean it")),
-            (&self.foreign_yeses, Role::Yes),
-            (&self.yeses, Role::Yes),
+            (&self.references, PhraseRole::Reference),
+            (&self.supports, PhraseRole::Support),
+            (&self.fillers, PhraseRole::Filler),
+            (&self.joiners, PhraseRole::Joiner),
+            (&self.thanks, PhraseRole::Thanks),
+            (&self.nods, PhraseRole::Nod),
+            (&self.negations, PhraseRole::Negation),
+            (&self.hedges, PhraseRole::Hedge),
+            (&self.cautions, PhraseRole::Caution),
+            (&self.refusals, PhraseRole::Objection("refuses")),
+            (&self.conditions, PhraseRole::Objection("sets a condition")),
+            (&self.limits, PhraseRole::Objection("limits or changes the plan")),
+            (&self.delays, PhraseRole::Objection("puts it off")),
+            (&self.doubts, PhraseRole::Objection("has a doubt or a question")),
+            (&self.additions, PhraseRole::Objection("adds another task")),
+            (&self.sarcasms, PhraseRole::Objection("may not mean it")),
+            (&self.foreign_yeses, PhraseRole::Yes),
+            (&self.yeses, PhraseRole::Yes),
         ]
     }
 
@@ -130,7 +130,7 @@ pub fn words<'w>(spaced: &'w str, vocabulary: &'w Vocabulary) -> Vec<&'w str> {
 }
 
 /// The longest phrase wins, which is how "no problem" comes to be no refusal.
-pub fn split<'w>(mut words: &'w [&'w str], vocabulary: &Vocabulary) -> Vec<Piece<'w>> {
+pub fn split<'w>(mut words: &'w [&'w str], vocabulary: &Vocabulary) -> Vec<ReplyPhrase<'w>> {
     let mut pieces = Vec::new();
     while let Some(first) = words.first() {
         let matches = vocabulary
@@ -140,17 +140,17 @@ pub fn split<'w>(mut words: &'w [&'w str], vocabulary: &Vocabulary) -> Vec<Piece
         let unknown = (1, unlisted_role(first));
         let (len, role) = matches.max_by_key(|(len, _)| *len).unwrap_or(unknown);
         let (phrase, rest) = words.split_at(len);
-        pieces.push(Piece { role, words: phrase });
+        pieces.push(ReplyPhrase { role, words: phrase });
         words = rest;
     }
     pieces
 }
 
-fn unlisted_role(word: &str) -> Role {
+fn unlisted_role(word: &str) -> PhraseRole {
     let is_emoji = !word.is_ascii() && !word.chars().any(char::is_alphanumeric);
-    if word == PAUSE || is_emoji { Role::Pause } else { Role::Other }
+    if word == PAUSE || is_emoji { PhraseRole::Pause } else { PhraseRole::Other }
 }
 
-pub fn words_of<'w>(pieces: &[Piece<'w>]) -> Vec<&'w str> {
+pub fn words_of<'w>(pieces: &[ReplyPhrase<'w>]) -> Vec<&'w str> {
     pieces.iter().flat_map(|piece| piece.words).copied().collect()
 }

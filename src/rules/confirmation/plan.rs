@@ -11,7 +11,7 @@ use crate::text::start_of;
 const CLOSING_CLAUSES: usize = 12;
 
 #[derive(Debug)]
-pub struct Plan<'p> {
+pub struct ProposedPlan<'p> {
     vocabulary: &'p Vocabulary,
     /// The sentence that asks for leave.
     ask: &'p [&'p str],
@@ -26,7 +26,7 @@ pub struct Plan<'p> {
     has_parts: bool,
 }
 
-impl<'p> Plan<'p> {
+impl<'p> ProposedPlan<'p> {
     pub fn new(
         text: &str,
         sentences: &[Sentence<'p>],

@@ -1,7 +1,7 @@
 //! Does a sentence ask for leave to act, rather than for a fact or an opinion?
 
 use super::Vocabulary;
-use super::ask::Context;
+use super::ask::AskContext;
 use crate::rules::phrases::Phrases;
 use crate::rules::sentences::{PAUSE, Sentence, last_clause};
 
@@ -17,11 +17,11 @@ pub fn is_open(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
         && !vocabulary.rhetorical.begins(&sentence.words)
 }
 
-pub fn asks_leave(words: &[&str], context: Context, vocabulary: &Vocabulary) -> bool {
+pub fn asks_leave(words: &[&str], context: AskContext, vocabulary: &Vocabulary) -> bool {
     offers_action(words, vocabulary)
-        || (vocabulary.requests_for_leave.begins(words) && context != Context::Nothing)
-        || (context != Context::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
-        || (context == Context::Plan
+        || (vocabulary.requests_for_leave.begins(words) && context != AskContext::Nothing)
+        || (context != AskContext::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
+        || (context == AskContext::Plan
             && asks_approval(words, vocabulary)
             && !vocabulary.open_offers.occurs_in(words))
 }
@@ -84,8 +84,8 @@ fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &Vocabulary) -> bool {
 }
 
 /// "Say the word and I'll delete them."
-pub fn stands_on_offer(words: &[&str], context: Context, vocabulary: &Vocabulary) -> bool {
-    let has_plan = context == Context::Plan;
+pub fn stands_on_offer(words: &[&str], context: AskContext, vocabulary: &Vocabulary) -> bool {
+    let has_plan = context == AskContext::Plan;
     let invites = has_plan
         && vocabulary.invitations.occurs_in(words)
         && (words.len() <= MAX_BARE_LEN || vocabulary.first_person.occurs_in(words));

@@ -1,8 +1,8 @@
 //! Does a reply say yes, and nothing that takes away from it?
 
 use super::Vocabulary;
-use super::clause::{self, Clause, Kind};
-use super::pieces::{self, Piece, Role};
+use super::clause::{self, ReplyClause, ReplyClauseKind};
+use super::pieces::{self, PhraseRole, ReplyPhrase};
 use crate::rules::phrases::Reason;
 
 /// A shorter fragment before a yes may pick out a part of the plan: "the logs, yes".
@@ -48,8 +48,9 @@ pub fn consent<'w>(words: &'w [&'w str], vocabulary: &Vocabulary) -> Result<Cons
     let at = last_yes(clauses).ok_or_else(|| Reason::new(words, "does not say yes"))?;
     let (lead_up, conclusion) = clauses.split_at(at);
     let is_directive = clauses.iter().any(|clause| directs(clause, vocabulary));
-    let is_echo =
-        |it: &Clause<'_, '_>| matches!(it.kind, Kind::Scope | Kind::Fragment) && is_unqualified(it);
+    let is_echo = |it: &ReplyClause<'_, '_>| {
+        matches!(it.kind, ReplyClauseKind::Scope | ReplyClauseKind::Fragment) && is_unqualified(it)
+    };
     let doubtful =
         lead_up.iter().find(|it| !may_lead_up(it, is_directive, vocabulary)).or_else(|| {
             conclusion.iter().find(|it| !is_echo(it) && !may_follow(it, is_directive, vocabulary))
@@ -59,65 +60,81 @@ pub fn consent<'w>(words: &'w [&'w str], vocabulary: &Vocabulary) -> Result<Cons
     }
     Ok(Consent {
         yes: Reason::new(&clauses[at].words(), "says yes"),
-        has_no_remark: clauses
-            .iter()
-            .all(|it| matches!(it.kind, Kind::Yes | Kind::Nod | Kind::Courtesy | Kind::Order)),
+        has_no_remark: clauses.iter().all(|it| {
+            matches!(
+                it.kind,
+                ReplyClauseKind::Yes
+                    | ReplyClauseKind::Nod
+                    | ReplyClauseKind::Courtesy
+                    | ReplyClauseKind::Order
+            )
+        }),
         is_directive,
         orders: orders(clauses),
-        echoes: conclusion.iter().filter(|it| is_echo(it)).flat_map(Clause::own_words).collect(),
+        echoes: conclusion
+            .iter()
+            .filter(|it| is_echo(it))
+            .flat_map(ReplyClause::own_words)
+            .collect(),
         topics_before: lead_up.iter().filter_map(|it| it.topic(vocabulary)).collect(),
         topics_after: conclusion.iter().filter_map(|it| it.topic(vocabulary)).collect(),
     })
 }
 
-fn orders<'w>(clauses: &[Clause<'_, 'w>]) -> Vec<Order<'w>> {
+fn orders<'w>(clauses: &[ReplyClause<'_, 'w>]) -> Vec<Order<'w>> {
     let previous = [None].into_iter().chain(clauses.iter().map(Some));
-    let orders = clauses.iter().zip(previous).filter(|(clause, _)| clause.kind == Kind::Order);
+    let orders =
+        clauses.iter().zip(previous).filter(|(clause, _)| clause.kind == ReplyClauseKind::Order);
     orders
         .map(|(clause, previous)| Order {
             lead_in: previous.and_then(|it| it.pieces.last()).map_or(&[], |it| it.words),
             follows_yes: clauses
                 .iter()
-                .find(|it| it.kind != Kind::Courtesy)
-                .is_some_and(|it| matches!(it.kind, Kind::Yes | Kind::Nod)),
+                .find(|it| it.kind != ReplyClauseKind::Courtesy)
+                .is_some_and(|it| matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Nod)),
             words: clause.own_words(),
         })
         .collect()
 }
 
-fn objection(piece: &Piece<'_>) -> Option<Reason> {
+fn objection(piece: &ReplyPhrase<'_>) -> Option<Reason> {
     match piece.role {
-        Role::Objection(meaning) => Some(Reason::new(piece.words, meaning)),
+        PhraseRole::Objection(meaning) => Some(Reason::new(piece.words, meaning)),
         _ => None,
     }
 }
 
-fn last_yes(clauses: &[Clause<'_, '_>]) -> Option<usize> {
-    let outright = clauses.iter().rposition(|it| matches!(it.kind, Kind::Yes | Kind::Order));
+fn last_yes(clauses: &[ReplyClause<'_, '_>]) -> Option<usize> {
+    let outright = clauses
+        .iter()
+        .rposition(|it| matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Order));
     // "Ok, thanks" closes a conversation more often than it approves what was left on offer.
     let is_aside = clauses.iter().any(|it| {
-        matches!(it.kind, Kind::Story | Kind::Support | Kind::Fragment) || it.has(Role::Thanks)
+        matches!(
+            it.kind,
+            ReplyClauseKind::Story | ReplyClauseKind::Support | ReplyClauseKind::Fragment
+        ) || it.has(PhraseRole::Thanks)
     });
-    outright.or_else(|| clauses.iter().rposition(|it| it.kind == Kind::Nod && !is_aside))
+    outright.or_else(|| clauses.iter().rposition(|it| it.kind == ReplyClauseKind::Nod && !is_aside))
 }
 
-fn directs(clause: &Clause<'_, '_>, vocabulary: &Vocabulary) -> bool {
+fn directs(clause: &ReplyClause<'_, '_>, vocabulary: &Vocabulary) -> bool {
     match clause.kind {
-        Kind::Order => true,
-        Kind::Yes => vocabulary.directives.occurs_in(&clause.words()),
+        ReplyClauseKind::Order => true,
+        ReplyClauseKind::Yes => vocabulary.directives.occurs_in(&clause.words()),
         _ => false,
     }
 }
 
 /// Drops the name of "Regards, Tom".
 fn without_signature<'c, 'p, 'w>(
-    clauses: &'c [Clause<'p, 'w>],
+    clauses: &'c [ReplyClause<'p, 'w>],
     vocabulary: &Vocabulary,
-) -> &'c [Clause<'p, 'w>] {
-    let is_name = |clause: &Clause<'_, '_>| {
-        clause.kind == Kind::Fragment
+) -> &'c [ReplyClause<'p, 'w>] {
+    let is_name = |clause: &ReplyClause<'_, '_>| {
+        clause.kind == ReplyClauseKind::Fragment
             && clause.pieces.len() <= MAX_NAME_WORDS
-            && clause.pieces.iter().all(|piece| piece.role == Role::Other)
+            && clause.pieces.iter().all(|piece| piece.role == PhraseRole::Other)
     };
     match clauses {
         [.., sign_off, name]
@@ -130,40 +147,50 @@ fn without_signature<'c, 'p, 'w>(
 }
 
 /// People think aloud before they decide, so a story is harmless if a yes has the last word.
-fn may_lead_up(clause: &Clause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
+fn may_lead_up(clause: &ReplyClause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
     let words = clause.words();
     match clause.kind {
-        Kind::Story | Kind::Support => {
+        ReplyClauseKind::Story | ReplyClauseKind::Support => {
             let may_hedge = is_directive && vocabulary.subjects.occurs_in(&words);
-            let qualifies = clause.has(Role::Caution) || (clause.has(Role::Hedge) && !may_hedge);
+            let qualifies =
+                clause.has(PhraseRole::Caution) || (clause.has(PhraseRole::Hedge) && !may_hedge);
             !qualifies || vocabulary.recollections.occurs_in(&words)
         }
-        Kind::Fragment if words.len() == 1 => is_directive && clause.has(Role::Hedge),
-        Kind::Fragment => {
-            let praises = clause.has(Role::Nod) && vocabulary.verdicts.occurs_in(&words);
+        ReplyClauseKind::Fragment if words.len() == 1 => {
+            is_directive && clause.has(PhraseRole::Hedge)
+        }
+        ReplyClauseKind::Fragment => {
+            let praises = clause.has(PhraseRole::Nod) && vocabulary.verdicts.occurs_in(&words);
             let marvels = vocabulary.units.occurs_in(&words);
             is_unqualified(clause) && (praises || marvels || words.len() >= MIN_HARMLESS_FRAGMENT)
         }
-        Kind::Scope => false,
-        Kind::Yes | Kind::Nod | Kind::Courtesy | Kind::Order => is_unqualified(clause),
+        ReplyClauseKind::Scope => false,
+        ReplyClauseKind::Yes
+        | ReplyClauseKind::Nod
+        | ReplyClauseKind::Courtesy
+        | ReplyClauseKind::Order => is_unqualified(clause),
     }
 }
 
 /// After the yes, a remark has to speak for the plan. If the yes `is_directive`, it is enough that
 /// the remark is about the plan or about the past.
-fn may_follow(clause: &Clause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
+fn may_follow(clause: &ReplyClause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
     let words = clause.words();
     let is_idle =
         vocabulary.commentaries.begins(&words) || vocabulary.recollections.occurs_in(&words);
     match clause.kind {
-        Kind::Scope | Kind::Fragment => false,
-        Kind::Story => is_directive && is_idle && is_unqualified(clause),
-        Kind::Yes | Kind::Nod | Kind::Courtesy | Kind::Order | Kind::Support => {
-            is_unqualified(clause)
-        }
+        ReplyClauseKind::Scope | ReplyClauseKind::Fragment => false,
+        ReplyClauseKind::Story => is_directive && is_idle && is_unqualified(clause),
+        ReplyClauseKind::Yes
+        | ReplyClauseKind::Nod
+        | ReplyClauseKind::Courtesy
+        | ReplyClauseKind::Order
+        | ReplyClauseKind::Support => is_unqualified(clause),
     }
 }
 
-fn is_unqualified(clause: &Clause<'_, '_>) -> bool {
-    ![Role::Caution, Role::Hedge, Role::Negation].into_iter().any(|role| clause.has(role))
+fn is_unqualified(clause: &ReplyClause<'_, '_>) -> bool {
+    ![PhraseRole::Caution, PhraseRole::Hedge, PhraseRole::Negation]
+        .into_iter()
+        .any(|role| clause.has(role))
 }

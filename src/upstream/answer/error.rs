@@ -8,13 +8,17 @@ use tokio::time::timeout;
 
 use crate::upstream::failure::{Cause, Rejection};
 use crate::upstream::retry::{Attempt, FailedAttempt};
-use crate::upstream::transport::{Body, Head};
+use crate::upstream::transport::{Body, ResponseHead};
 
 /// The status says nearly all, so an error's body gets little time and room.
 const BODY_WAIT: Duration = Duration::from_secs(5);
 const MAX_BODY_LEN: usize = 1 << 20;
 
-pub async fn read_error(attempt: &Attempt<'_>, mut head: Head, body: Body) -> Box<FailedAttempt> {
+pub async fn read_error(
+    attempt: &Attempt<'_>,
+    mut head: ResponseHead,
+    body: Body,
+) -> Box<FailedAttempt> {
     if let Some(place) = head.redirect() {
         // A client that followed it would go round the gateway, and round its budget.
         head.headers.clear();

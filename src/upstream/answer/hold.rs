@@ -6,27 +6,27 @@ use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use tokio::time::{Instant, timeout_at};
 
-use super::stream::Stream;
+use super::stream::AnswerStream;
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
-use crate::upstream::transport::{Body, Head};
+use crate::upstream::transport::{Body, ResponseHead};
 use crate::wire::{
-    EventStream, LiteLlm, Payload, Progress, Protocols, Variant, WholeAnswer, read_whole,
+    EventStream, LiteLlm, Payload, PayloadVariant, Progress, Protocols, WholeAnswer, read_whole,
 };
 
 /// An attempt that has committed.
 #[derive(Debug)]
 pub enum Answer {
     Whole(Bytes, Box<Progress>),
-    Streamed(Box<Stream>),
+    Streamed(Box<AnswerStream>),
 }
 
-pub struct Hold<'a, B, P> {
+pub struct AnswerBuffer<'a, B, P> {
     pub client: &'a Arc<Client>,
     pub attempt: &'a Attempt<'a>,
     pub payload: &'a Payload,
-    pub variant: Variant<'a>,
+    pub variant: PayloadVariant<'a>,
     pub protocols: Protocols,
     /// A stream commits at its end, and not at its first token.
     pub until_complete: bool,
@@ -36,8 +36,12 @@ pub struct Hold<'a, B, P> {
     pub progressed: P,
 }
 
-impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
-    pub async fn run(&self, head: &mut Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
+    pub async fn run(
+        &self,
+        head: &mut ResponseHead,
+        body: Body,
+    ) -> Result<Answer, Box<FailedAttempt>> {
         let attempt = self.attempt;
         head.headers.remove(CONTENT_LENGTH);
         let body =
@@ -69,7 +73,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
     }
 
     /// It commits once it is whole, parses and holds no error.
-    async fn whole(&self, head: &Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+    async fn whole(&self, head: &ResponseHead, body: Body) -> Result<Answer, Box<FailedAttempt>> {
         let attempt = self.attempt;
         let answer = self.client.read_to_end(body, self.first_token()).await;
         let answer = answer.map_err(|cause| attempt.failed(cause))?;
@@ -87,13 +91,13 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
         Ok(Answer::Whole(answer, Box::new(progress)))
     }
 
-    async fn stream(&self, head: &Head, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+    async fn stream(&self, head: &ResponseHead, body: Body) -> Result<Answer, Box<FailedAttempt>> {
         let Self { client, attempt, payload, variant, .. } = *self;
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
         let events = EventStream::new(self.protocols, hides_usage, client.limits.event.0)
             .expecting(payload.choices)
             .resold_by(self.litellm(head));
-        let mut stream = Stream::new(body, events, attempt, client);
+        let mut stream = AnswerStream::new(body, events, attempt, client);
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
             stream
                 .hold(attempt, self.until_complete, Some(attempt.deadline), &self.progressed)
@@ -110,7 +114,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> Hold<'_, B, P> {
         }
     }
 
-    fn litellm(&self, head: &Head) -> Option<Arc<LiteLlm>> {
+    fn litellm(&self, head: &ResponseHead) -> Option<Arc<LiteLlm>> {
         let shown = LiteLlm::read(&head.headers, self.protocols.upstream, self.asks_for_stream());
         self.attempt.target.upstream.markups.reconcile(&self.payload.model, shown).map(Arc::new)
     }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::text::lossy;
-use crate::upstream::failure::{Cause, Class};
+use crate::upstream::failure::{Cause, FailureClass};
 use crate::upstream::retry::FailedAttempt;
 use crate::upstream::routing::Upstream;
-use crate::wire::{Payload, Variant};
+use crate::wire::{Payload, PayloadVariant};
 
 /// Changes to the request that hold for the rest of the call.
 #[derive(Debug, Default)]
@@ -20,8 +20,12 @@ pub struct Repairs {
 
 impl Repairs {
     /// The request as it stands for `upstream`.
-    pub fn variant<'u>(&self, upstream: &'u Arc<Upstream>, payload: &Payload) -> Variant<'u> {
-        Variant {
+    pub fn variant<'u>(
+        &self,
+        upstream: &'u Arc<Upstream>,
+        payload: &Payload,
+    ) -> PayloadVariant<'u> {
+        PayloadVariant {
             model: upstream.name_for(&payload.model),
             omits_usage_option: has(&self.usage_option_was_refused_by, upstream)
                 || upstream.rejects_usage_option.contains_key(&payload.model),
@@ -43,14 +47,14 @@ impl Repairs {
         &mut self,
         upstream: &Arc<Upstream>,
         payload: &Payload,
-        sent: Variant<'_>,
+        sent: PayloadVariant<'_>,
         failed: &FailedAttempt,
     ) -> bool {
         let complaint = match &failed.failure.cause {
             cause if matches!(cause.status(), Some(400 | 422)) => {
                 lossy(failed.body.as_deref().unwrap_or_default())
             }
-            Cause::InBand(error) if failed.failure.class == Class::Final => {
+            Cause::InBand(error) if failed.failure.class == FailureClass::Final => {
                 error.message.as_str().into()
             }
             // An answer's first bytes would have prevented Cloudflare's timeout.

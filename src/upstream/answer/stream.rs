@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::upstream::buffers::BufferPermit;
 use crate::upstream::client::Client;
-use crate::upstream::failure::{Cause, Class, Failure, Fault};
+use crate::upstream::failure::{Cause, Failure, FailureClass, Fault};
 use crate::upstream::health::Permit;
 use crate::upstream::retry::{Attempt, BodyHash, FailedAttempt};
 use crate::upstream::routing::Target;
@@ -19,7 +19,7 @@ use crate::wire::{EventStream, Progress, StreamEnd};
 const TRAILING_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub struct Stream {
+pub struct AnswerStream {
     body: Body,
     events: EventStream,
     buffer: BufferPermit,
@@ -36,7 +36,7 @@ pub struct Stream {
 
 /// Whole events for the client.
 #[derive(Debug)]
-pub enum Step {
+pub enum StreamStep {
     More(Bytes),
     /// The last ones, with the proper ending.
     Whole(Bytes),
@@ -44,7 +44,7 @@ pub enum Step {
     Broken(Bytes, Box<Failure>),
 }
 
-impl Stream {
+impl AnswerStream {
     pub(super) fn new(
         body: Body,
         events: EventStream,
@@ -131,7 +131,7 @@ impl Stream {
     }
 
     /// Safe to cancel. Must not be called again after the last step.
-    pub async fn next(&mut self) -> Step {
+    pub async fn next(&mut self) -> StreamStep {
         loop {
             if let Some(failure) = self.failure() {
                 if let Some((permit, request)) = self.committed.take().filter(|_| is_cut(&failure))
@@ -142,12 +142,12 @@ impl Stream {
                     }
                 }
                 let events = self.close_with(&failure);
-                return Step::Broken(events, Box::new(failure));
+                return StreamStep::Broken(events, Box::new(failure));
             } else if self.is_whole() {
                 self.committed.take().into_iter().for_each(|(permit, _)| permit.stream_was_whole());
-                return Step::Whole(self.take_ready());
+                return StreamStep::Whole(self.take_ready());
             } else if self.events.ready_len() > 0 {
-                return Step::More(self.take_ready());
+                return StreamStep::More(self.take_ready());
             } else if self.buffer.fit_answer(self.events.buffered_len()) {
                 let silent_since = *self.silent_since.get_or_insert_with(Instant::now);
                 self.read(silent_since + self.idle_limit(), Cause::IdleTimeout).await;
@@ -242,8 +242,8 @@ impl Stream {
         }
         // A final error is the upstream's answer, and the client may act on its very form.
         let is_error_event = matches!(failure.cause, Cause::InBand(_));
-        let body =
-            (is_error_event && failure.class == Class::Final).then(|| self.close_with(&failure));
+        let body = (is_error_event && failure.class == FailureClass::Final)
+            .then(|| self.close_with(&failure));
         let mut failed = FailedAttempt::new(failure, body).after(self.progress().clone());
         failed.rules_out_hosted_tool = is_error_event && self.events.rules_out_hosted_tool();
         failed

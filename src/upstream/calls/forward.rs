@@ -11,15 +11,15 @@ use tokio::time::{Instant, timeout};
 use crate::upstream::answer::read_error;
 use crate::upstream::client::Client;
 use crate::upstream::retry::{
-    self, Attempt, Attempter, Context, FailedAttempt, Observer, Repeatable, Unanswered,
+    self, Attempt, AttemptObserver, Attempter, FailedAttempt, Repeatable, RetryContext, Unanswered,
 };
-use crate::upstream::routing::{Plan, Target};
-use crate::upstream::settings::Retry;
-use crate::upstream::transport::{Body, Head, Outgoing};
-use crate::wire::{Dialect, Payload, Variant};
+use crate::upstream::routing::{RoutingPlan, Target};
+use crate::upstream::settings::RetrySettings;
+use crate::upstream::transport::{Body, OutgoingRequest, ResponseHead};
+use crate::wire::{Dialect, Payload, PayloadVariant};
 
 #[derive(Debug)]
-pub struct Forward<'a> {
+pub struct ForwardedRequest<'a> {
     pub id: &'a str,
     pub method: Method,
     pub path: &'a str,
@@ -31,25 +31,25 @@ pub struct Forward<'a> {
     pub renamable: Option<Payload>,
 }
 
-struct Attempts<'a> {
+struct ForwardAttempter<'a> {
     client: &'a Client,
-    request: &'a Forward<'a>,
+    request: &'a ForwardedRequest<'a>,
 }
 
 pub async fn run(
     client: &Client,
-    retry: &Retry,
-    request: &Forward<'_>,
-    plan: &Plan,
-    observer: &impl Observer,
-) -> Result<(Head, Body), Unanswered> {
-    let context = Context {
+    retry: &RetrySettings,
+    request: &ForwardedRequest<'_>,
+    plan: &RoutingPlan,
+    observer: &impl AttemptObserver,
+) -> Result<(ResponseHead, Body), Unanswered> {
+    let context = RetryContext {
         id: request.id,
         plan,
         retry,
         max_queued: client.limits.queued.as_usize(),
         clients_headers: &request.headers,
-        attempter: &Attempts { client, request },
+        attempter: &ForwardAttempter { client, request },
         observer,
         started: Instant::now(),
     };
@@ -63,8 +63,8 @@ pub fn pass_on(body: Body, idle: Duration) -> impl Stream<Item = io::Result<Byte
     })
 }
 
-impl Attempter for Attempts<'_> {
-    type Answer = (Head, Body);
+impl Attempter for ForwardAttempter<'_> {
+    type Answer = (ResponseHead, Body);
 
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
         let sent = self.client.send(attempt.target, self.request.to(attempt.target)).await;
@@ -89,17 +89,17 @@ impl Attempter for Attempts<'_> {
     }
 }
 
-impl Forward<'_> {
-    fn to(&self, target: &Target) -> Outgoing {
+impl ForwardedRequest<'_> {
+    fn to(&self, target: &Target) -> OutgoingRequest {
         let upstream = &target.upstream;
         let pieces = match &self.renamable {
             Some(payload) => {
                 let model = upstream.name_for(&payload.model);
-                payload.pieces(Variant { model, ..Variant::default() })
+                payload.pieces(PayloadVariant { model, ..PayloadVariant::default() })
             }
             None => vec![self.body.clone()],
         };
-        Outgoing {
+        OutgoingRequest {
             method: self.method.clone(),
             url: upstream.settings.url.of_path(self.path, self.query),
             headers: target.headers(&self.headers, self.dialect),

@@ -8,17 +8,17 @@ use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-use crate::upstream::answer::{Answer, Hold, Repairs, read_error};
+use crate::upstream::answer::{Answer, AnswerBuffer, Repairs, read_error};
 use crate::upstream::client::Client;
 use crate::upstream::failure::{Cause, Fault};
 use crate::upstream::retry::{
-    self, Answered, Attempt, Attempter, BodyHash, Context, FailedAttempt, Observer, Repeatable,
-    Unanswered,
+    self, Answered, Attempt, AttemptObserver, Attempter, BodyHash, FailedAttempt, Repeatable,
+    RetryContext, Unanswered,
 };
-use crate::upstream::routing::{Plan, Router, Target};
-use crate::upstream::settings::Commit;
-use crate::upstream::transport::{Head, Outgoing};
-use crate::wire::{OtherSpelling, Payload, Protocols, Variant};
+use crate::upstream::routing::{Router, RoutingPlan, Target};
+use crate::upstream::settings::CommitMode;
+use crate::upstream::transport::{OutgoingRequest, ResponseHead};
+use crate::wire::{OtherSpelling, Payload, PayloadVariant, Protocols};
 
 #[derive(Debug)]
 pub struct Call {
@@ -30,10 +30,10 @@ pub struct Call {
     pub headers: HeaderMap,
     pub protocols: Protocols,
     /// `None`: as configured.
-    pub commit: Option<Commit>,
+    pub commit: Option<CommitMode>,
 }
 
-struct Attempts<'a, O> {
+struct MeteredAttempter<'a, O> {
     client: &'a Arc<Client>,
     call: &'a Call,
     owner: &'a str,
@@ -48,12 +48,12 @@ pub async fn run(
     client: &Arc<Client>,
     router: &Router,
     mut call: Call,
-    mut plan: Plan,
-    observer: &impl Observer,
-) -> Result<(Head, Answer), Unanswered> {
+    mut plan: RoutingPlan,
+    observer: &impl AttemptObserver,
+) -> Result<(ResponseHead, Answer), Unanswered> {
     call.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     let probe = plan.probe.take();
-    let attempts = Attempts {
+    let attempts = MeteredAttempter {
         client,
         call: &call,
         owner: &plan.owner,
@@ -63,7 +63,7 @@ pub async fn run(
         body_hash: OnceLock::new(),
         repeatable: OnceLock::new(),
     };
-    let context = Context {
+    let context = RetryContext {
         id: &call.id,
         plan: &plan,
         retry: &client.retry,
@@ -91,8 +91,8 @@ pub async fn run(
     }
 }
 
-impl<O: Observer> Attempter for Attempts<'_, O> {
-    type Answer = (Head, Answer);
+impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
+    type Answer = (ResponseHead, Answer);
 
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
         let (Call { payload, protocols, .. }, target) = (self.call, attempt.target);
@@ -105,7 +105,7 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
         if !head.status.is_success() {
             return Err(Box::pin(read_error(attempt, head, body)).await);
         }
-        let hold = Hold {
+        let hold = AnswerBuffer {
             client: self.client,
             attempt,
             payload,
@@ -161,8 +161,8 @@ impl<O: Observer> Attempter for Attempts<'_, O> {
     }
 }
 
-impl<O: Observer> Attempts<'_, O> {
-    fn request(&self, target: &Target, variant: Variant<'_>) -> Outgoing {
+impl<O: AttemptObserver> MeteredAttempter<'_, O> {
+    fn request(&self, target: &Target, variant: PayloadVariant<'_>) -> OutgoingRequest {
         let Call { payload, spelling, query, headers, .. } = self.call;
         let mut headers = target.headers(headers, self.call.protocols.upstream);
         if variant.drops_thinking {
@@ -175,14 +175,14 @@ impl<O: Observer> Attempts<'_, O> {
             Some(spelling) => base.of_path(&spelling.path, query.as_deref()),
             None => base.of_endpoint(payload.endpoint, query.as_deref()),
         };
-        Outgoing { method: Method::POST, url, headers, pieces: payload.pieces(variant) }
+        OutgoingRequest { method: Method::POST, url, headers, pieces: payload.pieces(variant) }
     }
 
     fn holds_whole_stream(&self, target: &Target) -> bool {
         match self.call.commit.unwrap_or(self.client.retry.commit) {
-            Commit::FirstToken => false,
-            Commit::Complete => true,
-            Commit::Auto => {
+            CommitMode::FirstToken => false,
+            CommitMode::Complete => true,
+            CommitMode::Auto => {
                 let was_cut = self.client.repeats.was_cut(self.body_hash());
                 let upstream_cuts = target.upstream.health.cuts_streams();
                 if was_cut || upstream_cuts {

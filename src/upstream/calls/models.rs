@@ -9,13 +9,13 @@ use http::header::{ACCEPT_ENCODING, HeaderValue};
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
-use super::forward::{self, Forward};
-use crate::units::{Count, Span};
+use super::forward::{self, ForwardedRequest};
+use crate::units::{ConfigDuration, Count};
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
-use crate::upstream::retry::{GaveUp, Observer, Unanswered};
-use crate::upstream::routing::{Plan, Upstream};
-use crate::upstream::settings::Retry;
+use crate::upstream::retry::{AttemptObserver, GaveUp, Unanswered};
+use crate::upstream::routing::{RoutingPlan, Upstream};
+use crate::upstream::settings::RetrySettings;
 
 /// The list leaves out an upstream that is down, sooner than wait for all its attempts.
 const MAX_ATTEMPTS: usize = 4;
@@ -25,10 +25,10 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// for. Fails, as the first upstream did, only if they all do.
 pub async fn list(
     client: &Client,
-    mut request: Forward<'_>,
-    plans: &[Plan],
+    mut request: ForwardedRequest<'_>,
+    plans: &[RoutingPlan],
     is_allowed: impl Fn(&str) -> bool,
-    observer: &impl Observer,
+    observer: &impl AttemptObserver,
 ) -> Result<Value, Unanswered> {
     request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     let lists = plans.iter().map(|plan| models_of(client, &request, plan, observer));
@@ -51,17 +51,17 @@ pub async fn list(
 
 async fn models_of(
     client: &Client,
-    request: &Forward<'_>,
-    plan: &Plan,
-    observer: &impl Observer,
+    request: &ForwardedRequest<'_>,
+    plan: &RoutingPlan,
+    observer: &impl AttemptObserver,
 ) -> Result<Vec<Value>, Unanswered> {
     let upstream = &plan.targets[0].upstream;
     let failed = |cause| Unanswered::GaveUp(GaveUp::at_once(cause, Arc::clone(upstream)));
     let max_attempts =
         client.retry.max_attempts.map_or(MAX_ATTEMPTS, |most| most.0.min(MAX_ATTEMPTS));
-    let retry = Retry {
+    let retry = RetrySettings {
         max_attempts: Some(Count(max_attempts)),
-        deadline: Span(client.retry.deadline.0.min(MAX_WAIT)),
+        deadline: ConfigDuration(client.retry.deadline.0.min(MAX_WAIT)),
         ..client.retry.clone()
     };
     let fetch = async {

@@ -10,9 +10,9 @@ use http::{HeaderMap, Method};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::upstream::client::Client;
-use crate::upstream::retry::Due;
+use crate::upstream::retry::PendingAttempt;
 use crate::upstream::routing::{Target, Upstream};
-use crate::upstream::transport::{Outgoing, headers};
+use crate::upstream::transport::{OutgoingRequest, headers};
 use crate::wire::Endpoint;
 
 const RETRIES: usize = 5;
@@ -21,13 +21,13 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// A request for the list, with the credential that a call to the same upstream carries.
 #[derive(Debug)]
-pub struct Inquiry {
+pub struct PriceListRequest {
     target: Target,
     headers: HeaderMap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NoList {
+pub enum PriceListError {
     /// The upstream keeps none.
     Absent,
     /// Not for this credential.
@@ -36,8 +36,8 @@ pub enum NoList {
     Unreachable,
 }
 
-impl Inquiry {
-    pub fn beside(due: &Due<'_>) -> Self {
+impl PriceListRequest {
+    pub fn beside(due: &PendingAttempt<'_>) -> Self {
         let mut headers = due.target.headers(due.clients_headers, Endpoint::UNKNOWN.dialect);
         headers::remove_where(&mut headers, |name| {
             !headers::is_credential(name) && !due.upstream().takes_key_in(name)
@@ -57,14 +57,14 @@ impl Inquiry {
     }
 }
 
-pub async fn fetch(client: &Client, inquiry: &Inquiry) -> Result<Bytes, NoList> {
+pub async fn fetch(client: &Client, inquiry: &PriceListRequest) -> Result<Bytes, PriceListError> {
     let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES);
     let attempts = async {
         let mut waits = backoff.build();
         loop {
             match (ask_once(client, inquiry).await, waits.next()) {
                 // An upstream that is down is spared all but the calls' own probes.
-                (Err(NoList::Unreachable), Some(wait))
+                (Err(PriceListError::Unreachable), Some(wait))
                     if !inquiry.upstream().health.breaker.is_open() =>
                 {
                     sleep(wait).await;
@@ -73,22 +73,25 @@ pub async fn fetch(client: &Client, inquiry: &Inquiry) -> Result<Bytes, NoList> 
             }
         }
     };
-    timeout(MAX_WAIT, attempts).await.unwrap_or(Err(NoList::Unreachable))
+    timeout(MAX_WAIT, attempts).await.unwrap_or(Err(PriceListError::Unreachable))
 }
 
-async fn ask_once(client: &Client, Inquiry { target, headers }: &Inquiry) -> Result<Bytes, NoList> {
+async fn ask_once(
+    client: &Client,
+    PriceListRequest { target, headers }: &PriceListRequest,
+) -> Result<Bytes, PriceListError> {
     let url = target.upstream.settings.url.of_path("/v1/model/info", None);
     let request =
-        Outgoing { method: Method::GET, url, headers: headers.clone(), pieces: Vec::new() };
+        OutgoingRequest { method: Method::GET, url, headers: headers.clone(), pieces: Vec::new() };
     let sent = client.send(target, request).await;
-    let (mut head, body) = sent.map_err(|_| NoList::Unreachable)?;
-    let body = body.decoded(&mut head.headers).map_err(|_| NoList::Absent)?;
+    let (mut head, body) = sent.map_err(|_| PriceListError::Unreachable)?;
+    let body = body.decoded(&mut head.headers).map_err(|_| PriceListError::Absent)?;
     // An error's body is read too, which keeps the connection.
     let body = client.read_to_end(body, Instant::now() + MAX_WAIT).await;
     match head.status.as_u16() {
-        200 => body.map_err(|_| NoList::Unreachable),
-        ..400 | 404 | 405 | 501 => Err(NoList::Absent),
-        408 | 429 | 500.. => Err(NoList::Unreachable),
-        _ => Err(NoList::Denied),
+        200 => body.map_err(|_| PriceListError::Unreachable),
+        ..400 | 404 | 405 | 501 => Err(PriceListError::Absent),
+        408 | 429 | 500.. => Err(PriceListError::Unreachable),
+        _ => Err(PriceListError::Denied),
     }
 }

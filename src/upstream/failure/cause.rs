@@ -7,7 +7,7 @@ use strum::IntoStaticStr;
 
 use super::rejection::Rejection;
 use crate::units::Size;
-use crate::wire::Reported;
+use crate::wire::UpstreamError;
 
 /// A 504 or 524 that comes sooner than this is a proxy's that has no origin, and nothing ran.
 const MIN_REAL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -52,7 +52,7 @@ pub enum Cause {
     Redirected(String),
     Status(Rejection),
     /// An error inside a 200.
-    InBand(Reported),
+    InBand(UpstreamError),
     /// The call could not wait, since `limits.queued` others do.
     QueueFull,
     /// The call waited in line until its deadline.
@@ -135,7 +135,7 @@ impl Cause {
         Some(self.rejection()?.status.as_u16())
     }
 
-    pub fn reported(&self) -> Option<&Reported> {
+    pub fn reported(&self) -> Option<&UpstreamError> {
         match self {
             Self::Status(rejection) => rejection.error.as_ref(),
             Self::InBand(error) => Some(error),
@@ -143,7 +143,7 @@ impl Cause {
         }
     }
 
-    pub fn reported_mut(&mut self) -> Option<&mut Reported> {
+    pub fn reported_mut(&mut self) -> Option<&mut UpstreamError> {
         match self {
             Self::Status(rejection) => rejection.error.as_mut(),
             Self::InBand(error) => Some(error),

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::cause::Cause;
-use crate::wire::{Reported, SpentQuota};
+use crate::wire::{SpentQuota, UpstreamError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, Deserialize, Serialize)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub enum FailureClass {
     Transient,
     /// Slow, costly or often permanent, so it gets less patience.
     Doubtful,
@@ -72,7 +72,7 @@ const MEANS_RATE_LIMIT: [&str; 4] = ["rate_limit", "slow_down", "too_many_reques
 /// How OpenAI's 429 begins when the request alone is over the limit on tokens a minute.
 const OVER_ANY_LIMIT: &str = "Request too large";
 
-impl Class {
+impl FailureClass {
     pub(super) fn of(cause: &Cause) -> Self {
         match cause {
             Cause::Dns(_)
@@ -116,7 +116,7 @@ impl Class {
         }
     }
 
-    fn in_band(error: &Reported) -> Self {
+    fn in_band(error: &UpstreamError) -> Self {
         match (error.status(), Self::by_name(error)) {
             (Some(status), _) if status.is_client_error() => Self::of_status(status),
             (_, Some(class)) => class,
@@ -127,7 +127,7 @@ impl Class {
         }
     }
 
-    fn by_name(error: &Reported) -> Option<Self> {
+    fn by_name(error: &UpstreamError) -> Option<Self> {
         error.names().find_map(|name| {
             let blames_request = mentions(&BLAMES_REQUEST, name).then_some(Self::Final);
             blames_request.or(mentions(&BLAMES_MOMENT, name).then_some(Self::Transient))
@@ -137,12 +137,14 @@ impl Class {
 
 impl Fault {
     /// `has_clients_credential`: the upstream was shown the client's, and no key of the gateway's.
-    pub(super) fn of(cause: &Cause, class: Class, has_clients_credential: bool) -> Self {
+    pub(super) fn of(cause: &Cause, class: FailureClass, has_clients_credential: bool) -> Self {
         let is_denial = matches!(any_status(cause), Some(401..=404));
-        let is_foreign_state = cause.code().is_some_and(Reported::is_of_foreign_state);
+        let is_foreign_state = cause.code().is_some_and(UpstreamError::is_of_foreign_state);
         // Its own word that a passing status is final speaks for this upstream alone.
-        let is_final_here = Class::of(cause) == Class::Final
-            && cause.rejection().is_some_and(|it| Class::of_status(it.status) != Class::Final);
+        let is_final_here = FailureClass::of(cause) == FailureClass::Final
+            && cause
+                .rejection()
+                .is_some_and(|it| FailureClass::of_status(it.status) != FailureClass::Final);
         match cause {
             Cause::Blank
             | Cause::NoSocket
@@ -151,9 +153,9 @@ impl Fault {
             | Cause::EventTooLarge(_)
             | Cause::AnswerTooLarge(_)
             | Cause::BuffersFull(_) => Self::Nobody,
-            _ if class != Class::Final && cause.is_unreachable() => Self::Address,
-            _ if class != Class::Final && is_rate_limit(cause) => Self::RateLimit,
-            _ if class != Class::Final => Self::Upstream,
+            _ if class != FailureClass::Final && cause.is_unreachable() => Self::Address,
+            _ if class != FailureClass::Final && is_rate_limit(cause) => Self::RateLimit,
+            _ if class != FailureClass::Final => Self::Upstream,
             _ if is_spent_quota(cause) || (is_denial && !has_clients_credential) => {
                 Self::Credential
             }
@@ -167,7 +169,7 @@ impl Fault {
 pub(super) fn is_spent_quota(cause: &Cause) -> bool {
     let Some(error) = cause.reported() else { return false };
     let will_pass = error.wait.is_some()
-        || Class::by_name(error) == Some(Class::Transient)
+        || FailureClass::by_name(error) == Some(FailureClass::Transient)
         || any_status(cause).is_some_and(|status| status >= 500);
     match error.spent_quota {
         Some(SpentQuota::Named) => true,
@@ -177,7 +179,8 @@ pub(super) fn is_spent_quota(cause: &Cause) -> bool {
 }
 
 fn is_rate_limit(cause: &Cause) -> bool {
-    let is_named = |error: &Reported| error.names().any(|name| mentions(&MEANS_RATE_LIMIT, name));
+    let is_named =
+        |error: &UpstreamError| error.names().any(|name| mentions(&MEANS_RATE_LIMIT, name));
     any_status(cause) == Some(429) || matches!(cause, Cause::InBand(error) if is_named(error))
 }
 

@@ -6,13 +6,13 @@ use std::time::Duration;
 use http::StatusCode;
 
 use super::cause::{Billing, Cause};
-use super::class::{self, Class, Fault};
-use crate::wire::{ErrorReply, Reported};
+use super::class::{self, FailureClass, Fault};
+use crate::wire::{ErrorReply, UpstreamError};
 
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub cause: Cause,
-    pub class: Class,
+    pub class: FailureClass,
     pub fault: Fault,
     pub billing: Billing,
     /// From the attempt's start.
@@ -23,18 +23,19 @@ impl Failure {
     /// `by_rule` is the class that the operator has given it.
     pub fn judge(
         cause: Cause,
-        by_rule: Option<Class>,
+        by_rule: Option<FailureClass>,
         has_clients_credential: bool,
         took: Duration,
     ) -> Self {
-        let class = by_rule.unwrap_or_else(|| Class::of(&cause));
+        let class = by_rule.unwrap_or_else(|| FailureClass::of(&cause));
         let fault = Fault::of(&cause, class, has_clients_credential);
         Self { billing: cause.billing(took), cause, class, fault, took }
     }
 
     /// Whether neither this upstream nor another is worth a further attempt.
     pub fn ends_call(&self) -> bool {
-        self.class == Class::Final && !matches!(self.fault, Fault::Credential | Fault::Placement)
+        self.class == FailureClass::Final
+            && !matches!(self.fault, Fault::Credential | Fault::Placement)
     }
 
     /// Whether the model may have begun, and with it any tool that the provider runs. That can be
@@ -65,7 +66,7 @@ impl Failure {
         }
         let (status, code, advice) = self.status_code_and_advice();
         let message = format!("{outcome}: {self}. {advice}");
-        if self.class == Class::Final && !matches!(self.cause, Cause::BuffersFull(_)) {
+        if self.class == FailureClass::Final && !matches!(self.cause, Cause::BuffersFull(_)) {
             ErrorReply::new(status, code, message)
         } else {
             ErrorReply::passing(status, code, message)
@@ -112,7 +113,7 @@ impl Failure {
             Cause::QueueTimeout => busy("queue_timeout", "Try again, or raise retry.deadline."),
             Cause::Status(rejection) => {
                 let advice = match (self.class, rejection.status.as_u16()) {
-                    (Class::Final, _) => "It gave no readable cause.",
+                    (FailureClass::Final, _) => "It gave no readable cause.",
                     (_, 524) => {
                         "Turn on the upstream's keep-alive, or use its origin address in place of the proxied one."
                     }
@@ -124,11 +125,11 @@ impl Failure {
     }
 
     /// The status that an error inside a 200 would have had on its own.
-    fn status_in_band(&self, error: &Reported) -> StatusCode {
+    fn status_in_band(&self, error: &UpstreamError) -> StatusCode {
         error.status().unwrap_or(match self.class {
             _ if class::is_spent_quota(&self.cause) => StatusCode::TOO_MANY_REQUESTS,
-            Class::Final => StatusCode::BAD_REQUEST,
-            Class::Transient | Class::Doubtful => StatusCode::BAD_GATEWAY,
+            FailureClass::Final => StatusCode::BAD_REQUEST,
+            FailureClass::Transient | FailureClass::Doubtful => StatusCode::BAD_GATEWAY,
         })
     }
 }

@@ -7,12 +7,12 @@ use http::{HeaderMap, StatusCode};
 use memchr::memmem;
 
 use super::stated_wait;
-use crate::wire::Reported;
+use crate::wire::UpstreamError;
 
 #[derive(Clone, Debug)]
 pub struct Rejection {
     pub status: StatusCode,
-    pub error: Option<Reported>,
+    pub error: Option<UpstreamError>,
     /// Cloudflare made it, and not the upstream behind it.
     pub is_edge_page: bool,
     /// How long the upstream asked to be left alone, where that binds.
@@ -27,7 +27,7 @@ impl Rejection {
     pub fn read(status: StatusCode, headers: &mut HeaderMap, body: &[u8]) -> Self {
         let should_retry =
             headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
-        let error = Reported::from_body(body);
+        let error = UpstreamError::from_body(body);
         let mut rejection = Self { status, error, is_edge_page: false, wait: None, should_retry };
         // `Server: cloudflare` tells nothing, since the origin's own errors carry it too.
         let names_edge = || {

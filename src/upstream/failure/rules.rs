@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::cause::Cause;
-use super::class::Class;
+use super::class::FailureClass;
 use crate::text::lossy;
 use crate::units::{read_scalar, read_word};
 
@@ -18,7 +18,7 @@ pub struct FailureRule {
     contains: Option<String>,
     upstream: Option<String>,
     #[serde(deserialize_with = "read_word")]
-    pub class: Class,
+    pub class: FailureClass,
 }
 
 impl FailureRule {

@@ -2,15 +2,15 @@
 
 use tokio::time::Instant;
 
-use super::fair_queue::Share;
+use super::fair_queue::FairnessKey;
 use super::line::{UNTIL_CHANGED, next_start};
 use super::permit::Permit;
 use super::state::{TargetHealth, UpstreamState};
 
 /// A call that asks to start an attempt.
 #[derive(Clone, Copy, Debug)]
-pub struct Applicant {
-    pub share: Share,
+pub struct AdmissionRequest {
+    pub share: FairnessKey,
     pub deadline: Instant,
     /// It has had no attempt yet.
     pub is_new: bool,
@@ -22,7 +22,7 @@ pub struct PauseTooLong;
 
 /// What a call must get past, beside `max_concurrent` and `rpm`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
+enum AdmissionChecks {
     /// Everything, with nobody waiting ahead of it.
     InTurn,
     /// A new call, which now and then may go ahead of an outage's line.
@@ -33,17 +33,18 @@ enum Way {
 
 impl TargetHealth {
     /// `None` if the call would have to wait.
-    pub fn try_admit(&self, applicant: Applicant) -> Option<Permit> {
+    pub fn try_admit(&self, applicant: AdmissionRequest) -> Option<Permit> {
         let nobody_waits = self.credential.queue.is_empty()
             && self.model.queue.is_empty()
             && (self.upstream.line.queue.is_empty() || !self.is_model_call);
-        let in_turn = nobody_waits.then(|| self.try_start(applicant, Way::InTurn)).flatten();
+        let in_turn =
+            nobody_waits.then(|| self.try_start(applicant, AdmissionChecks::InTurn)).flatten();
         in_turn.or_else(|| {
-            applicant.is_new.then(|| self.try_start(applicant, Way::Newcomer)).flatten()
+            applicant.is_new.then(|| self.try_start(applicant, AdmissionChecks::Newcomer)).flatten()
         })
     }
 
-    pub async fn admit(&self, applicant: Applicant) -> Result<Permit, PauseTooLong> {
+    pub async fn admit(&self, applicant: AdmissionRequest) -> Result<Permit, PauseTooLong> {
         if let Some(permit) = self.try_admit(applicant) {
             return Ok(permit);
         }
@@ -62,15 +63,19 @@ impl TargetHealth {
             if is_too_long(self.credential.state().rate_limit.paused_until) {
                 return Err(PauseTooLong);
             }
-            if let Some(permit) = self.pass_model_and_upstream(applicant, Way::InTurn).await {
+            if let Some(permit) =
+                self.pass_model_and_upstream(applicant, AdmissionChecks::InTurn).await
+            {
                 return Ok(permit);
             }
         }
     }
 
-    pub async fn admit_despite_pause(&self, applicant: Applicant) -> Permit {
+    pub async fn admit_despite_pause(&self, applicant: AdmissionRequest) -> Permit {
         loop {
-            if let Some(permit) = self.pass_model_and_upstream(applicant, Way::DespitePause).await {
+            if let Some(permit) =
+                self.pass_model_and_upstream(applicant, AdmissionChecks::DespitePause).await
+            {
                 return permit;
             }
         }
@@ -78,7 +83,11 @@ impl TargetHealth {
 
     /// `None` if an earlier line has closed meanwhile. The call then keeps no place in these, where
     /// it would hold up other credentials and models.
-    async fn pass_model_and_upstream(&self, applicant: Applicant, way: Way) -> Option<Permit> {
+    async fn pass_model_and_upstream(
+        &self,
+        applicant: AdmissionRequest,
+        way: AdmissionChecks,
+    ) -> Option<Permit> {
         let _in_model = self.model.queue.reach_front(applicant.share).await;
         self.model.wait_until(|it, now| it.outage.opens_at(now)).await;
         // The call at the front may be waiting for limits that concern model calls alone.
@@ -94,18 +103,18 @@ impl TargetHealth {
         self.try_start(applicant, way)
     }
 
-    fn try_start(&self, applicant: Applicant, way: Way) -> Option<Permit> {
+    fn try_start(&self, applicant: AdmissionRequest, way: AdmissionChecks) -> Option<Permit> {
         let (mut credential, mut model) = (self.credential.state(), self.model.state());
         let (mut upstream, now) = (self.upstream.line.state(), Instant::now());
         let outages_open_at = model.outage.opens_at(now).max(upstream.outage.opens_at(now));
-        let is_newcomer = way == Way::Newcomer;
+        let is_newcomer = way == AdmissionChecks::Newcomer;
         let passes_outages = if is_newcomer {
             model.outage.takes_newcomer(now) || upstream.outage.takes_newcomer(now)
         } else {
             outages_open_at <= now
         };
         let passes_limits = self.configured_limits_open_at(&upstream, now) <= now
-            && (way == Way::DespitePause || credential.rate_limit.opens_at(now) <= now);
+            && (way == AdmissionChecks::DespitePause || credential.rate_limit.opens_at(now) <= now);
         if !(passes_outages && passes_limits) {
             return None;
         }

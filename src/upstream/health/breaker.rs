@@ -18,11 +18,11 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Breaker {
     upstream: String,
     alerts: Alerts,
-    state: Mutex<State>,
+    state: Mutex<BreakerState>,
 }
 
 #[derive(Debug)]
-struct State {
+struct BreakerState {
     failures_in_a_row: u32,
     next_probe: Instant,
     probe: Weak<()>,
@@ -36,7 +36,8 @@ pub struct Probe {
 
 impl Breaker {
     pub fn new(upstream: &str, alerts: Alerts) -> Self {
-        let state = State { failures_in_a_row: 0, next_probe: Instant::now(), probe: Weak::new() };
+        let state =
+            BreakerState { failures_in_a_row: 0, next_probe: Instant::now(), probe: Weak::new() };
         Self { upstream: upstream.to_owned(), alerts, state: Mutex::new(state) }
     }
 

@@ -17,13 +17,13 @@ const HELD_FOR: Duration = Duration::from_mins(15);
 const REMEMBERED_FOR: Duration = Duration::from_hours(1);
 
 #[derive(Debug, Default)]
-pub struct Cuts {
+pub struct StreamCuts {
     recent: u32,
     whole_since: u32,
     last: Option<Instant>,
 }
 
-impl Cuts {
+impl StreamCuts {
     pub fn stream_was_whole(&mut self) {
         self.whole_since = self.whole_since.saturating_add(1);
     }
@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn two_cuts_start_the_holding_and_whole_streams_or_time_end_it() {
-        let (mut cuts, now) = (Cuts::default(), Instant::now());
+        let (mut cuts, now) = (StreamCuts::default(), Instant::now());
         cuts.stream_was_cut(now);
         assert!(!cuts.are_frequent(now));
         cuts.stream_was_cut(now);

@@ -8,28 +8,28 @@ use tokio::sync::Notify;
 
 /// Whose turn a call takes, as hashes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Share {
+pub struct FairnessKey {
     pub owner: u64,
     pub session: u64,
 }
 
 /// Only the call at its front waits for anything else, so a long queue costs no more than a short one.
 #[derive(Debug, Default)]
-pub struct FairQueue(Mutex<State>);
+pub struct FairQueue(Mutex<QueueState>);
 
 #[derive(Debug, Default)]
-struct State {
+struct QueueState {
     /// By owner, session and ticket. The call at the front is not among them.
-    waiting: Rotation<Rotation<BTreeMap<u64, Arc<Notify>>>>,
+    waiting: RoundRobin<RoundRobin<BTreeMap<u64, Arc<Notify>>>>,
     front: Option<u64>,
     tickets: u64,
 }
 
 /// A call's place. Dropping it leaves the queue.
 #[derive(Debug)]
-pub struct Place<'q> {
+pub struct QueueTicket<'q> {
     queue: &'q FairQueue,
-    share: Share,
+    share: FairnessKey,
     ticket: u64,
 }
 
@@ -39,7 +39,7 @@ impl FairQueue {
     }
 
     /// Joins the queue, and waits until the call is at its front.
-    pub async fn reach_front(&self, share: Share) -> Place<'_> {
+    pub async fn reach_front(&self, share: FairnessKey) -> QueueTicket<'_> {
         let called = Arc::new(Notify::new());
         let place = {
             let mut state = self.0.lock();
@@ -50,14 +50,14 @@ impl FairQueue {
             if state.front.is_none() {
                 state.call_next();
             }
-            Place { queue: self, share, ticket }
+            QueueTicket { queue: self, share, ticket }
         };
         called.notified().await;
         place
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueueTicket<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.0.lock();
         if state.front == Some(self.ticket) {
@@ -68,13 +68,13 @@ impl Drop for Place<'_> {
     }
 }
 
-impl State {
+impl QueueState {
     fn call_next(&mut self) {
         let next = self.waiting.rotate().and_then(|(owner, sessions)| {
             let (session, calls) = sessions.rotate()?;
             let (ticket, called) = calls.first_key_value()?;
             called.notify_one();
-            Some((Share { owner, session }, *ticket))
+            Some((FairnessKey { owner, session }, *ticket))
         });
         self.front = next.map(|(_, ticket)| ticket);
         if let Some((share, ticket)) = next {
@@ -82,7 +82,7 @@ impl State {
         }
     }
 
-    fn remove(&mut self, share: Share, ticket: u64) {
+    fn remove(&mut self, share: FairnessKey, ticket: u64) {
         let sessions = self.waiting.entry(share.owner);
         let calls = sessions.entry(share.session);
         calls.remove(&ticket);
@@ -97,14 +97,14 @@ impl State {
 
 /// A map whose keys take turns.
 #[derive(Debug, Default)]
-struct Rotation<T> {
+struct RoundRobin<T> {
     /// From a position to the key that has it.
     order: BTreeMap<u64, u64>,
     members: HashMap<u64, (u64, T)>,
     positions: u64,
 }
 
-impl<T: Default> Rotation<T> {
+impl<T: Default> RoundRobin<T> {
     /// A new key joins at the back.
     fn entry(&mut self, key: u64) -> &mut T {
         let (_, member) = self.members.entry(key).or_insert_with(|| {
@@ -141,11 +141,11 @@ mod tests {
     #[test]
     fn owners_take_turns_and_so_do_their_sessions_and_a_call_that_leaves_is_skipped() {
         let queue = FairQueue::default();
-        let mut front = queue.reach_front(Share::default()).now_or_never();
+        let mut front = queue.reach_front(FairnessKey::default()).now_or_never();
         let calls = ["a1", "a1", "a1", "a2", "a2", "b1", "b1", "c1"];
         let join = |call: &'static str| {
             let [owner, session] = [0, 1].map(|at| call.as_bytes()[at].into());
-            let mut place = Box::pin(queue.reach_front(Share { owner, session }));
+            let mut place = Box::pin(queue.reach_front(FairnessKey { owner, session }));
             assert!(place.as_mut().now_or_never().is_none());
             (call, place)
         };

@@ -35,9 +35,9 @@ pub enum Silence {
 
 /// How long a model's latest streams took to send their first byte.
 #[derive(Debug, Default)]
-pub struct FirstBytes(VecDeque<Duration>);
+pub struct FirstByteTimes(VecDeque<Duration>);
 
-impl FirstBytes {
+impl FirstByteTimes {
     pub fn add(&mut self, took: Duration) {
         self.0.truncate(SAMPLES - 1);
         self.0.push_front(took);

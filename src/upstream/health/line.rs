@@ -15,13 +15,13 @@ pub const UNTIL_CHANGED: Duration = Duration::from_hours(1);
 const TIMER_LAG: Duration = Duration::from_millis(2);
 
 #[derive(Debug, Default)]
-pub struct Line<S> {
+pub struct WaitQueue<S> {
     state: Mutex<S>,
     pub queue: FairQueue,
     changed: Notify,
 }
 
-impl<S> Line<S> {
+impl<S> WaitQueue<S> {
     pub fn new(state: S) -> Self {
         Self { state: Mutex::new(state), queue: FairQueue::default(), changed: Notify::new() }
     }

@@ -52,7 +52,7 @@ pub struct Outage {
     failures_per_answer: f64,
     last_failure: Option<LastFailure>,
     down_since: Option<Instant>,
-    release: Option<Release>,
+    release: Option<RampUp>,
     last_start: Option<Instant>,
     last_newcomer: Option<Instant>,
     /// When the latest attempt began that has been answered.
@@ -68,7 +68,7 @@ struct LastFailure {
 }
 
 #[derive(Debug)]
-struct Release {
+struct RampUp {
     since: Instant,
     next_start: Instant,
 }
@@ -140,7 +140,7 @@ impl Outage {
             (false, Some(since)) => {
                 self.down_since = None;
                 if now - since >= MIN_REAL_OUTAGE {
-                    self.release = Some(Release { since: now, next_start: now });
+                    self.release = Some(RampUp { since: now, next_start: now });
                 }
             }
             (true, Some(_)) | (false, None) => {}

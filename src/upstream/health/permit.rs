@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::outage::{FailureMark, Outage};
-use super::rate_limit::Start;
+use super::rate_limit::AttemptStart;
 use super::state::TargetHealth;
 use crate::upstream::failure::{Cause, Failure, Fault};
 
@@ -18,7 +18,7 @@ const PASSED_OVER_FOR: Duration = Duration::from_mins(1);
 #[derive(Debug)]
 pub struct Permit {
     health: TargetHealth,
-    start: Start,
+    start: AttemptStart,
     started_at: Instant,
     /// It is for a call's first attempt.
     is_first: bool,
@@ -27,7 +27,7 @@ pub struct Permit {
 
 /// How other calls of the same upstream and model were doing when an attempt failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Company {
+pub enum PeerOutcomes {
     /// There were none.
     Alone,
     Failing,
@@ -60,7 +60,7 @@ impl FailureMarks {
 impl Permit {
     pub(super) fn new(
         health: TargetHealth,
-        start: Start,
+        start: AttemptStart,
         started_at: Instant,
         is_first: bool,
     ) -> Self {
@@ -110,7 +110,12 @@ impl Permit {
         self.health.upstream.line.state().cuts.stream_was_cut(Instant::now());
     }
 
-    pub fn failed(&self, failure: &Failure, marks: &mut FailureMarks, is_own_key: bool) -> Company {
+    pub fn failed(
+        &self,
+        failure: &Failure,
+        marks: &mut FailureMarks,
+        is_own_key: bool,
+    ) -> PeerOutcomes {
         let now = Instant::now();
         let stated_wait = failure.cause.stated_wait();
         let may_pass = matches!(failure.fault, Fault::Upstream | Fault::RateLimit);
@@ -139,7 +144,7 @@ impl Permit {
             Fault::Placement | Fault::Request => self.upstream_responded(now),
             Fault::RateLimit | Fault::Nobody => {}
         }
-        Company::Alone
+        PeerOutcomes::Alone
     }
 
     fn count_in_outage(
@@ -147,7 +152,7 @@ impl Permit {
         failure: &Failure,
         marks: &mut FailureMarks,
         now: Instant,
-    ) -> Company {
+    ) -> PeerOutcomes {
         let (mut model, mut upstream) =
             (self.health.model.state(), self.health.upstream.line.state());
         if self.is_first {
@@ -164,11 +169,11 @@ impl Permit {
         let is_down = model.down_since().or(upstream.down_since()).is_some();
         if !is_down && model.latest_answered > Some(marks.compared_until) {
             marks.compared_until = now;
-            Company::Answered
+            PeerOutcomes::Answered
         } else if model.failing_calls().max(upstream.failing_calls()) > 1 {
-            Company::Failing
+            PeerOutcomes::Failing
         } else {
-            Company::Alone
+            PeerOutcomes::Alone
         }
     }
 

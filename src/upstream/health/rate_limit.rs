@@ -46,7 +46,7 @@ pub struct RateLimit {
 
 /// An attempt, as the limit saw it start.
 #[derive(Clone, Copy, Debug)]
-pub struct Start {
+pub struct AttemptStart {
     number: u64,
     others_in_flight: u32,
     is_during_pause: bool,
@@ -72,11 +72,11 @@ struct Throttle {
     spacing: Duration,
     /// How soon a 429 comes, if one does.
     verdict_time: Duration,
-    ceiling: Option<Ceiling>,
+    ceiling: Option<ConcurrencyCeiling>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Ceiling {
+struct ConcurrencyCeiling {
     calls: u32,
     /// Zero until it is confirmed, since one 429 may be chance.
     hold: Duration,
@@ -93,8 +93,8 @@ impl RateLimit {
         pause_ends.max(throttle.next_start).max(has_room_at)
     }
 
-    pub fn started(&mut self, now: Instant) -> Start {
-        let start = Start {
+    pub fn started(&mut self, now: Instant) -> AttemptStart {
+        let start = AttemptStart {
             number: self.starts,
             others_in_flight: self.in_flight,
             is_during_pause: self.paused_until > Some(now),
@@ -112,7 +112,7 @@ impl RateLimit {
     }
 
     /// An answer to an attempt that went during a pause shows that the limit was lifted early.
-    pub fn answered(&mut self, start: Start) {
+    pub fn answered(&mut self, start: AttemptStart) {
         if start.is_during_pause {
             (self.paused_until, self.throttle) = (None, None);
         }
@@ -121,7 +121,7 @@ impl RateLimit {
     /// The attempt, which is still in flight, got a 429 after it `took` so long.
     pub fn rejected(
         &mut self,
-        start: Start,
+        start: AttemptStart,
         took: Duration,
         stated: Option<Duration>,
         now: Instant,
@@ -135,13 +135,13 @@ impl RateLimit {
             Some(mut throttle) if start.number < throttle.probe => {
                 throttle.verdict_time = throttle.verdict_time.min(verdict_time);
                 if start.number < throttle.first_probe {
-                    throttle.ceiling = throttle.ceiling.and_then(Ceiling::less_one);
+                    throttle.ceiling = throttle.ceiling.and_then(ConcurrencyCeiling::less_one);
                 }
                 self.throttle = Some(throttle);
                 return;
             }
             Some(mut throttle) if start.number == throttle.probe => {
-                let was_full = |it: &Ceiling| start.others_in_flight >= it.calls;
+                let was_full = |it: &ConcurrencyCeiling| start.others_in_flight >= it.calls;
                 throttle.ceiling = throttle.ceiling.filter(was_full).map(|it| it.confirmed(stated));
                 throttle
             }
@@ -160,16 +160,18 @@ impl Throttle {
     /// For the first 429 since a call was accepted.
     fn after(
         earlier: Option<&Self>,
-        start: Start,
+        start: AttemptStart,
         others_in_flight: u32,
         stated: Option<Duration>,
         now: Instant,
     ) -> Self {
         let accepted = saturating_u32(start.number - earlier.map_or(0, |it| it.probe));
-        let is_same = |earlier: &Ceiling| start.others_in_flight == earlier.calls;
+        let is_same = |earlier: &ConcurrencyCeiling| start.others_in_flight == earlier.calls;
         let ceiling = match earlier.and_then(|it| it.ceiling).filter(is_same) {
-            Some(earlier) => Ceiling { calls: others_in_flight, ..earlier.confirmed(stated) },
-            None => Ceiling { calls: others_in_flight, ..Ceiling::default() },
+            Some(earlier) => {
+                ConcurrencyCeiling { calls: others_in_flight, ..earlier.confirmed(stated) }
+            }
+            None => ConcurrencyCeiling { calls: others_in_flight, ..ConcurrencyCeiling::default() },
         };
         Self {
             first_rejection: now,
@@ -222,7 +224,7 @@ impl Throttle {
     }
 
     /// After a second 429 in a row, the probe goes alone.
-    fn gap_after(&self, start: Start) -> Duration {
+    fn gap_after(&self, start: AttemptStart) -> Duration {
         let accepted = saturating_u32(start.number - self.probe);
         let is_alone = accepted == 0 && self.probe != self.first_probe;
         let window = if is_alone { 1.0 } else { self.window_after(accepted) };
@@ -243,7 +245,7 @@ impl Throttle {
     }
 }
 
-impl Ceiling {
+impl ConcurrencyCeiling {
     fn less_one(self) -> Option<Self> {
         (self.calls > 1).then_some(Self { calls: self.calls - 1, ..self })
     }

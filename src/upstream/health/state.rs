@@ -10,9 +10,9 @@ use quick_cache::sync::Cache;
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
-use super::cuts::Cuts;
-use super::hedging::{FirstBytes, HedgeBudget, Silence};
-use super::line::Line;
+use super::cuts::StreamCuts;
+use super::hedging::{FirstByteTimes, HedgeBudget, Silence};
+use super::line::WaitQueue;
 use super::outage::Outage;
 use super::rate_limit::RateLimit;
 use crate::alerts::Alerts;
@@ -22,13 +22,13 @@ use crate::upstream::settings::UpstreamSettings;
 const MAX_REMEMBERED: usize = 4096;
 
 #[derive(Debug)]
-pub struct Health {
+pub struct UpstreamHealth {
     name: String,
     pub breaker: Breaker,
-    pub(super) line: Line<UpstreamState>,
+    pub(super) line: WaitQueue<UpstreamState>,
     /// These two are by a hash of the model, and of the credential and the model.
-    models: Cache<u64, Arc<Line<ModelState>>>,
-    credentials: Cache<u64, Arc<Line<CredentialState>>>,
+    models: Cache<u64, Arc<WaitQueue<ModelState>>>,
+    credentials: Cache<u64, Arc<WaitQueue<CredentialState>>>,
     hasher: RandomState,
     waiting: AtomicUsize,
     /// Whether its address has ever given an HTTP answer, on this store.
@@ -38,7 +38,7 @@ pub struct Health {
 #[derive(Debug, Default)]
 pub struct UpstreamState {
     pub outage: Outage,
-    pub cuts: Cuts,
+    pub cuts: StreamCuts,
     pub hedges: HedgeBudget,
     pub max_concurrent: Option<u32>,
     pub in_flight: u32,
@@ -50,7 +50,7 @@ pub struct UpstreamState {
 #[derive(Debug, Default)]
 pub struct ModelState {
     pub outage: Outage,
-    pub first_bytes: FirstBytes,
+    pub first_bytes: FirstByteTimes,
     /// A moving average over calls' first attempts, so that no request counts twice.
     failure_rate: f64,
 }
@@ -71,9 +71,9 @@ pub struct CredentialState {
 /// The state that concerns calls of one model on one credential. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct TargetHealth {
-    pub(super) upstream: Arc<Health>,
-    pub(super) model: Arc<Line<ModelState>>,
-    pub(super) credential: Arc<Line<CredentialState>>,
+    pub(super) upstream: Arc<UpstreamHealth>,
+    pub(super) model: Arc<WaitQueue<ModelState>>,
+    pub(super) credential: Arc<WaitQueue<CredentialState>>,
     /// Otherwise it runs no model, and `max_concurrent` and `rpm` do not count it.
     pub(super) is_model_call: bool,
 }
@@ -88,15 +88,15 @@ pub struct UpstreamStatus {
 
 /// Counts a call as waiting for an upstream, until it is dropped.
 #[derive(Debug)]
-pub struct Waiting<'h>(&'h Health);
+pub struct WaitingGuard<'h>(&'h UpstreamHealth);
 
-impl Health {
+impl UpstreamHealth {
     pub fn new(settings: &UpstreamSettings, alerts: &Alerts) -> Arc<Self> {
         let name = settings.name();
         Arc::new(Self {
             breaker: Breaker::new(&name, alerts.clone()),
             name,
-            line: Line::new(UpstreamState {
+            line: WaitQueue::new(UpstreamState {
                 max_concurrent: settings.max_concurrent.map(|it| it.0),
                 start_gap: settings.rpm.map(|rpm| Duration::from_mins(1) / rpm.0),
                 ..UpstreamState::default()
@@ -132,9 +132,9 @@ impl Health {
     }
 
     /// `None` if `limit` calls wait already.
-    pub fn start_waiting(&self, limit: usize) -> Option<Waiting<'_>> {
+    pub fn start_waiting(&self, limit: usize) -> Option<WaitingGuard<'_>> {
         let earlier = self.waiting.fetch_add(1, Ordering::Relaxed);
-        Some(Waiting(self)).filter(|_| earlier < limit)
+        Some(WaitingGuard(self)).filter(|_| earlier < limit)
     }
 
     pub fn has_answered(&self) -> bool {
@@ -194,7 +194,7 @@ impl TargetHealth {
     }
 }
 
-impl Drop for Waiting<'_> {
+impl Drop for WaitingGuard<'_> {
     fn drop(&mut self) {
         self.0.waiting.fetch_sub(1, Ordering::Relaxed);
     }

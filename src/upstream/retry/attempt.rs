@@ -8,7 +8,7 @@ use super::history::{Reach, Repeatable};
 use crate::upstream::failure::{Billing, Cause, Failure, FailureRule};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Target;
-use crate::upstream::transport::Head;
+use crate::upstream::transport::ResponseHead;
 use crate::wire::Progress;
 
 /// Makes the attempts of one call.
@@ -47,17 +47,17 @@ pub struct Attempt<'a> {
     /// Until when the limits would allow another after it, if they do at all.
     pub(super) successor_until: Option<Instant>,
     pub(super) rules: &'a [FailureRule],
-    pub(super) talking: &'a Talking,
+    pub(super) talking: &'a RespondingAttempts,
 }
 
 /// Those of a call's running attempts that have sent a byte.
 #[derive(Debug, Default)]
-pub struct Talking(Mutex<Vec<usize>>);
+pub struct RespondingAttempts(Mutex<Vec<usize>>);
 
 #[derive(Debug)]
 pub struct FailedAttempt {
     pub failure: Failure,
-    pub head: Option<Head>,
+    pub head: Option<ResponseHead>,
     /// All that the upstream said, if that was an error of its own.
     pub body: Option<Bytes>,
     pub progress: Progress,
@@ -86,7 +86,7 @@ impl Attempt<'_> {
     }
 }
 
-impl Talking {
+impl RespondingAttempts {
     fn add(&self, attempt: usize) {
         self.0.lock().push(attempt);
     }
@@ -120,7 +120,7 @@ impl FailedAttempt {
         self
     }
 
-    pub fn with_head(mut self: Box<Self>, head: Head) -> Box<Self> {
+    pub fn with_head(mut self: Box<Self>, head: ResponseHead) -> Box<Self> {
         self.head = Some(head);
         self
     }

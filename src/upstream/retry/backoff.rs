@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::upstream::settings::Retry;
+use crate::upstream::settings::RetrySettings;
 
 const DEFAULT_MAX_BACKOFF: Duration = Duration::from_secs(5);
 
@@ -14,7 +14,7 @@ const MIN_LATER_BACKOFF: Duration = Duration::from_millis(200);
 const LAST_WAIT_SHARE: f64 = 0.5;
 
 /// After so many `failures`, from 1. By default 200-400 ms, 400-800 ms, and so on up to 2.5-5 s.
-pub fn after_failures(failures: usize, jitter: f64, retry: &Retry) -> Duration {
+pub fn after_failures(failures: usize, jitter: f64, retry: &RetrySettings) -> Duration {
     let longest = retry.max_backoff.map_or(DEFAULT_MAX_BACKOFF, |it| it.0);
     let doubled = retry.initial_backoff.0.saturating_mul(1 << (failures - 1).min(30));
     // Jitter adds up to as much again, so half the longest keeps it alive at the top.
@@ -31,7 +31,7 @@ pub fn spanning(
     used: usize,
     allowed: usize,
     jitter: f64,
-    retry: &Retry,
+    retry: &RetrySettings,
 ) -> Duration {
     let last = retry.deadline.0.mul_f64(LAST_WAIT_SHARE);
     if used == 0 || first.is_zero() || last.is_zero() {

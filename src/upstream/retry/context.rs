@@ -6,20 +6,20 @@ use http::HeaderMap;
 use tokio::time::Instant;
 
 use super::attempt::Attempter;
-use super::history::{Cost, PastAttempt, Reach, Repeatable, TargetState};
-use super::observer::Due;
-use super::policy::{self, Next, Situation};
-use crate::upstream::failure::{Class, Fault};
-use crate::upstream::health::{Applicant, Company};
-use crate::upstream::routing::{Plan, Target};
-use crate::upstream::settings::Retry;
+use super::history::{FailureCost, PastAttempt, Reach, Repeatable, TargetState};
+use super::observer::PendingAttempt;
+use super::policy::{self, RetryDecision, RetryState};
+use crate::upstream::failure::{FailureClass, Fault};
+use crate::upstream::health::{AdmissionRequest, PeerOutcomes};
+use crate::upstream::routing::{RoutingPlan, Target};
+use crate::upstream::settings::RetrySettings;
 
 #[derive(Debug)]
-pub struct Context<'a, A, O> {
+pub struct RetryContext<'a, A, O> {
     /// The call's, for the log.
     pub id: &'a str,
-    pub plan: &'a Plan,
-    pub retry: &'a Retry,
+    pub plan: &'a RoutingPlan,
+    pub retry: &'a RetrySettings,
     /// How many calls may wait for one upstream.
     pub max_queued: usize,
     pub clients_headers: &'a HeaderMap,
@@ -29,7 +29,7 @@ pub struct Context<'a, A, O> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct History {
+pub struct AttemptHistory {
     /// How many have started, mended ones included.
     pub attempts: usize,
     pub failures: Vec<PastAttempt>,
@@ -37,13 +37,13 @@ pub struct History {
     pub barred: Vec<usize>,
 }
 
-impl<'a, A: Attempter, O> Context<'a, A, O> {
+impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
     pub(super) fn deadline(&self) -> Instant {
         self.started + self.retry.deadline.0
     }
 
     /// Asks the policy, with the targets as they stand now.
-    pub(super) fn decide(&self, history: &History) -> Next {
+    pub(super) fn decide(&self, history: &AttemptHistory) -> RetryDecision {
         let (now, targets) = (Instant::now(), &self.plan.targets);
         let state = |(index, target): (usize, &Target)| {
             let first_key =
@@ -58,7 +58,7 @@ impl<'a, A: Attempter, O> Context<'a, A, O> {
                 failure_rate: target.health.failure_rate(),
             }
         };
-        let situation = Situation {
+        let situation = RetryState {
             now: now - self.started,
             failures: &history.failures,
             repeatable: if history.failures.is_empty() {
@@ -72,32 +72,36 @@ impl<'a, A: Attempter, O> Context<'a, A, O> {
     }
 
     /// What the policy would say if these attempts, each a target and its start, failed now at full cost.
-    pub(super) fn decide_without(&self, history: &History, running: &[(usize, Instant)]) -> Next {
+    pub(super) fn decide_without(
+        &self,
+        history: &AttemptHistory,
+        running: &[(usize, Instant)],
+    ) -> RetryDecision {
         let mut history = history.clone();
         history.failures.extend(running.iter().map(|(target, started)| PastAttempt {
             target: *target,
             started: *started - self.started,
             ended: self.started.elapsed(),
-            class: Class::Transient,
+            class: FailureClass::Transient,
             fault: Fault::Nobody,
-            cost: Cost::BilledAndSlow,
+            cost: FailureCost::BilledAndSlow,
             reach: Reach::MayHaveRun,
-            company: Company::Alone,
+            company: PeerOutcomes::Alone,
             jitter: 0.0,
         }));
         self.decide(&history)
     }
 
-    pub(super) fn applicant(&self, history: &History) -> Applicant {
-        Applicant {
+    pub(super) fn applicant(&self, history: &AttemptHistory) -> AdmissionRequest {
+        AdmissionRequest {
             share: self.plan.share,
             deadline: self.deadline(),
             is_new: history.attempts == 0,
         }
     }
 
-    pub(super) fn due(&self, target: usize, history: &History) -> Due<'a> {
-        Due {
+    pub(super) fn due(&self, target: usize, history: &AttemptHistory) -> PendingAttempt<'a> {
+        PendingAttempt {
             deadline: self.deadline(),
             is_retry: history.attempts > 0,
             is_hedge: false,

@@ -6,22 +6,22 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::Instant;
 
-use super::attempt::{Attempt, Attempter, FailedAttempt, Talking};
-use super::context::{Context, History};
-use super::history::{Cost, PastAttempt};
-use super::observer::{Barred, Observer};
+use super::attempt::{Attempt, Attempter, FailedAttempt, RespondingAttempts};
+use super::context::{AttemptHistory, RetryContext};
+use super::history::{FailureCost, PastAttempt};
+use super::observer::{AttemptObserver, AttemptRefusal};
 use super::outcome::{Answered, GaveUp, Unanswered};
-use super::policy::{self, Choice, GiveUp, Next};
-use super::wait::{Admitted, Choices, NotAdmitted};
+use super::policy::{self, GiveUp, RetryDecision, TargetChoice};
+use super::wait::{Admitted, AllowedTargets, NotAdmitted};
 use super::{hedge, wait};
-use crate::upstream::failure::{Cause, Class, Failure, Fault};
+use crate::upstream::failure::{Cause, Failure, FailureClass, Fault};
 use crate::upstream::health::{FailureMarks, Probe};
 use crate::upstream::routing::Upstream;
 use crate::wire::ErrorReply;
 
-struct Driver<'a, A, O> {
-    call: &'a Context<'a, A, O>,
-    history: History,
+struct RetryLoop<'a, A, O> {
+    call: &'a RetryContext<'a, A, O>,
+    history: AttemptHistory,
     marks: FailureMarks,
     /// The failure that the client would be told of, and where it happened.
     last: Option<(Box<FailedAttempt>, Arc<Upstream>)>,
@@ -32,13 +32,13 @@ struct Driver<'a, A, O> {
 }
 
 /// Dropping the future, as happens when the client leaves, closes its attempts and starts no other.
-pub async fn run<A: Attempter, O: Observer>(
-    call: &Context<'_, A, O>,
+pub async fn run<A: Attempter, O: AttemptObserver>(
+    call: &RetryContext<'_, A, O>,
     mut probe: Option<Probe>,
 ) -> Result<Answered<A::Answer>, Unanswered> {
-    let mut driver = Driver {
+    let mut driver = RetryLoop {
         call,
-        history: History::default(),
+        history: AttemptHistory::default(),
         marks: FailureMarks::new(call.started),
         last: None,
         mended: None,
@@ -47,14 +47,14 @@ pub async fn run<A: Attempter, O: Observer>(
     let mut has_just_failed = false;
     loop {
         let next = match driver.mended.take() {
-            Some(target) => Next::Try(vec![Choice::at_once(target)]),
+            Some(target) => RetryDecision::Try(vec![TargetChoice::at_once(target)]),
             None => call.decide(&driver.history),
         };
         driver.log(&next, std::mem::take(&mut has_just_failed));
         let choices = match &next {
-            Next::Try(choices) => Choices::Any(choices),
-            Next::TryDespitePause(target) => Choices::DespitePause(*target),
-            Next::GiveUp(reason) => return Err(driver.give_up(*reason)),
+            RetryDecision::Try(choices) => AllowedTargets::Any(choices),
+            RetryDecision::TryDespitePause(target) => AllowedTargets::DespitePause(*target),
+            RetryDecision::GiveUp(reason) => return Err(driver.give_up(*reason)),
         };
         match wait::for_attempt(call, &driver.history, choices, &mut probe).await {
             Ok(admitted) => match driver.race(admitted).await {
@@ -64,10 +64,10 @@ pub async fn run<A: Attempter, O: Observer>(
             Err(NotAdmitted::Overtaken) => {}
             Err(NotAdmitted::QueueFull) => return Err(driver.give_up(GiveUp::QueueFull)),
             Err(NotAdmitted::DeadlinePassed) => return Err(driver.give_up(GiveUp::DeadlinePassed)),
-            Err(NotAdmitted::Barred(_, Barred::Everywhere(refusal))) => {
+            Err(NotAdmitted::Barred(_, AttemptRefusal::Everywhere(refusal))) => {
                 return Err(Unanswered::Barred(refusal));
             }
-            Err(NotAdmitted::Barred(target, Barred::Here(refusal))) => {
+            Err(NotAdmitted::Barred(target, AttemptRefusal::Here(refusal))) => {
                 driver.history.barred.push(target);
                 driver.refusal = Some(refusal);
             }
@@ -76,10 +76,10 @@ pub async fn run<A: Attempter, O: Observer>(
     }
 }
 
-impl<A: Attempter, O: Observer> Driver<'_, A, O> {
+impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
     /// Runs one attempt, and beside it any hedges, until one commits or all have failed.
     async fn race(&mut self, first: Admitted) -> Option<Answered<A::Answer>> {
-        let (call, talking) = (self.call, Talking::default());
+        let (call, talking) = (self.call, RespondingAttempts::default());
         let (mut attempts, mut running) = (FuturesUnordered::new(), Vec::new());
         let (mut due, mut last_start) = (Some(first), Instant::now());
         loop {
@@ -123,7 +123,7 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
         }
     }
 
-    fn start<'r>(&mut self, admitted: Admitted, talking: &'r Talking) -> Attempt<'r>
+    fn start<'r>(&mut self, admitted: Admitted, talking: &'r RespondingAttempts) -> Attempt<'r>
     where
         Self: 'r,
     {
@@ -173,7 +173,7 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
                 ended: call.started.elapsed(),
                 class: failure.class,
                 fault: failure.fault,
-                cost: Cost::of(failure),
+                cost: FailureCost::of(failure),
                 reach: failed.reach(),
                 company,
                 jitter: fastrand::f64(),
@@ -184,7 +184,7 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
         let is_beside_the_point = failure.fault == Fault::Credential
             && is_own_key
             && self.last.as_ref().is_some_and(|(last, at)| {
-                !Arc::ptr_eq(at, upstream) && last.failure.class != Class::Final
+                !Arc::ptr_eq(at, upstream) && last.failure.class != FailureClass::Final
             });
         if !is_beside_the_point {
             self.last = Some((failed, Arc::clone(upstream)));
@@ -215,11 +215,11 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
         Unanswered::GaveUp(GaveUp { last, upstream, attempts, reason, took })
     }
 
-    fn log(&self, next: &Next, has_just_failed: bool) {
+    fn log(&self, next: &RetryDecision, has_just_failed: bool) {
         let (call, attempt) = (self.call, self.history.attempts);
-        let Next::Try(choices) = next else { return };
+        let RetryDecision::Try(choices) = next else { return };
         let (targets, now) = (&call.plan.targets, call.started.elapsed());
-        let wait_ms = |choice: &Choice| {
+        let wait_ms = |choice: &TargetChoice| {
             let pause = targets[choice.target].health.pause(Instant::now());
             choice.not_before_while_silent.saturating_sub(now).max(pause).as_millis()
         };
@@ -228,8 +228,9 @@ impl<A: Attempter, O: Observer> Driver<'_, A, O> {
             let upstream = &*upstream.name;
             tracing::warn!(id = %call.id, upstream, attempt, wait_ms, "retrying: {}", last.failure);
         }
-        let describe =
-            |it: &Choice| format!("{} in {} ms", targets[it.target].upstream.name, wait_ms(it));
+        let describe = |it: &TargetChoice| {
+            format!("{} in {} ms", targets[it.target].upstream.name, wait_ms(it))
+        };
         tracing::debug!(
             id = %call.id,
             "attempt {} goes to the first with room of: {}",

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::attempt::{Attempter, Talking};
-use super::context::{Context, History};
-use super::observer::{Due, Observer};
-use super::policy::{Choice, Next};
+use super::attempt::{Attempter, RespondingAttempts};
+use super::context::{AttemptHistory, RetryContext};
+use super::observer::{AttemptObserver, PendingAttempt};
+use super::policy::{RetryDecision, TargetChoice};
 use super::wait::Admitted;
-use crate::upstream::health::{Applicant, MIN_STALL, Silence};
+use crate::upstream::health::{AdmissionRequest, MIN_STALL, Silence};
 use crate::upstream::routing::Target;
 use crate::upstream::settings::HedgeAfter;
 
@@ -20,12 +20,12 @@ const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// `running` has each attempt's target and start, and `since` is the latest start of any attempt.
 /// Never ends unless a hedge may start. Safe to cancel.
-pub async fn when_stalled<A: Attempter, O: Observer>(
-    call: &Context<'_, A, O>,
-    history: &History,
+pub async fn when_stalled<A: Attempter, O: AttemptObserver>(
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
     running: &[(usize, Instant)],
     since: Instant,
-    talking: &Talking,
+    talking: &RespondingAttempts,
 ) -> Admitted {
     let (is_auto, earliest) = match call.retry.hedge_after {
         HedgeAfter::Auto if call.attempter.is_streamed() => (true, MIN_STALL),
@@ -44,7 +44,7 @@ pub async fn when_stalled<A: Attempter, O: Observer>(
             if !mem::replace(&mut is_counted, true) {
                 upstream.health.breaker.failed();
             }
-            let Next::Try(choices) = call.decide_without(history, running) else { break };
+            let RetryDecision::Try(choices) = call.decide_without(history, running) else { break };
             // Taken first, since many calls may stall together, and admission can take a moment.
             let is_within_limit = health.take_hedge();
             if is_within_limit || silence == Silence::Dead {
@@ -61,17 +61,17 @@ pub async fn when_stalled<A: Attempter, O: Observer>(
 }
 
 /// A hedge stands in no line, and waits for no budget.
-async fn admit<A: Attempter, O: Observer>(
-    call: &Context<'_, A, O>,
-    history: &History,
-    mut choices: Vec<Choice>,
+async fn admit<A: Attempter, O: AttemptObserver>(
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
+    mut choices: Vec<TargetChoice>,
 ) -> Option<Admitted> {
     let targets = &call.plan.targets;
     choices.sort_by_key(|choice| targets[choice.target].upstream.health.breaker.is_open());
-    let applicant = Applicant { is_new: false, ..call.applicant(history) };
-    for Choice { target, .. } in choices {
+    let applicant = AdmissionRequest { is_new: false, ..call.applicant(history) };
+    for TargetChoice { target, .. } in choices {
         let Some(permit) = targets[target].health.try_admit(applicant) else { continue };
-        let due = Due { is_hedge: true, ..call.due(target, history) };
+        let due = PendingAttempt { is_hedge: true, ..call.due(target, history) };
         if call.observer.admit(&due).await.is_ok() {
             return Some(Admitted { target, permit });
         }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::upstream::failure::{Billing, Cause, Class, Failure, Fault};
-use crate::upstream::health::Company;
+use crate::upstream::failure::{Billing, Cause, Failure, FailureClass, Fault};
+use crate::upstream::health::PeerOutcomes;
 
 /// An attempt that may have been billed is slow from this on, or if the model was left running.
 const SLOW: Duration = Duration::from_secs(30);
@@ -21,7 +21,7 @@ pub enum Repeatable {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cost {
+pub enum FailureCost {
     Free,
     Billed,
     BilledAndSlow,
@@ -44,11 +44,11 @@ pub struct PastAttempt {
     pub target: usize,
     pub started: Duration,
     pub ended: Duration,
-    pub class: Class,
+    pub class: FailureClass,
     pub fault: Fault,
-    pub cost: Cost,
+    pub cost: FailureCost,
     pub reach: Reach,
-    pub company: Company,
+    pub company: PeerOutcomes,
     /// From 0 to 1, drawn once so that the policy gives the same answer each time it is asked.
     pub jitter: f64,
 }
@@ -72,7 +72,7 @@ pub struct TargetState {
     pub failure_rate: f64,
 }
 
-impl Cost {
+impl FailureCost {
     pub fn of(failure: &Failure) -> Self {
         match failure.billing {
             // It is not charged, but neither is it certain, so it counts against the limit.

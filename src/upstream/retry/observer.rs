@@ -11,9 +11,12 @@ use crate::wire::{ErrorReply, Progress};
 
 /// Hears of each attempt as it happens, since the call may be dropped at any moment. Attempts are
 /// numbered from 0 as they start, and several run at once when one has stalled.
-pub trait Observer: Sync {
+pub trait AttemptObserver: Sync {
     /// Asked before each attempt. It may take until `due.deadline`, unless that is for a hedge.
-    fn admit(&self, _due: &Due<'_>) -> impl Future<Output = Result<(), Barred>> + Send {
+    fn admit(
+        &self,
+        _due: &PendingAttempt<'_>,
+    ) -> impl Future<Output = Result<(), AttemptRefusal>> + Send {
         async { Ok(()) }
     }
 
@@ -37,7 +40,7 @@ pub trait Observer: Sync {
 
 /// An attempt that is about to start.
 #[derive(Debug)]
-pub struct Due<'a> {
+pub struct PendingAttempt<'a> {
     pub deadline: Instant,
     pub is_retry: bool,
     /// It would run beside an attempt that has stalled.
@@ -47,13 +50,13 @@ pub struct Due<'a> {
 }
 
 #[derive(Debug)]
-pub enum Barred {
+pub enum AttemptRefusal {
     /// Another upstream may do.
     Here(ErrorReply),
     Everywhere(ErrorReply),
 }
 
-impl Due<'_> {
+impl PendingAttempt<'_> {
     pub fn upstream(&self) -> &Arc<Upstream> {
         &self.target.upstream
     }

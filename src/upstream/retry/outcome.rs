@@ -10,7 +10,7 @@ use super::policy::GiveUp;
 use crate::upstream::failure::{Cause, Failure};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Upstream;
-use crate::wire::{ErrorReply, Reported};
+use crate::wire::{ErrorReply, UpstreamError};
 
 /// A client's own retries would outlast anything shorter, and must not be switched off.
 const REAL_TIME: Duration = Duration::from_mins(1);
@@ -81,7 +81,7 @@ impl GaveUp {
         let FailedAttempt { failure, body, .. } = &*self.last;
         if let Cause::Status(rejection) = &failure.cause
             && let Some(error) =
-                rejection.error.clone().or_else(|| Reported::from_other_body(body.as_ref()?))
+                rejection.error.clone().or_else(|| UpstreamError::from_other_body(body.as_ref()?))
         {
             return ErrorReply::relay(rejection.status, &error);
         }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::backoff;
-use super::history::{Cost, PastAttempt, Reach, Repeatable, TargetState};
-use crate::upstream::failure::{Class, Fault};
-use crate::upstream::health::Company;
-use crate::upstream::settings::Retry;
+use super::history::{FailureCost, PastAttempt, Reach, Repeatable, TargetState};
+use crate::upstream::failure::{FailureClass, Fault};
+use crate::upstream::health::PeerOutcomes;
+use crate::upstream::settings::RetrySettings;
 
 const MAX_BILLED_ATTEMPTS: usize = 8;
 const MAX_SLOW_ATTEMPTS: usize = 4;
@@ -28,7 +28,7 @@ const HOME_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A call at one moment. Times count from its start.
 #[derive(Clone, Copy, Debug)]
-pub struct Situation<'a> {
+pub struct RetryState<'a> {
     pub now: Duration,
     /// The latest is last.
     pub failures: &'a [PastAttempt],
@@ -38,9 +38,9 @@ pub struct Situation<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Next {
+pub enum RetryDecision {
     /// Never empty. The first that has room takes the attempt, and until one has the call waits.
-    Try(Vec<Choice>),
+    Try(Vec<TargetChoice>),
     /// Every upstream has asked for a wait that would pass the deadline. A new call still gets one
     /// attempt, at this target, so that its client has the upstream's own error.
     TryDespitePause(usize),
@@ -48,14 +48,14 @@ pub enum Next {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Choice {
+pub struct TargetChoice {
     pub target: usize,
     pub not_before: Duration,
     /// For as long as it has answered nobody since the call last failed there.
     pub not_before_while_silent: Duration,
 }
 
-impl Choice {
+impl TargetChoice {
     pub fn at_once(target: usize) -> Self {
         Self { target, not_before: Duration::ZERO, not_before_while_silent: Duration::ZERO }
     }
@@ -77,9 +77,9 @@ pub enum GiveUp {
     QueueFull,
 }
 
-pub fn decide(call: Situation<'_>, retry: &Retry) -> Next {
+pub fn decide(call: RetryState<'_>, retry: &RetrySettings) -> RetryDecision {
     if let Some(reason) = call.ends(retry) {
-        return Next::GiveUp(reason);
+        return RetryDecision::GiveUp(reason);
     }
     let (mut choices, mut reasons) = (Vec::new(), Vec::new());
     for target in 0..call.targets.len() {
@@ -97,15 +97,15 @@ pub fn decide(call: Situation<'_>, retry: &Retry) -> Next {
     }
     // The upstream that has waited longest for its turn goes first.
     choices.sort_by_key(|choice| call.failures_at(choice.target).next_back().map(|it| it.ended));
-    Next::Try(choices)
+    RetryDecision::Try(choices)
 }
 
-impl Situation<'_> {
+impl RetryState<'_> {
     /// Why the call is over, wherever it might go.
-    fn ends(&self, retry: &Retry) -> Option<GiveUp> {
+    fn ends(&self, retry: &RetrySettings) -> Option<GiveUp> {
         let last = self.failures.last()?;
         let may_go_elsewhere = matches!(last.fault, Fault::Credential | Fault::Placement);
-        if last.class == Class::Final && !may_go_elsewhere {
+        if last.class == FailureClass::Final && !may_go_elsewhere {
             return Some(GiveUp::FinalFailure);
         }
         let has_reached = |reach| self.count(|it| it.reach == reach) > 0;
@@ -123,7 +123,7 @@ impl Situation<'_> {
         {
             return Some(GiveUp::TooManyBilledAttempts);
         }
-        let doubtful_attempts = self.count(|it| it.class == Class::Doubtful);
+        let doubtful_attempts = self.count(|it| it.class == FailureClass::Doubtful);
         if retry.max_doubtful_attempts.is_some_and(|most| doubtful_attempts >= most.0) {
             return Some(GiveUp::TooManyDoubtfulAttempts);
         }
@@ -133,13 +133,14 @@ impl Situation<'_> {
         self.is_request_at_fault(last, retry).then_some(GiveUp::RequestAtFault)
     }
 
-    fn is_request_at_fault(&self, last: &PastAttempt, retry: &Retry) -> bool {
+    fn is_request_at_fault(&self, last: &PastAttempt, retry: &RetrySettings) -> bool {
         let is_telling =
-            |it: &PastAttempt| it.fault == Fault::Upstream && it.company == Company::Answered;
+            |it: &PastAttempt| it.fault == Fault::Upstream && it.company == PeerOutcomes::Answered;
         // The first failure has nothing to be compared with yet, and counts in any case.
         let later = self.failures_at(last.target).skip(1).filter(|it| is_telling(it));
         let failures = 1 + later.count();
-        let are_doubtful = self.failures_at(last.target).all(|it| it.class == Class::Doubtful);
+        let are_doubtful =
+            self.failures_at(last.target).all(|it| it.class == FailureClass::Doubtful);
         let needed = if are_doubtful && retry.max_doubtful_attempts.is_none() {
             DOUBTFUL_FAILURES_TO_BLAME
         } else {
@@ -151,12 +152,12 @@ impl Situation<'_> {
     }
 
     /// When `target` may get the next attempt, or why it may not.
-    fn choice(&self, target: usize, retry: &Retry) -> Result<Choice, GiveUp> {
+    fn choice(&self, target: usize, retry: &RetrySettings) -> Result<TargetChoice, GiveUp> {
         let state = &self.targets[target];
         if state.is_barred {
             return Err(GiveUp::Barred);
         }
-        if self.count(|it| it.target == target && it.class == Class::Final) > 0 {
+        if self.count(|it| it.target == target && it.class == FailureClass::Final) > 0 {
             return Err(GiveUp::FinalFailure);
         }
         if retry.max_doubtful_attempts.is_none() && self.is_doubtful_for_too_long(target) {
@@ -178,13 +179,15 @@ impl Situation<'_> {
         // An attempt that is spaced for an outage is still made in time.
         let latest = retry.deadline.0.mul_f64(0.95);
         let not_before_while_silent = self.spacing_ends(target, retry).min(latest).max(not_before);
-        Ok(Choice { target, not_before, not_before_while_silent })
+        Ok(TargetChoice { target, not_before, not_before_while_silent })
     }
 
     fn is_doubtful_for_too_long(&self, target: usize) -> bool {
         // A gateway's timeout that ran nothing cannot be the request's fault.
         let is_in_doubt = |it: &&PastAttempt| {
-            it.class == Class::Doubtful && it.company == Company::Alone && it.reach != Reach::NotRun
+            it.class == FailureClass::Doubtful
+                && it.company == PeerOutcomes::Alone
+                && it.reach != Reach::NotRun
         };
         let run: Vec<&PastAttempt> =
             self.failures_at(target).rev().take_while(is_in_doubt).collect();
@@ -193,7 +196,7 @@ impl Situation<'_> {
     }
 
     /// An upstream that has not been tried is itself the change that a backoff waits for.
-    fn backoff_ends(&self, target: usize, retry: &Retry) -> Duration {
+    fn backoff_ends(&self, target: usize, retry: &RetrySettings) -> Duration {
         let (state, first) = (&self.targets[target], &self.targets[0]);
         if self.failures.is_empty() && first.is_home && !state.is_home {
             let has_home_room_soon = first.pause.is_zero() && !first.is_barred;
@@ -204,7 +207,7 @@ impl Situation<'_> {
         let rate_limited = rate_limited.filter(|it| it.target == target).skip(1);
         let failed = self
             .failures_at(target)
-            .filter(|it| it.class != Class::Final && it.fault != Fault::RateLimit);
+            .filter(|it| it.class != FailureClass::Final && it.fault != Fault::RateLimit);
         let counted: Vec<&PastAttempt> = rate_limited.chain(failed).collect();
         let ends = |last: &&PastAttempt| {
             last.ended + backoff::after_failures(counted.len(), last.jitter, retry)
@@ -213,8 +216,9 @@ impl Situation<'_> {
     }
 
     /// Attempts that may be billed are few, and are spaced so that they outlast an outage.
-    fn spacing_ends(&self, target: usize, retry: &Retry) -> Duration {
-        let Some(last) = self.failures_at(target).next_back().filter(|it| it.cost != Cost::Free)
+    fn spacing_ends(&self, target: usize, retry: &RetrySettings) -> Duration {
+        let Some(last) =
+            self.failures_at(target).next_back().filter(|it| it.cost != FailureCost::Free)
         else {
             return Duration::ZERO;
         };
@@ -233,11 +237,12 @@ impl Situation<'_> {
             last.jitter,
             retry,
         );
-        last.started + if last.cost == Cost::BilledAndSlow { billed.max(slow) } else { billed }
+        last.started
+            + if last.cost == FailureCost::BilledAndSlow { billed.max(slow) } else { billed }
     }
 
     /// While its pool has another key.
-    fn leave_out_passed_over_keys(&self, choices: &mut Vec<Choice>) {
+    fn leave_out_passed_over_keys(&self, choices: &mut Vec<TargetChoice>) {
         let states = choices.iter().map(|choice| &self.targets[choice.target]);
         let with_good_key: Vec<usize> =
             states.filter(|it| !it.is_passed_over).map(|it| it.upstream).collect();
@@ -249,8 +254,8 @@ impl Situation<'_> {
 
     /// The last attempt is not spent on an upstream that has just failed, while another is untried
     /// or has only asked for a wait.
-    fn keep_those_owed_a_turn(&self, choices: &mut Vec<Choice>) {
-        let is_owed = |choice: &Choice| {
+    fn keep_those_owed_a_turn(&self, choices: &mut Vec<TargetChoice>) {
+        let is_owed = |choice: &TargetChoice| {
             !self.targets[choice.target].pause.is_zero()
                 || self.failures_at(choice.target).next().is_none()
         };
@@ -260,13 +265,15 @@ impl Situation<'_> {
     }
 
     /// `reasons` says of each target why it is out.
-    fn without_choices(&self, reasons: &[(usize, GiveUp)]) -> Next {
+    fn without_choices(&self, reasons: &[(usize, GiveUp)]) -> RetryDecision {
         let Some(last) = self.failures.last() else {
             let paused = reasons.iter().find(|(_, reason)| *reason == GiveUp::PauseTooLong);
-            return paused.map_or(Next::GiveUp(GiveUp::Barred), |it| Next::TryDespitePause(it.0));
+            return paused.map_or(RetryDecision::GiveUp(GiveUp::Barred), |it| {
+                RetryDecision::TryDespitePause(it.0)
+            });
         };
         let of_last = reasons.iter().find(|(target, _)| *target == last.target);
-        Next::GiveUp(of_last.map_or(GiveUp::Barred, |(_, reason)| *reason))
+        RetryDecision::GiveUp(of_last.map_or(GiveUp::Barred, |(_, reason)| *reason))
     }
 
     /// At this target's upstream, on any key.
@@ -276,11 +283,11 @@ impl Situation<'_> {
     }
 
     fn billed_attempts(&self) -> usize {
-        self.count(|it| it.cost != Cost::Free)
+        self.count(|it| it.cost != FailureCost::Free)
     }
 
     fn slow_attempts(&self) -> usize {
-        self.count(|it| it.cost == Cost::BilledAndSlow)
+        self.count(|it| it.cost == FailureCost::BilledAndSlow)
     }
 
     fn count(&self, is_counted: impl Fn(&PastAttempt) -> bool) -> usize {
@@ -289,16 +296,16 @@ impl Situation<'_> {
 }
 
 /// Whether no count would end a call that has had these `failures`, and then one more that was billed.
-pub fn allows_billed_retry(failures: &[PastAttempt], retry: &Retry) -> bool {
+pub fn allows_billed_retry(failures: &[PastAttempt], retry: &RetrySettings) -> bool {
     let count = |cost| failures.iter().filter(|it| it.cost == cost).count();
-    let slow_attempts = count(Cost::BilledAndSlow) + 1;
+    let slow_attempts = count(FailureCost::BilledAndSlow) + 1;
     retry.max_attempts.is_none_or(|most| failures.len() + 1 < most.0)
         && slow_attempts < max_slow_attempts(retry)
-        && count(Cost::Billed) + slow_attempts < MAX_BILLED_ATTEMPTS
+        && count(FailureCost::Billed) + slow_attempts < MAX_BILLED_ATTEMPTS
 }
 
 /// An operator who allows more doubtful attempts means these above all.
-fn max_slow_attempts(retry: &Retry) -> usize {
+fn max_slow_attempts(retry: &RetrySettings) -> usize {
     let allowed = retry.max_doubtful_attempts.map_or(0, |most| most.0);
     allowed.clamp(MAX_SLOW_ATTEMPTS, MAX_BILLED_ATTEMPTS)
 }

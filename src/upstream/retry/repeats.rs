@@ -12,7 +12,7 @@ const GIVEN_UP_FOR: Duration = Duration::from_mins(1);
 const MAX_REMEMBERED: usize = 65_536;
 
 #[derive(Debug)]
-pub struct Repeats {
+pub struct RepeatedRequests {
     hasher: RandomState,
     given_up_at: Cache<BodyHash, Instant>,
     cut: Cache<BodyHash, ()>,
@@ -22,7 +22,7 @@ pub struct Repeats {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BodyHash(u64);
 
-impl Repeats {
+impl RepeatedRequests {
     pub fn new() -> Self {
         Self {
             hasher: RandomState::default(),
@@ -58,7 +58,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_body_is_remembered_for_a_minute_and_for_its_owner_alone() {
-        let repeats = Repeats::new();
+        let repeats = RepeatedRequests::new();
         repeats.give_up(repeats.hash("a", "messages", b"body"));
         tokio::time::advance(Duration::from_secs(59)).await;
         assert!(repeats.was_given_up(repeats.hash("a", "messages", b"body")));

@@ -4,7 +4,7 @@ mod world;
 
 use std::time::Duration;
 
-use world::{Act, Arrival, World, status};
+use world::{Arrival, SimulatedReply, World, status};
 
 use crate::upstream::failure::Cause;
 
@@ -12,19 +12,19 @@ const NEAR: Duration = Duration::from_millis(2);
 const FAR: Duration = Duration::from_millis(100);
 const SECOND: Duration = Duration::from_secs(1);
 
-type Failing = fn() -> Act;
+type Failing = fn() -> SimulatedReply;
 
 const OUTAGES: [(&str, Failing); 6] = [
     ("503", || status(503, None)),
     ("500", || status(500, None)),
     ("522", || status(522, None)),
     ("504", || status(504, None)),
-    ("resets", || Act::Fail(Cause::Closed(String::new()))),
-    ("a restart", || Act::Fail(Cause::Connect(String::new()))),
+    ("resets", || SimulatedReply::Fail(Cause::Closed(String::new()))),
+    ("a restart", || SimulatedReply::Fail(Cause::Connect(String::new()))),
 ];
 
-fn down_for(time: Duration, failure: Failing) -> impl Fn(&Arrival<'_>) -> Act {
-    move |it| if it.now < time { failure() } else { Act::Answer(SECOND) }
+fn down_for(time: Duration, failure: Failing) -> impl Fn(&Arrival<'_>) -> SimulatedReply {
+    move |it| if it.now < time { failure() } else { SimulatedReply::Answer(SECOND) }
 }
 
 #[tokio::test(start_paused = true)]
@@ -64,8 +64,10 @@ async fn a_lone_agent_outlasts_five_minutes_unless_it_may_be_its_own_fault() {
 async fn slow_failures_get_four_attempts_that_span_five_minutes() {
     for delay in [3, 125] {
         let timeout = move |_: &Arrival<'_>| {
-            let Act::Fail(cause) = status(524, None) else { return Act::Stall };
-            Act::FailAfter(SECOND * delay, cause)
+            let SimulatedReply::Fail(cause) = status(524, None) else {
+                return SimulatedReply::Stall;
+            };
+            SimulatedReply::FailAfter(SECOND * delay, cause)
         };
         let log = World::new("", FAR, timeout).run(1, 1).await;
         assert_eq!((log.deaths(), log.attempts.len()), (1, 4));
@@ -90,7 +92,7 @@ async fn ten_thousand_calls_are_released_within_twenty_seconds() {
 async fn a_request_that_fails_among_answers_ends_soon_and_slows_nobody() {
     for (code, attempts) in [(500, 4), (503, 8)] {
         let upstream = move |it: &Arrival<'_>| {
-            if it.agent < 3 { status(code, None) } else { Act::Answer(SECOND / 5) }
+            if it.agent < 3 { status(code, None) } else { SimulatedReply::Answer(SECOND / 5) }
         };
         let log = World::new("", NEAR, upstream).run(10, 200).await;
         assert_eq!(log.deaths(), 3);
@@ -110,7 +112,11 @@ async fn chance_failures_kill_no_call_and_stall_no_run() {
         [(500, 0.3, 360), (503, 0.3, 360), (503, 0.6, 450), (429, 0.1, 360), (429, 0.3, 750)];
     for (code, rate, seconds) in cases {
         let upstream = move |_: &Arrival<'_>| {
-            if fastrand::f64() < rate { status(code, None) } else { Act::Answer(10 * SECOND) }
+            if fastrand::f64() < rate {
+                status(code, None)
+            } else {
+                SimulatedReply::Answer(10 * SECOND)
+            }
         };
         let log = World::new("", FAR, upstream).run(100, 30).await;
         assert_eq!(log.deaths(), 0, "{code} at {rate}");
@@ -122,7 +128,7 @@ async fn chance_failures_kill_no_call_and_stall_no_run() {
 async fn quick_calls_that_often_fail_are_neither_blamed_nor_taken_for_an_outage() {
     for (rate, seconds) in [(0.1, 15), (0.3, 40), (0.6, 150)] {
         let upstream = move |_: &Arrival<'_>| {
-            if fastrand::f64() < rate { status(500, None) } else { Act::Answer(NEAR) }
+            if fastrand::f64() < rate { status(500, None) } else { SimulatedReply::Answer(NEAR) }
         };
         let log = World::new("", NEAR, upstream).run(500, 20).await;
         assert!(
@@ -141,7 +147,7 @@ async fn a_limit_on_calls_at_once_is_found_and_used() {
             for (round_trip, retry_after) in [(NEAR, None), (FAR, None), (NEAR, Some(SECOND))] {
                 let upstream = move |it: &Arrival<'_>| {
                     if it.in_flight < limit {
-                        Act::Answer(answer)
+                        SimulatedReply::Answer(answer)
                     } else {
                         status(429, retry_after)
                     }
@@ -184,7 +190,7 @@ async fn a_limit_on_calls_in_some_time_is_found_and_used() {
             {
                 let window = SECOND * window;
                 let upstream = move |it: &Arrival<'_>| match wait(it, limit, window) {
-                    Duration::ZERO => Act::Answer(answer),
+                    Duration::ZERO => SimulatedReply::Answer(answer),
                     wait => {
                         status(429, states_wait.then(|| Duration::from_secs(wait.as_secs() + 1)))
                     }
@@ -201,7 +207,7 @@ async fn a_limit_on_calls_in_some_time_is_found_and_used() {
     }
 }
 
-fn check_limit(log: &world::Log, ideal: Duration, case: &str) {
+fn check_limit(log: &world::SimulationLog, ideal: Duration, case: &str) {
     assert!(log.took() <= 2 * ideal, "{case}: {:?} for {ideal:?}", log.took());
     assert!(log.failed_attempts() < log.calls.len(), "{case}: {} 429s", log.failed_attempts());
     assert_eq!(log.deaths(), 0, "{case}");
@@ -219,7 +225,7 @@ async fn once_a_limit_is_lifted_calls_soon_run_at_full_speed() {
             if it.now < 60 * SECOND && is_limited(it) {
                 status(429, None)
             } else {
-                Act::Answer(SECOND)
+                SimulatedReply::Answer(SECOND)
             }
         };
         let log = World::new("", FAR, upstream).run(200, 30).await;
@@ -233,18 +239,20 @@ async fn once_a_limit_is_lifted_calls_soon_run_at_full_speed() {
 
 #[tokio::test(start_paused = true)]
 async fn configured_limits_are_kept_and_used() {
-    let log = World::new("max_concurrent = 7", NEAR, |_| Act::Answer(SECOND)).run(70, 1).await;
+    let log =
+        World::new("max_concurrent = 7", NEAR, |_| SimulatedReply::Answer(SECOND)).run(70, 1).await;
     assert_eq!((log.most_in_flight, log.took().as_secs()), (7, 10));
 
-    let log = World::new("rpm = 120", NEAR, |_| Act::Answer(SECOND)).run(300, 1).await;
+    let log = World::new("rpm = 120", NEAR, |_| SimulatedReply::Answer(SECOND)).run(300, 1).await;
     assert!(log.accepted.windows(121).all(|it| it[120] + 5 * NEAR >= it[0] + 60 * SECOND));
     assert_eq!(log.took().as_secs(), 150);
 }
 
 #[tokio::test(start_paused = true)]
 async fn calls_that_all_hang_at_once_are_hedged_after_five_minutes() {
-    let hanging =
-        |it: &Arrival<'_>| if it.now.as_secs() == 1 { Act::Stall } else { Act::Answer(SECOND) };
+    let hanging = |it: &Arrival<'_>| {
+        if it.now.as_secs() == 1 { SimulatedReply::Stall } else { SimulatedReply::Answer(SECOND) }
+    };
     let log = World::new("", FAR, hanging).run(200, 3).await;
     assert!(log.deaths() == 0 && (300..310).contains(&log.took().as_secs()), "{:?}", log.took());
 }
@@ -252,7 +260,13 @@ async fn calls_that_all_hang_at_once_are_hedged_after_five_minutes() {
 #[tokio::test(start_paused = true)]
 async fn stalls_are_hedged_but_no_more_than_one_call_in_twenty_and_slowness_is_not() {
     let stalling = |rate| {
-        move |_: &Arrival<'_>| if fastrand::f64() < rate { Act::Stall } else { Act::Answer(SECOND) }
+        move |_: &Arrival<'_>| {
+            if fastrand::f64() < rate {
+                SimulatedReply::Stall
+            } else {
+                SimulatedReply::Answer(SECOND)
+            }
+        }
     };
     let log = World::new("", FAR, stalling(0.02)).run(200, 25).await;
     let longest =
@@ -263,7 +277,8 @@ async fn stalls_are_hedged_but_no_more_than_one_call_in_twenty_and_slowness_is_n
     let hedges = log.attempts.iter().filter(|(at, _)| (SECOND..60 * SECOND).contains(at)).count();
     assert!((10..=12).contains(&hedges), "{hedges}");
 
-    let log =
-        World::new("", FAR, |_| Act::Answer(SECOND * fastrand::u32(600..2400))).run(20, 10).await;
+    let log = World::new("", FAR, |_| SimulatedReply::Answer(SECOND * fastrand::u32(600..2400)))
+        .run(20, 10)
+        .await;
     assert!(log.attempts.len() <= 202, "{}", log.attempts.len());
 }

@@ -7,9 +7,9 @@ use futures_util::future::select_all;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 
 use super::attempt::Attempter;
-use super::context::{Context, History};
-use super::observer::{Barred, Observer};
-use super::policy::Choice;
+use super::context::{AttemptHistory, RetryContext};
+use super::observer::{AttemptObserver, AttemptRefusal};
+use super::policy::TargetChoice;
 use crate::upstream::health::{Permit, Probe};
 
 /// A call that its budget keeps waiting for longer must not keep others from the upstream.
@@ -28,14 +28,14 @@ pub enum NotAdmitted {
     Overtaken,
     QueueFull,
     DeadlinePassed,
-    Barred(usize, Barred),
+    Barred(usize, AttemptRefusal),
 }
 
 /// `probe` is given up unless the attempt starts at once where it is meant for.
-pub async fn for_attempt<A: Attempter, O: Observer>(
-    call: &Context<'_, A, O>,
-    history: &History,
-    choices: Choices<'_>,
+pub async fn for_attempt<A: Attempter, O: AttemptObserver>(
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
+    choices: AllowedTargets<'_>,
     probe: &mut Option<Probe>,
 ) -> Result<Admitted, NotAdmitted> {
     let admitted = if let Some(admitted) = at_once(call, history, choices) {
@@ -56,8 +56,10 @@ pub async fn for_attempt<A: Attempter, O: Observer>(
     drop((admitted, probe.take()));
     leave.await.map_err(barred)?;
     let again = match choices {
-        Choices::Any(_) => at_once(call, history, Choices::Any(&[Choice::at_once(target)])),
-        Choices::DespitePause(_) => {
+        AllowedTargets::Any(_) => {
+            at_once(call, history, AllowedTargets::Any(&[TargetChoice::at_once(target)]))
+        }
+        AllowedTargets::DespitePause(_) => {
             let (health, applicant) = (&call.plan.targets[target].health, call.applicant(history));
             let permit =
                 timeout_at(call.deadline(), Box::pin(health.admit_despite_pause(applicant))).await;
@@ -68,17 +70,17 @@ pub async fn for_attempt<A: Attempter, O: Observer>(
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Choices<'c> {
-    Any(&'c [Choice]),
+pub enum AllowedTargets<'c> {
+    Any(&'c [TargetChoice]),
     DespitePause(usize),
 }
 
 fn at_once<A: Attempter, O>(
-    call: &Context<'_, A, O>,
-    history: &History,
-    choices: Choices<'_>,
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
+    choices: AllowedTargets<'_>,
 ) -> Option<Admitted> {
-    let Choices::Any(choices) = choices else { return None };
+    let AllowedTargets::Any(choices) = choices else { return None };
     let now = call.started.elapsed();
     choices.iter().filter(|choice| choice.not_before_while_silent <= now).find_map(|choice| {
         let permit = call.plan.targets[choice.target].health.try_admit(call.applicant(history))?;
@@ -87,21 +89,21 @@ fn at_once<A: Attempter, O>(
 }
 
 /// The call stands in the lines of all its choices at once.
-async fn in_line<A: Attempter, O: Observer>(
-    call: &Context<'_, A, O>,
-    history: &History,
-    choices: Choices<'_>,
+async fn in_line<A: Attempter, O: AttemptObserver>(
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
+    choices: AllowedTargets<'_>,
 ) -> Result<Admitted, NotAdmitted> {
     let (targets, applicant) = (&call.plan.targets, call.applicant(history));
     let first = match choices {
-        Choices::Any(choices) => choices.first().map_or(0, |choice| choice.target),
-        Choices::DespitePause(target) => target,
+        AllowedTargets::Any(choices) => choices.first().map_or(0, |choice| choice.target),
+        AllowedTargets::DespitePause(target) => target,
     };
     let waiting = targets[first].upstream.health.start_waiting(call.max_queued);
     let _waiting = waiting.ok_or(NotAdmitted::QueueFull)?;
     let last_failed = call.started + history.failures.last().map_or(Duration::ZERO, |it| it.ended);
 
-    let wait_for = async |choice: Choice| {
+    let wait_for = async |choice: TargetChoice| {
         let health = &targets[choice.target].health;
         sleep_until(call.started + choice.not_before).await;
         health.wait_for_answer(last_failed, call.started + choice.not_before_while_silent).await;
@@ -110,10 +112,10 @@ async fn in_line<A: Attempter, O: Observer>(
     };
     let admitted = async {
         match choices {
-            Choices::Any(choices) => {
+            AllowedTargets::Any(choices) => {
                 select_all(choices.iter().map(|it| Box::pin(wait_for(*it)))).await.0
             }
-            Choices::DespitePause(target) => {
+            AllowedTargets::DespitePause(target) => {
                 let permit = targets[target].health.admit_despite_pause(applicant).await;
                 Ok(Admitted { target, permit })
             }

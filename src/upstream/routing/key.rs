@@ -9,7 +9,7 @@ use memchr::memmem;
 use crate::upstream::failure::Cause;
 use crate::upstream::settings::UpstreamSettings;
 use crate::upstream::transport::headers;
-use crate::wire::{Dialect, Reported, key_value};
+use crate::wire::{Dialect, UpstreamError, key_value};
 
 const MASK: &str = "***";
 
@@ -81,7 +81,7 @@ impl OwnKey {
     }
 
     pub fn hide_in_cause(&self, cause: &mut Cause) {
-        for text in cause.reported_mut().into_iter().flat_map(Reported::texts_mut) {
+        for text in cause.reported_mut().into_iter().flat_map(UpstreamError::texts_mut) {
             if let Some(masked) = self.masked(text.as_bytes()) {
                 *text = String::from_utf8_lossy(&masked).into_owned();
             }

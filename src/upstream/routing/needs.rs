@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use crate::wire::Dialect;
 
 /// The name of the upstream that last answered a session, and when it did.
-pub type Home = (String, Timestamp);
+pub type LastUpstream = (String, Timestamp);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Needs<'a> {
+pub struct RoutingNeeds<'a> {
     pub owner: &'a str,
     pub credential_hash: [u8; 32],
     /// `None` for a call that names none, which any upstream may take.
@@ -20,7 +20,7 @@ pub struct Needs<'a> {
     pub dialect_is_guess: bool,
     pub session: Option<&'a str>,
     /// As far as other nodes have told.
-    pub home_in_fleet: Option<&'a Home>,
+    pub home_in_fleet: Option<&'a LastUpstream>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
     /// Under `run`: which of the upstreams in its own settings the agent meant.

@@ -1,12 +1,12 @@
 //! Where one call may go, in the order in which it would like to.
 
 use super::target::Target;
-use crate::upstream::health::{Probe, Share};
+use crate::upstream::health::{FairnessKey, Probe};
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct RoutingPlan {
     pub(in crate::upstream) owner: String,
-    pub(in crate::upstream) share: Share,
+    pub(in crate::upstream) share: FairnessKey,
     /// Never empty. The keys of one upstream stand together.
     pub(in crate::upstream) targets: Vec<Target>,
     /// The first target is where the session's prompt is cached.
@@ -17,7 +17,7 @@ pub struct Plan {
     pub(in crate::upstream) session: Option<String>,
 }
 
-impl Plan {
+impl RoutingPlan {
     /// Whether the call's answer will decide where its session stays.
     pub fn has_choice(&self) -> bool {
         self.session.is_some()

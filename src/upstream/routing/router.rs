@@ -6,12 +6,12 @@ use http::StatusCode;
 use jiff::Timestamp;
 use quick_cache::sync::Cache;
 
-use super::needs::{Home, Needs};
-use super::plan::Plan;
+use super::needs::{LastUpstream, RoutingNeeds};
+use super::plan::RoutingPlan;
 use super::target::{Credential, Target};
 use super::upstream::Upstream;
 use crate::digest;
-use crate::upstream::health::{Probe, Share};
+use crate::upstream::health::{FairnessKey, Probe};
 use crate::wire::ErrorReply;
 
 const MAX_REMEMBERED_SESSIONS: usize = 65_536;
@@ -21,7 +21,7 @@ pub struct Router {
     /// In the file's order.
     pub upstreams: Vec<Arc<Upstream>>,
     /// By owner and session.
-    last_answered: Arc<Cache<(String, String), Home>>,
+    last_answered: Arc<Cache<(String, String), LastUpstream>>,
 }
 
 /// An upstream that fits a call.
@@ -46,7 +46,7 @@ impl Router {
         }
     }
 
-    pub fn plan(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+    pub fn plan(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         let mut candidates = self.candidates(needs)?;
         // A call without a choice says nothing of where its session should be.
         if candidates.len() == 1 {
@@ -58,7 +58,7 @@ impl Router {
             needs.home_in_fleet.into_iter().chain(&last_answered).max_by_key(|(_, at)| *at);
         let home = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
         let probe = order(&mut candidates, needs, home);
-        Ok(Plan {
+        Ok(RoutingPlan {
             starts_at_home: probe.is_none() && Some(&*candidates[0].upstream.name) == home,
             probe,
             session: session.map(|(_, session)| session),
@@ -67,7 +67,7 @@ impl Router {
     }
 
     /// For a call that may mean something to one upstream alone, such as the fetch of a file.
-    pub fn plan_for_one(&self, needs: Needs<'_>) -> Result<Plan, ErrorReply> {
+    pub fn plan_for_one(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         let candidates = self.candidates(needs)?;
         let fits = |it: &Candidate<'_>| it.gets_credential && it.upstream.speaks(needs.dialect);
         let trusted = candidates.iter().position(fits).unwrap_or(0);
@@ -75,13 +75,13 @@ impl Router {
     }
 
     /// One for each upstream that fits, in the file's order.
-    pub fn plans_for_each(&self, needs: Needs<'_>) -> Vec<Plan> {
+    pub fn plans_for_each(&self, needs: RoutingNeeds<'_>) -> Vec<RoutingPlan> {
         let candidates = self.candidates(needs).unwrap_or_default();
         candidates.chunks(1).map(|candidate| plan_of(candidate, needs)).collect()
     }
 
     /// Keeps the plan's session at the upstream that has answered it.
-    pub fn remember(&self, plan: Plan, upstream: &Upstream) {
+    pub fn remember(&self, plan: RoutingPlan, upstream: &Upstream) {
         if let Some(session) = plan.session {
             self.last_answered
                 .insert((plan.owner, session), (upstream.name.clone(), Timestamp::now()));
@@ -89,7 +89,7 @@ impl Router {
     }
 
     /// In the file's order, and never none.
-    fn candidates(&self, needs: Needs<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
+    fn candidates(&self, needs: RoutingNeeds<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
         let can_answer = |upstream: &Upstream| {
             upstream.settings.choice.takes(needs.detour)
                 && needs.model.is_none_or(|model| upstream.serves(model))
@@ -120,7 +120,7 @@ impl Router {
     }
 }
 
-fn plan_of(candidates: &[Candidate<'_>], needs: Needs<'_>) -> Plan {
+fn plan_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>) -> RoutingPlan {
     let model = needs.model.filter(|_| needs.runs_model);
     let mut targets = Vec::new();
     for Candidate { upstream, gets_credential, .. } in candidates {
@@ -133,9 +133,9 @@ fn plan_of(candidates: &[Candidate<'_>], needs: Needs<'_>) -> Plan {
     }
     let [owner, session] = [needs.owner, needs.session.unwrap_or_default()]
         .map(|name| digest::stable(&[name.as_bytes()]));
-    Plan {
+    RoutingPlan {
         owner: needs.owner.to_owned(),
-        share: Share { owner, session },
+        share: FairnessKey { owner, session },
         targets,
         starts_at_home: false,
         probe: None,
@@ -145,7 +145,11 @@ fn plan_of(candidates: &[Candidate<'_>], needs: Needs<'_>) -> Plan {
 
 /// The session's `home` first while that is healthy, for its cache's sake; then by priority and
 /// weight, with the failing at the back. Gives a probe if it has put one of those first.
-fn order(candidates: &mut [Candidate<'_>], needs: Needs<'_>, home: Option<&str>) -> Option<Probe> {
+fn order(
+    candidates: &mut [Candidate<'_>],
+    needs: RoutingNeeds<'_>,
+    home: Option<&str>,
+) -> Option<Probe> {
     let is_home = |it: &Candidate<'_>| Some(&*it.upstream.name) == home;
     let is_failing = |it: &Candidate<'_>| it.upstream.health.breaker.is_open();
     candidates.sort_by(|one, other| {
@@ -167,7 +171,7 @@ fn order(candidates: &mut [Candidate<'_>], needs: Needs<'_>, home: Option<&str>)
 
 /// A weighted rendezvous hash: each session has its own order, on which all nodes agree without
 /// talking, and an upstream is nearest to its weight's share of the sessions.
-fn distance(upstream: &Upstream, needs: Needs<'_>) -> f64 {
+fn distance(upstream: &Upstream, needs: RoutingNeeds<'_>) -> f64 {
     let parts = [needs.owner, needs.session.unwrap_or_default(), &upstream.name];
     let hash = u32::try_from(digest::stable(&parts.map(str::as_bytes)) >> 32).unwrap_or_default();
     let uniform = (f64::from(hash) + 0.5) / (f64::from(u32::MAX) + 1.0);
@@ -180,7 +184,7 @@ fn not_allowed(what: &str) -> ErrorReply {
     ErrorReply::new(StatusCode::BAD_REQUEST, "not_allowed_with_upstream_key", message)
 }
 
-fn not_served(needs: Needs<'_>) -> ErrorReply {
+fn not_served(needs: RoutingNeeds<'_>) -> ErrorReply {
     let message = format!(
         "no upstream serves the model {:?} in the {} dialect. /v1/models lists the models, and \
         `serves` and `dialects` under [[upstreams]] decide them.",

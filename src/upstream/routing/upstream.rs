@@ -9,9 +9,9 @@ use super::key::OwnKey;
 use super::markups::Markups;
 use crate::alerts::Alerts;
 use crate::proxy::UnusableProxy;
-use crate::upstream::health::Health;
+use crate::upstream::health::UpstreamHealth;
 use crate::upstream::settings::UpstreamSettings;
-use crate::upstream::transport::{Pool, Route};
+use crate::upstream::transport::{ConnectionRoute, Pool};
 use crate::wire::Dialect;
 
 /// Clients choose their model names, so what is kept for each has a bound.
@@ -37,7 +37,7 @@ pub struct Upstream {
     pub settings: UpstreamSettings,
     /// Its own: none, one or a pool.
     pub(super) keys: Vec<OwnKey>,
-    pub(in crate::upstream) health: Arc<Health>,
+    pub(in crate::upstream) health: Arc<UpstreamHealth>,
     pub(in crate::upstream) pool: Arc<Pool>,
     /// Models for which it refuses `stream_options`.
     pub(in crate::upstream) rejects_usage_option: Cache<String, ()>,
@@ -57,8 +57,8 @@ impl Upstream {
             name,
             settings: settings.clone(),
             keys,
-            health: Health::new(settings, alerts),
-            pool: Pool::new(Route::to(origin)?),
+            health: UpstreamHealth::new(settings, alerts),
+            pool: Pool::new(ConnectionRoute::to(origin)?),
             rejects_usage_option: Cache::new(MAX_REMEMBERED),
             markups: Markups::new(),
             serves: settings.serves.as_ref().map(compile),

@@ -2,40 +2,40 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::units::{Positive, Size, Span};
+use crate::units::{ConfigDuration, Positive, Size};
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Timeouts {
     /// For DNS, TCP and TLS together.
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub connect: Span,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub connect: ConfigDuration,
     /// From an attempt's start. Keep-alives and opening events do not extend it.
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub first_token: Span,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub first_token: ConfigDuration,
     /// The upstream's silence in mid-answer. Hidden reasoning and a slow client do not count.
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub idle: Span,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub idle: ConfigDuration,
     /// After this a streaming client gets its 200 and heartbeats, while attempts go on.
-    pub hold_headers: Span,
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub heartbeat: Span,
+    pub hold_headers: ConfigDuration,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub heartbeat: ConfigDuration,
     /// After a signal to stop: not ready, but still accepting.
-    pub drain_delay: Span,
+    pub drain_delay: ConfigDuration,
     /// How long calls in flight then get.
-    pub shutdown: Span,
+    pub shutdown: ConfigDuration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
         Self {
-            connect: Span::secs(10),
-            first_token: Span::secs(1800),
-            idle: Span::secs(300),
-            hold_headers: Span::secs(30),
-            heartbeat: Span::secs(10),
-            drain_delay: Span::secs(0),
-            shutdown: Span::secs(120),
+            connect: ConfigDuration::secs(10),
+            first_token: ConfigDuration::secs(1800),
+            idle: ConfigDuration::secs(300),
+            hold_headers: ConfigDuration::secs(30),
+            heartbeat: ConfigDuration::secs(10),
+            drain_delay: ConfigDuration::secs(0),
+            shutdown: ConfigDuration::secs(120),
         }
     }
 }
@@ -53,11 +53,11 @@ pub struct Limits {
     /// How many calls may wait for one upstream.
     pub queued: Positive,
     /// For a request's headers, and again for its body.
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub read_request: Span,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub read_request: ConfigDuration,
     /// How long a client may take nothing of its answer.
-    #[serde(deserialize_with = "Span::above_zero")]
-    pub stalled_client: Span,
+    #[serde(deserialize_with = "ConfigDuration::above_zero")]
+    pub stalled_client: ConfigDuration,
 }
 
 impl Default for Limits {
@@ -68,8 +68,8 @@ impl Default for Limits {
             held_answer: Size::mebibytes(64),
             buffered: Size::mebibytes(1024),
             queued: Positive(20_000),
-            read_request: Span::secs(60),
-            stalled_client: Span::secs(300),
+            read_request: ConfigDuration::secs(60),
+            stalled_client: ConfigDuration::secs(300),
         }
     }
 }

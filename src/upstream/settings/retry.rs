@@ -4,38 +4,38 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::units::{Count, Span, read_scalar, read_word};
+use crate::units::{ConfigDuration, Count, read_scalar, read_word};
 use crate::upstream::failure::FailureRule;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
-pub struct Retry {
+pub struct RetrySettings {
     /// In all, across upstreams. Unset: no count ends a call.
     pub max_attempts: Option<Count>,
     /// Counts only attempts that ended in a doubtful failure.
     pub max_doubtful_attempts: Option<Count>,
     /// Doubles after each attempt, and jitter adds up to as much again: 200-400 ms, 400-800 ms, …
-    pub initial_backoff: Span,
+    pub initial_backoff: ConfigDuration,
     /// Unset: five seconds, but longer after attempts that may have been billed.
-    pub max_backoff: Option<Span>,
+    pub max_backoff: Option<ConfigDuration>,
     /// No attempt starts later than this after the call has.
-    pub deadline: Span,
+    pub deadline: ConfigDuration,
     #[serde(deserialize_with = "read_word")]
-    pub commit: Commit,
+    pub commit: CommitMode,
     pub hedge_after: HedgeAfter,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<FailureRule>,
 }
 
-impl Default for Retry {
+impl Default for RetrySettings {
     fn default() -> Self {
         Self {
             max_attempts: None,
             max_doubtful_attempts: None,
-            initial_backoff: Span(Duration::from_millis(200)),
+            initial_backoff: ConfigDuration(Duration::from_millis(200)),
             max_backoff: None,
-            deadline: Span::secs(600),
-            commit: Commit::Auto,
+            deadline: ConfigDuration::secs(600),
+            commit: CommitMode::Auto,
             hedge_after: HedgeAfter::Auto,
             rules: Vec::new(),
         }
@@ -45,7 +45,7 @@ impl Default for Retry {
 /// When a stream begins to reach its client, after which nothing is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Commit {
+pub enum CommitMode {
     /// As first-token, but as complete while the upstream has lately been cutting its answers.
     Auto,
     /// At the first text, reasoning or tool call.
@@ -60,7 +60,7 @@ pub enum HedgeAfter {
     /// Far longer than that upstream and model usually take.
     Auto,
     Off,
-    Fixed(Span),
+    Fixed(ConfigDuration),
 }
 
 impl<'de> Deserialize<'de> for HedgeAfter {
@@ -69,7 +69,7 @@ impl<'de> Deserialize<'de> for HedgeAfter {
         read_scalar(deserializer, allowed, |text| match &*text.to_lowercase() {
             "auto" => Some(Self::Auto),
             "off" => Some(Self::Off),
-            time => Span::parse(time).filter(|span| !span.0.is_zero()).map(Self::Fixed),
+            time => ConfigDuration::parse(time).filter(|span| !span.0.is_zero()).map(Self::Fixed),
         })
     }
 }

@@ -50,12 +50,12 @@ pub struct UpstreamSettings {
     /// Its share of the sessions among upstreams of the same priority. Unset: 1.
     pub weight: Option<Positive>,
     #[serde(skip)]
-    pub choice: Choice,
+    pub choice: ChosenBy,
 }
 
 /// Who chose an upstream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Choice {
+pub enum ChosenBy {
     #[default]
     Operator,
     Nobody,
@@ -65,7 +65,7 @@ pub enum Choice {
     Detour(usize),
 }
 
-impl Choice {
+impl ChosenBy {
     pub fn is_agents(self) -> bool {
         matches!(self, Self::Agent | Self::Detour(_))
     }
@@ -96,7 +96,7 @@ impl UpstreamSettings {
             rpm: None,
             priority: None,
             weight: None,
-            choice: Choice::Operator,
+            choice: ChosenBy::Operator,
         }
     }
 
@@ -104,7 +104,7 @@ impl UpstreamSettings {
     pub fn fallback() -> Result<Self, String> {
         Ok(Self {
             name: Some("smoo".to_owned()),
-            choice: Choice::Nobody,
+            choice: ChosenBy::Nobody,
             ..Self::at(DEFAULT_URL.parse()?)
         })
     }
@@ -115,11 +115,11 @@ impl UpstreamSettings {
 
     pub fn of_agent(url: BaseUrl, dialects: &[&str]) -> Self {
         let dialects = Some(dialects.iter().map(|name| (*name).to_owned()).collect());
-        Self { dialects, choice: Choice::Agent, ..Self::at(url) }
+        Self { dialects, choice: ChosenBy::Agent, ..Self::at(url) }
     }
 
     pub fn of_detour((index, url): (usize, BaseUrl)) -> Self {
-        Self { choice: Choice::Detour(index), ..Self::at(url) }
+        Self { choice: ChosenBy::Detour(index), ..Self::at(url) }
     }
 
     pub fn name(&self) -> String {

@@ -18,7 +18,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::time::{Instant, timeout};
 use tower::{BoxError, Service, ServiceExt};
 
-use super::link::{self, Link, Route, Socket};
+use super::link::{self, ConnectionRoute, Socket, UpstreamConnection};
 use crate::upstream::failure::Cause;
 
 /// How often a silent connection is probed.
@@ -43,7 +43,7 @@ pub struct Connector {
     timeout: Duration,
 }
 
-struct Opened {
+struct OpenedSocket {
     socket: Box<dyn Socket>,
     /// What a TLS handshake agreed on.
     protocol: Option<Vec<u8>>,
@@ -76,14 +76,17 @@ impl Connector {
         })
     }
 
-    pub(super) async fn connect(&self, route: &Route) -> Result<Link, Cause> {
+    pub(super) async fn connect(
+        &self,
+        route: &ConnectionRoute,
+    ) -> Result<UpstreamConnection, Cause> {
         let permit = timeout(self.timeout, link::permit()).await;
         let permit = permit.ok().flatten().ok_or(Cause::NoSocket)?;
         let started = Instant::now();
         let opened = timeout(self.timeout, self.negotiate(route)).await;
-        let Opened { socket, protocol, is_to_proxy } =
+        let OpenedSocket { socket, protocol, is_to_proxy } =
             opened.map_err(|_| Cause::ConnectTimeout)?.map_err(|error| classify(&*error, route))?;
-        Ok(Link {
+        Ok(UpstreamConnection {
             socket,
             permit,
             is_http2: protocol.as_deref() == Some(HTTP2),
@@ -93,7 +96,7 @@ impl Connector {
         })
     }
 
-    async fn negotiate(&self, route: &Route) -> Result<Opened, BoxError> {
+    async fn negotiate(&self, route: &ConnectionRoute) -> Result<OpenedSocket, BoxError> {
         if !route.offers_http2.load(Ordering::Relaxed) {
             let opened = self.open(route, &self.offering_http1).await;
             let may_need_http2 = match &opened {
@@ -110,7 +113,11 @@ impl Connector {
         self.open(route, &self.offering_both).await
     }
 
-    async fn open(&self, route: &Route, tls: &Arc<ClientConfig>) -> Result<Opened, BoxError> {
+    async fn open(
+        &self,
+        route: &ConnectionRoute,
+        tls: &Arc<ClientConfig>,
+    ) -> Result<OpenedSocket, BoxError> {
         let (origin, tcp) = (route.origin.clone(), self.tcp.clone());
         let Some(proxy) = &route.proxy else { return open_over(tcp, tls, origin).await };
         if is_socks(proxy) {
@@ -122,7 +129,7 @@ impl Connector {
         }
         if origin.scheme() == Some(&Scheme::HTTP) {
             let opened = open_over(tcp, &self.offering_http1, proxy.uri().clone()).await?;
-            return Ok(Opened { is_to_proxy: true, ..opened });
+            return Ok(OpenedSocket { is_to_proxy: true, ..opened });
         }
         let to_proxy = HttpsConnector::from((tcp, Arc::clone(&self.offering_http1)));
         let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);
@@ -145,7 +152,7 @@ fn tls_config(needs_roots: bool) -> Result<ClientConfig, rustls::Error> {
 }
 
 /// With TLS on top of what `below` opens, if `url` asks for that.
-async fn open_over<C>(below: C, tls: &Arc<ClientConfig>, url: Uri) -> Result<Opened, BoxError>
+async fn open_over<C>(below: C, tls: &Arc<ClientConfig>, url: Uri) -> Result<OpenedSocket, BoxError>
 where
     C: Service<Uri, Response: Socket + Connection + 'static, Future: Send + 'static>,
     C::Error: Into<BoxError>,
@@ -155,7 +162,7 @@ where
         MaybeHttpsStream::Https(tls) => tls.inner().get_ref().1.alpn_protocol().map(Vec::from),
         MaybeHttpsStream::Http(_) => None,
     };
-    Ok(Opened { socket: Box::new(socket), protocol, is_to_proxy: false })
+    Ok(OpenedSocket { socket: Box::new(socket), protocol, is_to_proxy: false })
 }
 
 fn is_socks(proxy: &Intercept) -> bool {
@@ -173,7 +180,7 @@ fn rejects_protocols(cause: &(dyn Error + 'static)) -> bool {
 }
 
 /// hyper-util exports none of its errors' types, so they are told by their words.
-fn classify(error: &(dyn Error + 'static), route: &Route) -> Cause {
+fn classify(error: &(dyn Error + 'static), route: &ConnectionRoute) -> Cause {
     let words = link::root_cause(error);
     let says = |start: &str| link::causes(error).any(|cause| cause.to_string().starts_with(start));
     let has_timed_out = link::causes(error)

@@ -9,15 +9,15 @@ use http::{HeaderMap, Method, Request, Response, Uri};
 
 use super::body::Body;
 use super::connector::Connector;
-use super::head::Head;
-use super::pieces::Pieces;
+use super::head::ResponseHead;
+use super::pieces::RequestChunks;
 use super::pool::Pool;
 use super::{headers, http1, http2};
 use crate::upstream::failure::Cause;
 
 /// A request whose body is `pieces`, one after another.
 #[derive(Debug)]
-pub struct Outgoing {
+pub struct OutgoingRequest {
     pub method: Method,
     pub url: String,
     pub headers: HeaderMap,
@@ -29,8 +29,8 @@ pub struct Outgoing {
 pub async fn send(
     connector: &Connector,
     pool: &Arc<Pool>,
-    outgoing: Outgoing,
-) -> Result<(Head, Body), Cause> {
+    outgoing: OutgoingRequest,
+) -> Result<(ResponseHead, Body), Cause> {
     let request = outgoing.into_request().map_err(|url| Cause::Connect(url.to_string()))?;
     // Boxed, so that a call on a pooled connection does not carry the room for the other ways.
     let pooled = match pool.take_idle() {
@@ -47,7 +47,7 @@ pub async fn send(
         Some(response) => response,
     };
     let (head, body) = response?.into_parts();
-    let mut head = Head { status: head.status, headers: head.headers };
+    let mut head = ResponseHead { status: head.status, headers: head.headers };
     headers::keep_end_to_end(&mut head.headers);
     Ok((head, body))
 }
@@ -55,20 +55,20 @@ pub async fn send(
 async fn send_afresh(
     connector: &Connector,
     pool: &Arc<Pool>,
-    request: &Request<Pieces>,
+    request: &Request<RequestChunks>,
 ) -> Result<Response<Body>, Cause> {
     let link = connector.connect(&pool.route).await?;
     if link.is_http2 {
-        pool.share(http2::Shared::open(link).await?).exchange(request).await
+        pool.share(http2::SharedConnection::open(link).await?).exchange(request).await
     } else {
         http1::exchange(link, pool, request).await
     }
 }
 
-impl Outgoing {
-    fn into_request(self) -> Result<Request<Pieces>, InvalidUri> {
+impl OutgoingRequest {
+    fn into_request(self) -> Result<Request<RequestChunks>, InvalidUri> {
         let Self { method, url, mut headers, pieces } = self;
-        let pieces = Pieces::new(pieces);
+        let pieces = RequestChunks::new(pieces);
         let expects_body = matches!(method, Method::POST | Method::PUT | Method::PATCH);
         if pieces.len() > 0 || expects_body || headers.contains_key(CONTENT_LENGTH) {
             headers.insert(CONTENT_LENGTH, pieces.len().into());

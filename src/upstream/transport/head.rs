@@ -10,12 +10,12 @@ const EVENT_STREAM: &str = "text/event-stream";
 const MAX_PLACE_LEN: usize = 200;
 
 #[derive(Clone, Debug)]
-pub struct Head {
+pub struct ResponseHead {
     pub status: StatusCode,
     pub headers: HeaderMap,
 }
 
-impl Head {
+impl ResponseHead {
     pub fn is_event_stream(&self) -> bool {
         let start =
             self.headers.get(CONTENT_TYPE).and_then(|it| it.as_bytes().get(..EVENT_STREAM.len()));

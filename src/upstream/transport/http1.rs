@@ -18,15 +18,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use framing::Framing;
 use futures_util::stream;
-use head::Malformed;
+use head::MalformedResponse;
 use http::header::CONTENT_LENGTH;
 use http::{Request, Response, StatusCode};
 use hyper::rt::{Read, ReadBuf};
 use tokio::time::{Instant, sleep_until};
 
 use super::body::Body;
-use super::link::Link;
-use super::pieces::Pieces;
+use super::link::UpstreamConnection;
+use super::pieces::RequestChunks;
 use super::pool::Pool;
 use crate::upstream::failure::Cause;
 
@@ -39,21 +39,21 @@ const MAX_UNREAD_LEN: usize = 256 << 10;
 const MIN_ROUND_TRIP: Duration = Duration::from_millis(50);
 
 struct Exchange {
-    link: Link,
+    link: UpstreamConnection,
     /// An upstream may answer before it has read the request, so sending goes on beside reading.
-    sending: Sending,
+    sending: SendState,
     unread: Vec<u8>,
 }
 
-enum Sending {
-    Unsent(Pieces),
+enum SendState {
+    Unsent(RequestChunks),
     Done,
     /// The answer may still say why.
     Failed,
 }
 
 /// An exchange whose head has been read, and whose body has not ended.
-struct Rest {
+struct ResponseBody {
     exchange: Exchange,
     framing: Framing,
     /// Where the connection goes then, if the upstream keeps it open.
@@ -61,13 +61,13 @@ struct Rest {
 }
 
 pub async fn exchange(
-    link: Link,
+    link: UpstreamConnection,
     pool: &Arc<Pool>,
-    request: &Request<Pieces>,
+    request: &Request<RequestChunks>,
 ) -> Result<Response<Body>, Cause> {
     // A proxy reads each request that is not in a tunnel.
     let proxy = pool.route.proxy.as_ref().filter(|_| link.is_to_proxy);
-    let sending = Sending::Unsent(request.body().clone().after(head::write(request, proxy)));
+    let sending = SendState::Unsent(request.body().clone().after(head::write(request, proxy)));
     let mut exchange = Exchange { link, sending, unread: Vec::new() };
     let mut response = exchange.read_head().await?;
     if proxy.is_some() && response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
@@ -79,11 +79,11 @@ pub async fn exchange(
         response.headers_mut().remove(CONTENT_LENGTH);
     }
     let pool = head::keeps_alive(&response).then(|| Arc::clone(pool));
-    let rest = Rest { exchange, framing, pool }.unless_ended();
-    Ok(response.map(|()| Body::new(stream::try_unfold(rest, Rest::read_piece))))
+    let rest = ResponseBody { exchange, framing, pool }.unless_ended();
+    Ok(response.map(|()| Body::new(stream::try_unfold(rest, ResponseBody::read_piece))))
 }
 
-impl Rest {
+impl ResponseBody {
     async fn read_piece(rest: Option<Self>) -> io::Result<Option<(Bytes, Option<Self>)>> {
         let Some(mut rest) = rest else { return Ok(None) };
         loop {
@@ -108,7 +108,7 @@ impl Rest {
         if !matches!(self.framing, Framing::Ended | Framing::Length(0)) {
             return Some(self);
         }
-        if let Exchange { link, sending: Sending::Done, unread } = self.exchange
+        if let Exchange { link, sending: SendState::Done, unread } = self.exchange
             && unread.is_empty()
         {
             self.pool?.put_idle(link);
@@ -131,7 +131,7 @@ impl Exchange {
                 Err(malformed) if self.unread.starts_with(b"HTTP/") => {
                     return Err(Cause::Closed(malformed.to_string()));
                 }
-                Err(Malformed) => return Err(Cause::NotHttp),
+                Err(MalformedResponse) => return Err(Cause::NotHttp),
             }
         }
     }
@@ -143,7 +143,7 @@ impl Exchange {
         let round_trip_ends = started + self.link.handshake_took.max(MIN_ROUND_TRIP);
         let may_be_stale =
             self.link.is_reused && self.unread.is_empty() && Instant::now() < round_trip_ends;
-        if !matches!(self.sending, Sending::Done) {
+        if !matches!(self.sending, SendState::Done) {
             Cause::Unsent(words)
         } else if may_be_stale && is_reset {
             Cause::StaleConnection
@@ -158,7 +158,7 @@ impl Exchange {
     /// write fails. One that was closed after reading them sends none.
     async fn was_closed_unread(&mut self, round_trip_ends: Instant) -> bool {
         sleep_until(round_trip_ends).await;
-        let mut blank_line = Pieces::new(vec![Bytes::from_static(b"\r\n")]);
+        let mut blank_line = RequestChunks::new(vec![Bytes::from_static(b"\r\n")]);
         poll_fn(|context| blank_line.poll_write(&mut self.link.socket, context)).await.is_err()
     }
 
@@ -175,17 +175,17 @@ impl Exchange {
     /// False once the upstream has closed.
     async fn read(&mut self) -> io::Result<bool> {
         if self.unread.len() > MAX_UNREAD_LEN {
-            return Err(io::Error::other(Malformed));
+            return Err(io::Error::other(MalformedResponse));
         }
         poll_fn(|context| self.poll_read(context)).await
     }
 
     #[expect(clippy::large_stack_arrays, reason = "no call keeps it, and it is never cleared")]
     fn poll_read(&mut self, context: &mut Context<'_>) -> Poll<io::Result<bool>> {
-        if let Sending::Unsent(pieces) = &mut self.sending
+        if let SendState::Unsent(pieces) = &mut self.sending
             && let Poll::Ready(sent) = pieces.poll_write(&mut self.link.socket, context)
         {
-            self.sending = sent.map_or(Sending::Failed, |()| Sending::Done);
+            self.sending = sent.map_or(SendState::Failed, |()| SendState::Done);
         }
         let mut room = [MaybeUninit::uninit(); READ_LEN];
         let mut read = ReadBuf::uninit(&mut room);

@@ -14,8 +14,8 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
 
 use super::body::Body;
-use super::link::{self, Link, Socket};
-use super::pieces::Pieces;
+use super::link::{self, Socket, UpstreamConnection};
+use super::pieces::RequestChunks;
 use crate::upstream::failure::Cause;
 
 /// A dead connection stalls every call on it, so it is pinged while calls wait.
@@ -31,17 +31,17 @@ const MAX_CALLS: usize = 100;
 /// Of those that have arrived together, so many leave in one write.
 const MAX_FRAMES_JOINED: usize = 32;
 
-type Http2Connection = Connection<Box<dyn Socket>, Pieces, TokioExecutor>;
+type Http2Connection = Connection<Box<dyn Socket>, RequestChunks, TokioExecutor>;
 
 /// The pool has one reference to it, and each call on it another.
-pub struct Shared {
-    sender: SendRequest<Pieces>,
+pub struct SharedConnection {
+    sender: SendRequest<RequestChunks>,
     /// Its task drives it, and calls ask it for the server's limit.
     connection: Arc<Mutex<Http2Connection>>,
 }
 
-impl Shared {
-    pub async fn open(link: Link) -> Result<Arc<Self>, Cause> {
+impl SharedConnection {
+    pub async fn open(link: UpstreamConnection) -> Result<Arc<Self>, Cause> {
         let (sender, connection) = Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .initial_stream_window_size(STREAM_WINDOW)
@@ -73,7 +73,7 @@ impl Shared {
 
     pub async fn exchange(
         self: Arc<Self>,
-        request: &Request<Pieces>,
+        request: &Request<RequestChunks>,
     ) -> Result<Response<Body>, Cause> {
         let sent = self.sender.clone().try_send_request(request.clone());
         let response = sent.await.map_err(|error| {
@@ -91,7 +91,7 @@ impl Shared {
     }
 }
 
-impl fmt::Debug for Shared {
+impl fmt::Debug for SharedConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Shared")
     }

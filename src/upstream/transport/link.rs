@@ -23,7 +23,7 @@ pub trait Socket: Read + Write + Send + Unpin {}
 
 impl<S: Read + Write + Send + Unpin> Socket for S {}
 
-pub struct Link {
+pub struct UpstreamConnection {
     pub socket: Box<dyn Socket>,
     pub permit: SemaphorePermit<'static>,
     pub is_http2: bool,
@@ -36,7 +36,7 @@ pub struct Link {
 }
 
 #[derive(Debug)]
-pub struct Route {
+pub struct ConnectionRoute {
     /// The upstream's scheme, host and port.
     pub(super) origin: Uri,
     pub(super) proxy: Option<Intercept>,
@@ -44,7 +44,7 @@ pub struct Route {
     pub(super) offers_http2: AtomicBool,
 }
 
-impl Route {
+impl ConnectionRoute {
     pub fn to(origin: Uri) -> Result<Self, UnusableProxy> {
         Ok(Self { proxy: proxy::for_url(&origin)?, origin, offers_http2: false.into() })
     }
@@ -75,7 +75,7 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()
 }
 
-impl fmt::Debug for Link {
+impl fmt::Debug for UpstreamConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Link")
     }

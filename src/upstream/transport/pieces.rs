@@ -14,9 +14,9 @@ const MAX_PIECES_A_WRITE: usize = 16;
 
 /// None of them is empty.
 #[derive(Clone, Debug)]
-pub struct Pieces(VecDeque<Bytes>);
+pub struct RequestChunks(VecDeque<Bytes>);
 
-impl Pieces {
+impl RequestChunks {
     pub fn new(mut pieces: Vec<Bytes>) -> Self {
         pieces.retain(|piece| !piece.is_empty());
         Self(pieces.into())
@@ -57,7 +57,7 @@ impl Pieces {
     }
 }
 
-impl Body for Pieces {
+impl Body for RequestChunks {
     type Data = Bytes;
     type Error = Infallible;
 

@@ -12,8 +12,8 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, sleep};
 
-use super::http2::Shared;
-use super::link::{self, Link, Route};
+use super::http2::SharedConnection;
+use super::link::{self, ConnectionRoute, UpstreamConnection};
 
 const MAX_IDLE: usize = 4096;
 const MAX_IDLE_TIME: Duration = Duration::from_secs(90);
@@ -21,25 +21,25 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct Pool {
-    pub(super) route: Route,
+    pub(super) route: ConnectionRoute,
     connections: Mutex<Connections>,
 }
 
 /// Each with when it was last used.
 #[derive(Debug, Default)]
 struct Connections {
-    idle: Vec<(Link, Instant)>,
-    shared: Vec<(Arc<Shared>, Instant)>,
+    idle: Vec<(UpstreamConnection, Instant)>,
+    shared: Vec<(Arc<SharedConnection>, Instant)>,
     has_sweeper: bool,
 }
 
 impl Pool {
-    pub fn new(route: Route) -> Arc<Self> {
+    pub fn new(route: ConnectionRoute) -> Arc<Self> {
         Arc::new(Self { route, connections: Mutex::default() })
     }
 
     /// The one that was used last, which is the least likely to be closing.
-    pub(super) fn take_idle(&self) -> Option<Link> {
+    pub(super) fn take_idle(&self) -> Option<UpstreamConnection> {
         loop {
             let (mut link, _) = self.connections.lock().idle.pop()?;
             if is_quiet(&mut link) {
@@ -48,14 +48,14 @@ impl Pool {
         }
     }
 
-    pub(super) fn put_idle(self: &Arc<Self>, link: Link) {
+    pub(super) fn put_idle(self: &Arc<Self>, link: UpstreamConnection) {
         let idle = &mut self.swept().idle;
         if idle.len() < MAX_IDLE && !link::are_scarce() {
-            idle.push((Link { is_reused: true, ..link }, Instant::now()));
+            idle.push((UpstreamConnection { is_reused: true, ..link }, Instant::now()));
         }
     }
 
-    pub(super) fn find_shared(&self) -> Option<Arc<Shared>> {
+    pub(super) fn find_shared(&self) -> Option<Arc<SharedConnection>> {
         let mut connections = self.connections.lock();
         let (shared, used_at) = connections.shared.iter_mut().find(|(it, _)| it.has_room())?;
         *used_at = Instant::now();
@@ -63,7 +63,7 @@ impl Pool {
     }
 
     /// Calls that began together have each opened one, so this gives an earlier one if it has room.
-    pub(super) fn share(self: &Arc<Self>, new: Arc<Shared>) -> Arc<Shared> {
+    pub(super) fn share(self: &Arc<Self>, new: Arc<SharedConnection>) -> Arc<SharedConnection> {
         self.find_shared().unwrap_or_else(|| {
             self.swept().shared.push((Arc::clone(&new), Instant::now()));
             new
@@ -94,7 +94,7 @@ async fn sweep(pool: Weak<Pool>) {
 }
 
 /// Between requests, anything that can be read is a close or a fault.
-fn is_quiet(link: &mut Link) -> bool {
+fn is_quiet(link: &mut UpstreamConnection) -> bool {
     let mut room = [MaybeUninit::uninit()];
     let read = poll_fn(|context| {
         Pin::new(&mut link.socket).poll_read(context, ReadBuf::uninit(&mut room).unfilled())

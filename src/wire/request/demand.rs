@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::Request;
 use crate::wire::json::Json;
-use crate::wire::usage::{EstimateReason, Terms, estimate_tokens};
+use crate::wire::usage::{EstimateReason, ServiceTerms, estimate_tokens};
 
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
@@ -13,14 +13,14 @@ const TOKENS_PER_ATTACHMENT: u64 = 1500;
 const SEARCHING_MODELS: [&str; 3] = ["-search-preview", "-search-api", ":online"];
 
 #[derive(Clone, Debug, Default)]
-pub struct Demand {
+pub struct RequestedUsage {
     /// A guess.
     pub input_tokens: u64,
     /// For each answer. `None`: the model's own limit.
     pub output_limit: Option<u32>,
     /// How many are generated, whether or not all are sent.
     pub answers: u32,
-    pub terms: Terms,
+    pub terms: ServiceTerms,
     /// A fee that the answer will not show.
     pub unmeasured: Option<EstimateReason>,
     /// It asks that its prompt be cached for hours.
@@ -31,13 +31,13 @@ pub struct Demand {
 }
 
 impl Request<'_> {
-    pub fn demand(&self) -> Demand {
+    pub fn demand(&self) -> RequestedUsage {
         let members = &self.members;
         let limits = self.endpoint.dialect.output_limit_keys().iter();
         let limits = limits.filter_map(|key| members.get(key).count());
-        let mut terms = Terms::default();
+        let mut terms = ServiceTerms::default();
         terms.read([members.service_tier, members.speed, members.inference_geo]);
-        Demand {
+        RequestedUsage {
             input_tokens: self.estimated_input_tokens(),
             // Some servers take 0 for no limit.
             output_limit: limits.max().filter(|limit| *limit > 0),

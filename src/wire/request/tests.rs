@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::{Payload, Variant};
+use crate::wire::{Payload, PayloadVariant};
 
-fn parse(api: Api, body: &[u8]) -> Result<Request<'_>, Malformed> {
+fn parse(api: Api, body: &[u8]) -> Result<Request<'_>, MalformedBody> {
     Request::parse(Endpoint::at(api.path()).unwrap(), body)
 }
 
@@ -18,7 +18,7 @@ fn payload(api: Api, body: &str) -> Payload {
 }
 
 fn sent(payload: &Payload) -> String {
-    String::from_utf8(payload.pieces(Variant::default()).concat()).unwrap()
+    String::from_utf8(payload.pieces(PayloadVariant::default()).concat()).unwrap()
 }
 
 /// The inside of a JSON string, in every way that characters can be written.
@@ -51,7 +51,7 @@ proptest! {
         let mut expected: Vec<char> = text.unescape().chars().collect();
         let place = place.index(expected.len() + 1);
 
-        let pieces = Payload::new(&body, &request, vec![text.insert(place, &note)]).pieces(Variant::default());
+        let pieces = Payload::new(&body, &request, vec![text.insert(place, &note)]).pieces(PayloadVariant::default());
 
         prop_assert_eq!(pieces.len(), 3);
         prop_assert_eq!(&[&pieces[0][..], &pieces[2]].concat(), &body);
@@ -102,8 +102,10 @@ fn the_usage_option_is_merged_into_what_the_client_sent() {
 fn thinking_is_dropped_only_where_that_would_change_something() {
     let complaint = "Invalid `signature` in `thinking` block";
     let dropped = |api, body| {
-        let (payload, variant) =
-            (payload(api, body), Variant { drops_thinking: true, ..Variant::default() });
+        let (payload, variant) = (
+            payload(api, body),
+            PayloadVariant { drops_thinking: true, ..PayloadVariant::default() },
+        );
         payload
             .could_drop_thinking_for(complaint)
             .then(|| String::from_utf8(payload.pieces(variant).concat()).unwrap())
@@ -152,5 +154,5 @@ fn only_brackets_outside_strings_count_as_nesting() {
         )
     };
     assert!(parse(Api::Chat, nested(511).as_bytes()).is_ok());
-    assert!(matches!(parse(Api::Chat, nested(512).as_bytes()), Err(Malformed::TooDeep)));
+    assert!(matches!(parse(Api::Chat, nested(512).as_bytes()), Err(MalformedBody::TooDeep)));
 }

@@ -1,4 +1,4 @@
-use crate::wire::Voice;
+use crate::wire::ClientProtocol;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -16,8 +16,10 @@ struct Outcome {
 }
 
 fn play<'r>(api: Api, hides_usage: bool, reads: impl IntoIterator<Item = &'r [u8]>) -> Outcome {
-    let client =
-        Voice { dialect: Endpoint::at(api.path()).unwrap().dialect, quirks: Quirks::default() };
+    let client = ClientProtocol {
+        dialect: Endpoint::at(api.path()).unwrap().dialect,
+        quirks: Quirks::default(),
+    };
     let mut stream = EventStream::new(Protocols::native(client), hides_usage, 700);
     let mut sent = Vec::new();
     for read in reads {

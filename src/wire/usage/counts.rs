@@ -6,9 +6,9 @@ use crate::wire::json::Json;
 /// A reported count. Streams repeat running totals, so the latest wins; but closing events are
 /// known to send zeros and nulls over real counts, so those never do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Latest(pub u64);
+pub struct LatestCount(pub u64);
 
-impl Latest {
+impl LatestCount {
     pub fn update(&mut self, reported: Json<'_>) {
         if let Some(count @ 1..) = reported.count() {
             self.0 = count.into();
@@ -24,22 +24,22 @@ impl Latest {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     /// The prompt with its cached part, as OpenAI counts.
-    prompt: Latest,
+    prompt: LatestCount,
     /// The prompt without its cached part, as Anthropic counts.
-    uncached: Latest,
-    pub output: Latest,
-    total: Latest,
-    cache_read: Latest,
-    cache_write: Latest,
-    cache_write_1h: Latest,
-    cache_write_12h: Latest,
-    reasoning: Latest,
-    input_audio: Latest,
-    input_image: Latest,
-    output_audio: Latest,
-    output_image: Latest,
-    pub web_searches: Latest,
-    pub file_searches: Latest,
+    uncached: LatestCount,
+    pub output: LatestCount,
+    total: LatestCount,
+    cache_read: LatestCount,
+    cache_write: LatestCount,
+    cache_write_1h: LatestCount,
+    cache_write_12h: LatestCount,
+    reasoning: LatestCount,
+    input_audio: LatestCount,
+    input_image: LatestCount,
+    output_audio: LatestCount,
+    output_image: LatestCount,
+    pub web_searches: LatestCount,
+    pub file_searches: LatestCount,
     /// Whether it said for how long its cache writes are kept.
     pub has_lifetimes: bool,
     pub has_unknown_lifetime: bool,
@@ -117,7 +117,7 @@ impl Counts {
     }
 
     pub fn set_cache_write_1h(&mut self, count: u64) {
-        self.cache_write_1h = Latest(count);
+        self.cache_write_1h = LatestCount(count);
     }
 
     fn read_lifetimes(&mut self, lifetimes: Json<'_>) {

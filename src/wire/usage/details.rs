@@ -22,7 +22,7 @@ pub struct BillDetails {
     /// These two as the body has them.
     pub cost: Option<Decimal>,
     pub model: Option<Arc<str>>,
-    pub terms: Terms,
+    pub terms: ServiceTerms,
     pub side_usage: Arc<[SideUsage]>,
     /// Something billable that no count measures.
     pub unmeasured: Option<EstimateReason>,
@@ -31,7 +31,7 @@ pub struct BillDetails {
 
 /// The ways of serving a call that change its rates.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Terms {
+pub struct ServiceTerms {
     pub service_tier: Option<Arc<str>>,
     pub speed: Option<Arc<str>>,
     pub region: Option<Arc<str>>,
@@ -88,7 +88,7 @@ pub enum EstimateReason {
     ReportedCost,
 }
 
-impl Terms {
+impl ServiceTerms {
     /// The service tier, unless it is one of the names for the usual one.
     pub fn special_tier(&self) -> Option<&str> {
         let usual = ["auto", "default", "standard", "standard_only", "on_demand"];

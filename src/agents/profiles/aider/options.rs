@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use crate::agents::setup::formats::{dotenv, expand, flat_yaml, list};
-use crate::agents::setup::{Arguments, Surroundings};
+use crate::agents::setup::{Arguments, SetUpHost};
 
 /// An option comes from its command line, or else an `AIDER_` variable, or else `.aider.conf.yml`.
-pub struct Options {
+pub struct AiderOptions {
     arguments: Arguments,
     in_files: HashMap<String, Vec<String>>,
     /// From its `.env` files, which outrank its environment.
@@ -16,8 +16,8 @@ pub struct Options {
     pub last_dotenv: String,
 }
 
-impl Options {
-    pub fn read(around: &dyn Surroundings, arguments: &Arguments) -> Result<Self, String> {
+impl AiderOptions {
+    pub fn read(around: &dyn SetUpHost, arguments: &Arguments) -> Result<Self, String> {
         let mut options = Self {
             arguments: Arguments(arguments.0.clone()),
             in_files: HashMap::new(),
@@ -45,11 +45,11 @@ impl Options {
         Ok(options)
     }
 
-    pub fn value(&self, around: &dyn Surroundings, option: &str) -> Option<String> {
+    pub fn value(&self, around: &dyn SetUpHost, option: &str) -> Option<String> {
         self.values(around, option).pop()
     }
 
-    pub fn values(&self, around: &dyn Surroundings, option: &str) -> Vec<String> {
+    pub fn values(&self, around: &dyn SetUpHost, option: &str) -> Vec<String> {
         let given = self.arguments.values(&[&format!("--{option}")]);
         if !given.is_empty() {
             return given;
@@ -62,13 +62,13 @@ impl Options {
     }
 
     /// As it is when a call is made, after `--set-env`.
-    pub fn variable(&self, around: &dyn Surroundings, name: &str) -> Option<String> {
+    pub fn variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
         let assignments = self.values(around, "set-env").join("\n");
         let assigned = dotenv(&assignments).filter(|(assigned, _)| assigned == name).last();
         assigned.map(|(_, value)| value).or_else(|| self.loaded_variable(around, name))
     }
 
-    fn loaded_variable(&self, around: &dyn Surroundings, name: &str) -> Option<String> {
+    fn loaded_variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
         self.in_dotenv
             .get(name)
             .cloned()
@@ -78,7 +78,7 @@ impl Options {
 }
 
 /// Where it looks for a file of this name, from the lowest rank up.
-pub fn search_path(around: &dyn Surroundings, name: &str) -> Vec<PathBuf> {
+pub fn search_path(around: &dyn SetUpHost, name: &str) -> Vec<PathBuf> {
     let folders = [Some(around.folder("", "")), around.repository(), Some(around.working_folder())];
     folders.into_iter().flatten().map(|folder| folder.join(name)).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::agents::sdks::{ANTHROPIC, OPENAI};
 
-pub struct Provider {
+pub struct AiderProvider {
     /// What comes before the slash in its models' names.
     pub name: &'static str,
     /// The first that is set counts.
@@ -11,9 +11,9 @@ pub struct Provider {
     pub after_base: &'static str,
 }
 
-pub static PROVIDERS: [Provider; 11] = [
+pub static PROVIDERS: [AiderProvider; 11] = [
     compatible("openai", OPENAI.base_variables, OPENAI.makers_base),
-    Provider {
+    AiderProvider {
         name: "anthropic",
         base_variables: &["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"],
         usual_base: ANTHROPIC.makers_base,
@@ -34,8 +34,8 @@ const fn compatible(
     name: &'static str,
     base_variables: &'static [&'static str],
     usual_base: &'static str,
-) -> Provider {
-    Provider { name, base_variables, usual_base, after_base: "" }
+) -> AiderProvider {
+    AiderProvider { name, base_variables, usual_base, after_base: "" }
 }
 
 /// How the names and built-in aliases begin that have no provider before them.
@@ -49,7 +49,7 @@ const BARE_NAMES: [(&str, &[&str]); 6] = [
 ];
 
 /// An error is the name of a provider that is not listed, or the model's if it tells none.
-pub fn of_model(model: &str) -> Result<&'static Provider, &str> {
+pub fn of_model(model: &str) -> Result<&'static AiderProvider, &str> {
     let by_start =
         || BARE_NAMES.iter().find(|(_, starts)| starts.iter().any(|it| model.starts_with(it)));
     let name = match model.split_once('/') {

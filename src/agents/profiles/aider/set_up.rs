@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::options::{Options, search_path};
-use super::providers::{self, PROVIDERS, Provider};
+use super::options::{AiderOptions, search_path};
+use super::providers::{self, AiderProvider, PROVIDERS};
 use crate::agents::setup::formats::scalar;
-use crate::agents::setup::{Bypass, Launch, Surroundings};
+use crate::agents::setup::{Bypass, Launch, SetUpHost};
 
 /// Without a model it takes the first of these providers that it has a key for.
 const DEFAULT_PROVIDERS: [(&str, &str); 6] = [
@@ -21,8 +21,8 @@ const DEFAULT_PROVIDERS: [(&str, &str); 6] = [
     ("vertex_ai", "VERTEXAI_PROJECT"),
 ];
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
-    let options = Options::read(around, &launch.arguments)?;
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+    let options = AiderOptions::read(around, &launch.arguments)?;
     for model in selected_models(around, &options) {
         if let Err(provider) = providers::of_model(&model) {
             around.may_bypass(Bypass::unmetered_provider(provider));
@@ -59,7 +59,7 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
     Ok(())
 }
 
-fn own_base(around: &dyn Surroundings, options: &Options, provider: &Provider) -> String {
+fn own_base(around: &dyn SetUpHost, options: &AiderOptions, provider: &AiderProvider) -> String {
     let variable = |name: &&str| {
         let option =
             options.value(around, "openai-api-base").filter(|_| *name == "OPENAI_API_BASE");
@@ -68,7 +68,7 @@ fn own_base(around: &dyn Surroundings, options: &Options, provider: &Provider) -
     provider.base_variables.iter().find_map(variable).unwrap_or(provider.usual_base.to_owned())
 }
 
-fn selected_models(around: &dyn Surroundings, options: &Options) -> Vec<String> {
+fn selected_models(around: &dyn SetUpHost, options: &AiderOptions) -> Vec<String> {
     let has_key = |(provider, variable): &(&str, &str)| {
         options.variable(around, variable).is_some()
             || options.value(around, &format!("{provider}-api-key")).is_some()
@@ -95,8 +95,8 @@ fn selected_models(around: &dyn Surroundings, options: &Options) -> Vec<String> 
 
 /// All its files of model settings as one, if any gives a model a base URL of its own.
 fn model_settings(
-    around: &mut dyn Surroundings,
-    options: &Options,
+    around: &mut dyn SetUpHost,
+    options: &AiderOptions,
 ) -> Result<Option<String>, String> {
     let mut files = search_path(around, ".aider.model.settings.yml");
     files.extend(options.value(around, "model-settings-file").map(PathBuf::from));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::agents::sdks::ANTHROPIC;
 use crate::agents::setup::formats::lay_over;
-use crate::agents::setup::{Arguments, Bypass, Launch, Surroundings};
+use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const BASE: &str = "ANTHROPIC_BASE_URL";
 const SOCKET: &str = "ANTHROPIC_UNIX_SOCKET";
@@ -27,7 +27,7 @@ const UNMETERED_SWITCHES: [&str; 7] = [
 ];
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let arguments = &mut launch.arguments;
     let flags = ["--bg", "--background", "--cloud", "--remote", "--environment"];
     let subcommand = arguments.subcommand(&["agents", "attach", "respawn", "ultrareview"]);
@@ -51,7 +51,7 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
 }
 
 /// The variables that send calls to the gateway, and keep them there if a file changes in the run.
-fn pinned_variables(around: &mut dyn Surroundings, in_settings: &Value) -> Value {
+fn pinned_variables(around: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     let mut pinned = json!({});
     for switch in UNMETERED_SWITCHES {
         if variable(around, in_settings, switch).is_some_and(|value| is_on(&value)) {
@@ -91,7 +91,7 @@ fn pinned_variables(around: &mut dyn Surroundings, in_settings: &Value) -> Value
 }
 
 /// Its settings outrank its environment.
-fn variable(around: &dyn Surroundings, in_settings: &Value, name: &str) -> Option<String> {
+fn variable(around: &dyn SetUpHost, in_settings: &Value, name: &str) -> Option<String> {
     as_text(&in_settings[name]).or_else(|| around.variable(name)).filter(|value| !value.is_empty())
 }
 
@@ -107,7 +107,7 @@ fn is_on(value: &str) -> bool {
     !["", "0", "false", "no", "off"].contains(&value.trim().to_lowercase().as_str())
 }
 
-fn check_managed_settings(around: &mut dyn Surroundings, pinned: &Value) -> Result<(), String> {
+fn check_managed_settings(around: &mut dyn SetUpHost, pinned: &Value) -> Result<(), String> {
     // That is its copy of what an organization's server hands out.
     let mut files =
         vec![around.folder("CLAUDE_CONFIG_DIR", ".claude").join("remote-settings.json")];
@@ -127,10 +127,7 @@ fn check_managed_settings(around: &mut dyn Surroundings, pinned: &Value) -> Resu
 }
 
 /// Those under `--settings`, from the lowest rank up.
-fn settings_files(
-    around: &dyn Surroundings,
-    arguments: &Arguments,
-) -> Result<Vec<PathBuf>, String> {
+fn settings_files(around: &dyn SetUpHost, arguments: &Arguments) -> Result<Vec<PathBuf>, String> {
     let sources = match arguments.flag(&["--restricted"]) {
         Some(_) => Some(String::new()),
         None => arguments.value(&["--setting-sources"]),
@@ -152,17 +149,14 @@ fn settings_files(
 }
 
 /// The repository's root, or in a linked worktree that of the checkout which it belongs to.
-fn main_checkout(around: &dyn Surroundings) -> Result<Option<PathBuf>, String> {
+fn main_checkout(around: &dyn SetUpHost) -> Result<Option<PathBuf>, String> {
     let Some(root) = around.repository() else { return Ok(None) };
     let link = around.text(&root.join(".git"))?;
     let main = link.strip_prefix("gitdir: ").and_then(|it| it.split_once("/.git/worktrees/"));
     Ok(Some(root.join(main.map_or("", |(main, _)| main))))
 }
 
-fn take_own_settings(
-    around: &dyn Surroundings,
-    arguments: &mut Arguments,
-) -> Result<Value, String> {
+fn take_own_settings(around: &dyn SetUpHost, arguments: &mut Arguments) -> Result<Value, String> {
     let Some(own) = arguments.take(&["--settings"]).pop() else { return Ok(json!({})) };
     if own.trim_start().starts_with('{') {
         return serde_json::from_str(&own).map_err(|_| "its --settings is not JSON".to_owned());

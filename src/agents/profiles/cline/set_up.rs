@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::agents::setup::{Arguments, Bypass, Launch, Surroundings, hook};
+use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost, hook};
 
 /// They have APIs of their own, or start another agent.
 const UNMETERED_PROVIDERS: [&str; 9] = [
@@ -17,7 +17,7 @@ const UNMETERED_PROVIDERS: [&str; 9] = [
     "vertex",
 ];
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let arguments = &launch.arguments;
     let provider = selected_provider(around, arguments)?;
     if let Some(provider) = provider.filter(|it| UNMETERED_PROVIDERS.contains(&it.as_str())) {
@@ -42,7 +42,7 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
 }
 
 fn selected_provider(
-    around: &dyn Surroundings,
+    around: &dyn SetUpHost,
     arguments: &Arguments,
 ) -> Result<Option<String>, String> {
     if let Some(provider) = arguments.value(&["--provider", "-P"]) {

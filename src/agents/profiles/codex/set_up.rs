@@ -7,21 +7,21 @@ use serde_json::{Value, json};
 
 use crate::agents::sdks::OPENAI;
 use crate::agents::setup::formats::lay_over;
-use crate::agents::setup::{Arguments, Bypass, Launch, Surroundings};
+use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const CHATGPT_BASE: &str = "https://chatgpt.com/backend-api";
 const LOCAL_BASE: &str = "CODEX_OSS_BASE_URL";
 const LOCAL_PORTS: [(&str, &str); 2] = [("ollama", "11434"), ("lmstudio", "1234")];
 const MANAGED_FILES: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/requirements.toml"];
 
-enum Login {
+enum CodexLogin {
     ChatGpt,
     StoredKey,
     /// A key in the environment, or none at all.
     Variable,
 }
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let arguments = &mut launch.arguments;
     let subcommand = arguments.subcommand(&["agents", "cloud", "queue", "remote-control"]);
     if let Some(option) = arguments.flag(&["--cloud", "--remote"]).or(subcommand) {
@@ -43,7 +43,7 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
 
 /// A project's own file has no say in where calls go.
 fn effective_config(
-    around: &dyn Surroundings,
+    around: &dyn SetUpHost,
     arguments: &Arguments,
     overrides: &[String],
 ) -> Result<Value, String> {
@@ -68,7 +68,7 @@ fn effective_config(
 
 /// The login decides which host the built-in provider calls.
 fn built_in_base(
-    around: &mut dyn Surroundings,
+    around: &mut dyn SetUpHost,
     arguments: &Arguments,
     config: &Value,
 ) -> Result<Option<String>, String> {
@@ -76,35 +76,35 @@ fn built_in_base(
         return Ok(around.detour(base, ""));
     }
     Ok(match login(around, arguments, config)? {
-        Login::ChatGpt => {
+        CodexLogin::ChatGpt => {
             let base = config["chatgpt_base_url"].as_str().unwrap_or(CHATGPT_BASE);
             around.detour(&format!("{}/codex", base.trim_end_matches('/')), "")
         }
-        Login::StoredKey => around.detour(OPENAI.makers_base, ""),
-        Login::Variable => Some(around.gateway() + "/v1"),
+        CodexLogin::StoredKey => around.detour(OPENAI.makers_base, ""),
+        CodexLogin::Variable => Some(around.gateway() + "/v1"),
     })
 }
 
 fn login(
-    around: &dyn Surroundings,
+    around: &dyn SetUpHost,
     arguments: &Arguments,
     config: &Value,
-) -> Result<Login, String> {
+) -> Result<CodexLogin, String> {
     // Its terminal interface does not read this key.
     let is_headless = arguments.flag(&["exec", "e", "review"]).is_some();
     if is_headless && around.variable("CODEX_API_KEY").is_some() {
-        return Ok(Login::Variable);
+        return Ok(CodexLogin::Variable);
     }
     if around.variable("CODEX_ACCESS_TOKEN").is_some() {
-        return Ok(Login::ChatGpt);
+        return Ok(CodexLogin::ChatGpt);
     }
     if let Some(store @ ("keyring" | "auto")) = config["cli_auth_credentials_store"].as_str() {
         let store = format!("cli_auth_credentials_store={store}");
         let status = around.ask_agent(&["-c", &store, "login", "status"]).unwrap_or_default();
         return match status.split_once("Logged in") {
-            Some((_, how)) if how.contains("API key") => Ok(Login::StoredKey),
-            Some(_) => Ok(Login::ChatGpt),
-            None if status.contains("Not logged in") => Ok(Login::Variable),
+            Some((_, how)) if how.contains("API key") => Ok(CodexLogin::StoredKey),
+            Some(_) => Ok(CodexLogin::ChatGpt),
+            None if status.contains("Not logged in") => Ok(CodexLogin::Variable),
             None => {
                 Err("`codex login status` does not say whose login is in the keyring".to_owned())
             }
@@ -112,16 +112,16 @@ fn login(
     }
     let auth = around.json(&around.folder("CODEX_HOME", ".codex").join("auth.json"))?;
     Ok(match auth["auth_mode"].as_str() {
-        Some(mode) if mode.eq_ignore_ascii_case("apikey") => Login::StoredKey,
-        None if auth["OPENAI_API_KEY"].is_string() => Login::StoredKey,
-        None if auth["tokens"].is_null() => Login::Variable,
-        _ => Login::ChatGpt,
+        Some(mode) if mode.eq_ignore_ascii_case("apikey") => CodexLogin::StoredKey,
+        None if auth["OPENAI_API_KEY"].is_string() => CodexLogin::StoredKey,
+        None if auth["tokens"].is_null() => CodexLogin::Variable,
+        _ => CodexLogin::ChatGpt,
     })
 }
 
 /// The overrides for those under `model_providers`.
 fn own_providers(
-    around: &mut dyn Surroundings,
+    around: &mut dyn SetUpHost,
     config: &Value,
     built_in_base: Option<&str>,
 ) -> Vec<String> {
@@ -148,11 +148,7 @@ fn own_providers(
 }
 
 /// The built-in local providers take their base URL only from a variable, which they share.
-fn local_base(
-    around: &mut dyn Surroundings,
-    arguments: &Arguments,
-    config: &Value,
-) -> Option<String> {
+fn local_base(around: &mut dyn SetUpHost, arguments: &Arguments, config: &Value) -> Option<String> {
     let is_oss = arguments.flag(&["--oss"]).is_some();
     let in_config = config[if is_oss { "oss_provider" } else { "model_provider" }].as_str();
     let provider = arguments.value(&["--local-provider"]).filter(|_| is_oss);
@@ -171,7 +167,7 @@ fn local_base(
     around.detour(&base?, "")
 }
 
-fn check_managed_configuration(around: &mut dyn Surroundings) -> Result<(), String> {
+fn check_managed_configuration(around: &mut dyn SetUpHost) -> Result<(), String> {
     for file in MANAGED_FILES.map(Path::new) {
         let managed = around.toml(file)?;
         if ["openai_base_url", "model_provider", "model_providers"]

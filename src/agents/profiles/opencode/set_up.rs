@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::agents::setup::{Bypass, Launch, Surroundings, hook};
+use crate::agents::setup::{Bypass, Launch, SetUpHost, hook};
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
 
@@ -15,7 +15,7 @@ const UNMETERED_PROVIDERS: [&str; 4] =
 const IMPATIENT_NPM: [(&str, &str); 2] =
     [("npm_config_fetch_retries", "0"), ("npm_config_fetch_timeout", "20000")];
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     find_bypasses(around, launch);
 
     let own = around.variable(CONTENT).unwrap_or_else(|| "{}".to_owned());
@@ -38,7 +38,7 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
     Ok(())
 }
 
-fn find_bypasses(around: &mut dyn Surroundings, Launch { arguments, .. }: &Launch) {
+fn find_bypasses(around: &mut dyn SetUpHost, Launch { arguments, .. }: &Launch) {
     let is_on = |value: String| !["0", "false"].contains(&value.to_lowercase().as_str());
     if arguments.flag(&["--pure"]).is_some() || around.variable("OPENCODE_PURE").is_some_and(is_on)
     {

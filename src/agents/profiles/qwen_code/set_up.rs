@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::agents::sdks::{ANTHROPIC, OPENAI, Sdk};
 use crate::agents::setup::formats::{dotenv, expand, lay_over};
-use crate::agents::setup::{Arguments, Bypass, Launch, Surroundings};
+use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 const SYSTEM_DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
@@ -22,20 +22,20 @@ const SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
 const UNMETERED_PROTOCOLS: [&str; 3] = ["gemini", "vertex-ai", "qwen-oauth"];
 
 /// What it would go by without a run.
-struct Effective {
+struct QwenSettings {
     settings: Value,
     /// From `.env` files and from `env` in the settings. Its environment outranks them.
     file_variables: HashMap<String, String>,
 }
 
-pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let system_file = around.variable(SYSTEM_SETTINGS);
     let system_file =
         system_file.map_or_else(|| Path::new(SYSTEM_FOLDER).join("settings.json"), PathBuf::from);
     let defaults_file = around.variable(SYSTEM_DEFAULTS);
     let defaults_file = defaults_file
         .map_or_else(|| system_file.with_file_name("system-defaults.json"), PathBuf::from);
-    let effective = Effective::read(around, &launch.arguments, &defaults_file, &system_file)?;
+    let effective = QwenSettings::read(around, &launch.arguments, &defaults_file, &system_file)?;
     effective.find_bypasses(around, &launch.arguments);
 
     let flag = launch.arguments.take(&["--openai-base-url", "--openaiBaseUrl"]).pop();
@@ -57,9 +57,9 @@ pub fn set_up(around: &mut dyn Surroundings, launch: &mut Launch) -> Result<(), 
     Ok(())
 }
 
-impl Effective {
+impl QwenSettings {
     fn read(
-        around: &dyn Surroundings,
+        around: &dyn SetUpHost,
         arguments: &Arguments,
         defaults: &Path,
         system: &Path,
@@ -86,19 +86,19 @@ impl Effective {
         Ok(effective)
     }
 
-    fn variable(&self, around: &dyn Surroundings, name: &str) -> Option<String> {
+    fn variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
         around
             .variable(name)
             .or_else(|| self.file_variables.get(name).filter(|it| !it.is_empty()).cloned())
     }
 
-    fn expanded(&self, around: &dyn Surroundings, setting: &Value) -> Option<String> {
+    fn expanded(&self, around: &dyn SetUpHost, setting: &Value) -> Option<String> {
         let text = setting.as_str().filter(|text| !text.is_empty())?;
         Some(expand(text, |name| self.variable(around, name)))
     }
 
     /// The one that it starts with.
-    fn protocol(&self, around: &dyn Surroundings, arguments: &Arguments) -> Option<String> {
+    fn protocol(&self, around: &dyn SetUpHost, arguments: &Arguments) -> Option<String> {
         let is_set = |name| self.variable(around, name).is_some();
         let by_variables = [
             ("qwen-oauth", is_set("QWEN_OAUTH")),
@@ -120,7 +120,7 @@ impl Effective {
             .or_else(|| Some(by_variables.into_iter().find(|(_, applies)| *applies)?.0.to_owned()))
     }
 
-    fn find_bypasses(&self, around: &mut dyn Surroundings, arguments: &Arguments) {
+    fn find_bypasses(&self, around: &mut dyn SetUpHost, arguments: &Arguments) {
         let protocol = self.protocol(around, arguments);
         if let Some(protocol) = protocol.filter(|it| UNMETERED_PROTOCOLS.contains(&it.as_str())) {
             around.may_bypass(Bypass::unmetered_provider(&protocol));
@@ -143,7 +143,7 @@ impl Effective {
     /// What to put into the SDK's variable.
     fn base(
         &self,
-        around: &mut dyn Surroundings,
+        around: &mut dyn SetUpHost,
         sdk: &Sdk,
         flag: Option<String>,
         is_selected: bool,
@@ -159,7 +159,7 @@ impl Effective {
     /// Settings with all its listed models. One without a base URL gets `openai` or `anthropic`.
     fn models_through_gateway(
         &self,
-        around: &mut dyn Surroundings,
+        around: &mut dyn SetUpHost,
         openai: &str,
         anthropic: &str,
     ) -> Value {
@@ -195,7 +195,7 @@ impl Effective {
 }
 
 /// The text of the first on the way up from the working folder.
-fn nearest_dotenv(around: &dyn Surroundings, home: &Path) -> Result<String, String> {
+fn nearest_dotenv(around: &dyn SetUpHost, home: &Path) -> Result<String, String> {
     for folder in around.working_folder().ancestors().take_while(|folder| *folder != home) {
         for file in [".qwen/.env", ".env"] {
             let text = around.text(&folder.join(file))?;

@@ -1,15 +1,15 @@
 //! A call's end: its record, and all who count by it.
 
-use super::Shared;
+use super::MeteredCall;
 use crate::gateway::metering::log;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 
-impl Shared {
+impl MeteredCall {
     /// The owner and id of the response that the model is still working on, if a client can fetch it through us.
     pub fn background_response(&self) -> Option<(String, String)> {
-        let tally = self.tally();
-        let answer = tally.answer().filter(|answer| self.bill().runs_on(answer))?;
+        let tally = self.builder();
+        let answer = tally.answer().filter(|answer| self.calculator().runs_on(answer))?;
         let id = answer
             .progress
             .response_id
@@ -20,7 +20,7 @@ impl Shared {
 
     /// Must be called once, and its record stored.
     pub fn close(&self, outcome: Outcome) -> Record {
-        if self.hold.is_capped() && self.is_metered {
+        if self.reservation.is_capped() && self.is_metered {
             self.charge_failed_attempts();
         }
         let record = self.record(outcome);
@@ -37,18 +37,20 @@ impl Shared {
     }
 
     fn settle_budgets(&self, record: &Record) {
-        let has_moved = self.tally().has_moved;
-        let moved =
-            has_moved.then(|| self.hold.in_session(&record.session.id, &record.session.owner));
-        let hold = moved.as_ref().unwrap_or(&self.hold);
+        let has_moved = self.builder().has_moved;
+        let moved = has_moved
+            .then(|| self.reservation.in_session(&record.session.id, &record.session.owner));
+        let hold = moved.as_ref().unwrap_or(&self.reservation);
         if self.is_metered && record.has_reported_usage() {
-            hold.precedent(|it| it.note_answer(record.cost_usd.unwrap_or_default(), record.tokens));
+            hold.usage_history(|it| {
+                it.note_answer(record.cost_usd.unwrap_or_default(), record.tokens)
+            });
         }
         hold.settle(record.spend());
         hold.add_cost(record.cost_usd);
-        self.tally().session_cost = hold.session_cost();
+        self.builder().session_cost = hold.session_cost();
         if has_moved {
-            self.hold.settle(Usd::ZERO);
+            self.reservation.settle(Usd::ZERO);
         }
     }
 }

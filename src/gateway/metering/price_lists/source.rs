@@ -9,7 +9,7 @@ use quick_cache::unsync::Cache;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::upstream::NoList;
+use crate::upstream::PriceListError;
 
 const FRESH_FOR: Duration = Duration::from_hours(1);
 
@@ -25,30 +25,30 @@ const MAX_FETCHES_A_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 const MAX_REMEMBERED: usize = 4096;
 
 /// A credential's hash, and the model that it was looking for.
-pub type Asker = ([u8; 32], String);
+pub type ListRequester = ([u8; 32], String);
 
 #[derive(Debug)]
-pub struct Source {
+pub struct PriceListSource {
     /// Those under way, by credential: each may see other models, or be refused.
-    fetches: HashMap<[u8; 32], Fetch>,
+    fetches: HashMap<[u8; 32], ListFetch>,
     /// Why the last one brought no list, if that holds for everyone.
-    trouble: Option<NoList>,
+    trouble: Option<PriceListError>,
     stale_at: Instant,
     /// No fetch before this, after one that found no list or no upstream.
     quiet_until: Instant,
     next_pause: Duration,
     /// Until when each has had its answer, and why that was no list.
-    answered: Cache<Asker, (Instant, Option<NoList>)>,
+    answered: Cache<ListRequester, (Instant, Option<PriceListError>)>,
     pace: DefaultDirectRateLimiter,
 }
 
 #[derive(Clone, Debug)]
-pub struct Fetch {
+pub struct ListFetch {
     started: Instant,
     ended: CancellationToken,
 }
 
-impl Fetch {
+impl ListFetch {
     pub async fn wait(&self) {
         self.ended.cancelled().await;
     }
@@ -58,7 +58,7 @@ impl Fetch {
     }
 }
 
-impl Source {
+impl PriceListSource {
     /// A list from the store counts as stale.
     pub fn new() -> Self {
         Self {
@@ -73,31 +73,32 @@ impl Source {
     }
 
     /// True if the caller is now to fetch, and then to call [`Self::finish`].
-    pub fn start_if_due(&mut self, asker: &Asker, is_listed: bool, insists: bool) -> bool {
+    pub fn start_if_due(&mut self, asker: &ListRequester, is_listed: bool, insists: bool) -> bool {
         let now = Instant::now();
-        let may_fetch =
-            now >= self.quiet_until || (insists && self.trouble == Some(NoList::Unreachable));
+        let may_fetch = now >= self.quiet_until
+            || (insists && self.trouble == Some(PriceListError::Unreachable));
         let is_due = may_fetch
             && !self.fetches.contains_key(&asker.0)
             && (!is_listed || (now >= self.stale_at && self.fetches.is_empty()))
             && self.answered.get(asker).is_none_or(|(until, _)| now >= *until)
             && self.pace.check().is_ok();
         if is_due {
-            self.fetches.insert(asker.0, Fetch { started: now, ended: CancellationToken::new() });
+            self.fetches
+                .insert(asker.0, ListFetch { started: now, ended: CancellationToken::new() });
         }
         is_due
     }
 
     /// The asker's own, or else any, which may do as well.
-    pub fn fetch_for(&self, asker: &Asker) -> Option<Fetch> {
+    pub fn fetch_for(&self, asker: &ListRequester) -> Option<ListFetch> {
         self.fetches.get(&asker.0).or(self.fetches.values().next()).cloned()
     }
 
-    pub fn trouble_for(&self, asker: &Asker) -> Option<NoList> {
+    pub fn trouble_for(&self, asker: &ListRequester) -> Option<PriceListError> {
         self.answered.get(asker).map_or(self.trouble, |(_, trouble)| *trouble)
     }
 
-    pub fn finish(&mut self, asker: Asker, trouble: Option<NoList>) {
+    pub fn finish(&mut self, asker: ListRequester, trouble: Option<PriceListError>) {
         let now = Instant::now();
         let holds_for = match trouble {
             None => {
@@ -105,18 +106,18 @@ impl Source {
                     (now + FRESH_FOR, now, FIRST_PAUSE);
                 FRESH_FOR
             }
-            Some(NoList::Denied) => MAX_PAUSE,
-            Some(NoList::Absent) => {
+            Some(PriceListError::Denied) => MAX_PAUSE,
+            Some(PriceListError::Absent) => {
                 self.quiet_until = now + FRESH_FOR;
                 Duration::ZERO
             }
-            Some(NoList::Unreachable) => {
+            Some(PriceListError::Unreachable) => {
                 self.quiet_until = now + self.next_pause;
                 self.next_pause = (self.next_pause * 2).min(MAX_PAUSE);
                 Duration::ZERO
             }
         };
-        if trouble != Some(NoList::Denied) {
+        if trouble != Some(PriceListError::Denied) {
             self.trouble = trouble;
         }
         self.fetches.remove(&asker.0).iter().for_each(|fetch| fetch.ended.cancel());
@@ -130,7 +131,12 @@ mod tests {
 
     use super::*;
 
-    fn asks(source: &mut Source, credential: u8, model: &str, trouble: Option<NoList>) -> bool {
+    fn asks(
+        source: &mut PriceListSource,
+        credential: u8,
+        model: &str,
+        trouble: Option<PriceListError>,
+    ) -> bool {
         let asker = ([credential; 32], model.to_owned());
         let is_due = source.start_if_due(&asker, model == "listed", false);
         if is_due {
@@ -141,7 +147,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_list_is_fetched_hourly_and_once_for_each_new_name() {
-        let source = &mut Source::new();
+        let source = &mut PriceListSource::new();
         assert!(asks(source, 1, "listed", None));
         assert!(asks(source, 1, "new", None));
         assert!(asks(source, 2, "new", None), "another key may see other models");
@@ -155,11 +161,13 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_refusal_silences_one_key_and_a_missing_list_silences_all() {
-        let source = &mut Source::new();
-        assert!(asks(source, 1, "m", Some(NoList::Denied)) && !asks(source, 1, "m", None));
-        assert!(asks(source, 2, "m", Some(NoList::Unreachable)) && !asks(source, 2, "m", None));
+        let source = &mut PriceListSource::new();
+        assert!(asks(source, 1, "m", Some(PriceListError::Denied)) && !asks(source, 1, "m", None));
+        assert!(
+            asks(source, 2, "m", Some(PriceListError::Unreachable)) && !asks(source, 2, "m", None)
+        );
         advance(FIRST_PAUSE).await;
-        assert!(asks(source, 2, "m", Some(NoList::Absent)));
+        assert!(asks(source, 2, "m", Some(PriceListError::Absent)));
         advance(Duration::from_mins(59)).await;
         assert!(!asks(source, 3, "other", None));
     }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::units::{Count, Span};
+use crate::units::{ConfigDuration, Count};
 
 const HEALTHY: TargetState = TargetState {
     upstream: 0,
@@ -16,24 +16,24 @@ const UNAVAILABLE: PastAttempt = PastAttempt {
     target: 0,
     started: Duration::ZERO,
     ended: Duration::ZERO,
-    class: Class::Transient,
+    class: FailureClass::Transient,
     fault: Fault::Upstream,
-    cost: Cost::Free,
+    cost: FailureCost::Free,
     reach: Reach::NotRun,
-    company: Company::Alone,
+    company: PeerOutcomes::Alone,
     jitter: 0.0,
 };
 const RESET: PastAttempt =
-    PastAttempt { cost: Cost::Billed, reach: Reach::MayHaveRun, ..UNAVAILABLE };
+    PastAttempt { cost: FailureCost::Billed, reach: Reach::MayHaveRun, ..UNAVAILABLE };
 const SERVER_ERROR: PastAttempt =
-    PastAttempt { class: Class::Doubtful, reach: Reach::MayHaveRun, ..UNAVAILABLE };
-const QUICK_504: PastAttempt = PastAttempt { class: Class::Doubtful, ..UNAVAILABLE };
-const SLOW_504: PastAttempt = PastAttempt { cost: Cost::BilledAndSlow, ..SERVER_ERROR };
+    PastAttempt { class: FailureClass::Doubtful, reach: Reach::MayHaveRun, ..UNAVAILABLE };
+const QUICK_504: PastAttempt = PastAttempt { class: FailureClass::Doubtful, ..UNAVAILABLE };
+const SLOW_504: PastAttempt = PastAttempt { cost: FailureCost::BilledAndSlow, ..SERVER_ERROR };
 const REFUSED: PastAttempt =
     PastAttempt { fault: Fault::Address, reach: Reach::NotArrived, ..UNAVAILABLE };
 const LIMITED: PastAttempt = PastAttempt { fault: Fault::RateLimit, ..UNAVAILABLE };
 const BAD_REQUEST: PastAttempt =
-    PastAttempt { class: Class::Final, fault: Fault::Request, ..UNAVAILABLE };
+    PastAttempt { class: FailureClass::Final, fault: Fault::Request, ..UNAVAILABLE };
 const DENIED: PastAttempt = PastAttempt { fault: Fault::Credential, ..BAD_REQUEST };
 
 struct Case {
@@ -41,7 +41,7 @@ struct Case {
     failures: Vec<PastAttempt>,
     repeatable: Repeatable,
     targets: Vec<TargetState>,
-    retry: Retry,
+    retry: RetrySettings,
 }
 
 /// The first of `count` such failures began with the call, and the others came just now, at `now` seconds.
@@ -56,7 +56,7 @@ fn after(count: usize, failure: PastAttempt, now: u64) -> Case {
         failures,
         repeatable: Repeatable::Always,
         targets: vec![HEALTHY],
-        retry: Retry::default(),
+        retry: RetrySettings::default(),
     }
 }
 
@@ -69,7 +69,7 @@ impl Case {
         Self { targets: targets.into(), ..self }
     }
 
-    fn among(mut self, company: Company) -> Self {
+    fn among(mut self, company: PeerOutcomes) -> Self {
         self.failures.iter_mut().skip(1).for_each(|it| it.company = company);
         self
     }
@@ -83,7 +83,7 @@ impl Case {
         Self { repeatable, ..self }
     }
 
-    fn set(mut self, change: impl FnOnce(&mut Retry)) -> Self {
+    fn set(mut self, change: impl FnOnce(&mut RetrySettings)) -> Self {
         change(&mut self.retry);
         self
     }
@@ -91,22 +91,23 @@ impl Case {
     /// Such as `1 now, 0 in 0.2 s`, with in brackets the wait for as long as nobody is answered.
     fn decided(&self) -> String {
         let now = Duration::from_secs(self.now);
-        let call = Situation {
+        let call = RetryState {
             now,
             failures: &self.failures,
             repeatable: self.repeatable,
             targets: &self.targets,
         };
         let wait = |until: Duration| format!("{:.1} s", until.saturating_sub(now).as_secs_f64());
-        let tell = |it: &Choice| match (wait(it.not_before), wait(it.not_before_while_silent)) {
+        let tell = |it: &TargetChoice| match (wait(it.not_before), wait(it.not_before_while_silent))
+        {
             _ if it.not_before_while_silent == now => format!("{} now", it.target),
             (soon, late) if soon == late => format!("{} in {soon}", it.target),
             (soon, late) => format!("{} in {soon} ({late})", it.target),
         };
         match decide(call, &self.retry) {
-            Next::Try(choices) => choices.iter().map(tell).collect::<Vec<_>>().join(", "),
-            Next::TryDespitePause(target) => format!("{target} despite its pause"),
-            Next::GiveUp(reason) => format!("{reason:?}"),
+            RetryDecision::Try(choices) => choices.iter().map(tell).collect::<Vec<_>>().join(", "),
+            RetryDecision::TryDespitePause(target) => format!("{target} despite its pause"),
+            RetryDecision::GiveUp(reason) => format!("{reason:?}"),
         }
     }
 }
@@ -119,11 +120,12 @@ fn check(table: impl IntoIterator<Item = (Case, &'static str)>) {
 
 #[test]
 fn passing_trouble_is_retried_until_the_deadline_or_a_count_that_was_set() {
-    let attempts = |most| move |it: &mut Retry| it.max_attempts = Some(Count(most));
-    let doubtful = |most| move |it: &mut Retry| it.max_doubtful_attempts = Some(Count(most));
+    let attempts = |most| move |it: &mut RetrySettings| it.max_attempts = Some(Count(most));
+    let doubtful =
+        |most| move |it: &mut RetrySettings| it.max_doubtful_attempts = Some(Count(most));
     check([
         (new_call(), "0 now"),
-        (new_call().set(|it| it.deadline = Span::secs(0)), "0 now"),
+        (new_call().set(|it| it.deadline = ConfigDuration::secs(0)), "0 now"),
         (after(1, UNAVAILABLE, 0), "0 in 0.2 s"),
         (after(3, UNAVAILABLE, 1), "0 in 0.8 s"),
         (after(150, UNAVAILABLE, 590), "0 in 2.5 s"),
@@ -145,7 +147,10 @@ fn billed_attempts_are_few_and_spaced_to_span_the_deadline() {
         (after(4, RESET, 3), "0 in 1.6 s (7.7 s)"),
         (after(7, RESET, 130), "0 in 2.5 s (300.0 s)"),
         (after(7, RESET, 500), "0 in 2.5 s (70.0 s)"),
-        (after(7, RESET, 10).set(|it| it.max_backoff = Some(Span::secs(5))), "0 in 2.5 s (5.0 s)"),
+        (
+            after(7, RESET, 10).set(|it| it.max_backoff = Some(ConfigDuration::secs(5))),
+            "0 in 2.5 s (5.0 s)",
+        ),
         (after(8, RESET, 430), "TooManyBilledAttempts"),
         (after(8, RESET, 9).set(|it| it.max_attempts = Some(Count(99))), "TooManyBilledAttempts"),
         (after(1, SLOW_504, 0), "0 in 0.2 s (2.0 s)"),
@@ -158,17 +163,17 @@ fn billed_attempts_are_few_and_spaced_to_span_the_deadline() {
 fn other_calls_show_whether_the_request_is_at_fault() {
     let flaky = TargetState { failure_rate: 0.3, ..HEALTHY };
     check([
-        (after(3, SERVER_ERROR, 1).among(Company::Answered), "0 in 0.8 s"),
-        (after(4, SERVER_ERROR, 2).among(Company::Answered), "RequestAtFault"),
-        (after(7, UNAVAILABLE, 9).among(Company::Answered), "0 in 2.5 s"),
-        (after(8, UNAVAILABLE, 9).among(Company::Answered), "RequestAtFault"),
-        (after(11, SERVER_ERROR, 9).among(Company::Answered).to([flaky]), "0 in 2.5 s"),
-        (after(12, SERVER_ERROR, 9).among(Company::Answered).to([flaky]), "RequestAtFault"),
-        (after(50, LIMITED, 90).among(Company::Answered), "0 in 2.5 s"),
+        (after(3, SERVER_ERROR, 1).among(PeerOutcomes::Answered), "0 in 0.8 s"),
+        (after(4, SERVER_ERROR, 2).among(PeerOutcomes::Answered), "RequestAtFault"),
+        (after(7, UNAVAILABLE, 9).among(PeerOutcomes::Answered), "0 in 2.5 s"),
+        (after(8, UNAVAILABLE, 9).among(PeerOutcomes::Answered), "RequestAtFault"),
+        (after(11, SERVER_ERROR, 9).among(PeerOutcomes::Answered).to([flaky]), "0 in 2.5 s"),
+        (after(12, SERVER_ERROR, 9).among(PeerOutcomes::Answered).to([flaky]), "RequestAtFault"),
+        (after(50, LIMITED, 90).among(PeerOutcomes::Answered), "0 in 2.5 s"),
         (after(20, SERVER_ERROR, 59), "0 in 2.5 s"),
         (after(20, SERVER_ERROR, 60), "DoubtfulForTooLong"),
         (after(2, SERVER_ERROR, 200), "0 in 0.4 s"),
-        (after(90, SERVER_ERROR, 400).among(Company::Failing), "0 in 2.5 s"),
+        (after(90, SERVER_ERROR, 400).among(PeerOutcomes::Failing), "0 in 2.5 s"),
     ]);
 }
 

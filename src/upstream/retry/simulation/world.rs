@@ -11,13 +11,13 @@ use tokio::time::{Instant, sleep};
 use crate::alerts::Alerts;
 use crate::upstream::failure::{Cause, Rejection};
 use crate::upstream::retry::{
-    self, Attempt, Attempter, Context, FailedAttempt, Observer, Repeatable,
+    self, Attempt, AttemptObserver, Attempter, FailedAttempt, Repeatable, RetryContext,
 };
-use crate::upstream::routing::{Needs, Router, Upstream};
-use crate::upstream::settings::{Retry, UpstreamSettings};
+use crate::upstream::routing::{Router, RoutingNeeds, Upstream};
+use crate::upstream::settings::{RetrySettings, UpstreamSettings};
 use crate::wire::Endpoint;
 
-pub enum Act {
+pub enum SimulatedReply {
     /// Its first token comes after a tenth of this time, and its end after all of it.
     Answer(Duration),
     Fail(Cause),
@@ -36,7 +36,7 @@ pub struct Arrival<'w> {
 }
 
 #[derive(Debug, Default)]
-pub struct Log {
+pub struct SimulationLog {
     /// Each attempt's time and agent.
     pub attempts: Vec<(Duration, usize)>,
     pub accepted: Vec<Duration>,
@@ -48,18 +48,18 @@ pub struct Log {
 
 pub struct World {
     router: Router,
-    retry: Retry,
+    retry: RetrySettings,
     started: Instant,
     round_trip: Duration,
-    upstream: Box<dyn Fn(&Arrival<'_>) -> Act + Send + Sync>,
-    log: Mutex<Log>,
+    upstream: Box<dyn Fn(&Arrival<'_>) -> SimulatedReply + Send + Sync>,
+    log: Mutex<SimulationLog>,
 }
 
-pub fn status(status: u16, retry_after: Option<Duration>) -> Act {
+pub fn status(status: u16, retry_after: Option<Duration>) -> SimulatedReply {
     let mut rejection =
         Rejection::read(StatusCode::from_u16(status).unwrap(), &mut HeaderMap::new(), b"");
     rejection.wait = retry_after;
-    Act::Fail(Cause::Status(rejection))
+    SimulatedReply::Fail(Cause::Status(rejection))
 }
 
 impl World {
@@ -67,7 +67,7 @@ impl World {
     pub fn new(
         settings: &str,
         round_trip: Duration,
-        upstream: impl Fn(&Arrival<'_>) -> Act + Send + Sync + 'static,
+        upstream: impl Fn(&Arrival<'_>) -> SimulatedReply + Send + Sync + 'static,
     ) -> Arc<Self> {
         fastrand::seed(1);
         let settings: UpstreamSettings =
@@ -76,7 +76,7 @@ impl World {
         known.health.note_answer();
         Arc::new(Self {
             router: Router::new(vec![known.into()]),
-            retry: Retry::default(),
+            retry: RetrySettings::default(),
             started: Instant::now(),
             round_trip,
             upstream: Box::new(upstream),
@@ -85,7 +85,7 @@ impl World {
     }
 
     /// All the agents start at once, and each makes its calls in turn until one fails.
-    pub async fn run(self: &Arc<Self>, agents: usize, calls: usize) -> Log {
+    pub async fn run(self: &Arc<Self>, agents: usize, calls: usize) -> SimulationLog {
         let run = |agent| {
             let world = Arc::clone(self);
             tokio::spawn(async move {
@@ -102,7 +102,7 @@ impl World {
 
     async fn call(&self, agent: usize) -> bool {
         let (session, started) = (agent.to_string(), Instant::now());
-        let needs = Needs {
+        let needs = RoutingNeeds {
             owner: "local",
             credential_hash: [0; 32],
             model: Some("m"),
@@ -115,8 +115,8 @@ impl World {
             detour: None,
             unfit_for_own_key: None,
         };
-        let call = Call { world: self, agent };
-        let context = Context {
+        let call = SimulatedCall { world: self, agent };
+        let context = RetryContext {
             id: "",
             plan: &self.router.plan(needs).unwrap(),
             retry: &self.retry,
@@ -137,26 +137,29 @@ impl World {
     }
 }
 
-struct Call<'w> {
+struct SimulatedCall<'w> {
     world: &'w World,
     agent: usize,
 }
 
-struct Answering<'w> {
+struct SimulatedAnswer<'w> {
     world: &'w World,
     rest: Duration,
 }
 
-impl Drop for Answering<'_> {
+impl Drop for SimulatedAnswer<'_> {
     fn drop(&mut self) {
         self.world.log.lock().in_flight -= 1;
     }
 }
 
-impl<'w> Attempter for Call<'w> {
-    type Answer = Answering<'w>;
+impl<'w> Attempter for SimulatedCall<'w> {
+    type Answer = SimulatedAnswer<'w>;
 
-    async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Answering<'w>, Box<FailedAttempt>> {
+    async fn attempt(
+        &self,
+        attempt: &Attempt<'_>,
+    ) -> Result<SimulatedAnswer<'w>, Box<FailedAttempt>> {
         let world = self.world;
         let act = {
             let (mut log, now) = (world.log.lock(), world.started.elapsed());
@@ -168,7 +171,7 @@ impl<'w> Attempter for Call<'w> {
             };
             let act = (world.upstream)(&arrival);
             log.attempts.push((now, self.agent));
-            if let Act::Answer(_) = act {
+            if let SimulatedReply::Answer(_) = act {
                 log.accepted.push(now);
                 log.in_flight += 1;
                 log.most_in_flight = log.most_in_flight.max(log.in_flight);
@@ -176,16 +179,16 @@ impl<'w> Attempter for Call<'w> {
             act
         };
         let (delay, cause) = match act {
-            Act::Answer(time) => {
+            SimulatedReply::Answer(time) => {
                 let first_token = world.round_trip.max(time / 10);
-                let answering = Answering { world, rest: time.saturating_sub(first_token) };
+                let answering = SimulatedAnswer { world, rest: time.saturating_sub(first_token) };
                 sleep(first_token).await;
                 attempt.note_first_byte();
                 return Ok(answering);
             }
-            Act::Fail(cause) => (world.round_trip, cause),
-            Act::FailAfter(delay, cause) => (delay, cause),
-            Act::Stall => (Duration::from_mins(30), Cause::FirstTokenTimeout),
+            SimulatedReply::Fail(cause) => (world.round_trip, cause),
+            SimulatedReply::FailAfter(delay, cause) => (delay, cause),
+            SimulatedReply::Stall => (Duration::from_mins(30), Cause::FirstTokenTimeout),
         };
         sleep(delay).await;
         Err(attempt.failed(cause))
@@ -200,11 +203,11 @@ impl<'w> Attempter for Call<'w> {
     }
 }
 
-impl Observer for Call<'_> {
+impl AttemptObserver for SimulatedCall<'_> {
     fn started(&self, _: &Arc<Upstream>) {}
 }
 
-impl Log {
+impl SimulationLog {
     pub fn deaths(&self) -> usize {
         self.calls.iter().filter(|(_, _, was_answered)| !was_answered).count()
     }

@@ -8,16 +8,16 @@ use http::{HeaderName, HeaderValue, Request, Response, StatusCode, Version};
 use httparse::{ParserConfig, Status};
 use hyper_util::client::proxy::matcher::Intercept;
 
-use crate::upstream::transport::pieces::Pieces;
+use crate::upstream::transport::pieces::RequestChunks;
 
 const MAX_HEADERS: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the answer is not HTTP/1.1")]
-pub struct Malformed;
+pub struct MalformedResponse;
 
 /// A `proxy` gets the whole URL.
-pub fn write(request: &Request<Pieces>, proxy: Option<&Intercept>) -> Bytes {
+pub fn write(request: &Request<RequestChunks>, proxy: Option<&Intercept>) -> Bytes {
     let host = request.uri().authority().map_or("", |it| it.as_str());
     let [scheme, origin] = if proxy.is_some() { ["http://", host] } else { ["", ""] };
     let path = request.uri().path_and_query().map_or("/", |it| it.as_str());
@@ -38,7 +38,7 @@ pub fn write(request: &Request<Pieces>, proxy: Option<&Intercept>) -> Bytes {
 }
 
 /// Takes an answer's head off the front of `read`, once it is all there. Interim ones are dropped.
-pub fn read(read: &mut &[u8]) -> Result<Option<Response<()>>, Malformed> {
+pub fn read(read: &mut &[u8]) -> Result<Option<Response<()>>, MalformedResponse> {
     loop {
         let (mut room, mut parsed) =
             ([MaybeUninit::uninit(); MAX_HEADERS], httparse::Response::new(&mut []));
@@ -47,12 +47,12 @@ pub fn read(read: &mut &[u8]) -> Result<Option<Response<()>>, Malformed> {
             read,
             &mut room,
         );
-        let Status::Complete(len) = status.map_err(|_| Malformed)? else { return Ok(None) };
-        let response = convert(&parsed).ok_or(Malformed)?;
+        let Status::Complete(len) = status.map_err(|_| MalformedResponse)? else { return Ok(None) };
+        let response = convert(&parsed).ok_or(MalformedResponse)?;
         *read = &read[len..];
         match response.status() {
             // None was asked for.
-            StatusCode::SWITCHING_PROTOCOLS => return Err(Malformed),
+            StatusCode::SWITCHING_PROTOCOLS => return Err(MalformedResponse),
             status if status.is_informational() => {}
             _ => return Ok(Some(response)),
         }
