@@ -20,7 +20,6 @@ use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::units::read_word;
 use crate::upstream::{self, Limits, RetrySettings, Timeouts, UpstreamSettings};
-pub use file::decode;
 use listen::Listen;
 pub use log::{LogFormat, LogLevel};
 

@@ -1,8 +1,10 @@
 //! Text, cut to length, read from bytes or put in a URL.
 
-use std::borrow::Cow;
 use std::fmt::Display;
+use std::path::Path;
+use std::{fs, io};
 
+use encoding_rs::UTF_8;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub fn start_of(text: &str, max_len: usize) -> &str {
@@ -13,9 +15,17 @@ pub fn end_of(text: &str, max_len: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max_len))..]
 }
 
-/// `String::from_utf8_lossy`, which is slow to find that nothing is wrong.
-pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into)
+/// The text of a file, as any editor may have saved it.
+pub fn decode(bytes: &[u8]) -> io::Result<String> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    if is_malformed {
+        return Err(io::Error::other("it is not UTF-8; save it again in that encoding"));
+    }
+    Ok(text.into_owned())
+}
+
+pub fn read(path: &Path) -> io::Result<String> {
+    decode(&fs::read(path)?)
 }
 
 /// Escaped for a URL's path or query.

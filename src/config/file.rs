@@ -1,16 +1,16 @@
-//! Reads the configuration file, as any editor may have saved it.
+//! Reads the configuration file.
 
 use std::path::Path;
-use std::{fs, io};
 
 use toml::de::DeTable;
 
 use super::{Config, ConfigError, resolve};
+use crate::text;
 use crate::upstream::UpstreamSettings;
 
 pub fn read(path: &Path) -> Result<Config, ConfigError> {
     let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
-    let text = fs::read(path).and_then(|bytes| decode(&bytes)).map_err(unreadable)?;
+    let text = text::read(path).map_err(unreadable)?;
     let problem_at = |offset: usize, key: Option<String>, problem: String| {
         let line = text.as_bytes()[..offset.min(text.len())].split(|byte| *byte == b'\n').count();
         let key = key.or_else(|| key_on_line(text.lines().nth(line - 1)?));
@@ -19,7 +19,8 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
     };
     // TOML's own report would show the line, and with it any secret that was pasted there.
     let invalid = |error: &toml::de::Error, key: Option<String>| {
-        let problem = in_plain_words(error.message(), key.as_deref().unwrap_or_default());
+        let message = error.message().trim();
+        let problem = message.to_owned() + hint(key.as_deref().unwrap_or_default(), message);
         problem_at(error.span().map_or(0, |span| span.start), key, problem)
     };
     let table = DeTable::parse(&text).map_err(|error| invalid(&error, None))?;
@@ -63,44 +64,17 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
     Ok(config)
 }
 
-/// UTF-8, or the UTF-16 that PowerShell and Notepad mark with a BOM.
-pub fn decode(bytes: &[u8]) -> io::Result<String> {
-    let utf16 = |units: &[u8], read: fn([u8; 2]) -> u16| {
-        String::from_utf16(&units.as_chunks().0.iter().copied().map(read).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
-        [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, text @ ..] | text => String::from_utf8(text.to_vec()).ok(),
-    };
-    text.ok_or_else(|| io::Error::other("it is not UTF-8; save it again in that encoding"))
-}
-
 fn key_on_line(line: &str) -> Option<String> {
     Some(line.split_once('=')?.0.trim().to_owned())
 }
 
-/// Serde speaks of Rust's types, and people of TOML's.
-fn in_plain_words(message: &str, key: &str) -> String {
-    let plain = [
-        ("unknown field", "unknown key"),
-        ("missing field", "missing key"),
-        ("unknown variant", "unknown value"),
-        (
-            "invalid type: map, expected a sequence",
-            "expected a list of tables, written [[like_this]]",
-        ),
-        ("invalid type: map", "found a table"),
-        ("invalid type: sequence", "found a list"),
-        ("invalid type: ", "found "),
-        ("expected a map", "expected a table"),
-        ("expected a sequence", "expected a list"),
-    ];
-    let problem = plain
-        .iter()
-        .fold(message.trim().replace('\n', "; "), |text, (from, to)| text.replace(from, to));
-    let may_be_split_name = (key.starts_with("prices.") && problem.starts_with("unknown key"))
-        || (key.contains(".models.") && problem.starts_with("found a table"));
-    let hint = r#"; a model's name with a dot in it needs quotes, as in "gpt-4.1""#;
-    problem + if may_be_split_name { hint } else { "" }
+/// TOML splits `prices.gpt-4.1` at the last dot, which shows only as an error further in.
+fn hint(key: &str, message: &str) -> &'static str {
+    let is_split_price = key.starts_with("prices.") && message.starts_with("unknown field");
+    let is_split_alias = key.contains(".models.") && message.starts_with("invalid type: map");
+    if is_split_price || is_split_alias {
+        r#"; a model's name with a dot in it needs quotes, as in "gpt-4.1""#
+    } else {
+        ""
+    }
 }

@@ -31,7 +31,7 @@ pub fn summary(summary: &Summary) -> String {
         labels.into_iter().map(str::to_owned).chain(cells(totals)).collect()
     };
     let text = rows([header].into_iter().chain(summary.rows().into_iter().map(row)));
-    if text.is_ascii() { text } else { format!("{BOM}{text}") }
+    format!("{BOM}{text}")
 }
 
 /// The cells under [`COLUMNS`].

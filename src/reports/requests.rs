@@ -62,7 +62,6 @@ pub fn text(
 ) -> impl Stream<Item = QueryResult<AnswerChunk>> {
     let (head, tail) = match format {
         ReportFormat::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
-        // Whether any text is beyond ASCII is not known yet.
         ReportFormat::Csv => (
             csv::BOM.to_owned()
                 + &csv::rows([CSV.map(|(name, _)| name.to_owned()).into()].into_iter()),

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
+
 use super::dialect::Dialect;
 use super::error::UpstreamError;
 use super::json::Json;
 use super::usage::{BillDetails, Counts, Tokens, Usage, estimate_tokens};
-use crate::text::lossy;
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -158,9 +159,8 @@ pub enum WholeAnswer {
 }
 
 pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
-    let body = lossy(body);
-    let document = body.trim_start_matches('\u{feff}');
-    let Some((answer, kinds)) = Json::parse_object(document, ["object", "type"]) else {
+    let (document, _) = UTF_8.decode_with_bom_removal(body);
+    let Some((answer, kinds)) = Json::parse_object(&document, ["object", "type"]) else {
         return WholeAnswer::Unreadable;
     };
     let mut progress = Progress::default();

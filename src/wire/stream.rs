@@ -3,6 +3,8 @@
 use std::mem;
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
+
 use super::answer::Progress;
 use super::dialect::{Dialect, EventMeaning};
 use super::error::{ErrorReply, UpstreamError};
@@ -10,7 +12,6 @@ use super::protocols::Protocols;
 use super::sse::{Event, EventTooLarge, Scanner};
 use super::stencil::DeltaTemplate;
 use super::usage::LiteLlm;
-use crate::text::lossy;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StreamEnd {
@@ -219,7 +220,7 @@ fn read_frame(
     frame: &[u8],
     progress: &mut Progress,
 ) -> Option<EventMeaning> {
-    let frame = lossy(frame);
+    let (frame, _) = UTF_8.decode_without_bom_handling(frame);
     Event::parse(&frame).map(|event| dialect.read_event(&event, progress))
 }
 

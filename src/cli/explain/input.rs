@@ -1,14 +1,14 @@
 //! What `explain` is given, as a request.
 
 use std::io::{self, Read};
+use std::iter;
 use std::path::Path;
-use std::{fs, iter};
 
 use bytes::Bytes;
 use serde_json::json;
 
 use crate::cli::CliError;
-use crate::config::decode;
+use crate::text;
 use crate::wire::{Endpoint, Request};
 
 pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, CliError> {
@@ -43,12 +43,12 @@ pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, CliError> {
 fn read(file: &str, is_reply: bool) -> io::Result<String> {
     if file == "-" {
         let mut bytes = Vec::new();
-        return io::stdin().read_to_end(&mut bytes).and_then(|_| decode(&bytes));
+        return io::stdin().read_to_end(&mut bytes).and_then(|_| text::decode(&bytes));
     }
     // A mistyped name must not be explained as if it were a sentence, but a reply may be one word.
     let is_word = is_reply && file.trim_end_matches(['.', '!']).chars().all(char::is_alphabetic);
     let is_sentence = (is_word || file.contains(' ')) && !Path::new(file).exists();
-    if is_sentence { Ok(file.to_owned()) } else { decode(&fs::read(file)?) }
+    if is_sentence { Ok(file.to_owned()) } else { text::read(Path::new(file)) }
 }
 
 /// In the dialect that makes the most of it.

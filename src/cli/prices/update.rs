@@ -10,10 +10,11 @@ use url::{Position, Url};
 
 use super::StoredPrices;
 use crate::cli::CliError;
-use crate::config::{Config, decode};
+use crate::config::Config;
 use crate::ledger::StoreLocation;
 use crate::pricing::PriceData;
 use crate::proxy;
+use crate::text::decode;
 use crate::upstream::root_cause;
 
 /// The data is about 1 MB.

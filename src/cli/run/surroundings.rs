@@ -12,7 +12,8 @@ use tempfile::TempDir;
 
 use super::hook;
 use crate::agents::{Bypass, CommandLine, SetUpHost};
-use crate::config::{decode, secret};
+use crate::config::secret;
+use crate::text;
 use crate::upstream::BaseUrl;
 
 const MAX_DETOURS: usize = 256;
@@ -101,7 +102,7 @@ impl SetUpHost for LocalHost {
     }
 
     fn text(&self, file: &Path) -> Result<String, String> {
-        match fs::read(file).and_then(|bytes| decode(&bytes)) {
+        match text::read(file) {
             Err(cause)
                 if matches!(
                     cause.kind(),

@@ -1,14 +1,16 @@
 //! TLS on the listener.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::{Deserialize, Serialize};
+
+use crate::text;
 
 /// The `[tls]` table: two PEM files, or neither.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -53,10 +55,10 @@ impl TlsSettings {
 }
 
 fn read(setting: &'static str, path: &Path) -> Result<Vec<u8>, TlsError> {
-    let bytes = fs::read(path).map_err(|cause| TlsError::Unreadable {
+    let pem = text::read(path).map_err(|cause| TlsError::Unreadable {
         setting,
         path: path.to_owned(),
         cause,
     })?;
-    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+    Ok(pem.into_bytes())
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::text::lossy;
 use crate::upstream::failure::{Cause, FailureClass};
 use crate::upstream::retry::FailedAttempt;
 use crate::upstream::routing::Upstream;
@@ -52,7 +51,7 @@ impl Repairs {
     ) -> bool {
         let complaint = match &failed.failure.cause {
             cause if matches!(cause.status(), Some(400 | 422)) => {
-                lossy(failed.body.as_deref().unwrap_or_default())
+                String::from_utf8_lossy(failed.body.as_deref().unwrap_or_default())
             }
             Cause::InBand(error) if failed.failure.class == FailureClass::Final => {
                 error.message.as_str().into()

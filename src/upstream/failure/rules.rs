@@ -4,7 +4,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::cause::Cause;
 use super::class::FailureClass;
-use crate::text::lossy;
 use crate::units::{read_scalar, read_word};
 
 /// It fits a failure that meets all the conditions that it sets.
@@ -53,7 +52,7 @@ impl FailureRule {
             let error = cause.reported();
             holds(&cause.to_string())
                 || error.is_some_and(|error| holds(&error.message) || error.names().any(holds))
-                || body.is_some_and(|body| holds(&lossy(body)))
+                || body.is_some_and(|body| holds(&String::from_utf8_lossy(body)))
         };
         !is_our_limit
             && self.upstream.as_ref().is_none_or(|name| name == upstream)

@@ -1,11 +1,12 @@
 //! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in headers and errors.
 
-use std::{env, fmt, fs, iter};
+use std::{env, fmt, iter};
 
 use bytes::Bytes;
 use http::header::{HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
 use memchr::memmem;
 
+use crate::text;
 use crate::upstream::failure::Cause;
 use crate::upstream::settings::UpstreamSettings;
 use crate::upstream::transport::headers;
@@ -35,15 +36,15 @@ impl OwnKey {
         });
         let from_files = settings.api_key_file.iter().map(|path| {
             let source = format!("the file {}", path.display());
-            let text = fs::read_to_string(path)
-                .map_err(|cause| format!("cannot read {source}: {cause}"))?;
+            let text =
+                text::read(path).map_err(|cause| format!("cannot read {source}: {cause}"))?;
             Self::new(&text, &source, settings)
         });
         from_variables.chain(from_files).collect()
     }
 
     fn new(text: &str, source: &str, settings: &UpstreamSettings) -> Result<Self, String> {
-        let secret = text.trim_start_matches('\u{feff}').trim();
+        let secret = text.trim();
         let secret = secret.strip_prefix("Bearer ").unwrap_or(secret);
         if secret.is_empty() {
             return Err(format!("{source} is unset or empty"));

@@ -3,7 +3,7 @@
 use http::header::{CONTENT_TYPE, HeaderValue, LOCATION};
 use http::{HeaderMap, StatusCode};
 
-use crate::text::{lossy, start_of};
+use crate::text::start_of;
 
 const EVENT_STREAM: &str = "text/event-stream";
 
@@ -46,7 +46,7 @@ impl ResponseHead {
     /// Where a redirect leads, without the query, which may repeat a key.
     pub fn redirect(&self) -> Option<String> {
         let location = self.headers.get(LOCATION).filter(|_| self.status.is_redirection())?;
-        let location = lossy(location.as_bytes());
+        let location = String::from_utf8_lossy(location.as_bytes());
         Some(start_of(location.split(['?', '#']).next()?, MAX_PLACE_LEN).to_owned())
     }
 }
