@@ -9,7 +9,8 @@ use bytes::Bytes;
 use tokio::process::{Child, Command};
 
 use crate::family::usage;
-use crate::support::{Home, ScriptedUpstream, closed_port, millis};
+use crate::support::{Home, closed_port, millis};
+use crate::upstream::Upstream;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -62,7 +63,7 @@ impl Kind {
     }
 
     /// Writes its configuration, and gives its command line.
-    fn prepare(self, home: &Home, upstream: &ScriptedUpstream, port: u16) -> Vec<String> {
+    fn prepare(self, home: &Home, upstream: &Upstream, port: u16) -> Vec<String> {
         let (url, peer) =
             (upstream.url(), |program| peers().join("bin").join(program).display().to_string());
         let line: &[&str] = match self {
@@ -75,9 +76,10 @@ impl Kind {
                     "user root; daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
                     http {{ access_log off; {paths} client_body_buffer_size 1m; keepalive_requests 1000000000;
                         upstream it {{ server {}; keepalive 64; keepalive_requests 1000000000; }}
-                        server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass http://it; proxy_buffering off;
+                        server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {}://it; proxy_buffering off;
                             proxy_http_version 1.1; proxy_set_header Connection \"\"; }} }} }}",
-                    upstream.address
+                    upstream.address,
+ upstream.scheme()
                 );
                 home.write("nginx.conf", config);
                 &["nginx", "-e", "nginx.log", "-c", "nginx.conf", "-p", "."]
@@ -119,9 +121,11 @@ impl Kind {
 }
 
 impl Contender {
-    pub async fn start(kind: Kind, upstream: &ScriptedUpstream, cores: &str) -> Self {
+    pub async fn start(kind: Kind, upstream: &Upstream, cores: &str) -> Self {
         let (home, port) = (Home::on_sqlite(""), closed_port().local_addr().unwrap().port());
         let line = kind.prepare(&home, upstream, port);
+        let roots = upstream.certificate.as_deref().unwrap_or_default();
+        home.write("roots.pem", roots);
         let process = (!line.is_empty()).then(|| {
             let (mut command, log) =
                 (Command::new("taskset"), File::create(home.path("log")).unwrap());
@@ -130,6 +134,12 @@ impl Contender {
                 .env("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin")
                 .env("HOME", home.path(""));
             command
+                .envs(
+                    upstream
+                        .certificate
+                        .as_ref()
+                        .map(|_| ("SSL_CERT_FILE", home.path("roots.pem"))),
+                )
                 .env("LITELLM_LOCAL_MODEL_COST_MAP", "True")
                 .current_dir(home.path(""))
                 .kill_on_drop(true);
@@ -143,7 +153,7 @@ impl Contender {
         });
         let client = reqwest::Client::builder()
             .no_proxy()
-            .tls_certs_only([])
+            .tls_certs_only(reqwest::Certificate::from_pem_bundle(roots.as_bytes()).unwrap())
             .pool_idle_timeout(Duration::from_secs(2))
             .build()
             .unwrap();

@@ -1,11 +1,12 @@
 //! The calls, and their answers. All are chat completions, which every gateway speaks.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use memchr::memmem;
 
-use crate::support::{Api, Reply, Script, ScriptedUpstream, json, millis};
+use crate::support::{Api, Reply, Script, json, millis};
 
 /// Where each call's own number goes, so that no two are the same.
 const NUMBER: &str = "##########";
@@ -63,7 +64,7 @@ impl Load {
         Template(body.to_string().split(NUMBER).map(str::to_owned).collect())
     }
 
-    pub fn upstream(self) -> ScriptedUpstream {
+    pub fn script(self) -> Arc<Script> {
         let api = Api::Chat;
         // One peer breaks off a stream whose events repeat.
         let delta = |number| api.delta(&format!("{WORD}{number} "));
@@ -79,7 +80,7 @@ impl Load {
                 .fold(Reply::stream().queue(api.opening()), event)
                 .send(api.ending("")),
         };
-        ScriptedUpstream::start(Script::by(move |_| reply.clone())).unwrap()
+        Script::by(move |_| reply.clone())
     }
 
     pub fn is_whole(self, answer: &[u8]) -> bool {

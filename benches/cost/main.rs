@@ -11,11 +11,13 @@ mod measure;
 #[path = "../../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "shared with the tests")]
 mod support;
+mod upstream;
 
 use contenders::{Contender, Kind};
 use loads::Load;
 use measure::Run;
 use rustix::thread::{CpuSet, sched_setaffinity};
+use upstream::Upstream;
 
 /// The median of several runs, and their range.
 #[derive(Clone, Copy)]
@@ -63,7 +65,8 @@ fn chosen<T>(all: impl Iterator<Item = (&'static str, T)>) -> Vec<T> {
 
 /// Gives each gateway's CPU as a multiple of nginx's.
 async fn compare(load: Load, kinds: &[Kind]) -> Vec<(&'static str, Spread)> {
-    let (upstream, mut contenders) = (load.upstream(), Vec::new());
+    let upstream = Upstream::start(load.script());
+    let mut contenders = Vec::new();
     for kind in kinds {
         contenders.push((Contender::start(*kind, &upstream, "0").await, Vec::new()));
     }

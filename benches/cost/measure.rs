@@ -9,7 +9,8 @@ use futures_util::{StreamExt, stream};
 use crate::contenders::{Contender, Kind};
 use crate::family::usage;
 use crate::loads::{Load, Template, conversation};
-use crate::support::{Api, Reply, Script, ScriptedUpstream, millis};
+use crate::support::{Api, Reply, Script, millis};
+use crate::upstream::Upstream;
 
 const UNDER_LOAD: Duration = Duration::from_secs(3);
 const ONE_AT_A_TIME: Duration = Duration::from_secs(1);
@@ -79,7 +80,7 @@ pub async fn hold_streams(kind: Kind, streams: u32, cores: &str) -> Held {
         (Api::Chat, Duration::from_secs(if kind.is_a_peer() || streams > 1000 { 40 } else { 6 }));
     let reply =
         Reply::stream().send(api.opening() + &api.delta("begun")).pause(hold).send(api.ending(""));
-    let upstream = ScriptedUpstream::start(Script::by(move |_| reply.clone())).unwrap();
+    let upstream = Upstream::start(Script::by(move |_| reply.clone()));
     let contender = Contender::start(kind, &upstream, cores).await;
     tokio::time::sleep(millis(1000)).await;
     let (body, idle_kib) =
