@@ -1,4 +1,4 @@
-// Run by tests/gateway/browser.rs, which starts the gateway and makes its first calls.
+// Run by tests/gateway/admin/browser.rs, which starts the gateway and makes its first calls.
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";

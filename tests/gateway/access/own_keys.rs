@@ -85,7 +85,7 @@ async fn the_key_is_in_nothing_that_a_client_the_log_or_the_store_gets() {
             Reply::status(401).send(error.to_string().replace('/', r"\/")),
             Reply::status(401)
                 .header("content-encoding", "gzip")
-                .send(crate::proxy::compressed("gzip", &echo).await),
+                .send(crate::relay::proxy::compressed("gzip", &echo).await),
             Reply::json(200, &error),
             Reply::stream().send(event.clone()),
             Reply::stream().send(api.delta("hi")).pause(millis(20)).send(event.clone()),

@@ -11,8 +11,8 @@ use tokio::sync::Barrier;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::relay::tls::listen;
 use crate::support::*;
-use crate::tls::listen;
 
 /// Gives `false` if the peer closed instead.
 async fn skip_head(socket: &mut BufReader<TcpStream>) -> bool {

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::support::*;
 
-const REFERENCE: &str = include_str!("../../docs/configuration.md");
+const REFERENCE: &str = include_str!("../../../docs/configuration.md");
 
 fn read(path: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
@@ -126,7 +126,7 @@ async fn the_settings_are_those_of_the_binary() {
 
 #[tokio::test]
 async fn the_metrics_are_those_of_the_binary() {
-    let gateway = crate::metrics::busy(Home::new()).await;
+    let gateway = crate::operation::metrics::busy(Home::new()).await;
     let listed =
         found(r"(?m)^\| (`[^|]+)\|", read("docs/monitoring.md").split("## Spans").next().unwrap());
     let mut listed = found(r"`([a-z_]+)`", &listed.into_iter().collect::<String>());

@@ -127,7 +127,7 @@ async fn a_key_is_held_to_its_models_wherever_one_is_named() {
             assert_eq!(answer.refusal(), (403, "model_not_allowed".into()), "{path} {body}");
         }
     }
-    let packed = crate::proxy::compressed("gzip", r#"{"model": "dear"}"#).await;
+    let packed = crate::relay::proxy::compressed("gzip", r#"{"model": "dear"}"#).await;
     for path in ["/v1/messages/count_tokens", "/v1/audio/speech"] {
         let call = gateway.post(path, packed.clone()).header("content-encoding", "gzip");
         assert_eq!(call.bearer_auth(&key).ask().await.refusal(), (403, "model_not_allowed".into()));

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
 use tokio::net::TcpStream;
 
+use crate::relay::tls::listen;
 use crate::support::*;
-use crate::tls::listen;
 
 async fn start(variables: &[(&str, &str)], url: &str) -> Gateway {
     let home = Home::with_config("retry.max_attempts = 2");

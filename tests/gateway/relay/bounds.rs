@@ -1,10 +1,10 @@
 //! Requests within the limits that are too large to be read whole. They pass, and what was not read is
 //! unknown. What they cost is measured in `benches/memory.rs`.
 
-#[path = "../../benches/support/shapes.rs"]
+#[path = "../../../benches/support/shapes.rs"]
 mod shapes;
 
-use crate::proxy::compressed;
+use crate::relay::proxy::compressed;
 use crate::support::talk::*;
 use crate::support::*;
 

@@ -86,7 +86,7 @@ async fn requests_count_against_the_buffers_until_they_commit() {
     let waiting = tokio::spawn(call(700).send());
     eventually("the second call", async || upstream.received().len() == 2).await;
 
-    let packed = crate::proxy::compressed("gzip", &of_size(700, false).to_string()).await;
+    let packed = crate::relay::proxy::compressed("gzip", &of_size(700, false).to_string()).await;
     for call in
         [call(700), gateway.post(Api::Chat.path(), packed).header("content-encoding", "gzip")]
     {
@@ -127,7 +127,7 @@ async fn an_answer_that_is_not_streamed_and_has_no_room_is_refused_once() {
     let huge = Api::Chat.answer_body(&"x".repeat(3 << 20), false);
     let packed = Reply::status(200)
         .header("content-encoding", "zstd")
-        .send(crate::proxy::compressed("zstd", &huge).await);
+        .send(crate::relay::proxy::compressed("zstd", &huge).await);
     for (limit, status, code) in
         [("held_answer", 502, "answer_too_large"), ("buffered", 503, "gateway_busy")]
     {

@@ -48,7 +48,7 @@ async fn every_route_and_parameter_answers_as_described() {
         api.answer("hi", false),
         Reply::status(400),
     ]);
-    let gateway = crate::dashboard::with_tokens(&upstream).await;
+    let gateway = crate::admin::dashboard::with_tokens(&upstream).await;
     let key = gateway
         .home
         .keys("create alice --budget 5 --rpm 60 --models m --tag team=a --expires 1d")

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const EXAMPLE: &str = include_str!("../../config/steadygate.toml");
+const EXAMPLE: &str = include_str!("../../../config/steadygate.toml");
 
 async fn check(file: impl AsRef<[u8]>) -> Output {
     let home = Home::new();

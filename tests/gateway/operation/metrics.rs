@@ -95,13 +95,13 @@ async fn promtool(args: &str) {
 /// Of the rules and of the dashboard, with Grafana's variables filled in.
 fn queries() -> Vec<String> {
     let dashboard: Value =
-        serde_json::from_str(include_str!("../../deploy/grafana/dashboard.json")).unwrap();
+        serde_json::from_str(include_str!("../../../deploy/grafana/dashboard.json")).unwrap();
     let targets = dashboard["panels"]
         .as_array()
         .unwrap()
         .iter()
         .flat_map(|panel| panel["targets"].as_array().unwrap());
-    let rules = include_str!("../../deploy/prometheus/alerts.yml")
+    let rules = include_str!("../../../deploy/prometheus/alerts.yml")
         .lines()
         .filter_map(|line| line.trim().strip_prefix("expr: "));
     let queries = targets.map(|target| target["expr"].as_str().unwrap()).chain(rules);

@@ -26,7 +26,7 @@ fn home_with(store: &[u8]) -> Home {
 }
 
 fn restored() -> Home {
-    home_with(include_bytes!("../stores/schema-2.db"))
+    home_with(include_bytes!("../../stores/schema-2.db"))
 }
 
 /// Each of `reports` is a command and what it printed then.
@@ -51,21 +51,22 @@ async fn assert_reported_as_before_and_usable(home: &Home, reports: &str) {
 
 #[tokio::test]
 async fn a_store_of_the_tenth_schema_opens_whole() {
-    let home = home_with(include_bytes!("../stores/schema-10.db"));
-    assert_reported_as_before_and_usable(&home, include_str!("../stores/schema-10.jsonl")).await;
+    let home = home_with(include_bytes!("../../stores/schema-10.db"));
+    assert_reported_as_before_and_usable(&home, include_str!("../../stores/schema-10.jsonl")).await;
 }
 
 #[tokio::test]
 #[ignore = "needs Postgres: run tests/postgres/run"]
 async fn a_fleets_store_of_the_first_schema_opens_whole() {
     let postgres = Postgres::start().await;
-    postgres.execute(include_str!("../stores/postgres-1.sql")).await;
+    postgres.execute(include_str!("../../stores/postgres-1.sql")).await;
     let home = Home::in_fleet(&postgres.url(), "");
-    assert_reported_as_before_and_usable(&home, include_str!("../stores/postgres-1.jsonl")).await;
+    assert_reported_as_before_and_usable(&home, include_str!("../../stores/postgres-1.jsonl"))
+        .await;
 }
 
-const PRUNED: &[u8] = include_bytes!("../stores/schema-10-pruned.db");
-const PRUNED_REPORTS: &str = include_str!("../stores/schema-10-pruned.jsonl");
+const PRUNED: &[u8] = include_bytes!("../../stores/schema-10-pruned.db");
+const PRUNED_REPORTS: &str = include_str!("../../stores/schema-10-pruned.jsonl");
 
 #[tokio::test]
 async fn pruned_sums_caps_keys_alert_marks_and_price_lists_are_kept() {
@@ -93,7 +94,8 @@ async fn pruned_sums_caps_keys_alert_marks_and_price_lists_are_kept() {
     // $0.006, and $0.0042 possibly billed, of calls that have no record any more.
     let refusal = call("old-0").header("x-steadygate-budget-usd", "0.01").ask().await;
     assert!(refusal.message().contains("has spent $0.0102 of"), "{}", refusal.message());
-    for (key, status) in include_str!("../stores/schema-10-pruned.keys").lines().zip([200, 401]) {
+    for (key, status) in include_str!("../../stores/schema-10-pruned.keys").lines().zip([200, 401])
+    {
         assert_eq!(call("s").bearer_auth(key).ask().await.status, status);
     }
 }
@@ -140,15 +142,15 @@ async fn an_upgrade_that_is_killed_midway_runs_again() {
 #[ignore = "needs Postgres: run tests/postgres/run"]
 async fn an_older_nodes_records_are_refused_and_arrive_once_it_is_upgraded() {
     let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
-    postgres.execute(include_str!("../stores/postgres-1-pruned.sql")).await;
+    postgres.execute(include_str!("../../stores/postgres-1-pruned.sql")).await;
     let reader = Home::in_fleet(&postgres.url(), "");
-    assert_reported_as_before(&reader, include_str!("../stores/postgres-1-pruned.jsonl")).await;
+    assert_reported_as_before(&reader, include_str!("../../stores/postgres-1-pruned.jsonl")).await;
 
     let older_nodes_batch = sqlx::raw_sql("SELECT receive_requests('older', '[]')");
     let refusal = older_nodes_batch.execute(&mut postgres.connect().await).await.unwrap_err();
     assert_eq!(refusal.as_database_error().unwrap().code().unwrap(), "P0001");
 
-    let mut node = home_with(include_bytes!("../stores/schema-10-node.db"));
+    let mut node = home_with(include_bytes!("../../stores/schema-10-node.db"));
     node.database = Some(postgres.url());
     let _node = node.serve(&upstream.url()).await;
     let total = async || reader.spend("--by key").await["total"].clone();
@@ -157,7 +159,7 @@ async fn an_older_nodes_records_are_refused_and_arrive_once_it_is_upgraded() {
 }
 
 async fn assert_whole(home: &Home) {
-    for line in include_str!("../stores/schema-2.jsonl").lines() {
+    for line in include_str!("../../stores/schema-2.jsonl").lines() {
         let then: Value = serde_json::from_str(line).unwrap();
         let id = then["session"]["id"].as_str().unwrap();
         assert_kept(&then["session"], &home.spend(&format!("--session {id}")).await);

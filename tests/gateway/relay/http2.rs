@@ -11,8 +11,8 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::sync::{Barrier, Notify};
 use tokio::time::{sleep, timeout};
 
+use crate::relay::tls::{acceptor, listen, serve_tls, trusting};
 use crate::support::*;
-use crate::tls::{acceptor, listen, serve_tls, trusting};
 
 /// It takes `max_streams` calls on a connection, and answers none until `together` are waiting.
 async fn before_http2(

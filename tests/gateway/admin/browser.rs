@@ -15,7 +15,7 @@ async fn the_dashboard_works_in_a_browser() {
         Reply::nothing(),
         api.answer("hi", false),
     ]);
-    let gateway = crate::dashboard::with_tokens(&upstream).await;
+    let gateway = crate::admin::dashboard::with_tokens(&upstream).await;
     let key = gateway.home.keys("create alice --budget 5 --tag team=infra").await;
     let call = |session: &str, model: &str| {
         let call = gateway.post(api.path(), json!({"model": model}).to_string());
