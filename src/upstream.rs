@@ -12,7 +12,7 @@
 //! | `answer`, `client` | One request, and its answer up to the commit and beyond |
 //! | `retry` | The pure policy, and the loop that obeys it |
 //! | `routing` | Who may take a call, and with which credential |
-//! | `health` | Outages, rate limits, and the lines in which calls wait |
+//! | `health` | Outages, rate limits, and the queues in which calls wait |
 //! | `transport`, `settings`, `buffers` | Connections; the configuration; memory |
 //! | `failure` | What went wrong, and whose fault that is |
 

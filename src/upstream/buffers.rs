@@ -13,13 +13,14 @@ use crate::units::Size;
 /// An answer may always hold this much, which is no more than its sockets do.
 const SMALL_ANSWER: usize = 64 << 10;
 
+/// The memory budget that all requests and held answers share. Clones share the count.
 #[derive(Clone, Debug)]
 pub struct Buffers {
     limit: usize,
     used: Arc<AtomicUsize>,
 }
 
-/// Bytes that count until this is dropped.
+/// A share of the memory budget, which counts until this is dropped.
 #[derive(Debug)]
 pub struct BufferPermit {
     buffers: Buffers,
@@ -31,7 +32,7 @@ impl Buffers {
         Self { limit: limit.0, used: Arc::default() }
     }
 
-    /// Takes on what `earlier` has counted, and will count.
+    /// Shares the count of `earlier`, so that its permits still count after a reload.
     pub(super) fn inherit_from(&mut self, earlier: &Self) {
         self.used = Arc::clone(&earlier.used);
     }
@@ -46,7 +47,7 @@ impl Buffers {
 }
 
 impl BufferPermit {
-    /// Counts `len` bytes of a request. False if they do not fit, and must go.
+    /// Counts `len` bytes of a request. False if they do not fit, and the caller must drop them.
     pub fn fit_request(&mut self, len: usize) -> bool {
         self.resize(len) <= self.buffers.limit
     }
@@ -64,13 +65,14 @@ impl BufferPermit {
         Bytes::from_owner(CountedBytes { bytes, _permit: self })
     }
 
-    /// Hands `bytes` on, and from now on counts only the `rest`.
+    /// Shrinks this permit to `rest`, and returns `bytes` under a permit of their own if they are
+    /// large.
     pub fn pass_on(&mut self, bytes: Vec<u8>, rest: usize) -> Bytes {
         self.resize(rest);
         if bytes.len() <= SMALL_ANSWER { bytes.into() } else { self.buffers.permit().attach(bytes) }
     }
 
-    /// Gives the new total.
+    /// Returns the new total of all permits.
     fn resize(&mut self, len: usize) -> usize {
         let change = len.wrapping_sub(std::mem::replace(&mut self.len, len));
         self.buffers.used.fetch_add(change, Ordering::Relaxed).wrapping_add(change)
@@ -83,6 +85,7 @@ impl Drop for BufferPermit {
     }
 }
 
+/// Bytes together with the permit that counts them.
 struct CountedBytes<B> {
     bytes: B,
     _permit: BufferPermit,

@@ -2,13 +2,13 @@
 
 mod cause;
 mod class;
-mod judged;
+mod classified;
 mod rejection;
 mod rules;
 mod stated_wait;
 
 pub use cause::{Billing, Cause};
 pub use class::{FailureClass, Fault};
-pub use judged::Failure;
+pub use classified::Failure;
 pub use rejection::Rejection;
 pub use rules::FailureRule;

@@ -1,6 +1,6 @@
 //! What is known of each upstream's state, which all calls share and wait on.
 //!
-//! A call passes three lines on its way to an attempt:
+//! A call passes three queues on its way to an attempt:
 //!
 //! ```text
 //! credential and model → model           → upstream
@@ -9,20 +9,20 @@
 //!
 //! While all three are empty and open, that takes no wait and no allocation.
 
-mod admission;
 mod breaker;
-mod cuts;
 mod fair_queue;
 mod hedging;
-mod line;
 mod outage;
-mod permit;
 mod rate_limit;
 mod state;
+mod stream_cuts;
+mod target;
+mod wait_queue;
 
-pub use admission::AdmissionRequest;
 pub use breaker::Probe;
 pub use fair_queue::FairnessKey;
 pub use hedging::{MIN_STALL, Silence};
-pub use permit::{FailureMarks, PeerOutcomes, Permit};
-pub use state::{TargetHealth, UpstreamHealth, UpstreamStatus};
+pub use state::{UpstreamHealth, UpstreamStatus};
+pub use target::TargetHealth;
+pub use target::admission::AdmissionRequest;
+pub use target::permit::{FailureMarks, PeerOutcomes, Permit};

@@ -1,23 +1,24 @@
-//! What to do after a failure: one pure function in `policy`, and one loop in `driver` that obeys it.
+//! What to do after a failure: one pure function in `policy`, and one loop in `retry_loop` that
+//! obeys it.
 
 mod attempt;
 mod backoff;
 mod context;
-mod driver;
 mod hedge;
 mod history;
 mod observer;
 mod outcome;
 mod policy;
 mod repeats;
+mod retry_loop;
 #[cfg(test)]
 mod simulation;
 mod wait;
 
 pub use attempt::{Attempt, Attempter, FailedAttempt};
 pub use context::RetryContext;
-pub use driver::run;
 pub use history::Repeatable;
 pub use observer::{AttemptObserver, AttemptRefusal, PendingAttempt};
 pub use outcome::{Answered, GaveUp, Unanswered};
 pub use repeats::{BodyHash, RepeatedRequests};
+pub use retry_loop::run;

@@ -3,9 +3,9 @@
 mod address;
 mod limits;
 mod retry;
-mod target;
+mod upstream;
 
 pub use address::BaseUrl;
 pub use limits::{Limits, Timeouts};
 pub use retry::{CommitMode, HedgeAfter, RetrySettings};
-pub use target::{ChosenBy, UpstreamSettings};
+pub use upstream::{ChosenBy, UpstreamSettings};

@@ -24,6 +24,7 @@ use crate::alerts::Alerts;
 use crate::ledger::Ledger;
 use crate::wire::ErrorReply;
 
+/// All the upstreams of one configuration: routes calls to them, and runs the calls' attempts.
 #[derive(Debug)]
 pub struct Upstreams {
     pub timeouts: Timeouts,
@@ -53,15 +54,17 @@ impl Upstreams {
         let UpstreamsConfig { upstreams, retry, timeouts, limits } = settings;
         let all = upstreams.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
         let router = Router::new(all.collect::<Result<_, _>>()?);
-        let buffers = Buffers::new(limits.buffered);
+
         for upstream in &router.upstreams {
             if answered.contains(upstream.settings.url.origin()) {
                 upstream.health.note_answer();
             }
         }
+
         // An agent may never speak the dialect of its HTTPS upstream.
         let needs_roots = upstreams.iter().any(|it| it.url.is_https() && !it.choice.is_agents());
         let connector = Connector::new(timeouts.connect.0, needs_roots);
+        let buffers = Buffers::new(limits.buffered);
         let client = Client {
             connector: connector.map_err(|cause| SetupError::Https(cause.to_string()))?,
             retry: retry.clone(),
@@ -74,10 +77,12 @@ impl Upstreams {
         Ok(Self { timeouts, limits, buffers, router, client: Arc::new(client) })
     }
 
-    /// After a reload: keeps sessions where they are, and what is known of each upstream that is unchanged.
+    /// After a reload: keeps sessions where they are, and what is known of each upstream that is
+    /// unchanged.
     pub fn inherit_from(&mut self, earlier: &Self) {
         self.router.inherit_from(&earlier.router);
         self.buffers.inherit_from(&earlier.buffers);
+
         let client = Arc::make_mut(&mut self.client);
         client.buffers = self.buffers.clone();
         client.repeats = Arc::clone(&earlier.client.repeats);
@@ -92,6 +97,8 @@ impl Upstreams {
         self.router.plan_for_one(needs)
     }
 
+    /// Runs a metered call's attempts, until one commits or the policy gives up.
+    ///
     /// Dropping the future, as happens when the client leaves, closes the attempt and starts no other.
     pub fn call(
         &self,
@@ -102,6 +109,8 @@ impl Upstreams {
         metered::run(&self.client, &self.router, call, plan, observer)
     }
 
+    /// Passes on a request for a route that the gateway does not understand.
+    ///
     /// Nothing is known of what such a call does, so it is repeated only if it is a GET or cannot
     /// have arrived.
     pub async fn forward(
@@ -128,15 +137,15 @@ impl Upstreams {
         models::list(&self.client, request, &plans, is_allowed, observer).await
     }
 
-    pub async fn price_list(&self, inquiry: &PriceListRequest) -> Result<Bytes, PriceListError> {
-        price_list::fetch(&self.client, inquiry).await
+    pub async fn price_list(&self, request: &PriceListRequest) -> Result<Bytes, PriceListError> {
+        price_list::fetch(&self.client, request).await
     }
 
     pub fn statuses(&self) -> Vec<UpstreamStatus> {
         self.iter().map(|upstream| upstream.health.status()).collect()
     }
 
-    /// The upstream, if nobody chose it. It must not be shown a maker's own key.
+    /// The built-in upstream, if none was configured. It must not be sent a model vendor's own key.
     pub fn default_upstream(&self) -> Option<&Upstream> {
         self.iter().find(|upstream| upstream.settings.choice == ChosenBy::Nobody)
     }
@@ -150,7 +159,8 @@ impl Upstreams {
         self.router.upstreams.iter().map(AsRef::as_ref)
     }
 
-    /// An agent's own do not count, since each dialect has only one.
+    /// Whether there is a choice. An agent's own upstreams do not count, since each dialect has
+    /// only one.
     pub fn are_several(&self) -> bool {
         self.iter().filter(|upstream| !upstream.settings.choice.is_agents()).count() > 1
     }

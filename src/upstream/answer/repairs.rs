@@ -7,7 +7,7 @@ use crate::upstream::retry::FailedAttempt;
 use crate::upstream::routing::Upstream;
 use crate::wire::{Payload, PayloadVariant};
 
-/// Changes to the request that hold for the rest of the call.
+/// The changes to a request that hold for the rest of its call.
 #[derive(Debug, Default)]
 pub struct Repairs {
     pub drops_thinking: bool,
@@ -26,22 +26,23 @@ impl Repairs {
     ) -> PayloadVariant<'u> {
         PayloadVariant {
             model: upstream.name_for(&payload.model),
-            omits_usage_option: has(&self.usage_option_was_refused_by, upstream)
+            omits_usage_option: contains(&self.usage_option_was_refused_by, upstream)
                 || upstream.rejects_usage_option.contains_key(&payload.model),
-            as_stream: has(&self.needs_stream_at, upstream) && !self.stream_was_refused,
+            as_stream: contains(&self.needs_stream_at, upstream) && !self.stream_was_refused,
             drops_thinking: self.drops_thinking,
         }
     }
 
     /// Only an answer without the usage option proves that the option was at fault.
     pub fn learn_from_answer(&self, upstream: &Arc<Upstream>, model: &str) {
-        if has(&self.usage_option_was_refused_by, upstream) {
+        if contains(&self.usage_option_was_refused_by, upstream) {
             upstream.rejects_usage_option.insert(model.to_owned(), ());
         }
     }
 
     /// True if it has mended a request that was refused for something that our edits can have caused.
-    /// Each repair happens once and counts against no limit, or the gateway could fail a call that was sound.
+    /// Each repair happens once and counts against no limit, or the gateway could fail a call that
+    /// was sound.
     pub fn mend(
         &mut self,
         upstream: &Arc<Upstream>,
@@ -49,7 +50,7 @@ impl Repairs {
         sent: PayloadVariant<'_>,
         failed: &FailedAttempt,
     ) -> bool {
-        let complaint = match &failed.failure.cause {
+        let error_text = match &failed.failure.cause {
             cause if matches!(cause.status(), Some(400 | 422)) => {
                 String::from_utf8_lossy(failed.body.as_deref().unwrap_or_default())
             }
@@ -70,13 +71,14 @@ impl Repairs {
             }
             _ => return false,
         };
+
         let names_stream = || {
-            let complaint = complaint.to_lowercase();
-            complaint.split(|c: char| !c.is_alphabetic()).any(|word| word.starts_with("stream"))
+            let error_text = error_text.to_lowercase();
+            error_text.split(|c: char| !c.is_alphabetic()).any(|word| word.starts_with("stream"))
         };
-        if !sent.drops_thinking && payload.could_drop_thinking_for(&complaint) {
+        if !sent.drops_thinking && payload.could_drop_thinking_for(&error_text) {
             self.drops_thinking = true;
-        } else if payload.asks_for_usage(sent) && Payload::complains_of_usage_option(&complaint) {
+        } else if payload.asks_for_usage(sent) && Payload::complains_of_usage_option(&error_text) {
             self.usage_option_was_refused_by.push(Arc::clone(upstream));
         } else if sent.as_stream && names_stream() {
             self.stream_was_refused = true;
@@ -87,6 +89,6 @@ impl Repairs {
     }
 }
 
-fn has(upstreams: &[Arc<Upstream>], upstream: &Arc<Upstream>) -> bool {
+fn contains(upstreams: &[Arc<Upstream>], upstream: &Arc<Upstream>) -> bool {
     upstreams.iter().any(|it| Arc::ptr_eq(it, upstream))
 }

@@ -18,6 +18,7 @@ use crate::wire::{EventStream, Progress, StreamEnd};
 /// After a proper ending the body's own end follows at once, and frees the connection for reuse.
 const TRAILING_WAIT: Duration = Duration::from_secs(1);
 
+/// A streamed answer, which is held until it commits and then handed on read by read.
 #[derive(Debug)]
 pub struct AnswerStream {
     body: Body,
@@ -34,7 +35,7 @@ pub struct AnswerStream {
     stopped_by: Option<Cause>,
 }
 
-/// Whole events for the client.
+/// The next batch of whole events for the client, and whether the stream ends with it.
 #[derive(Debug)]
 pub enum StreamStep {
     More(Bytes),
@@ -81,7 +82,7 @@ impl AnswerStream {
         loop {
             let has_begun = self.events.has_begun();
             let is_due = (has_begun && !until_complete) || self.events.has_hosted_tool();
-            if is_due || self.is_whole() || self.lack_of_room().is_some() {
+            if is_due || self.is_whole() || self.buffer_overflow().is_some() {
                 return Ok(());
             }
             match self.failure() {
@@ -90,10 +91,12 @@ impl AnswerStream {
                 Some(failure) => return Err(self.fail(attempt, failure)),
                 None => {}
             }
+
             if !is_under_way && (has_begun || self.progress().is_working_unseen) {
                 is_under_way = true;
                 attempt.permit.responded();
             }
+
             let read = if has_begun {
                 self.read(Instant::now() + self.idle_limit(), Cause::IdleTimeout)
             } else {
@@ -119,13 +122,14 @@ impl AnswerStream {
     ) -> Result<Bytes, Box<FailedAttempt>> {
         let held = self.hold(attempt, true, None, progressed).await;
         held.map_err(|failed| Box::new(FailedAttempt { body: None, ..*failed }))?;
-        match self.cause().or_else(|| self.lack_of_room()) {
+        match self.cause().or_else(|| self.buffer_overflow()) {
             Some(cause) => Err(attempt.failed(cause).after(self.progress().clone())),
             None => Ok(self.take_ready()),
         }
     }
 
-    /// If its answer is cut, a repeat of the `request` will be held.
+    /// Takes the attempt's `permit` until the stream ends. If it is cut, a repeat of the `request`
+    /// will be held.
     pub(in crate::upstream) fn commit(&mut self, permit: Permit, request: Option<BodyHash>) {
         self.committed = Some((permit, request));
     }
@@ -134,17 +138,13 @@ impl AnswerStream {
     pub async fn next(&mut self) -> StreamStep {
         loop {
             if let Some(failure) = self.failure() {
-                if let Some((permit, request)) = self.committed.take().filter(|_| is_cut(&failure))
-                {
-                    permit.stream_was_cut();
-                    if let Some(request) = request {
-                        self.client.repeats.note_cut(request);
-                    }
-                }
+                self.release_after(&failure);
                 let events = self.close_with(&failure);
                 return StreamStep::Broken(events, Box::new(failure));
             } else if self.is_whole() {
-                self.committed.take().into_iter().for_each(|(permit, _)| permit.stream_was_whole());
+                if let Some((permit, _)) = self.committed.take() {
+                    permit.stream_was_whole();
+                }
                 return StreamStep::Whole(self.take_ready());
             } else if self.events.ready_len() > 0 {
                 return StreamStep::More(self.take_ready());
@@ -154,6 +154,17 @@ impl AnswerStream {
                 self.silent_since = None;
             } else {
                 self.stop(Cause::BuffersFull(self.client.limits.buffered));
+            }
+        }
+    }
+
+    /// Drops the permit of a stream that has failed, and records the failure if it was a cut.
+    fn release_after(&mut self, failure: &Failure) {
+        let Some((permit, request)) = self.committed.take() else { return };
+        if is_cut(failure) {
+            permit.stream_was_cut();
+            if let Some(request) = request {
+                self.client.repeats.note_cut(request);
             }
         }
     }
@@ -205,7 +216,7 @@ impl AnswerStream {
         self.events.close();
     }
 
-    fn lack_of_room(&mut self) -> Option<Cause> {
+    fn buffer_overflow(&mut self) -> Option<Cause> {
         let limits = &self.client.limits;
         if self.events.ready_len() > limits.held_answer.0 {
             Some(Cause::AnswerTooLarge(limits.held_answer))
@@ -228,7 +239,7 @@ impl AnswerStream {
     }
 
     fn failure(&self) -> Option<Failure> {
-        Some(self.target.judge(
+        Some(self.target.classify(
             self.cause()?,
             None,
             &self.client.retry.rules,
@@ -240,6 +251,7 @@ impl AnswerStream {
         if self.events.has_begun() && is_cut(&failure) {
             attempt.permit.stream_was_cut();
         }
+
         // A final error is the upstream's answer, and the client may act on its very form.
         let is_error_event = matches!(failure.cause, Cause::InBand(_));
         let body = (is_error_event && failure.class == FailureClass::Final)

@@ -8,17 +8,18 @@ use memmap2::{MmapMut, MmapOptions};
 
 const MAX_ON_HEAP: usize = 1 << 20;
 
+/// A growable buffer for a body: on the heap while it is small, and then in mapped pages.
 #[derive(Debug)]
 pub enum BodyBuffer {
     Heap(Vec<u8>),
-    /// With how much of it is filled.
+    /// A mapping, and how many of its bytes are filled.
     Pages(MmapMut, usize),
 }
 
 impl BodyBuffer {
     pub fn expecting(len: usize) -> Self {
         if len > MAX_ON_HEAP {
-            Self::joining(&[], &[], len)
+            Self::mapped(&[], &[], len)
         } else {
             Self::Heap(Vec::with_capacity(len))
         }
@@ -39,17 +40,19 @@ impl BodyBuffer {
                 pages[*filled..len].copy_from_slice(piece);
                 *filled = len;
             }
-            _ => *self = Self::joining(self.as_ref(), piece, max_len.max(len)),
+            _ => *self = Self::mapped(self.as_ref(), piece, max_len.max(len)),
         }
     }
 
-    fn joining(start: &[u8], piece: &[u8], room: usize) -> Self {
-        let Ok(pages) = MmapOptions::new().len(room).no_reserve_swap().map_anon() else {
+    /// Copies `start` and `piece` into a new mapping of `room` bytes, or to the heap if that fails.
+    fn mapped(start: &[u8], piece: &[u8], capacity: usize) -> Self {
+        let Ok(pages) = MmapOptions::new().len(capacity).no_reserve_swap().map_anon() else {
             return Self::Heap([start, piece].concat());
         };
+
         let mut buffer = Self::Pages(pages, 0);
-        buffer.add(start, room);
-        buffer.add(piece, room);
+        buffer.add(start, capacity);
+        buffer.add(piece, capacity);
         buffer
     }
 }

@@ -18,6 +18,7 @@ use crate::upstream::settings::RetrySettings;
 use crate::upstream::transport::{Body, OutgoingRequest, ResponseHead};
 use crate::wire::{Dialect, Payload, PayloadVariant};
 
+/// A request that is passed on as it is, and not metered.
 #[derive(Debug)]
 pub struct ForwardedRequest<'a> {
     pub id: &'a str,
@@ -31,6 +32,7 @@ pub struct ForwardedRequest<'a> {
     pub renamable: Option<Payload>,
 }
 
+/// The [`Attempter`] for a [`ForwardedRequest`].
 struct ForwardAttempter<'a> {
     client: &'a Client,
     request: &'a ForwardedRequest<'a>,
@@ -56,7 +58,8 @@ pub async fn run(
     Ok(retry::run(&context, None).await?.answer)
 }
 
-/// A forwarded body, whose errors must break the client's connection so that it cannot look whole.
+/// Streams a forwarded body. Its errors must break the client's connection so that it cannot
+/// look whole.
 pub fn pass_on(body: Body, idle: Duration) -> impl Stream<Item = io::Result<Bytes>> {
     stream::try_unfold(body, move |mut body| async move {
         Ok(timeout(idle, body.read()).await??.map(|piece| (piece, body)))
@@ -72,9 +75,13 @@ impl Attempter for ForwardAttempter<'_> {
         if !head.is_web_page() {
             self.client.note_answer(&attempt.target.upstream);
         }
+
         // A path alone leads the client back to the gateway.
-        let is_path = |place: &str| place.starts_with('/') && !place[1..].starts_with(['/', '\\']);
-        if head.status.as_u16() >= 400 || head.redirect().is_some_and(|place| !is_path(&place)) {
+        let is_path =
+            |location: &str| location.starts_with('/') && !location[1..].starts_with(['/', '\\']);
+        if head.status.as_u16() >= 400
+            || head.redirect().is_some_and(|location| !is_path(&location))
+        {
             return Err(read_error(attempt, head, body).await);
         }
         Ok((head, body))

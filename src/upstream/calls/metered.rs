@@ -20,6 +20,7 @@ use crate::upstream::settings::CommitMode;
 use crate::upstream::transport::{OutgoingRequest, ResponseHead};
 use crate::wire::{OtherSpelling, Payload, PayloadVariant, Protocols};
 
+/// A request for a model on a route that the gateway understands, and meters.
 #[derive(Debug)]
 pub struct Call {
     pub id: String,
@@ -33,6 +34,7 @@ pub struct Call {
     pub commit: Option<CommitMode>,
 }
 
+/// The [`Attempter`] for a [`Call`], with what it learns from one attempt to the next.
 struct MeteredAttempter<'a, O> {
     client: &'a Arc<Client>,
     call: &'a Call,
@@ -53,7 +55,8 @@ pub async fn run(
 ) -> Result<(ResponseHead, Answer), Unanswered> {
     call.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     let probe = plan.probe.take();
-    let attempts = MeteredAttempter {
+
+    let attempter = MeteredAttempter {
         client,
         call: &call,
         owner: &plan.owner,
@@ -69,22 +72,24 @@ pub async fn run(
         retry: &client.retry,
         max_queued: client.limits.queued.as_usize(),
         clients_headers: &call.headers,
-        attempter: &attempts,
+        attempter: &attempter,
         observer,
         started: Instant::now(),
     };
+
     match retry::run(&context, probe).await {
         Ok(Answered { answer: (head, mut answer), upstream, permit }) => {
-            attempts.repairs.lock().learn_from_answer(&upstream, &call.payload.model);
+            attempter.repairs.lock().learn_from_answer(&upstream, &call.payload.model);
             if let Answer::Streamed(stream) = &mut answer {
-                stream.commit(permit, attempts.body_hash.get().copied());
+                stream.commit(permit, attempter.body_hash.get().copied());
             }
             router.remember(plan, &upstream);
             Ok((head, answer))
         }
         Err(unanswered) => {
-            if matches!(&unanswered, Unanswered::GaveUp(gave_up) if gave_up.has_tried_hard()) {
-                client.repeats.give_up(attempts.body_hash());
+            if matches!(&unanswered, Unanswered::GaveUp(gave_up) if gave_up.has_exhausted_retries())
+            {
+                client.repeats.give_up(attempter.body_hash());
             }
             Err(unanswered)
         }
@@ -95,7 +100,8 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
     type Answer = (ResponseHead, Answer);
 
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
-        let (Call { payload, protocols, .. }, target) = (self.call, attempt.target);
+        let Call { payload, protocols, .. } = self.call;
+        let target = attempt.target;
         let variant = self.repairs.lock().variant(&target.upstream, payload);
         let sent = self.client.send(target, self.request(target, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
@@ -105,7 +111,8 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
         if !head.status.is_success() {
             return Err(Box::pin(read_error(attempt, head, body)).await);
         }
-        let hold = AnswerBuffer {
+
+        let buffer = AnswerBuffer {
             client: self.client,
             attempt,
             payload,
@@ -115,7 +122,7 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
             refuses_blank: || self.refuses_blank(attempt),
             progressed: |progress: &_| self.observer.progressed(attempt.number, progress),
         };
-        match hold.run(&mut head, body).await {
+        match buffer.run(&mut head, body).await {
             Ok(answer) => {
                 self.client.note_answer(&target.upstream);
                 Ok((head, answer))
@@ -151,7 +158,9 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
         if matches!(failed.failure.cause, Cause::Blank) {
             self.has_had_blank.store(true, Ordering::Relaxed);
         }
-        let (mut repairs, payload) = (self.repairs.lock(), &self.call.payload);
+
+        let mut repairs = self.repairs.lock();
+        let payload = &self.call.payload;
         let sent = repairs.variant(&target.upstream, payload);
         let is_mended = repairs.mend(&target.upstream, payload, sent, failed);
         if repairs.drops_thinking {
@@ -168,6 +177,7 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
         if variant.drops_thinking {
             Payload::allow_dropping_thinking(&mut headers);
         }
+
         // A client may not take an upstream's own key to a path of its choosing.
         let spelling = spelling.as_ref().filter(|it| target.key().is_none() || it.model.is_some());
         let base = &target.upstream.settings.url;
@@ -198,11 +208,12 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
         }
     }
 
-    /// Once, and only where another attempt can follow: a blank answer is better than an error.
+    /// Whether a blank answer is retried. Only once, and only where another attempt can follow: a
+    /// blank answer is better than an error.
     fn refuses_blank(&self, attempt: &Attempt<'_>) -> bool {
         self.call.payload.needs_content
             && !self.has_had_blank.load(Ordering::Relaxed)
-            && attempt.may_have_successor()
+            && attempt.may_be_retried()
             && self.repeatable() == Repeatable::Always
     }
 

@@ -32,7 +32,9 @@ pub async fn list(
 ) -> Result<Value, Unanswered> {
     request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     let lists = plans.iter().map(|plan| models_of(client, &request, plan, observer));
-    let (mut models, mut failures) = (None::<Vec<Value>>, Vec::new());
+
+    let mut models = None::<Vec<Value>>;
+    let mut failures = Vec::new();
     for list in join_all(lists).await {
         match list {
             Ok(list) => models.get_or_insert_default().extend(list),
@@ -42,7 +44,9 @@ pub async fn list(
     if let Some(unanswered) = failures.into_iter().next().filter(|_| models.is_none()) {
         return Err(unanswered);
     }
-    let (mut models, mut seen) = (models.unwrap_or_default(), HashSet::new());
+
+    let mut models = models.unwrap_or_default();
+    let mut seen = HashSet::new();
     models.retain(|model| {
         model["id"].as_str().is_some_and(&is_allowed) && seen.insert(model["id"].clone())
     });
@@ -57,6 +61,7 @@ async fn models_of(
 ) -> Result<Vec<Value>, Unanswered> {
     let upstream = &plan.targets[0].upstream;
     let failed = |cause| Unanswered::GaveUp(GaveUp::at_once(cause, Arc::clone(upstream)));
+
     let max_attempts =
         client.retry.max_attempts.map_or(MAX_ATTEMPTS, |most| most.0.min(MAX_ATTEMPTS));
     let retry = RetrySettings {
@@ -64,6 +69,7 @@ async fn models_of(
         deadline: ConfigDuration(client.retry.deadline.0.min(MAX_WAIT)),
         ..client.retry.clone()
     };
+
     let fetch = async {
         let (mut head, body) = forward::run(client, &retry, request, plan, observer).await?;
         let body = body.decoded(&mut head.headers).map_err(|_| failed(Cause::Unreadable))?;
@@ -71,11 +77,14 @@ async fn models_of(
     };
     let listing =
         timeout(MAX_WAIT, fetch).await.map_err(|_| failed(Cause::FirstTokenTimeout))??;
+
     let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
     let listed = listing["data"].as_array().ok_or_else(|| failed(Cause::Unreadable))?;
     Ok(as_served(upstream, listed))
 }
 
+/// The `listed` models that `upstream` serves, with its renamed ones under the names that
+/// clients ask for.
 fn as_served(upstream: &Upstream, listed: &[Value]) -> Vec<Value> {
     let renamed = upstream.settings.models.iter().map(|(asked_for, sent_as)| {
         let entry = listed.iter().find(|model| model["id"] == **sent_as);

@@ -12,6 +12,8 @@ use crate::wire::UpstreamError;
 /// A 504 or 524 that comes sooner than this is a proxy's that has no origin, and nothing ran.
 const MIN_REAL_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// What went wrong in an attempt.
+///
 /// A `String` holds the words of the system or of a library, and so no text of the call's.
 #[derive(Clone, Debug, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -55,7 +57,7 @@ pub enum Cause {
     InBand(UpstreamError),
     /// The call could not wait, since `limits.queued` others do.
     QueueFull,
-    /// The call waited in line until its deadline.
+    /// The call waited in a queue until its deadline.
     QueueTimeout,
 }
 
@@ -70,7 +72,7 @@ pub enum Billing {
 }
 
 impl Cause {
-    /// For an attempt that `took` so long to fail.
+    /// What an attempt may have cost that `took` so long to fail.
     pub fn billing(&self, took: Duration) -> Billing {
         match self {
             Self::InBand(error) if error.is_finish_reason => Billing::Prompt,
@@ -130,7 +132,7 @@ impl Cause {
         if let Self::Status(rejection) = self { Some(rejection) } else { None }
     }
 
-    /// Of an error that came with one of its own.
+    /// The HTTP status, if the failure was an error status.
     pub fn status(&self) -> Option<u16> {
         Some(self.rejection()?.status.as_u16())
     }

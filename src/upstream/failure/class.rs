@@ -8,17 +8,18 @@ use strum::IntoStaticStr;
 use super::cause::Cause;
 use crate::wire::{SpentQuota, UpstreamError};
 
+/// How likely a failure is to pass, which decides how long it is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, Deserialize, Serialize)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum FailureClass {
     Transient,
-    /// Slow, costly or often permanent, so it gets less patience.
+    /// Slow, costly or often permanent, so it gets fewer retries.
     Doubtful,
     Final,
 }
 
-/// Where the trouble lies, which says who else is concerned.
+/// The party that a failure is blamed on, which says which other calls are concerned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// No API was reached.
@@ -33,12 +34,12 @@ pub enum Fault {
     Placement,
     /// No upstream would take it.
     Request,
-    /// The gateway's own limits, or the model's whim.
+    /// The gateway's own limits, or a blank answer from the model.
     Nobody,
 }
 
 /// Types and codes of errors inside a 200 that blame the request.
-const BLAMES_REQUEST: [&str; 12] = [
+const REQUEST_ERROR_NAMES: [&str; 12] = [
     "invalid_",
     "bad_request",
     "badrequest",
@@ -53,8 +54,8 @@ const BLAMES_REQUEST: [&str; 12] = [
     "unsupported",
 ];
 
-/// Types, codes and words of those that blame the moment.
-const BLAMES_MOMENT: [&str; 9] = [
+/// Types, codes and words of those that name a passing condition.
+const TRANSIENT_ERROR_NAMES: [&str; 9] = [
     "overload",
     "server_error",
     "server error",
@@ -67,7 +68,7 @@ const BLAMES_MOMENT: [&str; 9] = [
 ];
 
 /// Types and codes of those that mean a rate limit.
-const MEANS_RATE_LIMIT: [&str; 4] = ["rate_limit", "slow_down", "too_many_requests", "usage_limit"];
+const RATE_LIMIT_NAMES: [&str; 4] = ["rate_limit", "slow_down", "too_many_requests", "usage_limit"];
 
 /// How OpenAI's 429 begins when the request alone is over the limit on tokens a minute.
 const OVER_ANY_LIMIT: &str = "Request too large";
@@ -121,7 +122,7 @@ impl FailureClass {
             (Some(status), _) if status.is_client_error() => Self::of_status(status),
             (_, Some(class)) => class,
             (Some(_), None) => Self::Transient,
-            (None, None) if mentions(&BLAMES_MOMENT, &error.message) => Self::Transient,
+            (None, None) if mentions(&TRANSIENT_ERROR_NAMES, &error.message) => Self::Transient,
             // Nothing says whose fault it is.
             (None, None) => Self::Doubtful,
         }
@@ -129,8 +130,8 @@ impl FailureClass {
 
     fn by_name(error: &UpstreamError) -> Option<Self> {
         error.names().find_map(|name| {
-            let blames_request = mentions(&BLAMES_REQUEST, name).then_some(Self::Final);
-            blames_request.or(mentions(&BLAMES_MOMENT, name).then_some(Self::Transient))
+            let blames_request = mentions(&REQUEST_ERROR_NAMES, name).then_some(Self::Final);
+            blames_request.or(mentions(&TRANSIENT_ERROR_NAMES, name).then_some(Self::Transient))
         })
     }
 }
@@ -145,6 +146,7 @@ impl Fault {
             && cause
                 .rejection()
                 .is_some_and(|it| FailureClass::of_status(it.status) != FailureClass::Final);
+
         match cause {
             Cause::Blank
             | Cause::NoSocket
@@ -180,7 +182,7 @@ pub(super) fn is_spent_quota(cause: &Cause) -> bool {
 
 fn is_rate_limit(cause: &Cause) -> bool {
     let is_named =
-        |error: &UpstreamError| error.names().any(|name| mentions(&MEANS_RATE_LIMIT, name));
+        |error: &UpstreamError| error.names().any(|name| mentions(&RATE_LIMIT_NAMES, name));
     any_status(cause) == Some(429) || matches!(cause, Cause::InBand(error) if is_named(error))
 }
 

@@ -9,6 +9,7 @@ use memchr::memmem;
 use super::stated_wait;
 use crate::wire::UpstreamError;
 
+/// An upstream's answer with an error status, and what it says about retrying.
 #[derive(Clone, Debug)]
 pub struct Rejection {
     pub status: StatusCode,
@@ -29,6 +30,7 @@ impl Rejection {
             headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
         let error = UpstreamError::from_body(body);
         let mut rejection = Self { status, error, is_edge_page: false, wait: None, should_retry };
+
         // `Server: cloudflare` tells nothing, since the origin's own errors carry it too.
         let names_edge = || {
             rejection.error.is_none()
@@ -36,6 +38,7 @@ impl Rejection {
         };
         rejection.is_edge_page =
             rejection.edge_meaning().is_some() || (status.is_server_error() && names_edge());
+
         if rejection.is_edge_page {
             headers.remove(RETRY_AFTER);
             headers.remove("retry-after-ms");

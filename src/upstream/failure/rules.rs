@@ -6,7 +6,7 @@ use super::cause::Cause;
 use super::class::FailureClass;
 use crate::units::{read_scalar, read_word};
 
-/// It fits a failure that meets all the conditions that it sets.
+/// An operator's rule that sets the class of the failures which meet all its conditions.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a `class`")]
 pub struct FailureRule {
@@ -54,6 +54,7 @@ impl FailureRule {
                 || error.is_some_and(|error| holds(&error.message) || error.names().any(holds))
                 || body.is_some_and(|body| holds(&String::from_utf8_lossy(body)))
         };
+
         !is_our_limit
             && self.upstream.as_ref().is_none_or(|name| name == upstream)
             && self.status.is_none_or(has_status)

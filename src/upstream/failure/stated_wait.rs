@@ -19,10 +19,12 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     })
 }
 
-/// Until every limit that is used up has been reset. Where none is at zero, the request was larger
-/// than what is left of one, and the first reset is the soonest that this can change.
+/// The wait until every limit that is used up has been reset. Where none is at zero, the
+/// request was larger than what is left of one, and the first reset is the soonest that this
+/// can change.
 pub fn rate_limit_reset(headers: &HeaderMap) -> Option<Duration> {
-    let (mut used_up, mut first) = (None, None::<Duration>);
+    let mut used_up = None;
+    let mut first = None::<Duration>;
     for name in headers.keys().map(http::HeaderName::as_str) {
         let is_reset = name.starts_with("x-ratelimit-reset")
             || (name.starts_with("anthropic-ratelimit-") && name.ends_with("-reset"));
@@ -34,10 +36,11 @@ pub fn rate_limit_reset(headers: &HeaderMap) -> Option<Duration> {
         }
         first = Some(first.map_or(wait, |first| first.min(wait)));
     }
+
     used_up.or(first)
 }
 
-/// Such as `1.5`, `6m0s`, `1767225600000` or `2026-01-01T00:00:00Z`.
+/// Reads a reset time such as `1.5`, `6m0s`, `1767225600000` or `2026-01-01T00:00:00Z`.
 fn reset(text: &str) -> Option<Duration> {
     let since_1970 = |count: f64| until(UNIX_EPOCH.checked_add(seconds(count))?);
     match number(text) {

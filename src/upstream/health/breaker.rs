@@ -14,6 +14,7 @@ const FAILURES_TO_OPEN: u32 = 5;
 /// How long after its last failure an upstream gets a real call as a probe.
 const PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
+/// The circuit breaker of one upstream, which opens after several failures in a row.
 #[derive(Debug)]
 pub struct Breaker {
     upstream: String,
@@ -21,6 +22,7 @@ pub struct Breaker {
     state: Mutex<BreakerState>,
 }
 
+/// The mutable part of a [`Breaker`].
 #[derive(Debug)]
 struct BreakerState {
     failures_in_a_row: u32,
@@ -28,6 +30,8 @@ struct BreakerState {
     probe: Weak<()>,
 }
 
+/// The right to probe an upstream whose breaker is open.
+///
 /// While this lives no other call probes, so an upstream that hangs holds up only one.
 #[derive(Debug)]
 pub struct Probe {
@@ -47,17 +51,20 @@ impl Breaker {
 
     pub fn try_probe(&self) -> Option<Probe> {
         let mut state = self.state.lock();
-        (Instant::now() >= state.next_probe && state.probe.strong_count() == 0).then(|| {
-            let alive = Arc::new(());
-            state.probe = Arc::downgrade(&alive);
-            Probe { _alive: alive }
-        })
+        if Instant::now() < state.next_probe || state.probe.strong_count() > 0 {
+            return None;
+        }
+
+        let alive = Arc::new(());
+        state.probe = Arc::downgrade(&alive);
+        Some(Probe { _alive: alive })
     }
 
     pub fn failed(&self) {
         let mut state = self.state.lock();
         state.failures_in_a_row = state.failures_in_a_row.saturating_add(1);
         state.next_probe = Instant::now() + PROBE_INTERVAL;
+
         if state.failures_in_a_row == FAILURES_TO_OPEN {
             tracing::warn!(
                 upstream = self.upstream,

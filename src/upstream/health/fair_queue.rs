@@ -6,17 +6,20 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-/// Whose turn a call takes, as hashes.
+/// The hashes of a call's owner and session, by which a [`FairQueue`] takes turns.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FairnessKey {
     pub owner: u64,
     pub session: u64,
 }
 
+/// A queue that is round-robin between owners, and between each owner's sessions.
+///
 /// Only the call at its front waits for anything else, so a long queue costs no more than a short one.
 #[derive(Debug, Default)]
 pub struct FairQueue(Mutex<QueueState>);
 
+/// The mutable part of a [`FairQueue`].
 #[derive(Debug, Default)]
 struct QueueState {
     /// By owner, session and ticket. The call at the front is not among them.
@@ -25,11 +28,11 @@ struct QueueState {
     tickets: u64,
 }
 
-/// A call's place. Dropping it leaves the queue.
+/// A call's place in a [`FairQueue`]. Dropping it leaves the queue.
 #[derive(Debug)]
 pub struct QueueTicket<'q> {
     queue: &'q FairQueue,
-    share: FairnessKey,
+    key: FairnessKey,
     ticket: u64,
 }
 
@@ -39,20 +42,21 @@ impl FairQueue {
     }
 
     /// Joins the queue, and waits until the call is at its front.
-    pub async fn reach_front(&self, share: FairnessKey) -> QueueTicket<'_> {
-        let called = Arc::new(Notify::new());
+    pub async fn reach_front(&self, key: FairnessKey) -> QueueTicket<'_> {
+        let wakeup = Arc::new(Notify::new());
         let place = {
             let mut state = self.0.lock();
             state.tickets += 1;
             let ticket = state.tickets;
-            let session = state.waiting.entry(share.owner).entry(share.session);
-            session.insert(ticket, Arc::clone(&called));
+            let session = state.waiting.entry(key.owner).entry(key.session);
+            session.insert(ticket, Arc::clone(&wakeup));
             if state.front.is_none() {
-                state.call_next();
+                state.advance();
             }
-            QueueTicket { queue: self, share, ticket }
+            QueueTicket { queue: self, key, ticket }
         };
-        called.notified().await;
+
+        wakeup.notified().await;
         place
     }
 }
@@ -61,36 +65,37 @@ impl Drop for QueueTicket<'_> {
     fn drop(&mut self) {
         let mut state = self.queue.0.lock();
         if state.front == Some(self.ticket) {
-            state.call_next();
+            state.advance();
         } else {
-            state.remove(self.share, self.ticket);
+            state.remove(self.key, self.ticket);
         }
     }
 }
 
 impl QueueState {
-    fn call_next(&mut self) {
+    fn advance(&mut self) {
         let next = self.waiting.rotate().and_then(|(owner, sessions)| {
             let (session, calls) = sessions.rotate()?;
-            let (ticket, called) = calls.first_key_value()?;
-            called.notify_one();
+            let (ticket, wakeup) = calls.first_key_value()?;
+            wakeup.notify_one();
             Some((FairnessKey { owner, session }, *ticket))
         });
+
         self.front = next.map(|(_, ticket)| ticket);
-        if let Some((share, ticket)) = next {
-            self.remove(share, ticket);
+        if let Some((key, ticket)) = next {
+            self.remove(key, ticket);
         }
     }
 
-    fn remove(&mut self, share: FairnessKey, ticket: u64) {
-        let sessions = self.waiting.entry(share.owner);
-        let calls = sessions.entry(share.session);
+    fn remove(&mut self, key: FairnessKey, ticket: u64) {
+        let sessions = self.waiting.entry(key.owner);
+        let calls = sessions.entry(key.session);
         calls.remove(&ticket);
         if calls.is_empty() {
-            sessions.remove(share.session);
+            sessions.remove(key.session);
         }
         if sessions.order.is_empty() {
-            self.waiting.remove(share.owner);
+            self.waiting.remove(key.owner);
         }
     }
 }

@@ -11,8 +11,8 @@ const SAMPLES: usize = 64;
 const TIMES_THE_USUAL: u32 = 4;
 pub const MIN_STALL: Duration = Duration::from_secs(10);
 
-/// With nothing to go by, since some upstreams send no byte while the model thinks. Each sample
-/// halves it, until there are enough.
+/// The stall threshold with no samples. It is long, since some upstreams send no byte while the
+/// model thinks. Each sample halves it, until there are enough.
 const STALL_WITHOUT_SAMPLES: Duration = Duration::from_mins(5);
 const ENOUGH_SAMPLES: usize = 5;
 
@@ -24,6 +24,7 @@ const HEDGES_PER_STREAM: f64 = 0.05;
 const SPARE_HEDGES: f64 = 2.0;
 const HALF_LIFE: Duration = Duration::from_mins(10);
 
+/// What a stream's silence so far means for hedging.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Silence {
     Usual,
@@ -33,7 +34,7 @@ pub enum Silence {
     Dead,
 }
 
-/// How long a model's latest streams took to send their first byte.
+/// The times that a model's latest streams took to send their first byte.
 #[derive(Debug, Default)]
 pub struct FirstByteTimes(VecDeque<Duration>);
 
@@ -43,13 +44,16 @@ impl FirstByteTimes {
         self.0.push_front(took);
     }
 
-    /// What it says of a stream that has been `silent` for so long.
-    pub fn judge(&self, silent: Duration) -> Silence {
+    /// Classifies a stream that has been `silent` for so long.
+    pub fn classify(&self, silent: Duration) -> Silence {
         let mut samples = Vec::from(self.0.clone());
         samples.sort_unstable();
         let usual = samples.get(samples.len() * 95 / 100).copied().unwrap_or_default();
-        let for_want_of_samples = STALL_WITHOUT_SAMPLES / (1 << samples.len().min(ENOUGH_SAMPLES));
-        if silent < (usual * TIMES_THE_USUAL).max(for_want_of_samples).max(MIN_STALL) {
+        let floor_for_few_samples =
+            STALL_WITHOUT_SAMPLES / (1 << samples.len().min(ENOUGH_SAMPLES));
+        let stalled_after = (usual * TIMES_THE_USUAL).max(floor_for_few_samples).max(MIN_STALL);
+
+        if silent < stalled_after {
             Silence::Usual
         } else if silent < DEAD_AFTER || samples.len() < ENOUGH_SAMPLES {
             Silence::Stalled
@@ -59,25 +63,27 @@ impl FirstByteTimes {
     }
 }
 
-/// An upstream's recent streams and hedges, both fading with time.
+/// The limit on an upstream's hedges, as a share of its recent streams. Both counts decay with time.
 #[derive(Debug, Default)]
 pub struct HedgeBudget {
     streams: f64,
     hedges: f64,
-    faded_at: Option<Instant>,
+    decayed_at: Option<Instant>,
 }
 
 impl HedgeBudget {
     pub fn count_stream(&mut self, now: Instant) {
-        self.fade(now);
+        self.decay(now);
         self.streams += 1.0;
     }
 
     /// False if there have been too many.
     pub fn take_hedge(&mut self, now: Instant) -> bool {
-        self.fade(now);
+        self.decay(now);
         let has_room = self.hedges + 1.0 <= self.streams * HEDGES_PER_STREAM + SPARE_HEDGES;
-        self.hedges += f64::from(u8::from(has_room));
+        if has_room {
+            self.hedges += 1.0;
+        }
         has_room
     }
 
@@ -85,8 +91,8 @@ impl HedgeBudget {
         self.hedges = (self.hedges - 1.0).max(0.0);
     }
 
-    fn fade(&mut self, now: Instant) {
-        let since = self.faded_at.replace(now).unwrap_or(now);
+    fn decay(&mut self, now: Instant) {
+        let since = self.decayed_at.replace(now).unwrap_or(now);
         let left = (-(now - since).div_duration_f64(HALF_LIFE)).exp2();
         self.streams *= left;
         self.hedges *= left;

@@ -1,5 +1,5 @@
-//! Notices that an upstream, or one of its models, fails for everybody. Calls then pass only as
-//! probes, and after the first answer at a rising pace.
+//! Detects that an upstream, or one of its models, fails for every call. Calls then pass only as
+//! probes, and after the first answer at a rate that ramps up.
 
 use std::mem;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::line::next_start;
+use super::wait_queue::next_start;
 use crate::upstream::failure::{Billing, Failure};
 
-/// Fewer calls than this may each be at fault themselves, and their backoffs are brake enough.
+/// Fewer calls than this may each be at fault themselves, and their own backoffs slow them enough.
 const MIN_FAILING_CALLS: usize = 3;
 
 /// Failures in a row that make an outage: the more often the upstream fails anyway, the more.
@@ -19,31 +19,33 @@ const MAX_FAILURES: u32 = 24;
 const CHANCE_OF_FALSE_OUTAGE: f64 = 1e-4;
 
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
-/// Each call has few attempts that may be billed, and the line must not use them up.
+/// Each call has few attempts that may be billed, and the queue must not use them up.
 const BILLED_PROBE_INTERVAL: Duration = Duration::from_secs(1);
 /// Where failures are slow, probes are spaced so that about three are in flight.
 const PROBES_IN_FLIGHT: u32 = 3;
 const MAX_PROBE_INTERVAL: Duration = Duration::from_secs(2);
 
-/// A new call may go ahead of the line this often, in case those in it are themselves at fault.
+/// A new call may go ahead of the queue this often, in case those in it are themselves at fault.
 const NEWCOMER_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A first token can take minutes. Probes that outlive the failures by this much show as well as
 /// an answer that the outage is over.
 const OUTLIVED_BY: Duration = Duration::from_secs(5);
 
-/// A shorter one was only a run of bad luck, and its line is released at once.
+/// A shorter one was only a run of bad luck, and its queue is released at once.
 const MIN_REAL_OUTAGE: Duration = Duration::from_secs(1);
 
 /// After an outage 20 calls a second pass, and twice as many every two seconds: 200 in about four
 /// seconds, and 10,000 in fifteen.
-const FIRST_RELEASE_GAP: Duration = Duration::from_millis(50);
-const RELEASE_DOUBLES_IN: Duration = Duration::from_secs(2);
-const RELEASE_LASTS: Duration = Duration::from_secs(20);
+const RAMP_UP_FIRST_GAP: Duration = Duration::from_millis(50);
+const RAMP_UP_DOUBLES_IN: Duration = Duration::from_secs(2);
+const RAMP_UP_LASTS: Duration = Duration::from_secs(20);
 
-/// Held by a call that has failed since the last answer, for as long as the call goes on.
+/// A reference count of the calls that have failed since the last answer. Each holds a clone
+/// until it ends.
 pub type FailureMark = Arc<()>;
 
+/// The outage detector of one upstream or model, which also paces probes and the recovery.
 #[derive(Debug, Default)]
 pub struct Outage {
     failing_calls: FailureMark,
@@ -52,13 +54,14 @@ pub struct Outage {
     failures_per_answer: f64,
     last_failure: Option<LastFailure>,
     down_since: Option<Instant>,
-    release: Option<RampUp>,
+    ramp_up: Option<RampUp>,
     last_start: Option<Instant>,
     last_newcomer: Option<Instant>,
     /// When the latest attempt began that has been answered.
     pub latest_answered: Option<Instant>,
 }
 
+/// The latest failure, while no answer has followed it.
 #[derive(Debug)]
 struct LastFailure {
     took: Duration,
@@ -67,6 +70,7 @@ struct LastFailure {
     retried_at: Option<Instant>,
 }
 
+/// The rising rate at which waiting calls are released after an outage.
 #[derive(Debug)]
 struct RampUp {
     since: Instant,
@@ -74,11 +78,12 @@ struct RampUp {
 }
 
 impl Outage {
+    /// When the next attempt may start.
     pub fn opens_at(&mut self, now: Instant) -> Instant {
         self.update(now);
         match (self.down_since, &self.last_failure, self.last_start) {
             (Some(_), Some(failure), Some(last_start)) => last_start + failure.probe_interval(),
-            _ => self.release.as_ref().map_or(now, |release| release.next_start),
+            _ => self.ramp_up.as_ref().map_or(now, |ramp_up| ramp_up.next_start),
         }
     }
 
@@ -86,6 +91,7 @@ impl Outage {
         self.down_since
     }
 
+    /// Whether a new call may skip the queue, as an extra probe.
     pub fn takes_newcomer(&self, now: Instant) -> bool {
         self.down_since.is_some()
             && self.last_newcomer.is_none_or(|last| now >= last + NEWCOMER_INTERVAL)
@@ -97,13 +103,15 @@ impl Outage {
         } else {
             self.last_start = Some(now);
         }
+
         if let Some(failure) = &mut self.last_failure {
             failure.retried_at.get_or_insert(now);
         }
-        if let Some(release) = &mut self.release {
-            let doublings = (now - release.since).div_duration_f64(RELEASE_DOUBLES_IN);
-            let gap = FIRST_RELEASE_GAP.div_f64(doublings.exp2());
-            release.next_start = next_start(release.next_start, now, gap);
+
+        if let Some(ramp_up) = &mut self.ramp_up {
+            let doublings = (now - ramp_up.since).div_duration_f64(RAMP_UP_DOUBLES_IN);
+            let gap = RAMP_UP_FIRST_GAP.div_f64(doublings.exp2());
+            ramp_up.next_start = next_start(ramp_up.next_start, now, gap);
         }
     }
 
@@ -123,11 +131,12 @@ impl Outage {
         Arc::strong_count(&self.failing_calls) - 1
     }
 
-    /// It has shown that it works.
+    /// Records a sign that it works, which ends any outage.
     pub fn responded(&mut self, now: Instant) {
         // One long outage says little of how it usually does.
         let run = f64::from(mem::take(&mut self.failures_in_a_row).min(MAX_FAILURES / 2));
         self.failures_per_answer += (run - self.failures_per_answer) / 32.0;
+
         if self.last_failure.take().is_some() {
             self.failing_calls = FailureMark::default();
             self.update(now);
@@ -135,31 +144,30 @@ impl Outage {
     }
 
     fn update(&mut self, now: Instant) {
-        match (self.is_down(now), self.down_since) {
-            (true, None) => self.down_since = Some(now),
-            (false, Some(since)) => {
-                self.down_since = None;
-                if now - since >= MIN_REAL_OUTAGE {
-                    self.release = Some(RampUp { since: now, next_start: now });
-                }
-            }
-            (true, Some(_)) | (false, None) => {}
+        if self.is_down(now) {
+            self.down_since.get_or_insert(now);
+        } else if let Some(since) = self.down_since.take()
+            && now - since >= MIN_REAL_OUTAGE
+        {
+            self.ramp_up = Some(RampUp { since: now, next_start: now });
         }
-        self.release.take_if(|release| now >= release.since + RELEASE_LASTS);
+
+        self.ramp_up.take_if(|ramp_up| now >= ramp_up.since + RAMP_UP_LASTS);
     }
 
     fn is_down(&self, now: Instant) -> bool {
         let Some(failure) = &self.last_failure else { return false };
         let is_outlived =
             failure.retried_at.is_some_and(|at| now >= at + failure.took * 2 + OUTLIVED_BY);
-        let is_no_bad_luck = || {
+        let is_beyond_chance = || {
             let failure_rate = self.failures_per_answer / (1.0 + self.failures_per_answer);
             self.failures_in_a_row >= MAX_FAILURES
                 || failure_rate.powf(self.failures_in_a_row.into()) < CHANCE_OF_FALSE_OUTAGE
         };
+
         self.failing_calls() >= MIN_FAILING_CALLS
             && self.failures_in_a_row >= MIN_FAILURES
-            && is_no_bad_luck()
+            && is_beyond_chance()
             && !is_outlived
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::line::next_start;
+use super::wait_queue::next_start;
 
 /// A quota that is spent for days may be topped up before then.
 const MAX_STATED_PAUSE: Duration = Duration::from_hours(1);
@@ -35,6 +35,7 @@ const MAX_HOLD: Duration = Duration::from_secs(30);
 
 const FORGOTTEN_AFTER: Duration = Duration::from_mins(2);
 
+/// The adaptive rate limiter of one credential and model.
 #[derive(Debug, Default)]
 pub struct RateLimit {
     in_flight: u32,
@@ -44,7 +45,7 @@ pub struct RateLimit {
     throttle: Option<Throttle>,
 }
 
-/// An attempt, as the limit saw it start.
+/// The limiter's state when an attempt started, against which its outcome is read.
 #[derive(Clone, Copy, Debug)]
 pub struct AttemptStart {
     number: u64,
@@ -52,7 +53,7 @@ pub struct AttemptStart {
     is_during_pause: bool,
 }
 
-/// What has been learnt from a run of 429s with no call accepted between them.
+/// The pacing that has been learnt from a run of 429s with no call accepted between them.
 #[derive(Debug)]
 struct Throttle {
     first_rejection: Instant,
@@ -71,10 +72,11 @@ struct Throttle {
     next_start: Instant,
     spacing: Duration,
     /// How soon a 429 comes, if one does.
-    verdict_time: Duration,
+    rejection_latency: Duration,
     ceiling: Option<ConcurrencyCeiling>,
 }
 
+/// A limit on calls in flight, inferred from the number at which 429s came.
 #[derive(Clone, Copy, Debug, Default)]
 struct ConcurrencyCeiling {
     calls: u32,
@@ -85,9 +87,11 @@ struct ConcurrencyCeiling {
 }
 
 impl RateLimit {
+    /// When the next attempt may start.
     pub fn opens_at(&mut self, now: Instant) -> Instant {
         let pause_ends = self.paused_until.unwrap_or(now);
         self.throttle.take_if(|it| now >= it.next_start.max(it.last_rejection + FORGOTTEN_AFTER));
+
         let Some(throttle) = &self.throttle else { return pause_ends };
         let has_room_at = throttle.has_room_at(self.in_flight, self.starts);
         pause_ends.max(throttle.next_start).max(has_room_at)
@@ -102,6 +106,7 @@ impl RateLimit {
         if let Some(throttle) = self.throttle.as_mut().filter(|_| !start.is_during_pause) {
             throttle.next_start = next_start(throttle.next_start, now, throttle.gap_after(start));
         }
+
         self.starts += 1;
         self.in_flight += 1;
         start
@@ -114,26 +119,29 @@ impl RateLimit {
     /// An answer to an attempt that went during a pause shows that the limit was lifted early.
     pub fn answered(&mut self, start: AttemptStart) {
         if start.is_during_pause {
-            (self.paused_until, self.throttle) = (None, None);
+            self.paused_until = None;
+            self.throttle = None;
         }
     }
 
-    /// The attempt, which is still in flight, got a 429 after it `took` so long.
+    /// Records a 429 for an attempt that is still in flight. It may name a `stated_wait`.
     pub fn rejected(
         &mut self,
         start: AttemptStart,
         took: Duration,
-        stated: Option<Duration>,
+        stated_wait: Option<Duration>,
         now: Instant,
     ) {
-        let stated = stated.map(|wait| wait.min(MAX_STATED_PAUSE));
-        self.paused_until = self.paused_until.max(stated.map(|wait| now + wait));
-        let verdict_time = (took * 3 / 2 + Duration::from_millis(5)).min(Duration::from_secs(1));
+        let stated_wait = stated_wait.map(|wait| wait.min(MAX_STATED_PAUSE));
+        self.paused_until = self.paused_until.max(stated_wait.map(|wait| now + wait));
+
+        let rejection_latency =
+            (took * 3 / 2 + Duration::from_millis(5)).min(Duration::from_secs(1));
         let others = self.in_flight - 1;
         let mut throttle = match self.throttle.take() {
             // It had left before the gateway slowed down, and only shows how many were too many.
             Some(mut throttle) if start.number < throttle.probe => {
-                throttle.verdict_time = throttle.verdict_time.min(verdict_time);
+                throttle.rejection_latency = throttle.rejection_latency.min(rejection_latency);
                 if start.number < throttle.first_probe {
                     throttle.ceiling = throttle.ceiling.and_then(ConcurrencyCeiling::less_one);
                 }
@@ -142,37 +150,40 @@ impl RateLimit {
             }
             Some(mut throttle) if start.number == throttle.probe => {
                 let was_full = |it: &ConcurrencyCeiling| start.others_in_flight >= it.calls;
-                throttle.ceiling = throttle.ceiling.filter(was_full).map(|it| it.confirmed(stated));
+                throttle.ceiling =
+                    throttle.ceiling.filter(was_full).map(|it| it.confirmed(stated_wait));
                 throttle
             }
             earlier => Throttle {
                 first_probe: self.starts,
-                ..Throttle::after(earlier.as_ref(), start, others, stated, now)
+                ..Throttle::after(earlier.as_ref(), start, others, stated_wait, now)
             },
         };
-        throttle.verdict_time = verdict_time;
-        throttle.slow_down(self.starts, stated, now);
+
+        throttle.rejection_latency = rejection_latency;
+        throttle.slow_down(self.starts, stated_wait, now);
         self.throttle = Some(throttle);
     }
 }
 
 impl Throttle {
-    /// For the first 429 since a call was accepted.
+    /// Starts a new run, at the first 429 since a call was accepted.
     fn after(
         earlier: Option<&Self>,
         start: AttemptStart,
         others_in_flight: u32,
-        stated: Option<Duration>,
+        stated_wait: Option<Duration>,
         now: Instant,
     ) -> Self {
         let accepted = saturating_u32(start.number - earlier.map_or(0, |it| it.probe));
         let is_same = |earlier: &ConcurrencyCeiling| start.others_in_flight == earlier.calls;
         let ceiling = match earlier.and_then(|it| it.ceiling).filter(is_same) {
             Some(earlier) => {
-                ConcurrencyCeiling { calls: others_in_flight, ..earlier.confirmed(stated) }
+                ConcurrencyCeiling { calls: others_in_flight, ..earlier.confirmed(stated_wait) }
             }
             None => ConcurrencyCeiling { calls: others_in_flight, ..ConcurrencyCeiling::default() },
         };
+
         Self {
             first_rejection: now,
             last_rejection: now,
@@ -188,13 +199,13 @@ impl Throttle {
             },
             next_start: now,
             spacing: Duration::ZERO,
-            verdict_time: Duration::ZERO,
+            rejection_latency: Duration::ZERO,
             ceiling: Some(ceiling).filter(|it| it.calls > 0),
         }
     }
 
     /// Pauses, and makes the attempt with the number `probe` the next to go.
-    fn slow_down(&mut self, probe: u64, stated: Option<Duration>, now: Instant) {
+    fn slow_down(&mut self, probe: u64, stated_wait: Option<Duration>, now: Instant) {
         let age = now - self.first_rejection;
         // What the limit seems to allow. One long run must not make the pace a crawl, though.
         let measured = age / self.accepted_before.max(1);
@@ -207,12 +218,15 @@ impl Throttle {
             // A limit that counts in windows of time stays shut about as long as it did before.
             let expected = self.earlier_run.mul_f64(0.9).saturating_sub(age);
             pause = pause
-                .max(self.verdict_time)
+                .max(self.rejection_latency)
                 .max((age / 3).max(expected).clamp(MIN_PAUSE, MAX_PAUSE));
         }
         // A stated wait of a second or more is no guess.
-        let pause = stated.filter(|wait| wait.as_secs() > 0).unwrap_or(pause);
-        (self.probe, self.last_rejection, self.next_start) = (probe, now, now + pause);
+        let pause = stated_wait.filter(|wait| wait.as_secs() > 0).unwrap_or(pause);
+
+        self.probe = probe;
+        self.last_rejection = now;
+        self.next_start = now + pause;
     }
 
     fn spacing_after(&self, accepted: u32) -> Duration {
@@ -223,12 +237,12 @@ impl Throttle {
         self.window.max(1.0) + f64::from(accepted) * WINDOW_GROWS_BY
     }
 
-    /// After a second 429 in a row, the probe goes alone.
+    /// The time from this `start` to the next. After a second 429 in a row, the probe goes alone.
     fn gap_after(&self, start: AttemptStart) -> Duration {
         let accepted = saturating_u32(start.number - self.probe);
         let is_alone = accepted == 0 && self.probe != self.first_probe;
         let window = if is_alone { 1.0 } else { self.window_after(accepted) };
-        self.spacing_after(accepted).max(self.verdict_time.div_f64(window))
+        self.spacing_after(accepted).max(self.rejection_latency.div_f64(window))
     }
 
     /// When the ceiling will have risen above the calls `in_flight`.
@@ -237,6 +251,7 @@ impl Throttle {
         else {
             return self.last_rejection;
         };
+
         let has_turned_over = starts - self.probe >= 2 * u64::from(ceiling.calls) + 4;
         let hold =
             if has_turned_over { ceiling.short_hold.min(ceiling.hold) } else { ceiling.hold };
@@ -250,10 +265,12 @@ impl ConcurrencyCeiling {
         (self.calls > 1).then_some(Self { calls: self.calls - 1, ..self })
     }
 
-    /// Each further try above it would cost the `stated` pause again.
-    fn confirmed(self, stated: Option<Duration>) -> Self {
-        let for_pause = (stated.unwrap_or_default() * 5).min(MAX_HOLD);
+    /// Lengthens the hold after a further 429, since each try above the ceiling costs the `stated`
+    /// pause again.
+    fn confirmed(self, stated_wait: Option<Duration>) -> Self {
+        let for_pause = (stated_wait.unwrap_or_default() * 5).min(MAX_HOLD);
         let hold = (self.hold * 4).clamp(for_pause.max(FIRST_HOLD), MAX_HOLD);
+
         Self { hold, short_hold: for_pause.max(MIN_SHORT_HOLD), ..self }
     }
 }

@@ -1,4 +1,5 @@
-//! An upstream's state, in its three scopes.
+//! An upstream's health in its three scopes: the whole upstream, a model, and a credential with
+//! a model.
 
 use std::convert::Infallible;
 use std::hash::{BuildHasher, RandomState};
@@ -10,22 +11,23 @@ use quick_cache::sync::Cache;
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
-use super::cuts::StreamCuts;
-use super::hedging::{FirstByteTimes, HedgeBudget, Silence};
-use super::line::WaitQueue;
+use super::hedging::{FirstByteTimes, HedgeBudget};
 use super::outage::Outage;
 use super::rate_limit::RateLimit;
+use super::stream_cuts::StreamCuts;
+use super::wait_queue::WaitQueue;
 use crate::alerts::Alerts;
 use crate::upstream::settings::UpstreamSettings;
 
 /// Clients choose their model names and credentials, so what is kept for each has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
+/// All that is known of one upstream's health, shared by every call to it.
 #[derive(Debug)]
 pub struct UpstreamHealth {
     name: String,
     pub breaker: Breaker,
-    pub(super) line: WaitQueue<UpstreamState>,
+    pub(super) queue: WaitQueue<UpstreamState>,
     /// These two are by a hash of the model, and of the credential and the model.
     models: Cache<u64, Arc<WaitQueue<ModelState>>>,
     credentials: Cache<u64, Arc<WaitQueue<CredentialState>>>,
@@ -35,6 +37,7 @@ pub struct UpstreamHealth {
     has_answered: AtomicBool,
 }
 
+/// The state that concerns all calls to an upstream, whatever their model and credential.
 #[derive(Debug, Default)]
 pub struct UpstreamState {
     pub outage: Outage,
@@ -42,17 +45,18 @@ pub struct UpstreamState {
     pub hedges: HedgeBudget,
     pub max_concurrent: Option<u32>,
     pub in_flight: u32,
-    /// What `rpm` comes to.
+    /// The time between starts that `rpm` allows.
     pub start_gap: Option<Duration>,
     pub next_start: Option<Instant>,
 }
 
+/// The state that concerns calls of one model at an upstream.
 #[derive(Debug, Default)]
 pub struct ModelState {
     pub outage: Outage,
     pub first_bytes: FirstByteTimes,
     /// A moving average over calls' first attempts, so that no request counts twice.
-    failure_rate: f64,
+    pub failure_rate: f64,
 }
 
 impl ModelState {
@@ -61,24 +65,15 @@ impl ModelState {
     }
 }
 
+/// The state that concerns calls of one model on one credential.
 #[derive(Debug, Default)]
 pub struct CredentialState {
     pub rate_limit: RateLimit,
     /// Until then other keys of its pool go first, since it was spent or denied.
-    pub passed_over_until: Option<Instant>,
+    pub cooldown_until: Option<Instant>,
 }
 
-/// The state that concerns calls of one model on one credential. Cheap to clone.
-#[derive(Clone, Debug)]
-pub struct TargetHealth {
-    pub(super) upstream: Arc<UpstreamHealth>,
-    pub(super) model: Arc<WaitQueue<ModelState>>,
-    pub(super) credential: Arc<WaitQueue<CredentialState>>,
-    /// Otherwise it runs no model, and `max_concurrent` and `rpm` do not count it.
-    pub(super) is_model_call: bool,
-}
-
-/// For metrics and the dashboard.
+/// A snapshot of an upstream's health, for metrics and the dashboard.
 #[derive(Clone, Debug)]
 pub struct UpstreamStatus {
     pub name: String,
@@ -86,7 +81,7 @@ pub struct UpstreamStatus {
     pub waiting_calls: usize,
 }
 
-/// Counts a call as waiting for an upstream, until it is dropped.
+/// A guard that counts a call as waiting for an upstream, until it is dropped.
 #[derive(Debug)]
 pub struct WaitingGuard<'h>(&'h UpstreamHealth);
 
@@ -96,7 +91,7 @@ impl UpstreamHealth {
         Arc::new(Self {
             breaker: Breaker::new(&name, alerts.clone()),
             name,
-            line: WaitQueue::new(UpstreamState {
+            queue: WaitQueue::new(UpstreamState {
                 max_concurrent: settings.max_concurrent.map(|it| it.0),
                 start_gap: settings.rpm.map(|rpm| Duration::from_mins(1) / rpm.0),
                 ..UpstreamState::default()
@@ -109,18 +104,15 @@ impl UpstreamHealth {
         })
     }
 
-    /// `model` is `None` for a call that runs none.
-    pub fn of_target(self: &Arc<Self>, credential: &[u8; 32], model: Option<&str>) -> TargetHealth {
+    /// The queues of `model`, and of `credential` with that model.
+    pub(super) fn queues_for(
+        &self,
+        credential: &[u8; 32],
+        model: Option<&str>,
+    ) -> (Arc<WaitQueue<ModelState>>, Arc<WaitQueue<CredentialState>>) {
         let model_key = self.hasher.hash_one(model);
-        TargetHealth {
-            upstream: Arc::clone(self),
-            model: get_or_default(&self.models, model_key),
-            credential: get_or_default(
-                &self.credentials,
-                self.hasher.hash_one((model_key, credential)),
-            ),
-            is_model_call: model.is_some(),
-        }
+        let credential_key = self.hasher.hash_one((model_key, credential));
+        (get_or_default(&self.models, model_key), get_or_default(&self.credentials, credential_key))
     }
 
     pub fn status(&self) -> UpstreamStatus {
@@ -141,56 +133,13 @@ impl UpstreamHealth {
         self.has_answered.load(Ordering::Relaxed)
     }
 
-    /// True the first time.
+    /// Records that its address has answered. True the first time.
     pub fn note_answer(&self) -> bool {
         !self.has_answered() && !self.has_answered.swap(true, Ordering::Relaxed)
     }
 
     pub fn cuts_streams(&self) -> bool {
-        self.line.state().cuts.are_frequent(Instant::now())
-    }
-}
-
-impl TargetHealth {
-    /// What is left of the wait that the upstream asked for.
-    pub fn pause(&self, now: Instant) -> Duration {
-        let until = self.credential.state().rate_limit.paused_until;
-        until.map_or(Duration::ZERO, |until| until - now)
-    }
-
-    pub fn is_passed_over(&self, now: Instant) -> bool {
-        self.credential.state().passed_over_until.is_some_and(|until| now < until)
-    }
-
-    /// The share of this model's attempts that fail by chance.
-    pub fn failure_rate(&self) -> f64 {
-        self.model.state().failure_rate
-    }
-
-    pub fn judge_silence(&self, silent: Duration) -> Silence {
-        self.model.state().first_bytes.judge(silent)
-    }
-
-    pub fn count_stream(&self) {
-        self.upstream.line.state().hedges.count_stream(Instant::now());
-    }
-
-    /// False if the upstream has had too many.
-    pub fn take_hedge(&self) -> bool {
-        self.upstream.line.state().hedges.take_hedge(Instant::now())
-    }
-
-    /// For one that was taken and did not start.
-    pub fn return_hedge(&self) {
-        self.upstream.line.state().hedges.return_hedge();
-    }
-
-    /// Waits until the model has answered an attempt that began after `since`, or `at_most` until then.
-    pub async fn wait_for_answer(&self, since: Instant, at_most: Instant) {
-        let opens_at = |model: &mut ModelState, now| {
-            if model.outage.latest_answered > Some(since) { now } else { at_most }
-        };
-        self.model.wait_until(opens_at).await;
+        self.queue.state().cuts.are_frequent(Instant::now())
     }
 }
 

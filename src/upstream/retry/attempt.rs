@@ -11,7 +11,7 @@ use crate::upstream::routing::Target;
 use crate::upstream::transport::ResponseHead;
 use crate::wire::Progress;
 
-/// Makes the attempts of one call.
+/// The sender of one call's attempts, which the retry loop drives.
 pub trait Attempter: Sync {
     type Answer: Send;
 
@@ -21,7 +21,8 @@ pub trait Attempter: Sync {
         attempt: &Attempt<'_>,
     ) -> impl Future<Output = Result<Self::Answer, Box<FailedAttempt>>> + Send;
 
-    /// Asked only once something has gone wrong, so it may take a pass over the body.
+    /// After which failures the request may be sent again. Asked only once something has gone
+    /// wrong, so it may take a pass over the body.
     fn repeatable(&self) -> Repeatable;
 
     /// Whether the answer is a stream, whose silence tells of a stall.
@@ -35,6 +36,7 @@ pub trait Attempter: Sync {
     }
 }
 
+/// One running attempt of a call.
 #[derive(Debug)]
 pub struct Attempt<'a> {
     /// From 0, in the order in which the call's attempts start.
@@ -45,15 +47,16 @@ pub struct Attempt<'a> {
     /// The call's, after which no other attempt starts.
     pub deadline: Instant,
     /// Until when the limits would allow another after it, if they do at all.
-    pub(super) successor_until: Option<Instant>,
+    pub(super) retry_allowed_until: Option<Instant>,
     pub(super) rules: &'a [FailureRule],
-    pub(super) talking: &'a RespondingAttempts,
+    pub(super) responding: &'a RespondingAttempts,
 }
 
-/// Those of a call's running attempts that have sent a byte.
+/// The numbers of a call's running attempts that have sent a byte.
 #[derive(Debug, Default)]
 pub struct RespondingAttempts(Mutex<Vec<usize>>);
 
+/// A failed attempt: its classified failure, and what the upstream had sent by then.
 #[derive(Debug)]
 pub struct FailedAttempt {
     pub failure: Failure,
@@ -68,20 +71,21 @@ pub struct FailedAttempt {
 impl Attempt<'_> {
     /// Its stream has begun to arrive, so it has not stalled.
     pub fn note_first_byte(&self) {
-        self.talking.add(self.number);
+        self.responding.add(self.number);
         self.permit.first_byte(self.started.elapsed());
     }
 
-    pub fn may_have_successor(&self) -> bool {
-        self.successor_until.is_some_and(|until| Instant::now() < until)
+    pub fn may_be_retried(&self) -> bool {
+        self.retry_allowed_until.is_some_and(|until| Instant::now() < until)
     }
 
     pub fn failed(&self, cause: Cause) -> Box<FailedAttempt> {
-        self.failed_saying(cause, None)
+        self.failed_with_body(cause, None)
     }
 
-    pub fn failed_saying(&self, cause: Cause, body: Option<Bytes>) -> Box<FailedAttempt> {
-        let failure = self.target.judge(cause, body.as_deref(), self.rules, self.started.elapsed());
+    pub fn failed_with_body(&self, cause: Cause, body: Option<Bytes>) -> Box<FailedAttempt> {
+        let failure =
+            self.target.classify(cause, body.as_deref(), self.rules, self.started.elapsed());
         FailedAttempt::new(failure, body.map(|body| self.target.hide_key(body)))
     }
 }
@@ -92,11 +96,11 @@ impl RespondingAttempts {
     }
 
     pub fn remove(&self, attempt: usize) {
-        self.0.lock().retain(|talking| *talking != attempt);
+        self.0.lock().retain(|number| *number != attempt);
     }
 
-    pub fn is_anyone(&self) -> bool {
-        !self.0.lock().is_empty()
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
     }
 }
 
@@ -111,7 +115,8 @@ impl FailedAttempt {
         })
     }
 
-    /// What the model is known to have written is paid for, however the attempt failed.
+    /// Adds the answer's `progress`. What the model is known to have written is paid for, however
+    /// the attempt failed.
     pub fn after(mut self: Box<Self>, progress: Progress) -> Box<Self> {
         if self.failure.billing == Billing::Nothing && progress.has_output() {
             self.failure.billing = Billing::Prompt;

@@ -14,6 +14,7 @@ use crate::upstream::health::{AdmissionRequest, PeerOutcomes};
 use crate::upstream::routing::{RoutingPlan, Target};
 use crate::upstream::settings::RetrySettings;
 
+/// The inputs of the retry loop, which stay the same through all of a call's attempts.
 #[derive(Debug)]
 pub struct RetryContext<'a, A, O> {
     /// The call's, for the log.
@@ -28,12 +29,13 @@ pub struct RetryContext<'a, A, O> {
     pub started: Instant,
 }
 
+/// The record of a call's attempts so far.
 #[derive(Clone, Debug, Default)]
 pub struct AttemptHistory {
     /// How many have started, mended ones included.
     pub attempts: usize,
     pub failures: Vec<PastAttempt>,
-    /// The targets that the observer will not have.
+    /// The targets that the observer has refused.
     pub barred: Vec<usize>,
 }
 
@@ -44,21 +46,23 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
 
     /// Asks the policy, with the targets as they stand now.
     pub(super) fn decide(&self, history: &AttemptHistory) -> RetryDecision {
-        let (now, targets) = (Instant::now(), &self.plan.targets);
-        let state = |(index, target): (usize, &Target)| {
+        let now = Instant::now();
+        let targets = &self.plan.targets;
+        let target_state = |(index, target): (usize, &Target)| {
             let first_key =
                 targets.iter().position(|it| Arc::ptr_eq(&it.upstream, &target.upstream));
             TargetState {
                 upstream: first_key.unwrap_or(index),
                 is_known: target.upstream.health.has_answered(),
-                is_home: self.plan.starts_at_home && first_key == Some(0),
-                is_passed_over: target.health.is_passed_over(now),
+                is_sticky: self.plan.first_is_sticky && first_key == Some(0),
+                is_cooling_down: target.health.is_cooling_down(now),
                 is_barred: history.barred.contains(&index),
                 pause: target.health.pause(now),
                 failure_rate: target.health.failure_rate(),
             }
         };
-        let situation = RetryState {
+
+        let state = RetryState {
             now: now - self.started,
             failures: &history.failures,
             repeatable: if history.failures.is_empty() {
@@ -66,13 +70,14 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
             } else {
                 self.attempter.repeatable()
             },
-            targets: &targets.iter().enumerate().map(state).collect::<Vec<_>>(),
+            targets: &targets.iter().enumerate().map(target_state).collect::<Vec<_>>(),
         };
-        policy::decide(situation, self.retry)
+        policy::decide(state, self.retry)
     }
 
-    /// What the policy would say if these attempts, each a target and its start, failed now at full cost.
-    pub(super) fn decide_without(
+    /// What the policy would say if these attempts, each a target and its start, failed now at full
+    /// cost.
+    pub(super) fn decide_as_if_failed(
         &self,
         history: &AttemptHistory,
         running: &[(usize, Instant)],
@@ -86,21 +91,25 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
             fault: Fault::Nobody,
             cost: FailureCost::BilledAndSlow,
             reach: Reach::MayHaveRun,
-            company: PeerOutcomes::Alone,
+            peers: PeerOutcomes::Alone,
             jitter: 0.0,
         }));
         self.decide(&history)
     }
 
-    pub(super) fn applicant(&self, history: &AttemptHistory) -> AdmissionRequest {
+    pub(super) fn admission_request(&self, history: &AttemptHistory) -> AdmissionRequest {
         AdmissionRequest {
-            share: self.plan.share,
+            fairness_key: self.plan.fairness_key,
             deadline: self.deadline(),
             is_new: history.attempts == 0,
         }
     }
 
-    pub(super) fn due(&self, target: usize, history: &AttemptHistory) -> PendingAttempt<'a> {
+    pub(super) fn pending_attempt(
+        &self,
+        target: usize,
+        history: &AttemptHistory,
+    ) -> PendingAttempt<'a> {
         PendingAttempt {
             deadline: self.deadline(),
             is_retry: history.attempts > 0,

@@ -18,6 +18,8 @@ use crate::upstream::settings::HedgeAfter;
 /// What is usual, and what the budgets and limits allow, may change meanwhile.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
 
+/// Waits until the running attempts have stalled, and a hedge is admitted.
+///
 /// `running` has each attempt's target and start, and `since` is the latest start of any attempt.
 /// Never ends unless a hedge may start. Safe to cancel.
 pub async fn when_stalled<A: Attempter, O: AttemptObserver>(
@@ -25,7 +27,7 @@ pub async fn when_stalled<A: Attempter, O: AttemptObserver>(
     history: &AttemptHistory,
     running: &[(usize, Instant)],
     since: Instant,
-    talking: &RespondingAttempts,
+    responding: &RespondingAttempts,
 ) -> Admitted {
     let (is_auto, earliest) = match call.retry.hedge_after {
         HedgeAfter::Auto if call.attempter.is_streamed() => (true, MIN_STALL),
@@ -33,18 +35,23 @@ pub async fn when_stalled<A: Attempter, O: AttemptObserver>(
         _ => return pending().await,
     };
     sleep_until(since + earliest).await;
+
     let mut is_counted = false;
     while let Some((stalled, _)) = running.last()
-        && !talking.is_anyone()
+        && responding.is_empty()
     {
         let Target { upstream, health, .. } = &call.plan.targets[*stalled];
-        let silence = if is_auto { health.judge_silence(since.elapsed()) } else { Silence::Dead };
+        let silence =
+            if is_auto { health.classify_silence(since.elapsed()) } else { Silence::Dead };
         if silence != Silence::Usual {
             // An upstream that hangs for everybody must move to the back, like one that fails.
             if !mem::replace(&mut is_counted, true) {
                 upstream.health.breaker.failed();
             }
-            let RetryDecision::Try(choices) = call.decide_without(history, running) else { break };
+
+            let RetryDecision::Try(choices) = call.decide_as_if_failed(history, running) else {
+                break;
+            };
             // Taken first, since many calls may stall together, and admission can take a moment.
             let is_within_limit = health.take_hedge();
             if is_within_limit || silence == Silence::Dead {
@@ -60,7 +67,7 @@ pub async fn when_stalled<A: Attempter, O: AttemptObserver>(
     pending().await
 }
 
-/// A hedge stands in no line, and waits for no budget.
+/// Admits a hedge at once or not at all: it waits in no queue, and for no budget.
 async fn admit<A: Attempter, O: AttemptObserver>(
     call: &RetryContext<'_, A, O>,
     history: &AttemptHistory,
@@ -68,11 +75,13 @@ async fn admit<A: Attempter, O: AttemptObserver>(
 ) -> Option<Admitted> {
     let targets = &call.plan.targets;
     choices.sort_by_key(|choice| targets[choice.target].upstream.health.breaker.is_open());
-    let applicant = AdmissionRequest { is_new: false, ..call.applicant(history) };
+
+    let request = AdmissionRequest { is_new: false, ..call.admission_request(history) };
     for TargetChoice { target, .. } in choices {
-        let Some(permit) = targets[target].health.try_admit(applicant) else { continue };
-        let due = PendingAttempt { is_hedge: true, ..call.due(target, history) };
-        if call.observer.admit(&due).await.is_ok() {
+        let Some(permit) = targets[target].health.try_admit(request) else { continue };
+        let pending_hedge =
+            PendingAttempt { is_hedge: true, ..call.pending_attempt(target, history) };
+        if call.observer.admit(&pending_hedge).await.is_ok() {
             return Some(Admitted { target, permit });
         }
     }

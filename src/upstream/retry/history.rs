@@ -1,4 +1,5 @@
-//! What the policy knows of a call and of its targets, as plain values. Times count from the call's start.
+//! What the policy knows of a call and of its targets, as plain values. Times count from the
+//! call's start.
 
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use crate::upstream::health::PeerOutcomes;
 /// An attempt that may have been billed is slow from this on, or if the model was left running.
 const SLOW: Duration = Duration::from_secs(30);
 
-/// After which failures a request may be sent again.
+/// The failures after which a request may be sent again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repeatable {
     Always,
@@ -20,6 +21,7 @@ pub enum Repeatable {
     Never,
 }
 
+/// What a failed attempt may have cost, in the steps that the policy limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureCost {
     Free,
@@ -38,6 +40,7 @@ pub enum Reach {
     MayHaveRun,
 }
 
+/// A failed attempt, as the policy sees it.
 #[derive(Clone, Copy, Debug)]
 pub struct PastAttempt {
     /// An index into the call's targets.
@@ -48,11 +51,12 @@ pub struct PastAttempt {
     pub fault: Fault,
     pub cost: FailureCost,
     pub reach: Reach,
-    pub company: PeerOutcomes,
+    pub peers: PeerOutcomes,
     /// From 0 to 1, drawn once so that the policy gives the same answer each time it is asked.
     pub jitter: f64,
 }
 
+/// A snapshot of one target, as the policy sees it.
 #[derive(Clone, Copy, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct TargetState {
@@ -61,10 +65,10 @@ pub struct TargetState {
     /// Whether its address has ever answered.
     pub is_known: bool,
     /// The session's prompt is cached there.
-    pub is_home: bool,
+    pub is_sticky: bool,
     /// Its key was lately spent or denied.
-    pub is_passed_over: bool,
-    /// The caller will not have it.
+    pub is_cooling_down: bool,
+    /// The observer has refused it.
     pub is_barred: bool,
     /// What is left of the wait that it asked for.
     pub pause: Duration,

@@ -1,4 +1,4 @@
-//! What the caller hears of a call's attempts, and its say in whether one may start.
+//! The caller's hooks into the retry loop: it is told of each attempt, and may refuse one.
 
 use std::sync::Arc;
 
@@ -9,13 +9,15 @@ use super::attempt::FailedAttempt;
 use crate::upstream::routing::{Target, Upstream};
 use crate::wire::{ErrorReply, Progress};
 
-/// Hears of each attempt as it happens, since the call may be dropped at any moment. Attempts are
-/// numbered from 0 as they start, and several run at once when one has stalled.
+/// The caller's hooks into a call's attempts.
+///
+/// It is told of each attempt as it happens, since the call may be dropped at any moment.
+/// Attempts are numbered from 0 as they start, and several run at once when one has stalled.
 pub trait AttemptObserver: Sync {
-    /// Asked before each attempt. It may take until `due.deadline`, unless that is for a hedge.
+    /// Asked before each attempt. It may take until `pending.deadline`, unless that is for a hedge.
     fn admit(
         &self,
-        _due: &PendingAttempt<'_>,
+        _pending: &PendingAttempt<'_>,
     ) -> impl Future<Output = Result<(), AttemptRefusal>> + Send {
         async { Ok(()) }
     }
@@ -49,6 +51,7 @@ pub struct PendingAttempt<'a> {
     pub(in crate::upstream) clients_headers: &'a HeaderMap,
 }
 
+/// An observer's refusal of an attempt, with the error for the client.
 #[derive(Debug)]
 pub enum AttemptRefusal {
     /// Another upstream may do.

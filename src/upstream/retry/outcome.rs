@@ -13,8 +13,9 @@ use crate::upstream::routing::Upstream;
 use crate::wire::{ErrorReply, UpstreamError};
 
 /// A client's own retries would outlast anything shorter, and must not be switched off.
-const REAL_TIME: Duration = Duration::from_mins(1);
+const MIN_TIME_TO_FORBID_RETRY: Duration = Duration::from_mins(1);
 
+/// A committed answer, and the upstream that gave it.
 #[derive(Debug)]
 pub struct Answered<A> {
     pub answer: A,
@@ -23,13 +24,15 @@ pub struct Answered<A> {
     pub permit: Permit,
 }
 
+/// The reason why a call has no answer.
 #[derive(Debug)]
 pub enum Unanswered {
     GaveUp(GaveUp),
-    /// By the caller's own observer.
+    /// The caller's own observer refused it.
     Barred(ErrorReply),
 }
 
+/// A call that the policy has given up on, with the failure to report.
 #[derive(Debug)]
 pub struct GaveUp {
     pub last: Box<FailedAttempt>,
@@ -43,18 +46,18 @@ impl GaveUp {
     /// After one attempt, for a `cause` that showed outside the loop.
     pub(in crate::upstream) fn at_once(cause: Cause, upstream: Arc<Upstream>) -> Self {
         let took = Duration::ZERO;
-        let last = FailedAttempt::new(Failure::judge(cause, None, false, took), None);
+        let last = FailedAttempt::new(Failure::classify(cause, None, false, took), None);
         Self { last, upstream, attempts: 1, reason: GiveUp::FinalFailure, took }
     }
 
     /// Whether the gateway has spent so much time or money that the client should not start over.
     pub fn forbids_retry(&self) -> bool {
         self.reason == GiveUp::TooManyBilledAttempts
-            || (self.has_tried_hard() && self.took >= REAL_TIME)
+            || (self.has_exhausted_retries() && self.took >= MIN_TIME_TO_FORBID_RETRY)
     }
 
-    /// Otherwise trying again was never the gateway's to do.
-    pub(in crate::upstream) fn has_tried_hard(&self) -> bool {
+    /// Whether the gateway used up its retries, as opposed to meeting a failure that it does not retry.
+    pub(in crate::upstream) fn has_exhausted_retries(&self) -> bool {
         match self.reason {
             GiveUp::RequestAtFault
             | GiveUp::TooManyAttempts

@@ -18,25 +18,26 @@ const DOUBTFUL_FAILURES_TO_BLAME: usize = 4;
 const CHANCE_OF_FALSE_BLAME: f64 = 1e-6;
 
 /// How long a doubtful failure is retried when no other call shows whose fault it is.
-const DOUBTFUL_PATIENCE: Duration = Duration::from_mins(1);
+const DOUBTFUL_RETRY_WINDOW: Duration = Duration::from_mins(1);
 
 /// How long an address is tried that has never answered.
-const UNKNOWN_ADDRESS_PATIENCE: Duration = Duration::from_secs(9);
+const UNKNOWN_ADDRESS_RETRY_WINDOW: Duration = Duration::from_secs(9);
 
 /// How long a new call waits for room where its prompt is cached, before it goes elsewhere.
-const HOME_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_STICKY_WAIT: Duration = Duration::from_secs(2);
 
-/// A call at one moment. Times count from its start.
+/// The policy's input: a call and its targets at one moment. Times count from the call's start.
 #[derive(Clone, Copy, Debug)]
 pub struct RetryState<'a> {
     pub now: Duration,
     /// The latest is last.
     pub failures: &'a [PastAttempt],
     pub repeatable: Repeatable,
-    /// In the order that the call would like.
+    /// In order of preference.
     pub targets: &'a [TargetState],
 }
 
+/// The policy's output: where the next attempt may go, or that there is none.
 #[derive(Debug, PartialEq)]
 pub enum RetryDecision {
     /// Never empty. The first that has room takes the attempt, and until one has the call waits.
@@ -47,11 +48,12 @@ pub enum RetryDecision {
     GiveUp(GiveUp),
 }
 
+/// A target that may take the next attempt, and the earliest time for that.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TargetChoice {
     pub target: usize,
     pub not_before: Duration,
-    /// For as long as it has answered nobody since the call last failed there.
+    /// A later time, which holds while the target has answered no call since this one last failed.
     pub not_before_while_silent: Duration,
 }
 
@@ -61,6 +63,7 @@ impl TargetChoice {
     }
 }
 
+/// The reason why a call gets no further attempt. The log shows these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GiveUp {
     FinalFailure,
@@ -77,11 +80,14 @@ pub enum GiveUp {
     QueueFull,
 }
 
+/// Decides where the call's next attempt may go and when, or why it gets none.
 pub fn decide(call: RetryState<'_>, retry: &RetrySettings) -> RetryDecision {
-    if let Some(reason) = call.ends(retry) {
+    if let Some(reason) = call.reason_to_give_up(retry) {
         return RetryDecision::GiveUp(reason);
     }
-    let (mut choices, mut reasons) = (Vec::new(), Vec::new());
+
+    let mut choices = Vec::new();
+    let mut reasons = Vec::new();
     for target in 0..call.targets.len() {
         match call.choice(target, retry) {
             Ok(choice) => choices.push(choice),
@@ -91,23 +97,26 @@ pub fn decide(call: RetryState<'_>, retry: &RetrySettings) -> RetryDecision {
     if choices.is_empty() {
         return call.without_choices(&reasons);
     }
-    call.leave_out_passed_over_keys(&mut choices);
+
+    call.drop_cooling_keys(&mut choices);
     if retry.max_attempts.is_some_and(|most| call.failures.len() + 1 == most.0) {
-        call.keep_those_owed_a_turn(&mut choices);
+        call.prefer_untried_or_paused(&mut choices);
     }
+
     // The upstream that has waited longest for its turn goes first.
     choices.sort_by_key(|choice| call.failures_at(choice.target).next_back().map(|it| it.ended));
     RetryDecision::Try(choices)
 }
 
 impl RetryState<'_> {
-    /// Why the call is over, wherever it might go.
-    fn ends(&self, retry: &RetrySettings) -> Option<GiveUp> {
+    /// The reason to give up that holds for every target, if there is one.
+    fn reason_to_give_up(&self, retry: &RetrySettings) -> Option<GiveUp> {
         let last = self.failures.last()?;
         let may_go_elsewhere = matches!(last.fault, Fault::Credential | Fault::Placement);
         if last.class == FailureClass::Final && !may_go_elsewhere {
             return Some(GiveUp::FinalFailure);
         }
+
         let has_reached = |reach| self.count(|it| it.reach == reach) > 0;
         let may_repeat = match self.repeatable {
             Repeatable::Always => true,
@@ -118,6 +127,7 @@ impl RetryState<'_> {
         if !may_repeat {
             return Some(GiveUp::NotRepeatable);
         }
+
         if self.billed_attempts() >= MAX_BILLED_ATTEMPTS
             || self.slow_attempts() >= max_slow_attempts(retry)
         {
@@ -130,15 +140,17 @@ impl RetryState<'_> {
         if retry.max_attempts.is_some_and(|most| self.failures.len() >= most.0) {
             return Some(GiveUp::TooManyAttempts);
         }
+
         self.is_request_at_fault(last, retry).then_some(GiveUp::RequestAtFault)
     }
 
     fn is_request_at_fault(&self, last: &PastAttempt, retry: &RetrySettings) -> bool {
-        let is_telling =
-            |it: &PastAttempt| it.fault == Fault::Upstream && it.company == PeerOutcomes::Answered;
+        let failed_among_answers =
+            |it: &PastAttempt| it.fault == Fault::Upstream && it.peers == PeerOutcomes::Answered;
         // The first failure has nothing to be compared with yet, and counts in any case.
-        let later = self.failures_at(last.target).skip(1).filter(|it| is_telling(it));
+        let later = self.failures_at(last.target).skip(1).filter(|it| failed_among_answers(it));
         let failures = 1 + later.count();
+
         let are_doubtful =
             self.failures_at(last.target).all(|it| it.class == FailureClass::Doubtful);
         let needed = if are_doubtful && retry.max_doubtful_attempts.is_none() {
@@ -146,9 +158,10 @@ impl RetryState<'_> {
         } else {
             TRANSIENT_FAILURES_TO_BLAME
         };
+
         let rate = self.targets[last.target].failure_rate;
         let by_chance = rate.powi(failures.try_into().unwrap_or(i32::MAX));
-        is_telling(last) && failures >= needed && by_chance < CHANCE_OF_FALSE_BLAME
+        failed_among_answers(last) && failures >= needed && by_chance < CHANCE_OF_FALSE_BLAME
     }
 
     /// When `target` may get the next attempt, or why it may not.
@@ -166,16 +179,18 @@ impl RetryState<'_> {
         if !state.pause.is_zero() && self.now + state.pause > retry.deadline.0 {
             return Err(GiveUp::PauseTooLong);
         }
+
         let not_before = self.backoff_ends(target, retry);
         let first_unreachable = self.failures_at(target).find(|it| it.fault == Fault::Address);
-        let is_out_of_patience =
-            |first: &PastAttempt| not_before > first.started + UNKNOWN_ADDRESS_PATIENCE;
-        if !state.is_known && first_unreachable.is_some_and(is_out_of_patience) {
+        let is_past_window =
+            |first: &PastAttempt| not_before > first.started + UNKNOWN_ADDRESS_RETRY_WINDOW;
+        if !state.is_known && first_unreachable.is_some_and(is_past_window) {
             return Err(GiveUp::UnknownAddress);
         }
         if !self.failures.is_empty() && not_before > retry.deadline.0 {
             return Err(GiveUp::DeadlinePassed);
         }
+
         // An attempt that is spaced for an outage is still made in time.
         let latest = retry.deadline.0.mul_f64(0.95);
         let not_before_while_silent = self.spacing_ends(target, retry).min(latest).max(not_before);
@@ -186,42 +201,47 @@ impl RetryState<'_> {
         // A gateway's timeout that ran nothing cannot be the request's fault.
         let is_in_doubt = |it: &&PastAttempt| {
             it.class == FailureClass::Doubtful
-                && it.company == PeerOutcomes::Alone
+                && it.peers == PeerOutcomes::Alone
                 && it.reach != Reach::NotRun
         };
         let run: Vec<&PastAttempt> =
             self.failures_at(target).rev().take_while(is_in_doubt).collect();
         run.len() >= DOUBTFUL_FAILURES_TO_BLAME
-            && run.last().is_some_and(|first| self.now >= first.started + DOUBTFUL_PATIENCE)
+            && run.last().is_some_and(|first| self.now >= first.started + DOUBTFUL_RETRY_WINDOW)
     }
 
-    /// An upstream that has not been tried is itself the change that a backoff waits for.
+    /// When the backoff for `target` ends. An upstream that has not been tried needs none.
     fn backoff_ends(&self, target: usize, retry: &RetrySettings) -> Duration {
-        let (state, first) = (&self.targets[target], &self.targets[0]);
-        if self.failures.is_empty() && first.is_home && !state.is_home {
-            let has_home_room_soon = first.pause.is_zero() && !first.is_barred;
-            return self.now.max(if has_home_room_soon { HOME_PATIENCE } else { Duration::ZERO });
+        let state = &self.targets[target];
+        let first = &self.targets[0];
+        if self.failures.is_empty() && first.is_sticky && !state.is_sticky {
+            let expects_room_soon = first.pause.is_zero() && !first.is_barred;
+            return self.now.max(if expects_room_soon { MAX_STICKY_WAIT } else { Duration::ZERO });
         }
-        // After a first 429 it is the line that says when, and another key need not wait at all.
+
+        // After a first 429 it is the queue that says when, and another key need not wait at all.
         let rate_limited = self.failures.iter().filter(|it| it.fault == Fault::RateLimit);
         let rate_limited = rate_limited.filter(|it| it.target == target).skip(1);
         let failed = self
             .failures_at(target)
             .filter(|it| it.class != FailureClass::Final && it.fault != Fault::RateLimit);
         let counted: Vec<&PastAttempt> = rate_limited.chain(failed).collect();
+
         let ends = |last: &&PastAttempt| {
             last.ended + backoff::after_failures(counted.len(), last.jitter, retry)
         };
         counted.iter().max_by_key(|it| it.ended).map(ends).unwrap_or_default().max(self.now)
     }
 
-    /// Attempts that may be billed are few, and are spaced so that they outlast an outage.
+    /// When the next attempt is due after one that may have been billed. Those are few, and are
+    /// spaced so that they outlast an outage.
     fn spacing_ends(&self, target: usize, retry: &RetrySettings) -> Duration {
         let Some(last) =
             self.failures_at(target).next_back().filter(|it| it.cost != FailureCost::Free)
         else {
             return Duration::ZERO;
         };
+
         let first = retry.initial_backoff.0;
         let billed = backoff::spanning(
             first,
@@ -237,34 +257,36 @@ impl RetryState<'_> {
             last.jitter,
             retry,
         );
-        last.started
-            + if last.cost == FailureCost::BilledAndSlow { billed.max(slow) } else { billed }
+
+        let spacing =
+            if last.cost == FailureCost::BilledAndSlow { billed.max(slow) } else { billed };
+        last.started + spacing
     }
 
-    /// While its pool has another key.
-    fn leave_out_passed_over_keys(&self, choices: &mut Vec<TargetChoice>) {
+    /// Drops each key that is cooling down, if its pool has another that is not.
+    fn drop_cooling_keys(&self, choices: &mut Vec<TargetChoice>) {
         let states = choices.iter().map(|choice| &self.targets[choice.target]);
         let with_good_key: Vec<usize> =
-            states.filter(|it| !it.is_passed_over).map(|it| it.upstream).collect();
+            states.filter(|it| !it.is_cooling_down).map(|it| it.upstream).collect();
         choices.retain(|choice| {
             let state = &self.targets[choice.target];
-            !state.is_passed_over || !with_good_key.contains(&state.upstream)
+            !state.is_cooling_down || !with_good_key.contains(&state.upstream)
         });
     }
 
     /// The last attempt is not spent on an upstream that has just failed, while another is untried
     /// or has only asked for a wait.
-    fn keep_those_owed_a_turn(&self, choices: &mut Vec<TargetChoice>) {
-        let is_owed = |choice: &TargetChoice| {
+    fn prefer_untried_or_paused(&self, choices: &mut Vec<TargetChoice>) {
+        let is_preferred = |choice: &TargetChoice| {
             !self.targets[choice.target].pause.is_zero()
                 || self.failures_at(choice.target).next().is_none()
         };
-        if choices.iter().any(is_owed) {
-            choices.retain(is_owed);
+        if choices.iter().any(is_preferred) {
+            choices.retain(is_preferred);
         }
     }
 
-    /// `reasons` says of each target why it is out.
+    /// The decision when no target is left. `reasons` says why each is ruled out.
     fn without_choices(&self, reasons: &[(usize, GiveUp)]) -> RetryDecision {
         let Some(last) = self.failures.last() else {
             let paused = reasons.iter().find(|(_, reason)| *reason == GiveUp::PauseTooLong);
@@ -272,6 +294,7 @@ impl RetryState<'_> {
                 RetryDecision::TryDespitePause(it.0)
             });
         };
+
         let of_last = reasons.iter().find(|(target, _)| *target == last.target);
         RetryDecision::GiveUp(of_last.map_or(GiveUp::Barred, |(_, reason)| *reason))
     }

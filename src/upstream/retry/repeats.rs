@@ -11,6 +11,7 @@ use tokio::time::Instant;
 const GIVEN_UP_FOR: Duration = Duration::from_mins(1);
 const MAX_REMEMBERED: usize = 65_536;
 
+/// A cache of the request bodies that were just given up on, or whose answer was cut.
 #[derive(Debug)]
 pub struct RepeatedRequests {
     hasher: RandomState,
@@ -18,7 +19,7 @@ pub struct RepeatedRequests {
     cut: Cache<BodyHash, ()>,
 }
 
-/// Of one owner's request.
+/// A hash of a request's owner, path and body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BodyHash(u64);
 

@@ -1,10 +1,10 @@
 //! Outages, rate limits and stalls on a paused clock, under default settings.
 
-mod world;
+mod simulator;
 
 use std::time::Duration;
 
-use world::{Arrival, SimulatedReply, World, status};
+use simulator::{Arrival, SimulatedReply, Simulator, status};
 
 use crate::upstream::failure::Cause;
 
@@ -12,6 +12,7 @@ const NEAR: Duration = Duration::from_millis(2);
 const FAR: Duration = Duration::from_millis(100);
 const SECOND: Duration = Duration::from_secs(1);
 
+/// A function that makes a failing reply.
 type Failing = fn() -> SimulatedReply;
 
 const OUTAGES: [(&str, Failing); 6] = [
@@ -32,10 +33,10 @@ async fn agents_outlast_an_outage_and_are_soon_answered_without_flooding_the_ups
     for (name, failure) in OUTAGES {
         for (agents, seconds) in [(200, 3), (200, 30), (200, 300), (20, 30), (3, 30)] {
             let outage = SECOND * seconds;
-            let log = World::new("", FAR, down_for(outage, failure)).run(agents, 1).await;
+            let log = Simulator::new("", FAR, down_for(outage, failure)).run(agents, 1).await;
 
             let case = format!("{agents} agents, {seconds} s of {name}");
-            assert_eq!(log.deaths(), 0, "{case}");
+            assert_eq!(log.failed_calls(), 0, "{case}");
             // A few calls cannot probe often with the attempts that may be billed.
             if agents == 200 || name != "resets" {
                 assert!(log.took() < outage + 10 * SECOND, "{case}: {:?}", log.took());
@@ -51,11 +52,11 @@ async fn agents_outlast_an_outage_and_are_soon_answered_without_flooding_the_ups
 #[tokio::test(start_paused = true)]
 async fn a_lone_agent_outlasts_five_minutes_unless_it_may_be_its_own_fault() {
     for (name, failure) in OUTAGES {
-        let log = World::new("", FAR, down_for(300 * SECOND, failure)).run(1, 1).await;
+        let log = Simulator::new("", FAR, down_for(300 * SECOND, failure)).run(1, 1).await;
         match name {
-            "500" => assert!(log.deaths() == 1 && (60..66).contains(&log.took().as_secs())),
-            "resets" => assert_eq!((log.deaths(), log.attempts.len()), (0, 8)),
-            _ => assert!(log.deaths() == 0 && log.took() < 307 * SECOND, "{name}"),
+            "500" => assert!(log.failed_calls() == 1 && (60..66).contains(&log.took().as_secs())),
+            "resets" => assert_eq!((log.failed_calls(), log.attempts.len()), (0, 8)),
+            _ => assert!(log.failed_calls() == 0 && log.took() < 307 * SECOND, "{name}"),
         }
     }
 }
@@ -69,23 +70,23 @@ async fn slow_failures_get_four_attempts_that_span_five_minutes() {
             };
             SimulatedReply::FailAfter(SECOND * delay, cause)
         };
-        let log = World::new("", FAR, timeout).run(1, 1).await;
-        assert_eq!((log.deaths(), log.attempts.len()), (1, 4));
+        let log = Simulator::new("", FAR, timeout).run(1, 1).await;
+        assert_eq!((log.failed_calls(), log.attempts.len()), (1, 4));
         assert!(log.attempts[3].0 > 300 * SECOND);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_outage_that_outlasts_the_deadline_ends_every_call_then() {
-    let log = World::new("", FAR, |_| status(503, None)).run(200, 1).await;
-    assert_eq!(log.deaths(), 200);
+    let log = Simulator::new("", FAR, |_| status(503, None)).run(200, 1).await;
+    assert_eq!(log.failed_calls(), 200);
     assert!(log.calls.iter().all(|(_, ended, _)| (594..=600).contains(&ended.as_secs())));
 }
 
 #[tokio::test(start_paused = true)]
 async fn ten_thousand_calls_are_released_within_twenty_seconds() {
-    let log = World::new("", FAR, down_for(60 * SECOND, OUTAGES[0].1)).run(10_000, 1).await;
-    assert!(log.deaths() == 0 && log.took() < 80 * SECOND, "{:?}", log.took());
+    let log = Simulator::new("", FAR, down_for(60 * SECOND, OUTAGES[0].1)).run(10_000, 1).await;
+    assert!(log.failed_calls() == 0 && log.took() < 80 * SECOND, "{:?}", log.took());
 }
 
 #[tokio::test(start_paused = true)]
@@ -94,8 +95,8 @@ async fn a_request_that_fails_among_answers_ends_soon_and_slows_nobody() {
         let upstream = move |it: &Arrival<'_>| {
             if it.agent < 3 { status(code, None) } else { SimulatedReply::Answer(SECOND / 5) }
         };
-        let log = World::new("", NEAR, upstream).run(10, 200).await;
-        assert_eq!(log.deaths(), 3);
+        let log = Simulator::new("", NEAR, upstream).run(10, 200).await;
+        assert_eq!(log.failed_calls(), 3);
         assert!(
             (0..3).all(|agent| (attempts..=attempts + 1).contains(&log.attempts_of(agent))),
             "{code}"
@@ -118,8 +119,8 @@ async fn chance_failures_kill_no_call_and_stall_no_run() {
                 SimulatedReply::Answer(10 * SECOND)
             }
         };
-        let log = World::new("", FAR, upstream).run(100, 30).await;
-        assert_eq!(log.deaths(), 0, "{code} at {rate}");
+        let log = Simulator::new("", FAR, upstream).run(100, 30).await;
+        assert_eq!(log.failed_calls(), 0, "{code} at {rate}");
         assert!(log.took() < seconds * SECOND, "{code} at {rate}: {:?}", log.took());
     }
 }
@@ -130,11 +131,11 @@ async fn quick_calls_that_often_fail_are_neither_blamed_nor_taken_for_an_outage(
         let upstream = move |_: &Arrival<'_>| {
             if fastrand::f64() < rate { status(500, None) } else { SimulatedReply::Answer(NEAR) }
         };
-        let log = World::new("", NEAR, upstream).run(500, 20).await;
+        let log = Simulator::new("", NEAR, upstream).run(500, 20).await;
         assert!(
-            log.deaths() == 0 && log.took() < seconds * SECOND,
+            log.failed_calls() == 0 && log.took() < seconds * SECOND,
             "{rate}: {} {:?}",
-            log.deaths(),
+            log.failed_calls(),
             log.took()
         );
     }
@@ -152,7 +153,7 @@ async fn a_limit_on_calls_at_once_is_found_and_used() {
                         status(429, retry_after)
                     }
                 };
-                let log = World::new("", round_trip, upstream).run(agents, calls).await;
+                let log = Simulator::new("", round_trip, upstream).run(agents, calls).await;
 
                 let ideal = answer * u32::try_from(agents * calls / limit).unwrap();
                 let case = format!(
@@ -166,6 +167,7 @@ async fn a_limit_on_calls_at_once_is_found_and_used() {
 
 #[tokio::test(start_paused = true)]
 async fn a_limit_on_calls_in_some_time_is_found_and_used() {
+    /// A rate limiter: how long an arrival must wait, given the limit and its window.
     type Wait = fn(&Arrival<'_>, usize, Duration) -> Duration;
     let sliding: Wait = |it, limit, window| {
         let oldest = it.accepted.iter().rev().nth(limit - 1);
@@ -195,7 +197,7 @@ async fn a_limit_on_calls_in_some_time_is_found_and_used() {
                         status(429, states_wait.then(|| Duration::from_secs(wait.as_secs() + 1)))
                     }
                 };
-                let log = World::new("", round_trip, upstream).run(agents, calls).await;
+                let log = Simulator::new("", round_trip, upstream).run(agents, calls).await;
 
                 let ideal = window * u32::try_from(agents * calls / limit - 1).unwrap() + answer;
                 let case = format!(
@@ -207,10 +209,10 @@ async fn a_limit_on_calls_in_some_time_is_found_and_used() {
     }
 }
 
-fn check_limit(log: &world::SimulationLog, ideal: Duration, case: &str) {
+fn check_limit(log: &simulator::SimulationLog, ideal: Duration, case: &str) {
     assert!(log.took() <= 2 * ideal, "{case}: {:?} for {ideal:?}", log.took());
     assert!(log.failed_attempts() < log.calls.len(), "{case}: {} 429s", log.failed_attempts());
-    assert_eq!(log.deaths(), 0, "{case}");
+    assert_eq!(log.failed_calls(), 0, "{case}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -228,9 +230,9 @@ async fn once_a_limit_is_lifted_calls_soon_run_at_full_speed() {
                 SimulatedReply::Answer(SECOND)
             }
         };
-        let log = World::new("", FAR, upstream).run(200, 30).await;
+        let log = Simulator::new("", FAR, upstream).run(200, 30).await;
         let late = log.calls.iter().filter(|(started, _, _)| *started > 72 * SECOND);
-        assert!(late.clone().count() > 1000 && log.deaths() == 0);
+        assert!(late.clone().count() > 1000 && log.failed_calls() == 0);
         assert!(
             late.clone().all(|(started, ended, _)| ended.abs_diff(*started) < SECOND * 11 / 10)
         );
@@ -239,11 +241,13 @@ async fn once_a_limit_is_lifted_calls_soon_run_at_full_speed() {
 
 #[tokio::test(start_paused = true)]
 async fn configured_limits_are_kept_and_used() {
-    let log =
-        World::new("max_concurrent = 7", NEAR, |_| SimulatedReply::Answer(SECOND)).run(70, 1).await;
+    let log = Simulator::new("max_concurrent = 7", NEAR, |_| SimulatedReply::Answer(SECOND))
+        .run(70, 1)
+        .await;
     assert_eq!((log.most_in_flight, log.took().as_secs()), (7, 10));
 
-    let log = World::new("rpm = 120", NEAR, |_| SimulatedReply::Answer(SECOND)).run(300, 1).await;
+    let log =
+        Simulator::new("rpm = 120", NEAR, |_| SimulatedReply::Answer(SECOND)).run(300, 1).await;
     assert!(log.accepted.windows(121).all(|it| it[120] + 5 * NEAR >= it[0] + 60 * SECOND));
     assert_eq!(log.took().as_secs(), 150);
 }
@@ -253,8 +257,12 @@ async fn calls_that_all_hang_at_once_are_hedged_after_five_minutes() {
     let hanging = |it: &Arrival<'_>| {
         if it.now.as_secs() == 1 { SimulatedReply::Stall } else { SimulatedReply::Answer(SECOND) }
     };
-    let log = World::new("", FAR, hanging).run(200, 3).await;
-    assert!(log.deaths() == 0 && (300..310).contains(&log.took().as_secs()), "{:?}", log.took());
+    let log = Simulator::new("", FAR, hanging).run(200, 3).await;
+    assert!(
+        log.failed_calls() == 0 && (300..310).contains(&log.took().as_secs()),
+        "{:?}",
+        log.took()
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -268,17 +276,18 @@ async fn stalls_are_hedged_but_no_more_than_one_call_in_twenty_and_slowness_is_n
             }
         }
     };
-    let log = World::new("", FAR, stalling(0.02)).run(200, 25).await;
+    let log = Simulator::new("", FAR, stalling(0.02)).run(200, 25).await;
     let longest =
         log.calls.iter().map(|(started, ended, _)| ended.abs_diff(*started)).max().unwrap();
-    assert!(log.deaths() == 0 && (10..60).contains(&longest.as_secs()), "{longest:?}");
+    assert!(log.failed_calls() == 0 && (10..60).contains(&longest.as_secs()), "{longest:?}");
 
-    let log = World::new("", FAR, stalling(0.5)).run(200, 1).await;
+    let log = Simulator::new("", FAR, stalling(0.5)).run(200, 1).await;
     let hedges = log.attempts.iter().filter(|(at, _)| (SECOND..60 * SECOND).contains(at)).count();
     assert!((10..=12).contains(&hedges), "{hedges}");
 
-    let log = World::new("", FAR, |_| SimulatedReply::Answer(SECOND * fastrand::u32(600..2400)))
-        .run(20, 10)
-        .await;
+    let log =
+        Simulator::new("", FAR, |_| SimulatedReply::Answer(SECOND * fastrand::u32(600..2400)))
+            .run(20, 10)
+            .await;
     assert!(log.attempts.len() <= 202, "{}", log.attempts.len());
 }

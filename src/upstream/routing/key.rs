@@ -1,4 +1,5 @@
-//! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in headers and errors.
+//! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in
+//! headers and errors.
 
 use std::{env, fmt, iter};
 
@@ -17,16 +18,17 @@ const MASK: &str = "***";
 /// A shorter key is a placeholder, and masking it would only garble errors.
 const MIN_SECRET_LEN: usize = 4;
 
+/// An API key that the gateway holds for an upstream, as opposed to a client's credential.
 #[derive(PartialEq)]
 pub struct OwnKey {
     secret: String,
-    /// What is masked.
+    /// The forms of the secret that are masked.
     spellings: Vec<String>,
     header: Option<HeaderName>,
 }
 
 impl OwnKey {
-    /// None, one, or a pool.
+    /// Reads an upstream's keys: none, one, or a pool.
     pub fn load_all(settings: &UpstreamSettings) -> Result<Vec<Self>, String> {
         let from_variables = settings.api_key_env.iter().map(|variable| {
             // A name in any other case may be a key that was pasted in its place.
@@ -34,12 +36,14 @@ impl OwnKey {
             let source = format!("the variable {shown} in api_key_env");
             Self::new(&env::var(variable).unwrap_or_default(), &source, settings)
         });
+
         let from_files = settings.api_key_file.iter().map(|path| {
             let source = format!("the file {}", path.display());
             let text =
                 text::read(path).map_err(|cause| format!("cannot read {source}: {cause}"))?;
             Self::new(&text, &source, settings)
         });
+
         from_variables.chain(from_files).collect()
     }
 
@@ -51,11 +55,12 @@ impl OwnKey {
         } else if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(format!("{source} must hold the key alone, on one line"));
         }
+
         let header = settings.key_header.as_ref().and_then(|name| name.parse().ok());
         Ok(Self { secret: secret.to_owned(), spellings: spellings(secret), header })
     }
 
-    pub fn sign(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
+    pub fn add_to_headers(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
         let name =
             self.header.clone().unwrap_or_else(|| HeaderName::from_static(dialect.key_header()));
         if let Some(value) = key_value(&name, &self.secret) {
@@ -111,7 +116,9 @@ fn spellings(secret: &str) -> Vec<String> {
 fn mask(text: &[u8], secret: &str) -> Option<Vec<u8>> {
     let mut found = memmem::find_iter(text, secret).peekable();
     found.peek()?;
-    let (mut masked, mut from) = (Vec::new(), 0);
+
+    let mut masked = Vec::new();
+    let mut from = 0;
     for at in found {
         masked.extend([&text[from..at], MASK.as_bytes()].concat());
         from = at + secret.len();

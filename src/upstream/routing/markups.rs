@@ -9,6 +9,7 @@ use crate::wire::{LiteLlm, Markup};
 /// Clients choose their model names, so what is kept for each has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
+/// The markups that one upstream's answers have shown, by model.
 #[derive(Debug)]
 pub struct Markups {
     by_model: Cache<String, Markup>,
@@ -28,15 +29,18 @@ impl Markups {
             *self.latest.lock() = Some(whole.markup);
             return headers;
         }
+
         let Some(latest) = *self.latest.lock() else { return headers };
-        let own = self.by_model.get(model);
-        let (known, shown) = (own.unwrap_or(latest), headers.unwrap_or_default());
+        let of_model = self.by_model.get(model);
+        let known = of_model.unwrap_or(latest);
+        let shown = headers.unwrap_or_default();
         let markup = if shown.markup == Markup::default() {
             known
         } else {
             Markup { discount: known.discount, ..shown.markup }
         };
-        let markup_is_guess = own.is_none() && markup != shown.markup;
+
+        let markup_is_guess = of_model.is_none() && markup != shown.markup;
         Some(LiteLlm { markup, markup_is_guess, ..shown })
     }
 }

@@ -7,6 +7,7 @@ use crate::wire::Dialect;
 /// The name of the upstream that last answered a session, and when it did.
 pub type LastUpstream = (String, Timestamp);
 
+/// The facts about a call that decide which upstreams may take it.
 #[derive(Clone, Copy, Debug)]
 pub struct RoutingNeeds<'a> {
     pub owner: &'a str,
@@ -19,7 +20,7 @@ pub struct RoutingNeeds<'a> {
     /// The route is of no known dialect, and `dialect` is only what the client seems to speak.
     pub dialect_is_guess: bool,
     pub session: Option<&'a str>,
-    /// As far as other nodes have told.
+    /// The session's last upstream, as other nodes have reported it.
     pub home_in_fleet: Option<&'a LastUpstream>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,

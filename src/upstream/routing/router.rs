@@ -16,6 +16,8 @@ use crate::wire::ErrorReply;
 
 const MAX_REMEMBERED_SESSIONS: usize = 65_536;
 
+/// Makes each call's [`RoutingPlan`], and keeps sessions sticky to the upstream that last
+/// answered them.
 #[derive(Debug)]
 pub struct Router {
     /// In the file's order.
@@ -36,7 +38,8 @@ impl Router {
         Self { upstreams, last_answered: Cache::new(MAX_REMEMBERED_SESSIONS).into() }
     }
 
-    /// After a reload: keeps sessions where they are, and what is known of each upstream that is unchanged.
+    /// After a reload: keeps sessions where they are, and what is known of each upstream that is
+    /// unchanged.
     pub fn inherit_from(&mut self, earlier: &Self) {
         self.last_answered = Arc::clone(&earlier.last_answered);
         for upstream in &mut self.upstreams {
@@ -52,14 +55,16 @@ impl Router {
         if candidates.len() == 1 {
             return Ok(plan_of(&candidates, needs));
         }
+
         let session = needs.session.map(|session| (needs.owner.to_owned(), session.to_owned()));
         let last_answered = session.as_ref().and_then(|session| self.last_answered.get(session));
         let latest =
             needs.home_in_fleet.into_iter().chain(&last_answered).max_by_key(|(_, at)| *at);
-        let home = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
-        let probe = order(&mut candidates, needs, home);
+        let sticky = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
+
+        let probe = order(&mut candidates, needs, sticky);
         Ok(RoutingPlan {
-            starts_at_home: probe.is_none() && Some(&*candidates[0].upstream.name) == home,
+            first_is_sticky: probe.is_none() && Some(&*candidates[0].upstream.name) == sticky,
             probe,
             session: session.map(|(_, session)| session),
             ..plan_of(&candidates, needs)
@@ -88,7 +93,7 @@ impl Router {
         }
     }
 
-    /// In the file's order, and never none.
+    /// The upstreams that fit the call, in the file's order. Never empty.
     fn candidates(&self, needs: RoutingNeeds<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
         let can_answer = |upstream: &Upstream| {
             upstream.settings.choice.takes(needs.detour)
@@ -97,19 +102,21 @@ impl Router {
         };
         let fitting = (1..).zip(&self.upstreams).filter(|(_, upstream)| can_answer(upstream));
         let mut candidates: Vec<Candidate<'_>> = fitting
-            .map(|(place, upstream)| Candidate {
+            .map(|(position, upstream)| Candidate {
                 upstream,
-                priority: upstream.settings.priority.unwrap_or(place),
+                priority: upstream.settings.priority.unwrap_or(position),
                 gets_credential: upstream.settings.forward_credential,
             })
             .collect();
         if candidates.is_empty() {
             return Err(not_served(needs));
         }
+
         let keyless = candidates.iter_mut().filter(|it| it.upstream.keys.is_empty());
         if let Some(trusted) = keyless.min_by_key(|it| !it.upstream.speaks(needs.dialect)) {
             trusted.gets_credential = true;
         }
+
         if let Some(what) = needs.unfit_for_own_key {
             candidates.retain(|it| it.upstream.keys.is_empty());
             if candidates.is_empty() {
@@ -131,41 +138,44 @@ fn plan_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>) -> RoutingPlan
             keys => (0..keys).map(Credential::Own).for_each(add),
         }
     }
+
     let [owner, session] = [needs.owner, needs.session.unwrap_or_default()]
         .map(|name| digest::stable(&[name.as_bytes()]));
     RoutingPlan {
         owner: needs.owner.to_owned(),
-        share: FairnessKey { owner, session },
+        fairness_key: FairnessKey { owner, session },
         targets,
-        starts_at_home: false,
+        first_is_sticky: false,
         probe: None,
         session: None,
     }
 }
 
-/// The session's `home` first while that is healthy, for its cache's sake; then by priority and
-/// weight, with the failing at the back. Gives a probe if it has put one of those first.
+/// Sorts the session's `sticky` upstream first while that is healthy, for its prompt cache;
+/// then by priority and weight, with the failing at the back. Returns a probe if it has put one
+/// of those first.
 fn order(
     candidates: &mut [Candidate<'_>],
     needs: RoutingNeeds<'_>,
-    home: Option<&str>,
+    sticky: Option<&str>,
 ) -> Option<Probe> {
-    let is_home = |it: &Candidate<'_>| Some(&*it.upstream.name) == home;
+    let is_sticky = |it: &Candidate<'_>| Some(&*it.upstream.name) == sticky;
     let is_failing = |it: &Candidate<'_>| it.upstream.health.breaker.is_open();
     candidates.sort_by(|one, other| {
         let by_weight =
             || distance(one.upstream, needs).total_cmp(&distance(other.upstream, needs));
         one.priority.cmp(&other.priority).then_with(by_weight)
     });
-    // A probe would take a session from its home, so only calls without one are probes.
-    let has_home = candidates.iter().any(|it| is_home(it) && !is_failing(it));
-    let mut passed_over = candidates.iter().take_while(|it| !has_home && is_failing(it));
-    let (probed, probe) = passed_over
-        .find_map(|it| Some((it.upstream, it.upstream.health.breaker.try_probe()?)))
-        .unzip();
+
+    // A probe would take a session from its sticky upstream, so only calls without one are probes.
+    let has_sticky = candidates.iter().any(|it| is_sticky(it) && !is_failing(it));
+    let mut failing = candidates.iter().take_while(|it| !has_sticky && is_failing(it));
+    let (probed, probe) =
+        failing.find_map(|it| Some((it.upstream, it.upstream.health.breaker.try_probe()?))).unzip();
+
     let is_probed =
         |it: &Candidate<'_>| probed.is_some_and(|probed| Arc::ptr_eq(probed, it.upstream));
-    candidates.sort_by_cached_key(|it| (!is_probed(it), is_failing(it), !is_home(it)));
+    candidates.sort_by_cached_key(|it| (!is_probed(it), is_failing(it), !is_sticky(it)));
     probe
 }
 

@@ -13,7 +13,7 @@ use crate::upstream::health::TargetHealth;
 use crate::upstream::transport::headers;
 use crate::wire::Dialect;
 
-/// What an upstream is shown.
+/// The credential that is sent to an upstream.
 #[derive(Clone, Copy, Debug)]
 pub enum Credential {
     /// The client's, which has this hash.
@@ -23,7 +23,7 @@ pub enum Credential {
     None,
 }
 
-/// Cheap to clone.
+/// An upstream and a credential, to which an attempt can go. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub upstream: Arc<Upstream>,
@@ -35,7 +35,7 @@ impl Target {
     /// `model` is `None` for a call that runs none.
     pub fn new(upstream: &Arc<Upstream>, credential: Credential, model: Option<&str>) -> Self {
         let model = model.map(|model| upstream.name_for(model).unwrap_or(model));
-        let health = upstream.health.of_target(&credential.hash(), model);
+        let health = TargetHealth::new(&upstream.health, &credential.hash(), model);
         Self { upstream: Arc::clone(upstream), health, credential }
     }
 
@@ -60,17 +60,18 @@ impl Target {
         let mut headers = clients.clone();
         headers::keep_end_to_end(&mut headers);
         headers::remove_earlier_hop(&mut headers);
+
         if !self.gets_clients_credential() {
             headers::remove_credentials(&mut headers);
         }
         if let Some(key) = self.key() {
-            key.sign(&mut headers, dialect);
+            key.add_to_headers(&mut headers, dialect);
         }
         headers
     }
 
-    /// Classes what went wrong here, and masks the key in it. `body` is that of an error status.
-    pub fn judge(
+    /// Classifies a failure at this target, and masks the key in it. `body` is that of an error status.
+    pub fn classify(
         &self,
         mut cause: Cause,
         body: Option<&[u8]>,
@@ -81,7 +82,7 @@ impl Target {
             key.hide_in_cause(&mut cause);
         }
         let rule = rules.iter().find(|rule| rule.fits(&self.upstream.name, &cause, body));
-        Failure::judge(cause, rule.map(|rule| rule.class), self.gets_clients_credential(), took)
+        Failure::classify(cause, rule.map(|rule| rule.class), self.gets_clients_credential(), took)
     }
 
     pub fn hide_key(&self, mut body: Bytes) -> Bytes {

@@ -17,6 +17,7 @@ use crate::wire::Dialect;
 /// Clients choose their model names, so what is kept for each has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
+/// The reason why the upstreams cannot be set up from their settings.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error(
@@ -31,6 +32,7 @@ pub enum SetupError {
     Proxy(#[from] UnusableProxy),
 }
 
+/// One configured upstream, with its keys, its connections and its health.
 #[derive(Debug)]
 pub struct Upstream {
     pub name: String,
@@ -53,6 +55,7 @@ impl Upstream {
         let origin = settings.url.origin().parse().map_err(|_| SetupError::Host(name.clone()))?;
         let compile =
             |patterns: &Vec<String>| patterns.iter().map(|it| WildMatch::new(it)).collect();
+
         Ok(Self {
             name,
             settings: settings.clone(),
@@ -80,7 +83,7 @@ impl Upstream {
             .is_none_or(|names| names.iter().any(|it| it == dialect.name()))
     }
 
-    /// What its prices are known by, whatever it is named.
+    /// The URL under which its prices are kept, whatever it is named.
     pub fn seller(&self) -> &str {
         self.settings.url.without_query()
     }

@@ -9,13 +9,13 @@ use url::{Host, Position, Url};
 
 use crate::wire::Endpoint;
 
-/// What `/v1` stands for at an upstream. Its query, which may hold a key, prints masked.
+/// An upstream's base URL, which `/v1` stands for. Its query, which may hold a key, prints masked.
 #[derive(Clone, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct BaseUrl(Url);
 
 impl BaseUrl {
-    /// As a client reads it that appends `suffix` to `text`, and assumes nothing else.
+    /// Reads `text` as a client does that appends `suffix` to it, and assumes nothing else.
     pub fn as_read_by_client(text: &str, suffix: &str) -> Result<Self, String> {
         let Self(mut url) = text.parse()?;
         let typed = Url::parse(text.trim()).map_err(|error| error.to_string())?;
@@ -93,10 +93,12 @@ impl FromStr for BaseUrl {
         if !url.username().is_empty() || url.password().is_some() {
             return Err("expected a URL without a user name or password: each client's own key is forwarded".to_owned());
         }
+
         let path = url.path().trim_end_matches('/').to_owned();
         if let Some(endpoint) = Endpoint::at(&path) {
             return Err(format!("expected the API's base URL: leave out /{}", endpoint.path));
         }
+
         // Providers publish `…/anthropic` as the base for Anthropic's SDKs, which add `/v1`.
         let version = if path.is_empty() || path.ends_with("/anthropic") { "/v1" } else { "" };
         url.set_path(&format!("{path}{version}"));

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::{ConfigDuration, Positive, Size};
 
+/// The `[timeouts]` table.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Timeouts {
@@ -40,7 +41,7 @@ impl Default for Timeouts {
     }
 }
 
-/// Sizes are measured after decoding.
+/// The `[limits]` table. Sizes are measured after decoding.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct Limits {

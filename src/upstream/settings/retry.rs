@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::units::{ConfigDuration, Count, read_scalar, read_word};
 use crate::upstream::failure::FailureRule;
 
+/// The `[retry]` table.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct RetrySettings {

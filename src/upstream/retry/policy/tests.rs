@@ -4,8 +4,8 @@ use crate::units::{ConfigDuration, Count};
 const HEALTHY: TargetState = TargetState {
     upstream: 0,
     is_known: true,
-    is_home: false,
-    is_passed_over: false,
+    is_sticky: false,
+    is_cooling_down: false,
     is_barred: false,
     pause: Duration::ZERO,
     failure_rate: 0.0,
@@ -20,7 +20,7 @@ const UNAVAILABLE: PastAttempt = PastAttempt {
     fault: Fault::Upstream,
     cost: FailureCost::Free,
     reach: Reach::NotRun,
-    company: PeerOutcomes::Alone,
+    peers: PeerOutcomes::Alone,
     jitter: 0.0,
 };
 const RESET: PastAttempt =
@@ -36,6 +36,7 @@ const BAD_REQUEST: PastAttempt =
     PastAttempt { class: FailureClass::Final, fault: Fault::Request, ..UNAVAILABLE };
 const DENIED: PastAttempt = PastAttempt { fault: Fault::Credential, ..BAD_REQUEST };
 
+/// One row of a test's table: the policy's input.
 struct Case {
     now: u64,
     failures: Vec<PastAttempt>,
@@ -44,7 +45,8 @@ struct Case {
     retry: RetrySettings,
 }
 
-/// The first of `count` such failures began with the call, and the others came just now, at `now` seconds.
+/// The first of `count` such failures began with the call, and the others came just now, at
+/// `now` seconds.
 fn after(count: usize, failure: PastAttempt, now: u64) -> Case {
     let at = Duration::from_secs(now);
     let mut failures = vec![PastAttempt { started: at, ended: at, ..failure }; count];
@@ -69,8 +71,8 @@ impl Case {
         Self { targets: targets.into(), ..self }
     }
 
-    fn among(mut self, company: PeerOutcomes) -> Self {
-        self.failures.iter_mut().skip(1).for_each(|it| it.company = company);
+    fn among(mut self, peers: PeerOutcomes) -> Self {
+        self.failures.iter_mut().skip(1).for_each(|it| it.peers = peers);
         self
     }
 
@@ -98,14 +100,16 @@ impl Case {
             targets: &self.targets,
         };
         let wait = |until: Duration| format!("{:.1} s", until.saturating_sub(now).as_secs_f64());
-        let tell = |it: &TargetChoice| match (wait(it.not_before), wait(it.not_before_while_silent))
-        {
-            _ if it.not_before_while_silent == now => format!("{} now", it.target),
-            (soon, late) if soon == late => format!("{} in {soon}", it.target),
-            (soon, late) => format!("{} in {soon} ({late})", it.target),
-        };
+        let describe =
+            |it: &TargetChoice| match (wait(it.not_before), wait(it.not_before_while_silent)) {
+                _ if it.not_before_while_silent == now => format!("{} now", it.target),
+                (soon, late) if soon == late => format!("{} in {soon}", it.target),
+                (soon, late) => format!("{} in {soon} ({late})", it.target),
+            };
         match decide(call, &self.retry) {
-            RetryDecision::Try(choices) => choices.iter().map(tell).collect::<Vec<_>>().join(", "),
+            RetryDecision::Try(choices) => {
+                choices.iter().map(describe).collect::<Vec<_>>().join(", ")
+            }
             RetryDecision::TryDespitePause(target) => format!("{target} despite its pause"),
             RetryDecision::GiveUp(reason) => format!("{reason:?}"),
         }
@@ -191,23 +195,23 @@ fn an_address_that_has_never_answered_gets_about_ten_seconds() {
 #[test]
 fn backups_and_other_keys_are_used_at_once() {
     let paused = |seconds| TargetState { pause: Duration::from_secs(seconds), ..HEALTHY };
-    let (home, spent) =
-        (TargetState { is_home: true, ..HEALTHY }, TargetState { is_passed_over: true, ..HEALTHY });
+    let sticky = TargetState { is_sticky: true, ..HEALTHY };
+    let spent = TargetState { is_cooling_down: true, ..HEALTHY };
     let at_backup = PastAttempt { target: 1, ended: Duration::from_nanos(1), ..UNAVAILABLE };
     check([
         (after(1, UNAVAILABLE, 0).to([HEALTHY, BACKUP]), "1 now, 0 in 0.2 s"),
         (after(1, UNAVAILABLE, 0).then(at_backup).to([HEALTHY, BACKUP]), "0 in 0.2 s, 1 in 0.2 s"),
         (after(1, DENIED, 0).to([HEALTHY, BACKUP]), "1 now"),
         (after(1, DENIED, 0), "FinalFailure"),
-        (new_call().to([home, BACKUP]), "0 now, 1 in 2.0 s"),
-        (new_call().to([TargetState { is_barred: true, ..home }, BACKUP]), "1 now"),
+        (new_call().to([sticky, BACKUP]), "0 now, 1 in 2.0 s"),
+        (new_call().to([TargetState { is_barred: true, ..sticky }, BACKUP]), "1 now"),
         (new_call().to([TargetState { is_barred: true, ..HEALTHY }]), "Barred"),
         // Two keys of one upstream.
         (after(1, LIMITED, 0).to([HEALTHY, HEALTHY]), "0 now, 1 now"),
         (after(1, UNAVAILABLE, 0).to([HEALTHY, HEALTHY]), "0 in 0.2 s, 1 in 0.2 s"),
         (new_call().to([spent, HEALTHY]), "1 now"),
         (new_call().to([spent, spent]), "0 now, 1 now"),
-        // The line sees to a pause that ends in time.
+        // The queue sees to a pause that ends in time.
         (after(1, LIMITED, 0).to([paused(599)]), "0 now"),
         (after(1, LIMITED, 0).to([paused(601)]), "PauseTooLong"),
         (new_call().to([paused(601), BACKUP]), "1 now"),

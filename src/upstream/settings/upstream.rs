@@ -12,6 +12,7 @@ use crate::wire::{DIALECTS, Dialect};
 
 const DEFAULT_URL: &str = "https://llm.smoo.ai/v1";
 
+/// One `[[upstreams]]` table.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a `url`")]
 pub struct UpstreamSettings {
@@ -58,6 +59,7 @@ pub struct UpstreamSettings {
 pub enum ChosenBy {
     #[default]
     Operator,
+    /// None was configured, and this is the built-in one.
     Nobody,
     /// It is where the agent of a `run` would have sent these dialects.
     Agent,
@@ -134,23 +136,24 @@ impl UpstreamSettings {
     /// stands `earlier`.
     pub fn conflict(&self, earlier: &[Self]) -> Option<(&'static str, String)> {
         let name = self.name();
-        Some(if earlier.iter().any(|other| other.name() == name) {
-            (
-                if self.name.is_some() { "name" } else { "url" },
-                format!("two upstreams are named `{name}`; give each a `name` of its own"),
-            )
-        } else if !self.api_key_env.is_empty() && !self.api_key_file.is_empty() {
-            ("api_key_file", "expected `api_key_env` or `api_key_file`, and not both".to_owned())
+
+        if earlier.iter().any(|other| other.name() == name) {
+            let key = if self.name.is_some() { "name" } else { "url" };
+            let problem =
+                format!("two upstreams are named `{name}`; give each a `name` of its own");
+            return Some((key, problem));
+        }
+
+        let (key, problem) = if !self.api_key_env.is_empty() && !self.api_key_file.is_empty() {
+            ("api_key_file", "expected `api_key_env` or `api_key_file`, and not both")
         } else if self.has_own_key() && self.forward_credential {
-            (
-                "forward_credential",
-                "an upstream with its own key never gets the client's".to_owned(),
-            )
+            ("forward_credential", "an upstream with its own key never gets the client's")
         } else if !self.has_own_key() && self.key_header.is_some() {
-            ("key_header", "expected `api_key_env` or `api_key_file` beside it".to_owned())
+            ("key_header", "expected `api_key_env` or `api_key_file` beside it")
         } else {
             return None;
-        })
+        };
+        Some((key, problem.to_owned()))
     }
 }
 
@@ -190,6 +193,7 @@ fn read_variables<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::
 fn read_one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
 ) -> Result<Vec<T>, D::Error> {
+    /// A value, or a list of them.
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a name in quotes, or a list of them")]
     enum OneOrMore<T> {

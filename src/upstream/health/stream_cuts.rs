@@ -16,6 +16,7 @@ const MAX_WHOLE: u32 = 200;
 const HELD_FOR: Duration = Duration::from_mins(15);
 const REMEMBERED_FOR: Duration = Duration::from_hours(1);
 
+/// A count of an upstream's recent cut streams, which decides whether its answers are held whole.
 #[derive(Debug, Default)]
 pub struct StreamCuts {
     recent: u32,
@@ -51,7 +52,8 @@ mod tests {
 
     #[test]
     fn two_cuts_start_the_holding_and_whole_streams_or_time_end_it() {
-        let (mut cuts, now) = (StreamCuts::default(), Instant::now());
+        let mut cuts = StreamCuts::default();
+        let now = Instant::now();
         cuts.stream_was_cut(now);
         assert!(!cuts.are_frequent(now));
         cuts.stream_was_cut(now);

@@ -1,4 +1,4 @@
-//! A failure with all that follows from it, and the error that a client gets for it.
+//! A classified failure, and the error that a client gets for it.
 
 use std::fmt;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use super::cause::{Billing, Cause};
 use super::class::{self, FailureClass, Fault};
 use crate::wire::{ErrorReply, UpstreamError};
 
+/// A classified failure: its cause, whether it may pass, whose fault it is and what it may have cost.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub cause: Cause,
@@ -21,7 +22,7 @@ pub struct Failure {
 
 impl Failure {
     /// `by_rule` is the class that the operator has given it.
-    pub fn judge(
+    pub fn classify(
         cause: Cause,
         by_rule: Option<FailureClass>,
         has_clients_credential: bool,
@@ -41,8 +42,10 @@ impl Failure {
     /// Whether the model may have begun, and with it any tool that the provider runs. That can be
     /// so where nothing is billed, as with a 500.
     pub fn may_have_run(&self) -> bool {
+        if self.cause.never_arrived() {
+            return false;
+        }
         match self.cause.status() {
-            _ if self.cause.never_arrived() => false,
             Some(400..=499 | 503 | 522 | 529) => false,
             Some(504 | 524) => self.billing != Billing::Nothing,
             _ => !matches!(self.cause, Cause::Redirected(_)),
@@ -52,18 +55,21 @@ impl Failure {
     /// The error for a client that has had no answer.
     pub fn reply(&self, upstream: &str, attempts: usize) -> ErrorReply {
         let plural = if attempts == 1 { "" } else { "s" };
-        self.reply_saying(&format!("no answer from {upstream} after {attempts} attempt{plural}"))
+        self.reply_with_outcome(&format!(
+            "no answer from {upstream} after {attempts} attempt{plural}"
+        ))
     }
 
     /// The error that ends an answer which had begun.
     pub fn closing_reply(&self) -> ErrorReply {
-        self.reply_saying("the answer is incomplete")
+        self.reply_with_outcome("the answer is incomplete")
     }
 
-    fn reply_saying(&self, outcome: &str) -> ErrorReply {
+    fn reply_with_outcome(&self, outcome: &str) -> ErrorReply {
         if let Cause::InBand(error) = &self.cause {
             return ErrorReply::relay(self.status_in_band(error), error);
         }
+
         let (status, code, advice) = self.status_code_and_advice();
         let message = format!("{outcome}: {self}. {advice}");
         if self.class == FailureClass::Final && !matches!(self.cause, Cause::BuffersFull(_)) {
@@ -74,17 +80,18 @@ impl Failure {
     }
 
     fn status_code_and_advice(&self) -> (StatusCode, &'static str, &'static str) {
-        let bad = |code, advice| (StatusCode::BAD_GATEWAY, code, advice);
-        let busy = |code, advice| (StatusCode::SERVICE_UNAVAILABLE, code, advice);
-        let late = |advice| (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout", advice);
+        let bad_gateway = |code, advice| (StatusCode::BAD_GATEWAY, code, advice);
+        let unavailable = |code, advice| (StatusCode::SERVICE_UNAVAILABLE, code, advice);
+        let timed_out = |advice| (StatusCode::GATEWAY_TIMEOUT, "upstream_timeout", advice);
+
         match &self.cause {
             Cause::Dns(_) | Cause::Connect(_) | Cause::ConnectTimeout | Cause::NotHttp => {
-                bad("upstream_unreachable", "Check the upstream's URL and the network.")
+                bad_gateway("upstream_unreachable", "Check the upstream's URL and the network.")
             }
             Cause::Proxy(_) | Cause::ProxyDenied => {
-                bad("upstream_unreachable", "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY.")
+                bad_gateway("upstream_unreachable", "Check HTTPS_PROXY, HTTP_PROXY and ALL_PROXY.")
             }
-            Cause::Tls(_) => bad(
+            Cause::Tls(_) => bad_gateway(
                 "upstream_tls_failed",
                 "Check the upstream's certificate, or name its CA in SSL_CERT_FILE.",
             ),
@@ -94,23 +101,31 @@ impl Failure {
             | Cause::Cut(_)
             | Cause::Empty
             | Cause::Blank
-            | Cause::InBand(_) => bad("upstream_disconnected", "Try again."),
-            Cause::Unreadable => {
-                bad("upstream_unreadable", "Check that the upstream's URL is its API's base.")
-            }
-            Cause::Redirected(_) => {
-                bad("upstream_redirected", "If that is the API, make its base the upstream's URL.")
-            }
-            Cause::FirstTokenTimeout => late("Try again, or raise timeouts.first_token."),
-            Cause::IdleTimeout => late("Try again, or raise timeouts.idle."),
-            Cause::EventTooLarge(_) => bad("event_too_large", "Raise limits.event."),
+            | Cause::InBand(_) => bad_gateway("upstream_disconnected", "Try again."),
+            Cause::Unreadable => bad_gateway(
+                "upstream_unreadable",
+                "Check that the upstream's URL is its API's base.",
+            ),
+            Cause::Redirected(_) => bad_gateway(
+                "upstream_redirected",
+                "If that is the API, make its base the upstream's URL.",
+            ),
+            Cause::FirstTokenTimeout => timed_out("Try again, or raise timeouts.first_token."),
+            Cause::IdleTimeout => timed_out("Try again, or raise timeouts.idle."),
+            Cause::EventTooLarge(_) => bad_gateway("event_too_large", "Raise limits.event."),
             Cause::AnswerTooLarge(_) => {
-                bad("answer_too_large", "Stream the call, or raise limits.held_answer.")
+                bad_gateway("answer_too_large", "Stream the call, or raise limits.held_answer.")
             }
-            Cause::BuffersFull(_) => busy("gateway_busy", "Try again, or raise limits.buffered."),
-            Cause::NoSocket => busy("gateway_busy", "Try again, or raise the limit on open files."),
-            Cause::QueueFull => busy("queue_full", "Try again, or raise limits.queued."),
-            Cause::QueueTimeout => busy("queue_timeout", "Try again, or raise retry.deadline."),
+            Cause::BuffersFull(_) => {
+                unavailable("gateway_busy", "Try again, or raise limits.buffered.")
+            }
+            Cause::NoSocket => {
+                unavailable("gateway_busy", "Try again, or raise the limit on open files.")
+            }
+            Cause::QueueFull => unavailable("queue_full", "Try again, or raise limits.queued."),
+            Cause::QueueTimeout => {
+                unavailable("queue_timeout", "Try again, or raise retry.deadline.")
+            }
             Cause::Status(rejection) => {
                 let advice = match (self.class, rejection.status.as_u16()) {
                     (FailureClass::Final, _) => "It gave no readable cause.",

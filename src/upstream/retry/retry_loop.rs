@@ -19,6 +19,7 @@ use crate::upstream::health::{FailureMarks, Probe};
 use crate::upstream::routing::Upstream;
 use crate::wire::ErrorReply;
 
+/// The state of the retry loop for one call.
 struct RetryLoop<'a, A, O> {
     call: &'a RetryContext<'a, A, O>,
     history: AttemptHistory,
@@ -27,16 +28,18 @@ struct RetryLoop<'a, A, O> {
     last: Option<(Box<FailedAttempt>, Arc<Upstream>)>,
     /// The target at which an attempt has just been mended.
     mended: Option<usize>,
-    /// What the observer last said against a target.
+    /// The observer's latest refusal of a target.
     refusal: Option<ErrorReply>,
 }
 
+/// Makes a call's attempts, until one commits or the policy gives up.
+///
 /// Dropping the future, as happens when the client leaves, closes its attempts and starts no other.
 pub async fn run<A: Attempter, O: AttemptObserver>(
     call: &RetryContext<'_, A, O>,
     mut probe: Option<Probe>,
 ) -> Result<Answered<A::Answer>, Unanswered> {
-    let mut driver = RetryLoop {
+    let mut state = RetryLoop {
         call,
         history: AttemptHistory::default(),
         marks: FailureMarks::new(call.started),
@@ -44,32 +47,34 @@ pub async fn run<A: Attempter, O: AttemptObserver>(
         mended: None,
         refusal: None,
     };
+
     let mut has_just_failed = false;
     loop {
-        let next = match driver.mended.take() {
+        let decision = match state.mended.take() {
             Some(target) => RetryDecision::Try(vec![TargetChoice::at_once(target)]),
-            None => call.decide(&driver.history),
+            None => call.decide(&state.history),
         };
-        driver.log(&next, std::mem::take(&mut has_just_failed));
-        let choices = match &next {
+        state.log(&decision, std::mem::take(&mut has_just_failed));
+
+        let choices = match &decision {
             RetryDecision::Try(choices) => AllowedTargets::Any(choices),
             RetryDecision::TryDespitePause(target) => AllowedTargets::DespitePause(*target),
-            RetryDecision::GiveUp(reason) => return Err(driver.give_up(*reason)),
+            RetryDecision::GiveUp(reason) => return Err(state.give_up(*reason)),
         };
-        match wait::for_attempt(call, &driver.history, choices, &mut probe).await {
-            Ok(admitted) => match driver.race(admitted).await {
+        match wait::for_attempt(call, &state.history, choices, &mut probe).await {
+            Ok(admitted) => match state.race(admitted).await {
                 Some(answered) => return Ok(answered),
                 None => has_just_failed = true,
             },
-            Err(NotAdmitted::Overtaken) => {}
-            Err(NotAdmitted::QueueFull) => return Err(driver.give_up(GiveUp::QueueFull)),
-            Err(NotAdmitted::DeadlinePassed) => return Err(driver.give_up(GiveUp::DeadlinePassed)),
+            Err(NotAdmitted::Outdated) => {}
+            Err(NotAdmitted::QueueFull) => return Err(state.give_up(GiveUp::QueueFull)),
+            Err(NotAdmitted::DeadlinePassed) => return Err(state.give_up(GiveUp::DeadlinePassed)),
             Err(NotAdmitted::Barred(_, AttemptRefusal::Everywhere(refusal))) => {
                 return Err(Unanswered::Barred(refusal));
             }
             Err(NotAdmitted::Barred(target, AttemptRefusal::Here(refusal))) => {
-                driver.history.barred.push(target);
-                driver.refusal = Some(refusal);
+                state.history.barred.push(target);
+                state.refusal = Some(refusal);
             }
         }
         probe = None;
@@ -79,12 +84,16 @@ pub async fn run<A: Attempter, O: AttemptObserver>(
 impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
     /// Runs one attempt, and beside it any hedges, until one commits or all have failed.
     async fn race(&mut self, first: Admitted) -> Option<Answered<A::Answer>> {
-        let (call, talking) = (self.call, RespondingAttempts::default());
-        let (mut attempts, mut running) = (FuturesUnordered::new(), Vec::new());
-        let (mut due, mut last_start) = (Some(first), Instant::now());
+        let call = self.call;
+        let responding = RespondingAttempts::default();
+        let mut attempts = FuturesUnordered::new();
+        let mut running = Vec::new();
+        let mut to_start = Some(first);
+        let mut last_start = Instant::now();
         loop {
-            if let Some(admitted) = due.take() {
-                let (target, attempt) = (admitted.target, self.start(admitted, &talking));
+            if let Some(admitted) = to_start.take() {
+                let target = admitted.target;
+                let attempt = self.start(admitted, &responding);
                 last_start = attempt.started;
                 running.push((target, attempt.started));
                 attempts.push(async move {
@@ -92,17 +101,20 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
                     (target, attempt, result)
                 });
             }
-            let stalled = hedge::when_stalled(call, &self.history, &running, last_start, &talking);
+
+            let stalled =
+                hedge::when_stalled(call, &self.history, &running, last_start, &responding);
             let (target, attempt, result) = tokio::select! {
                 biased;
                 ended = attempts.next() => ended?,
                 admitted = stalled => {
                     let silent_ms = last_start.elapsed().as_millis();
                     tracing::warn!(id = %call.id, silent_ms, "hedging: the upstream has sent nothing");
-                    due = Some(admitted);
+                    to_start = Some(admitted);
                     continue;
                 }
             };
+
             match result {
                 Ok(answer) => {
                     drop(attempts);
@@ -113,7 +125,7 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
                 }
                 Err(failed) => {
                     running.retain(|it| *it != (target, attempt.started));
-                    talking.remove(attempt.number);
+                    responding.remove(attempt.number);
                     self.count_failure(target, &attempt, failed);
                     if running.is_empty() {
                         return None;
@@ -123,47 +135,51 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
         }
     }
 
-    fn start<'r>(&mut self, admitted: Admitted, talking: &'r RespondingAttempts) -> Attempt<'r>
+    fn start<'r>(&mut self, admitted: Admitted, responding: &'r RespondingAttempts) -> Attempt<'r>
     where
         Self: 'r,
     {
-        let (call, number) = (self.call, self.history.attempts);
+        let call = self.call;
+        let number = self.history.attempts;
         let target = &call.plan.targets[admitted.target];
         self.history.attempts += 1;
         if number == 0 && call.attempter.is_streamed() {
             target.health.count_stream();
         }
         call.observer.started(&target.upstream);
-        let has_successor = policy::allows_billed_retry(&self.history.failures, call.retry);
+
+        let allows_retry = policy::allows_billed_retry(&self.history.failures, call.retry);
         Attempt {
             number,
             target,
             permit: admitted.permit,
             started: Instant::now(),
             deadline: call.deadline(),
-            successor_until: has_successor.then(|| call.started + call.retry.deadline.0 / 2),
+            retry_allowed_until: allows_retry.then(|| call.started + call.retry.deadline.0 / 2),
             rules: &call.retry.rules,
-            talking,
+            responding,
         }
     }
 
     fn count_failure(&mut self, target: usize, attempt: &Attempt<'_>, failed: Box<FailedAttempt>) {
-        let (call, failure) = (self.call, &failed.failure);
+        let call = self.call;
+        let failure = &failed.failure;
         let was_mended = call.attempter.mend(attempt.target, &failed);
         call.observer.failed(attempt.number, &failed, was_mended);
         let is_own_key = !attempt.target.gets_clients_credential();
-        let company = attempt.permit.failed(failure, &mut self.marks, is_own_key);
+        let peers = attempt.permit.failed(failure, &mut self.marks, is_own_key);
         tracing::debug!(
             id = %call.id,
             upstream = attempt.target.upstream.name,
             class = ?failure.class,
             fault = ?failure.fault,
             billing = ?failure.billing,
-            others = ?company,
+            others = ?peers,
             was_mended,
             stated_wait = ?failure.cause.stated_wait(),
             "attempt failed: {failure}"
         );
+
         if was_mended {
             self.mended = Some(target);
         } else {
@@ -175,18 +191,19 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
                 fault: failure.fault,
                 cost: FailureCost::of(failure),
                 reach: failed.reach(),
-                company,
+                peers,
                 jitter: fastrand::f64(),
             });
         }
+
         // That a backup denies the gateway's key says nothing of why the call has no answer.
         let upstream = &attempt.target.upstream;
-        let is_beside_the_point = failure.fault == Fault::Credential
+        let is_irrelevant = failure.fault == Fault::Credential
             && is_own_key
             && self.last.as_ref().is_some_and(|(last, at)| {
                 !Arc::ptr_eq(at, upstream) && last.failure.class != FailureClass::Final
             });
-        if !is_beside_the_point {
+        if !is_irrelevant {
             self.last = Some((failed, Arc::clone(upstream)));
         }
     }
@@ -200,12 +217,15 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
             (None, _) => {
                 let is_full = reason == GiveUp::QueueFull;
                 let cause = if is_full { Cause::QueueFull } else { Cause::QueueTimeout };
-                let failure = Failure::judge(cause, None, false, self.call.started.elapsed());
+                let failure = Failure::classify(cause, None, false, self.call.started.elapsed());
                 (FailedAttempt::new(failure, None), Arc::clone(&self.call.plan.targets[0].upstream))
             }
         };
-        let (attempts, took) = (self.history.attempts, self.call.started.elapsed());
-        let (id, failure) = (self.call.id, &last.failure);
+
+        let attempts = self.history.attempts;
+        let took = self.call.started.elapsed();
+        let id = self.call.id;
+        let failure = &last.failure;
         // The call's own line has the status of a refusal, and that says all.
         if failure.fault == Fault::Request {
             tracing::debug!(%id, ?reason, attempts, "giving up: {failure}");
@@ -215,19 +235,23 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
         Unanswered::GaveUp(GaveUp { last, upstream, attempts, reason, took })
     }
 
-    fn log(&self, next: &RetryDecision, has_just_failed: bool) {
-        let (call, attempt) = (self.call, self.history.attempts);
-        let RetryDecision::Try(choices) = next else { return };
-        let (targets, now) = (&call.plan.targets, call.started.elapsed());
+    fn log(&self, decision: &RetryDecision, has_just_failed: bool) {
+        let call = self.call;
+        let attempt = self.history.attempts;
+        let RetryDecision::Try(choices) = decision else { return };
+        let targets = &call.plan.targets;
+        let now = call.started.elapsed();
         let wait_ms = |choice: &TargetChoice| {
             let pause = targets[choice.target].health.pause(Instant::now());
             choice.not_before_while_silent.saturating_sub(now).max(pause).as_millis()
         };
+
         if let Some((last, upstream)) = self.last.as_ref().filter(|_| has_just_failed) {
             let wait_ms = choices.iter().map(wait_ms).min().and_then(|ms| u64::try_from(ms).ok());
             let upstream = &*upstream.name;
             tracing::warn!(id = %call.id, upstream, attempt, wait_ms, "retrying: {}", last.failure);
         }
+
         let describe = |it: &TargetChoice| {
             format!("{} in {} ms", targets[it.target].upstream.name, wait_ms(it))
         };

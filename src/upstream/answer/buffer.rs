@@ -15,13 +15,14 @@ use crate::wire::{
     EventStream, LiteLlm, Payload, PayloadVariant, Progress, Protocols, WholeAnswer, read_whole,
 };
 
-/// An attempt that has committed.
+/// The answer of an attempt that has committed: a whole body, or a stream.
 #[derive(Debug)]
 pub enum Answer {
     Whole(Bytes, Box<Progress>),
     Streamed(Box<AnswerStream>),
 }
 
+/// The reader of one attempt's 200, which holds the answer back until it commits.
 pub struct AnswerBuffer<'a, B, P> {
     pub client: &'a Arc<Client>,
     pub attempt: &'a Attempt<'a>,
@@ -32,7 +33,7 @@ pub struct AnswerBuffer<'a, B, P> {
     pub until_complete: bool,
     /// Asked of an answer in which the model says nothing: whether that is a failure.
     pub refuses_blank: B,
-    /// Hears of what has come so far.
+    /// Called with what has come so far.
     pub progressed: P,
 }
 
@@ -46,13 +47,15 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
         head.headers.remove(CONTENT_LENGTH);
         let body =
             body.decoded(&mut head.headers).map_err(|_| attempt.failed(Cause::Unreadable))?;
+
         let peeked = body.peek(|| {
             if self.payload.streamed {
                 attempt.note_first_byte();
             }
         });
-        let peeked = timeout_at(self.first_token(), peeked).await;
+        let peeked = timeout_at(self.first_token_deadline(), peeked).await;
         let (body, first_byte) = peeked.map_err(|_| attempt.failed(Cause::FirstTokenTimeout))?;
+
         // An upstream may ignore `stream`, or give its answer the wrong type.
         let is_stream = match first_byte {
             Some(b'{') => false,
@@ -60,8 +63,12 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
             _ => self.asks_for_stream(),
         };
         head.set_type(is_stream && !self.variant.as_stream);
-        let answer =
-            if is_stream { self.stream(head, body).await? } else { self.whole(head, body).await? };
+        let answer = if is_stream {
+            self.hold_stream(head, body).await?
+        } else {
+            self.hold_whole(head, body).await?
+        };
+
         let progress = match &answer {
             Answer::Whole(_, progress) => Some(&**progress),
             Answer::Streamed(stream) => stream.is_whole().then(|| stream.progress()),
@@ -73,10 +80,15 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
     }
 
     /// It commits once it is whole, parses and holds no error.
-    async fn whole(&self, head: &ResponseHead, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+    async fn hold_whole(
+        &self,
+        head: &ResponseHead,
+        body: Body,
+    ) -> Result<Answer, Box<FailedAttempt>> {
         let attempt = self.attempt;
-        let answer = self.client.read_to_end(body, self.first_token()).await;
+        let answer = self.client.read_to_end(body, self.first_token_deadline()).await;
         let answer = answer.map_err(|cause| attempt.failed(cause))?;
+
         let mut progress = match read_whole(self.protocols.upstream, &answer) {
             WholeAnswer::Good(progress) => progress,
             WholeAnswer::HoldsError(error, progress) => {
@@ -91,19 +103,25 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
         Ok(Answer::Whole(answer, Box::new(progress)))
     }
 
-    async fn stream(&self, head: &ResponseHead, body: Body) -> Result<Answer, Box<FailedAttempt>> {
+    async fn hold_stream(
+        &self,
+        head: &ResponseHead,
+        body: Body,
+    ) -> Result<Answer, Box<FailedAttempt>> {
         let Self { client, attempt, payload, variant, .. } = *self;
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
         let events = EventStream::new(self.protocols, hides_usage, client.limits.event.0)
             .expecting(payload.choices)
             .resold_by(self.litellm(head));
         let mut stream = AnswerStream::new(body, events, attempt, client);
+
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
             stream
                 .hold(attempt, self.until_complete, Some(attempt.deadline), &self.progressed)
                 .await?;
             return Ok(Answer::Streamed(stream));
         };
+
         let events = stream.hold_all(attempt, &self.progressed).await?;
         let progress = stream.progress().clone();
         match assemble(&events) {
@@ -123,7 +141,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
         self.payload.streamed || self.variant.as_stream
     }
 
-    fn first_token(&self) -> Instant {
+    fn first_token_deadline(&self) -> Instant {
         self.attempt.started + self.client.timeouts.first_token.0
     }
 }

@@ -17,6 +17,7 @@ use crate::upstream::routing::{Router, RoutingNeeds, Upstream};
 use crate::upstream::settings::{RetrySettings, UpstreamSettings};
 use crate::wire::Endpoint;
 
+/// What the simulated upstream does with an attempt.
 pub enum SimulatedReply {
     /// Its first token comes after a tenth of this time, and its end after all of it.
     Answer(Duration),
@@ -25,16 +26,17 @@ pub enum SimulatedReply {
     Stall,
 }
 
-/// What the upstream can see when an attempt arrives.
+/// What the simulated upstream can see when an attempt arrives.
 pub struct Arrival<'w> {
     pub now: Duration,
     pub agent: usize,
     /// Answers that are under way.
     pub in_flight: usize,
-    /// When each attempt so far arrived that it took.
+    /// The arrival time of each attempt that it has accepted.
     pub accepted: &'w [Duration],
 }
 
+/// The record of a simulation's attempts and calls.
 #[derive(Debug, Default)]
 pub struct SimulationLog {
     /// Each attempt's time and agent.
@@ -46,7 +48,8 @@ pub struct SimulationLog {
     in_flight: usize,
 }
 
-pub struct World {
+/// A simulated upstream, and the agents that call it through the real retry loop.
+pub struct Simulator {
     router: Router,
     retry: RetrySettings,
     started: Instant,
@@ -62,7 +65,7 @@ pub fn status(status: u16, retry_after: Option<Duration>) -> SimulatedReply {
     SimulatedReply::Fail(Cause::Status(rejection))
 }
 
-impl World {
+impl Simulator {
     /// `settings` are further keys of the upstream's table.
     pub fn new(
         settings: &str,
@@ -74,6 +77,7 @@ impl World {
             toml::from_str(&format!("url = 'http://localhost'\n{settings}")).unwrap();
         let known = Upstream::new(&settings, &Alerts::default()).unwrap();
         known.health.note_answer();
+
         Arc::new(Self {
             router: Router::new(vec![known.into()]),
             retry: RetrySettings::default(),
@@ -87,10 +91,10 @@ impl World {
     /// All the agents start at once, and each makes its calls in turn until one fails.
     pub async fn run(self: &Arc<Self>, agents: usize, calls: usize) -> SimulationLog {
         let run = |agent| {
-            let world = Arc::clone(self);
+            let simulator = Arc::clone(self);
             tokio::spawn(async move {
                 for _ in 0..calls {
-                    if !world.call(agent).await {
+                    if !simulator.call(agent).await {
                         break;
                     }
                 }
@@ -101,7 +105,8 @@ impl World {
     }
 
     async fn call(&self, agent: usize) -> bool {
-        let (session, started) = (agent.to_string(), Instant::now());
+        let session = agent.to_string();
+        let started = Instant::now();
         let needs = RoutingNeeds {
             owner: "local",
             credential_hash: [0; 32],
@@ -115,7 +120,8 @@ impl World {
             detour: None,
             unfit_for_own_key: None,
         };
-        let call = SimulatedCall { world: self, agent };
+
+        let call = SimulatedCall { simulator: self, agent };
         let context = RetryContext {
             id: "",
             plan: &self.router.plan(needs).unwrap(),
@@ -126,10 +132,12 @@ impl World {
             observer: &call,
             started,
         };
+
         let answered = retry::run(&context, None).await;
         if let Ok(answered) = &answered {
             sleep(answered.answer.rest).await;
         }
+
         let ended = (started - self.started, self.started.elapsed(), answered.is_ok());
         drop(answered);
         self.log.lock().calls.push(ended);
@@ -137,19 +145,21 @@ impl World {
     }
 }
 
+/// One call of one agent, as both attempter and observer.
 struct SimulatedCall<'w> {
-    world: &'w World,
+    simulator: &'w Simulator,
     agent: usize,
 }
 
+/// An answer that counts as in flight until it is dropped.
 struct SimulatedAnswer<'w> {
-    world: &'w World,
+    simulator: &'w Simulator,
     rest: Duration,
 }
 
 impl Drop for SimulatedAnswer<'_> {
     fn drop(&mut self) {
-        self.world.log.lock().in_flight -= 1;
+        self.simulator.log.lock().in_flight -= 1;
     }
 }
 
@@ -160,33 +170,35 @@ impl<'w> Attempter for SimulatedCall<'w> {
         &self,
         attempt: &Attempt<'_>,
     ) -> Result<SimulatedAnswer<'w>, Box<FailedAttempt>> {
-        let world = self.world;
-        let act = {
-            let (mut log, now) = (world.log.lock(), world.started.elapsed());
+        let simulator = self.simulator;
+        let reply = {
+            let mut log = simulator.log.lock();
+            let now = simulator.started.elapsed();
             let arrival = Arrival {
                 now,
                 agent: self.agent,
                 in_flight: log.in_flight,
                 accepted: &log.accepted,
             };
-            let act = (world.upstream)(&arrival);
+            let reply = (simulator.upstream)(&arrival);
             log.attempts.push((now, self.agent));
-            if let SimulatedReply::Answer(_) = act {
+            if let SimulatedReply::Answer(_) = reply {
                 log.accepted.push(now);
                 log.in_flight += 1;
                 log.most_in_flight = log.most_in_flight.max(log.in_flight);
             }
-            act
+            reply
         };
-        let (delay, cause) = match act {
+
+        let (delay, cause) = match reply {
             SimulatedReply::Answer(time) => {
-                let first_token = world.round_trip.max(time / 10);
-                let answering = SimulatedAnswer { world, rest: time.saturating_sub(first_token) };
+                let first_token = simulator.round_trip.max(time / 10);
+                let answer = SimulatedAnswer { simulator, rest: time.saturating_sub(first_token) };
                 sleep(first_token).await;
                 attempt.note_first_byte();
-                return Ok(answering);
+                return Ok(answer);
             }
-            SimulatedReply::Fail(cause) => (world.round_trip, cause),
+            SimulatedReply::Fail(cause) => (simulator.round_trip, cause),
             SimulatedReply::FailAfter(delay, cause) => (delay, cause),
             SimulatedReply::Stall => (Duration::from_mins(30), Cause::FirstTokenTimeout),
         };
@@ -208,7 +220,7 @@ impl AttemptObserver for SimulatedCall<'_> {
 }
 
 impl SimulationLog {
-    pub fn deaths(&self) -> usize {
+    pub fn failed_calls(&self) -> usize {
         self.calls.iter().filter(|(_, _, was_answered)| !was_answered).count()
     }
 

@@ -1,4 +1,4 @@
-//! One attempt's leave to run, through which it tells the shared state how it went.
+//! An attempt's permission to run, through which it reports its outcome to the shared state.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::outage::{FailureMark, Outage};
-use super::rate_limit::AttemptStart;
-use super::state::TargetHealth;
+use super::TargetHealth;
 use crate::upstream::failure::{Cause, Failure, Fault};
+use crate::upstream::health::outage::{FailureMark, Outage};
+use crate::upstream::health::rate_limit::AttemptStart;
 
 /// How long a spent or denied key is left to the others of its pool.
-const PASSED_OVER_FOR: Duration = Duration::from_mins(1);
+const KEY_COOLDOWN: Duration = Duration::from_mins(1);
 
+/// One attempt's permission to run, and its handle for reporting how it went.
+///
 /// The attempt counts as in flight until this is dropped, which for a stream is at its end.
 #[derive(Debug)]
 pub struct Permit {
@@ -31,11 +33,11 @@ pub enum PeerOutcomes {
     /// There were none.
     Alone,
     Failing,
-    /// One has been both started and answered since this call last found that so.
+    /// Another call has both started and been answered since this call last got this outcome.
     Answered,
 }
 
-/// What makes one call count as failing, for as long as it goes on.
+/// The marks by which outage detectors count one call as failing, for as long as it goes on.
 #[derive(Debug)]
 pub struct FailureMarks {
     marks: Vec<FailureMark>,
@@ -67,12 +69,12 @@ impl Permit {
         Self { health, start, started_at, is_first, has_responded: AtomicBool::new(false) }
     }
 
-    /// Its stream has sent a byte after it `took` so long.
+    /// Records how long the stream `took` to send its first byte.
     pub fn first_byte(&self, took: Duration) {
         self.health.model.state().first_bytes.add(took);
     }
 
-    /// The model is at work on it, which ends an outage.
+    /// Records that the model is at work on the attempt, which ends an outage.
     pub fn responded(&self) {
         if self.has_responded.swap(true, Ordering::Relaxed) {
             return;
@@ -82,9 +84,10 @@ impl Permit {
         self.upstream_responded(now);
     }
 
-    /// It has committed.
+    /// Records that the attempt has committed.
     pub fn answered(&self) {
         self.responded();
+
         let started = Some(self.started_at);
         self.health.model.change(|model| {
             model.outage.latest_answered = model.outage.latest_answered.max(started);
@@ -93,23 +96,25 @@ impl Permit {
             }
         });
         {
-            let outage = &mut self.health.upstream.line.state().outage;
+            let outage = &mut self.health.upstream.queue.state().outage;
             outage.latest_answered = outage.latest_answered.max(started);
         }
         self.health.credential.change(|credential| {
-            credential.passed_over_until = None;
+            credential.cooldown_until = None;
             credential.rate_limit.answered(self.start);
         });
     }
 
     pub fn stream_was_whole(&self) {
-        self.health.upstream.line.state().cuts.stream_was_whole();
+        self.health.upstream.queue.state().cuts.stream_was_whole();
     }
 
     pub fn stream_was_cut(&self) {
-        self.health.upstream.line.state().cuts.stream_was_cut(Instant::now());
+        self.health.upstream.queue.state().cuts.stream_was_cut(Instant::now());
     }
 
+    /// Records a failure with the rate limit, the outage detectors and the breaker, as its fault
+    /// requires.
     pub fn failed(
         &self,
         failure: &Failure,
@@ -118,20 +123,21 @@ impl Permit {
     ) -> PeerOutcomes {
         let now = Instant::now();
         let stated_wait = failure.cause.stated_wait();
-        let may_pass = matches!(failure.fault, Fault::Upstream | Fault::RateLimit);
-        if failure.fault == Fault::RateLimit || (stated_wait.is_some() && may_pass) {
+        let is_transient = matches!(failure.fault, Fault::Upstream | Fault::RateLimit);
+        if failure.fault == Fault::RateLimit || (stated_wait.is_some() && is_transient) {
             self.health.credential.change(|credential| {
                 credential.rate_limit.rejected(self.start, failure.took, stated_wait, now);
             });
         }
+
         match failure.fault {
-            // No line forms before an address that may be wrong, so that its calls fail quickly.
+            // No queue forms before an address that may be wrong, so that its calls fail quickly.
             Fault::Address if !self.health.upstream.has_answered() => {
                 self.health.upstream.breaker.failed();
             }
             Fault::Address | Fault::Upstream => return self.count_in_outage(failure, marks, now),
             Fault::Credential => {
-                self.health.credential.state().passed_over_until = Some(now + PASSED_OVER_FOR);
+                self.health.credential.state().cooldown_until = Some(now + KEY_COOLDOWN);
                 // A 403 or a 404 may be meant for this model alone.
                 if is_own_key && !matches!(failure.cause.status(), Some(403 | 404)) {
                     self.health.upstream.breaker.failed();
@@ -153,19 +159,23 @@ impl Permit {
         marks: &mut FailureMarks,
         now: Instant,
     ) -> PeerOutcomes {
-        let (mut model, mut upstream) =
-            (self.health.model.state(), self.health.upstream.line.state());
+        let mut model = self.health.model.state();
+        let mut upstream = self.health.upstream.queue.state();
         if self.is_first {
             model.count_first_attempt(true);
         }
-        let (model, upstream) = (&mut model.outage, &mut upstream.outage);
+
+        let model = &mut model.outage;
+        let upstream = &mut upstream.outage;
         marks.add_failure(model, failure, now);
+
         let others_work =
             model.down_since().is_some_and(|since| upstream.latest_answered > Some(since));
         if failure.fault == Fault::Address || !others_work {
             marks.add_failure(upstream, failure, now);
             self.health.upstream.breaker.failed();
         }
+
         let is_down = model.down_since().or(upstream.down_since()).is_some();
         if !is_down && model.latest_answered > Some(marks.compared_until) {
             marks.compared_until = now;
@@ -178,12 +188,13 @@ impl Permit {
     }
 
     fn upstream_responded(&self, now: Instant) {
-        self.health.upstream.line.change(|upstream| upstream.outage.responded(now));
+        self.health.upstream.queue.change(|upstream| upstream.outage.responded(now));
         self.health.upstream.breaker.answered();
     }
 }
 
-/// Of the request, as opposed to a server error that the upstream has made final.
+/// Whether the upstream refused the request, as opposed to a server error that the upstream has
+/// made final.
 fn is_refusal(cause: &Cause) -> bool {
     matches!(cause, Cause::InBand(_)) || cause.status().is_some_and(|status| status < 500)
 }
@@ -192,7 +203,7 @@ impl Drop for Permit {
     fn drop(&mut self) {
         self.health.credential.change(|credential| credential.rate_limit.ended());
         if self.health.is_model_call {
-            self.health.upstream.line.change(|upstream| upstream.in_flight -= 1);
+            self.health.upstream.queue.change(|upstream| upstream.in_flight -= 1);
         }
     }
 }
