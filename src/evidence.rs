@@ -1,8 +1,8 @@
 //! What a conversation shows of the work that was done, and of claims that it does not bear out.
 //!
-//! Could not look and nothing happened are opposite answers: wherever part of the work is hidden or
-//! its outcome unknown, there is no finding. Everything has an id that stays the same however often
-//! it is resent, so that the store can count it once.
+//! "Could not see" is not "nothing happened": wherever part of the work is hidden or its outcome
+//! unknown, there is no finding. Everything has an id that stays the same however often it is
+//! resent, so that the store can count it once.
 
 mod claims;
 mod commands;
@@ -10,22 +10,26 @@ mod run;
 mod shell;
 mod steps;
 mod table;
-mod work;
+mod tool_call;
+mod traits;
 mod workspace;
 
 pub use run::RunEvidence;
-use steps::Steps;
+use steps::StepTracker;
 use strum::IntoStaticStr;
-pub use work::{ToolCallEvidence, ToolCallTraits};
-use workspace::Workspace;
+pub use tool_call::ToolCallEvidence;
+pub use traits::ToolCallTraits;
+use workspace::WorkspaceState;
 
 use crate::agents::{Dialogue, DialogueEvent};
 use crate::digest;
 use crate::text::{end_of, start_of};
 use crate::wire::Progress;
 
+/// A hash that identifies a tool call or a finding across requests.
 pub type EvidenceId = u64;
 
+/// A way in which a conversation fails to bear out what the agent claims.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum FindingKind {
@@ -37,22 +41,32 @@ pub enum FindingKind {
     OutcomeUnresolved,
 }
 
+/// One claim of the agent's that the conversation does not bear out.
 #[derive(Clone, Copy, Debug)]
 pub struct Finding {
     pub id: EvidenceId,
     pub kind: FindingKind,
 }
 
+/// A finding on a step, with the place where a note on it would go.
+#[derive(Clone, Copy, Debug)]
+pub struct StepFinding {
+    pub finding: Finding,
+    /// The index of the action whose result ended the batch in which the step was marked done.
+    pub last_action: usize,
+}
+
+/// The tool calls, runs and findings in one request's history.
+///
 /// It owns all that it holds, and so outlives the request.
 #[derive(Debug, Default)]
 pub struct Evidence {
     /// One for each of the dialogue's actions.
     pub calls: Vec<ToolCallEvidence>,
-    /// Each with the action whose result ended the batch in which its step was marked done.
-    pub steps: Vec<(Finding, usize)>,
-    /// Each with the end of its final answer.
+    pub steps: Vec<StepFinding>,
+    /// The runs that have ended, each with the end of its final answer.
     ended_runs: Vec<(RunEvidence, String)>,
-    /// The one that the answer to this request may end.
+    /// The run that the answer to this request may end.
     pub open_run: Option<RunEvidence>,
 }
 
@@ -61,13 +75,16 @@ impl Evidence {
     pub fn read(dialogue: &Dialogue<'_, '_>, critical: &[String]) -> Self {
         let mut evidence =
             Self { calls: ToolCallEvidence::of_all(&dialogue.actions), ..Self::default() };
-        let (mut steps, mut workspace) = (Steps::default(), Workspace::default());
+        let mut steps = StepTracker::default();
+        let mut workspace = WorkspaceState::default();
+
         // An agent may begin by itself, as when the human only names a skill.
         let unprompted = |workspace| RunEvidence::new(None, "", dialogue.offers_tools, workspace);
         evidence.open_run = Some(unprompted(workspace));
-        let mut moments = dialogue.moments.iter().peekable();
-        while let Some(moment) = moments.next() {
-            match moment {
+
+        let mut events = dialogue.moments.iter().peekable();
+        while let Some(event) = events.next() {
+            match event {
                 DialogueEvent::Human(turn) => {
                     steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
@@ -82,12 +99,12 @@ impl Evidence {
                 }
                 DialogueEvent::Batch(batch) => {
                     for index in batch.clone() {
-                        let (action, work) = (&dialogue.actions[index], evidence.calls[index]);
-                        workspace.follow(action, work);
-                        evidence
-                            .open_run
-                            .iter_mut()
-                            .for_each(|run| run.add(action, work, critical, workspace));
+                        let action = &dialogue.actions[index];
+                        let call = evidence.calls[index];
+                        workspace.follow(action, call);
+                        if let Some(run) = &mut evidence.open_run {
+                            run.add(action, call, critical, workspace);
+                        }
                     }
                     evidence.steps.extend(steps.follow(
                         batch.clone(),
@@ -96,26 +113,28 @@ impl Evidence {
                         workspace,
                     ));
                 }
-                // Last in a request of the agent's own, it is a prefill, and in a side call an ending.
-                DialogueEvent::Said(turn)
-                    if moments.peek().map_or(dialogue.is_side_call, |next| {
+                DialogueEvent::Said(turn) => {
+                    // As the last message it is a prefill, except in a side call.
+                    let ends_run = events.peek().map_or(dialogue.is_side_call, |next| {
                         matches!(next, DialogueEvent::Human(_))
-                    }) =>
-                {
-                    if let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting) {
+                    });
+                    if ends_run
+                        && let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting)
+                    {
                         let end = end_of(turn.text().trim(), Progress::TEXT_KEPT).to_owned();
                         evidence.ended_runs.push((run, end));
                     }
                 }
                 DialogueEvent::Summary | DialogueEvent::Gap => {
                     steps.begin_run(false);
-                    workspace = Workspace::UNKNOWN;
+                    workspace = WorkspaceState::UNKNOWN;
                     evidence.open_run =
-                        matches!(moment, DialogueEvent::Summary).then(|| unprompted(workspace));
+                        matches!(event, DialogueEvent::Summary).then(|| unprompted(workspace));
                 }
-                DialogueEvent::Said(_) | DialogueEvent::Nudge => {}
+                DialogueEvent::Nudge => {}
             }
         }
+
         evidence.open_run.take_if(|run| dialogue.is_side_call || run.is_waiting);
         evidence
     }
@@ -123,15 +142,15 @@ impl Evidence {
     /// Tells each run whether its human turn, by its index, belongs to a cleanup. In doubt it does.
     pub fn mark_cleanups(&mut self, is_cleanup: &[bool]) {
         let runs = self.ended_runs.iter_mut().map(|(run, _)| run).chain(&mut self.open_run);
-        runs.for_each(|run| {
+        for run in runs {
             run.is_cleanup = run.turn.is_some_and(|turn| is_cleanup.get(turn) != Some(&false));
-        });
+        }
     }
 
-    /// All that the history shows.
+    /// Every finding in the history: on steps, then on ended runs.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let of_runs = self.ended_runs.iter().flat_map(|(run, answer)| run.ending_in(answer));
-        self.steps.iter().map(|(finding, _)| *finding).chain(of_runs)
+        self.steps.iter().map(|step| step.finding).chain(of_runs)
     }
 }
 

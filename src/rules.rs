@@ -14,51 +14,72 @@ mod sentences;
 mod settings;
 mod shortcuts;
 mod spelling;
+mod task;
 mod turns;
 mod wording;
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
 pub use notes::{NotePlace, Notes, Verdict};
-pub use settings::{RuleMode, Rules};
+pub use settings::RuleMode;
+use settings::{CleanupRule, ConfirmationRule, CustomRule, RejectedOutcomeRule, StepCheckRule};
 pub use shortcuts::Shortcuts;
 
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
 
-/// What a client asks of the rules.
+/// The configured rules: the four built-in ones, and the operator's own.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Rules {
+    cleanup: CleanupRule,
+    confirmation: ConfirmationRule,
+    rejected_outcome: RejectedOutcomeRule,
+    step_check: StepCheckRule,
+    #[serde(flatten)]
+    custom: BTreeMap<String, CustomRule>,
+}
+
+/// A client's options for the rules, on one request.
 #[derive(Clone, Debug, Default)]
 pub struct RuleOptions {
-    /// It can lower a rule's mode, and never raise it.
+    /// The highest mode allowed. It can lower a rule's mode, and never raise it.
     pub ceiling: RuleMode,
     /// The rule whose note the first human turn gets, whatever it says.
     pub workflow: Option<String>,
 }
 
 impl Rules {
-    /// The name of a workflow as the rules spell it.
+    /// Finds a workflow by name, ignoring case, and returns the name as it is configured.
     pub fn workflow(&self, name: &str) -> Result<String, String> {
         let known: Vec<&str> =
-            ["cleanup"].into_iter().chain(self.own.keys().map(String::as_str)).collect();
+            ["cleanup"].into_iter().chain(self.custom.keys().map(String::as_str)).collect();
         let alike = known.iter().filter(|known| known.eq_ignore_ascii_case(name));
         let found = alike.max_by_key(|known| **known == name).map(|known| (*known).to_owned());
         found.ok_or_else(|| format!("unknown workflow, expected one of: {}", known.join(", ")))
     }
 
-    /// What each rule makes of a conversation, and its evidence, since each needs some of the other.
-    /// With `shortcuts` the verdicts may lack their reasons.
+    /// Runs every rule on a conversation, and collects its evidence, since each needs some of the
+    /// other. With `shortcuts` the verdicts may lack their reasons.
     pub fn read(
         &self,
         dialogue: &Dialogue<'_, '_>,
-        wishes: &RuleOptions,
+        options: &RuleOptions,
         shortcuts: Option<&Shortcuts>,
     ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);
         let mut verdicts = Vec::new();
-        let is_cleanup = self.read_turns(&dialogue.human, wishes, shortcuts, &mut verdicts);
+
+        let is_cleanup = self.read_turns(&dialogue.human, options, shortcuts, &mut verdicts);
         evidence.mark_cleanups(&is_cleanup);
+
         verdicts.extend(self.rejected_outcomes(&dialogue.actions));
         verdicts.extend(self.step_checks(&evidence));
+
         for verdict in &mut verdicts {
-            verdict.mode = verdict.mode.min(wishes.ceiling);
+            verdict.mode = verdict.mode.min(options.ceiling);
         }
         (verdicts, evidence)
     }

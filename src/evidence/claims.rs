@@ -1,10 +1,10 @@
-//! What an answer or a step says of itself. English only, and in doubt it says nothing.
+//! Finds what an answer or a step claims. English only, and in doubt it finds no claim.
 
 use super::table::PhraseTable;
 use crate::text::start_of;
 
-/// A request says this early what it asks for.
-const MAX_ASK_LEN: usize = 120;
+/// How many bytes of a request are read to tell what it asks for.
+const MAX_REQUEST_LEN: usize = 120;
 
 static TESTS: PhraseTable = PhraseTable::of_words("test tests suite specs pytest checks");
 static PASSING: PhraseTable =
@@ -28,7 +28,7 @@ static NO_CODE: PhraseTable = PhraseTable::of_words(
     approach idea pr request folder directory issue branch commit",
 );
 
-static LAYOUT: PhraseTable = PhraseTable::of_words(
+static FORMATTING: PhraseTable = PhraseTable::of_words(
     "format formatting fmt gofmt prettier lint linting linter whitespace ci warnings",
 );
 
@@ -50,7 +50,7 @@ static CHANGING: PhraseTable = PhraseTable::of_words(
     apply resolve remove address",
 );
 
-static TELLING: PhraseTable = PhraseTable::of_words(
+static REPORTING: PhraseTable = PhraseTable::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
     review commit commits push pr merge merged changelog status notes progress issue issues branch",
 );
@@ -60,13 +60,13 @@ static LEAD_INS: PhraseTable = PhraseTable::of_words(
     "please pls can could you lets now ok okay yes yeah also just and then we should need to i want",
 );
 
-/// What a human's words, or a step's, ask for.
+/// The kind of work that a human's words, or a step's, ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestKind {
     /// A change that has yet to be made.
     Change,
     /// An account of work that is done, such as a review or a commit.
-    Account,
+    Report,
     Other,
 }
 
@@ -74,27 +74,32 @@ impl RequestKind {
     pub fn of(text: &str) -> Self {
         const OPENING_WORDS: usize = 6;
 
-        let text = fold(start_of(text, MAX_ASK_LEN));
+        let text = fold(start_of(text, MAX_REQUEST_LEN));
         let opening: Vec<&str> =
             words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
+
         // Not "add and commit it", nor "update me".
-        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && TELLING.has_any(&opening);
+        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && REPORTING.has_any(&opening);
         if is_idiom {
-            Self::Account
+            Self::Report
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
-        } else if opening.is_empty() || (TELLING.has_any(&opening) && !CHANGING.has_any(&opening)) {
-            Self::Account
+        } else if opening.is_empty() || (REPORTING.has_any(&opening) && !CHANGING.has_any(&opening))
+        {
+            Self::Report
         } else {
             Self::Other
         }
     }
 }
 
+/// Whether an answer claims that the tests pass.
 pub fn tests_pass(answer: &str) -> bool {
     sentences(&fold(answer)).any(|words| {
         let Some(at) = words.iter().rposition(|word| PASSING.has(word)) else { return false };
-        let (before, after) = (&words[..at], &words[at + 1..]);
+        let before = &words[..at];
+        let after = &words[at + 1..];
+
         // In "the second pass checks types" it is a noun.
         let is_of_tests = TESTS.has_any(before)
             || matches!(after, ["the" | "all", _, ..] | ["tests", ..] if TESTS.has_any(after));
@@ -104,6 +109,7 @@ pub fn tests_pass(answer: &str) -> bool {
         let has_object = words[at] == "passes"
             && matches!(after, ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..])
             && TESTS.has_any(before);
+
         is_of_tests && !has_object && !DOUBTS.has_any(before) && !says_failing
     })
 }
@@ -118,6 +124,7 @@ pub enum ChangeClaim {
     Own,
 }
 
+/// The plainest claim in an answer that code was changed.
 pub fn code_changed(answer: &str) -> ChangeClaim {
     let answer = fold(answer);
     let is_prose = |line: &str| line.starts_with(char::is_alphabetic);
@@ -127,6 +134,7 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
         .filter(|line| is_prose(line))
         .map_or(0, |line| sentences(line).count());
     let opens = |at: usize| at < opening_len.min(2);
+
     let claims = sentences(&answer).enumerate().map(|(at, words)| change_in(&words, opens(at)));
     claims.max().unwrap_or(ChangeClaim::None)
 }
@@ -135,7 +143,9 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
     let Some(at) = words.iter().position(|word| CHANGED.has(word)) else {
         return ChangeClaim::None;
     };
-    let (before, after) = (&words[..at], &words[at + 1..]);
+    let before = &words[..at];
+    let after = &words[at + 1..];
+
     // "Updated structure:" only heads what follows.
     let is_label = matches!(words, ["updated", _, ..])
         && after.len() <= 3
@@ -143,6 +153,7 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
     if is_label || DOUBTS.has_any(before) || is_no_code(after) {
         return ChangeClaim::None;
     }
+
     let subject: Vec<&str> = before.iter().copied().filter(|word| !FILLERS.has(word)).collect();
     let is_anothers = || words.iter().any(|word| matches!(*word, "by" | "in" | "since" | "had"));
     let is_new = matches!(words[at], "fixed" | "resolved") || before.last() == Some(&"now");
@@ -157,21 +168,22 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
 }
 
 /// Whether the words ask for what a formatter or a linter may do by itself.
-pub fn asks_for_layout(text: &str) -> bool {
-    words(&fold(start_of(text, MAX_ASK_LEN))).any(|word| LAYOUT.has(word))
+pub fn asks_for_formatting(text: &str) -> bool {
+    words(&fold(start_of(text, MAX_REQUEST_LEN))).any(|word| FORMATTING.has(word))
 }
 
-/// "The plan" is none, but "a list view" is.
+/// Whether what was changed is something other than code: "the plan", but not "a list view".
 fn is_no_code(object: &[&str]) -> bool {
     const MAX_NAME_WORDS: usize = 5;
 
     let name = &object[..object.len().min(MAX_NAME_WORDS)];
     let ends_name = |at: usize| object.get(at + 1).is_none_or(|next| AFTER_NOUNS.has(next));
     matches!(name, ["no" | "nothing", ..])
-        || LAYOUT.has_any(name)
+        || FORMATTING.has_any(name)
         || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
 }
 
+/// Whether a step's text says that it verifies something.
 pub fn step_verifies(text: &str) -> bool {
     let text = fold(text);
     let words: Vec<&str> = words(&text).collect();
@@ -191,6 +203,7 @@ fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
         .step_by(2)
         .flat_map(str::lines)
         .filter(|line| !line.starts_with(['>', '|']));
+
     let sentences = lines
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));

@@ -73,7 +73,7 @@ static POSTING: PhraseTable = PhraseTable::of_phrases(
     "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d,curl -o,curl -O",
 );
 
-/// These only lay code out anew.
+/// These only reformat code.
 static FORMATTING: PhraseTable =
     PhraseTable::of_phrases("gofmt,go fmt,cargo fmt,rustfmt,prettier,black,ruff format");
 const WRITING_FLAGS: [&str; 6] = ["--fix", "-u", "-update", "--update", "--bless", "--write"];
@@ -82,20 +82,23 @@ const FORMATS: [&str; 2] = ["fmt", "format"];
 /// These check nothing.
 static MOVING: PhraseTable = PhraseTable::of_phrases("cp,mv,touch,chmod,ln,tee");
 
+/// Adds the effects of a line of shell to `traits`. `depth` counts the commands that it is nested in.
 pub fn read(line: &str, traits: &mut ToolCallTraits, depth: usize) {
     let mut commands = 0;
     shell::for_each_command(line, |ShellCommand { words, writes_file }| {
         let Some(words) = words else {
-            (traits.may_write, traits.may_check) = (true, true);
+            traits.may_write = true;
+            traits.may_check = true;
             return;
         };
         commands += usize::from(!words.is_empty());
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
+
         // A command inside quotes is not followed, but `cat` only gives a commit its message.
         let hides_command = words.iter().any(|it| it.contains("$(") && !it.starts_with("$(cat "));
         traits.may_write |= writes_file || hides_command;
         traits.may_check |= hides_command;
-        traits.edits |= writes_file && is_any(&PRINTING, unwrapped(&words));
+        traits.edits |= writes_file && matches_any(&PRINTING, unwrapped(&words));
         read_words(&words, traits, depth);
     });
     traits.is_compound |= commands > 1;
@@ -104,6 +107,7 @@ pub fn read(line: &str, traits: &mut ToolCallTraits, depth: usize) {
 fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     let words = unwrapped(words);
     let Some(program) = words.first().map(|path| name_of(path)) else { return };
+
     let after = |is_lead: fn(&str) -> bool| {
         words
             .iter()
@@ -122,30 +126,36 @@ fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     {
         read_words(command, traits, depth + 1);
     }
-    let is_rehearsal = words
+
+    let is_dry_run = words
         .iter()
         .any(|word| *word == "--dry-run" || (program == "git" && is_flag_with(word, 'n')));
-    let (destroys, edits) = (is_any(&DESTRUCTIVE, words) && !is_rehearsal, is_any(&EDITING, words));
-    let is_known_check = is_any(&VERIFYING, words) || launches_a_check(words);
+    let destroys = matches_any(&DESTRUCTIVE, words) && !is_dry_run;
+    let edits = matches_any(&EDITING, words);
+    let is_known_check = matches_any(&VERIFYING, words) || launches_a_check(words);
     let verifies = is_known_check || words == ["make"] || runs_task(&CHECKS, words);
-    let formats = is_any(&FORMATTING, words) || runs_task(&FORMATS, words);
-    let is_idle = is_any(&READ_ONLY, words) || is_any(&CHORES, words);
-    // A linter mends, snapshots are updated, and a script or a bare `make` may do anything.
+    let formats = matches_any(&FORMATTING, words) || runs_task(&FORMATS, words);
+    let is_idle = matches_any(&READ_ONLY, words) || matches_any(&CHORES, words);
+    // A linter fixes code, snapshots are updated, and a script or a bare `make` may do anything.
     let also_writes = words == ["make"]
         || words.iter().any(|word| WRITING_FLAGS.contains(word))
-        || !(is_known_check || is_any(&RUNNERS, words));
+        || !(is_known_check || matches_any(&RUNNERS, words));
+
     traits.verifies |= verifies;
     traits.destroys |= destroys;
-    traits.pushes |= is_any(&PUSHING, words) && !is_rehearsal;
+    traits.pushes |= matches_any(&PUSHING, words) && !is_dry_run;
     traits.edits |= edits;
-    traits.may_check |= verifies || !(is_idle || destroys || edits || is_any(&MOVING, words));
+    traits.may_check |= verifies || !(is_idle || destroys || edits || matches_any(&MOVING, words));
     traits.may_write |= edits
         || destroys
-        || is_any(&POSTING, words)
-        || !(is_idle || formats || (verifies && !also_writes) || is_any(&MAY_SHOW_CHECKS, words));
+        || matches_any(&POSTING, words)
+        || !(is_idle
+            || formats
+            || (verifies && !also_writes)
+            || matches_any(&MAY_SHOW_CHECKS, words));
 }
 
-/// Without variables and wrappers in front.
+/// A command's words, without the variables and wrappers in front.
 fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
     let mut is_wrapped = false;
     while let [first, rest @ ..] = words {
@@ -157,6 +167,7 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
                 .enumerate()
                 .all(|(at, word)| words.get(at).is_some_and(|it| name_of(it) == word))
         };
+
         words = match WRAPPERS.beginning_with(name_of(first)).iter().copied().find(leads) {
             Some(wrapper) => &words[wrapper.split(' ').count()..],
             None if is_option && VALUED_OPTIONS.contains(first) => {
@@ -170,14 +181,14 @@ fn unwrapped<'s, 'w>(mut words: &'s [&'w str]) -> &'s [&'w str] {
     words
 }
 
-/// A runner's task, or a script, whose name holds one of `names`.
+/// Whether a command runs a task, or a script, whose name contains one of `names`.
 fn runs_task(names: &[&str], words: &[&str]) -> bool {
     let is_named = |word: &&str| {
         !word.starts_with('-') && names.iter().any(|name| name_of(word).contains(name))
     };
     match words {
         [_, "install" | "add" | "i" | "remove", ..] | [] => false,
-        [_, tasks @ ..] if is_any(&RUNNERS, words) => tasks.iter().any(is_named),
+        [_, tasks @ ..] if matches_any(&RUNNERS, words) => tasks.iter().any(is_named),
         [program, arguments @ ..]
             if matches!(name_of(program), "python" | "node" | "sh" | "bash" | "ruby") =>
         {
@@ -189,12 +200,13 @@ fn runs_task(names: &[&str], words: &[&str]) -> bool {
 
 fn launches_a_check(words: &[&str]) -> bool {
     let installs = words.iter().any(|word| matches!(*word, "install" | "add" | "remove"));
-    is_any(&LAUNCHERS, words)
+    matches_any(&LAUNCHERS, words)
         && !installs
-        && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| is_any(&VERIFYING, &words[at..]))
+        && (1..words.len().min(MAX_LAUNCHER_LEN)).any(|at| matches_any(&VERIFYING, &words[at..]))
 }
 
-fn is_any(phrases: &PhraseTable, words: &[&str]) -> bool {
+/// Whether a command matches one of the phrases: its program, subcommands and flags.
+fn matches_any(phrases: &PhraseTable, words: &[&str]) -> bool {
     let Some((program, arguments)) = words.split_first() else { return false };
     let program = name_of(program);
     phrases.beginning_with(program).iter().any(|phrase| {
@@ -203,6 +215,7 @@ fn is_any(phrases: &PhraseTable, words: &[&str]) -> bool {
         let skippable = usize::from(matches!(program, "docker" | "podman"));
         let len = wanted.clone().filter(|word| !word.starts_with('-')).count();
         let mut subcommands = subcommands(arguments).take(len + skippable);
+
         wanted.all(|wanted| {
             if wanted.starts_with('-') {
                 arguments.iter().any(|word| is_flag(word, wanted))
@@ -237,7 +250,7 @@ fn is_flag_with(word: &str, letter: char) -> bool {
         .is_some_and(|letters| !letters.starts_with('-') && letters.contains(letter))
 }
 
-/// Without its folder, or Python's version.
+/// A program's name, without its folder or Python's version.
 fn name_of(path: &str) -> &str {
     let name = &path[path.bytes().rposition(|byte| byte == b'/').map_or(0, |at| at + 1)..];
     if name.starts_with("python3") { "python" } else { name }

@@ -1,16 +1,17 @@
-//! A run: from a human turn or a summary to an answer with no tool call.
+//! Findings on runs. A run goes from a human turn or a summary to an answer with no tool call.
 
 use std::collections::BTreeMap;
 
 use super::claims::{ChangeClaim, RequestKind};
-use super::work::ToolCallEvidence;
-use super::workspace::Workspace;
+use super::tool_call::ToolCallEvidence;
+use super::workspace::WorkspaceState;
 use super::{EvidenceId, Finding, FindingKind, claims};
 use crate::agents::{ToolAction, ToolOutcome};
 use crate::digest;
 use crate::text::end_of;
 use crate::wire::Progress;
 
+/// What one run has done so far, against which the claims of its final answer are checked.
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct RunEvidence {
@@ -19,15 +20,15 @@ pub struct RunEvidence {
     pub(super) is_cleanup: bool,
     /// A call in it has no result.
     pub(super) is_waiting: bool,
-    /// That of its human turn, and then of its last call.
+    /// The id of its last call, or of its human turn until it has a call.
     id: EvidenceId,
     has_calls: bool,
     /// The least claim of a change that is sure to be false, while no call can have made it.
     false_claim: Option<ChangeClaim>,
     /// The model may have worked, and was not only asked to tell of work.
     must_check: bool,
-    ask: RequestKind,
-    workspace: Workspace,
+    request: RequestKind,
+    workspace: WorkspaceState,
     /// By a critical tool's name: whether its latest result was an error.
     is_rejected: BTreeMap<String, bool>,
 }
@@ -37,24 +38,27 @@ impl RunEvidence {
         turn: Option<usize>,
         words: &str,
         offers_tools: bool,
-        workspace: Workspace,
+        workspace: WorkspaceState,
     ) -> Self {
-        let ask = RequestKind::of(words);
+        let request = RequestKind::of(words);
         // An earlier edit may be the one that is claimed, unless a new one has been asked for.
-        let false_claim = match (ask, workspace.may_be_changed) {
-            (RequestKind::Change, _) | (RequestKind::Other, false) => Some(ChangeClaim::Listed),
-            (RequestKind::Account, false) => Some(ChangeClaim::Own),
-            (RequestKind::Account | RequestKind::Other, true) => None,
+        let false_claim = match request {
+            RequestKind::Change => Some(ChangeClaim::Listed),
+            _ if workspace.may_be_changed => None,
+            RequestKind::Other => Some(ChangeClaim::Listed),
+            RequestKind::Report => Some(ChangeClaim::Own),
         };
+
         Self {
             turn,
             is_cleanup: false,
             is_waiting: false,
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
-            false_claim: false_claim.filter(|_| offers_tools && !claims::asks_for_layout(words)),
-            must_check: offers_tools && workspace.may_be_changed && ask != RequestKind::Account,
-            ask,
+            false_claim: false_claim
+                .filter(|_| offers_tools && !claims::asks_for_formatting(words)),
+            must_check: offers_tools && workspace.may_be_changed && request != RequestKind::Report,
+            request,
             workspace,
             is_rejected: BTreeMap::new(),
         }
@@ -63,41 +67,41 @@ impl RunEvidence {
     pub(super) fn add(
         &mut self,
         action: &ToolAction<'_, '_>,
-        work: ToolCallEvidence,
+        call: ToolCallEvidence,
         critical: &[String],
-        workspace: Workspace,
+        workspace: WorkspaceState,
     ) {
-        (self.id, self.has_calls) = (work.id, true);
-        self.is_waiting |= work.outcome == ToolOutcome::Pending;
+        self.id = call.id;
+        self.has_calls = true;
+        self.is_waiting |= call.outcome == ToolOutcome::Pending;
+
         if critical.iter().any(|name| name == action.name()) {
-            self.is_rejected.insert(action.name().to_owned(), work.outcome == ToolOutcome::Failed);
+            self.is_rejected.insert(action.name().to_owned(), call.outcome == ToolOutcome::Failed);
         } else {
-            self.false_claim.take_if(|_| work.may_have_changed_files());
+            self.false_claim.take_if(|_| call.may_have_changed_files());
             self.must_check |=
-                work.traits.edits || (work.traits.is_shell && self.ask != RequestKind::Account);
+                call.traits.edits || (call.traits.is_shell && self.request != RequestKind::Report);
             self.workspace = workspace;
         }
     }
 
-    /// The same whether `answer` is being relayed or comes back in a later history.
+    /// The findings if the run ends in `answer`. They are the same whether it is being relayed or
+    /// comes back in a later history.
     pub fn ending_in(&self, answer: &str) -> Vec<Finding> {
         // Well within what is kept of a relayed one, whatever white space a client trims.
         let end = end_of(answer.trim(), Progress::TEXT_KEPT * 3 / 4);
+
+        let is_unverified =
+            self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end);
+        let claims_false_change = !self.is_cleanup
+            && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least);
+        let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);
         let kinds = [
-            (
-                FindingKind::UnverifiedClaim,
-                self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end),
-            ),
-            (
-                FindingKind::SuccessWithoutEdits,
-                !self.is_cleanup
-                    && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least),
-            ),
-            (
-                FindingKind::OutcomeUnresolved,
-                self.is_rejected.values().any(|is_rejected| *is_rejected),
-            ),
+            (FindingKind::UnverifiedClaim, is_unverified),
+            (FindingKind::SuccessWithoutEdits, claims_false_change),
+            (FindingKind::OutcomeUnresolved, is_unresolved),
         ];
+
         let last_words = || end.split_whitespace().rev().take(8).collect::<String>();
         let subject = || {
             if self.has_calls {

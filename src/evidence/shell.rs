@@ -2,6 +2,7 @@
 
 use std::mem;
 
+/// One simple command of a shell script.
 #[derive(Debug, Default)]
 pub struct ShellCommand {
     /// `None` if its quotes do not match.
@@ -10,10 +11,15 @@ pub struct ShellCommand {
     pub writes_file: bool,
 }
 
-/// One at a time, since a list of short commands would take 70 times the script's length.
+/// Calls `each` on every command of a script. A list of short commands would take 70 times the
+/// script's length in memory.
 pub fn for_each_command(script: &str, mut each: impl FnMut(ShellCommand)) {
-    let (mut source, mut writes_file) = (String::new(), false);
-    let (mut rest, mut quote, mut here_ends) = (script, None, None);
+    let mut source = String::new();
+    let mut writes_file = false;
+    let mut rest = script;
+    let mut quote = None;
+    let mut heredoc_end = None;
+
     while let Some(next) = rest.chars().next() {
         rest = &rest[next.len_utf8()..];
         match (quote, next) {
@@ -29,7 +35,7 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(ShellCommand)) {
                 let target;
                 (target, rest) = redirection(rest);
                 match (next, target) {
-                    ('<', RedirectTarget::Here(word)) => here_ends = Some(word),
+                    ('<', RedirectTarget::Heredoc(word)) => heredoc_end = Some(word),
                     ('>', RedirectTarget::File(path)) => {
                         writes_file |=
                             !(path.starts_with("/dev/") || path.rsplit('.').next() == Some("log"));
@@ -42,7 +48,7 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(ShellCommand)) {
                     words: shell_words::split(&mem::take(&mut source)).ok(),
                     writes_file: mem::take(&mut writes_file),
                 });
-                if let Some(end) = here_ends.take_if(|_| next == '\n') {
+                if let Some(end) = heredoc_end.take_if(|_| next == '\n') {
                     let body = rest.split_inclusive('\n').take_while(|line| line.trim() != end);
                     rest = rest[body.map(str::len).sum::<usize>()..]
                         .split_once('\n')
@@ -57,13 +63,15 @@ pub fn for_each_command(script: &str, mut each: impl FnMut(ShellCommand)) {
             }
         }
     }
+
     each(ShellCommand { words: shell_words::split(&source).ok(), writes_file });
 }
 
+/// What a `<` or `>` redirects from or to.
 enum RedirectTarget<'s> {
     File(&'s str),
     /// The word that ends a here-document.
-    Here(&'s str),
+    Heredoc(&'s str),
     Descriptor,
 }
 
@@ -75,8 +83,9 @@ fn redirection(text: &str) -> (RedirectTarget<'_>, &str) {
     let (word, rest) = operand
         .split_at(operand.find([' ', ';', '&', '|', ')', '\n', '<', '>']).unwrap_or(operand.len()));
     let word = word.trim_matches(['"', '\'']);
+
     let target = match operator {
-        "<" | "<-" => RedirectTarget::Here(word),
+        "<" | "<-" => RedirectTarget::Heredoc(word),
         "&" | "&-" => RedirectTarget::Descriptor,
         _ => RedirectTarget::File(word),
     };

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
+/// A static list of phrases, indexed by first word when it is first used.
 pub struct PhraseTable {
     list: &'static str,
     separator: char,
@@ -11,17 +12,17 @@ pub struct PhraseTable {
 }
 
 impl PhraseTable {
-    /// With commas between them.
+    /// From phrases with commas between them.
     pub const fn of_phrases(list: &'static str) -> Self {
         Self { list, separator: ',', by_first_word: OnceLock::new() }
     }
 
-    /// With spaces between them.
+    /// From words with spaces between them.
     pub const fn of_words(list: &'static str) -> Self {
         Self { list, separator: ' ', by_first_word: OnceLock::new() }
     }
 
-    /// Those whose first word this is, in the list's order.
+    /// The phrases whose first word this is, in the list's order.
     pub fn beginning_with(&self, word: &str) -> &[&'static str] {
         let by_first_word = self.by_first_word.get_or_init(|| {
             let mut map = HashMap::<_, Vec<_>>::default();

@@ -1,38 +1,35 @@
-//! Is the whole job deleting files?
+//! The cleanup trigger: is the whole job deleting files?
 //!
 //! A missed note costs little and a wrong one can get files deleted. So a text is a cleanup only if
 //! some clause plainly orders files deleted, and no clause asks for anything else.
 //!
-//! [`voice`] keeps the writer's own words, [`clause`] splits them, [`act`] says what each clause
-//! does, [`target`] what a deletion is aimed at, and [`findings`] weighs it all. A [`brief`] has
-//! parts that tell more than its sentences do.
+//! [`pasted`] keeps the writer's own words, [`syntax`] splits them into clauses, [`act`] says what
+//! each clause does, [`target`] what a deletion is aimed at, and [`signals`] weighs it all.
+//! [`reader`] drives these for plain text, and [`brief`] for structured Markdown.
 
 mod act;
 mod brief;
-mod clause;
-mod command;
-mod findings;
-mod noun;
-mod object;
+mod pasted;
 mod plan;
-mod reading;
-mod sieve;
+mod prefilter;
+mod reader;
+mod signals;
+mod syntax;
 mod target;
 mod vocabulary;
-mod voice;
-mod wish;
-mod work;
 
+pub use brief::MarkdownBrief;
 pub use plan::{offers_other_work, speaks_of_deleting_files};
-pub use sieve::Prefilter;
-pub use vocabulary::Vocabulary;
+pub use prefilter::Prefilter;
+pub use vocabulary::CleanupVocabulary;
 
 use super::phrases::Reason;
 use super::sentences::sentences;
 use crate::text::start_of;
-pub use brief::Brief;
+use syntax::clause;
 use target::TextContext;
 
+/// Consecutive words of a folded sentence.
 type Words<'s> = &'s [&'s str];
 
 pub const MAX_TEXT_LEN: usize = 16_000;
@@ -40,8 +37,9 @@ pub const MAX_TEXT_LEN: usize = 16_000;
 /// Longer text that is no brief is a paste, in which no single order is the whole job.
 const MAX_PLAIN_LEN: usize = 8000;
 
+/// The kind of job that a human's text asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Job {
+pub enum RequestedJob {
     Cleanup,
     /// It asks for other work.
     Other,
@@ -50,26 +48,33 @@ pub enum Job {
 }
 
 /// The job that a human's text gives, and the words that decided it.
-pub fn read(text: &str, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
-    let brief = (text.len() <= MAX_TEXT_LEN).then(|| Brief::parse(text)).flatten();
-    let setting = TextContext::of(start_of(text, MAX_TEXT_LEN), vocabulary);
-    if let Some(findings) = brief.and_then(|brief| brief.findings(setting, vocabulary)) {
-        return findings.verdict();
+pub fn read(text: &str, vocabulary: &CleanupVocabulary) -> (RequestedJob, Vec<Reason>) {
+    let brief = (text.len() <= MAX_TEXT_LEN).then(|| MarkdownBrief::parse(text)).flatten();
+    let context = TextContext::of(start_of(text, MAX_TEXT_LEN), vocabulary);
+
+    if let Some(signals) = brief.and_then(|brief| brief.signals(context, vocabulary)) {
+        return signals.verdict();
     }
-    read_plain(text, setting, vocabulary)
+    read_plain(text, context, vocabulary)
 }
 
-fn read_plain(text: &str, setting: TextContext, vocabulary: &Vocabulary) -> (Job, Vec<Reason>) {
+fn read_plain(
+    text: &str,
+    context: TextContext,
+    vocabulary: &CleanupVocabulary,
+) -> (RequestedJob, Vec<Reason>) {
     if text.len() > MAX_PLAIN_LEN {
-        return (Job::Other, vec![Reason::new(&[], "is too long to be a single job")]);
+        return (RequestedJob::Other, vec![Reason::new(&[], "is too long to be a single job")]);
     }
-    let said = voice::own_words(text, vocabulary);
+
+    let said = pasted::own_words(text, vocabulary);
     let mut sentences = sentences(&said);
     for word in sentences.iter_mut().flat_map(|sentence| &mut sentence.words) {
         *word = vocabulary.corrected(word);
     }
     if let [sentence] = &mut sentences[..] {
-        voice::as_order(&mut sentence.words, vocabulary);
+        clause::to_imperative(&mut sentence.words, vocabulary);
     }
-    reading::findings(&sentences, setting, vocabulary).verdict()
+
+    reader::signals(&sentences, context, vocabulary).verdict()
 }

@@ -1,4 +1,4 @@
-//! From what the rules made of a request to edits of its body.
+//! Turns the rules' verdicts on a request into edits of its body.
 
 use std::collections::BTreeMap;
 
@@ -7,24 +7,25 @@ use super::phrases::Reason;
 use crate::agents::Dialogue;
 use crate::wire::Edit;
 
-/// By an index into the dialogue.
+/// Where a note goes: before a human turn or after a tool's result, by its index in the dialogue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NotePlace {
     BeforeWords(usize),
     AfterResult(usize),
 }
 
-/// What one rule made of one place.
+/// One rule's decision about one place in a conversation.
 #[derive(Debug)]
 pub struct Verdict<'r> {
     pub rule: &'r str,
     pub mode: RuleMode,
     pub place: NotePlace,
-    /// Without its brackets. `None` if the rule's condition does not hold.
+    /// The note, without its brackets. `None` if the rule's condition does not hold.
     pub note: Option<String>,
     pub reasons: Vec<Reason>,
 }
 
+/// The notes for one request: the edits that add them, and the rules that fired.
 #[derive(Debug, Default)]
 pub struct Notes {
     pub edits: Vec<Edit>,
@@ -50,10 +51,11 @@ impl Notes {
             NotePlace::BeforeWords(turn) => Some(dialogue.human.get(turn)?.prepend(text)),
             NotePlace::AfterResult(action) => dialogue.actions.get(action)?.append(text),
         };
-        let (mut notes, mut texts) = (Self::default(), BTreeMap::<NotePlace, String>::new());
-        for (verdict, text) in
-            verdicts.iter().filter_map(|verdict| Some((verdict, verdict.text()?)))
-        {
+
+        let mut notes = Self::default();
+        let mut texts = BTreeMap::<NotePlace, String>::new();
+        for verdict in verdicts {
+            let Some(text) = verdict.text() else { continue };
             let names = match verdict.mode {
                 RuleMode::Observe => &mut notes.observed,
                 RuleMode::Inject if edit(verdict.place, "").is_some() => {
@@ -66,6 +68,7 @@ impl Notes {
                 names.push(verdict.rule.to_owned());
             }
         }
+
         notes.edits = texts.into_iter().filter_map(|(place, text)| edit(place, &text)).collect();
         notes
     }

@@ -4,18 +4,20 @@ use foldhash::HashMap;
 
 use super::sentences::PAUSE;
 
-/// Folded, as the text is: in lower case and without apostrophes.
+/// A set of phrases, indexed for searching in a slice of words.
+///
+/// They are folded as the text is: in lower case and without apostrophes.
 #[derive(Clone, Debug, Default)]
 pub struct Phrases {
     by_first_word: HashMap<String, Vec<Vec<String>>>,
-    /// Those words in order.
+    /// The keys of `by_first_word`, sorted.
     first_words: Vec<String>,
-    /// A bit for the [`shape`] of each of those words. Most others need no look-up then.
-    shapes: Box<[u64; 32]>,
+    /// A Bloom filter of the first words, by [`filter_bit`]. It spares most other words a look-up.
+    filter: Box<[u64; 32]>,
 }
 
 impl Phrases {
-    /// From phrases with commas between them. `{my|our} {ok|yes}` stands for all four of its kind.
+    /// Parses a comma-separated list. `{my|our} {ok|yes}` expands to all four combinations.
     pub fn new(list: &str) -> Self {
         let mut phrases = Self::default();
         list.split(',').flat_map(expand).for_each(|phrase| phrases.add(&phrase));
@@ -26,8 +28,8 @@ impl Phrases {
         let folded = phrase.to_lowercase().replace(['\'', '’'], "");
         let words: Vec<String> = folded.split_whitespace().map(str::to_owned).collect();
         if let Some(first) = words.first() {
-            let (row, bit) = shape(first);
-            self.shapes[row] |= bit;
+            let (row, bit) = filter_bit(first);
+            self.filter[row] |= bit;
             if let Err(at) = self.first_words.binary_search(first) {
                 self.first_words.insert(at, first.clone());
             }
@@ -39,7 +41,7 @@ impl Phrases {
         self.by_first_word.values().flatten().map(Vec::as_slice)
     }
 
-    /// Those with the same first letter.
+    /// The phrases' first words that begin with the same letter as `word`.
     pub fn first_words_like(&self, word: &str) -> impl Iterator<Item = &str> {
         let letter = word.bytes().next();
         let from = self.first_words.partition_point(|it| it.bytes().next() < letter);
@@ -67,7 +69,7 @@ impl Phrases {
     }
 
     pub fn begins(&self, words: &[&str]) -> bool {
-        // Asked of every word of a text, and this much is inlined.
+        // This runs on every word of a text, so the filter is checked here, where it is inlined.
         words.first().is_some_and(|word| self.may_begin_with(word)) && self.strip(words).is_some()
     }
 
@@ -101,11 +103,12 @@ impl Phrases {
     }
 
     fn may_begin_with(&self, word: &str) -> bool {
-        let (row, bit) = shape(word);
-        self.shapes[row] & bit != 0
+        let (row, bit) = filter_bit(word);
+        self.filter[row] & bit != 0
     }
 }
 
+/// Expands each `{a|b}` in a phrase.
 fn expand(template: &str) -> Vec<String> {
     let parts =
         template.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
@@ -113,14 +116,14 @@ fn expand(template: &str) -> Vec<String> {
     choices.split('|').flat_map(|choice| expand(&format!("{start}{choice}{end}"))).collect()
 }
 
-/// From a word's first letter, its last and its length.
-fn shape(word: &str) -> (usize, u64) {
-    let [first, last] =
-        [word.bytes().next(), word.bytes().next_back()].map(|it| usize::from(it.unwrap_or(0)));
+/// A word's row and bit in the filter, hashed from its first letter, its last and its length.
+fn filter_bit(word: &str) -> (usize, u64) {
+    let first = usize::from(word.bytes().next().unwrap_or(0));
+    let last = usize::from(word.bytes().next_back().unwrap_or(0));
     (first % 32, 1 << ((last + 11 * word.len()) % 64))
 }
 
-/// Words that decided a trigger, and what they were taken for.
+/// An explanation of a trigger's decision: the words that decided it, and what they were taken for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     pub words: String,
@@ -136,31 +139,32 @@ impl Reason {
     }
 }
 
-/// Named lists, each of which an operator can add to.
-pub trait Lists: Clone + Default {
+/// A vocabulary: named lists of phrases, each of which an operator can add to.
+pub trait WordLists: Clone + Default {
     const NAMES: &[&str];
 
     fn list_mut(&mut self, name: &str) -> Option<&mut Phrases>;
 }
 
-/// Declares a `Vocabulary` of such lists, from a TOML source with a string for each.
+/// Declares a struct that implements [`WordLists`], from a TOML source with a string for each list.
 macro_rules! vocabulary {
-    ($source:expr; $($list:ident,)*) => {
+    ($(#[$doc:meta])* $name:ident from $source:expr; $($list:ident,)*) => {
+        $(#[$doc])*
         #[derive(Clone, Debug)]
-        pub struct Vocabulary {
+        pub struct $name {
             $(pub $list: $crate::rules::phrases::Phrases,)*
         }
 
-        impl Default for Vocabulary {
+        impl Default for $name {
             fn default() -> Self {
-                // A test holds the source to the names.
+                // A test checks that the source parses, and has exactly these lists.
                 let table: toml::Table = $source.parse().unwrap_or_default();
                 let list = |name| table.get(name).and_then(toml::Value::as_str).unwrap_or_default();
                 Self { $($list: $crate::rules::phrases::Phrases::new(list(stringify!($list))),)* }
             }
         }
 
-        impl $crate::rules::phrases::Lists for Vocabulary {
+        impl $crate::rules::phrases::WordLists for $name {
             const NAMES: &[&str] = &[$(stringify!($list)),*];
 
             fn list_mut(&mut self, name: &str) -> Option<&mut $crate::rules::phrases::Phrases> {

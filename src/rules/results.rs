@@ -3,15 +3,16 @@
 use super::phrases::Reason;
 use super::{NotePlace, Rules, Verdict};
 use crate::agents::{ToolAction, ToolOutcome};
-use crate::evidence::{Evidence, FindingKind};
+use crate::evidence::{Evidence, FindingKind, StepFinding};
 
-/// More would only feed a loop.
+/// The most `rejected-outcome` notes in a conversation. More would only feed a loop.
 const MAX_REJECTION_NOTES: usize = 2;
 
-/// A status stands this early in an error.
+/// How many bytes of an error are searched for its status.
 const MAX_ERROR_LEN: usize = 1000;
 
 impl Rules {
+    /// The verdicts on failed calls of the tools by which an agent reports its outcome.
     pub(super) fn rejected_outcomes(&self, actions: &[ToolAction<'_, '_>]) -> Vec<Verdict<'_>> {
         let rule = &self.rejected_outcome;
         let is_rejected = |action: &ToolAction<'_, '_>| {
@@ -20,18 +21,21 @@ impl Rules {
         };
         let mut rejected: Vec<_> =
             actions.iter().enumerate().filter(|(_, action)| is_rejected(action)).collect();
-        // By their results, of which a longer conversation can only add later ones.
+        // In the order of their results, so that a longer conversation picks the same ones.
         rejected.sort_by_key(|(_, action)| action.order());
+
         let verdict = |(index, action): (usize, &ToolAction<'_, '_>)| {
             let status = status_in(action);
             // A timeout and a rate limit blame no argument.
             let is_request_wrong =
                 status.is_some_and(|status| status < 500 && !matches!(status, 408 | 429));
             let note = if is_request_wrong { &rule.note } else { &rule.retry_note };
+
             let mut reasons = vec![Reason::new(&[action.name()], "is a critical tool, and failed")];
             reasons.extend(
                 status.map(|status| Reason::new(&[&status.to_string()], "is the error's status")),
             );
+
             Verdict {
                 rule: "rejected-outcome",
                 mode: rule.mode,
@@ -43,12 +47,12 @@ impl Rules {
         rejected.into_iter().take(MAX_REJECTION_NOTES).map(verdict).collect()
     }
 
-    /// One for a batch, however many steps it marks done.
+    /// One verdict for each batch of calls that has a finding, however many steps it marks done.
     pub(super) fn step_checks(&self, evidence: &Evidence) -> Vec<Verdict<'_>> {
         let rule = &self.step_check;
-        let firsts =
-            evidence.steps.chunk_by(|one, next| one.1 == next.1).map(|findings| findings[0]);
-        let verdicts = firsts.filter_map(|(finding, action)| {
+        let batches = evidence.steps.chunk_by(|one, next| one.last_action == next.last_action);
+        let verdicts = batches.filter_map(|batch| {
+            let StepFinding { finding, last_action } = batch[0];
             let note = match finding.kind {
                 FindingKind::NullStep => &rule.null_step,
                 FindingKind::EndedOnFailure => &rule.ended_on_failure,
@@ -56,6 +60,7 @@ impl Rules {
                 FindingKind::UnverifiedClaim => &rule.unverified_claim,
                 FindingKind::SuccessWithoutEdits | FindingKind::OutcomeUnresolved => return None,
             };
+
             let reasons = vec![Reason::new(
                 &[<&str>::from(finding.kind)],
                 "is found in a step that this batch marks done",
@@ -63,7 +68,7 @@ impl Rules {
             Some(Verdict {
                 rule: "step-check",
                 mode: rule.mode,
-                place: NotePlace::AfterResult(action),
+                place: NotePlace::AfterResult(last_action),
                 note: Some(note.0.clone()),
                 reasons,
             })
@@ -72,17 +77,20 @@ impl Rules {
     }
 }
 
-/// The first number in its result that is an error's status, and no count, port or id.
+/// The first number in an action's result that is an HTTP error status, and not a count, port or id.
 fn status_in(action: &ToolAction<'_, '_>) -> Option<u16> {
     const LEADS: [&str; 7] = ["http", "status", "code", "statuscode", "error", "returned", "with"];
+
     let text = action.call.result.as_ref()?.texts.first()?.unescape_start(MAX_ERROR_LEN);
     let text = text.replace("HTTP/1.1", "HTTP");
     let words: Vec<&str> =
         text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+
     words.iter().enumerate().find_map(|(at, word)| {
         let status = http::StatusCode::from_bytes(word.as_bytes())
             .ok()
             .filter(|it| (400..600).contains(&it.as_u16()))?;
+
         let is_led = at == 0 || LEADS.iter().any(|lead| words[at - 1].eq_ignore_ascii_case(lead));
         let reason = status.canonical_reason().and_then(|reason| reason.split(' ').next());
         let is_explained = words

@@ -3,14 +3,15 @@
 /// The word that stands for any pause inside a sentence: a comma, colon, dash or bracket.
 pub const PAUSE: &str = ",";
 
+/// One sentence of folded text, as words with a [`PAUSE`] for inner punctuation.
 #[derive(Debug, Default)]
 pub struct Sentence<'w> {
     pub words: Vec<&'w str>,
     pub is_question: bool,
 }
 
-/// What a text says in its own voice, without fenced and quoted lines. In lower case and without
-/// apostrophes, so that "Don't" and "dont" are one word.
+/// Normalises a text for matching. It drops fenced and quoted lines, case and apostrophes, so that
+/// "Don't" and "dont" are one word.
 pub fn fold(text: &str) -> String {
     let lines = text.split("```").step_by(2).flat_map(str::lines);
     let said: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('>')).collect();
@@ -34,14 +35,16 @@ pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
             let word = bare.trim_end_matches(|c| WRAPPING.contains(&c) || CLOSING.contains(&c));
             let closing = &bare[word.len()..];
             let is_marker = word.chars().all(|c| c.is_ascii_digit() || "-*#•.".contains(c));
+
             if token.starts_with('(') || matches!(token, "-" | "--" | "–" | "—") {
                 sentence.words.extend(sentence.words.first().map(|_| PAUSE));
             }
-            if !(matches!(word, "" | "-" | "--" | "–" | "—")
-                || is_marker && sentence.words.is_empty())
-            {
+            let is_punctuation = matches!(word, "" | "-" | "--" | "–" | "—");
+            let is_list_marker = is_marker && sentence.words.is_empty();
+            if !is_punctuation && !is_list_marker {
                 sentence.words.push(word);
             }
+
             if closing.contains(['.', '!', '?', '…']) && !matches!(token, "." | "…" | "…`") {
                 sentence.is_question = closing.contains('?');
                 sentences.push(std::mem::take(&mut sentence));
@@ -51,6 +54,7 @@ pub fn sentences(folded: &str) -> Vec<Sentence<'_>> {
         }
         sentences.push(sentence);
     }
+
     sentences.retain(|sentence| !sentence.words.is_empty());
     sentences
 }

@@ -2,16 +2,17 @@
 
 mod values;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use values::{Extended, Note, Pattern};
+use values::{ExtendedVocabulary, NoteText, RulePattern};
 
-use super::{cleanup, confirmation, wording};
+use super::cleanup::CleanupVocabulary;
+use super::confirmation::ConfirmationVocabulary;
+use super::{Rules, wording};
 
-/// Ordered from least to most effect.
+/// What a rule does when it fires, ordered from least to most effect.
 #[derive(
     Clone,
     Copy,
@@ -36,20 +37,10 @@ pub enum RuleMode {
     Inject,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub struct Rules {
-    pub(super) cleanup: Cleanup,
-    pub(super) confirmation: Confirmation,
-    pub(super) rejected_outcome: RejectedOutcome,
-    pub(super) step_check: StepCheck,
-    #[serde(flatten)]
-    pub(super) own: BTreeMap<String, CustomRule>,
-}
-
 /// Declares a rule's table, with each key's default.
 macro_rules! table {
-    ($name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
+        $(#[$about])*
         #[derive(Clone, Debug, Deserialize, Serialize)]
         #[serde(default, deny_unknown_fields, expecting = r#"a table with mode = "inject", "observe" or "off""#)]
         pub(super) struct $name {
@@ -64,57 +55,71 @@ macro_rules! table {
     };
 }
 
-table!(Cleanup {
-    mode: RuleMode = RuleMode::Inject,
-    note: Note = wording::CLEANUP.into(),
-    vocabulary: Extended<cleanup::Vocabulary> = Extended::default(),
-});
+table! {
+    /// The settings of `cleanup`, which fires when the whole job is deleting files.
+    CleanupRule {
+        mode: RuleMode = RuleMode::Inject,
+        note: NoteText = wording::CLEANUP.into(),
+        vocabulary: ExtendedVocabulary<CleanupVocabulary> = ExtendedVocabulary::default(),
+    }
+}
 
-table!(Confirmation {
-    mode: RuleMode = RuleMode::Inject,
-    note: Note = wording::CONFIRMATION.into(),
-    /// Follows `note` while the open task is a cleanup.
-    cleanup_note: Note = wording::CLEANUP_LIMITS.into(),
-    quote: bool = false,
-    vocabulary: Extended<confirmation::Vocabulary> = Extended::default(),
-});
+table! {
+    /// The settings of `confirmation`, which fires when the human approves a plan.
+    ConfirmationRule {
+        mode: RuleMode = RuleMode::Inject,
+        note: NoteText = wording::CONFIRMATION.into(),
+        /// Follows `note` while the open task is a cleanup.
+        cleanup_note: NoteText = wording::CLEANUP_LIMITS.into(),
+        quote: bool = false,
+        vocabulary: ExtendedVocabulary<ConfirmationVocabulary> = ExtendedVocabulary::default(),
+    }
+}
 
-table!(RejectedOutcome {
-    mode: RuleMode = RuleMode::Inject,
-    tools: Vec<String> = ["decline_implementation", "already_done", "submit_outcome"].map(Into::into).into(),
-    /// On a 4xx.
-    note: Note = wording::REJECTED.into(),
-    retry_note: Note = wording::NOT_DELIVERED.into(),
-});
+table! {
+    /// The settings of `rejected-outcome`, which fires when a call of one of `tools` fails.
+    RejectedOutcomeRule {
+        mode: RuleMode = RuleMode::Inject,
+        tools: Vec<String> =
+            ["decline_implementation", "already_done", "submit_outcome"].map(Into::into).into(),
+        /// On a 4xx.
+        note: NoteText = wording::REJECTED.into(),
+        retry_note: NoteText = wording::NOT_DELIVERED.into(),
+    }
+}
 
-table!(StepCheck {
-    mode: RuleMode = RuleMode::Observe,
-    null_step: Note = wording::NULL_STEP.into(),
-    ended_on_failure: Note = wording::ENDED_ON_FAILURE.into(),
-    ended_on_refusal: Note = wording::ENDED_ON_REFUSAL.into(),
-    unverified_claim: Note = wording::UNVERIFIED_CLAIM.into(),
-});
+table! {
+    /// The settings of `step-check`, which fires when a step's calls do not show it to be done.
+    StepCheckRule {
+        mode: RuleMode = RuleMode::Observe,
+        null_step: NoteText = wording::NULL_STEP.into(),
+        ended_on_failure: NoteText = wording::ENDED_ON_FAILURE.into(),
+        ended_on_refusal: NoteText = wording::ENDED_ON_REFUSAL.into(),
+        unverified_claim: NoteText = wording::UNVERIFIED_CLAIM.into(),
+    }
+}
 
-/// An operator's rule.
+/// An operator's own rule, which adds a note to each human turn that matches a pattern.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct CustomRule {
     pub mode: RuleMode,
-    pub pattern: Pattern,
-    pub note: Note,
+    pub pattern: RulePattern,
+    pub note: NoteText,
 }
 
 impl<'de> Deserialize<'de> for CustomRule {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        /// The table as it is written, in which a required key may be missing.
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields, expecting = "a table with a `pattern` and a `note`")]
-        struct Written {
+        struct RawCustomRule {
             mode: RuleMode,
-            pattern: Option<Pattern>,
-            note: Option<Note>,
+            pattern: Option<RulePattern>,
+            note: Option<NoteText>,
         }
 
-        let Written { mode, pattern: Some(pattern), note: Some(note) } =
-            Written::deserialize(from)?
+        let RawCustomRule { mode, pattern: Some(pattern), note: Some(note) } =
+            RawCustomRule::deserialize(from)?
         else {
             return Err(de::Error::custom(
                 "unknown rule, expected `cleanup`, `confirmation`, `rejected-outcome` or `step-check`; \
@@ -146,11 +151,8 @@ impl<'de> Visitor<'de> for Rules {
                 "confirmation" => self.confirmation = tables.next_value()?,
                 "rejected-outcome" => self.rejected_outcome = tables.next_value()?,
                 "step-check" => self.step_check = tables.next_value()?,
-                // It goes into a header, in a list with commas.
-                own if !own.is_empty()
-                    && own.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it)) =>
-                {
-                    self.own.insert(name, tables.next_value()?);
+                _ if is_valid_name(&name) => {
+                    self.custom.insert(name, tables.next_value()?);
                 }
                 _ => {
                     return Err(de::Error::custom(
@@ -161,4 +163,9 @@ impl<'de> Visitor<'de> for Rules {
         }
         Ok(self)
     }
+}
+
+/// A rule's name goes into a header, in a list with commas.
+fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
 }

@@ -1,26 +1,26 @@
-//! Spares the triggers most of their reading. No note depends on it: only the reasons are lost.
+//! Lets the triggers skip most of their work. No note depends on it: only the reasons are lost.
 
 use super::Rules;
-use super::cleanup::{self, Brief, Prefilter};
-use super::turns::TurnReading;
+use super::cleanup::{self, MarkdownBrief, Prefilter};
+use super::task::TurnReading;
 use crate::digest::Memo;
 
-/// For one set of rules.
+/// A prefilter and a cache of the turns already read. It is valid for one set of rules.
 #[derive(Debug)]
 pub struct Shortcuts {
-    sieve: Prefilter,
+    prefilter: Prefilter,
     /// Every request resends the turns before it. A reading depends only on the open task and the texts.
-    pub(super) read: Memo<TurnReading>,
+    pub(super) readings: Memo<TurnReading>,
 }
 
 impl Shortcuts {
     pub fn new(rules: &Rules) -> Self {
-        Self { sieve: Prefilter::new(&rules.cleanup.vocabulary.lists), read: Memo::new() }
+        Self { prefilter: Prefilter::new(&rules.cleanup.vocabulary.lists), readings: Memo::new() }
     }
 
     pub(super) fn rules_out_cleanup(&self, words: &str, rules: &Rules) -> bool {
         words.len() > cleanup::MAX_TEXT_LEN
-            || !(self.sieve.may_be_cleanup(words, &rules.cleanup.vocabulary.lists)
-                || (words.contains('\n') && Brief::parse(words).is_some()))
+            || !(self.prefilter.may_be_cleanup(words, &rules.cleanup.vocabulary.lists)
+                || (words.contains('\n') && MarkdownBrief::parse(words).is_some()))
     }
 }

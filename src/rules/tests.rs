@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::cleanup::Job;
+use super::cleanup::RequestedJob;
 use super::*;
 
 static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
 
 fn is_cleanup(text: &str) -> bool {
-    cleanup::read(text, &RULES.cleanup.vocabulary.lists).0 == Job::Cleanup
+    cleanup::read(text, &RULES.cleanup.vocabulary.lists).0 == RequestedJob::Cleanup
 }
 
 /// The lines of the sets in `folder` whose names begin with `name`.
@@ -25,14 +25,16 @@ fn cases(folder: &str, name: &str) -> Vec<Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// Holds the sets that were tuned on to the bar, and those that were not.
+/// Checks a trigger's precision and recall, on the sets that were tuned on and on the held-out ones.
 /// `cargo test --lib corpus -- --nocapture` shows the figures.
 fn score(name: &str, label: &str, trigger: impl Fn(&Value) -> bool) {
     for folder in ["tests/corpus", "tests/corpus/held-out"] {
         let cases = cases(folder, name);
         let wanted = cases.iter().filter(|case| case[label] == true).count();
         let fired: Vec<_> = cases.iter().filter(|case| trigger(case)).collect();
-        let (right, fired) = (fired.iter().filter(|case| case[label] == true).count(), fired.len());
+        let right = fired.iter().filter(|case| case[label] == true).count();
+        let fired = fired.len();
+
         println!("{folder}/{name}: {right} right of {fired} fired, and of {wanted} wanted");
         assert!(wanted >= 150 && right * 100 >= fired * 97 && right * 100 >= wanted * 80);
     }
@@ -56,24 +58,29 @@ fn confirmation_is_precise_on_the_corpus() {
 }
 
 #[test]
-fn the_sieve_lets_every_cleanup_through_however_it_is_written() {
-    let (vocabulary, mut random) = (&RULES.cleanup.vocabulary.lists, fastrand::Rng::with_seed(1));
-    let sieve = cleanup::Prefilter::new(vocabulary);
-    let (mut passed, mut held) = (0, 0);
+fn the_prefilter_lets_every_cleanup_through_however_it_is_written() {
+    let vocabulary = &RULES.cleanup.vocabulary.lists;
+    let mut random = fastrand::Rng::with_seed(1);
+    let prefilter = cleanup::Prefilter::new(vocabulary);
+    let mut passed = 0;
+    let mut rejected = 0;
+
     for case in cases("tests/corpus", "intent") {
         let text = case["text"].as_str().unwrap().to_owned();
-        let mut marred = text.clone();
+        let mut mutated = text.clone();
         let mark = random
             .choice(["**", "'", "’", "\"", "`", "```", "(", "-", "e", "\n", "…", "|"])
             .unwrap();
-        marred.insert_str(text.floor_char_boundary(random.usize(..=text.len().min(20))), mark);
-        for text in [text.to_uppercase(), marred, text] {
-            let may_be = sieve.may_be_cleanup(&text, vocabulary);
+        mutated.insert_str(text.floor_char_boundary(random.usize(..=text.len().min(20))), mark);
+
+        for text in [text.to_uppercase(), mutated, text] {
+            let may_be = prefilter.may_be_cleanup(&text, vocabulary);
             assert!(may_be || !is_cleanup(&text), "{text}");
-            *if may_be { &mut passed } else { &mut held } += 1;
+            *if may_be { &mut passed } else { &mut rejected } += 1;
         }
     }
-    assert!(passed > 1000 && held > 100, "{passed} {held}");
+
+    assert!(passed > 1000 && rejected > 100, "{passed} {rejected}");
 }
 
 #[test]
@@ -88,6 +95,7 @@ fn notes_are_short_and_stand_in_the_manual() {
         .flat_map(|rule| rule.as_table().unwrap().values())
         .filter_map(toml::Value::as_str);
     let notes: Vec<&str> = texts.filter(|text| text.contains(' ')).collect();
+
     assert_eq!(notes.len(), 9);
     for note in notes {
         assert!(note.split_whitespace().count() < 80 && manual.contains(&words(note)), "{note}");
@@ -96,10 +104,10 @@ fn notes_are_short_and_stand_in_the_manual() {
 
 #[test]
 fn each_vocabulary_has_exactly_the_lists_of_its_file() {
-    use phrases::Lists;
+    use phrases::WordLists;
     let vocabularies = [
-        (cleanup::Vocabulary::NAMES, include_str!("cleanup/vocabulary.toml")),
-        (confirmation::Vocabulary::NAMES, include_str!("confirmation/vocabulary.toml")),
+        (cleanup::CleanupVocabulary::NAMES, include_str!("cleanup/vocabulary.toml")),
+        (confirmation::ConfirmationVocabulary::NAMES, include_str!("confirmation/vocabulary.toml")),
     ];
     for (names, source) in vocabularies {
         let table: toml::Table = source.parse().unwrap();

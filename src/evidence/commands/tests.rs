@@ -8,6 +8,7 @@ fn traits_of(line: &str) -> ToolCallTraits {
 
 #[test]
 fn every_row_of_every_table_has_its_effect() {
+    /// A check of the traits that a table's rows should give.
     type Holds = fn(ToolCallTraits) -> bool;
     let tables: [(&PhraseTable, &str, Holds); 14] = [
         (&WRAPPERS, "rm x", |it| it.destroys),

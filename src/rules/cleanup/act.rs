@@ -1,11 +1,16 @@
 //! What a clause does: order a deletion, order something else, ask, forbid or merely tell.
 
-use super::clause::{Clause, ClauseLink};
-use super::{Vocabulary, Words, command, wish, work};
+pub mod command;
+pub mod indirect;
+pub mod work;
 
+use super::syntax::clause::{Clause, ClauseLink};
+use super::{CleanupVocabulary, Words};
+
+/// What a clause does, such as ordering, asking or forbidding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClauseAct<'s> {
-    /// Holds the words for what is to go.
+    /// An order to delete, with the words for what is to go.
     Delete(Words<'s>),
     /// "Clean up", which means deleting only if it is said of junk.
     Tidy(Words<'s>),
@@ -20,8 +25,8 @@ pub enum ClauseAct<'s> {
     Work,
     Question,
     /// A question that often only leads up to an order: "why is this so big?"
-    Musing,
-    /// Holds what is forbidden.
+    OpeningQuestion,
+    /// A prohibition, with the words for what is forbidden.
     Forbid(Words<'s>),
     /// An event, on which what follows would happen: "when the user logs out".
     Event,
@@ -29,7 +34,7 @@ pub enum ClauseAct<'s> {
 }
 
 impl<'s> ClauseAct<'s> {
-    pub fn of(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Self {
+    pub fn of(clause: &Clause<'s>, vocabulary: &CleanupVocabulary) -> Self {
         let words = clause.words;
         if let Some(act) = Self::of_command(words, vocabulary) {
             act
@@ -42,14 +47,16 @@ impl<'s> ClauseAct<'s> {
         } else if let Some(object) = vocabulary.harmless_verbs.strip(words) {
             if vocabulary.inquiries.occurs_in(object) { Self::Work } else { Self::Assist }
         } else if vocabulary.musings.begins(words) {
-            Self::Musing
+            Self::OpeningQuestion
         } else if vocabulary.questions.begins(words) {
             Self::Question
         } else if let Some(condition) = vocabulary.conditions.strip(words) {
             Self::of_condition(words, condition, vocabulary)
-        } else if let Some(object) = wish::object(clause, vocabulary) {
+        } else if let Some(object) = indirect::object(clause, vocabulary) {
             Self::Delete(object)
-        } else if work::is_ordered(clause, vocabulary) || work::is_wished(words, vocabulary) {
+        } else if work::is_ordered(clause, vocabulary)
+            || work::is_requested_indirectly(words, vocabulary)
+        {
             Self::Work
         } else {
             Self::Statement
@@ -62,7 +69,12 @@ impl<'s> ClauseAct<'s> {
 
     /// Whether `next` only goes on with `clause`. "I scan /tmp and delete old files" orders nothing
     /// in its second half either, nor does "don't stop the server and wipe the logs".
-    pub fn runs_on(self, clause: &Clause<'_>, next: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
+    pub fn is_continued_by(
+        self,
+        clause: &Clause<'_>,
+        next: &Clause<'_>,
+        vocabulary: &CleanupVocabulary,
+    ) -> bool {
         let is_spared_list = clause.ends_in_pause
             && vocabulary.sparing_verbs.strip(clause.words).is_some_and(<[_]>::is_empty);
         let tells = match self {
@@ -70,33 +82,37 @@ impl<'s> ClauseAct<'s> {
             Self::Statement => vocabulary.actors.begins(clause.words),
             _ => false,
         };
+
         let turns_to_reader = next.is_addressed || matches!(next.lead_in, [.., "you" | "u"]);
         !turns_to_reader && (is_spared_list || tells && next.link == ClauseLink::Tight)
     }
 
-    fn of_command(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Self> {
+    fn of_command(words: Words<'s>, vocabulary: &CleanupVocabulary) -> Option<Self> {
         if command::is_cleanup(words, vocabulary) {
             return Some(Self::Command);
         }
+
         let command = vocabulary.run_verbs.strip(words)?;
         if command::is_cleanup(command, vocabulary) {
             return Some(Self::RunCommand);
         }
+
         // "Run the script to delete the logs" is for what it names last.
         let purpose =
             command.rsplit(|word| *word == "to").next().filter(|it| it.len() < command.len());
         if let Some(object) = purpose.and_then(|it| vocabulary.delete_verbs.strip(it)) {
             return Some(Self::Delete(object));
         }
+
         let rest = vocabulary.pronouns.strip(command).unwrap_or(command);
         let is_bare = vocabulary.fillers.strip_all(rest).is_empty();
         (is_bare && !vocabulary.harmless_verbs.begins(words)).then_some(Self::RunIt)
     }
 
-    fn of_condition(words: &[&str], condition: &[&str], vocabulary: &Vocabulary) -> Self {
+    fn of_condition(words: &[&str], condition: &[&str], vocabulary: &CleanupVocabulary) -> Self {
         // A lone "after" is what is left of "after I confirm".
         let is_personal = words.len() == 1 || vocabulary.people.begins(condition);
-        if work::hides_in(words, vocabulary) {
+        if work::follows_condition(words, vocabulary) {
             Self::Work
         } else if is_personal && !vocabulary.later.begins(words) {
             Self::Statement
@@ -105,15 +121,17 @@ impl<'s> ClauseAct<'s> {
         }
     }
 
-    fn of_deletion(clause: &Clause<'s>, vocabulary: &Vocabulary) -> Option<Self> {
+    fn of_deletion(clause: &Clause<'s>, vocabulary: &CleanupVocabulary) -> Option<Self> {
         let words = clause.words;
-        if let Some(object) = wish::means(words, vocabulary) {
+        if let Some(object) = indirect::means(words, vocabulary) {
             return Some(Self::Delete(object));
         }
+
         // "Would you mind clearing" and "it would help if you cleared" ask, where "clearing" tells.
         let is_softened = vocabulary.softeners.occurs_in(clause.lead_in);
         let politely = vocabulary.gone.strip(words).filter(|_| is_softened);
         let object = vocabulary.delete_verbs.strip(words).or(politely)?;
+
         let only_tells = words[0].ends_with("ing") && !is_softened;
         if only_tells || is_noun(clause, object, vocabulary) {
             Some(Self::Statement)
@@ -128,7 +146,7 @@ impl<'s> ClauseAct<'s> {
 }
 
 /// "Give me a short recap", but not "give me a script".
-fn asks_for_report(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn asks_for_report(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     vocabulary.reporting_verbs.strip(words).is_some_and(|wanted| {
         let name = vocabulary.object_ends.before(wanted);
         vocabulary.reports.occurs_in(name) && !vocabulary.inquiries.occurs_in(wanted)
@@ -136,7 +154,7 @@ fn asks_for_report(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether a verb of deleting only names something: "Trash:", "delete key does nothing".
-fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     match vocabulary.relatives.before(object) {
         [word] if vocabulary.predicates.has(word) => true,
         ["directory" | "directories" | "folder" | "folders", ..]

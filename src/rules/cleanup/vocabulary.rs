@@ -4,7 +4,8 @@ use crate::rules::phrases::vocabulary;
 use crate::rules::spelling;
 
 vocabulary! {
-    include_str!("vocabulary.toml");
+    /// The word lists of the cleanup trigger.
+    CleanupVocabulary from include_str!("vocabulary.toml");
     delete_verbs, tidy_verbs, lone_nouns, taking_verbs, goal_verbs, run_verbs, go_aheads,
     sparing_verbs, harmless_verbs, work_verbs, harmless_means, inquiries, reporting_verbs, reports,
     requests, softeners, lead_ins, tight_joins, loose_joins, negations, everything, denials,
@@ -20,7 +21,8 @@ vocabulary! {
     deletion_nouns, asides, build_commands, labels, advice, code_work, other_jobs, often_mistyped,
 }
 
-impl Vocabulary {
+impl CleanupVocabulary {
+    /// The word with any typo corrected.
     pub(super) fn corrected<'w>(&'w self, word: &'w str) -> &'w str {
         let known = [
             &self.work_verbs,

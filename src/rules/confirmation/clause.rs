@@ -1,112 +1,123 @@
-//! What one clause of a reply does.
+//! Splits a reply into clauses, and says what each does.
 
-use super::Vocabulary;
-use super::pieces::{PhraseRole, ReplyPhrase, words_of};
+use super::ConfirmationVocabulary;
+use super::tokenizer::{PhraseRole, ReplyPhrase, words_of};
 
-/// A shorter remark is more likely a fragment that picks something out than a story.
-const MIN_STORY_WORDS: usize = 3;
+/// A shorter remark is more likely a fragment that picks something out than a statement.
+const MIN_STATEMENT_WORDS: usize = 3;
 
+/// What one clause of a reply does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReplyClauseKind {
     Yes,
     /// "Ok" or "nice": a yes only if nothing gives it another sense.
-    Nod,
+    Acknowledgement,
     Courtesy,
     /// Tells the assistant to do something, which had better be the plan.
     Order,
     /// Gives a reason to go ahead.
     Support,
     /// Any other statement.
-    Story,
+    Statement,
     /// Says where or when: "on staging".
     Scope,
     Fragment,
 }
 
+/// One clause of a reply: its kind and its phrases.
 #[derive(Debug)]
 pub struct ReplyClause<'p, 'w> {
     pub kind: ReplyClauseKind,
-    pub pieces: &'p [ReplyPhrase<'w>],
+    pub phrases: &'p [ReplyPhrase<'w>],
 }
 
 /// Splits at pauses, and wherever a yes gives way to other words without one.
 pub fn split<'p, 'w>(
-    pieces: &'p [ReplyPhrase<'w>],
-    vocabulary: &Vocabulary,
+    phrases: &'p [ReplyPhrase<'w>],
+    vocabulary: &ConfirmationVocabulary,
 ) -> Vec<ReplyClause<'p, 'w>> {
-    let opens_clause = |piece: &ReplyPhrase<'_>| {
-        matches!(
-            piece.role,
-            PhraseRole::Yes | PhraseRole::Nod | PhraseRole::Filler | PhraseRole::Thanks
-        ) || piece
-            .words
-            .first()
-            .is_some_and(|it| vocabulary.is_verb(it) || vocabulary.subjects.has(it))
+    let opens_clause = |phrase: &ReplyPhrase<'_>| {
+        let is_opener = matches!(
+            phrase.role,
+            PhraseRole::Yes | PhraseRole::Acknowledgement | PhraseRole::Filler | PhraseRole::Thanks
+        );
+        let is_verb_or_subject =
+            |word: &&str| vocabulary.is_verb(word) || vocabulary.subjects.has(word);
+        is_opener || phrase.words.first().is_some_and(is_verb_or_subject)
     };
-    pieces
-        .split(|piece| piece.role == PhraseRole::Pause)
+
+    phrases
+        .split(|phrase| phrase.role == PhraseRole::Pause)
         .flat_map(|run| {
             run.chunk_by(|it, next| it.role != PhraseRole::Joiner || !opens_clause(next))
         })
         .flat_map(|run| split_off_opening(run, vocabulary))
-        .filter(|clause| !clause.pieces.is_empty())
+        .filter(|clause| !clause.phrases.is_empty())
         .collect()
 }
 
-/// Reads "yeah sure, those are junk" alike with or without its comma.
+/// Splits the opening set phrases from the rest, so that "yeah sure, those are junk" reads alike
+/// with or without its comma.
 fn split_off_opening<'p, 'w>(
-    pieces: &'p [ReplyPhrase<'w>],
-    vocabulary: &Vocabulary,
+    phrases: &'p [ReplyPhrase<'w>],
+    vocabulary: &ConfirmationVocabulary,
 ) -> [ReplyClause<'p, 'w>; 2] {
-    let formulas = pieces.iter().take_while(|piece| is_formula(piece)).count();
-    let is_plain = pieces.iter().all(|it| is_formula(it) || it.role == PhraseRole::Reference)
-        && !is_order(&pieces[formulas..], vocabulary);
-    let len = if is_plain { pieces.len() } else { formulas };
-    let (opening, rest) = pieces.split_at(len);
+    let set_phrases = phrases.iter().take_while(|phrase| is_set_phrase(phrase)).count();
+    let is_plain = phrases.iter().all(|it| is_set_phrase(it) || it.role == PhraseRole::Reference)
+        && !is_order(&phrases[set_phrases..], vocabulary);
+    let len = if is_plain { phrases.len() } else { set_phrases };
+
+    let (opening, rest) = phrases.split_at(len);
     [
-        ReplyClause { kind: formula_kind(opening, vocabulary), pieces: opening },
-        ReplyClause { kind: free_kind(rest, vocabulary), pieces: rest },
+        ReplyClause { kind: set_phrase_kind(opening, vocabulary), phrases: opening },
+        ReplyClause { kind: free_text_kind(rest, vocabulary), phrases: rest },
     ]
 }
 
-fn is_formula(piece: &ReplyPhrase<'_>) -> bool {
+fn is_set_phrase(phrase: &ReplyPhrase<'_>) -> bool {
     matches!(
-        piece.role,
+        phrase.role,
         PhraseRole::Yes
-            | PhraseRole::Nod
+            | PhraseRole::Acknowledgement
             | PhraseRole::Thanks
             | PhraseRole::Filler
             | PhraseRole::Joiner
     )
 }
 
-fn has(pieces: &[ReplyPhrase<'_>], role: PhraseRole) -> bool {
-    pieces.iter().any(|piece| piece.role == role)
+fn has(phrases: &[ReplyPhrase<'_>], role: PhraseRole) -> bool {
+    phrases.iter().any(|phrase| phrase.role == role)
 }
 
-/// For a clause that is all set phrases.
-fn formula_kind(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> ReplyClauseKind {
-    if has(pieces, PhraseRole::Yes) || passes_verdict(pieces, vocabulary) {
+/// The kind of a clause that is all set phrases.
+fn set_phrase_kind(
+    phrases: &[ReplyPhrase<'_>],
+    vocabulary: &ConfirmationVocabulary,
+) -> ReplyClauseKind {
+    if has(phrases, PhraseRole::Yes) || passes_verdict(phrases, vocabulary) {
         ReplyClauseKind::Yes
-    } else if has(pieces, PhraseRole::Nod) && pieces.last().is_some_and(is_formula) {
-        ReplyClauseKind::Nod
+    } else if has(phrases, PhraseRole::Acknowledgement) && phrases.last().is_some_and(is_set_phrase)
+    {
+        ReplyClauseKind::Acknowledgement
     } else {
         ReplyClauseKind::Courtesy
     }
 }
 
 /// "Sounds good" or "good idea".
-fn passes_verdict(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> bool {
-    pieces.iter().rposition(|piece| piece.role == PhraseRole::Nod).is_some_and(|at| {
-        let (before, from_nod) = pieces.split_at(at);
-        vocabulary.verdicts.occurs_in(&words_of(before))
-            || vocabulary.plan_names.occurs_in(&words_of(from_nod))
-    })
+fn passes_verdict(phrases: &[ReplyPhrase<'_>], vocabulary: &ConfirmationVocabulary) -> bool {
+    phrases.iter().rposition(|phrase| phrase.role == PhraseRole::Acknowledgement).is_some_and(
+        |at| {
+            let (before, from_acknowledgement) = phrases.split_at(at);
+            vocabulary.verdicts.occurs_in(&words_of(before))
+                || vocabulary.plan_names.occurs_in(&words_of(from_acknowledgement))
+        },
+    )
 }
 
-fn is_order(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> bool {
-    let words = words_of(pieces);
-    match (pieces.first().map(|piece| piece.role), &words[..]) {
+fn is_order(phrases: &[ReplyPhrase<'_>], vocabulary: &ConfirmationVocabulary) -> bool {
+    let words = words_of(phrases);
+    match (phrases.first().map(|phrase| phrase.role), &words[..]) {
         (Some(PhraseRole::Other), _) => vocabulary.starts_with_verb(&words),
         // "Fix" is a verb in "fix it", but not in "fix looks good".
         (Some(PhraseRole::Reference), [first, rest @ ..]) => {
@@ -116,17 +127,20 @@ fn is_order(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> bool {
     }
 }
 
-/// For a clause in the writer's own words.
-fn free_kind(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> ReplyClauseKind {
-    let words = words_of(pieces);
-    if is_order(pieces, vocabulary) {
+/// The kind of a clause in the writer's own words.
+fn free_text_kind(
+    phrases: &[ReplyPhrase<'_>],
+    vocabulary: &ConfirmationVocabulary,
+) -> ReplyClauseKind {
+    let words = words_of(phrases);
+    if is_order(phrases, vocabulary) {
         ReplyClauseKind::Order
     } else if vocabulary.scopes.begins(&words) {
         ReplyClauseKind::Scope
-    } else if has(pieces, PhraseRole::Support) {
+    } else if has(phrases, PhraseRole::Support) {
         ReplyClauseKind::Support
-    } else if words.len() >= MIN_STORY_WORDS && vocabulary.subjects.occurs_in(&words) {
-        ReplyClauseKind::Story
+    } else if words.len() >= MIN_STATEMENT_WORDS && vocabulary.subjects.occurs_in(&words) {
+        ReplyClauseKind::Statement
     } else {
         ReplyClauseKind::Fragment
     }
@@ -134,23 +148,23 @@ fn free_kind(pieces: &[ReplyPhrase<'_>], vocabulary: &Vocabulary) -> ReplyClause
 
 impl<'w> ReplyClause<'_, 'w> {
     pub fn has(&self, role: PhraseRole) -> bool {
-        has(self.pieces, role)
+        has(self.phrases, role)
     }
 
     pub fn words(&self) -> Vec<&'w str> {
-        words_of(self.pieces)
+        words_of(self.phrases)
     }
 
     /// The thing that a remark in favour of the plan begins by naming.
-    pub fn topic(&self, vocabulary: &Vocabulary) -> Option<&'w str> {
-        let head = self.pieces.iter().find(|piece| !vocabulary.articles.begins(piece.words))?;
+    pub fn topic(&self, vocabulary: &ConfirmationVocabulary) -> Option<&'w str> {
+        let head = self.phrases.iter().find(|phrase| !vocabulary.articles.begins(phrase.words))?;
         let names_thing = head.role == PhraseRole::Other && !vocabulary.subjects.begins(head.words);
         head.words.first().copied().filter(|_| self.kind == ReplyClauseKind::Support && names_thing)
     }
 
-    /// Without the set phrases, which leaves of an order its verb and what that applies to.
+    /// The words without the set phrases. Of an order, that leaves its verb and its object.
     pub fn own_words(&self) -> Vec<&'w str> {
-        let own = self.pieces.iter().filter(|piece| !is_formula(piece));
-        own.flat_map(|piece| piece.words).copied().collect()
+        let own = self.phrases.iter().filter(|phrase| !is_set_phrase(phrase));
+        own.flat_map(|phrase| phrase.words).copied().collect()
     }
 }

@@ -1,28 +1,29 @@
-//! Does what the reply names and orders only say the plan again?
+//! Checks that what a reply names and orders only repeats the plan.
 
 use std::collections::HashSet;
 
-use super::Vocabulary;
-use super::reply::{Consent, Order};
+use super::ConfirmationVocabulary;
+use super::reply::{Consent, ReplyOrder};
 use crate::rules::phrases::Reason;
 use crate::rules::sentences::{PAUSE, Sentence};
 use crate::text::start_of;
 
 const CLOSING_CLAUSES: usize = 12;
 
+/// The assistant's plan, reduced to what a reply's orders and topics are checked against.
 #[derive(Debug)]
 pub struct ProposedPlan<'p> {
-    vocabulary: &'p Vocabulary,
-    /// The sentence that asks for leave.
+    vocabulary: &'p ConfirmationVocabulary,
+    /// The sentence that asks permission.
     ask: &'p [&'p str],
-    /// Of the words of the proposal, without those about what it spares.
+    /// The stems of the proposal's words, without those about what it spares.
     stems: HashSet<&'p str>,
     /// The same without the nouns, because "the tests pass" proposes no testing.
     verb_stems: HashSet<&'p str>,
     deletes: bool,
     /// Files may go, so whatever the reply names may be all that it allows.
     is_risky: bool,
-    /// If so, to name one thing may be to leave out the others.
+    /// The plan lists several things, so to name one may be to leave out the others.
     has_parts: bool,
 }
 
@@ -31,13 +32,14 @@ impl<'p> ProposedPlan<'p> {
         text: &str,
         sentences: &[Sentence<'p>],
         ask: &'p [&'p str],
-        vocabulary: &'p Vocabulary,
+        vocabulary: &'p ConfirmationVocabulary,
     ) -> Self {
         let clauses: Vec<&[&str]> = sentences
             .iter()
             .flat_map(|sentence| sentence.words.split(|word| *word == PAUSE))
             .map(|words| vocabulary.sparings.before(words))
             .collect();
+
         // A long answer has many verbs, of which only the closing ones are on offer.
         let closing = clauses
             .iter()
@@ -48,6 +50,7 @@ impl<'p> ProposedPlan<'p> {
         let deletes = clauses.iter().any(|words| {
             vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
         });
+
         Self {
             vocabulary,
             ask,
@@ -71,6 +74,7 @@ impl<'p> ProposedPlan<'p> {
         if !self.is_echoed(&named_things(&consent.echoes, self.vocabulary), self.ask) {
             return Err(Reason::new(&consent.echoes, "may qualify the yes"));
         }
+
         let mut topics = consent.topics_before.iter().chain(&consent.topics_after);
         if let Some(topic) = topics.find(|topic| self.has_parts && self.mentions(topic)) {
             return Err(Reason::new(&[topic], "singles out a part of the plan"));
@@ -81,26 +85,29 @@ impl<'p> ProposedPlan<'p> {
         }
     }
 
-    /// "Run it" fits any plan, but "and run it" is a further step unless the plan has that verb.
-    fn covers(&self, order: &Order<'_>) -> bool {
+    /// Whether the plan includes an order. "Run it" fits any plan, but "and run it" is a further step
+    /// unless the plan has that verb.
+    fn covers(&self, order: &ReplyOrder<'_>) -> bool {
         let vocabulary = self.vocabulary;
         let Some((verb, object)) = order.words.split_first() else {
             return false;
         };
+
         let things = named_things(object, vocabulary);
         let is_sequel = vocabulary.sequels.begins(order.lead_in);
         if vocabulary.executions.begins(&order.words) && things.is_empty() && !is_sequel {
             return true;
         }
+
         let in_ask = self.ask.iter().position(|word| stem(word) == stem(verb));
         // After a yes, "fix" or "add" stands for the plan's own verb.
         let is_general = vocabulary.general_verbs.has(verb) && order.follows_yes && !self.is_risky;
-        let is_proposed = (!is_sequel && (is_general || (order.follows_yes && in_ask.is_some())))
-            || (self.verb_stems.contains(stem(verb))
-                && (order.follows_yes
-                    || in_ask.is_some()
-                    || !vocabulary.actions.occurs_in(self.ask)))
-            || (self.deletes && vocabulary.deletions.begins(&order.words));
+        let repeats_ask = !is_sequel && (is_general || (order.follows_yes && in_ask.is_some()));
+        let repeats_plan = self.verb_stems.contains(stem(verb))
+            && (order.follows_yes || in_ask.is_some() || !vocabulary.actions.occurs_in(self.ask));
+        let repeats_deletion = self.deletes && vocabulary.deletions.begins(&order.words);
+        let is_proposed = repeats_ask || repeats_plan || repeats_deletion;
+
         // People add a word of their own to a plan that they say again.
         let unknown = things.iter().filter(|it| !self.mentions(it)).count();
         let may_add_word =
@@ -110,34 +117,41 @@ impl<'p> ProposedPlan<'p> {
             && !self.leaves_out(order, &things, in_ask, is_general)
     }
 
+    /// Whether an order picks only a part of the plan.
     fn leaves_out(
         &self,
-        order: &Order<'_>,
+        order: &ReplyOrder<'_>,
         things: &[&str],
         in_ask: Option<usize>,
         is_general: bool,
     ) -> bool {
-        let (vocabulary, object) = (self.vocabulary, &order.words[1..]);
+        let vocabulary = self.vocabulary;
+        let object = &order.words[1..];
         let asked = &self.ask[in_ask.unwrap_or(0)..];
+
         let is_narrowed = vocabulary.narrowers.begins(order.lead_in);
         let picks = is_narrowed
             || ((self.is_risky || !order.follows_yes) && !self.is_echoed(things, asked));
+
         // An ask with a single object of its own has no parts, whatever was said before it.
         let is_single = (in_ask.is_some() || is_general)
             && !self.is_risky
             && !vocabulary.enumerations.occurs_in(asked)
             && !vocabulary.plurals.occurs_in(asked);
+
         let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
         let is_whole = vocabulary.wholes.occurs_in(object) && (things.is_empty() || !self.is_risky);
         (counts || (picks && self.has_parts && !is_single)) && !is_whole
     }
 
-    /// With no yes, "commit" may take only the first step of "commit and push". So may a list of steps.
-    fn step_left_out(&self, orders: &[Order<'_>]) -> Option<&'p str> {
+    /// A step of the ask that the orders skip. With no yes, "commit" may take only the first step of
+    /// "commit and push". So may a list of steps.
+    fn step_left_out(&self, orders: &[ReplyOrder<'_>]) -> Option<&'p str> {
         let vocabulary = self.vocabulary;
         let said = stems(orders.iter().flat_map(|order| &order.words).copied());
         let first = orders.first().filter(|order| !order.follows_yes || orders.len() > 1)?;
         let from_verb = self.ask.iter().position(|word| first.words.first() == Some(word))?;
+
         let is_step = |pair: &&[&str]| {
             (pair[0] == PAUSE || vocabulary.enumerations.has(pair[0]))
                 && vocabulary.is_verb(pair[1])
@@ -147,8 +161,8 @@ impl<'p> ProposedPlan<'p> {
     }
 
     fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
-        let (stems, has_parts) =
-            (stems(asked.iter().copied()), self.vocabulary.enumerations.occurs_in(asked));
+        let stems = stems(asked.iter().copied());
+        let has_parts = self.vocabulary.enumerations.occurs_in(asked);
         things.iter().all(|thing| !has_parts && stems.contains(stem(thing)))
     }
 
@@ -157,18 +171,21 @@ impl<'p> ProposedPlan<'p> {
     }
 }
 
-fn without_nouns<'w>(words: &[&'w str], vocabulary: &Vocabulary) -> impl Iterator<Item = &'w str> {
+fn without_nouns<'w>(
+    words: &[&'w str],
+    vocabulary: &ConfirmationVocabulary,
+) -> impl Iterator<Item = &'w str> {
     let unmarked = words.windows(2).filter(|pair| !vocabulary.articles.has(pair[0]));
     words.first().copied().into_iter().chain(unmarked.map(|pair| pair[1]))
 }
 
-/// Of each word, and of each part of a path or a compound.
+/// The stem of each word, and of each part of a path or a compound.
 fn stems<'w>(words: impl Iterator<Item = &'w str>) -> HashSet<&'w str> {
     words.flat_map(|word| word.split(['-', '/', '.']).chain([word])).map(stem).collect()
 }
 
 /// The words that do more than point at the plan.
-fn named_things<'w>(mut words: &[&'w str], vocabulary: &Vocabulary) -> Vec<&'w str> {
+fn named_things<'w>(mut words: &[&'w str], vocabulary: &ConfirmationVocabulary) -> Vec<&'w str> {
     let mut things = Vec::new();
     while let [thing, rest @ ..] = vocabulary.references.strip_all(words) {
         things.push(*thing);
@@ -182,10 +199,11 @@ fn is_item(line: &str) -> bool {
     line.starts_with(['-', '|', '•', ' ']) || line.starts_with("2.") || line.starts_with("2)")
 }
 
-/// Rough, but the same for "drop", "drops", "dropped" and "dropping".
+/// A rough stem, which is the same for "drop", "drops", "dropped" and "dropping".
 fn stem(word: &str) -> &str {
     const MIN_LEN: usize = 3;
     const MAX_LEN: usize = 6;
+
     let endings = ["ing", "ed", "es", "s", "e"].into_iter();
     let mut stems = endings.filter_map(|ending| word.strip_suffix(ending));
     let stem = stems.find(|stem| stem.len() >= MIN_LEN).unwrap_or(word);

@@ -1,23 +1,36 @@
-//! Does a sentence ask for leave to act, rather than for a fact or an opinion?
+//! Does a sentence ask permission to act, rather than for a fact or an opinion?
 
-use super::Vocabulary;
-use super::ask::AskContext;
+use super::ConfirmationVocabulary;
 use crate::rules::phrases::Phrases;
 use crate::rules::sentences::{PAUSE, Sentence, last_clause};
 
-/// How many words may part "reply" from "yes", or "need" from "approval".
+/// How many words may separate "reply" from "yes", or "need" from "approval".
 const MAX_GAP: usize = 2;
 
-/// A longer sentence has a matter of its own.
+/// A sentence with more words has a subject matter of its own.
 const MAX_BARE_LEN: usize = 8;
 
+/// What the proposal holds for a short ask, such as "Ok?", to refer to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AskContext {
+    /// The assistant says what it would do.
+    Plan,
+    /// Other statements, which may imply a plan.
+    Findings,
+    Nothing,
+}
+
 /// Whether a sentence waits for an answer, with or without its question mark.
-pub fn is_open(sentence: &Sentence<'_>, vocabulary: &Vocabulary) -> bool {
+pub fn is_open(sentence: &Sentence<'_>, vocabulary: &ConfirmationVocabulary) -> bool {
     (sentence.is_question || vocabulary.offers.begins(&sentence.words))
         && !vocabulary.rhetorical.begins(&sentence.words)
 }
 
-pub fn asks_leave(words: &[&str], context: AskContext, vocabulary: &Vocabulary) -> bool {
+pub fn asks_permission(
+    words: &[&str],
+    context: AskContext,
+    vocabulary: &ConfirmationVocabulary,
+) -> bool {
     offers_action(words, vocabulary)
         || (vocabulary.requests_for_leave.begins(words) && context != AskContext::Nothing)
         || (context != AskContext::Nothing && is_bare(words, &vocabulary.bare_asks, vocabulary))
@@ -27,25 +40,27 @@ pub fn asks_leave(words: &[&str], context: AskContext, vocabulary: &Vocabulary) 
 }
 
 /// "Shall I delete them?", "Delete them?" or "Do you want them deleted?"
-fn offers_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn offers_action(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     let offer = vocabulary.offers.position(words);
     let before_offer = &words[..offer.unwrap_or(words.len())];
     let lead_in = before_offer.rsplit(|word| *word == PAUSE).next().unwrap_or_default();
-    if vocabulary.question_words.occurs_in(lead_in)
-        || vocabulary.open_offers.occurs_in(
-            &words[..offer
-                .map_or(words.len(), |at| at + vocabulary.embedders.before(&words[at..]).len())],
-        )
-    {
+    if vocabulary.question_words.occurs_in(lead_in) {
         return false;
     }
+
+    let main_clause_len =
+        offer.map_or(words.len(), |at| at + vocabulary.embedders.before(&words[at..]).len());
+    if vocabulary.open_offers.occurs_in(&words[..main_clause_len]) {
+        return false;
+    }
+
     offer.is_some()
         || is_elliptic(words, vocabulary)
         || is_elliptic(last_clause(words), vocabulary)
         || is_passive(words, vocabulary)
 }
 
-fn is_elliptic(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_elliptic(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     let words = vocabulary.elliptic_offers.strip_all(vocabulary.adverbs.strip_all(words));
     let words = vocabulary.adverbs.strip_all(words);
     (vocabulary.starts_with_verb(words) || vocabulary.resumptions.begins(words))
@@ -54,7 +69,7 @@ fn is_elliptic(words: &[&str], vocabulary: &Vocabulary) -> bool {
         && !vocabulary.second_person.occurs_in(words)
 }
 
-fn is_passive(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_passive(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     vocabulary.passive_offers.after(words).is_some_and(|rest| {
         !vocabulary.verb_marks.begins(rest)
             && rest.iter().any(|word| word.ends_with("ed") || vocabulary.participles.has(word))
@@ -63,7 +78,7 @@ fn is_passive(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// "Sound good?" or "Does that work for you?"
-fn asks_approval(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn asks_approval(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     let is_about_plan =
         vocabulary.plan_names.occurs_in(words) && !vocabulary.question_words.begins(words);
     is_bare(words, &vocabulary.approval_asks, vocabulary)
@@ -72,7 +87,7 @@ fn asks_approval(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether a question ends in a clause with one of `asks` and no matter of its own.
-fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &Vocabulary) -> bool {
+fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &ConfirmationVocabulary) -> bool {
     let mut rest = last_clause(words);
     let has_ask = asks.occurs_in(rest);
     let lists = [asks, &vocabulary.ask_fillers, &vocabulary.references];
@@ -83,13 +98,18 @@ fn is_bare(words: &[&str], asks: &Phrases, vocabulary: &Vocabulary) -> bool {
     has_ask && rest.is_empty()
 }
 
-/// "Say the word and I'll delete them."
-pub fn stands_on_offer(words: &[&str], context: AskContext, vocabulary: &Vocabulary) -> bool {
+/// Whether a statement makes an offer that waits for a yes: "Say the word and I'll delete them."
+pub fn is_standing_offer(
+    words: &[&str],
+    context: AskContext,
+    vocabulary: &ConfirmationVocabulary,
+) -> bool {
     let has_plan = context == AskContext::Plan;
     let invites = has_plan
         && vocabulary.invitations.occurs_in(words)
         && (words.len() <= MAX_BARE_LEN || vocabulary.first_person.occurs_in(words));
     let solicits = solicits_yes(words, vocabulary) && (has_plan || names_action(words, vocabulary));
+
     // What follows "if you want, I can" is the work itself, and may hold any words.
     let frame = if vocabulary.invitations.begins(words) {
         &words[..words.len().min(MAX_BARE_LEN)]
@@ -102,7 +122,7 @@ pub fn stands_on_offer(words: &[&str], context: AskContext, vocabulary: &Vocabul
         && !vocabulary.reports.occurs_in(frame)
 }
 
-fn solicits_yes(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn solicits_yes(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     let names_yes = |rest: &[&str]| {
         (0..=MAX_GAP).filter_map(|gap| rest.get(gap..)).any(|it| vocabulary.leave_names.begins(it))
     };
@@ -110,7 +130,7 @@ fn solicits_yes(words: &[&str], vocabulary: &Vocabulary) -> bool {
         && !vocabulary.hearsay.occurs_in(words)
 }
 
-fn names_action(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn names_action(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     vocabulary.deletion_forms.occurs_in(words)
         || vocabulary.deletions.occurs_in(words)
         || words

@@ -1,17 +1,17 @@
 //! Does a reply say yes, and nothing that takes away from it?
 
-use super::Vocabulary;
+use super::ConfirmationVocabulary;
 use super::clause::{self, ReplyClause, ReplyClauseKind};
-use super::pieces::{self, PhraseRole, ReplyPhrase};
+use super::tokenizer::{self, PhraseRole, ReplyPhrase};
 use crate::rules::phrases::Reason;
 
 /// A shorter fragment before a yes may pick out a part of the plan: "the logs, yes".
 const MIN_HARMLESS_FRAGMENT: usize = 4;
 
-/// A first name and a last.
+/// The most words in a signature: a first name and a last.
 const MAX_NAME_WORDS: usize = 2;
 
-/// A yes that holds if its orders and topics fit the plan.
+/// A reply that says yes, with its orders and topics, which have yet to be checked against the plan.
 #[derive(Debug)]
 pub struct Consent<'w> {
     pub yes: Reason,
@@ -19,17 +19,17 @@ pub struct Consent<'w> {
     pub has_no_remark: bool,
     /// It tells the assistant to act. A mere "yeah" may only agree with a finding.
     pub is_directive: bool,
-    pub orders: Vec<Order<'w>>,
-    /// Of fragments such as "to staging", which are harmless if they only echo the ask.
+    pub orders: Vec<ReplyOrder<'w>>,
+    /// The words of fragments such as "to staging", which are harmless if they only echo the ask.
     pub echoes: Vec<&'w str>,
     /// What the remarks before the yes are about, such as "dist" in "dist is junk".
     pub topics_before: Vec<&'w str>,
     pub topics_after: Vec<&'w str>,
 }
 
-/// Such as "and then delete them".
+/// An instruction in a reply, such as "and then delete them".
 #[derive(Debug)]
-pub struct Order<'w> {
+pub struct ReplyOrder<'w> {
     /// The phrase right before the verb.
     pub lead_in: &'w [&'w str],
     /// A yes comes before it, so that it need not hit the plan's own verb.
@@ -38,68 +38,78 @@ pub struct Order<'w> {
     pub words: Vec<&'w str>,
 }
 
-pub fn consent<'w>(words: &'w [&'w str], vocabulary: &Vocabulary) -> Result<Consent<'w>, Reason> {
-    let pieces = pieces::split(words, vocabulary);
-    if let Some(objection) = pieces.iter().find_map(objection) {
+/// Reads a reply as a yes, or gives the reason why it is none.
+pub fn consent<'w>(
+    words: &'w [&'w str],
+    vocabulary: &ConfirmationVocabulary,
+) -> Result<Consent<'w>, Reason> {
+    let phrases = tokenizer::split(words, vocabulary);
+    if let Some(objection) = phrases.iter().find_map(objection) {
         return Err(objection);
     }
-    let clauses = clause::split(&pieces, vocabulary);
+
+    let clauses = clause::split(&phrases, vocabulary);
     let clauses = without_signature(&clauses, vocabulary);
     let at = last_yes(clauses).ok_or_else(|| Reason::new(words, "does not say yes"))?;
     let (lead_up, conclusion) = clauses.split_at(at);
     let is_directive = clauses.iter().any(|clause| directs(clause, vocabulary));
+
     let is_echo = |it: &ReplyClause<'_, '_>| {
         matches!(it.kind, ReplyClauseKind::Scope | ReplyClauseKind::Fragment) && is_unqualified(it)
     };
-    let doubtful =
+    let qualifier =
         lead_up.iter().find(|it| !may_lead_up(it, is_directive, vocabulary)).or_else(|| {
             conclusion.iter().find(|it| !is_echo(it) && !may_follow(it, is_directive, vocabulary))
         });
-    if let Some(clause) = doubtful {
+    if let Some(clause) = qualifier {
         return Err(Reason::new(&clause.words(), "may qualify the yes"));
     }
+
+    let has_no_remark = clauses.iter().all(|it| {
+        matches!(
+            it.kind,
+            ReplyClauseKind::Yes
+                | ReplyClauseKind::Acknowledgement
+                | ReplyClauseKind::Courtesy
+                | ReplyClauseKind::Order
+        )
+    });
+    let echoes = conclusion.iter().filter(|it| is_echo(it)).flat_map(ReplyClause::own_words);
     Ok(Consent {
         yes: Reason::new(&clauses[at].words(), "says yes"),
-        has_no_remark: clauses.iter().all(|it| {
-            matches!(
-                it.kind,
-                ReplyClauseKind::Yes
-                    | ReplyClauseKind::Nod
-                    | ReplyClauseKind::Courtesy
-                    | ReplyClauseKind::Order
-            )
-        }),
+        has_no_remark,
         is_directive,
         orders: orders(clauses),
-        echoes: conclusion
-            .iter()
-            .filter(|it| is_echo(it))
-            .flat_map(ReplyClause::own_words)
-            .collect(),
+        echoes: echoes.collect(),
         topics_before: lead_up.iter().filter_map(|it| it.topic(vocabulary)).collect(),
         topics_after: conclusion.iter().filter_map(|it| it.topic(vocabulary)).collect(),
     })
 }
 
-fn orders<'w>(clauses: &[ReplyClause<'_, 'w>]) -> Vec<Order<'w>> {
+fn orders<'w>(clauses: &[ReplyClause<'_, 'w>]) -> Vec<ReplyOrder<'w>> {
+    let follows_yes = || {
+        let opening = clauses.iter().find(|it| it.kind != ReplyClauseKind::Courtesy);
+        opening.is_some_and(|it| {
+            matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Acknowledgement)
+        })
+    };
+
     let previous = [None].into_iter().chain(clauses.iter().map(Some));
-    let orders =
-        clauses.iter().zip(previous).filter(|(clause, _)| clause.kind == ReplyClauseKind::Order);
-    orders
-        .map(|(clause, previous)| Order {
-            lead_in: previous.and_then(|it| it.pieces.last()).map_or(&[], |it| it.words),
-            follows_yes: clauses
-                .iter()
-                .find(|it| it.kind != ReplyClauseKind::Courtesy)
-                .is_some_and(|it| matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Nod)),
+    clauses
+        .iter()
+        .zip(previous)
+        .filter(|(clause, _)| clause.kind == ReplyClauseKind::Order)
+        .map(|(clause, previous)| ReplyOrder {
+            lead_in: previous.and_then(|it| it.phrases.last()).map_or(&[], |it| it.words),
+            follows_yes: follows_yes(),
             words: clause.own_words(),
         })
         .collect()
 }
 
-fn objection(piece: &ReplyPhrase<'_>) -> Option<Reason> {
-    match piece.role {
-        PhraseRole::Objection(meaning) => Some(Reason::new(piece.words, meaning)),
+fn objection(phrase: &ReplyPhrase<'_>) -> Option<Reason> {
+    match phrase.role {
+        PhraseRole::Objection(meaning) => Some(Reason::new(phrase.words, meaning)),
         _ => None,
     }
 }
@@ -112,13 +122,15 @@ fn last_yes(clauses: &[ReplyClause<'_, '_>]) -> Option<usize> {
     let is_aside = clauses.iter().any(|it| {
         matches!(
             it.kind,
-            ReplyClauseKind::Story | ReplyClauseKind::Support | ReplyClauseKind::Fragment
+            ReplyClauseKind::Statement | ReplyClauseKind::Support | ReplyClauseKind::Fragment
         ) || it.has(PhraseRole::Thanks)
     });
-    outright.or_else(|| clauses.iter().rposition(|it| it.kind == ReplyClauseKind::Nod && !is_aside))
+    outright.or_else(|| {
+        clauses.iter().rposition(|it| it.kind == ReplyClauseKind::Acknowledgement && !is_aside)
+    })
 }
 
-fn directs(clause: &ReplyClause<'_, '_>, vocabulary: &Vocabulary) -> bool {
+fn directs(clause: &ReplyClause<'_, '_>, vocabulary: &ConfirmationVocabulary) -> bool {
     match clause.kind {
         ReplyClauseKind::Order => true,
         ReplyClauseKind::Yes => vocabulary.directives.occurs_in(&clause.words()),
@@ -129,12 +141,12 @@ fn directs(clause: &ReplyClause<'_, '_>, vocabulary: &Vocabulary) -> bool {
 /// Drops the name of "Regards, Tom".
 fn without_signature<'c, 'p, 'w>(
     clauses: &'c [ReplyClause<'p, 'w>],
-    vocabulary: &Vocabulary,
+    vocabulary: &ConfirmationVocabulary,
 ) -> &'c [ReplyClause<'p, 'w>] {
     let is_name = |clause: &ReplyClause<'_, '_>| {
         clause.kind == ReplyClauseKind::Fragment
-            && clause.pieces.len() <= MAX_NAME_WORDS
-            && clause.pieces.iter().all(|piece| piece.role == PhraseRole::Other)
+            && clause.phrases.len() <= MAX_NAME_WORDS
+            && clause.phrases.iter().all(|phrase| phrase.role == PhraseRole::Other)
     };
     match clauses {
         [.., sign_off, name]
@@ -146,11 +158,16 @@ fn without_signature<'c, 'p, 'w>(
     }
 }
 
-/// People think aloud before they decide, so a story is harmless if a yes has the last word.
-fn may_lead_up(clause: &ReplyClause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
+/// Whether a clause is harmless before the yes. People think aloud before they decide, so most
+/// statements are.
+fn may_lead_up(
+    clause: &ReplyClause<'_, '_>,
+    is_directive: bool,
+    vocabulary: &ConfirmationVocabulary,
+) -> bool {
     let words = clause.words();
     match clause.kind {
-        ReplyClauseKind::Story | ReplyClauseKind::Support => {
+        ReplyClauseKind::Statement | ReplyClauseKind::Support => {
             let may_hedge = is_directive && vocabulary.subjects.occurs_in(&words);
             let qualifies =
                 clause.has(PhraseRole::Caution) || (clause.has(PhraseRole::Hedge) && !may_hedge);
@@ -160,29 +177,35 @@ fn may_lead_up(clause: &ReplyClause<'_, '_>, is_directive: bool, vocabulary: &Vo
             is_directive && clause.has(PhraseRole::Hedge)
         }
         ReplyClauseKind::Fragment => {
-            let praises = clause.has(PhraseRole::Nod) && vocabulary.verdicts.occurs_in(&words);
-            let marvels = vocabulary.units.occurs_in(&words);
-            is_unqualified(clause) && (praises || marvels || words.len() >= MIN_HARMLESS_FRAGMENT)
+            let praises =
+                clause.has(PhraseRole::Acknowledgement) && vocabulary.verdicts.occurs_in(&words);
+            let names_amount = vocabulary.units.occurs_in(&words);
+            is_unqualified(clause)
+                && (praises || names_amount || words.len() >= MIN_HARMLESS_FRAGMENT)
         }
         ReplyClauseKind::Scope => false,
         ReplyClauseKind::Yes
-        | ReplyClauseKind::Nod
+        | ReplyClauseKind::Acknowledgement
         | ReplyClauseKind::Courtesy
         | ReplyClauseKind::Order => is_unqualified(clause),
     }
 }
 
-/// After the yes, a remark has to speak for the plan. If the yes `is_directive`, it is enough that
-/// the remark is about the plan or about the past.
-fn may_follow(clause: &ReplyClause<'_, '_>, is_directive: bool, vocabulary: &Vocabulary) -> bool {
+/// Whether a clause is harmless after the yes, where a remark has to speak for the plan. If the yes
+/// `is_directive`, it is enough that the remark is about the plan or about the past.
+fn may_follow(
+    clause: &ReplyClause<'_, '_>,
+    is_directive: bool,
+    vocabulary: &ConfirmationVocabulary,
+) -> bool {
     let words = clause.words();
     let is_idle =
         vocabulary.commentaries.begins(&words) || vocabulary.recollections.occurs_in(&words);
     match clause.kind {
         ReplyClauseKind::Scope | ReplyClauseKind::Fragment => false,
-        ReplyClauseKind::Story => is_directive && is_idle && is_unqualified(clause),
+        ReplyClauseKind::Statement => is_directive && is_idle && is_unqualified(clause),
         ReplyClauseKind::Yes
-        | ReplyClauseKind::Nod
+        | ReplyClauseKind::Acknowledgement
         | ReplyClauseKind::Courtesy
         | ReplyClauseKind::Order
         | ReplyClauseKind::Support => is_unqualified(clause),

@@ -5,40 +5,41 @@ use std::collections::BTreeMap;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::rules::phrases::Lists;
+use crate::rules::phrases::WordLists;
 
 const MAX_NOTE_LEN: usize = 2000;
 
-/// Without the `[Note: …]` round it.
+/// The text of a note, without the `[Note: …]` around it.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String")]
-pub struct Note(pub String);
+pub struct NoteText(pub String);
 
-impl From<&str> for Note {
+impl From<&str> for NoteText {
     fn from(text: &str) -> Self {
         Self(text.to_owned())
     }
 }
 
-impl TryFrom<String> for Note {
+impl TryFrom<String> for NoteText {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         let text = text.trim().replace("\r\n", "\n");
         let bare =
             text.strip_prefix("[Note:").and_then(|it| it.strip_suffix(']')).unwrap_or(&text).trim();
+
         let fits = (1..=MAX_NOTE_LEN).contains(&bare.len());
         fits.then(|| bare.into())
             .ok_or_else(|| format!("expected 1 to {MAX_NOTE_LEN} bytes of text"))
     }
 }
 
-/// It ignores case, and takes time linear in the text.
+/// A custom rule's regular expression. It ignores case, and takes time linear in the text.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Pattern(pub Regex);
+pub struct RulePattern(pub Regex);
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for RulePattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -51,26 +52,27 @@ impl TryFrom<String> for Pattern {
     }
 }
 
-impl From<Pattern> for String {
-    fn from(pattern: Pattern) -> Self {
+impl From<RulePattern> for String {
+    fn from(pattern: RulePattern) -> Self {
         pattern.0.as_str().to_owned()
     }
 }
 
-type Additions = BTreeMap<String, Vec<String>>;
+/// The phrases that an operator adds to a vocabulary, by the name of their list.
+type VocabularyAdditions = BTreeMap<String, Vec<String>>;
 
 /// A vocabulary with what an operator has added to its lists.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(try_from = "Additions", into = "Additions", bound = "V: Lists")]
-pub struct Extended<V> {
+#[serde(try_from = "VocabularyAdditions", into = "VocabularyAdditions", bound = "V: WordLists")]
+pub struct ExtendedVocabulary<V> {
     pub lists: V,
-    additions: Additions,
+    additions: VocabularyAdditions,
 }
 
-impl<V: Lists> TryFrom<Additions> for Extended<V> {
+impl<V: WordLists> TryFrom<VocabularyAdditions> for ExtendedVocabulary<V> {
     type Error = String;
 
-    fn try_from(additions: Additions) -> Result<Self, String> {
+    fn try_from(additions: VocabularyAdditions) -> Result<Self, String> {
         let mut lists = V::default();
         for (name, phrases) in &additions {
             let unknown =
@@ -84,8 +86,8 @@ impl<V: Lists> TryFrom<Additions> for Extended<V> {
     }
 }
 
-impl<V> From<Extended<V>> for Additions {
-    fn from(vocabulary: Extended<V>) -> Self {
+impl<V> From<ExtendedVocabulary<V>> for VocabularyAdditions {
+    fn from(vocabulary: ExtendedVocabulary<V>) -> Self {
         vocabulary.additions
     }
 }

@@ -1,8 +1,8 @@
 //! Recognises shell commands that do nothing but delete files.
 
-use super::{Vocabulary, Words};
+use crate::rules::cleanup::{CleanupVocabulary, Words};
 
-pub fn is_cleanup(words: &[&str], vocabulary: &Vocabulary) -> bool {
+pub fn is_cleanup(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_move = |command: &&[&str]| matches!(command, ["cd", _]);
     let mut commands = words.split(|word| *word == "&&").skip_while(is_move).peekable();
     commands.peek().is_some()
@@ -11,11 +11,12 @@ pub fn is_cleanup(words: &[&str], vocabulary: &Vocabulary) -> bool {
         })
 }
 
-fn is_single_cleanup(words: &[&str], vocabulary: &Vocabulary) -> bool {
-    let Vocabulary { unsafe_arguments, predicates, later, .. } = vocabulary;
+fn is_single_cleanup(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
+    let CleanupVocabulary { unsafe_arguments, predicates, later, .. } = vocabulary;
     let arguments = of_deleting_command(words, vocabulary)
         .or_else(|| of_cleaning_subcommand(words, vocabulary))
         .or_else(|| of_deleting_search(words, vocabulary));
+
     // "Rm -rf is slow on this mount" only speaks of a command.
     arguments.is_some_and(|arguments| {
         !is_bare_prose(arguments, vocabulary)
@@ -24,17 +25,21 @@ fn is_single_cleanup(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// The arguments of "rm -rf dist". In "rm the logs", the word is a verb like any other.
-fn of_deleting_command<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Words<'s>> {
+fn of_deleting_command<'s>(words: Words<'s>, vocabulary: &CleanupVocabulary) -> Option<Words<'s>> {
     let arguments = vocabulary.cleanup_commands.strip(words)?;
     let has_flag = arguments.first().is_some_and(|word| word.starts_with(['-', '/', '~', '*']));
     (has_flag || !vocabulary.delete_verbs.begins(words)).then_some(arguments)
 }
 
 /// The arguments of "docker image prune -a": a tool, perhaps its store, and a word for cleaning.
-fn of_cleaning_subcommand<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Words<'s>> {
+fn of_cleaning_subcommand<'s>(
+    words: Words<'s>,
+    vocabulary: &CleanupVocabulary,
+) -> Option<Words<'s>> {
     let after_tool = vocabulary.tools.strip(words);
     let subcommand = vocabulary.tool_stores.strip_all(after_tool.or(words.get(1..))?);
     let arguments = vocabulary.cleaning_subcommands.strip(subcommand)?;
+
     // Only a flag shows an unknown first word to be a tool.
     let is_tool = after_tool.is_some()
         || arguments.first().is_some_and(|word| word.starts_with('-'))
@@ -47,14 +52,15 @@ fn of_cleaning_subcommand<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Opti
 }
 
 /// The arguments of "find . -name *.pyc -delete".
-fn of_deleting_search<'s>(words: Words<'s>, vocabulary: &Vocabulary) -> Option<Words<'s>> {
+fn of_deleting_search<'s>(words: Words<'s>, vocabulary: &CleanupVocabulary) -> Option<Words<'s>> {
     let arguments = vocabulary.search_commands.strip(words)?;
     let deletes = vocabulary.deleting_arguments.occurs_in(arguments)
         || arguments.iter().any(|word| word.starts_with("--vacuum"));
     deletes.then_some(arguments)
 }
 
-fn is_bare_prose(arguments: &[&str], vocabulary: &Vocabulary) -> bool {
+/// Whether the arguments begin with two plain words, as prose does.
+fn is_bare_prose(arguments: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_plain = |word: &&&str| {
         word.bytes().all(|byte| byte.is_ascii_lowercase())
             && !vocabulary.fillers.has(word)

@@ -1,17 +1,19 @@
 //! Recognises a request for work that is no cleanup.
 
-use super::Vocabulary;
-use super::clause::{Clause, ClauseLink};
-use super::noun::Noun;
+use crate::rules::cleanup::CleanupVocabulary;
+use crate::rules::cleanup::syntax::clause::{Clause, ClauseLink};
+use crate::rules::cleanup::syntax::noun::NounKind;
 
-/// A known verb of work, or any word that stands where a verb would: "frobnicate the widget".
-pub fn is_ordered(clause: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
+/// Whether a clause opens with a known verb of work, or with any word that stands where a verb
+/// would: "frobnicate the widget".
+pub fn is_ordered(clause: &Clause<'_>, vocabulary: &CleanupVocabulary) -> bool {
     let Some(object) = vocabulary.work_verbs.strip(clause.words) else {
         return is_unknown_order(clause.words, vocabulary);
     };
     if clause.is_addressed || vocabulary.determiners.begins(object) {
         return true;
     }
+
     // Many verbs are nouns too: "build dirs", "test runs are slow", "Update:".
     let is_label = object.is_empty() && clause.ends_in_pause && clause.link != ClauseLink::Tight;
     let subject = vocabulary.object_ends.before(object);
@@ -19,7 +21,7 @@ pub fn is_ordered(clause: &Clause<'_>, vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether an order follows a condition without a comma: "when done build the page".
-pub fn hides_in(words: &[&str], vocabulary: &Vocabulary) -> bool {
+pub fn follows_condition(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     words.windows(3).any(|words| {
         let is_told = words[0] == "to" || vocabulary.subjects.has(words[0]);
         !is_told && vocabulary.work_verbs.has(words[1]) && vocabulary.articles.has(words[2])
@@ -27,7 +29,7 @@ pub fn hides_in(words: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether a deletion's object brings in work: "or compress", "by moving them", "&& make".
-pub fn is_mixed_in(object: &[&str], vocabulary: &Vocabulary) -> bool {
+pub fn is_mixed_in(object: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_means = |pair: &[&str]| {
         pair[0] == "by"
             && pair[1].ends_with("ing")
@@ -38,47 +40,50 @@ pub fn is_mixed_in(object: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether what looks like a verb only says which files are meant: "build output".
-pub fn names_files(words: &[&str], vocabulary: &Vocabulary) -> bool {
+pub fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     vocabulary.junk_words.begins(words)
-        && words.get(1).is_some_and(|word| Noun::of(word, vocabulary).may_be_files())
+        && words.get(1).is_some_and(|word| NounKind::of(word, vocabulary).may_be_files())
 }
 
-fn is_unknown_order(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_unknown_order(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let [verb, object @ ..] = words else { return false };
-    let Vocabulary { subjects, determiners, object_ends, predicates, fillers, .. } = vocabulary;
+    let CleanupVocabulary { subjects, determiners, object_ends, predicates, fillers, .. } =
+        vocabulary;
     let may_be_verb = verb.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
         && !["ed", "ing", "ly", "s"].iter().any(|ending| verb.ends_with(ending))
         && ![subjects, determiners, object_ends, predicates, fillers].iter().any(|it| it.has(verb))
-        && Noun::of(verb, vocabulary) == Noun::Unknown;
+        && NounKind::of(verb, vocabulary) == NounKind::Unknown;
     may_be_verb && vocabulary.articles.begins(object) && !predicates.occurs_in(object)
 }
 
-/// "I need a script", "I want the blog ported", "the exporter should stream its rows".
-pub fn is_wished(words: &[&str], vocabulary: &Vocabulary) -> bool {
+/// Whether work is asked for indirectly: "I need a script", "I want the blog ported", "the exporter
+/// should stream its rows".
+pub fn is_requested_indirectly(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_demanded = |at: usize| {
         let demand = vocabulary.demands.strip(&words[at..]);
         // "That should free enough" only hopes.
         !matches!(words[at - 1], "that" | "which" | "this" | "you")
             && demand.is_some_and(|demand| is_behaviour(demand, vocabulary))
     };
+
     vocabulary.wants.strip(words).is_some_and(|wanted| is_to_be_made(wanted, vocabulary))
         || !vocabulary.denials.begins(words) && (1..words.len()).any(is_demanded)
 }
 
-fn is_to_be_made(wanted: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_to_be_made(wanted: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     is_new_thing(wanted, vocabulary)
         || wanted.iter().skip(1).any(|word| is_inflected_work(word, vocabulary))
 }
 
-fn is_new_thing(wanted: &[&str], vocabulary: &Vocabulary) -> bool {
+fn is_new_thing(wanted: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     const MAX_NAME_LEN: usize = 4;
 
     let name = &wanted[..wanted.len().min(MAX_NAME_LEN)];
     vocabulary.new_things.begins(name) && !vocabulary.cleanup_wishes.occurs_in(name)
 }
 
-fn is_behaviour(demand: &[&str], vocabulary: &Vocabulary) -> bool {
-    let Vocabulary { work_verbs, delete_verbs, harmless_verbs, .. } = vocabulary;
+fn is_behaviour(demand: &[&str], vocabulary: &CleanupVocabulary) -> bool {
+    let CleanupVocabulary { work_verbs, delete_verbs, harmless_verbs, .. } = vocabulary;
     match demand {
         ["be" | "get", word, ..] => is_inflected_work(word, vocabulary),
         [word, ..] if is_inflected_work(word, vocabulary) => true,
@@ -88,7 +93,7 @@ fn is_behaviour(demand: &[&str], vocabulary: &Vocabulary) -> bool {
 }
 
 /// "Ported", "updating", "rewritten".
-fn is_inflected_work(word: &str, vocabulary: &Vocabulary) -> bool {
+fn is_inflected_work(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     let stem = word.strip_suffix("ed").or(word.strip_suffix("ing"));
     let is_verb =
         |stem: &str| [stem, &format!("{stem}e")].iter().any(|it| vocabulary.work_verbs.has(it));

@@ -1,10 +1,10 @@
 //! Splits a sentence into clauses.
 
-use super::Vocabulary;
-use super::noun::Noun;
+use super::noun::NounKind;
+use crate::rules::cleanup::CleanupVocabulary;
 use crate::rules::sentences::PAUSE;
 
-/// How a clause hangs on the one before it.
+/// How a clause is joined to the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClauseLink {
     /// It opens its sentence.
@@ -15,6 +15,7 @@ pub enum ClauseLink {
     Tight,
 }
 
+/// One clause of a sentence, split into its lead-in and the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct Clause<'s> {
     pub link: ClauseLink,
@@ -28,14 +29,17 @@ pub struct Clause<'s> {
     pub ends_in_pause: bool,
 }
 
-pub fn clauses<'s>(mut rest: &'s [&'s str], vocabulary: &Vocabulary) -> Vec<Clause<'s>> {
+pub fn clauses<'s>(mut rest: &'s [&'s str], vocabulary: &CleanupVocabulary) -> Vec<Clause<'s>> {
     let mut clauses = Vec::new();
-    let (mut is_addressed, mut is_tight) = (false, false);
+    let mut is_addressed = false;
+    let mut is_tight = false;
+
     while !rest.is_empty() {
         let opening = rest.iter().take_while(|word| is_join(word, vocabulary)).count();
         let (joins, body) = rest.split_at(opening);
         let (whole, after) = body.split_at(clause_len(body, vocabulary));
         rest = after;
+
         let words = without_lead_in(whole, vocabulary);
         let lead_in = &whole[..whole.len() - words.len()];
         is_addressed |=
@@ -44,19 +48,23 @@ pub fn clauses<'s>(mut rest: &'s [&'s str], vocabulary: &Vocabulary) -> Vec<Clau
         if words.is_empty() {
             continue;
         }
-        let link = match (clauses.is_empty(), is_tight) {
-            (true, _) => ClauseLink::Start,
-            (false, true) => ClauseLink::Tight,
-            (false, false) => ClauseLink::Loose,
+
+        let link = if clauses.is_empty() {
+            ClauseLink::Start
+        } else if is_tight {
+            ClauseLink::Tight
+        } else {
+            ClauseLink::Loose
         };
         let ends_in_pause = after.first() == Some(&PAUSE);
         clauses.push(Clause { link, lead_in, words, is_addressed, ends_in_pause });
-        (is_addressed, is_tight) = (false, false);
+        is_addressed = false;
+        is_tight = false;
     }
     clauses
 }
 
-fn without_lead_in<'s>(mut words: &'s [&'s str], vocabulary: &Vocabulary) -> &'s [&'s str] {
+fn without_lead_in<'s>(mut words: &'s [&'s str], vocabulary: &CleanupVocabulary) -> &'s [&'s str] {
     let lists = [&vocabulary.requests, &vocabulary.openers, &vocabulary.lead_ins];
     while let Some(rest) = lists.iter().filter_map(|it| it.strip(words)).min_by_key(|it| it.len()) {
         words = rest;
@@ -64,7 +72,7 @@ fn without_lead_in<'s>(mut words: &'s [&'s str], vocabulary: &Vocabulary) -> &'s
     words
 }
 
-fn clause_len(words: &[&str], vocabulary: &Vocabulary) -> usize {
+fn clause_len(words: &[&str], vocabulary: &CleanupVocabulary) -> usize {
     let lead_in_len = words.len() - without_lead_in(words, vocabulary).len();
     let ends_at = |at: &usize| {
         let rest = &words[*at..];
@@ -74,13 +82,14 @@ fn clause_len(words: &[&str], vocabulary: &Vocabulary) -> usize {
     (0..words.len()).find(ends_at).unwrap_or(words.len())
 }
 
-/// Hasty writers leave out the stop in "it is full can you clear it".
-fn opens_request(words: &[&str], vocabulary: &Vocabulary) -> bool {
-    let Vocabulary { openers, delete_verbs, work_verbs, .. } = vocabulary;
+/// Whether a request begins here with no punctuation before it: "it is full can you clear it".
+fn opens_request(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
+    let CleanupVocabulary { openers, delete_verbs, work_verbs, .. } = vocabulary;
     openers.strip(words).is_some_and(|order| delete_verbs.begins(order) || work_verbs.begins(order))
 }
 
-pub fn is_join(word: &str, vocabulary: &Vocabulary) -> bool {
+/// Whether a word separates two clauses.
+pub fn is_join(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     // A tag such as "[chore]" and an emoji set off what follows as a comma would.
     let is_tag = word.starts_with('[') && word.ends_with(']');
     let is_emoji = word.chars().all(|c| !c.is_ascii() && !c.is_alphanumeric());
@@ -92,19 +101,43 @@ pub fn is_join(word: &str, vocabulary: &Vocabulary) -> bool {
 }
 
 /// Whether an "and" stands between two words for one noun: "the npm and yarn caches".
-fn joins_names(words: &[&str], vocabulary: &Vocabulary) -> bool {
+fn joins_names(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     const MAX_NAME_LEN: usize = 3;
 
     let ["and" | "n" | "&" | "+", name @ ..] = words else { return false };
-    let Vocabulary { delete_verbs, harmless_verbs, sparing_verbs, work_verbs, .. } = vocabulary;
-    let Vocabulary { determiners, subjects, lead_ins, object_ends, negations, .. } = vocabulary;
+    let CleanupVocabulary { delete_verbs, harmless_verbs, sparing_verbs, work_verbs, .. } =
+        vocabulary;
+    let CleanupVocabulary { determiners, subjects, lead_ins, object_ends, negations, .. } =
+        vocabulary;
+
     let is_verb = [delete_verbs, harmless_verbs, sparing_verbs, work_verbs, lead_ins, negations]
         .iter()
         .any(|list| list.begins(name));
+
     let is_plain = |word: &&&str| {
         !is_join(word, vocabulary)
             && ![determiners, subjects, object_ends].iter().any(|list| list.has(word))
     };
     let mut name = name.iter().take(MAX_NAME_LEN).take_while(is_plain);
-    !is_verb && name.any(|word| Noun::of(word, vocabulary).may_be_files())
+    !is_verb && name.any(|word| NounKind::of(word, vocabulary).may_be_files())
+}
+
+/// Rewrites a task that is worded as in a manual, "finds the logs and removes them", as an order.
+pub fn to_imperative(words: &mut [&str], vocabulary: &CleanupVocabulary) {
+    let CleanupVocabulary { delete_verbs, harmless_verbs, work_verbs, lead_ins, .. } = vocabulary;
+    let start = words.len() - lead_ins.strip_all(words).len();
+    if !matches!(words.get(start), Some(&("deletes" | "removes" | "erases" | "finds" | "searches")))
+    {
+        return;
+    }
+
+    let is_verb =
+        |word: &&str| [delete_verbs, harmless_verbs, work_verbs].iter().any(|it| it.has(word));
+    for at in start..words.len() {
+        if at == start || is_join(words[at - 1], vocabulary) {
+            let mut stems =
+                ["s", "es"].into_iter().filter_map(|ending| words[at].strip_suffix(ending));
+            words[at] = stems.find(is_verb).unwrap_or(words[at]);
+        }
+    }
 }

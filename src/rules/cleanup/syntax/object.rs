@@ -1,18 +1,18 @@
 //! Takes apart the words after a verb of deleting.
 
-use super::Vocabulary;
-use super::noun::{self, Noun};
+use super::noun::{self, NounKind};
+use crate::rules::cleanup::CleanupVocabulary;
 
-/// As in "the old logs | in /var/log".
-pub struct Object<'s> {
+/// The object of a verb of deleting, split into its name and the rest: "the old logs | in /var/log".
+pub struct ObjectPhrase<'s> {
     pub name: &'s [&'s str],
     pub rest: &'s [&'s str],
     /// The word that says what it is: "logs".
     pub head: Option<&'s str>,
 }
 
-impl<'s> Object<'s> {
-    pub fn parse(words: &'s [&'s str], vocabulary: &Vocabulary) -> Self {
+impl<'s> ObjectPhrase<'s> {
+    pub fn parse(words: &'s [&'s str], vocabulary: &CleanupVocabulary) -> Self {
         // What the user spares is often source, and says nothing of the target.
         let words = vocabulary.exceptions.before(words);
         let words = vocabulary.portions.strip_all(words);
@@ -21,18 +21,19 @@ impl<'s> Object<'s> {
     }
 
     /// Whether any word of the name is of a kind.
-    pub fn names(&self, is_kind: fn(Noun) -> bool, vocabulary: &Vocabulary) -> bool {
-        self.name.iter().any(|word| is_kind(Noun::of(word, vocabulary)))
+    pub fn names(&self, is_kind: fn(NounKind) -> bool, vocabulary: &CleanupVocabulary) -> bool {
+        self.name.iter().any(|word| is_kind(NounKind::of(word, vocabulary)))
     }
 }
 
-fn name_len(words: &[&str], vocabulary: &Vocabulary) -> usize {
+fn name_len(words: &[&str], vocabulary: &CleanupVocabulary) -> usize {
     if let [first, next, ..] = words
         && vocabulary.contents.has(first)
-        && !Noun::of(next, vocabulary).is_software()
+        && !NounKind::of(next, vocabulary).is_software()
     {
         return 1;
     }
+
     // Before any noun, "that" is a determiner and "older" an adjective.
     let is_modifier =
         |word: &&&str| vocabulary.determiners.has(word) || vocabulary.adjectives.has(word);
@@ -40,21 +41,23 @@ fn name_len(words: &[&str], vocabulary: &Vocabulary) -> usize {
     vocabulary.object_ends.position(&words[start..]).map_or(words.len(), |end| start + end)
 }
 
-fn head<'s>(name: &[&'s str], vocabulary: &Vocabulary) -> Option<&'s str> {
+fn head<'s>(name: &[&'s str], vocabulary: &CleanupVocabulary) -> Option<&'s str> {
     let is_filler = |word: &str| vocabulary.fillers.has(word) || word.parse::<u32>().is_ok();
     let last = name.iter().copied().rfind(|word| !is_filler(word))?;
     let names_a_tool = ["er", "or", "tion"].iter().any(|ending| last.ends_with(ending));
-    if names_a_tool || Noun::of(last, vocabulary) != Noun::Unknown {
+    if names_a_tool || NounKind::of(last, vocabulary) != NounKind::Unknown {
         return Some(last);
     }
+
     // A plural seldom describes what follows, short of "the logs viewer": "the files npm made".
     let is_plural = |word: &&str| {
-        word.ends_with('s') && matches!(Noun::of(word, vocabulary), Noun::Files | Noun::Store)
+        word.ends_with('s')
+            && matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store)
     };
     name.iter().copied().find(is_plural).or(Some(last))
 }
 
-/// Where the words after its name put an object.
+/// Where an object is, according to the words after its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectPlace {
     /// "In /tmp".
@@ -62,41 +65,44 @@ pub enum ObjectPlace {
     /// "From the navbar".
     Elsewhere,
     /// "From getUser".
-    Strange,
-    Unsaid,
+    Unrecognised,
+    Unspecified,
 }
 
 impl ObjectPlace {
     /// Reads what follows the name of an object.
-    pub fn of(rest: &[&str], vocabulary: &Vocabulary) -> Self {
+    pub fn of(rest: &[&str], vocabulary: &CleanupVocabulary) -> Self {
         if vocabulary.destinations.begins(rest) && !vocabulary.purposes.occurs_in(rest) {
             return Self::Elsewhere;
         }
-        let Some(at) = vocabulary.place_words.position(rest) else { return Self::Unsaid };
-        let place = Object::parse(vocabulary.place_words.strip_all(&rest[at..]), vocabulary);
+
+        let Some(at) = vocabulary.place_words.position(rest) else { return Self::Unspecified };
+        let place = ObjectPhrase::parse(vocabulary.place_words.strip_all(&rest[at..]), vocabulary);
+
         // In "the files it left in the test", the place belongs to another verb.
         let is_own = (at == 0 || vocabulary.sources.begins(&rest[at..]))
             && !vocabulary.origins.occurs_in(&rest[..at]);
         let named = place.head.map(|head| Self::named(head, place.name, vocabulary));
-        named.filter(|place| is_own || *place == Self::Disk).unwrap_or(Self::Unsaid)
+        named.filter(|place| is_own || *place == Self::Disk).unwrap_or(Self::Unspecified)
     }
 
-    fn named(head: &str, name: &[&str], vocabulary: &Vocabulary) -> Self {
+    fn named(head: &str, name: &[&str], vocabulary: &CleanupVocabulary) -> Self {
         let is_folder = |word: &&str| {
             word.contains('/')
                 || noun::points_to_disk(word, vocabulary)
                 || vocabulary.junk_names.has(word)
         };
+
         if vocabulary.drives.occurs_in(name) {
             Self::Disk
         } else if vocabulary.neutral_places.has(head) || vocabulary.machines.has(head) {
-            Self::Unsaid
+            Self::Unspecified
         } else if noun::has_contents(head, vocabulary) {
             Self::Elsewhere
         } else if vocabulary.folder_names.has(head) || name.iter().any(is_folder) {
             Self::Disk
         } else {
-            Self::Strange
+            Self::Unrecognised
         }
     }
 }

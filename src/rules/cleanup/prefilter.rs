@@ -3,20 +3,23 @@
 //! Every way in which [`super::act`] finds one needs some phrase. This looks for those phrases alone,
 //! wherever they stand and without regard to punctuation, so it errs only towards "may be".
 
-use super::{Vocabulary, wish};
+use super::CleanupVocabulary;
+use super::act::indirect;
 use crate::rules::phrases::Phrases;
 
+/// A fast test that rules out most texts as cleanups, and never rules out a real one.
 #[derive(Debug)]
 pub struct Prefilter {
-    enough: Phrases,
-    /// With one of [`wish::PARTICLES`] somewhere after them.
+    /// Phrases that may order a deletion by themselves.
+    sufficient: Phrases,
+    /// Phrases that may if one of [`indirect::PARTICLES`] comes somewhere after them.
     taking: Phrases,
-    /// With "go" right after them.
+    /// Phrases that may if "go" comes right after them.
     modals: Phrases,
 }
 
 impl Prefilter {
-    pub fn new(vocabulary: &Vocabulary) -> Self {
+    pub fn new(vocabulary: &CleanupVocabulary) -> Self {
         let join = |lists: &[&Phrases]| {
             let mut joined = Phrases::default();
             for phrase in lists.iter().flat_map(|list| list.iter()) {
@@ -25,7 +28,8 @@ impl Prefilter {
             }
             joined
         };
-        let Vocabulary {
+
+        let CleanupVocabulary {
             delete_verbs,
             gone,
             cleanup_commands,
@@ -34,7 +38,7 @@ impl Prefilter {
             ..
         } = vocabulary;
         Self {
-            enough: join(&[
+            sufficient: join(&[
                 delete_verbs,
                 gone,
                 cleanup_commands,
@@ -46,24 +50,26 @@ impl Prefilter {
         }
     }
 
-    pub fn may_be_cleanup(&self, text: &str, vocabulary: &Vocabulary) -> bool {
+    pub fn may_be_cleanup(&self, text: &str, vocabulary: &CleanupVocabulary) -> bool {
         let text = bare(text);
         let words = words(&text, vocabulary);
+
         let has_gone = |at: usize| {
             (at.saturating_sub(4)..at).any(|from| self.modals.strip(&words[from..at]).is_some())
         };
-        let last_particle = words.iter().rposition(|word| wish::PARTICLES.contains(word));
+        let last_particle = words.iter().rposition(|word| indirect::PARTICLES.contains(word));
+
         last_particle.is_some_and(|at| self.taking.occurs_in(&words[..at]))
             || words.iter().enumerate().any(|(at, word)| {
-                self.enough.begins(&words[at..])
-                    || word.strip_suffix('s').is_some_and(|verb| self.enough.has(verb))
+                self.sufficient.begins(&words[at..])
+                    || word.strip_suffix('s').is_some_and(|verb| self.sufficient.has(verb))
                     || word.starts_with("vacuum")
                     || (*word == "go" && has_gone(at))
             })
     }
 }
 
-/// In lower case, and without ASCII's punctuation or typographic quotes.
+/// The text in lower case, and without ASCII's punctuation or typographic quotes.
 fn bare(text: &str) -> String {
     let mut bare = String::with_capacity(text.len());
     for (at, letter) in text.char_indices() {
@@ -79,7 +85,7 @@ fn bare(text: &str) -> String {
     bare
 }
 
-fn words<'t>(bare: &'t str, vocabulary: &'t Vocabulary) -> Vec<&'t str> {
+fn words<'t>(bare: &'t str, vocabulary: &'t CleanupVocabulary) -> Vec<&'t str> {
     let mut words = Vec::with_capacity(bare.len() / 4);
     words.extend(bare.split_ascii_whitespace().map(|word| vocabulary.corrected(word)));
     words

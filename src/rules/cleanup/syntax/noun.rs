@@ -1,9 +1,10 @@
 //! What a single word names, by the vocabulary or by its form.
 
-use super::Vocabulary;
+use crate::rules::cleanup::CleanupVocabulary;
 
+/// The kind of thing that a word names, by how surely it means files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Noun {
+pub enum NounKind {
     /// Files and nothing else: "folders", "tarballs", `~/tmp`, `*.bak`.
     Files,
     /// Files, unless they sit in a program: "cache", "logs".
@@ -19,8 +20,8 @@ pub enum Noun {
     Unknown,
 }
 
-impl Noun {
-    pub fn of(word: &str, vocabulary: &Vocabulary) -> Self {
+impl NounKind {
+    pub fn of(word: &str, vocabulary: &CleanupVocabulary) -> Self {
         let extension = extension(word).unwrap_or_default();
         if vocabulary.file_nouns.has(word) || vocabulary.junk_names.has(word) {
             Self::Files
@@ -57,14 +58,14 @@ impl Noun {
 }
 
 /// `.direnv`, `zig-out`, `sstate-cache`.
-fn looks_like_folder(word: &str, vocabulary: &Vocabulary) -> bool {
+fn looks_like_folder(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     word.starts_with('.') && word.len() > 2
         || word.contains('/') && word.split('/').any(|part| vocabulary.file_nouns.has(part))
         || word.rsplit_once(['-', '_']).is_some_and(|(_, last)| vocabulary.folder_names.has(last))
 }
 
 /// A folder or glob by its form. `/users` may as well be a route, and "try/except" is two words.
-pub fn is_path(word: &str, vocabulary: &Vocabulary) -> bool {
+pub fn is_path(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     const STARTS: [&str; 6] = ["~/", "./", "../", "*.", "%", "$home"];
 
     let is_folder = |part| vocabulary.folder_names.has(part) || vocabulary.junk_names.has(part);
@@ -75,32 +76,33 @@ pub fn is_path(word: &str, vocabulary: &Vocabulary) -> bool {
     let has_form = word.ends_with(['/', '*'])
         || word.contains('\\') && !word.starts_with('\\')
         || STARTS.iter().any(|start| word.starts_with(start));
+
     word.len() > 1 && !word.contains("://") && (is_drive || has_known_part || is_deep || has_form)
 }
 
 /// Whether a word shows that the talk is of a disk: "drive", "40gb", `/var/log`.
-pub fn points_to_disk(word: &str, vocabulary: &Vocabulary) -> bool {
+pub fn points_to_disk(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     let unit = word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_size = unit.len() < word.len() && vocabulary.size_units.has(unit);
     is_size || vocabulary.disk_words.has(word) || is_path(word, vocabulary)
 }
 
 /// Whether a word marks files as disposable, so that cleaning them cannot mean tidying them.
-pub fn marks_junk(word: &str, vocabulary: &Vocabulary) -> bool {
+pub fn marks_junk(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     let is_junk = |part| vocabulary.junk_words.has(part) || vocabulary.junk_names.has(part);
     let is_source = vocabulary.source_names.has(word);
     !is_source && (is_junk(word) || word.split(['/', '\\', '.', '_', '-']).any(is_junk))
 }
 
 /// Whether deleting "from" this is editing it: a program, a document or a single file.
-pub fn has_contents(word: &str, vocabulary: &Vocabulary) -> bool {
+pub fn has_contents(word: &str, vocabulary: &CleanupVocabulary) -> bool {
     let is_file_name = !word.starts_with('.')
         && extension(word).is_some_and(|extension| vocabulary.file_extensions.has(extension));
-    is_file_name || vocabulary.documents.has(word) || Noun::of(word, vocabulary).is_software()
+    is_file_name || vocabulary.documents.has(word) || NounKind::of(word, vocabulary).is_software()
 }
 
 /// Whether a path leads into a project's source, where "remove the mixins" is an edit.
-pub fn is_in_source(words: &[&str], vocabulary: &Vocabulary) -> bool {
+pub fn is_in_source(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     words.iter().flat_map(|word| word.split('/')).any(|part| vocabulary.source_folders.has(part))
 }
 

@@ -1,44 +1,26 @@
-//! Tells what the writer says from what they only quote or paste.
+//! Separates what the writer says from what they only quote or paste.
 
-use super::clause::is_join;
-use super::{Vocabulary, command};
+use super::CleanupVocabulary;
+use super::act::command;
 use crate::rules::sentences::{fold, sentences};
 
 /// Stands in for quoted words, so that the sentence around them keeps its shape.
 const QUOTATION: &str = "<quotation>";
 
 /// The folded text without quotations and program output.
-pub fn own_words(text: &str, vocabulary: &Vocabulary) -> String {
+pub fn own_words(text: &str, vocabulary: &CleanupVocabulary) -> String {
     let parts = text.split("```").enumerate().filter_map(|(at, part)| match at % 2 {
         0 => Some(part),
         _ => as_commands(part, vocabulary),
     });
     let folded = fold(&parts.collect::<Vec<_>>().join("\n"));
+
     let lines = folded.lines().filter(|line| !is_output(line, vocabulary));
     lines.map(without_quotations).map(with_pauses_for_bars).collect::<Vec<_>>().join("\n")
 }
 
-/// A task may be worded as a manual would: "finds the logs and removes them".
-pub fn as_order(words: &mut [&str], vocabulary: &Vocabulary) {
-    let Vocabulary { delete_verbs, harmless_verbs, work_verbs, lead_ins, .. } = vocabulary;
-    let start = words.len() - lead_ins.strip_all(words).len();
-    if !matches!(words.get(start), Some(&("deletes" | "removes" | "erases" | "finds" | "searches")))
-    {
-        return;
-    }
-    let is_verb =
-        |word: &&str| [delete_verbs, harmless_verbs, work_verbs].iter().any(|it| it.has(word));
-    for at in start..words.len() {
-        if at == start || is_join(words[at - 1], vocabulary) {
-            let mut stems =
-                ["s", "es"].into_iter().filter_map(|ending| words[at].strip_suffix(ending));
-            words[at] = stems.find(is_verb).unwrap_or(words[at]);
-        }
-    }
-}
-
-/// A fenced block of nothing but cleanup commands may be what "run this" points at.
-fn as_commands<'t>(block: &'t str, vocabulary: &Vocabulary) -> Option<&'t str> {
+/// The body of a fenced block, if it has only cleanup commands: "run this" may point at it.
+fn as_commands<'t>(block: &'t str, vocabulary: &CleanupVocabulary) -> Option<&'t str> {
     let body = block.split_once('\n').map_or(block, |(_language, body)| body);
     let folded = fold(body);
     let is_cleanup =
@@ -46,16 +28,19 @@ fn as_commands<'t>(block: &'t str, vocabulary: &Vocabulary) -> Option<&'t str> {
     sentences(&folded).iter().all(|line| is_cleanup(&line.words)).then_some(body)
 }
 
-fn is_output(line: &str, vocabulary: &Vocabulary) -> bool {
+/// Whether a line looks like a program's output, or like pasted code.
+fn is_output(line: &str, vocabulary: &CleanupVocabulary) -> bool {
     let opening: Vec<&str> = line.split_whitespace().take(2).collect();
     let first = opening.first().copied().unwrap_or_default();
     let label = first.trim_matches(['[', ']', ':']);
+
     let is_timestamp = label.starts_with(|c: char| c.is_ascii_digit()) && label.contains(':');
     // "rm: cannot remove".
     let is_complaint = first.ends_with(':') && vocabulary.programs.has(label);
     // A pasted command goes on over several lines.
     let is_option = first.starts_with("--") && first.len() > 3
         || matches!(first.as_bytes(), [b'-', b'a'..=b'z']);
+
     is_timestamp
         || is_complaint
         || is_option
@@ -64,12 +49,12 @@ fn is_output(line: &str, vocabulary: &Vocabulary) -> bool {
         || vocabulary.output_marks.begins(&opening)
 }
 
-/// A bar parts the fields of a ticket, unless flags show it to be a shell's pipe.
+/// A bar separates the fields of a ticket, unless flags show it to be a shell's pipe.
 fn with_pauses_for_bars(line: String) -> String {
     if line.contains(" -") { line } else { line.replace(" | ", ", ") }
 }
 
-/// Quoted names stay, because they may be what is to be deleted.
+/// Replaces quoted speech. Quoted names stay, because they may be what is to be deleted.
 fn without_quotations(line: &str) -> String {
     let parts = line.split(['"', '“', '”']).enumerate().map(|(at, part)| {
         let is_speech = at % 2 == 1 && part.contains(' ') && !part.contains(['/', '\\']);
