@@ -3,14 +3,13 @@
 mod api;
 mod faults;
 mod http1;
+mod received;
 mod reply;
 pub mod talk;
-mod tools;
 mod upstream;
 
-pub use api::Api;
+pub use api::{Api, ToolUse};
 pub use faults::ScriptedFault;
-pub use http1::Received;
+pub use received::Received;
 pub use reply::Reply;
-pub use tools::ToolUse;
 pub use upstream::{Script, ScriptedUpstream};

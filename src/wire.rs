@@ -2,42 +2,27 @@
 //! one dialect from another.
 
 mod answer;
-mod chat;
+mod conversation;
 mod dialect;
-mod endpoint;
 mod error;
-mod history;
 mod hosted_tools;
 mod json;
-mod key_headers;
-mod messages;
-mod path;
-mod payload;
+mod progress;
 mod protocols;
 mod request;
-mod responses;
-mod splice;
+mod route;
 mod sse;
-mod stencil;
-mod stored;
-mod stream;
-mod turn;
 mod usage;
 
-pub use answer::{Progress, WholeAnswer, read_whole};
+pub use answer::{EventStream, StoredResponse, StreamEnd, WholeAnswer, read_whole};
+pub use conversation::{History, Role, Text, ToolCall, ToolResult, Turn};
 pub use dialect::Dialect;
-pub use endpoint::{DIALECTS, Endpoint, dialect_of};
 pub use error::{ErrorReply, RetryAdvice, SpentQuota, UpstreamError};
-pub use history::{History, ToolCall, ToolResult};
-pub use key_headers::{KEY_HEADERS, key_value};
-pub use path::{OtherSpelling, Path};
-pub use payload::{Payload, PayloadVariant};
+pub use json::splice::Edit;
+pub use progress::Progress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
-pub use request::{MalformedBody, Request, RequestedUsage};
-pub use splice::Edit;
-pub use stored::StoredResponse;
-pub use stream::{EventStream, StreamEnd};
-pub use turn::{Role, Text, Turn};
+pub use request::{MalformedBody, Payload, PayloadVariant, Request, RequestedUsage};
+pub use route::{DIALECTS, Endpoint, KEY_HEADERS, OtherSpelling, Path, dialect_of, key_value};
 pub use usage::{
     BillDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
 };

@@ -1,10 +1,14 @@
 //! What a well-behaved client and upstream send in each dialect. Written apart from `wire`, so
 //! that tests do not check that module against itself.
 
+mod tools;
+
 use serde_json::{Value, json};
+pub use tools::ToolUse;
 
 use super::reply::Reply;
 
+/// An API dialect, with builders for its requests, answers and events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     Chat,
@@ -199,14 +203,14 @@ impl Api {
     }
 }
 
-pub(super) fn chunk(delta: &Value, finish_reason: &Value) -> Value {
+fn chunk(delta: &Value, finish_reason: &Value) -> Value {
     json!({
         "id": "same", "object": "chat.completion.chunk", "created": 1, "model": "m",
         "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
     })
 }
 
-pub(super) fn response(status: &str, output: &Value, usage: &Value) -> Value {
+fn response(status: &str, output: &Value, usage: &Value) -> Value {
     json!({
         "id": "same", "object": "response", "created_at": 1, "model": "m", "status": status,
         "error": null, "output": output, "usage": usage,
@@ -221,7 +225,7 @@ fn part(text: &str) -> Value {
     json!({"type": "output_text", "text": text, "annotations": []})
 }
 
-pub(super) fn message(content: &Value, stop_reason: &Value, usage: &Value) -> Value {
+fn message(content: &Value, stop_reason: &Value, usage: &Value) -> Value {
     json!({
         "id": "same", "type": "message", "role": "assistant", "model": "m", "content": content,
         "stop_reason": stop_reason, "stop_sequence": null, "usage": usage,

@@ -5,10 +5,12 @@ use std::time::Duration;
 use super::api::Api;
 use super::reply::Reply;
 
+/// A way in which a scripted upstream fails one request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScriptedFault {
     Closed,
     Unavailable,
+    /// Cloudflare's error page, with this status.
     Edge(u16),
     /// A 200 that fails before its first token.
     EmptyOk,
@@ -19,8 +21,8 @@ pub enum ScriptedFault {
 }
 
 impl ScriptedFault {
-    /// Six equal parts, of which the last is a 200 that fails in one of three ways. `with_cuts`
-    /// adds a seventh. `random(n)` gives a number below `n`.
+    /// Picks one of six equally likely faults, of which the last is a 200 that fails in one of
+    /// three ways. `with_cuts` adds a seventh. `random(n)` gives a number below `n`.
     pub fn pick(with_cuts: bool, mut random: impl FnMut(usize) -> usize) -> Self {
         match random(if with_cuts { 7 } else { 6 }) {
             0 => Self::Closed,

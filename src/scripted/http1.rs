@@ -1,40 +1,17 @@
-//! Just enough HTTP/1.1 to read a request and play a reply.
+//! Just enough HTTP/1.1 to read a request and write a reply.
 
 use std::fmt::Write;
 use std::io;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes, BytesMut};
-use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
+use super::received::Received;
 use super::reply::{Reply, ReplyEnding, ReplyStep};
 
-/// A request as it arrived.
-#[derive(Clone, Debug)]
-pub struct Received {
-    pub at: Instant,
-    pub method: String,
-    /// The path and query.
-    pub target: String,
-    pub headers: Vec<(String, String)>,
-    pub body: Bytes,
-}
-
-impl Received {
-    pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self.headers.iter().find(|(header, _)| header.eq_ignore_ascii_case(name));
-        found.map(|(_, value)| value.as_str())
-    }
-
-    /// Null unless the body is JSON.
-    pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.body).unwrap_or_default()
-    }
-}
-
-pub(super) async fn read(
+pub(super) async fn read_request(
     from: &mut (impl AsyncRead + Unpin),
     buffer: &mut BytesMut,
 ) -> io::Result<Received> {
@@ -42,14 +19,14 @@ pub(super) async fn read(
         let mut headers = [httparse::EMPTY_HEADER; 100];
         let mut head = httparse::Request::new(&mut headers);
         if let httparse::Status::Complete(len) = head.parse(buffer).map_err(io::Error::other)? {
-            let own = |header: &httparse::Header<'_>| {
+            let to_pair = |header: &httparse::Header<'_>| {
                 (header.name.to_owned(), String::from_utf8_lossy(header.value).into_owned())
             };
             let received = Received {
                 at: Instant::now(),
                 method: head.method.unwrap_or_default().to_owned(),
                 target: head.path.unwrap_or_default().to_owned(),
-                headers: head.headers.iter().map(own).collect(),
+                headers: head.headers.iter().map(to_pair).collect(),
                 body: Bytes::new(),
             };
             buffer.advance(len);
@@ -57,6 +34,7 @@ pub(super) async fn read(
         }
         fill(from, buffer, 4096).await?;
     };
+
     let len = received.header("content-length").and_then(|len| len.parse().ok()).unwrap_or(0);
     while buffer.len() < len {
         fill(from, buffer, len - buffer.len()).await?;
@@ -78,11 +56,12 @@ async fn fill(
     }
 }
 
-pub(super) async fn play(
+pub(super) async fn write_reply(
     to: &mut (impl AsyncRead + AsyncWrite + Unpin),
     reply: Reply,
 ) -> io::Result<ReplyEnding> {
     wait(to, reply.delay).await?;
+
     let mut pending = Vec::new();
     if let Some(status) = reply.status {
         let mut head = format!("HTTP/1.1 {status} Scripted\r\ntransfer-encoding: chunked\r\n");
@@ -91,6 +70,7 @@ pub(super) async fn play(
         }
         pending.extend([head.as_bytes(), b"\r\n"].concat());
     }
+
     for step in reply.steps {
         match step {
             ReplyStep::Queue(bytes) => add_chunk(&mut pending, &bytes),
@@ -104,6 +84,7 @@ pub(super) async fn play(
             }
         }
     }
+
     if let ReplyEnding::Clean = reply.ending {
         pending.extend(b"0\r\n\r\n");
     }
@@ -114,7 +95,7 @@ pub(super) async fn play(
     Ok(reply.ending)
 }
 
-/// An empty one would end the body.
+/// Skips an empty chunk, which would end the body.
 fn add_chunk(pending: &mut Vec<u8>, bytes: &[u8]) {
     if !bytes.is_empty() {
         pending.extend([format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat());
@@ -126,7 +107,7 @@ async fn write_out(to: &mut (impl AsyncWrite + Unpin), pending: &mut Vec<u8>) ->
     to.flush().await
 }
 
-/// Fails as soon as the peer leaves.
+/// Sleeps for `time`, and fails as soon as the peer leaves.
 async fn wait(peer: &mut (impl AsyncRead + Unpin), time: Duration) -> io::Result<()> {
     if time.is_zero() || timeout(time, peer.read_u8()).await.is_err() {
         return Ok(());

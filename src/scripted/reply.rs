@@ -7,11 +7,12 @@ use bytes::Bytes;
 use memchr::memmem;
 use serde_json::Value;
 
-use super::http1::Received;
+use super::received::Received;
 
-/// What answers say that are written for any model.
+/// The placeholder for the model in scripted answers.
 const ANY_MODEL: &str = r#""model":"m""#;
 
+/// A scripted HTTP response: its head, the writes and pauses of its body, and how it ends.
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub(super) delay: Duration,
@@ -22,6 +23,7 @@ pub struct Reply {
     pub(super) ending: ReplyEnding,
 }
 
+/// One write or pause in a reply's body.
 #[derive(Clone, Debug)]
 pub(super) enum ReplyStep {
     /// One chunk, in one write.
@@ -31,6 +33,7 @@ pub(super) enum ReplyStep {
     Pause(Duration),
 }
 
+/// What happens to the connection after a reply's last step.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum ReplyEnding {
     /// The body ends properly, and the connection stays open.
@@ -94,16 +97,17 @@ impl Reply {
         self
     }
 
-    /// Has an answer name the model that was asked for, as a real one does.
-    pub(super) fn by_model_of(mut self, request: &Received) -> Self {
-        let is_for_any = |bytes: &[u8]| memmem::find(bytes, ANY_MODEL.as_bytes()).is_some();
-        if is_for_any(&request.body) {
+    /// Replaces the placeholder with the model that was asked for, as a real answer names it.
+    pub(super) fn with_model_of(mut self, request: &Received) -> Self {
+        let has_placeholder = |bytes: &[u8]| memmem::find(bytes, ANY_MODEL.as_bytes()).is_some();
+        if has_placeholder(&request.body) {
             return self;
         }
+
         let request = LazyCell::new(|| request.json());
         for step in &mut self.steps {
             if let ReplyStep::Send(bytes) | ReplyStep::Queue(bytes) = step
-                && is_for_any(bytes)
+                && has_placeholder(bytes)
                 && let Ok(text) = str::from_utf8(bytes)
                 && request["model"].is_string()
             {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Api, ToolUse};
 
+/// One turn of a scripted conversation: the human's text, the assistant's, or its tool calls.
 #[derive(Clone, Debug)]
 pub enum ScriptedTurn {
     Human(String),
@@ -12,6 +13,7 @@ pub enum ScriptedTurn {
     Does(Vec<ScriptedToolCall>),
 }
 
+/// A tool call in a scripted conversation, with its result.
 #[derive(Clone, Debug)]
 pub struct ScriptedToolCall {
     pub name: &'static str,
@@ -67,26 +69,32 @@ impl ScriptedToolCall {
     }
 }
 
-/// Each call's id is made of its place. A batch's results come last first.
-pub fn entries(api: Api, beats: &[ScriptedTurn]) -> Vec<Value> {
-    let entries = |(place, beat): (usize, &ScriptedTurn)| match beat {
+/// The entries of a request's history for `turns`.
+pub fn entries(api: Api, turns: &[ScriptedTurn]) -> Vec<Value> {
+    let entries = |(turn_index, turn): (usize, &ScriptedTurn)| match turn {
         ScriptedTurn::Human(text) => vec![json!({"role": "user", "content": text})],
         ScriptedTurn::Says(text) => vec![json!({"role": "assistant", "content": text})],
-        ScriptedTurn::Does(acts) => {
-            let call = |(index, act): (usize, &ScriptedToolCall)| ToolUse {
-                id: format!("call_{place:012}_{index:04}"),
-                name: act.name.to_owned(),
-                arguments: act.arguments.clone(),
-            };
-            let calls: Vec<ToolUse> = acts.iter().enumerate().map(call).collect();
-            let results = calls.iter().zip(acts).rev();
-            let results = results.filter_map(|(call, act)| {
-                Some(api.result(&call.id, &act.result.clone()?.into(), act.is_error))
-            });
-            api.calling(&calls).into_iter().chain(results).collect()
-        }
+        ScriptedTurn::Does(calls) => batch_entries(api, turn_index, calls),
     };
-    beats.iter().enumerate().flat_map(entries).collect()
+    turns.iter().enumerate().flat_map(entries).collect()
+}
+
+/// The calls, whose ids are made of their positions, and then their results in reverse order.
+fn batch_entries(api: Api, turn_index: usize, calls: &[ScriptedToolCall]) -> Vec<Value> {
+    let tool_use = |(index, call): (usize, &ScriptedToolCall)| ToolUse {
+        id: format!("call_{turn_index:012}_{index:04}"),
+        name: call.name.to_owned(),
+        arguments: call.arguments.clone(),
+    };
+    let tool_uses: Vec<ToolUse> = calls.iter().enumerate().map(tool_use).collect();
+
+    let mut entries = api.calling(&tool_uses);
+    for (tool_use, call) in tool_uses.iter().zip(calls).rev() {
+        if let Some(result) = &call.result {
+            entries.push(api.result(&tool_use.id, &result.as_str().into(), call.is_error));
+        }
+    }
+    entries
 }
 
 /// A request that offers tools.

@@ -12,10 +12,11 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::http1::{Received, play, read};
+use super::http1::{read_request, write_reply};
+use super::received::Received;
 use super::reply::{Reply, ReplyEnding};
 
-/// Decides each reply, and counts what happens.
+/// The behaviour of a scripted upstream: it chooses each reply, and records requests and connections.
 pub struct Script {
     respond: Box<dyn Fn(&Received) -> Reply + Send + Sync>,
     received: Arc<Mutex<Vec<Received>>>,
@@ -45,11 +46,16 @@ impl Script {
     }
 
     fn new(respond: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Self {
-        let (received, price_list, connections, open_connections) = Default::default();
-        Self { respond: Box::new(respond), received, price_list, connections, open_connections }
+        Self {
+            respond: Box::new(respond),
+            received: Arc::default(),
+            price_list: Mutex::default(),
+            connections: AtomicUsize::new(0),
+            open_connections: AtomicUsize::new(0),
+        }
     }
 
-    /// Until this is called, it has no price list.
+    /// Sets the replies to requests for a price list. Without them, those get a 404.
     pub fn lists_prices(&self, replies: impl IntoIterator<Item = Reply>) -> Arc<Self> {
         let script = Self::of(replies);
         *self.price_list.lock() = Some(Arc::clone(&script));
@@ -58,7 +64,7 @@ impl Script {
 
     fn reply(&self, request: &Received) -> Reply {
         if !request.target.contains("/model/info") {
-            return (self.respond)(request).by_model_of(request);
+            return (self.respond)(request).with_model_of(request);
         }
         let price_list = self.price_list.lock();
         price_list.as_ref().map_or(Reply::status(404), |script| (script.respond)(request))
@@ -80,21 +86,23 @@ impl Script {
     pub async fn serve(&self, mut connection: impl AsyncRead + AsyncWrite + Unpin) -> bool {
         self.connections.fetch_add(1, Ordering::Relaxed);
         self.open_connections.fetch_add(1, Ordering::Relaxed);
+
         let mut buffer = BytesMut::new();
         let mut ending = ReplyEnding::Clean;
         while let ReplyEnding::Clean = ending
-            && let Ok(request) = read(&mut connection, &mut buffer).await
+            && let Ok(request) = read_request(&mut connection, &mut buffer).await
         {
             let reply = self.reply(&request);
             drop(request);
-            ending = play(&mut connection, reply).await.unwrap_or(ReplyEnding::Close);
+            ending = write_reply(&mut connection, reply).await.unwrap_or(ReplyEnding::Close);
         }
+
         self.open_connections.fetch_sub(1, Ordering::Relaxed);
         matches!(ending, ReplyEnding::Reset)
     }
 }
 
-/// A script on a loopback port, until it is dropped.
+/// A server that follows a script on a loopback port, until it is dropped.
 pub struct ScriptedUpstream {
     pub address: SocketAddr,
     script: Arc<Script>,
@@ -108,10 +116,11 @@ impl ScriptedUpstream {
         Self::start_on(socket, script)
     }
 
-    /// Until now, `socket` has refused connections while keeping its port.
+    /// Listens on a bound `socket`, which has kept its port while refusing connections.
     pub fn start_on(socket: TcpSocket, script: Arc<Script>) -> io::Result<Self> {
         let listener = socket.listen(4096)?;
         let address = listener.local_addr()?;
+
         let shared = Arc::clone(&script);
         let server = tokio::spawn(async move {
             let mut connections = JoinSet::new();

@@ -1,21 +1,26 @@
-//! What differs between the APIs.
+//! What differs between the APIs: the [`Dialect`] trait, and a file for each API.
+
+pub mod chat;
+pub mod messages;
+pub mod responses;
 
 use std::fmt::Debug;
 
 use serde_json::Value;
 
-use super::answer::Progress;
+use super::conversation::{History, HistoryItem};
 use super::error::{ErrorReply, UpstreamError};
-use super::history::{History, HistoryItem};
 use super::json::Json;
+use super::progress::Progress;
 use super::sse::Event;
+use super::usage::UsageReporting;
 
 /// What one event of a stream means.
 #[derive(Debug)]
 pub enum EventMeaning {
     /// An opening event, a keep-alive, or anything unknown.
     Nothing,
-    /// Text, reasoning, part of a tool call, or the word that there will be none.
+    /// Text, reasoning, part of a tool call, or a finish reason.
     Content,
     /// The start of a tool that the provider runs, and that can change things.
     HostedTool,
@@ -29,7 +34,19 @@ pub enum EventMeaning {
     Error { error: UpstreamError, raised: bool },
 }
 
-pub trait Dialect: Debug + Sync {
+impl EventMeaning {
+    /// The meaning of an event whose data is not a JSON object.
+    fn of_unparsed(event: &Event<'_>) -> Self {
+        match UpstreamError::from_error_event(event) {
+            Some(error) => Self::Error { error, raised: false },
+            None if event.data.trim() == "[DONE]" => Self::EarlyEnd,
+            None => Self::Nothing,
+        }
+    }
+}
+
+/// One provider's API format: how its requests and answers are read, and its errors written.
+pub trait Dialect: UsageReporting + Debug + Sync {
     /// As in an upstream's `dialects` setting.
     fn name(&self) -> &'static str;
 
@@ -49,18 +66,8 @@ pub trait Dialect: Debug + Sync {
     /// The request's members that limit the tokens of an answer.
     fn output_limit_keys(&self) -> &'static [&'static str];
 
-    /// Whether its history may be a single string from the user.
-    fn takes_lone_prompt(&self) -> bool {
-        false
-    }
-
-    /// Whether a stream carries usage only under `stream_options.include_usage`.
-    fn streams_usage_on_request(&self) -> bool {
-        false
-    }
-
-    /// Whether its count of input tokens leaves out the cached ones.
-    fn counts_cache_apart(&self) -> bool {
+    /// Whether its history may be a single string, which is a message from the user.
+    fn accepts_string_history(&self) -> bool {
         false
     }
 
@@ -69,7 +76,7 @@ pub trait Dialect: Debug + Sync {
         false
     }
 
-    /// Whether its streams show a tool that the provider runs, as that begins.
+    /// Whether its streams announce the start of a tool that the provider runs.
     fn shows_hosted_tools(&self) -> bool {
         true
     }
@@ -98,11 +105,11 @@ pub trait Dialect: Debug + Sync {
         None
     }
 
-    /// The last event of a stream, if that says nothing which the one before it has not said.
+    /// The last event of a stream, if it carries no information and so can be supplied when missing.
     fn closing_event(&self) -> Option<&'static str> {
         None
     }
 
-    /// An event with data that adds nothing to the answer.
+    /// An event with data that adds nothing to the answer, for use as a heartbeat.
     fn empty_event(&self) -> &'static str;
 }

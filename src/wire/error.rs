@@ -6,10 +6,11 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::json::{self, Json};
+use super::sse::Event;
 use crate::text::start_of;
 
 /// Codes of a spent quota or budget, which upstreams send under many statuses and in many places.
-const SPENT_QUOTA: [&str; 10] = [
+const SPENT_QUOTA_CODES: [&str; 10] = [
     "insufficient_quota",
     "credit_balance_exhausted",
     "organization_spend_limit_exceeded",
@@ -22,14 +23,14 @@ const SPENT_QUOTA: [&str; 10] = [
     "budget_exceeded",
 ];
 
-/// The same, from upstreams that give no code.
-const SPENT_QUOTA_WORDS: [&str; 2] = ["Budget has been exceeded", "credit balance is too low"];
+/// Messages of a spent quota, from upstreams that give no code.
+const SPENT_QUOTA_PHRASES: [&str; 2] = ["Budget has been exceeded", "credit balance is too low"];
 
 /// Alibaba gives its limit on tokens a minute the code of OpenAI's spent quota.
-const PASSING_QUOTA_WORDS: [&str; 2] = ["Allocated quota exceeded", "error-code#token-limit"];
+const RATE_LIMIT_PHRASES: [&str; 2] = ["Allocated quota exceeded", "error-code#token-limit"];
 
 /// Parts of finish reasons that say that the upstream gave up, as Z.ai's `network_error` does.
-const FAILED_FINISHES: [&str; 9] = [
+const FAILURE_REASON_PARTS: [&str; 9] = [
     "error",
     "fail",
     "abort",
@@ -54,7 +55,7 @@ pub struct UpstreamError {
     pub spent_quota: Option<SpentQuota>,
     /// How long its body asks the client to wait.
     pub wait: Option<Duration>,
-    /// It is the reason for which a model stopped, and so the model had begun.
+    /// It came as a finish reason, so the model had begun to answer.
     pub is_finish_reason: bool,
 }
 
@@ -68,15 +69,16 @@ pub enum SpentQuota {
 }
 
 impl UpstreamError {
-    /// Encrypted reasoning and a stored response are known only to the upstream that made them.
+    /// Whether `code` rejects state that only another upstream knows: encrypted reasoning, or a
+    /// stored response.
     pub fn is_of_foreign_state(code: &str) -> bool {
         matches!(code, "invalid_encrypted_content" | "previous_response_not_found")
     }
 
     /// Whether a finish reason says that the upstream gave up.
-    pub(super) fn names_failure(finish_reason: &str) -> bool {
+    pub(super) fn is_failure_reason(finish_reason: &str) -> bool {
         let reason = finish_reason.to_lowercase();
-        FAILED_FINISHES.iter().any(|part| reason.contains(part))
+        FAILURE_REASON_PARTS.iter().any(|part| reason.contains(part))
     }
 
     pub(super) fn of_finish_reason(reason: &str) -> Self {
@@ -93,6 +95,7 @@ impl UpstreamError {
     pub(super) fn read(error: Json<'_>) -> Option<Self> {
         let [kind, code, message] = error.fields(["type", "code", "message"]);
         let is_set = error.text_len() > 0 || (error.is_object() && error.raw() != "{}");
+
         is_set.then(|| Self {
             // LiteLLM writes Python's "None", and a flat event's type is only "error".
             kind: kind.text().map(Into::into).filter(|kind| kind != "None" && kind != "error"),
@@ -106,6 +109,18 @@ impl UpstreamError {
             wait: stated_wait(error),
             is_finish_reason: false,
         })
+    }
+
+    /// Reads an event's data as an error, whatever its shape.
+    pub(super) fn from_event_data(event: &Event<'_>) -> Self {
+        Json::parse(&event.data)
+            .and_then(Self::read)
+            .unwrap_or_else(|| Self { message: event.data.to_string(), ..Self::default() })
+    }
+
+    /// Reads an `event: error` that has no `error` member. `None` for an event of another name.
+    pub(super) fn from_error_event(event: &Event<'_>) -> Option<Self> {
+        (event.name == "error").then(|| Self::from_event_data(event))
     }
 
     /// Reads the body of an HTTP error. `None` if it has no `error` member.
@@ -123,6 +138,7 @@ impl UpstreamError {
         if text.is_empty() || text.starts_with('<') {
             return None;
         }
+
         let mut error = Json::parse(text).and_then(Self::read).unwrap_or_default();
         if error.message.is_empty() {
             start_of(text, MAX_QUOTED_LEN).clone_into(&mut error.message);
@@ -151,21 +167,22 @@ impl UpstreamError {
 
 fn spent_quota(error: Json<'_>) -> Option<SpentQuota> {
     let text = error.raw();
-    let is_code = |name: &str| SPENT_QUOTA.contains(&name);
-    let mut words = text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
-    // A quote inside a message is escaped, so only a whole string stands between two plain ones.
-    if PASSING_QUOTA_WORDS.iter().any(|it| text.contains(it)) {
-        None
-    } else if text.split('"').any(is_code) {
-        Some(SpentQuota::Named)
-    } else {
-        let is_mentioned =
-            words.any(is_code) || SPENT_QUOTA_WORDS.iter().any(|it| text.contains(it));
-        is_mentioned.then_some(SpentQuota::Mentioned)
+    if RATE_LIMIT_PHRASES.iter().any(|it| text.contains(it)) {
+        return None;
     }
+
+    // A quote inside a message is escaped, so only a whole string stands between two plain ones.
+    let is_code = |name: &str| SPENT_QUOTA_CODES.contains(&name);
+    if text.split('"').any(is_code) {
+        return Some(SpentQuota::Named);
+    }
+
+    let mut words = text.split(|c: char| c != '_' && !c.is_ascii_alphanumeric());
+    let is_mentioned = words.any(is_code) || SPENT_QUOTA_PHRASES.iter().any(|it| text.contains(it));
+    is_mentioned.then_some(SpentQuota::Mentioned)
 }
 
-/// In OpenAI's `resets_in_seconds`, or the `retryDelay` among Google's details.
+/// The wait that an error asks for: OpenAI's `resets_in_seconds`, or Google's `retryDelay`.
 fn stated_wait(error: Json<'_>) -> Option<Duration> {
     let [mut wait, details] = error.fields(["resets_in_seconds", "details"]);
     details.for_each(["retryDelay"], |[delay]| wait = wait.or(delay));
@@ -201,7 +218,7 @@ impl ErrorReply {
         Self { status, kind: None, code: code.into(), message, advice: RetryAdvice::None }
     }
 
-    /// The same for a fault that will pass, in the words that some agents need before they retry.
+    /// Like [`Self::new`] for a transient fault, in the words that some agents need before they retry.
     pub fn passing(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("server error, {}", message.as_ref());
         Self::new(status, code, message).advising(RetryAdvice::Retry)

@@ -5,10 +5,10 @@ use bytes::Bytes;
 
 use super::json::Json;
 
-/// A longer list is read with the rest of its request, which at that size is off the runtime's threads.
+/// Longer lists are read at once, while their large request is being parsed off the runtime's threads.
 const MAX_UNREAD_LEN: usize = 512 << 10;
 
-/// A request's `tools` and `mcp_servers`. Only a call in trouble needs to know what is in them.
+/// A request's `tools` and `mcp_servers`, read lazily, since only a failing call needs them.
 #[derive(Debug)]
 pub enum OfferedTools {
     Unread([Bytes; 2]),
@@ -50,7 +50,7 @@ fn are_offered(tools: Json<'_>, mcp_servers: Json<'_>) -> bool {
     are_offered
 }
 
-/// Whether a block or an item of an answer is a call of one.
+/// Whether a block or an item of an answer calls a hosted tool.
 pub fn is_called(block: Json<'_>) -> bool {
     let [kind, name, environment] = block.fields(["type", "name", "environment"]);
     match kind.raw().trim_matches('"') {

@@ -3,6 +3,7 @@
 
 mod cursor;
 pub mod escapes;
+pub mod splice;
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -11,7 +12,7 @@ use cursor::Cursor;
 
 use crate::text::start_of;
 
-/// No API has this many, or one this long; the bounds keep the check's memory small.
+/// Bounds on the memory of [`has_distinct_keys`]. No API has this many keys, or one this long.
 const MAX_TOP_LEVEL_KEYS: usize = 1024;
 const MAX_TOP_LEVEL_KEY_LEN: usize = 1024;
 
@@ -89,6 +90,7 @@ impl<'a> Json<'a> {
         if !start.as_bytes().contains(&b'\\') {
             return Some(start.into());
         }
+
         let mut text = String::with_capacity(start.len());
         escapes::unescape_onto(&mut text, escaped, max_len);
         Some(text.into())
@@ -136,11 +138,11 @@ pub fn read_object<'a, const N: usize>(
 }
 
 /// What [`read_object_and_list`] finds.
-pub struct Outline<'a, const N: usize> {
+pub struct ScannedObject<'a, const N: usize> {
     /// `None` unless the document is one well-formed object.
     pub members: Option<[Json<'a>; N]>,
     /// What stands under the list's key, if that is no array.
-    pub in_lists_place: Json<'a>,
+    pub non_array: Json<'a>,
     /// How deeply the document nests, as far as it could be read.
     pub depth: usize,
 }
@@ -153,16 +155,21 @@ pub fn read_object_and_list<'a, const N: usize, const M: usize>(
     keys: [&str; N],
     (list_key, item_keys): (&str, [&str; M]),
     each: impl FnMut([Json<'a>; M]),
-) -> Outline<'a, N> {
-    let (mut members, mut in_lists_place) = ([Json::default(); N], Json::default());
-    let (mut cursor, mut each) = (Cursor::with_max_depth(document, max_depth), Some(each));
+) -> ScannedObject<'a, N> {
+    let mut members = [Json::default(); N];
+    let mut non_array = Json::default();
+    let mut cursor = Cursor::with_max_depth(document, max_depth);
+
+    // Only the first member named `list_key` is read as the list.
+    let mut each = Some(each);
     let walked = cursor.walk_object(|cursor, key| match each.take_if(|_| key == list_key) {
         Some(each) if cursor.peek()? == b'[' => read_items(cursor, item_keys, each),
-        Some(_) => cursor.value().map(|value| in_lists_place = value),
-        None => cursor.value().map(|value| keep(value, &key, &keys, &mut members)),
+        Some(_) => cursor.value().map(|value| non_array = value),
+        None => cursor.value().map(|value| store_if_wanted(value, &key, &keys, &mut members)),
     });
+
     let is_whole = walked.is_some() && cursor.peek().is_none();
-    Outline { members: is_whole.then_some(members), in_lists_place, depth: cursor.deepest }
+    ScannedObject { members: is_whole.then_some(members), non_array, depth: cursor.deepest }
 }
 
 /// Whether every reader must agree on an object's members. Some take the first of a repeated key
@@ -184,12 +191,13 @@ fn read_members<'a, const N: usize>(
 ) -> Option<[Json<'a>; N]> {
     let mut members = [Json::default(); N];
     cursor.walk_object(|cursor, key| {
-        cursor.value().map(|value| keep(value, &key, &keys, &mut members))
+        cursor.value().map(|value| store_if_wanted(value, &key, &keys, &mut members))
     })?;
     Some(members)
 }
 
-/// From an item that is no object on, none is read, which is all that "forgiving" can mean here.
+/// Calls `each` with the named members of the objects in an array, up to the first item that is
+/// not an object.
 fn read_items<'a, const N: usize>(
     cursor: &mut Cursor<'a>,
     keys: [&str; N],
@@ -206,10 +214,10 @@ fn read_items<'a, const N: usize>(
     })
 }
 
-fn keep<'a>(value: Json<'a>, key: &str, keys: &[&str], members: &mut [Json<'a>]) {
+fn store_if_wanted<'a>(value: Json<'a>, key: &str, keys: &[&str], members: &mut [Json<'a>]) {
     // Most differ in their first byte, and then need no call to compare.
-    let is_it = |wanted: &&str| wanted.bytes().next() == key.bytes().next() && *wanted == key;
-    if let Some(index) = keys.iter().position(is_it) {
+    let is_match = |wanted: &&str| wanted.bytes().next() == key.bytes().next() && *wanted == key;
+    if let Some(index) = keys.iter().position(is_match) {
         members[index] = value;
     }
 }

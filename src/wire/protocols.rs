@@ -6,7 +6,7 @@ use http::StatusCode;
 use super::dialect::Dialect;
 use super::error::{ErrorReply, RetryAdvice};
 
-/// Where an agent differs from the official SDKs.
+/// The ways in which an agent handles streams and errors differently from the official SDKs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Quirks {
@@ -35,8 +35,8 @@ impl Default for Quirks {
     }
 }
 
-/// The two sides of a call. Answers are read in the upstream's dialect, and all that the gateway
-/// itself writes is in the client's protocol.
+/// The protocols on the two sides of a call. Answers are read in the upstream's dialect, and all
+/// that the gateway itself writes is in the client's protocol.
 #[derive(Clone, Copy, Debug)]
 pub struct Protocols {
     pub client: ClientProtocol,
@@ -50,7 +50,7 @@ impl Protocols {
     }
 }
 
-/// A client's dialect, with the quirks of the agent that it is.
+/// A client's dialect, with its agent's quirks.
 #[derive(Clone, Copy, Debug)]
 pub struct ClientProtocol {
     pub dialect: &'static dyn Dialect,
@@ -58,6 +58,8 @@ pub struct ClientProtocol {
 }
 
 impl ClientProtocol {
+    /// The bytes that keep a silent stream alive.
+    ///
     /// Once a stream `has_ids`, OpenAI's Python SDK takes each blank line for an event, and crashes
     /// on one without data. So there the comment becomes the first line of the next event.
     pub fn heartbeat(self, has_ids: bool) -> Bytes {
@@ -79,17 +81,19 @@ impl ClientProtocol {
         error
     }
 
-    /// Ends in `event: error` with a nested `error`, the one form that every official SDK raises.
+    /// The events that end a stream with `error`. The last is `event: error` with a nested `error`,
+    /// the one form that every official SDK raises.
     pub fn error_events(self, error: &ErrorReply, events_before: u64) -> String {
         let mut error = error.clone();
         if self.quirks.retries_only_503 && error.advice == RetryAdvice::Retry {
             error.code = 503.into();
         }
-        let own_event = self
-            .quirks
-            .ignores_error_events
-            .then(|| self.dialect.failure_event(&error, events_before))
-            .flatten();
+
+        let own_event = if self.quirks.ignores_error_events {
+            self.dialect.failure_event(&error, events_before)
+        } else {
+            None
+        };
         let data = self.dialect.error_data(&error, events_before + u64::from(own_event.is_some()));
         format!("{}event: error\ndata: {data}\n\n", own_event.unwrap_or_default())
     }

@@ -1,16 +1,17 @@
-//! Reads a request body once, without copying it.
+//! A client's request: read once without a copy, and sent upstream with byte edits.
 
-mod demand;
 mod members;
+mod payload;
+mod requested_usage;
 
-pub use demand::RequestedUsage;
-use members::Members;
+use members::RequestMembers;
+pub use payload::{Payload, PayloadVariant};
+pub use requested_usage::RequestedUsage;
 use serde::de::IgnoredAny;
 
-use super::endpoint::Endpoint;
-use super::history::{History, HistoryItem};
+use super::conversation::{History, HistoryItem, Role};
 use super::json::{self, Json};
-use super::turn::Role;
+use super::route::Endpoint;
 use crate::text::start_of;
 
 /// Far deeper than any tool's schema, and short of what overflows an upstream's stack.
@@ -18,6 +19,7 @@ const MAX_DEPTH: usize = 512;
 
 const MAX_MODEL_LEN: usize = 256;
 
+/// A parsed request body, which borrows from its bytes.
 #[derive(Debug)]
 pub struct Request<'a> {
     pub endpoint: &'static Endpoint,
@@ -26,11 +28,11 @@ pub struct Request<'a> {
     has_other_model_in_body: bool,
     pub streamed: bool,
     pub history: History<'a>,
-    pub(super) document: &'a str,
-    pub(super) members: Members<'a>,
+    document: &'a str,
+    members: RequestMembers<'a>,
 }
 
-/// Says where a body is wrong, and never quotes it.
+/// Why a request body cannot be read. It says where the body is wrong, and never quotes it.
 #[derive(Debug, thiserror::Error)]
 pub enum MalformedBody {
     #[error("it is not UTF-8 after byte {0}")]
@@ -47,23 +49,27 @@ impl<'a> Request<'a> {
     pub fn parse(endpoint: &'static Endpoint, body: &'a [u8]) -> Result<Self, MalformedBody> {
         let document = simdutf8::compat::from_utf8(body)
             .map_err(|error| MalformedBody::Encoding(error.valid_up_to()))?;
-        let (mut history, dialect) = (History::of(document), endpoint.dialect);
+
+        let dialect = endpoint.dialect;
+        let mut history = History::of(document);
         let list = (dialect.history_key(), HistoryItem::KEYS);
-        let outline =
-            json::read_object_and_list(document, MAX_DEPTH, Members::KEYS, list, |members| {
-                dialect.read_item(HistoryItem::new(members), &mut history);
-            });
-        if outline.depth > MAX_DEPTH {
+        let read_item = |members| dialect.read_item(HistoryItem::new(members), &mut history);
+        let scanned =
+            json::read_object_and_list(document, MAX_DEPTH, RequestMembers::KEYS, list, read_item);
+        if scanned.depth > MAX_DEPTH {
             return Err(MalformedBody::TooDeep);
         }
-        let members = Members::new(outline.members.ok_or_else(|| MalformedBody::of(document))?);
+        let members =
+            RequestMembers::new(scanned.members.ok_or_else(|| MalformedBody::of(document))?);
+
         // A history of another shape is the upstream's to judge, unless it is one plain string.
-        if outline.in_lists_place.is_string() && dialect.takes_lone_prompt() {
-            history.add_message(Some(Role::User), outline.in_lists_place);
+        if scanned.non_array.is_string() && dialect.accepts_string_history() {
+            history.add_message(Some(Role::User), scanned.non_array);
         }
         history.offers_tools |= members.tools.raw().contains('{');
         history.has_stored_start = !members.previous_response_id.is_null_or_absent()
             || !members.conversation.is_null_or_absent();
+
         let model = members.model.text_start(MAX_MODEL_LEN).unwrap_or_default().into_owned();
         Ok(Self {
             endpoint,
@@ -82,8 +88,8 @@ impl<'a> Request<'a> {
         (!id.is_null_or_absent()).then(|| id.name().unwrap_or_default().into_owned())
     }
 
-    /// What makes this request unfit for a key that many share: it could not be fetched, would reach what
-    /// others have stored, or mean something else to the upstream than it does to us.
+    /// What rules out sending this request with a shared key, if anything: its answer could not be
+    /// fetched, it would reach what others have stored, or the upstream could read it differently.
     pub fn unfit_for_shared_key(&self) -> Option<&'static str> {
         if self.is_background() {
             Some("`background`")
@@ -122,19 +128,20 @@ impl<'a> Request<'a> {
                 ([key, rest @ ..], None) => descend(value.get(key), rest),
             }
         }
+
         let (key, rest) = path.split_first()?;
         descend(self.members.get(key), rest)
     }
 
     /// How many alternative answers it asks for.
-    pub(super) fn choices(&self) -> u32 {
+    fn choices(&self) -> u32 {
         self.members.n.count().unwrap_or(1)
     }
 }
 
 impl MalformedBody {
     fn of(document: &str) -> Self {
-        // Its nesting has met no limit, and `serde_json` would keep a byte for each level.
+        // The nesting of an array has not been checked, and `serde_json` would keep a byte for each level.
         if document.trim_start().starts_with('[') {
             return Self::NoObject;
         }

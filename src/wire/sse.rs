@@ -3,33 +3,32 @@
 use std::borrow::Cow;
 use std::mem;
 
-use super::dialect::EventMeaning;
-use super::error::UpstreamError;
-use super::json::Json;
-
-/// Cuts a stream into whole events, however its reads fall. Holds only an unfinished event.
+/// Splits a stream into whole events, wherever its reads end. Buffers only an unfinished event.
 #[derive(Debug)]
-pub struct Scanner {
+pub struct EventScanner {
     limit: usize,
     unfinished: Vec<u8>,
-    position: Position,
+    position: LinePosition,
 }
 
+/// The error for an event that is longer than the scanner's limit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct EventTooLarge;
 
+/// Where the scanner is in a line.
+///
 /// Lines end in LF, CR or CRLF, and a CRLF may straddle two reads.
 #[derive(Clone, Copy, Debug)]
-enum Position {
+enum LinePosition {
     LineStart,
     InLine,
     AfterLineCr,
     AfterBlankLineCr,
 }
 
-impl Scanner {
+impl EventScanner {
     pub fn new(limit: usize) -> Self {
-        Self { limit, unfinished: Vec::new(), position: Position::LineStart }
+        Self { limit, unfinished: Vec::new(), position: LinePosition::LineStart }
     }
 
     /// Takes the next event, with its closing blank line, off the front of `read`.
@@ -41,12 +40,14 @@ impl Scanner {
         let boundary = self.find_boundary(read);
         let (taken, rest) = read.split_at(boundary.unwrap_or(read.len()));
         *read = rest;
+
         if self.unfinished.len() + taken.len() > self.limit {
             return Err(EventTooLarge);
         }
         if boundary.is_some() && self.unfinished.is_empty() {
             return Ok(Some(taken.into()));
         }
+
         self.unfinished.extend_from_slice(taken);
         Ok(boundary.map(|_| self.take_unfinished().into()))
     }
@@ -60,13 +61,14 @@ impl Scanner {
     }
 
     fn find_boundary(&mut self, read: &[u8]) -> Option<usize> {
-        use Position::{AfterBlankLineCr, AfterLineCr, InLine, LineStart};
+        use LinePosition::{AfterBlankLineCr, AfterLineCr, InLine, LineStart};
 
         let mut at = 0;
         loop {
             if let InLine = self.position {
                 at += memchr::memchr2(b'\n', b'\r', &read[at..])?;
             }
+
             let (position, boundary) = match (self.position, read.get(at)?) {
                 (LineStart | AfterBlankLineCr, b'\n') | (AfterLineCr, b'\r') => {
                     (LineStart, Some(at + 1))
@@ -77,6 +79,7 @@ impl Scanner {
                 (InLine, b'\r') => (AfterLineCr, None),
                 (LineStart | InLine | AfterLineCr, _) => (InLine, None),
             };
+
             self.position = position;
             if boundary.is_some() {
                 return boundary;
@@ -96,12 +99,14 @@ pub struct Event<'a> {
 impl<'a> Event<'a> {
     /// `None` for a frame without data, such as a comment.
     pub fn parse(frame: &'a str) -> Option<Self> {
-        let (mut name, mut data) = ("", None::<Cow<'a, str>>);
+        let mut name = "";
+        let mut data: Option<Cow<'a, str>> = None;
         let mut rest = frame.trim_start_matches('\u{feff}');
         while !rest.is_empty() {
             let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
             let line = &rest[..end];
             rest = rest.get(end + 1..).unwrap_or_default();
+
             let (field, value) = line.split_once(':').unwrap_or((line, ""));
             let value = value.strip_prefix(' ').unwrap_or(value);
             match (field, &mut data) {
@@ -109,10 +114,14 @@ impl<'a> Event<'a> {
                 ("data", None) => data = Some(value.into()),
                 ("data", Some(data)) => data.to_mut().extend(["\n", value]),
                 // Not SSE, but older llama.cpp builds report errors so.
-                ("error", _) => (name, data) = ("error", Some(value.into())),
+                ("error", _) => {
+                    name = "error";
+                    data = Some(value.into());
+                }
                 _ => {}
             }
         }
+
         data.map(|data| Self { name, data })
     }
 
@@ -120,28 +129,6 @@ impl<'a> Event<'a> {
     pub fn has_id(frame: &[u8]) -> bool {
         let mut line_starts = memchr::memchr2_iter(b'\n', b'\r', frame).map(|end| end + 1);
         frame.starts_with(b"id:") || line_starts.any(|at| frame[at..].starts_with(b"id:"))
-    }
-
-    /// The data itself as an error, whatever its shape.
-    pub(super) fn as_error(&self) -> UpstreamError {
-        Json::parse(&self.data).and_then(UpstreamError::read).unwrap_or_else(|| UpstreamError {
-            message: self.data.to_string(),
-            ..UpstreamError::default()
-        })
-    }
-
-    /// The error of an event that is named as one, but has no `error` member.
-    pub(super) fn flat_error(&self) -> Option<UpstreamError> {
-        (self.name == "error").then(|| self.as_error())
-    }
-
-    /// The meaning of an event whose data is no JSON object.
-    pub(super) fn unparsed(&self) -> EventMeaning {
-        match self.flat_error() {
-            Some(error) => EventMeaning::Error { error, raised: false },
-            None if self.data.trim() == "[DONE]" => EventMeaning::EarlyEnd,
-            None => EventMeaning::Nothing,
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a call is billed for, from each upstream's way of reporting it to one set of numbers.
+//! What a call is billed for. Each upstream's way of reporting usage becomes one set of numbers.
 
 mod counts;
 mod details;
@@ -6,12 +6,25 @@ mod litellm;
 
 use std::ops::AddAssign;
 
-pub use counts::Counts;
+pub use counts::ReportedCounts;
 pub use details::{BillDetails, EstimateReason, ServiceTerms, SideUsage};
 pub use litellm::{LiteLlm, Markup};
 use serde::{Deserialize, Serialize};
 
-/// Disjoint counts: their sum is all that a call used.
+/// How an API reports usage.
+pub trait UsageReporting {
+    /// Whether a stream carries usage only under `stream_options.include_usage`.
+    fn streams_usage_on_request(&self) -> bool {
+        false
+    }
+
+    /// Whether its count of input tokens leaves out the cached ones.
+    fn counts_cache_apart(&self) -> bool {
+        false
+    }
+}
+
+/// A call's token counts. They are disjoint, so their sum is all that it used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Tokens {
     pub input: u64,
@@ -32,7 +45,8 @@ impl Tokens {
     /// A prompt of `len` tokens that uses the cache in the same proportions as this one.
     pub fn prompt_alike(&self, len: u64) -> Self {
         let share = |part: u64| len.saturating_mul(part).checked_div(self.prompt()).unwrap_or(0);
-        let (cache_read, cache_write) = (share(self.cache_read), share(self.cache_write));
+        let cache_read = share(self.cache_read);
+        let cache_write = share(self.cache_write);
         Self { input: len - cache_read - cache_write, cache_read, cache_write, output: 0 }
     }
 }
@@ -46,7 +60,7 @@ impl AddAssign for Tokens {
     }
 }
 
-/// All that one model's work is billed for.
+/// The billable usage of one model in one call: its tokens, their breakdown, and its searches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub tokens: Tokens,
@@ -60,7 +74,7 @@ pub struct Usage {
     pub file_searches: u64,
 }
 
-/// The parts of the prompt and of the output that are not text.
+/// The token counts of the audio and images in the prompt and in the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Media {
     pub input_audio: u64,

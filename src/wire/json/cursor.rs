@@ -1,21 +1,22 @@
 //! Steps over JSON values, and checks them on the way.
 //!
 //! An agent's request is mostly tool output, with an escape every few dozen bytes. `serde_json`
-//! stops at each, which took a fifth of such a call's time. A property test holds this to its verdicts.
+//! stops at each, which took a fifth of such a call's time. A property test checks that the two agree.
 
 use std::borrow::Cow;
 
 use super::Json;
 
-/// So many bytes of a string are judged at once.
+/// How many bytes of a string are checked at once.
 const BLOCK_LEN: usize = 32;
 
+/// A position in a JSON document, which validates what it steps over.
 pub struct Cursor<'a> {
     document: &'a str,
     at: usize,
     /// The closing brackets that the value being stepped over still lacks.
     unclosed: Vec<u8>,
-    /// Of the objects and arrays that are being walked.
+    /// How many objects and arrays are being walked.
     depth: usize,
     pub deepest: usize,
     max_depth: usize,
@@ -27,7 +28,7 @@ impl<'a> Cursor<'a> {
         Self::with_max_depth(document, usize::MAX)
     }
 
-    /// One for which a document that nests any deeper is malformed.
+    /// A cursor that treats deeper nesting as malformed.
     pub fn with_max_depth(document: &'a str, max_depth: usize) -> Self {
         Self { document, at: 0, unclosed: Vec::new(), depth: 0, deepest: 0, max_depth }
     }
@@ -58,7 +59,7 @@ impl<'a> Cursor<'a> {
         self.walk(b'[', b']', each)
     }
 
-    /// Without recursion, since an answer may nest to any depth.
+    /// Steps over one value. It does not recurse, since an answer may nest to any depth.
     pub fn value(&mut self) -> Option<Json<'a>> {
         self.peek()?;
         let start = self.at;
@@ -74,20 +75,23 @@ impl<'a> Cursor<'a> {
                     return None;
                 }
             }
+
             match self.unclosed.last() {
-                None => return self.since(start),
+                None => return self.value_from(start),
                 Some(b'}') => drop(self.key()?),
                 Some(_) => {}
             }
         }
     }
 
-    /// Whether it opened an object or an array.
+    /// Steps over a scalar or an opening bracket. True for a bracket.
     fn open_or_step_over(&mut self) -> Option<bool> {
-        let (first, bytes) = (self.peek()?, self.document.as_bytes());
+        let first = self.peek()?;
+        let bytes = self.document.as_bytes();
         let word = |word: &str| {
             bytes[self.at..].starts_with(word.as_bytes()).then_some(self.at + word.len())
         };
+
         self.at = match first {
             b'{' | b'[' => {
                 self.unclosed.push(if first == b'{' { b'}' } else { b']' });
@@ -121,11 +125,11 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
-    /// Also steps over its colon.
+    /// Steps over a key and its colon.
     fn key(&mut self) -> Option<Json<'a>> {
         let start = self.skip(b'"').then(|| self.at - 1)?;
         self.at = string_end(self.document.as_bytes(), self.at)?;
-        self.since(start).filter(|_| self.skip(b':'))
+        self.value_from(start).filter(|_| self.skip(b':'))
     }
 
     fn skip(&mut self, byte: u8) -> bool {
@@ -134,17 +138,17 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
-    fn since(&self, start: usize) -> Option<Json<'a>> {
+    fn value_from(&self, start: usize) -> Option<Json<'a>> {
         self.document.get(start..self.at).map(Json)
     }
 }
 
-/// `at` is just inside the opening quote.
+/// The offset just past a string. `at` is just inside the opening quote.
 fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        let stretch_end = at + BLOCK_LEN;
+        let slow_path_end = at + BLOCK_LEN;
         // A block must not begin after an escaped backslash, which it would take for an escape.
-        while at < stretch_end || bytes[at - 1] == b'\\' {
+        while at < slow_path_end || bytes[at - 1] == b'\\' {
             at += bytes[at..].first_chunk().copied().map_or(0, ordinary_len);
             at += match (*bytes.get(at)?, &bytes[at + 1..]) {
                 (b'"', _) => return Some(at + 1),
@@ -154,6 +158,7 @@ fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
                 _ => 1,
             };
         }
+
         while bytes[at - 1..].first_chunk().is_some_and(is_plain) {
             at += BLOCK_LEN;
         }
@@ -175,14 +180,15 @@ fn ordinary_len(bytes: [u8; 8]) -> usize {
 /// Whether all but the first byte are text or a common escape. It has no branch, so that it becomes SIMD.
 #[expect(clippy::needless_bitwise_bool, reason = "no branch")]
 fn is_plain(block: &[u8; BLOCK_LEN + 1]) -> bool {
-    let mut surprises = 0;
+    let mut special_bytes = 0;
     for at in 0..BLOCK_LEN {
-        let (is_escaped, byte) = (block[at] == b'\\', block[at + 1]);
+        let is_escaped = block[at] == b'\\';
+        let byte = block[at + 1];
         let is_common = (byte == b'"') | (byte == b'n') | (byte == b't') | (byte == b'r');
-        surprises |=
+        special_bytes |=
             u8::from((is_escaped & !is_common) | (!is_escaped & (byte == b'"')) | (byte < b' '));
     }
-    surprises == 0
+    special_bytes == 0
 }
 
 fn number_end(bytes: &[u8], at: usize) -> Option<usize> {
@@ -193,6 +199,7 @@ fn number_end(bytes: &[u8], at: usize) -> Option<usize> {
         let count = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         (count > 0).then_some(at + count)
     };
+
     let start = past(at, b"-");
     let mut end = if bytes.get(start) == Some(&b'0') { start + 1 } else { past_digits(start)? };
     if past(end, b".") > end {

@@ -12,6 +12,7 @@ pub fn unescape_onto(text: &mut String, mut escaped: &str, max_len: usize) {
             return text.push_str(fitting);
         };
         text.push_str(&fitting[..at]);
+
         let Some((next, rest)) = split_first(&escaped[at..]) else { return };
         if text.len() + next.len_utf8() > max_len {
             return;
@@ -37,6 +38,7 @@ pub fn split_first(escaped: &str) -> Option<(char, &str)> {
         },
         plain => plain,
     };
+
     Some((first, chars.as_str()))
 }
 

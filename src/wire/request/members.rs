@@ -6,12 +6,13 @@ macro_rules! members {
     ($($key:ident),* $(,)?) => {
         const COUNT: usize = [$(stringify!($key)),*].len();
 
+        /// The values of a request's top-level members, each of which may be absent.
         #[derive(Debug)]
-        pub struct Members<'a> {
+        pub struct RequestMembers<'a> {
             $(pub $key: Json<'a>),*
         }
 
-        impl<'a> Members<'a> {
+        impl<'a> RequestMembers<'a> {
             pub const KEYS: [&'static str; COUNT] = [$(stringify!($key)),*];
 
             /// From their values, in the order of [`Self::KEYS`].

@@ -102,10 +102,8 @@ fn the_usage_option_is_merged_into_what_the_client_sent() {
 fn thinking_is_dropped_only_where_that_would_change_something() {
     let complaint = "Invalid `signature` in `thinking` block";
     let dropped = |api, body| {
-        let (payload, variant) = (
-            payload(api, body),
-            PayloadVariant { drops_thinking: true, ..PayloadVariant::default() },
-        );
+        let payload = payload(api, body);
+        let variant = PayloadVariant { drops_thinking: true, ..PayloadVariant::default() };
         payload
             .could_drop_thinking_for(complaint)
             .then(|| String::from_utf8(payload.pieces(variant).concat()).unwrap())

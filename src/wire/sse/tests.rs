@@ -1,7 +1,9 @@
 use super::*;
 
 fn frames(stream: &str, limit: usize) -> Result<Vec<String>, EventTooLarge> {
-    let (mut scanner, mut read, mut frames) = (Scanner::new(limit), stream.as_bytes(), Vec::new());
+    let mut scanner = EventScanner::new(limit);
+    let mut read = stream.as_bytes();
+    let mut frames = Vec::new();
     while let Some(frame) = scanner.next(&mut read)? {
         frames.push(String::from_utf8(frame.into()).unwrap());
     }

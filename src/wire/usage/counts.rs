@@ -15,14 +15,16 @@ impl LatestCount {
         }
     }
 
-    /// For a report whose zeros are meant.
+    /// Like [`Self::update`], for a report whose zeros are real.
     pub fn replace(&mut self, reported: Json<'_>) {
         self.0 = reported.count().map_or(self.0, Into::into);
     }
 }
 
+/// The usage counts that an upstream has reported so far. They overlap, and [`Self::usage`] makes
+/// them disjoint.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
+pub struct ReportedCounts {
     /// The prompt with its cached part, as OpenAI counts.
     prompt: LatestCount,
     /// The prompt without its cached part, as Anthropic counts.
@@ -45,7 +47,7 @@ pub struct Counts {
     pub has_unknown_lifetime: bool,
 }
 
-impl Counts {
+impl ReportedCounts {
     /// Reads a usage object of one of OpenAI's APIs, whichever upstream's names it uses.
     pub fn read_openai(&mut self, usage: Json<'_>, keys: [&str; 4]) {
         let [prompt, output, prompt_details, output_details] = usage.fields(keys);
@@ -67,6 +69,7 @@ impl Counts {
             "cache_creation_token_details",
             "cache_write_tokens_details",
         ]);
+
         self.prompt.update(prompt);
         self.output.update(output);
         self.total.update(total);
@@ -102,6 +105,7 @@ impl Counts {
             "cache_read_input_tokens",
             "cache_creation_input_tokens",
         ]);
+
         let parts = [&mut self.uncached, &mut self.cache_read, &mut self.cache_write];
         let known_len: u64 = parts.iter().map(|part| part.0).sum();
         let len: u64 = prompt.iter().filter_map(|part| part.count()).map(u64::from).sum();
@@ -110,6 +114,7 @@ impl Counts {
         for (part, reported) in parts.into_iter().zip(prompt) {
             if restates_prompt { part.replace(reported) } else { part.update(reported) }
         }
+
         self.output.update(output);
         self.read_lifetimes(lifetimes);
         self.reasoning.update(output_details.get("thinking_tokens"));
@@ -132,9 +137,10 @@ impl Counts {
         });
     }
 
-    /// Each part is cut to fit in its whole.
+    /// The counts as disjoint usage. A part that exceeds its whole is cut to fit.
     pub fn usage(&self) -> Usage {
-        let (cache_read, cache_write) = (self.cache_read.0, self.cache_write.0);
+        let cache_read = self.cache_read.0;
+        let cache_write = self.cache_write.0;
         // Some embedding APIs give a total alone.
         let prompt = match self.prompt.0 {
             0 => self.total.0.saturating_sub(self.output.0),
@@ -147,12 +153,13 @@ impl Counts {
         let tokens = Tokens { input, cache_read, cache_write, output };
 
         let [for_an_hour, for_half_a_day] =
-            parts_of(cache_write, [self.cache_write_1h.0, self.cache_write_12h.0]);
+            clamp_parts(cache_write, [self.cache_write_1h.0, self.cache_write_12h.0]);
         let [input_audio, input_image] =
-            parts_of(tokens.prompt(), [self.input_audio.0, self.input_image.0]);
+            clamp_parts(tokens.prompt(), [self.input_audio.0, self.input_image.0]);
         let reasoning = self.reasoning.0.max(uncounted);
         let [reasoning, output_audio, output_image] =
-            parts_of(output, [reasoning, self.output_audio.0, self.output_image.0]);
+            clamp_parts(output, [reasoning, self.output_audio.0, self.output_image.0]);
+
         Usage {
             tokens,
             cache_write_1h: for_an_hour,
@@ -165,7 +172,8 @@ impl Counts {
     }
 }
 
-fn parts_of<const N: usize>(mut whole: u64, parts: [u64; N]) -> [u64; N] {
+/// Cuts `parts`, in order, so that their sum is at most `whole`.
+fn clamp_parts<const N: usize>(mut whole: u64, parts: [u64; N]) -> [u64; N] {
     parts.map(|part| {
         let part = part.min(whole);
         whole -= part;

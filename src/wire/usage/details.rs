@@ -10,17 +10,18 @@ use super::{LiteLlm, Usage};
 use crate::money::parse_dollars;
 use crate::wire::json::Json;
 
-/// Of a model's name, a service tier and the like.
+/// The longest that is kept of a model's name, a service tier and the like.
 const MAX_NAME_LEN: usize = 256;
 
 /// xAI's unit of cost is a ten-billionth of a dollar.
 const TICK_DIGITS: u32 = 10;
 
-/// Cheap to clone.
+/// What an answer says of its price, apart from its token counts. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct BillDetails {
-    /// These two as the body has them.
+    /// Dollars, as the body reports them.
     pub cost: Option<Decimal>,
+    /// As the body names it.
     pub model: Option<Arc<str>>,
     pub terms: ServiceTerms,
     pub side_usage: Arc<[SideUsage]>,
@@ -111,6 +112,7 @@ impl ServiceTerms {
             speed: self.speed.as_ref().or(asked.speed.as_ref()).cloned(),
             region: self.region.as_ref().or(asked.region.as_ref()).cloned(),
         };
+
         let reason = if terms.special_tier() != self.special_tier() {
             Some(EstimateReason::ServiceTier)
         } else if terms.special_speed() != self.special_speed() {
@@ -145,7 +147,7 @@ impl BillDetails {
 
     /// Reads all of a usage object but its counts, in any dialect.
     pub(in crate::wire) fn read_usage(&mut self, usage: Json<'_>) {
-        let [cost, own_key, cost_details, ticks, tier, speed, region] = usage.fields([
+        let [cost, is_byok, cost_details, ticks, tier, speed, region] = usage.fields([
             "cost",
             "is_byok",
             "cost_details",
@@ -161,11 +163,12 @@ impl BillDetails {
         let mut cost = dollars(cost.get("total_cost").or(cost))
             .or_else(|| dollars(ticks)?.checked_mul(Decimal::new(1, TICK_DIGITS)));
         // On the user's own provider key, `cost` is only the router's fee.
-        if own_key.is_true()
-            && let Some(providers) = dollars(cost_details.get("upstream_inference_cost"))
+        if is_byok.is_true()
+            && let Some(provider_cost) = dollars(cost_details.get("upstream_inference_cost"))
         {
-            cost = providers.checked_add(cost.unwrap_or_default());
+            cost = provider_cost.checked_add(cost.unwrap_or_default());
         }
+
         if cost.is_some_and(|cost| !cost.is_zero() || self.cost.is_none()) {
             self.cost = cost;
         }
@@ -176,7 +179,7 @@ impl BillDetails {
         self.cost.or_else(|| self.litellm.as_ref()?.cost)
     }
 
-    /// As the body names it, unless that is only an alias for one that the headers name.
+    /// The model that answered: the body's, unless that is an alias for one that the headers name.
     pub fn answered_model(&self) -> Option<&str> {
         let in_body = self.model.as_deref();
         let behind_alias = self.litellm.as_ref().filter(|it| it.model_group.as_deref() == in_body);
@@ -187,6 +190,7 @@ impl BillDetails {
         self.unmeasured.get_or_insert(reason);
     }
 
+    /// Notes searches and hosted tools whose fees no count measures.
     fn read_fees(&mut self, usage: Json<'_>) {
         let [sources, queries, search_size, tools @ ..] = usage.fields([
             "num_sources_used",
@@ -196,9 +200,11 @@ impl BillDetails {
             "server_tool_use_details",
             "server_side_tool_usage_details",
         ]);
+
         if sources.count() > Some(0) || queries.count() > Some(0) || search_size.is_string() {
             self.mark_unmeasured(EstimateReason::WebSearch);
         }
+
         // These are free, or are counted with the tokens.
         let known = ["web_search", "web_fetch", "file_search", "tool_search", "mcp"];
         for tools in tools {
@@ -211,6 +217,7 @@ impl BillDetails {
     }
 }
 
+/// Stores a reported name, unless it is empty or known.
 /// Streams repeat a name in every event, and some send an empty one at the end.
 fn update_name(known: &mut Option<Arc<str>>, reported: Json<'_>) {
     let name = reported.text_start(MAX_NAME_LEN);

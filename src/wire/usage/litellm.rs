@@ -3,9 +3,10 @@
 use http::HeaderMap;
 use rust_decimal::Decimal;
 
+use super::UsageReporting;
 use crate::money::parse_dollars;
-use crate::wire::Dialect;
 
+/// The cost, model and markup that a LiteLLM proxy reports in an answer's headers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LiteLlm {
     /// Dollars. A stream's headers leave before that is known.
@@ -23,7 +24,7 @@ pub struct LiteLlm {
     pub may_omit_cache: bool,
 }
 
-/// How a reseller gets from a list price to what it charges.
+/// A reseller's discount, margin and fee, which lead from a list price to what it charges.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Markup {
     /// A share of the list price.
@@ -43,29 +44,34 @@ impl Markup {
 
 impl LiteLlm {
     /// `None` if the headers say nothing of it.
-    pub fn read(headers: &HeaderMap, dialect: &dyn Dialect, is_stream: bool) -> Option<Self> {
+    pub fn read(
+        headers: &HeaderMap,
+        dialect: &dyn UsageReporting,
+        is_stream: bool,
+    ) -> Option<Self> {
         let text = |name: &str| headers.get(name)?.to_str().ok();
         let amount = |name: &str| text(name).and_then(parse_dollars);
         let cost = amount("x-litellm-response-cost").filter(|_| !is_stream);
-        let [discount, added] =
-            ["x-litellm-response-cost-discount-amount", "x-litellm-response-cost-margin-amount"]
-                .map(|name| amount(name).unwrap_or_default());
+        let discount_amount = amount("x-litellm-response-cost-discount-amount").unwrap_or_default();
+        let margin_amount = amount("x-litellm-response-cost-margin-amount").unwrap_or_default();
+
         // What the margin was added to: on a stream nothing, which leaves the fee.
-        let discounted = cost.map_or(Decimal::ZERO, |cost| (cost - added).max(Decimal::ZERO));
+        let discounted =
+            cost.map_or(Decimal::ZERO, |cost| (cost - margin_amount).max(Decimal::ZERO));
         let share = |part: Decimal, whole: Decimal| part.checked_div(whole).unwrap_or_default();
         let margin = amount("x-litellm-response-cost-margin-percent")
-            .unwrap_or_else(|| share(added, discounted));
-        let fee = added.saturating_sub(discounted.saturating_mul(margin));
+            .unwrap_or_else(|| share(margin_amount, discounted));
+        let fee = margin_amount.saturating_sub(discounted.saturating_mul(margin));
+        let discount = share(discount_amount, discounted.saturating_add(discount_amount));
+
         // The headers are floats, whose last digits are noise.
-        let [discount, margin, fee] =
-            [share(discount, discounted.saturating_add(discount)), margin, fee]
-                .map(|number| number.round_dp(9).max(Decimal::ZERO));
+        let round = |number: Decimal| number.round_dp(9).max(Decimal::ZERO);
         let read = Self {
             cost,
             model_group: text("x-litellm-model-group").map(str::to_owned),
             model: text("x-litellm-model-name").map(str::to_owned),
             deployment: text("x-litellm-model-id").map(str::to_owned),
-            markup: Markup { discount, margin, fee },
+            markup: Markup { discount: round(discount), margin: round(margin), fee: round(fee) },
             ..Self::default()
         };
         (read != Self::default())

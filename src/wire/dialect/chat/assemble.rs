@@ -3,9 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use crate::wire::json::Json;
-use crate::wire::sse::{Event, Scanner};
+use crate::wire::sse::{Event, EventScanner};
 
-/// Members whose text arrives in parts. Of any other, the latest value wins, but the first id.
+/// Members whose text arrives in parts. Of any other the latest value wins, except that the first
+/// `id` does.
 const TEXT_KEYS: [&str; 9] = [
     "arguments",
     "content",
@@ -18,10 +19,11 @@ const TEXT_KEYS: [&str; 9] = [
     "thinking",
 ];
 
-/// `None` if a chunk cannot be read, since the answer would then lack a part.
+/// The whole answer of a stream's events. `None` if a chunk cannot be read, since the answer
+/// would then lack a part.
 pub fn assemble(mut events: &[u8]) -> Option<Vec<u8>> {
     let mut answer = Map::new();
-    let mut scanner = Scanner::new(usize::MAX);
+    let mut scanner = EventScanner::new(usize::MAX);
     while let Some(frame) = scanner.next(&mut events).ok()? {
         let frame = String::from_utf8_lossy(&frame);
         let Some(event) = Event::parse(&frame) else { continue };
@@ -31,12 +33,14 @@ pub fn assemble(mut events: &[u8]) -> Option<Vec<u8>> {
             return None;
         }
     }
+
     answer.insert("object".into(), "chat.completion".into());
     answer.remove("obfuscation");
+
     let choices = answer.get_mut("choices")?.as_array_mut()?;
     choices.sort_by_key(index_of);
     for choice in choices {
-        finish(choice.as_object_mut()?);
+        finish_choice(choice.as_object_mut()?);
     }
     serde_json::to_vec(&answer).ok()
 }
@@ -47,6 +51,7 @@ fn merge(whole: &mut Map<String, Value>, part: Map<String, Value>) {
         if so_far.is_null() {
             *so_far = empty_like(&part);
         }
+
         match (so_far, part) {
             (_, Value::Null) => {}
             (Value::Object(so_far), Value::Object(part)) => merge(so_far, part),
@@ -104,6 +109,7 @@ fn merge_item(list: &mut Vec<Value>, key: &str, item: Value) {
         }
         _ => false,
     };
+
     let candidates = if matches!(key, "choices" | "tool_calls") { list.len() } else { 1 };
     match (list.iter_mut().rev().take(candidates).find(continues), item) {
         (Some(Value::Object(earlier)), Value::Object(part)) => merge(earlier, part),
@@ -121,7 +127,7 @@ fn index_of(entry: &Value) -> u64 {
 }
 
 /// Turns a choice's summed deltas into its message.
-fn finish(choice: &mut Map<String, Value>) {
+fn finish_choice(choice: &mut Map<String, Value>) {
     let mut message = match choice.remove("delta") {
         Some(Value::Object(deltas)) => deltas,
         _ => Map::new(),
@@ -130,11 +136,13 @@ fn finish(choice: &mut Map<String, Value>) {
     message.retain(|key, value| {
         key != "tool_calls" || value.as_array().is_some_and(|it| !it.is_empty())
     });
+
     let has_calls = message.contains_key("tool_calls");
     let content = message.entry("content").or_insert(Value::Null);
     if has_calls && content == "" {
         *content = Value::Null;
     }
+
     if let Some(Value::Array(calls)) = message.get_mut("tool_calls") {
         calls.sort_by_key(index_of);
         for call in calls.iter_mut().filter_map(Value::as_object_mut) {
@@ -142,6 +150,7 @@ fn finish(choice: &mut Map<String, Value>) {
             call.entry("type").or_insert("function".into());
         }
     }
+
     choice.entry("index").or_insert(0.into());
     choice.insert("message".into(), message.into());
 }

@@ -4,16 +4,18 @@ use bytes::Bytes;
 use http::HeaderMap;
 use http::header::{HeaderName, HeaderValue};
 
-use super::endpoint::Endpoint;
-use super::hosted_tools::OfferedTools;
-use super::request::Request;
-use super::splice::{self, Edit};
-use super::turn::Role;
+use super::Request;
+use crate::wire::conversation::Role;
+use crate::wire::hosted_tools::OfferedTools;
+use crate::wire::json::splice::{self, Edit};
+use crate::wire::route::Endpoint;
 
 const BETA_HEADER: HeaderName = HeaderName::from_static("anthropic-beta");
 const THINKING_BETA: &str = "thinking-binding-controls-2026-08-01";
 
-/// Holds every edit that an attempt may need, since the parsed request is gone by then.
+/// A request body to send upstream, with every edit that an attempt may need.
+///
+/// The edits are made up front, since the parsed request is gone by the time of an attempt.
 #[derive(Debug)]
 pub struct Payload {
     pub endpoint: &'static Endpoint,
@@ -33,7 +35,7 @@ pub struct Payload {
     drop_thinking: Option<Edit>,
 }
 
-/// Which of those edits one attempt gets.
+/// The choice of a payload's edits for one attempt.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PayloadVariant<'a> {
     /// The upstream's name for the model, if it has another.
@@ -116,21 +118,24 @@ impl Payload {
         rejected && self.drop_thinking.is_some()
     }
 
-    /// Adds the header that goes with [`Variant::drops_thinking`].
+    /// Adds the header that goes with [`PayloadVariant::drops_thinking`].
     pub fn allow_dropping_thinking(headers: &mut HeaderMap) {
         let listed = headers.get_all(&BETA_HEADER).iter().filter_map(|value| value.to_str().ok());
         let mut betas: Vec<&str> = listed.flat_map(|list| list.split(',')).map(str::trim).collect();
         betas.retain(|beta| *beta != THINKING_BETA);
         betas.push(THINKING_BETA);
+
         if let Ok(betas) = HeaderValue::try_from(betas.join(",")) {
             headers.insert(BETA_HEADER, betas);
         }
     }
 }
 
-/// After a tool's result, or its own prefilled words, a model may have nothing to add.
+/// Whether an empty answer is a failure. It is not after a tool result or a prefill, where a
+/// model may have nothing to add.
 fn needs_content(request: &Request<'_>) -> bool {
-    let (turns, calls) = (&request.history.turns, &request.history.calls);
+    let turns = &request.history.turns;
+    let calls = &request.history.calls;
     let since_last_call = &turns[calls.last().map_or(0, |call| call.after_turns)..];
     let ends_in_result =
         !calls.is_empty() && since_last_call.iter().all(|turn| turn.role == Role::User);
@@ -142,27 +147,29 @@ fn ask_usage(request: &Request<'_>) -> Option<Edit> {
     let options = request.members.stream_options;
     let needed = request.endpoint.dialect.streams_usage_on_request()
         && !options.get("include_usage").is_true();
-    needed
-        .then(|| {
-            Edit::set(request.document, ("stream_options", options), &["include_usage"], "true")
-        })
-        .flatten()
+    if !needed {
+        return None;
+    }
+    Edit::set(request.document, ("stream_options", options), &["include_usage"], "true")
 }
 
 fn ask_stream(request: &Request<'_>) -> Option<Edit> {
     // Streamed audio comes in another format than the one that was asked for.
-    let can = request.endpoint.assemble.is_some()
+    let can_stream = request.endpoint.assemble.is_some()
         && !request.streamed
         && request.members.model.is_string()
         && request.members.audio.is_null_or_absent();
-    can.then(|| Edit::set(request.document, ("stream", request.members.stream), &[], "true"))
-        .flatten()
+    if !can_stream {
+        return None;
+    }
+    Edit::set(request.document, ("stream", request.members.stream), &[], "true")
 }
 
 fn drop_thinking(request: &Request<'_>) -> Option<Edit> {
     let thinking = request.members.thinking;
     let [kind, binding] = thinking.fields(["type", "block_binding"]);
     let behavior = binding.get("prefix_mismatch_behavior");
+
     if kind.raw() == r#""disabled""# || behavior.raw() == r#""drop_block""# {
         None
     } else if thinking.is_object() {

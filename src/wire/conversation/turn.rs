@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::json::{Json, escapes};
-use super::splice::Edit;
+use crate::wire::json::splice::Edit;
+use crate::wire::json::{Json, escapes};
 
 const TEXT_SEPARATOR: &str = "\n\n";
 
+/// Who sent a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// Sent in the user's name, which does not mean that a human typed it.
@@ -40,7 +41,7 @@ impl Turn<'_> {
 }
 
 impl Role {
-    pub(super) fn read(role: Json<'_>) -> Option<Self> {
+    pub(in crate::wire) fn read(role: Json<'_>) -> Option<Self> {
         match &*role.name()? {
             "user" => Some(Self::User),
             "assistant" => Some(Self::Assistant),
@@ -57,7 +58,7 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(document: &'a str, string: Json<'a>) -> Option<Self> {
+    pub(in crate::wire) fn new(document: &'a str, string: Json<'a>) -> Option<Self> {
         string.is_string().then_some(Self { document, string })
     }
 
@@ -70,7 +71,7 @@ impl<'a> Text<'a> {
         self.string.text_start(max_len).unwrap_or_default()
     }
 
-    /// As it stands between its quotes, for a look that should not cost a copy.
+    /// As it stands between its quotes, without a copy.
     pub fn escaped(&self) -> &'a str {
         let quoted = self.string.raw();
         &quoted[1..quoted.len() - 1]

@@ -9,9 +9,10 @@ use crate::wire::usage::{EstimateReason, ServiceTerms, estimate_tokens};
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
 
-/// How the names of models end, give or take a date, that search on every call.
+/// Parts of the names of models that search the web on every call.
 const SEARCHING_MODELS: [&str; 3] = ["-search-preview", "-search-api", ":online"];
 
+/// The usage that a request may cause, as far as the request itself shows.
 #[derive(Clone, Debug, Default)]
 pub struct RequestedUsage {
     /// A guess.
@@ -37,6 +38,7 @@ impl Request<'_> {
         let limits = limits.filter_map(|key| members.get(key).count());
         let mut terms = ServiceTerms::default();
         terms.read([members.service_tier, members.speed, members.inference_geo]);
+
         RequestedUsage {
             input_tokens: self.estimated_input_tokens(),
             // Some servers take 0 for no limit.
@@ -53,9 +55,11 @@ impl Request<'_> {
     fn answers(&self) -> u32 {
         // A list of numbers is one prompt, in tokens.
         let mut prompts = 0_u32;
-        self.members
-            .prompt
-            .for_each_item(|it| prompts += u32::from(it.count().is_none() || it.is_string()));
+        self.members.prompt.for_each_item(|item| {
+            let is_token = item.count().is_some() && !item.is_string();
+            prompts += u32::from(!is_token);
+        });
+
         let for_each_prompt = self.choices().max(self.members.best_of.count().unwrap_or(1));
         for_each_prompt.max(1).saturating_mul(prompts.max(1))
     }
@@ -64,6 +68,7 @@ impl Request<'_> {
         if self.endpoint.dialect.shows_hosted_tools() {
             return None;
         }
+
         let members = &self.members;
         let searches = members.web_search_options.is_object()
             || members.search_parameters.is_object()
@@ -73,19 +78,29 @@ impl Request<'_> {
         members.tools.for_each(["type"], |[kind]: [Json<'_>; 1]| {
             has_hosted_tool |= !matches!(kind.raw(), "" | r#""function""# | r#""custom""#);
         });
-        (searches.then_some(EstimateReason::WebSearch))
-            .or(has_hosted_tool.then_some(EstimateReason::HostedTool))
+
+        if searches {
+            Some(EstimateReason::WebSearch)
+        } else {
+            has_hosted_tool.then_some(EstimateReason::HostedTool)
+        }
     }
 
-    pub(in crate::wire) fn estimated_input_tokens(&self) -> u64 {
+    pub(super) fn estimated_input_tokens(&self) -> u64 {
         let body = self.document.as_bytes();
-        let (mut text_len, mut attachments) = (body.len(), 0);
         let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
         // An attachment is longer than two strides, so one of these samples falls in it.
-        let may_have_any = body.chunks(2048).any(|stride| stride.iter().take(64).all(is_base64));
-        for lead in [&b";base64,"[..], b"\"data\":"].into_iter().filter(|_| may_have_any) {
-            for at in memmem::find_iter(body, lead) {
-                let encoded = body[at + lead.len()..]
+        let may_have_attachments =
+            body.chunks(2048).any(|stride| stride.iter().take(64).all(is_base64));
+        if !may_have_attachments {
+            return estimate_tokens(body.len());
+        }
+
+        let mut text_len = body.len();
+        let mut attachments = 0;
+        for prefix in [&b";base64,"[..], b"\"data\":"] {
+            for at in memmem::find_iter(body, prefix) {
+                let encoded = body[at + prefix.len()..]
                     .iter()
                     .skip_while(|byte| b" \"".contains(byte))
                     .take_while(|byte| is_base64(byte))
@@ -96,6 +111,7 @@ impl Request<'_> {
                 }
             }
         }
+
         estimate_tokens(text_len) + attachments * TOKENS_PER_ATTACHMENT
     }
 }

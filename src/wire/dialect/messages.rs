@@ -2,18 +2,24 @@
 
 use serde_json::{Value, json};
 
-use super::answer::Progress;
-use super::dialect::{Dialect, EventMeaning};
-use super::error::{ErrorReply, UpstreamError};
-use super::history::{History, HistoryItem};
-use super::hosted_tools;
-use super::json::{self, Json};
-use super::sse::Event;
-use super::turn::Role;
-use super::usage::{Counts, EstimateReason, SideUsage};
+use super::{Dialect, EventMeaning};
+use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::error::{ErrorReply, UpstreamError};
+use crate::wire::hosted_tools;
+use crate::wire::json::{self, Json};
+use crate::wire::progress::Progress;
+use crate::wire::sse::Event;
+use crate::wire::usage::{EstimateReason, ReportedCounts, SideUsage, UsageReporting};
 
+/// The dialect of Anthropic's Messages API.
 #[derive(Debug)]
 pub struct Messages;
+
+impl UsageReporting for Messages {
+    fn counts_cache_apart(&self) -> bool {
+        true
+    }
+}
 
 impl Dialect for Messages {
     fn name(&self) -> &'static str {
@@ -40,19 +46,18 @@ impl Dialect for Messages {
         Some("event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n")
     }
 
-    fn counts_cache_apart(&self) -> bool {
-        true
-    }
-
     fn signs_thinking(&self) -> bool {
         true
     }
 
     fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
-        let (role, mut texts, mut calls) = (Role::read(item.role), Vec::new(), Vec::new());
+        let role = Role::read(item.role);
         if item.content.is_string() {
             return history.add_message(role, item.content);
         }
+
+        let mut texts = Vec::new();
+        let mut calls = Vec::new();
         let keys = ["type", "text", "id", "name", "input", "tool_use_id", "is_error", "content"];
         item.content.for_each(keys, |[kind, text, id, name, input, call, is_error, content]| {
             match kind.raw() {
@@ -60,15 +65,13 @@ impl Dialect for Messages {
                     calls.push((id, name, input));
                 }
                 r#""tool_result""# => {
-                    history.add_result(
-                        call,
-                        (!is_error.is_null_or_absent()).then(|| is_error.is_true()),
-                        content,
-                    );
+                    let is_error = (!is_error.is_null_or_absent()).then(|| is_error.is_true());
+                    history.add_result(call, is_error, content);
                 }
                 _ => texts.extend(history.text(kind, text)),
             }
         });
+
         history.add_turn(role, texts);
         for (id, name, input) in calls {
             history.add_call(id, name, input);
@@ -80,11 +83,14 @@ impl Dialect for Messages {
         let Some([kind, error, message, delta, block, usage]) =
             json::read_object(&event.data, keys)
         else {
-            return event.unparsed();
+            return EventMeaning::of_unparsed(event);
         };
-        if let Some(error) = UpstreamError::read(error).or_else(|| event.flat_error()) {
+        if let Some(error) =
+            UpstreamError::read(error).or_else(|| UpstreamError::from_error_event(event))
+        {
             return EventMeaning::Error { error, raised: event.name == "error" };
         }
+
         match kind.text().as_deref().unwrap_or(event.name) {
             "message_start" => {
                 let [model, usage] = message.fields(["model", "usage"]);
@@ -99,16 +105,19 @@ impl Dialect for Messages {
                 }
             }
             "content_block_start" | "content_block_delta" => {
-                let parts = delta.or(block).fields(["text", "thinking", "partial_json"]);
-                let len: usize = parts.iter().map(|part| part.text_len()).sum();
+                let [text, thinking, arguments] =
+                    delta.or(block).fields(["text", "thinking", "partial_json"]);
+                let len = text.text_len() + thinking.text_len() + arguments.text_len();
                 progress.content_len += len;
-                progress.closing.add(parts[0]);
+                progress.end.add_text(text);
+
                 if block.is_object() {
                     let [kind, id, name] = block.fields(["type", "id", "name"]);
                     read_block([kind, id, name], progress);
                     progress.is_working_unseen = kind.raw().contains("thinking");
                     progress.is_between_parts = false;
                 }
+
                 if hosted_tools::is_called(block) {
                     return EventMeaning::HostedTool;
                 } else if len > 0 {
@@ -123,7 +132,10 @@ impl Dialect for Messages {
                 progress.is_concluded = true;
                 return EventMeaning::End;
             }
-            "error" => return EventMeaning::Error { error: event.as_error(), raised: false },
+            "error" => {
+                let error = UpstreamError::from_event_data(event);
+                return EventMeaning::Error { error, raised: false };
+            }
             _ => {}
         }
         EventMeaning::Nothing
@@ -136,13 +148,15 @@ impl Dialect for Messages {
         read_model(model, progress);
         read_usage(usage, progress);
         progress.conclude();
+
         let keys = ["text", "thinking", "input", "type", "id", "name"];
         content.for_each(keys, |[text, thinking, input, block @ ..]| {
             read_block(block, progress);
             progress.content_len += text.text_len() + thinking.text_len() + input.raw().len();
-            progress.closing.add(text);
-            progress.closing.goes_on |= !input.is_absent();
+            progress.end.add_text(text);
+            progress.end.continues_turn |= !input.is_absent();
         });
+
         UpstreamError::read(error).or(failed_stop)
     }
 
@@ -165,22 +179,22 @@ impl Dialect for Messages {
 
 fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut Progress) {
     match kind.raw() {
-        r#""tool_use""# => progress.closing.add_call(id),
+        r#""tool_use""# => progress.end.add_call(id),
         r#""server_tool_use""# if name.raw().contains("code_execution") => {
             progress.details.mark_unmeasured(EstimateReason::HostedTool);
         }
         _ => {}
     }
-    progress.closing.has_parts |= kind.raw() != r#""text""#;
+    progress.end.has_parts |= kind.raw() != r#""text""#;
 }
 
-/// Gives an error if the reason names one.
+/// Records a stop reason. Gives an error if the reason is a failure.
 fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
     let reason = reason.text().filter(|reason| !reason.is_empty())?;
     progress.is_concluded = true;
-    progress.closing.has_stopped = reason == "end_turn";
-    progress.closing.goes_on |= !matches!(&*reason, "end_turn" | "stop_sequence");
-    UpstreamError::names_failure(&reason).then(|| UpstreamError::of_finish_reason(&reason))
+    progress.end.has_stopped = reason == "end_turn";
+    progress.end.continues_turn |= !matches!(&*reason, "end_turn" | "stop_sequence");
+    UpstreamError::is_failure_reason(&reason).then(|| UpstreamError::of_finish_reason(&reason))
 }
 
 fn read_model(model: Json<'_>, progress: &mut Progress) {
@@ -196,13 +210,16 @@ fn read_usage(usage: Json<'_>, progress: &mut Progress) {
     }
 }
 
-/// The top-level counts sum the answering model's own turns. Any other is billed beside them.
+/// Reads `usage.iterations`. The top-level counts sum the answering model's own iterations, and
+/// any other is billed beside them.
 fn read_iterations(iterations: Json<'_>, progress: &mut Progress) {
-    let (mut side_usage, mut own_writes_1h) = (Vec::new(), None);
+    let mut side_usage = Vec::new();
+    let mut own_writes_1h = None;
     iterations.for_each_item(|iteration| {
         let [kind, model] = iteration.fields(["type", "model"]);
-        let mut counts = Counts::default();
+        let mut counts = ReportedCounts::default();
         counts.read_anthropic(iteration);
+
         match kind.text().as_deref().unwrap_or("message") {
             "message" if counts.has_lifetimes => {
                 *own_writes_1h.get_or_insert(0) += counts.usage().cache_write_1h;
@@ -221,6 +238,7 @@ fn read_iterations(iterations: Json<'_>, progress: &mut Progress) {
             }
         }
     });
+
     // A stream's closing counts have no lifetimes, and its opening ones are of one iteration.
     if let Some(count) = own_writes_1h {
         progress.counts.set_cache_write_1h(count);

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::api::{Api, chunk, message, response};
-use super::reply::Reply;
+use super::{Api, chunk, message, response};
+use crate::scripted::reply::Reply;
 
+/// A tool call, as an assistant makes it.
 #[derive(Clone, Debug)]
 pub struct ToolUse {
     pub id: String,
@@ -43,25 +44,25 @@ impl Api {
     }
 
     pub fn answer_calling_using(self, text: &str, call: &ToolUse, usage: Value) -> Reply {
-        let mut made = self.call(call);
+        let mut call_json = self.call(call);
         let events = match self {
             Self::Chat => {
-                made["index"] = 0.into();
+                call_json["index"] = 0.into();
                 let mut last = chunk(&json!({}), &"tool_calls".into());
                 last["usage"] = usage;
                 vec![
                     chunk(&json!({"role": "assistant", "content": text}), &Value::Null),
-                    chunk(&json!({"tool_calls": [made]}), &Value::Null),
+                    chunk(&json!({"tool_calls": [call_json]}), &Value::Null),
                     last,
                 ]
             }
             Self::Responses => vec![
                 json!({"type": "response.created", "response": response("in_progress", &json!([]), &Value::Null)}),
-                json!({"type": "response.output_item.done", "output_index": 0, "item": made}),
-                json!({"type": "response.completed", "response": response("completed", &json!([made]), &usage)}),
+                json!({"type": "response.output_item.done", "output_index": 0, "item": call_json}),
+                json!({"type": "response.completed", "response": response("completed", &json!([call_json]), &usage)}),
             ],
             Self::Messages => {
-                made["input"] = json!({});
+                call_json["input"] = json!({});
                 let arguments =
                     json!({"type": "input_json_delta", "partial_json": call.arguments.to_string()});
                 vec![
@@ -69,7 +70,7 @@ impl Api {
                     json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
                     json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}}),
                     json!({"type": "content_block_stop", "index": 0}),
-                    json!({"type": "content_block_start", "index": 1, "content_block": made}),
+                    json!({"type": "content_block_start", "index": 1, "content_block": call_json}),
                     json!({"type": "content_block_delta", "index": 1, "delta": arguments}),
                     json!({"type": "content_block_stop", "index": 1}),
                     json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage}),
@@ -77,11 +78,9 @@ impl Api {
                 ]
             }
         };
-        Reply::stream().send(self.events(&events)).send(if self == Self::Chat {
-            "data: [DONE]\n\n"
-        } else {
-            ""
-        })
+
+        let done = if self == Self::Chat { "data: [DONE]\n\n" } else { "" };
+        Reply::stream().send(self.events(&events)).send(done)
     }
 
     fn call(self, ToolUse { id, name, arguments }: &ToolUse) -> Value {

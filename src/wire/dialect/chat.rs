@@ -5,14 +5,13 @@ mod assemble;
 pub use assemble::assemble;
 use serde_json::{Map, Value};
 
-use super::answer::{AnswerEnd, Progress};
-use super::dialect::{Dialect, EventMeaning};
-use super::error::UpstreamError;
-use super::history::{History, HistoryItem};
-use super::json::{self, Json};
-use super::sse::Event;
-use super::turn::Role;
-use super::usage::EstimateReason;
+use super::{Dialect, EventMeaning};
+use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::error::UpstreamError;
+use crate::wire::json::{self, Json};
+use crate::wire::progress::{AnswerEnd, Progress};
+use crate::wire::sse::Event;
+use crate::wire::usage::{EstimateReason, UsageReporting};
 
 const BODY_KEYS: [&str; 7] =
     ["error", "choices", "usage", "service_tier", "model", "x_groq", "usage_breakdown"];
@@ -20,8 +19,15 @@ const BODY_KEYS: [&str; 7] =
 const USAGE_KEYS: [&str; 4] =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
 
+/// The dialect of OpenAI's chat completions.
 #[derive(Debug)]
 pub struct Chat;
+
+impl UsageReporting for Chat {
+    fn streams_usage_on_request(&self) -> bool {
+        true
+    }
+}
 
 impl Dialect for Chat {
     fn name(&self) -> &'static str {
@@ -44,10 +50,6 @@ impl Dialect for Chat {
         )
     }
 
-    fn streams_usage_on_request(&self) -> bool {
-        true
-    }
-
     fn shows_hosted_tools(&self) -> bool {
         false
     }
@@ -56,6 +58,7 @@ impl Dialect for Chat {
         if item.role.raw() == r#""tool""# {
             return history.add_result(item.call_id, None, item.content);
         }
+
         history.add_message(Role::read(item.role), item.content);
         item.tool_calls.for_each(["id", "function", "custom"], |[id, function, custom]| {
             let [name, arguments, input] =
@@ -69,10 +72,12 @@ impl Dialect for Chat {
             // Several upstreams send this after a failure too, so it proves nothing alone.
             return if progress.is_concluded { EventMeaning::End } else { EventMeaning::EarlyEnd };
         }
+
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
         let [error, all_choices, usage, ..] = body;
         let finished_before = progress.choices_finished;
         let choices = read_body(body, progress);
+
         // Snowflake sends no finish reason, but closes with a chunk of nothing but usage.
         let closes_with_usage = progress.choices_finished == 0
             && progress.content_len > 0
@@ -82,13 +87,15 @@ impl Dialect for Chat {
         // Running totals that more content has followed are no longer the whole count.
         progress.has_closing_counts =
             choices.have_usage || (progress.has_closing_counts && !choices.have_content);
+
         if let Some(error) = UpstreamError::read(error) {
             EventMeaning::Error { error, raised: true }
-        } else if let Some(error) = choices.error.or_else(|| event.flat_error()) {
+        } else if let Some(error) = choices.error.or_else(|| UpstreamError::from_error_event(event))
+        {
             EventMeaning::Error { error, raised: false }
         } else if choices.have_content || progress.choices_finished != finished_before {
             EventMeaning::Content
-        } else if usage.is_object() && say_nothing(all_choices, progress.is_finished()) {
+        } else if usage.is_object() && are_blank_choices(all_choices, progress.is_finished()) {
             EventMeaning::OnlyUsage
         } else {
             EventMeaning::Nothing
@@ -103,60 +110,64 @@ impl Dialect for Chat {
     }
 }
 
+/// What the choices of one chunk or answer held.
 #[derive(Default)]
 struct ChatChoices {
     have_content: bool,
-    /// In them or beside them.
+    /// In the choices or beside them.
     have_usage: bool,
     error: Option<UpstreamError>,
 }
 
 fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> ChatChoices {
     let [_, choices, mut usage, tier, model, groq, breakdown] = body;
-    let [groqs_usage, groqs_breakdown] = groq.fields(["usage", "usage_breakdown"]);
-    usage = usage.or(groqs_usage);
+    let [groq_usage, groq_breakdown] = groq.fields(["usage", "usage_breakdown"]);
+    usage = usage.or(groq_usage);
     progress.details.read_model_and_tier(model, tier);
-    if breakdown.or(groqs_breakdown).get("models").raw().contains('{') {
+    if breakdown.or(groq_breakdown).get("models").raw().contains('{') {
         progress.details.mark_unmeasured(EstimateReason::OtherModel);
     }
 
-    let mut read = ChatChoices::default();
+    let mut found = ChatChoices::default();
     let keys = ["index", "delta", "message", "text", "finish_reason", "error", "usage"];
-    choices.for_each(keys, |[index, delta, message, text, finish, error, own_usage]| {
-        usage = usage.or(own_usage);
-        let (len, is_content) = read_message(delta.or(message), &mut progress.closing);
+    choices.for_each(keys, |[index, delta, message, text, finish, error, choice_usage]| {
+        usage = usage.or(choice_usage);
+        let (len, is_content) = read_message(delta.or(message), &mut progress.end);
         progress.content_len += len + text.text_len();
-        let choice = 1 << (index.count().unwrap_or(0) % u128::BITS);
+
+        let choice_bit = 1 << (index.count().unwrap_or(0) % u128::BITS);
         let has_begun = is_content || text.text_len() > 0;
         if has_begun || delta.raw().contains(r#""role""#) {
-            progress.choices_begun |= choice;
+            progress.choices_begun |= choice_bit;
         }
-        read.have_content |= has_begun;
-        read.error = read.error.take().or_else(|| UpstreamError::read(error));
+        found.have_content |= has_begun;
+
+        found.error = found.error.take().or_else(|| UpstreamError::read(error));
         match finish.text().as_deref() {
             None | Some("") => {}
-            Some(reason) if UpstreamError::names_failure(reason) => {
-                read.error.get_or_insert_with(|| UpstreamError::of_finish_reason(reason));
+            Some(reason) if UpstreamError::is_failure_reason(reason) => {
+                found.error.get_or_insert_with(|| UpstreamError::of_finish_reason(reason));
             }
             Some(reason) => {
                 // Of several choices, none is known to be the answer.
-                progress.closing.goes_on |= reason != "stop" || choice != 1;
-                progress.closing.has_stopped = true;
-                progress.choices_begun |= choice;
-                progress.choices_finished |= choice;
+                progress.end.continues_turn |= reason != "stop" || choice_bit != 1;
+                progress.end.has_stopped = true;
+                progress.choices_begun |= choice_bit;
+                progress.choices_finished |= choice_bit;
             }
         }
     });
-    read.have_usage = usage.is_object();
-    if read.have_usage {
+
+    found.have_usage = usage.is_object();
+    if found.have_usage {
         progress.counts.read_openai(usage, USAGE_KEYS);
         progress.details.read_usage(usage);
     }
-    read
+    found
 }
 
 /// The length of what a delta or message says, and whether it says anything.
-fn read_message(message: Json<'_>, closing: &mut AnswerEnd) -> (usize, bool) {
+fn read_message(message: Json<'_>, end: &mut AnswerEnd) -> (usize, bool) {
     let [content, refusal, reasoning, reasoning_content, calls, function, audio, images] = message
         .fields([
             "content",
@@ -168,16 +179,18 @@ fn read_message(message: Json<'_>, closing: &mut AnswerEnd) -> (usize, bool) {
             "audio",
             "images",
         ]);
+
     let call_len = |function: Json<'_>| {
         function.fields(["name", "arguments"]).iter().map(|part| part.text_len()).sum::<usize>()
     };
     let mut len = content.text_len() + refusal.text_len() + call_len(function);
     len += reasoning.text_len().max(reasoning_content.text_len());
-    closing.add(content);
+    end.add_text(content);
+
     let mut has_parts = audio.is_object();
     calls.for_each(["id", "function"], |[id, function]| {
         len += call_len(function);
-        closing.add_call(id);
+        end.add_call(id);
         has_parts = true;
     });
     for parts in [content, images] {
@@ -186,19 +199,21 @@ fn read_message(message: Json<'_>, closing: &mut AnswerEnd) -> (usize, bool) {
             has_parts = true;
         });
     }
-    closing.has_parts |= has_parts;
+
+    end.has_parts |= has_parts;
     (len, len > 0 || has_parts)
 }
 
 /// Whether a client would miss nothing in these choices, known to us or not. A role counts until
 /// the answer has finished, after which routers send one as a placeholder.
-fn say_nothing(choices: Json<'_>, is_finished: bool) -> bool {
+fn are_blank_choices(choices: Json<'_>, is_finished: bool) -> bool {
     let is_blank = |value: &Value| match value {
         Value::String(text) => text.is_empty(),
         Value::Array(items) => items.is_empty(),
         Value::Object(members) => members.is_empty(),
         other => other.is_null(),
     };
+
     let mut are_blank = true;
     choices.for_each(["delta"], |[delta]| {
         let delta: Map<String, Value> = serde_json::from_str(delta.raw()).unwrap_or_default();

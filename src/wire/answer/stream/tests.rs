@@ -1,12 +1,12 @@
-use crate::wire::ClientProtocol;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::internals::Api;
-use crate::wire::{Endpoint, Protocols, Quirks, Tokens};
+use crate::wire::{ClientProtocol, Endpoint, Protocols, Quirks, Tokens};
 
+/// What a stream passed on, and what was read from it.
 #[derive(Debug, PartialEq)]
 struct Outcome {
     sent: Vec<u8>,
@@ -15,7 +15,11 @@ struct Outcome {
     end: Option<StreamEnd>,
 }
 
-fn play<'r>(api: Api, hides_usage: bool, reads: impl IntoIterator<Item = &'r [u8]>) -> Outcome {
+fn run_stream<'r>(
+    api: Api,
+    hides_usage: bool,
+    reads: impl IntoIterator<Item = &'r [u8]>,
+) -> Outcome {
     let client = ClientProtocol {
         dialect: Endpoint::at(api.path()).unwrap().dialect,
         quirks: Quirks::default(),
@@ -65,9 +69,9 @@ proptest! {
         let stream = stream.as_bytes();
         let mut cuts: Vec<usize> = cuts.iter().map(|cut| cut.index(stream.len())).chain([0, stream.len()]).collect();
         cuts.sort_unstable();
-        let at_once = play(api, hides_usage, [stream]);
-        prop_assert_eq!(&play(api, hides_usage, cuts.windows(2).map(|cut| &stream[cut[0]..cut[1]])), &at_once);
-        prop_assert_eq!(&play(api, hides_usage, stream.chunks(1)), &at_once);
+        let at_once = run_stream(api, hides_usage, [stream]);
+        prop_assert_eq!(&run_stream(api, hides_usage, cuts.windows(2).map(|cut| &stream[cut[0]..cut[1]])), &at_once);
+        prop_assert_eq!(&run_stream(api, hides_usage, stream.chunks(1)), &at_once);
     }
 
     #[test]
@@ -78,12 +82,12 @@ proptest! {
             r#""a","text":"b""#, r#""a"},"error":{"message":"no""#, r#""a\""#, "\"a\n\"",
         ]), 0..12),
     ) {
-        let play_with = |mark: fn(usize) -> String| {
+        let run_with = |mark: fn(usize) -> String| {
             let event = |(index, string): (usize, &&str)| mark(index) + &api.delta("TEXT").replace(r#""TEXT""#, string);
             let stream = api.opening() + &strings.iter().enumerate().map(event).collect::<String>() + &api.ending("");
-            Outcome { sent: Vec::new(), ..play(api, false, [stream.as_bytes()]) }
+            Outcome { sent: Vec::new(), ..run_stream(api, false, [stream.as_bytes()]) }
         };
-        prop_assert_eq!(play_with(|_| String::new()), play_with(|index| format!("id: {index}\n")));
+        prop_assert_eq!(run_with(|_| String::new()), run_with(|index| format!("id: {index}\n")));
     }
 }
 
@@ -92,7 +96,7 @@ fn a_whole_stream_split_at_every_byte_passes_unchanged_with_its_usage() {
     for api in Api::ALL {
         let stream = api.answer_body("€ 😀", true).replace('\n', "\r\n").into_bytes();
         for at in 0..stream.len() {
-            let outcome = play(api, false, [&stream[..at], &stream[at..]]);
+            let outcome = run_stream(api, false, [&stream[..at], &stream[at..]]);
             let (usage, estimated) = outcome.progress.usage(Tokens::default());
             assert_eq!(outcome.sent, stream);
             assert_eq!((usage.tokens.input, usage.tokens.output, estimated), (1000, 100, false));
@@ -112,7 +116,7 @@ fn a_stream_cut_at_any_byte_before_its_ending_is_not_whole() {
             Api::Messages => stream.find("event: message_stop").unwrap(),
         };
         for len in 0..=stream.len() {
-            let outcome = play(api, false, [&stream.as_bytes()[..len]]);
+            let outcome = run_stream(api, false, [&stream.as_bytes()[..len]]);
             let expected = if len >= whole_from { StreamEnd::Whole } else { StreamEnd::Cut };
             assert_eq!(outcome.end, Some(expected), "{api:?} cut at {len}");
             if api == Api::Messages && len >= whole_from {
@@ -155,7 +159,7 @@ fn text_reasoning_and_tool_calls_begin_an_answer_and_opening_events_do_not() {
     ];
     for (api, data, begins) in cases {
         let stream = format!("{}data: {data}\n\n", api.opening());
-        assert_eq!(play(api, false, [stream.as_bytes()]).has_begun, begins, "{data}");
+        assert_eq!(run_stream(api, false, [stream.as_bytes()]).has_begun, begins, "{data}");
     }
 }
 
@@ -163,9 +167,9 @@ fn text_reasoning_and_tool_calls_begin_an_answer_and_opening_events_do_not() {
 fn a_chat_stream_is_whole_only_when_every_choice_has_finished() {
     let first = "data: {\"choices\":[{\"index\":1,\"delta\":{\"content\":\"b\"}},{\"index\":0,\"finish_reason\":\"stop\"}]}\n\n";
     let second = "data: {\"choices\":[{\"index\":1,\"finish_reason\":\"stop\"}]}\n\n";
-    assert_eq!(play(Api::Chat, false, [first.as_bytes()]).end, Some(StreamEnd::Cut));
+    assert_eq!(run_stream(Api::Chat, false, [first.as_bytes()]).end, Some(StreamEnd::Cut));
     assert_eq!(
-        play(Api::Chat, false, [first.as_bytes(), second.as_bytes()]).end,
+        run_stream(Api::Chat, false, [first.as_bytes(), second.as_bytes()]).end,
         Some(StreamEnd::Whole)
     );
 }
@@ -186,7 +190,7 @@ fn only_a_chunk_with_nothing_but_usage_is_hidden() {
         let stream = format!(
             "{before}data: {{\"choices\":{choices},\"usage\":{{\"prompt_tokens\":7}}}}\n\n"
         );
-        let outcome = play(Api::Chat, true, [stream.as_bytes()]);
+        let outcome = run_stream(Api::Chat, true, [stream.as_bytes()]);
         assert_eq!(outcome.sent, if is_hidden { before } else { &stream }.as_bytes(), "{choices}");
         assert_eq!(outcome.progress.usage(Tokens::default()).0.tokens.input, 7);
     }
@@ -199,6 +203,6 @@ fn an_opening_count_that_content_has_followed_is_not_final() {
     let finish = "data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n";
     let stream = [opening, &Api::Chat.delta(&"a".repeat(400)), finish].concat();
     let (usage, estimated) =
-        play(Api::Chat, false, [stream.as_bytes()]).progress.usage(Tokens::default());
+        run_stream(Api::Chat, false, [stream.as_bytes()]).progress.usage(Tokens::default());
     assert_eq!((usage.tokens.input, usage.tokens.output, estimated), (1000, 100, true));
 }

@@ -1,18 +1,22 @@
 //! Follows a streamed answer: what may be passed on, what it used, and how it ends.
 
+mod delta_template;
+
 use std::mem;
 use std::sync::Arc;
 
+use delta_template::DeltaTemplate;
 use encoding_rs::UTF_8;
 
-use super::answer::Progress;
-use super::dialect::{Dialect, EventMeaning};
-use super::error::{ErrorReply, UpstreamError};
-use super::protocols::Protocols;
-use super::sse::{Event, EventTooLarge, Scanner};
-use super::stencil::DeltaTemplate;
-use super::usage::LiteLlm;
+use crate::wire::dialect::{Dialect, EventMeaning};
+use crate::wire::error::{ErrorReply, UpstreamError};
+use crate::wire::progress::Progress;
+use crate::wire::protocols::Protocols;
+use crate::wire::sse::{Event, EventScanner, EventTooLarge};
 
+use crate::wire::usage::LiteLlm;
+
+/// How a streamed answer ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StreamEnd {
     Whole,
@@ -26,15 +30,17 @@ pub enum StreamEnd {
     },
 }
 
-/// Takes a stream's reads and gives back whole events. Where the reads fall changes nothing.
+/// A reader of one streamed answer, which takes its bytes and gives back whole events.
+///
+/// The result is the same wherever the reads end.
 #[derive(Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct EventStream {
     protocols: Protocols,
     hides_usage: bool,
     choices: u32,
-    scanner: Scanner,
-    stencil: DeltaTemplate,
+    scanner: EventScanner,
+    template: DeltaTemplate,
     ready: Vec<u8>,
     events: u64,
     progress: Progress,
@@ -50,8 +56,8 @@ impl EventStream {
             protocols,
             hides_usage,
             choices: 1,
-            scanner: Scanner::new(event_limit),
-            stencil: DeltaTemplate::default(),
+            scanner: EventScanner::new(event_limit),
+            template: DeltaTemplate::default(),
             ready: Vec::new(),
             events: 0,
             progress: Progress::default(),
@@ -67,7 +73,7 @@ impl EventStream {
         Self { choices, ..self }
     }
 
-    /// With what the headers have said of its price.
+    /// Adds what LiteLLM's headers said of the price.
     pub fn resold_by(mut self, litellm: Option<Arc<LiteLlm>>) -> Self {
         self.progress.details.litellm = litellm;
         self
@@ -76,11 +82,12 @@ impl EventStream {
     pub fn feed(&mut self, mut read: &[u8]) {
         while self.end.is_none() {
             match self.scanner.next(&mut read) {
-                Ok(Some(frame)) => self.take_in(&frame),
+                Ok(Some(frame)) => self.accept_frame(&frame),
                 Ok(None) => return,
                 Err(EventTooLarge) => self.end = Some(StreamEnd::EventTooLarge),
             }
         }
+
         if self.end == Some(StreamEnd::Whole) {
             // What follows a proper ending, such as a router's `[DONE]`, is the client's too.
             self.ready.extend_from_slice(read);
@@ -94,6 +101,7 @@ impl EventStream {
         if self.end.is_some() {
             return;
         }
+
         let mut progress = self.progress.clone();
         let meaning = read_frame(self.protocols.upstream, &unfinished, &mut progress);
         let ends_answer = match meaning {
@@ -102,61 +110,70 @@ impl EventStream {
             _ => false,
         };
         if ends_answer {
-            // Clients drop an event without one, which only `[DONE]` can afford.
+            // Clients drop an event that lacks its blank line, which is harmless only for `[DONE]`.
             if !unfinished.trim_ascii_end().ends_with(b"[DONE]") {
                 unfinished.extend(b"\n\n");
             }
-            self.take_in(&unfinished);
+            self.accept_frame(&unfinished);
         }
+
         if self.end.is_none() {
             self.end_without_last_event();
         }
     }
 
-    /// The answer is whole all the same if the model has plainly finished.
+    /// Ends a stream that lacks its last event. It is whole all the same if the model has finished.
     fn end_without_last_event(&mut self) {
         let closing =
             self.protocols.client.dialect.closing_event().filter(|_| self.progress.is_concluded);
         self.ready.extend_from_slice(closing.unwrap_or_default().as_bytes());
+
         let has_every_choice = self.progress.is_finished()
             && self.progress.choices_finished.count_ones() >= self.choices;
         let is_whole = closing.is_some() || has_every_choice;
         self.end = Some(if is_whole { StreamEnd::Whole } else { StreamEnd::Cut });
     }
 
-    fn take_in(&mut self, frame: &[u8]) {
+    fn accept_frame(&mut self, frame: &[u8]) {
         let meaning = self.read(frame);
         let has_data = meaning.is_some();
         match meaning.unwrap_or(EventMeaning::Nothing) {
             EventMeaning::OnlyUsage if self.hides_usage => return,
             EventMeaning::Nothing | EventMeaning::OnlyUsage => {}
             EventMeaning::Content => self.has_content |= !self.progress.is_blank(),
-            EventMeaning::HostedTool => (self.has_content, self.has_hosted_tool) = (true, true),
+            EventMeaning::HostedTool => {
+                self.has_content = true;
+                self.has_hosted_tool = true;
+            }
             EventMeaning::End => self.end = Some(StreamEnd::Whole),
             EventMeaning::EarlyEnd => return self.end_without_last_event(),
             EventMeaning::Error { error, raised } => {
-                self.end = Some(StreamEnd::Error { error, raised })
+                self.end = Some(StreamEnd::Error { error, raised });
             }
         }
+
         self.events += u64::from(has_data);
         self.ready.extend_from_slice(frame);
     }
 
     fn read(&mut self, frame: &[u8]) -> Option<EventMeaning> {
         let progress = &mut self.progress;
-        if let Some(text) = self.stencil.fit(frame) {
+        if let Some(text) = self.template.match_text(frame) {
             progress.content_len += text.text_len();
-            progress.closing.add(text);
+            progress.end.add_text(text);
             return Some(EventMeaning::Content);
         }
+
         self.has_ids = self.has_ids || Event::has_id(frame);
-        let (content_len, text_len) = (progress.content_len, progress.closing.text.len());
+        let content_len_before = progress.content_len;
+        let text_len_before = progress.end.text.len();
         let meaning = read_frame(self.protocols.upstream, frame, progress);
-        let is_all = |text: &&str| {
-            content_len + text.len() == progress.content_len && !progress.is_concluded
-        };
-        let added = progress.closing.text.get(text_len..).filter(is_all);
-        self.stencil.cut(frame, added.filter(|_| matches!(meaning, Some(EventMeaning::Content))));
+
+        let is_delta = matches!(meaning, Some(EventMeaning::Content)) && !progress.is_concluded;
+        let is_all_new_content =
+            |text: &str| content_len_before + text.len() == progress.content_len;
+        let added = progress.end.text.get(text_len_before..);
+        self.template.learn(frame, added.filter(|text| is_delta && is_all_new_content(text)));
         meaning
     }
 
@@ -209,8 +226,8 @@ impl EventStream {
 
     /// Ends the events with an error of the gateway's making.
     pub fn push_error(&mut self, error: &ErrorReply) {
-        self.ready
-            .extend_from_slice(self.protocols.client.error_events(error, self.events).as_bytes());
+        let events = self.protocols.client.error_events(error, self.events);
+        self.ready.extend_from_slice(events.as_bytes());
     }
 }
 

@@ -8,7 +8,7 @@ use memchr::memmem;
 use percent_encoding::percent_decode_str;
 
 /// POSTs that cost nothing, by their endings. `*` is any one segment.
-const FREE: [&str; 21] = [
+const FREE_ROUTES: [&str; 21] = [
     "count_tokens",
     "counttokens",
     "input_tokens",
@@ -37,19 +37,19 @@ const FREE_WITHOUT_INPUTS: [&str; 3] =
     ["conversations", "conversations/*", "conversations/*/items"];
 
 /// What leads up to the name of a model in a path, as in Azure's `/openai/deployments/NAME/…`.
-const BEFORE_MODEL: [&str; 5] =
+const MODEL_PREFIXES: [&str; 5] =
     ["openai/deployments", "v1/deployments", "v1/engines", "engines", "deployments"];
 
 /// A request's path, as an upstream reads it: decoded, and without stray slashes.
 #[derive(Debug)]
 pub struct Path<'a>(Cow<'a, str>);
 
-/// A path to an understood route that is not the usual one.
+/// An unusual path to a known route, such as one with a platform's prefix.
 #[derive(Clone, Debug)]
 pub struct OtherSpelling {
     /// As the client sent it.
     pub path: String,
-    /// The model that the path names, which beats the body's.
+    /// The model that the path names, which overrides the body's.
     pub model: Option<String>,
 }
 
@@ -75,7 +75,7 @@ impl<'a> Path<'a> {
         let is_among = |endings: &[&str]| endings.iter().any(|ending| self.ends_with(ending));
         method.is_safe()
             || method == Method::DELETE
-            || is_among(&FREE)
+            || is_among(&FREE_ROUTES)
             || (is_among(&FREE_WITHOUT_INPUTS) && memmem::find(body, br#""inputs""#).is_none())
     }
 
@@ -98,9 +98,12 @@ impl OtherSpelling {
         if decoded.segments().take(prefix_len).all(|segment| segment == "v1") {
             return None;
         }
+
         let prefix: Vec<&str> = decoded.segments().take(prefix_len).collect();
-        let model =
-            prefix.split_last().filter(|(_, lead)| BEFORE_MODEL.contains(&&*lead.join("/")));
-        Some(Self { path: path.to_owned(), model: model.map(|(name, _)| (*name).to_owned()) })
+        let model = prefix
+            .split_last()
+            .filter(|(_, lead)| MODEL_PREFIXES.contains(&&*lead.join("/")))
+            .map(|(name, _)| (*name).to_owned());
+        Some(Self { path: path.to_owned(), model })
     }
 }

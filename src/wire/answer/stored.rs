@@ -1,13 +1,15 @@
 //! A stored response, read as a client fetches it.
 
-use super::answer::{Progress, WholeAnswer, read_whole};
-use super::protocols::{ClientProtocol, Protocols, Quirks};
-use super::responses::Responses;
 use super::stream::EventStream;
+use super::whole::{WholeAnswer, read_whole};
+use crate::wire::dialect::responses::Responses;
+use crate::wire::progress::Progress;
+use crate::wire::protocols::{ClientProtocol, Protocols, Quirks};
 
+/// A reader of a stored response that a client fetches, which finds its final usage.
 #[derive(Debug)]
 pub enum StoredResponse {
-    /// What has come of it, and the most that is kept.
+    /// The body so far, and the most bytes that are kept.
     Whole(Vec<u8>, usize),
     Streamed(Box<EventStream>),
 }
@@ -33,12 +35,17 @@ impl StoredResponse {
             Self::Whole(body, max_len) => {
                 body.extend(piece.iter().take(max_len.saturating_sub(body.len())));
                 let may_be_whole = piece.trim_ascii_end().ends_with(b"}");
-                match may_be_whole.then(|| read_whole(&Responses, body))? {
+                if !may_be_whole {
+                    return None;
+                }
+
+                match read_whole(&Responses, body) {
                     WholeAnswer::Good(progress) | WholeAnswer::HoldsError(_, progress) => progress,
                     WholeAnswer::Unreadable => return None,
                 }
             }
         };
+
         (progress.is_concluded && progress.response_id.is_some()).then_some(progress)
     }
 }

@@ -4,20 +4,20 @@ mod fees;
 
 use serde_json::{Value, json};
 
-use super::answer::Progress;
-use super::dialect::{Dialect, EventMeaning};
-use super::error::{ErrorReply, RetryAdvice, UpstreamError};
-use super::history::{History, HistoryItem};
-use super::hosted_tools;
-use super::json::{self, Json};
-use super::sse::Event;
-use super::turn::Role;
+use super::{Dialect, EventMeaning};
+use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::error::{ErrorReply, RetryAdvice, UpstreamError};
+use crate::wire::hosted_tools;
+use crate::wire::json::{self, Json};
+use crate::wire::progress::Progress;
+use crate::wire::sse::Event;
+use crate::wire::usage::UsageReporting;
 
 const USAGE_KEYS: [&str; 4] =
     ["input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"];
 
 /// The kinds of item that the client, and not the upstream, carries out.
-const CLIENTS_CALLS: [&str; 6] = [
+const CLIENT_TOOL_CALLS: [&str; 6] = [
     "function_call",
     "custom_tool_call",
     "local_shell_call",
@@ -26,8 +26,11 @@ const CLIENTS_CALLS: [&str; 6] = [
     "computer_call",
 ];
 
+/// The dialect of OpenAI's Responses API.
 #[derive(Debug)]
 pub struct Responses;
+
+impl UsageReporting for Responses {}
 
 impl Dialect for Responses {
     fn name(&self) -> &'static str {
@@ -50,16 +53,17 @@ impl Dialect for Responses {
         "input"
     }
 
-    fn takes_lone_prompt(&self) -> bool {
+    fn accepts_string_history(&self) -> bool {
         true
     }
 
     fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
         let kind = item.kind.name().unwrap_or_default();
-        if CLIENTS_CALLS.contains(&&*kind) {
+        if CLIENT_TOOL_CALLS.contains(&&*kind) {
             // A built-in tool is known by its type.
             history.add_call(item.call_id, item.name.or(item.kind), item.arguments);
-        } else if kind.strip_suffix("_output").is_some_and(|call| CLIENTS_CALLS.contains(&call)) {
+        } else if kind.strip_suffix("_output").is_some_and(|call| CLIENT_TOOL_CALLS.contains(&call))
+        {
             history.add_result(item.call_id, None, item.output);
         } else if kind == "additional_tools" {
             history.offers_tools = true;
@@ -72,11 +76,12 @@ impl Dialect for Responses {
         let keys = ["type", "error", "delta", "item", "response"];
         let Some([kind, error, delta, item, response]) = json::read_object(&event.data, keys)
         else {
-            return event.unparsed();
+            return EventMeaning::of_unparsed(event);
         };
         if let Some(error) = UpstreamError::read(error) {
             return EventMeaning::Error { error, raised: true };
         }
+
         match kind.text().as_deref().unwrap_or(event.name) {
             "response.completed" | "response.incomplete" | "response.done" => {
                 match read_response(response, progress) {
@@ -95,11 +100,12 @@ impl Dialect for Responses {
                 EventMeaning::Error { error, raised: false }
             }
             "error" | "response.error" => {
-                EventMeaning::Error { error: event.as_error(), raised: false }
+                EventMeaning::Error { error: UpstreamError::from_event_data(event), raised: false }
             }
             "response.output_item.added" => {
                 let kind = item.get("type").text().unwrap_or_default();
-                progress.is_working_unseen = kind != "message" && !CLIENTS_CALLS.contains(&&*kind);
+                progress.is_working_unseen =
+                    kind != "message" && !CLIENT_TOOL_CALLS.contains(&&*kind);
                 progress.is_between_parts = false;
                 if hosted_tools::is_called(item) {
                     EventMeaning::HostedTool
@@ -131,7 +137,7 @@ impl Dialect for Responses {
             }
             kind if delta.text_len() > 0 => {
                 if kind == "response.output_text.delta" {
-                    progress.closing.add(delta);
+                    progress.end.add_text(delta);
                 }
                 progress.content_len += delta.text_len();
                 EventMeaning::Content
@@ -154,6 +160,7 @@ impl Dialect for Responses {
             // Clients of this event retry every code that they do not know.
             response["error"]["code"] = "insufficient_quota".into();
         }
+
         let data = json!({"type": "response.failed", "sequence_number": events_before, "response": response});
         Some(format!("event: response.failed\ndata: {data}\n\n"))
     }
@@ -184,14 +191,17 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Upstream
             "tools",
             "tool_usage",
         ]);
+
     progress.response_id = id.text().map(Into::into);
     progress.counts.read_openai(usage, USAGE_KEYS);
-    let runs_on = matches!(status.raw(), r#""queued""# | r#""in_progress""#);
-    if !runs_on || progress.counts.output.0 > 0 {
+
+    let is_running = matches!(status.raw(), r#""queued""# | r#""in_progress""#);
+    if !is_running || progress.counts.output.0 > 0 {
         progress.conclude();
     }
-    progress.closing.goes_on |= status.raw() == r#""incomplete""#;
-    progress.closing.has_stopped = status.raw() == r#""completed""#;
+    progress.end.continues_turn |= status.raw() == r#""incomplete""#;
+    progress.end.has_stopped = status.raw() == r#""completed""#;
+
     progress.details.read_usage(usage);
     progress.details.read_model_and_tier(model, tier);
     fees::count_response(output, tools, tool_usage, progress);
@@ -206,29 +216,32 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Upstream
         }
     });
     progress.content_len = progress.content_len.max(len);
+
     let failed_reason =
-        incomplete.get("reason").text().filter(|it| UpstreamError::names_failure(it));
+        incomplete.get("reason").text().filter(|it| UpstreamError::is_failure_reason(it));
     UpstreamError::read(error)
         .or_else(|| failed_reason.map(|reason| UpstreamError::of_finish_reason(&reason)))
         .or_else(|| (status.raw() == r#""failed""#).then(unexplained_failure))
 }
 
-/// A whole message takes the place of its deltas, and of any message before it. False for a
-/// message that says nothing.
+/// Reads one finished output item, and gives whether it has content. A whole message replaces
+/// the text of its deltas, and of any earlier message.
 fn read_output([kind, content, call_id]: [Json<'_>; 3], progress: &mut Progress) -> bool {
     let kind = kind.text().unwrap_or_default();
     let mut has_content = kind != "message";
-    if CLIENTS_CALLS.contains(&&*kind) {
-        progress.closing.add_call(call_id);
+    if CLIENT_TOOL_CALLS.contains(&&*kind) {
+        progress.end.add_call(call_id);
     }
+
     if kind == "message" && content.raw().contains('{') {
-        progress.closing.clear_text();
+        progress.end.clear_text();
         content.for_each(["text"], |[text]| {
-            progress.closing.add(text);
+            progress.end.add_text(text);
             has_content |= text.raw() != r#""""#;
         });
     }
-    progress.closing.has_parts |= has_content;
+
+    progress.end.has_parts |= has_content;
     has_content
 }
 

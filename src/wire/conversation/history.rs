@@ -4,26 +4,27 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::json::Json;
 use super::turn::{Role, Text, Turn};
+use crate::wire::json::Json;
 
-/// Of turns and calls together, and of results. It is more than any context window holds. A history
-/// is read up to the first that is too many, which bounds the view's memory.
+/// The limit on turns and calls together, and on results. It is more than any context window
+/// holds. A history is read only up to the limit, which bounds the view's memory.
 const MAX_ENTRIES: usize = 50_000;
 
-/// The same for the texts in turns and results.
+/// The limit on the texts in turns and results.
 const MAX_TEXTS: usize = 100_000;
 
 /// Longer arguments are not read, since parsed they can take 90 times their length. Linux passes no
 /// longer command to a shell.
 const MAX_ARGUMENTS_LEN: usize = 128 << 10;
 
-/// Nor are any after this much of them, about a million tokens, which bounds a request's time.
+/// The limit on all arguments together, about a million tokens, which bounds a request's time.
 const MAX_ALL_ARGUMENTS_LEN: usize = 4 << 20;
 
 /// A result is looked for among this many of its batch's calls, which keeps reading linear.
 const MAX_BATCH_LEN: usize = 256;
 
+/// The conversation in a request, the same in every dialect, borrowed from the body.
 #[derive(Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct History<'a> {
@@ -38,10 +39,10 @@ pub struct History<'a> {
     /// Where the calls begin that may still get results.
     open_batch: usize,
     /// Whether any of them has one, so that a further call starts a new batch.
-    is_answering: bool,
+    batch_has_result: bool,
     results: usize,
     texts: usize,
-    /// Of the calls whose arguments can be read.
+    /// The total length of the arguments that are not oversized.
     arguments_len: usize,
 }
 
@@ -58,6 +59,7 @@ pub struct HistoryItem<'a> {
     pub output: Json<'a>,
 }
 
+/// A tool call in a history, with its result if it has one.
 #[derive(Debug)]
 pub struct ToolCall<'a> {
     pub id: Cow<'a, str>,
@@ -73,6 +75,7 @@ pub struct ToolCall<'a> {
     pub after_turns: usize,
 }
 
+/// What a tool gave back, as the client reports it.
 #[derive(Debug)]
 pub struct ToolResult<'a> {
     /// `None` where the client says neither.
@@ -111,27 +114,30 @@ impl<'a> HistoryItem<'a> {
             action,
             output,
         ] = members;
-        let (call_id, arguments) = (call_id.or(tool_call_id), arguments.or(input).or(action));
+
+        let call_id = call_id.or(tool_call_id);
+        let arguments = arguments.or(input).or(action);
         Self { role, content, kind, tool_calls, call_id, name, arguments, output }
     }
 }
 
 impl<'a> History<'a> {
-    pub(super) fn of(document: &'a str) -> Self {
+    pub(in crate::wire) fn of(document: &'a str) -> Self {
         Self { document, ..Self::default() }
     }
 
     /// `content` is a string or a list of blocks.
-    pub(super) fn add_message(&mut self, role: Option<Role>, content: Json<'a>) {
+    pub(in crate::wire) fn add_message(&mut self, role: Option<Role>, content: Json<'a>) {
         if role.is_some() {
             let texts = self.texts(content);
             self.add_turn(role, texts);
         }
     }
 
-    pub(super) fn add_turn(&mut self, role: Option<Role>, mut texts: Vec<Text<'a>>) {
+    pub(in crate::wire) fn add_turn(&mut self, role: Option<Role>, mut texts: Vec<Text<'a>>) {
         texts.retain(|text| !text.escaped().is_empty());
         let Some(role) = role.filter(|_| !texts.is_empty() && self.has_room_for(1)) else { return };
+
         // A list that has grown has room for four, and most hold one.
         texts.shrink_to_fit();
         self.turns.push(Turn { role, texts });
@@ -140,19 +146,21 @@ impl<'a> History<'a> {
         }
     }
 
-    pub(super) fn add_call(&mut self, id: Json<'a>, name: Json<'a>, arguments: Json<'a>) {
-        if self.is_answering {
+    pub(in crate::wire) fn add_call(&mut self, id: Json<'a>, name: Json<'a>, arguments: Json<'a>) {
+        if self.batch_has_result {
             self.close_batch();
         }
         if !self.has_room_for(1) {
             return;
         }
+
         let len = arguments.raw().len();
         let is_oversized =
             len > MAX_ARGUMENTS_LEN || self.arguments_len + len > MAX_ALL_ARGUMENTS_LEN;
         if !is_oversized {
             self.arguments_len += len;
         }
+
         self.calls.push(ToolCall {
             id: id.name().unwrap_or_default(),
             name: name.name().unwrap_or_default(),
@@ -164,25 +172,33 @@ impl<'a> History<'a> {
         });
     }
 
-    pub(super) fn add_result(&mut self, id: Json<'a>, is_error: Option<bool>, content: Json<'a>) {
+    pub(in crate::wire) fn add_result(
+        &mut self,
+        id: Json<'a>,
+        is_error: Option<bool>,
+        content: Json<'a>,
+    ) {
         let texts = self.texts(content);
         self.is_truncated |= self.results == MAX_ENTRIES;
         if self.is_truncated {
             return;
         }
+
         let result = Some(ToolResult { is_error, texts, order: self.results });
-        (self.results, self.is_answering) = (self.results + 1, true);
+        self.results += 1;
+        self.batch_has_result = true;
+
         let id = id.name().unwrap_or_default();
         let mut batch = self.calls[self.open_batch..].iter_mut().take(MAX_BATCH_LEN);
         if let Some(call) = batch.find(|call| call.result.is_none() && call.id == id) {
             call.result = result;
         } else if self.open_batch == self.calls.len() && self.has_room_for(1) {
             // The call is in a stored response that this request goes on from.
-            let (name, arguments, batch) = ("".into(), Json::default(), self.calls.len());
+            let batch = self.calls.len();
             self.calls.push(ToolCall {
                 id,
-                name,
-                arguments,
+                name: "".into(),
+                arguments: Json::default(),
                 is_oversized: false,
                 result,
                 batch,
@@ -193,13 +209,13 @@ impl<'a> History<'a> {
     }
 
     /// The text of a block, if it is a text block.
-    pub(super) fn text(&mut self, kind: Json<'a>, text: Json<'a>) -> Option<Text<'a>> {
+    pub(in crate::wire) fn text(&mut self, kind: Json<'a>, text: Json<'a>) -> Option<Text<'a>> {
         let is_text = matches!(kind.name().as_deref(), Some("text" | "input_text" | "output_text"));
         is_text.then(|| self.counted_text(text)).flatten()
     }
 
     /// Whether so many more turns or calls are read. If not, the history ends here.
-    pub(super) fn has_room_for(&mut self, entries: usize) -> bool {
+    pub(in crate::wire) fn has_room_for(&mut self, entries: usize) -> bool {
         self.is_truncated |= self.turns.len() + self.calls.len() + entries > MAX_ENTRIES;
         !self.is_truncated
     }
@@ -218,7 +234,8 @@ impl<'a> History<'a> {
     }
 
     fn close_batch(&mut self) {
-        (self.open_batch, self.is_answering) = (self.calls.len(), false);
+        self.open_batch = self.calls.len();
+        self.batch_has_result = false;
     }
 }
 

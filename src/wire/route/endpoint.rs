@@ -2,12 +2,13 @@
 
 use http::HeaderMap;
 
-use super::chat::{self, Chat};
-use super::dialect::Dialect;
-use super::messages::Messages;
 use super::path::Path;
-use super::responses::Responses;
+use crate::wire::dialect::Dialect;
+use crate::wire::dialect::chat::{self, Chat};
+use crate::wire::dialect::messages::Messages;
+use crate::wire::dialect::responses::Responses;
 
+/// A route of an API, with its dialect and what the gateway can do for it.
 #[derive(Debug)]
 pub struct Endpoint {
     /// Below `/v1`, without a leading slash.
@@ -24,6 +25,7 @@ pub struct Endpoint {
     pub assemble: Option<Assemble>,
 }
 
+/// A function that joins a stream's events into a whole answer.
 type Assemble = fn(&[u8]) -> Option<Vec<u8>>;
 
 pub static DIALECTS: [&dyn Dialect; 3] = [&Chat, &Responses, &Messages];
@@ -38,7 +40,7 @@ static ENDPOINTS: [Endpoint; 6] = [
 ];
 
 /// These take the request of an endpoint above, and only count its tokens.
-static COUNTERS: [Endpoint; 2] = [
+static TOKEN_COUNTERS: [Endpoint; 2] = [
     Endpoint::plain("messages/count_tokens", &Messages),
     Endpoint::plain("responses/input_tokens", &Responses),
 ];
@@ -55,8 +57,8 @@ static UNMETERED: [Endpoint; 8] = [
     Endpoint::unmetered("streamGenerateContent"),
 ];
 
-/// Other APIs have `messages` too.
-const NOT_UNDERSTOOD: [&str; 5] = [
+/// Routes of other APIs that also end in `messages`.
+const LOOKALIKE_ROUTES: [&str; 5] = [
     "threads/*/messages",
     "conversations/*/messages",
     "sessions/*/messages",
@@ -93,14 +95,14 @@ impl Endpoint {
     }
 
     pub fn counter_at(path: &str) -> Option<&'static Self> {
-        COUNTERS.iter().find(|counter| path.strip_prefix("/v1/") == Some(counter.path))
+        TOKEN_COUNTERS.iter().find(|counter| path.strip_prefix("/v1/") == Some(counter.path))
     }
 
     /// Finds the endpoint with which `path` ends, however that is spelt.
     pub fn at(path: &str) -> Option<&'static Self> {
         let path = Path::new(path);
         let endpoint = ENDPOINTS.iter().find(|endpoint| path.ends_with(endpoint.path))?;
-        (!NOT_UNDERSTOOD.iter().any(|other| path.ends_with(other))).then_some(endpoint)
+        (!LOOKALIKE_ROUTES.iter().any(|other| path.ends_with(other))).then_some(endpoint)
     }
 
     /// What a record calls a route that is not understood. The path itself could hold anything.
@@ -113,10 +115,11 @@ impl Endpoint {
 /// The dialect in which a caller expects its errors, on any route.
 pub fn dialect_of(path: &str, headers: &HeaderMap) -> &'static dyn Dialect {
     if let Some(endpoint) = Endpoint::at(path) {
-        endpoint.dialect
-    } else if let Some(parent) =
-        Path::new(path).segments().find(|it| *it != "v1").and_then(Endpoint::at)
-    {
+        return endpoint.dialect;
+    }
+
+    let parent = Path::new(path).segments().find(|it| *it != "v1").and_then(Endpoint::at);
+    if let Some(parent) = parent {
         parent.dialect
     } else if headers.contains_key("anthropic-version") {
         &Messages

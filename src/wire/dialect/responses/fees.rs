@@ -1,9 +1,9 @@
 //! The tools that a provider runs for a fee, as a response shows them.
 
-use super::{CLIENTS_CALLS, USAGE_KEYS};
-use crate::wire::answer::Progress;
+use super::{CLIENT_TOOL_CALLS, USAGE_KEYS};
 use crate::wire::json::Json;
-use crate::wire::usage::{Counts, EstimateReason, SideUsage};
+use crate::wire::progress::Progress;
+use crate::wire::usage::{EstimateReason, ReportedCounts, SideUsage};
 
 pub const ITEM_KEYS: [&str; 3] = ["type", "action", "environment"];
 
@@ -14,8 +14,9 @@ const FREE_CALLS: [&str; 2] = ["mcp_call", "tool_search_call"];
 pub fn count_item([kind, action, environment]: [Json<'_>; 3], progress: &mut Progress) {
     let is_free = |kind: &str| {
         let runs_in_container = environment.raw().contains("\"container");
-        FREE_CALLS.contains(&kind) || (CLIENTS_CALLS.contains(&kind) && !runs_in_container)
+        FREE_CALLS.contains(&kind) || (CLIENT_TOOL_CALLS.contains(&kind) && !runs_in_container)
     };
+
     match &*kind.text().unwrap_or_default() {
         // Opening a page, or looking in one, is no search.
         "web_search_call" => {
@@ -31,7 +32,7 @@ pub fn count_item([kind, action, environment]: [Json<'_>; 3], progress: &mut Pro
     }
 }
 
-/// A response's output takes the place of the items that were streamed, unless it leaves them out.
+/// Counts the tools of a whole response. Its output, if it has any, replaces the streamed items.
 pub fn count_response(
     output: Json<'_>,
     tools: Json<'_>,
@@ -39,25 +40,29 @@ pub fn count_response(
     progress: &mut Progress,
 ) {
     if output.raw().contains('{') {
-        (progress.counts.web_searches.0, progress.counts.file_searches.0) = (0, 0);
+        progress.counts.web_searches.0 = 0;
+        progress.counts.file_searches.0 = 0;
         output.for_each(ITEM_KEYS, |item| count_item(item, progress));
     }
+
     let [searches, images] = tool_usage.fields(["web_search", "image_gen"]);
     progress.counts.web_searches.update(searches.get("num_requests"));
     // On some models the preview costs more than the lists say.
     if progress.counts.web_searches.0 > 0 && tools.raw().contains("\"web_search_preview") {
         progress.details.mark_unmeasured(EstimateReason::WebSearch);
     }
+
     count_images(images, tools, progress);
 }
 
-/// Images are made by a model of their own, which the tool names.
+/// Records image generation as side usage, of the model that the tool names.
 fn count_images(usage: Json<'_>, tools: Json<'_>, progress: &mut Progress) {
-    let mut counts = Counts::default();
+    let mut counts = ReportedCounts::default();
     counts.read_openai(usage, USAGE_KEYS);
     if counts.output.0 == 0 {
         return;
     }
+
     tools.for_each(["type", "model"], |[kind, model]| {
         if kind.raw() == r#""image_generation""# && model.is_string() {
             progress.details.side_usage = [SideUsage::new(model, counts.usage())].into();

@@ -1,0 +1,154 @@
+//! What is known so far of an answer: its size, its usage and how it ends.
+
+use std::sync::Arc;
+
+use super::json::Json;
+use super::usage::{BillDetails, ReportedCounts, Tokens, Usage, estimate_tokens};
+
+/// What is known of one attempt's answer so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct Progress {
+    pub details: BillDetails,
+    /// The id by which a later request can go on from this answer, in a dialect that allows it.
+    pub response_id: Option<Arc<str>>,
+    pub(super) end: AnswerEnd,
+    pub(super) counts: ReportedCounts,
+    /// Whether the model has stopped.
+    pub is_concluded: bool,
+    /// Whether a part of the answer has ended, and no other has begun.
+    pub(super) is_between_parts: bool,
+    /// Whether `counts` are more than an opening event's placeholders.
+    pub(super) has_closing_counts: bool,
+    /// Whether a block of reasoning or a hosted tool is open. Those may show nothing for minutes.
+    pub is_working_unseen: bool,
+    /// The length of the text, reasoning and tool calls.
+    pub(super) content_len: usize,
+    /// One bit for each choice that has begun, and for each that has a finish reason.
+    pub(super) choices_begun: u128,
+    pub(super) choices_finished: u128,
+}
+
+/// How an answer ends: the tail of its text, its first tool call, and why it stopped.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AnswerEnd {
+    /// At least the last [`Progress::TEXT_KEPT`] bytes.
+    pub(super) text: String,
+    pub(super) first_call_id: Option<String>,
+    /// It calls a tool, or was cut short by a limit.
+    pub continues_turn: bool,
+    /// The model stopped of its own accord.
+    pub(super) has_stopped: bool,
+    /// It holds something that has no length, such as an image or hidden reasoning.
+    pub(super) has_parts: bool,
+}
+
+impl AnswerEnd {
+    pub fn add_text(&mut self, text: Json<'_>) {
+        self.text.push_str(&text.text().unwrap_or_default());
+        if self.text.len() > 2 * Progress::TEXT_KEPT {
+            let kept_from = self.text.floor_char_boundary(self.text.len() - Progress::TEXT_KEPT);
+            self.text = self.text.split_off(kept_from);
+        }
+    }
+
+    pub fn add_call(&mut self, id: Json<'_>) {
+        self.continues_turn = true;
+        if self.first_call_id.is_none() {
+            self.first_call_id = id.text_start(Progress::TEXT_KEPT).map(Into::into);
+        }
+    }
+
+    pub fn clear_text(&mut self) {
+        self.text.clear();
+    }
+}
+
+impl Progress {
+    pub const TEXT_KEPT: usize = 4096;
+
+    /// The end of its text, if it hands the conversation back to the human.
+    pub fn final_text(&self) -> Option<&str> {
+        (!self.end.continues_turn).then_some(&self.end.text)
+    }
+
+    /// What the client will send back of it: the id of its first tool call, or the end of its text.
+    pub fn signature(&self) -> &str {
+        self.end.first_call_id.as_deref().unwrap_or(&self.end.text)
+    }
+
+    /// A copy without the text, which is cheap and has all that the cost depends on.
+    pub fn without_text(&self) -> Self {
+        Self {
+            details: self.details.clone(),
+            response_id: self.response_id.clone(),
+            end: AnswerEnd::default(),
+            ..*self
+        }
+    }
+
+    /// The usage, and whether any of it had to be estimated.
+    pub fn usage(&self, estimated_prompt: Tokens) -> (Usage, bool) {
+        let mut usage = self.counts.usage();
+        let lacks_input = usage.tokens.prompt() == 0;
+        let lacks_output = usage.tokens.output == 0 && self.content_len > 0;
+
+        if lacks_input {
+            usage.tokens += estimated_prompt;
+        }
+        if lacks_output || !self.counts_are_final() {
+            usage.tokens.output = usage.tokens.output.max(estimate_tokens(self.content_len));
+        }
+
+        (usage, lacks_input || lacks_output || !self.counts_are_final())
+    }
+
+    /// Whether it wrote to the cache for an unknown lifetime. `asked_for_long` says that the request
+    /// asked for a long one.
+    pub fn has_unknown_cache_lifetime(&self, asked_for_long: bool) -> bool {
+        let is_unreported =
+            !self.counts.has_lifetimes && self.counts.usage().tokens.cache_write > 0;
+        self.counts.has_unknown_lifetime || (asked_for_long && is_unreported)
+    }
+
+    /// Whether a price is needed to work out its cost, or to check the reported one.
+    pub fn needs_price(&self) -> bool {
+        let may_omit_cache =
+            self.details.litellm.is_some() && self.counts.usage().tokens.cached() > 0;
+        may_omit_cache || self.details.reported_cost().is_none_or(|cost| cost.is_zero())
+    }
+
+    /// Whether its final counts may be all that is still to come.
+    pub fn may_only_lack_usage(&self) -> bool {
+        (self.is_concluded || self.is_between_parts) && !self.counts_are_final()
+    }
+
+    /// Whether the model is known to have produced anything, seen or unseen.
+    pub fn has_output(&self) -> bool {
+        self.content_len > 0
+            || self.is_working_unseen
+            || self.end.has_parts
+            || (self.counts_are_final() && self.counts.output.0 > 0)
+    }
+
+    /// Whether the model stopped of its own accord, and said nothing at all.
+    pub fn is_blank(&self) -> bool {
+        let end = &self.end;
+        end.has_stopped && !end.continues_turn && !end.has_parts && self.content_len == 0
+    }
+
+    fn counts_are_final(&self) -> bool {
+        self.is_concluded && self.has_closing_counts
+    }
+
+    /// Marks the answer as over, in a dialect that sends no placeholder counts.
+    pub(super) fn conclude(&mut self) {
+        self.is_concluded = true;
+        self.has_closing_counts = true;
+    }
+
+    /// Whether every choice has its finish reason, which makes a chat stream whole.
+    pub(super) fn is_finished(&self) -> bool {
+        self.choices_finished != 0 && self.choices_begun == self.choices_finished
+    }
+}

@@ -1,0 +1,9 @@
+//! What a request's path and headers say: which endpoint it is for, and where its key is.
+
+mod endpoint;
+mod key_headers;
+mod path;
+
+pub use endpoint::{DIALECTS, Endpoint, dialect_of};
+pub use key_headers::{KEY_HEADERS, key_value};
+pub use path::{OtherSpelling, Path};
