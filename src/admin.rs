@@ -29,44 +29,50 @@ use crate::money::Usd;
 use crate::telemetry::Telemetry;
 use crate::upstream::UpstreamStatus;
 
-/// More could take all of the store's connections from the calls.
+/// More concurrent reads could leave the calls none of the store's connections.
 const MAX_READS_AT_ONCE: usize = 2;
 
 const MAX_BODY_WAIT: Duration = Duration::from_secs(10);
 
-const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
+const CSP: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
-/// What the routes look at.
+/// The parts of the gateway that the admin routes read and change.
 pub struct AdminSources {
     pub access: Arc<Access>,
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
     pub telemetry: Arc<Telemetry>,
-    /// By upstream: whether its breaker is open.
+    /// Gives each upstream's current status.
     pub upstreams: Box<dyn Fn() -> Vec<UpstreamStatus> + Send + Sync>,
     /// Cancelled once the gateway has been told to stop.
     pub draining: CancellationToken,
     pub has_tls: Box<dyn Fn() -> bool + Send + Sync>,
-    /// It stands at the top of every page.
+    /// A banner for the top of every page.
     pub notice: Option<&'static str>,
 }
 
+/// The state that the admin routes share.
 #[derive(Clone)]
-struct Admin {
-    subjects: Arc<AdminSources>,
-    turns: Arc<Semaphore>,
+struct AdminState {
+    sources: Arc<AdminSources>,
+    read_permits: Arc<Semaphore>,
 }
 
-/// A turn at the store, which has every answer whose ending this process has sent.
+/// An extractor for the store, with a permit that limits concurrent admin reads.
+///
+/// The store has every call whose answer this process has finished sending.
 struct StoreAccess {
     store: Store,
     _permit: Option<OwnedSemaphorePermit>,
 }
 
-pub fn routes(subjects: AdminSources) -> Router {
-    let admin =
-        Admin { subjects: Arc::new(subjects), turns: Arc::new(Semaphore::new(MAX_READS_AT_ONCE)) };
+pub fn routes(sources: AdminSources) -> Router {
+    let admin = AdminState {
+        sources: Arc::new(sources),
+        read_permits: Arc::new(Semaphore::new(MAX_READS_AT_ONCE)),
+    };
+
     Router::new()
         .route(
             "/admin/{*rest}",
@@ -74,16 +80,16 @@ pub fn routes(subjects: AdminSources) -> Router {
         )
         .route("/metrics", get(health::metrics))
         .merge(api::routes())
-        .merge(dashboard::pages())
+        .merge(dashboard::routes())
         .method_not_allowed_fallback(wrong_method)
-        .layer(middleware::from_fn_with_state(admin.clone(), guard))
-        .merge(dashboard::entrance().method_not_allowed_fallback(wrong_method))
+        .layer(middleware::from_fn_with_state(admin.clone(), authorize))
+        .merge(dashboard::public_routes().method_not_allowed_fallback(wrong_method))
         .layer(middleware::from_fn(dashboard::show_errors))
         .layer(middleware::map_response(async |response: Response| {
             let headers = [
                 (CACHE_CONTROL, "no-store"),
                 (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-                (CONTENT_SECURITY_POLICY, POLICY),
+                (CONTENT_SECURITY_POLICY, CSP),
                 (REFERRER_POLICY, "same-origin"),
             ];
             (headers, response)
@@ -93,9 +99,9 @@ pub fn routes(subjects: AdminSources) -> Router {
         .with_state(admin)
 }
 
-/// For an agent's own gateway, where the agent could otherwise raise its cap. These paths are the
-/// gateway's all the same, so nothing sent to them may go upstream.
-pub fn no_routes() -> Router {
+/// The routes for the gateway of `steadygate run`, which has no admin API, since the agent could
+/// use it to raise its cap. The paths stay reserved, so that nothing sent to them goes upstream.
+pub fn reserved_routes() -> Router {
     let reserve = |router: Router, path| {
         router.route(path, not_found("the gateway of a run has no admin API."))
     };
@@ -110,8 +116,8 @@ fn not_found<S: Clone + Send + Sync + 'static>(message: &'static str) -> MethodR
     any(move || async move { ApiError::new(StatusCode::NOT_FOUND, "not_found", message) })
 }
 
-async fn guard(
-    State(admin): State<Admin>,
+async fn authorize(
+    State(admin): State<AdminState>,
     mut request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
@@ -125,8 +131,8 @@ async fn wrong_method() -> ApiError {
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
 }
 
-impl Admin {
-    /// `None` goes back to the default.
+impl AdminState {
+    /// Sets a session's cap. `None` goes back to the default.
     async fn set_cap(&self, session: &SessionSummary, usd: Option<Usd>) {
         self.budgets.set_cap(&session.id, &session.owner, usd).await;
         tracing::info!(
@@ -135,24 +141,25 @@ impl Admin {
             usd = usd.map(display),
             "cap set"
         );
+
         // So that a read on another node shows it. Failing this, it is shipped later.
         let _ = self.ledger.read().await;
     }
 }
 
-impl std::ops::Deref for Admin {
+impl std::ops::Deref for AdminState {
     type Target = AdminSources;
 
     fn deref(&self) -> &AdminSources {
-        &self.subjects
+        &self.sources
     }
 }
 
-impl FromRequestParts<Admin> for StoreAccess {
+impl FromRequestParts<AdminState> for StoreAccess {
     type Rejection = ApiError;
 
-    async fn from_request_parts(_: &mut Parts, admin: &Admin) -> Result<Self, ApiError> {
+    async fn from_request_parts(_: &mut Parts, admin: &AdminState) -> Result<Self, ApiError> {
         let store = admin.ledger.read().await?;
-        Ok(Self { store, _permit: Arc::clone(&admin.turns).acquire_owned().await.ok() })
+        Ok(Self { store, _permit: Arc::clone(&admin.read_permits).acquire_owned().await.ok() })
     }
 }

@@ -39,6 +39,7 @@ struct Cli {
     overrides: Overrides,
 }
 
+/// The top-level subcommands.
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Run the gateway (the default)
@@ -70,7 +71,7 @@ enum Command {
     Completions { shell: Shell },
 }
 
-/// Each prints as one plain sentence.
+/// Why a command failed. Each variant prints as one plain sentence.
 #[derive(Debug, thiserror::Error)]
 pub enum CliError {
     #[error(transparent)]
@@ -100,7 +101,7 @@ pub fn main() -> ExitCode {
         // As in `steadygate spend | head -1`.
         Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
         Err(error) => {
-            tell(&error);
+            print_stderr(&error);
             ExitCode::FAILURE
         }
     }
@@ -112,7 +113,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
         Command::Serve => return block_on(serve::run(config()?, &cli.overrides)),
         Command::Demo => block_on(demo::run(&cli.overrides))?,
         Command::Run(args) => return block_on(run::run(args, config()?)),
-        Command::Spend(question) => block_on(spend::run(&question, &config()?))?,
+        Command::Spend(query) => block_on(spend::run(&query, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,
         Command::Prices(args) => return block_on(prices::run(args, &config()?)),
         Command::Explain(args) => explain::run(&args, &config()?)?,
@@ -127,19 +128,21 @@ fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Runs a command to its end on a new Tokio runtime.
 fn block_on<T>(command: impl Future<Output = Result<T, CliError>>) -> Result<T, CliError> {
-    // On one core there is nobody to share work with, and the means for it cost time.
+    // On one core, work stealing gains nothing and costs time.
     let has_one_core = thread::available_parallelism().is_ok_and(|cores| cores.get() == 1);
     let mut runtime =
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = runtime.enable_all().build()?;
+
     let result = runtime.block_on(command);
     // A DNS look-up that hangs must not hold up the exit.
     runtime.shutdown_background();
     result
 }
 
-/// Writes a line to standard error, if anyone is there to read it.
-fn tell(message: &dyn std::fmt::Display) {
+/// Writes a line to standard error, and ignores a failure to write.
+fn print_stderr(message: &dyn std::fmt::Display) {
     let _ = writeln!(io::stderr(), "steadygate: {message}");
 }

@@ -60,6 +60,7 @@ pub struct Overrides {
     log_level: Option<String>,
 }
 
+/// Why the settings could not be loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("cannot read the configuration file {}: {cause}", .path.display())]
@@ -72,6 +73,8 @@ pub enum ConfigError {
     NoDataDir,
 }
 
+/// All of the gateway's settings, in the shape of the file.
+///
 /// After [`Config::load`], `data_dir` is set and `upstreams` is not empty.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,7 +84,7 @@ pub struct Config {
     pub database_url: Option<DatabaseUrl>,
     #[serde(deserialize_with = "read_word")]
     pub log_format: LogFormat,
-    /// Unset: as the command likes.
+    /// If unset, each command has its own default.
     #[serde(deserialize_with = "LogLevel::read")]
     pub log_level: Option<LogLevel>,
     pub upstreams: Vec<UpstreamSettings>,
@@ -100,7 +103,7 @@ pub struct Config {
 
 impl Overrides {
     pub fn listen(&self) -> Result<Option<SocketAddr>, ConfigError> {
-        given(self.listen.as_deref())
+        non_blank(self.listen.as_deref())
             .map(|text| parse_flag("listen", text).map(|Listen(address)| address))
             .transpose()
     }
@@ -108,12 +111,14 @@ impl Overrides {
 
 impl Config {
     pub fn load(overrides: &Overrides) -> Result<Self, ConfigError> {
-        let mut config = match given(overrides.config.as_deref()) {
+        let mut config = match non_blank(overrides.config.as_deref()) {
             Some(path) => file::read(&resolve(Path::new(path), Path::new("")))?,
             None => Self::default(),
         };
+
         config.listen = overrides.listen()?.map_or(config.listen, Listen);
-        if let Some(url) = given(overrides.upstream.as_deref()) {
+
+        if let Some(url) = non_blank(overrides.upstream.as_deref()) {
             config.upstreams = vec![UpstreamSettings::at(parse_flag("upstream", url)?)];
         } else if config.upstreams.is_empty() {
             let fallback = UpstreamSettings::fallback();
@@ -121,25 +126,28 @@ impl Config {
                 fallback.map_err(|problem| ConfigError::InFlag { flag: "upstream", problem })?,
             );
         }
-        if let Some(folder) = given(overrides.data_dir.as_deref()) {
+
+        if let Some(folder) = non_blank(overrides.data_dir.as_deref()) {
             config.data_dir = resolve(Path::new(folder), Path::new(""));
         } else if config.data_dir.as_os_str().is_empty() {
             config.data_dir = dirs::data_dir().ok_or(ConfigError::NoDataDir)?.join("steadygate");
         }
         config.data_dir = std::path::absolute(&config.data_dir).unwrap_or(config.data_dir);
-        if let Some(url) = given(overrides.database_url.as_deref()) {
+
+        if let Some(url) = non_blank(overrides.database_url.as_deref()) {
             config.database_url = Some(parse_flag("database-url", url)?);
         }
-        if let Some(format) = given(overrides.log_format.as_deref()) {
+        if let Some(format) = non_blank(overrides.log_format.as_deref()) {
             config.log_format = parse_flag("log-format", format)?;
         }
-        if let Some(level) = given(overrides.log_level.as_deref()) {
+        if let Some(level) = non_blank(overrides.log_level.as_deref()) {
             config.log_level = Some(parse_flag("log-level", level)?);
         }
+
         Ok(config)
     }
 
-    pub fn of_upstreams(&self) -> upstream::UpstreamsConfig<'_> {
+    pub fn upstreams_config(&self) -> upstream::UpstreamsConfig<'_> {
         let Self { upstreams, retry, timeouts, limits, .. } = self;
         upstream::UpstreamsConfig { upstreams, retry, timeouts: *timeouts, limits: *limits }
     }
@@ -156,10 +164,11 @@ impl Config {
 
 /// The value of a variable that holds a secret, if it is set.
 pub fn secret(variable: &str) -> Option<String> {
-    given(env::var(variable).ok().as_deref()).map(str::to_owned)
+    non_blank(env::var(variable).ok().as_deref()).map(str::to_owned)
 }
 
-fn given(value: Option<&str>) -> Option<&str> {
+/// The trimmed value, unless it is blank.
+fn non_blank(value: Option<&str>) -> Option<&str> {
     value.map(str::trim).filter(|value| !value.is_empty())
 }
 

@@ -1,10 +1,10 @@
-//! Answers questions about spend, the same for `steadygate spend` and the admin API. In no format
-//! does unknown show as zero.
+//! Answers queries about spend, in the same way for `steadygate spend` and the admin API. No format
+//! shows an unknown amount as zero.
 
 pub mod csv;
 mod json;
 mod line;
-mod question;
+mod query;
 mod requests;
 mod summary;
 mod table;
@@ -16,7 +16,7 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 pub use line::{brief, line};
-pub use question::{ReportFormat, SpendQuery};
+pub use query::{ReportFormat, SpendQuery};
 use summary::Summary;
 pub use table::plain_table;
 
@@ -27,6 +27,7 @@ use crate::ledger::{QueryError, QueryResult};
 use crate::moment::{self, Month, TimeBound};
 use crate::money::Usd;
 
+/// Why a query about spend could not be answered.
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     #[error("{0}")]
@@ -41,10 +42,11 @@ pub enum ReportError {
     Store(#[from] QueryError),
 }
 
+/// The result of a [`SpendQuery`], ready to be rendered in any format.
 #[derive(Debug)]
 pub struct SpendAnswer {
     pub zone: String,
-    /// What pruning has done to it.
+    /// Sentences on how pruning has affected the result.
     pub remarks: Vec<String>,
     now: ZonedDateTime,
     filter: Filter,
@@ -52,29 +54,30 @@ pub struct SpendAnswer {
     summary: Option<Summary>,
 }
 
-/// Some of an answer's text, and how many calls it lists.
+/// A chunk of an answer's text, and the number of calls that it lists.
 pub type AnswerChunk = (String, usize);
 
-pub async fn ask(
+pub async fn query_spend(
     store: &Store,
-    question: &SpendQuery,
+    query: &SpendQuery,
     default_cap: Option<Usd>,
 ) -> Result<SpendAnswer, ReportError> {
-    let now =
-        Timestamp::now().to_zoned_datetime(question.tz.clone().unwrap_or_else(TimeZone::system));
-    let mut filter = filter(store, question, &now).await?;
-    let session = match &question.session {
+    let now = Timestamp::now().to_zoned_datetime(query.tz.clone().unwrap_or_else(TimeZone::system));
+    let mut filter = build_filter(store, query, &now).await?;
+    let session = match &query.session {
         Some(id) => {
             Some(find_session(store, id, filter.owner.as_deref()).await?.under(default_cap))
         }
         None => None,
     };
-    let lists_calls = question.requests && question.format != ReportFormat::Line;
+
+    let lists_calls = query.requests && query.format != ReportFormat::Line;
     let remarks = allow_for_pruning(store, &mut filter, lists_calls).await?;
 
-    let (by, zone) = (question.dimensions(), now.time_zone());
+    let by = query.dimensions();
+    let zone = now.time_zone();
     let is_dated = filter.since.is_some() || filter.until.is_some();
-    let is_plain = by.is_empty() && !is_dated && !question.requests;
+    let is_plain = by.is_empty() && !is_dated && !query.requests;
     let summary = match session {
         _ if lists_calls => None,
         Some(session) if is_plain && filter.model.is_none() && filter.tags.is_empty() => {
@@ -84,11 +87,11 @@ pub async fn ask(
             let [today, month] = today_and_month(store, &filter, &now).await?;
             Some(Summary::Current { today, month })
         }
-        _ => Some(Summary::Grouped {
-            report: queries::report(&store, &by, &filter, zone).await?,
-            by,
-        }),
+        _ => {
+            Some(Summary::Grouped { report: queries::report(store, &by, &filter, zone).await?, by })
+        }
     };
+
     Ok(SpendAnswer { zone: moment::zone_name(&now), remarks, now, filter, summary })
 }
 
@@ -99,10 +102,11 @@ pub async fn today_and_month(
 ) -> QueryResult<[Totals; 2]> {
     let total_since = async |start: Option<TimeBound>| {
         let since = start.and_then(|start| start.looking_back(now));
-        queries::report(&store, &[], &Filter { since, ..filter.clone() }, now.time_zone())
+        queries::report(store, &[], &Filter { since, ..filter.clone() }, now.time_zone())
             .await
             .map(|it| it.total)
     };
+
     let [month_start, _] = Month(now.date().first_of_month()).bounds();
     Ok([
         total_since(Some(TimeBound::Today(Time::midnight()))).await?,
@@ -115,7 +119,7 @@ pub async fn find_session(
     id: &str,
     owner: Option<&str>,
 ) -> Result<SessionSummary, ReportError> {
-    match queries::find_session(&store, id, owner).await? {
+    match queries::find_session(store, id, owner).await? {
         SessionLookup::Found(session) => Ok(*session),
         SessionLookup::Unknown => Err(ReportError::NoSession(id.to_owned())),
         SessionLookup::Ambiguous(owners) => {
@@ -124,58 +128,59 @@ pub async fn find_session(
     }
 }
 
-/// A mistyped name would otherwise read as a key that has spent nothing.
+/// Fails if `name` is a key's name and no such key exists. A mistyped name would otherwise read as
+/// a key that has spent nothing.
 pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
-    if !owner::is_key(name) || queries::has_key(&store, name).await? {
+    if !owner::is_key(name) || queries::has_key(store, name).await? {
         return Ok(());
     }
     Err(ReportError::NoKey(name.to_owned()))
 }
 
-async fn filter(
+/// Validates the query, and turns it into the ledger's filter.
+async fn build_filter(
     store: &Store,
-    question: &SpendQuery,
+    query: &SpendQuery,
     now: &ZonedDateTime,
 ) -> Result<Filter, ReportError> {
-    let SpendQuery { since, until, month, key, owner, .. } = question;
+    let SpendQuery { since, until, month, key, owner, .. } = query;
     let bounds = month.map_or([*since, *until], Month::bounds);
     let resolved = bounds.map(|bound| bound?.looking_back(now));
-    let problems = [
-        (
-            question.requests && !question.by.is_empty(),
+
+    if query.requests && !query.by.is_empty() {
+        return Err(ReportError::Invalid(
             "`requests` lists calls, and cannot be grouped with `by`",
-        ),
-        (
-            key.is_some() && owner.is_some(),
-            "a key is an owner, so give `key` or `owner`, and not both",
-        ),
-        (
-            month.is_some() && since.or(*until).is_some(),
-            "`month` sets `since` and `until`, so leave those out",
-        ),
-        (
-            bounds.map(|it| it.is_some()) != resolved.map(|it| it.is_some()),
-            "a date is out of range",
-        ),
-        (
-            matches!(resolved, [Some(since), Some(until)] if since >= until),
-            "`until` is exclusive, and must be later than `since`",
-        ),
-    ];
-    if let Some((_, problem)) = problems.into_iter().find(|(is_wrong, _)| *is_wrong) {
-        return Err(ReportError::Invalid(problem));
+        ));
     }
+    if key.is_some() && owner.is_some() {
+        return Err(ReportError::Invalid(
+            "a key is an owner, so give `key` or `owner`, and not both",
+        ));
+    }
+    if month.is_some() && since.or(*until).is_some() {
+        return Err(ReportError::Invalid("`month` sets `since` and `until`, so leave those out"));
+    }
+    if bounds.map(|it| it.is_some()) != resolved.map(|it| it.is_some()) {
+        return Err(ReportError::Invalid("a date is out of range"));
+    }
+    if matches!(resolved, [Some(since), Some(until)] if since >= until) {
+        return Err(ReportError::Invalid("`until` is exclusive, and must be later than `since`"));
+    }
+
     match (key, owner) {
         (Some(name), _) if !owner::is_key(name) => return Err(ReportError::NoKey(name.clone())),
         (Some(name), _) | (None, Some(name)) => check_owner(store, name).await?,
         (None, None) => {}
     }
+
     let [since, until] = resolved;
-    let (session, model, tags) =
-        (question.session.clone(), question.model.clone(), question.tag.clone());
+    let session = query.session.clone();
+    let model = query.model.clone();
+    let tags = query.tag.clone();
     Ok(Filter { session, owner: key.clone().or(owner.clone()), model, tags, since, until })
 }
 
+/// Moves the filter's bounds to what pruned totals can resolve, and returns remarks for the user.
 async fn allow_for_pruning(
     store: &Store,
     filter: &mut Filter,
@@ -183,13 +188,17 @@ async fn allow_for_pruning(
 ) -> QueryResult<Vec<String>> {
     let mut remarks = Vec::new();
     if lists_calls {
-        let pruned =
-            queries::pruned_before(&store).await?.filter(|mark| filter.since < Some(*mark));
-        remarks.extend(pruned.map(|mark| format!("records from before {mark} have been pruned, and their calls are only in the totals")));
+        let pruned = queries::pruned_before(store).await?.filter(|mark| filter.since < Some(*mark));
+        if let Some(mark) = pruned {
+            remarks.push(format!(
+"records from before {mark} have been pruned, and their calls are only in the totals"
+));
+        }
         return Ok(remarks);
     }
+
     for bound in [&mut filter.since, &mut filter.until].into_iter().flatten() {
-        let nearest = queries::nearest_bound(&store, *bound).await?;
+        let nearest = queries::nearest_bound(store, *bound).await?;
         if nearest != *bound {
             remarks.push(format!(
                 "{bound:.0} is taken as {nearest}: pruned calls are known only by the quarter hour"
@@ -206,14 +215,10 @@ impl SpendAnswer {
         if self.summary.is_some() {
             return Ok(None);
         }
-        let since = self.filter.since.max(queries::pruned_before(&store).await?);
-        let report = queries::report(
-            &store,
-            &[],
-            &Filter { since, ..self.filter.clone() },
-            self.now.time_zone(),
-        )
-        .await?;
+
+        let since = self.filter.since.max(queries::pruned_before(store).await?);
+        let filter = Filter { since, ..self.filter.clone() };
+        let report = queries::report(store, &[], &filter, self.now.time_zone()).await?;
         Ok(Some(report.total.requests))
     }
 
@@ -228,20 +233,17 @@ impl SpendAnswer {
         (!words.is_empty()).then(|| words.join(" "))
     }
 
-    /// A list of calls comes a page at a time, however long it is.
+    /// Renders the answer. A list of calls is streamed a page at a time, however long it is.
     pub fn into_text(
         self,
         format: ReportFormat,
         store: &Store,
     ) -> BoxStream<'static, QueryResult<AnswerChunk>> {
         let Some(summary) = &self.summary else {
-            return requests::text(
-                queries::export(&store, self.filter),
-                format,
-                self.now.time_zone().clone(),
-            )
-            .boxed();
+            let pages = queries::export(store, self.filter);
+            return requests::text(pages, format, self.now.time_zone().clone()).boxed();
         };
+
         let text = match format {
             ReportFormat::Table => table::summary(summary) + "\n",
             ReportFormat::Json => json::summary(summary, &self.zone, &self.filter) + "\n",

@@ -8,11 +8,11 @@ use axum::routing::{get, put};
 use http::header::CONTENT_TYPE;
 pub(super) use sessions::SessionId;
 
-use super::Admin;
+use super::AdminState;
 
-const DESCRIPTION: &str = include_str!("../../web/openapi.json");
+const OPENAPI: &str = include_str!("../../web/openapi.json");
 
-pub(super) fn routes() -> Router<Admin> {
+pub(super) fn routes() -> Router<AdminState> {
     Router::new()
         .route("/admin/api/sessions", get(sessions::list))
         .route("/admin/api/sessions/{id}", get(sessions::one))
@@ -20,5 +20,5 @@ pub(super) fn routes() -> Router<Admin> {
         .route("/admin/api/sessions/{id}/budget", put(sessions::set_budget))
         .route("/admin/api/spend", get(spend::report))
         .route("/admin/api/keys", get(spend::keys))
-        .route("/admin/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], DESCRIPTION)))
+        .route("/admin/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], OPENAPI)))
 }

@@ -2,25 +2,20 @@
 
 mod caveats;
 mod chart;
+mod describe;
 mod input;
-mod keys;
-mod overview;
 mod pager;
-mod session;
-mod sessions;
-mod sign_in;
-mod story;
+mod pages;
+mod session_row;
 mod timeframe;
 mod upstreams;
 mod words;
 
 use askama::Template;
-use axum::Router;
 use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Request};
+use axum::extract::{FromRequestParts, Request};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
 use http::StatusCode;
 use http::header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::request::Parts;
@@ -28,48 +23,27 @@ use input::{PostedForm, QueryParams};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use pager::Pager;
+pub(super) use pages::{public_routes, routes};
 
-use super::{Admin, ApiError};
+use super::{AdminState, ApiError};
 use crate::access::AdminRole;
 use crate::moment;
 use crate::reports::csv;
 
-const MAX_FORM_LEN: usize = 8 << 10;
-
-pub(super) fn pages() -> Router<Admin> {
-    Router::new()
-        .route("/admin", get(Redirect::temporary("/admin/")))
-        .route("/admin/", get(overview::show))
-        .route("/admin/sessions", get(sessions::show))
-        .route("/admin/sessions/{id}", get(session::show).post(session::set_cap))
-        .route("/admin/keys", get(keys::show))
-        .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
-}
-
-/// What is served to someone who has not signed in.
-pub(super) fn entrance() -> Router<Admin> {
-    let asset = |kind: &'static str, text: &'static str| get(([(CONTENT_TYPE, kind)], text));
-    Router::new()
-        .route("/admin/sign-in", get(sign_in::show).post(sign_in::submit))
-        .route("/admin/sign-out", post(sign_in::leave))
-        .route("/admin/style.css", asset("text/css", include_str!("../../web/style.css")))
-        .route("/admin/live.js", asset("text/javascript", include_str!("../../web/live.js")))
-        .route("/admin/icon.svg", asset("image/svg+xml", include_str!("../../web/icon.svg")))
-        .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
-}
-
 /// Gives a browser a page in place of an error's JSON.
 pub(super) async fn show_errors(request: Request, next: Next) -> Response {
+    /// The page that shows an error to a browser.
     #[derive(Template)]
     #[template(path = "error.html")]
-    struct Page<'a> {
+    struct ErrorPage<'a> {
         title: &'a str,
         message: &'a str,
     }
 
     let accepts = request.headers().get(ACCEPT).and_then(|accepts| accepts.to_str().ok());
-    let (is_browser, uri) =
-        (accepts.is_some_and(|it| it.contains("text/html")), request.uri().to_string());
+    let is_browser = accepts.is_some_and(|it| it.contains("text/html"));
+    let uri = request.uri().to_string();
+
     let response = next.run(request).await;
     match response.extensions().get::<ApiError>().filter(|_| is_browser) {
         None => response,
@@ -77,7 +51,7 @@ pub(super) async fn show_errors(request: Request, next: Next) -> Response {
             Redirect::to(&link("/admin/sign-in", [("next", &*uri)])).into_response()
         }
         Some(ApiError(error)) => {
-            let page = Page {
+            let page = ErrorPage {
                 title: error.status.canonical_reason().unwrap_or_default(),
                 message: &error.message,
             };
@@ -86,7 +60,7 @@ pub(super) async fn show_errors(request: Request, next: Next) -> Response {
     }
 }
 
-/// What every page has around it.
+/// What the layout around every page needs: the time, the viewer's role and the banners.
 struct PageFrame {
     now: ZonedDateTime,
     /// `None` where no sign-in is needed.
@@ -105,10 +79,10 @@ impl PageFrame {
     }
 }
 
-impl FromRequestParts<Admin> for PageFrame {
+impl FromRequestParts<AdminState> for PageFrame {
     type Rejection = ApiError;
 
-    async fn from_request_parts(request: &mut Parts, admin: &Admin) -> Result<Self, ApiError> {
+    async fn from_request_parts(request: &mut Parts, admin: &AdminState) -> Result<Self, ApiError> {
         Ok(Self {
             now: Timestamp::now().to_zoned_datetime(TimeZone::system()),
             role: request.extensions.get().copied().filter(|_| admin.access.tokens.are_set()),
@@ -122,7 +96,7 @@ fn render(page: &impl Template) -> Response {
     page.render().map(Html).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response()
 }
 
-/// Empty values are left out.
+/// Builds a URL from a path and query parameters. Empty values are left out.
 fn link<'a>(path: &str, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let pairs = pairs.into_iter().filter(|(_, value)| !value.is_empty());
     let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();

@@ -11,7 +11,9 @@ use crate::ledger::QueryError;
 use crate::reports::ReportError;
 use crate::wire::ErrorReply;
 
-/// Its response carries it along, so that a browser can be shown a page in its place.
+/// An error of an admin route.
+///
+/// It is also put in the response's extensions, so that a browser can be shown a page instead.
 #[derive(Clone)]
 pub struct ApiError(pub Arc<ErrorReply>);
 

@@ -13,6 +13,7 @@ pub fn run(config: &Config) -> Result<(), CliError> {
         Upstream::new(upstream, &Alerts::default())?;
     }
     config.tls.load()?;
+
     let mut out = io::stdout().lock();
     writeln!(out, "# The configuration is valid. In effect:")?;
     for variable in TOKEN_VARIABLES.into_iter().filter(|variable| secret(variable).is_some()) {

@@ -1,7 +1,7 @@
 //! `steadygate demo`
 
-mod plays;
-mod stage;
+mod rig;
+mod scenarios;
 mod table;
 
 use std::io::{self, IsTerminal, Write};
@@ -9,8 +9,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use plays::Scenario;
-use stage::DemoRig;
+use rig::DemoRig;
+use scenarios::Scenario;
 use tokio_util::sync::CancellationToken;
 
 use super::node::{self, Node};
@@ -27,57 +27,65 @@ use crate::upstream::UpstreamSettings;
 
 const NOTICE: &str = "This is the demo: the calls were real, but their upstream was simulated, and no money was spent.";
 
-/// Of the settings it takes only `--listen`, so that it touches nothing of the user's.
+/// Runs the demo. Of the settings it takes only `--listen`, so it touches none of the user's data.
 pub async fn run(overrides: &Overrides) -> Result<(), CliError> {
-    let (folder, stage) =
-        (tempfile::Builder::new().prefix("steadygate-demo-").tempdir()?, DemoRig::start()?);
+    let folder = tempfile::Builder::new().prefix("steadygate-demo-").tempdir()?;
+    let rig = DemoRig::start()?;
     let mut config = Config { data_dir: folder.path().to_owned(), ..Config::default() };
-    config.upstreams.push(UpstreamSettings::of_demo(stage.url().parse().map_err(CliError::Usage)?));
+    config.upstreams.push(UpstreamSettings::of_demo(rig.url().parse().map_err(CliError::Usage)?));
     config.timeouts.shutdown = ConfigDuration::secs(0);
+
     let listener = node::listen(overrides.listen()?.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()))?;
     let address = listener.local_addr()?;
-    let node = Node::start(&config, address, Audience::Forwarding, None).await?;
+    let node = Box::pin(Node::start(&config, address, Audience::Forwarding, None)).await?;
 
-    let (is_over, draining) = (CancellationToken::new(), CancellationToken::new());
+    let finished = CancellationToken::new();
+    let draining = CancellationToken::new();
     let stop = stream::select(
         serve::stop_signals()?,
-        stream::once(is_over.cancelled()).chain(stream::pending()),
+        stream::once(finished.cancelled()).chain(stream::pending()),
     );
     let routes =
         admin::routes(AdminSources { notice: Some(NOTICE), ..node.admin(draining.clone()) });
     let serving = gateway::serve(listener, routes, node.gateway.clone(), stop, draining.clone());
-    let showing = async {
-        let shown = draining
-            .run_until_cancelled(show(&stage, serve::reachable(address), &node.ledger))
+    let comparing = async {
+        let stays_up = draining
+            .run_until_cancelled(compare(&rig, serve::reachable(address), &node.ledger))
             .await;
-        if !matches!(shown, Some(Ok(true))) {
-            is_over.cancel();
+        if !matches!(stays_up, Some(Ok(true))) {
+            finished.cancel();
         }
-        shown
+        stays_up
     };
-    let ((), shown) = tokio::join!(serving, Box::pin(showing));
+
+    let ((), stays_up) = tokio::join!(serving, Box::pin(comparing));
     node.stop().await?;
-    shown.transpose().map(drop)
+    stays_up.transpose().map(drop)
 }
 
-/// True if the dashboard is to stay up.
-async fn show(stage: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<bool, CliError> {
-    let (plays, mut out) = (plays::all(), io::stdout());
+/// Runs the scenarios directly and through the gateway, and prints the comparison. Returns whether
+/// the dashboard should stay up.
+async fn compare(rig: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<bool, CliError> {
+    let scenarios = scenarios::all();
+    let mut out = io::stdout();
     writeln!(
         out,
         "The upstream is simulated: it runs on this machine, fails by a script, and makes up its token counts.\n\
         No key is needed, and nothing leaves this machine. The agents are scripted too, and do not retry.\n\n\
         Playing {} agent runs directly against it …",
-        plays.len()
+        scenarios.len()
     )?;
-    let directly = stage.play(&plays, stage.address(), &vec!["none".to_owned(); plays.len()]).await;
+
+    let directly =
+        rig.run_all(&scenarios, rig.address(), &vec!["none".to_owned(); scenarios.len()]).await;
+
     writeln!(out, "Playing them again through steadygate, with the same failures …\n")?;
-    let keys = make_keys(&plays, &ledger.read().await?).await?;
-    let through = stage.play(&plays, gateway, &keys).await;
+    let keys = make_keys(&scenarios, &ledger.read().await?).await?;
+    let through = rig.run_all(&scenarios, gateway, &keys).await;
     writeln!(
         out,
         "{}\n",
-        table::side_by_side(&plays, &directly, &through, &ledger.read().await?).await?
+        table::side_by_side(&scenarios, &directly, &through, &ledger.read().await?).await?
     )?;
 
     if out.is_terminal() {
@@ -91,12 +99,14 @@ async fn show(stage: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<b
     Ok(out.is_terminal())
 }
 
-/// A secret for each play, of its owner's key.
-async fn make_keys(plays: &[Scenario], store: &Store) -> Result<Vec<String>, CliError> {
-    let (salt, mut edit, mut secrets) =
-        (store.salt().await?, queries::edit_keys(&store).await?, Vec::new());
-    for play in plays {
-        let (name, team) = play.owner;
+/// Creates the owners' keys, and returns one secret for each scenario.
+async fn make_keys(scenarios: &[Scenario], store: &Store) -> Result<Vec<String>, CliError> {
+    let salt = store.salt().await?;
+    let mut edit = queries::edit_keys(store).await?;
+    let mut secrets = Vec::new();
+
+    for scenario in scenarios {
+        let (name, team) = scenario.owner;
         let key = Key {
             name: name.to_owned(),
             budget_usd: Some(Usd::from_nanos(5_000_000_000)),
@@ -109,6 +119,7 @@ async fn make_keys(plays: &[Scenario], store: &Store) -> Result<Vec<String>, Cli
         edit.replace_secret(name, &secret::hash(&salt, secret.as_bytes()), Timestamp::MAX).await?;
         secrets.push(secret);
     }
+
     edit.commit().await?;
     Ok(secrets)
 }

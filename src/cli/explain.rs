@@ -11,9 +11,10 @@ use crate::config::Config;
 use crate::rules::{NotePlace, Notes, RuleMode, RuleOptions, Verdict};
 use crate::wire::{Payload, PayloadVariant};
 
-/// Of a longer message, the heading shows this much.
+/// How much of a long message is quoted.
 const MAX_SHOWN_CHARS: usize = 100;
 
+/// The arguments of `steadygate explain`.
 #[derive(Debug, clap::Args)]
 pub struct ExplainArgs {
     /// A request's body in any dialect, or a human's words; `-` is standard input
@@ -31,12 +32,14 @@ pub fn run(args: &ExplainArgs, config: &Config) -> Result<(), CliError> {
     let request = input::parse(&body)?;
     let dialogue = Dialogue::read(&request.history, None);
     let (mut verdicts, evidence) = config.rules.read(&dialogue, &RuleOptions::default(), None);
+
     if args.body {
         let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);
         let pieces = payload
             .pieces(PayloadVariant { omits_usage_option: true, ..PayloadVariant::default() });
         return Ok(io::stdout().write_all(&pieces.concat())?);
     }
+
     verdicts.sort_by_key(|verdict| verdict.place);
     let mut paragraphs: Vec<String> = verdicts
         .chunk_by(|one, next| one.place == next.place)
@@ -50,23 +53,25 @@ pub fn run(args: &ExplainArgs, config: &Config) -> Result<(), CliError> {
     } else if dialogue.human.is_empty() {
         paragraphs.push("None of the text in this request is a human's.".to_owned());
     }
+
     let findings: Vec<&str> = evidence.findings().map(|finding| finding.kind.into()).collect();
     paragraphs.extend((!findings.is_empty()).then(|| format!("findings: {}", findings.join(", "))));
     Ok(writeln!(io::stdout(), "{}", paragraphs.join("\n\n"))?)
 }
 
-/// About one place.
+/// Describes the verdicts on one place in the dialogue.
 fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
     let (mut text, side) = match verdicts[0].place {
         NotePlace::BeforeWords(turn) => (
-            format!("human turn {}: {}", turn + 1, shown(&dialogue.human[turn].words)),
+            format!("human turn {}: {}", turn + 1, quoted(&dialogue.human[turn].words)),
             "before the words",
         ),
         NotePlace::AfterResult(call) => (
-            format!("result of tool call {}: {}", call + 1, shown(dialogue.actions[call].name())),
+            format!("result of tool call {}: {}", call + 1, quoted(dialogue.actions[call].name())),
             "after the result",
         ),
     };
+
     for verdict in verdicts {
         let state = match (verdict.text(), verdict.mode) {
             (None, _) => "does not fire",
@@ -76,11 +81,13 @@ fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
         };
         // Writing to a string cannot fail.
         let _ = write!(text, "\n  {}: {state}", verdict.rule);
+
         for reason in &verdict.reasons {
             let subject =
-                if reason.words.is_empty() { "the message".into() } else { shown(&reason.words) };
+                if reason.words.is_empty() { "the message".into() } else { quoted(&reason.words) };
             let _ = write!(text, "\n    {subject} {}", reason.meaning);
         }
+
         if let Some(note) = verdict.text() {
             let note = note.trim().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
             let _ = write!(text, "\n    its note, {side} with a blank line between:\n{note}");
@@ -89,7 +96,8 @@ fn paragraph(verdicts: &[Verdict<'_>], dialogue: &Dialogue<'_, '_>) -> String {
     text
 }
 
-fn shown(text: &str) -> String {
+/// Quotes `text`, cut to [`MAX_SHOWN_CHARS`].
+fn quoted(text: &str) -> String {
     match text.char_indices().nth(MAX_SHOWN_CHARS) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),

@@ -1,16 +1,16 @@
 //! `steadygate keys`
 
+mod flags;
 mod list;
-mod terms;
 
 use std::io::{self, Write};
 use std::time::Duration;
 
+use flags::KeyFlags;
 use jiff::Timestamp;
-use terms::KeyFlags;
 
 use super::spend::open_store;
-use super::{CliError, examples, tell};
+use super::{CliError, examples, print_stderr};
 use crate::access::secret;
 use crate::config::Config;
 use crate::ledger::queries;
@@ -18,23 +18,24 @@ use crate::ledger::{Key, KeyEdit, KeyStatus, Store, owner};
 
 const MAX_NAME_LEN: usize = 64;
 
+/// The subcommands of `steadygate keys`.
 #[derive(Debug, clap::Subcommand)]
 pub enum KeysCommand {
     /// Make a key, and print it this once
     #[command(after_help = examples::KEYS_CREATE)]
     Create {
         /// What reports call it
-        #[arg(value_parser = new_name)]
+        #[arg(value_parser = parse_new_name)]
         name: String,
         #[command(flatten)]
-        terms: KeyFlags,
+        flags: KeyFlags,
     },
     /// Change a key's terms; those that are not named stay
     #[command(after_help = examples::KEYS_UPDATE)]
     Update {
         name: String,
         #[command(flatten)]
-        terms: KeyFlags,
+        flags: KeyFlags,
     },
     /// Give a key a new secret, and print it this once
     #[command(after_help = examples::KEYS_ROTATE)]
@@ -61,17 +62,19 @@ pub async fn run(command: KeysCommand, config: &Config) -> Result<(), CliError> 
         KeysCommand::Create { .. } => config.store().create().await?,
         _ => open_store(config).await?,
     };
+
     let result = match command {
         KeysCommand::List { format } => list::print(&store, format).await,
-        // The change would be this node's alone, and soon be overwritten.
+        // The change would reach only this node, and soon be overwritten.
         _ if store.is_a_nodes().await => Err(CliError::Usage(
             "this data folder is a node's in a fleet, whose keys are in Postgres; add --database-url".to_owned(),
         )),
-        KeysCommand::Create { name, terms } => create(&store, name, terms, config).await,
-        KeysCommand::Update { name, terms } => update(&store, &name, terms).await,
+        KeysCommand::Create { name, flags } => create(&store, name, flags, config).await,
+        KeysCommand::Update { name, flags } => update(&store, &name, flags).await,
         KeysCommand::Rotate { name, grace } => rotate(&store, &name, grace).await,
         KeysCommand::Revoke { name } => revoke(&store, &name).await,
     };
+
     store.close().await;
     result
 }
@@ -79,26 +82,29 @@ pub async fn run(command: KeysCommand, config: &Config) -> Result<(), CliError> 
 async fn create(
     store: &Store,
     name: String,
-    terms: KeyFlags,
+    flags: KeyFlags,
     config: &Config,
 ) -> Result<(), CliError> {
-    let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
+    let salt = store.salt().await?;
+    let mut edit = queries::edit_keys(store).await?;
     match edit.find(&name).await? {
         Some(Key { revoked_at: None, .. }) => {
             return Err(CliError::Usage(format!(
                 "there is already a key {name}; `keys rotate {name}` gives it a new secret"
             )));
         }
-        Some(_) => tell(&format_args!(
+        Some(_) => print_stderr(&format_args!(
             "a revoked key had this name, and its sessions and spend pass to this one"
         )),
         None => {}
     }
+
     let mut key = Key { name, created_at: Timestamp::now(), ..Key::default() };
-    terms.apply(&mut key)?;
+    flags.apply(&mut key)?;
     edit.save(&key).await?;
-    issue(edit, &key, &salt, Timestamp::UNIX_EPOCH).await?;
-    tell(&format_args!(
+    issue_secret(edit, &key, &salt, Timestamp::UNIX_EPOCH).await?;
+
+    print_stderr(&format_args!(
         "key {} is in {}. Its secret is not shown again.",
         key.name,
         config.store()
@@ -106,43 +112,47 @@ async fn create(
     Ok(())
 }
 
-async fn update(store: &Store, name: &str, terms: KeyFlags) -> Result<(), CliError> {
-    if terms.is_empty() {
+async fn update(store: &Store, name: &str, flags: KeyFlags) -> Result<(), CliError> {
+    if flags.is_empty() {
         return Err(CliError::Usage("name what to change, such as --budget 80".to_owned()));
     }
-    let mut edit = queries::edit_keys(&store).await?;
+
+    let mut edit = queries::edit_keys(store).await?;
     let mut key = find_unrevoked(&mut edit, name).await?;
-    terms.apply(&mut key)?;
+    flags.apply(&mut key)?;
     edit.save(&key).await?;
     edit.commit().await?;
-    tell_expiry(&key);
-    tell(&format_args!("key {name} is updated"));
+
+    print_expiry(&key);
+    print_stderr(&format_args!("key {name} is updated"));
     Ok(())
 }
 
 async fn rotate(store: &Store, name: &str, grace: Duration) -> Result<(), CliError> {
-    let (salt, mut edit) = (store.salt().await?, queries::edit_keys(&store).await?);
+    let salt = store.salt().await?;
+    let mut edit = queries::edit_keys(store).await?;
     let key = find_unrevoked(&mut edit, name).await?;
     let retired_at = Timestamp::now()
         .checked_add(grace)
         .map_err(|_| CliError::Usage("--grace is too long".to_owned()))?;
-    issue(edit, &key, &salt, retired_at).await?;
-    tell(&format_args!("the old secret of key {name} works until {retired_at:.0}"));
+    issue_secret(edit, &key, &salt, retired_at).await?;
+    print_stderr(&format_args!("the old secret of key {name} works until {retired_at:.0}"));
     Ok(())
 }
 
 async fn revoke(store: &Store, name: &str) -> Result<(), CliError> {
-    let mut edit = queries::edit_keys(&store).await?;
+    let mut edit = queries::edit_keys(store).await?;
     let mut key = find(&mut edit, name).await?;
     key.revoked_at.get_or_insert_with(Timestamp::now);
     edit.save(&key).await?;
     edit.commit().await?;
-    tell(&format_args!("key {name} is revoked"));
+    print_stderr(&format_args!("key {name} is revoked"));
     Ok(())
 }
 
-/// Commits only once the secret is out, since one that nobody has seen would lock the holder out.
-async fn issue(
+/// Gives `key` a new secret and prints it. It commits only after printing, since a secret that
+/// nobody has seen would lock the holder out.
+async fn issue_secret(
     mut edit: KeyEdit,
     key: &Key,
     salt: &[u8],
@@ -151,12 +161,14 @@ async fn issue(
     let secret = secret::generate()?;
     edit.replace_secret(&key.name, &secret::hash(salt, secret.as_bytes()), others_retire_at)
         .await?;
+
     let printed = writeln!(io::stdout(), "{secret}");
     printed.map_err(|cause| {
         CliError::Usage(format!("cannot print the key, so nothing was changed: {cause}"))
     })?;
+
     edit.commit().await?;
-    tell_expiry(key);
+    print_expiry(key);
     Ok(())
 }
 
@@ -168,23 +180,25 @@ async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, CliError> {
 }
 
 async fn find_unrevoked(edit: &mut KeyEdit, name: &str) -> Result<Key, CliError> {
-    Some(find(edit, name).await?).filter(|key| key.revoked_at.is_none()).ok_or_else(|| {
-        CliError::Usage(format!(
+    let key = find(edit, name).await?;
+    if key.revoked_at.is_some() {
+        return Err(CliError::Usage(format!(
             "key {name} has been revoked; `keys create {name}` makes a new one"
-        ))
-    })
+        )));
+    }
+    Ok(key)
 }
 
-/// Shows how `--expires` was read.
-fn tell_expiry(key: &Key) {
+/// Prints when the key expires, to show how `--expires` was read.
+fn print_expiry(key: &Key) {
     if let Some(expiry) = key.expires_at {
         let verb =
             if key.status(Timestamp::now()) == KeyStatus::Expired { "expired" } else { "expires" };
-        tell(&format_args!("key {} {verb} at {expiry:.0}", key.name));
+        print_stderr(&format_args!("key {} {verb} at {expiry:.0}", key.name));
     }
 }
 
-fn new_name(name: &str) -> Result<String, String> {
+fn parse_new_name(name: &str) -> Result<String, String> {
     let is_plain = name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._-@+".contains(c));
     if !is_plain || name.len() > MAX_NAME_LEN {

@@ -14,9 +14,11 @@ use crate::config::LogFormat;
 
 const MAX_UNWRITTEN_LINES: usize = 8192;
 
-/// Under load, the lines of so long share one wake-up and a few writes.
-const PAUSE: Duration = Duration::from_millis(10);
+/// The sleep after each flush. Under load, the lines of one pause share one wake-up and a few
+/// writes.
+const FLUSH_PAUSE: Duration = Duration::from_millis(10);
 
+/// Standard error, buffered, with a pause after each flush.
 struct BufferedStderr(BufWriter<Stderr>);
 
 impl Write for BufferedStderr {
@@ -25,22 +27,25 @@ impl Write for BufferedStderr {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().inspect(|()| thread::sleep(PAUSE))
+        self.0.flush().inspect(|()| thread::sleep(FLUSH_PAUSE))
     }
 }
 
-/// On a thread of its own, which drops lines sooner than let a stuck terminal stall calls.
+/// Starts logging on a thread of its own. It drops lines rather than let a stuck terminal stall
+/// calls.
 pub fn start(level: Level, format: LogFormat) -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(MAX_UNWRITTEN_LINES)
         .finish(BufferedStderr(BufWriter::new(io::stderr())));
-    let lines = fmt::layer().with_writer(writer).with_target(false);
-    let lines = match format {
-        LogFormat::Text => lines.boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+
+    let layer = fmt::layer().with_writer(writer).with_target(false);
+    let layer = match format {
+        LogFormat::Text => layer.boxed(),
+        LogFormat::Json => layer.json().flatten_event(true).boxed(),
     };
+
     tracing_subscriber::registry()
-        .with(lines)
+        .with(layer)
         .with(Targets::new().with_target("steadygate", level))
         .init();
     guard

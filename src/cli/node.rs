@@ -1,4 +1,4 @@
-//! Puts a gateway together, for `serve` and for `run`, and takes it apart again.
+//! Builds a gateway from the configuration, for `serve`, `run` and `demo`, and shuts it down.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -24,6 +24,7 @@ use crate::upstream::{SetupError, Upstreams};
 /// A fleet of agents connects all at once; the kernel lowers this to its own maximum.
 const BACKLOG: u32 = 4096;
 
+/// One running gateway, with its ledger, budgets, telemetry and background tasks.
 pub struct Node {
     pub gateway: GatewayHandle,
     access: Arc<Access>,
@@ -31,7 +32,7 @@ pub struct Node {
     pub ledger: Ledger,
     pub telemetry: Arc<Telemetry>,
     alerts: Alerts,
-    courier: AlertSender,
+    alert_sender: AlertSender,
     pruning: Option<AbortOnDropHandle<()>>,
     catalogue: Catalogue,
     price_updates: AbortOnDropHandle<()>,
@@ -44,12 +45,14 @@ impl Node {
         audience: Audience,
         run: Option<Arc<AgentRun>>,
     ) -> Result<Self, CliError> {
-        // Listening turns a file size limit from a death into a write error, as a full disk is.
+        // With a handler for SIGXFSZ, a file size limit gives a write error and does not kill us.
         drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
+
         let ledger = Ledger::open(config.store(), address).await?;
-        let (alerts, courier) = Alerts::start(ledger.clone());
+        let (alerts, alert_sender) = Alerts::start(ledger.clone());
         let access =
             Arc::new(Access::new(address, AdminTokens::new(TOKEN_VARIABLES.map(secret)), &ledger));
+
         let mut stored_prices = StoredPrices::in_folder(&config.data_dir);
         let catalogue = stored_prices.open_catalogue()?;
         let setup =
@@ -64,9 +67,11 @@ impl Node {
             Arc::clone(&telemetry),
             run,
         );
+
         let pruning = start_pruning(config, &ledger);
         let price_updates =
             AbortOnDropHandle::new(tokio::spawn(stored_prices.watch(catalogue.clone())));
+
         Ok(Self {
             gateway,
             access,
@@ -74,7 +79,7 @@ impl Node {
             ledger,
             telemetry,
             alerts,
-            courier,
+            alert_sender,
             pruning,
             catalogue,
             price_updates,
@@ -82,7 +87,8 @@ impl Node {
     }
 
     pub fn admin(&self, draining: CancellationToken) -> AdminSources {
-        let (gateway, listener) = (self.gateway.clone(), self.gateway.clone());
+        let gateway = self.gateway.clone();
+        let listener = self.gateway.clone();
         AdminSources {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
@@ -103,19 +109,22 @@ impl Node {
     ) -> Result<(), CliError> {
         let access = self.access.for_audience(audience);
         let setup = set_up(config, access, &self.ledger, &self.alerts, &self.catalogue).await?;
+
         self.gateway.reconfigure(setup);
         self.budgets.configure(config.budget.clone());
         self.pruning = start_pruning(config, &self.ledger);
         Ok(())
     }
 
-    /// Once the gateway has stopped serving.
+    /// Stops the background tasks and closes the ledger. Call it once the gateway has stopped
+    /// serving.
     pub async fn stop(self) -> Result<(), CliError> {
         for task in self.pruning.into_iter().chain([self.price_updates]) {
             task.abort();
             let _ = task.await;
         }
-        tokio::join!(self.courier.finish(), self.telemetry.close());
+        tokio::join!(self.alert_sender.finish(), self.telemetry.close());
+
         match self.ledger.close().await {
             0 => Ok(()),
             lost => Err(CliError::LostRecords(lost)),
@@ -123,7 +132,8 @@ impl Node {
     }
 }
 
-/// Also points `alerts` at the webhook, once nothing can fail any more.
+/// Builds the reloadable part of the gateway. It points `alerts` at the webhook last, when nothing
+/// else can fail.
 async fn set_up(
     config: &Config,
     access: Access,
@@ -137,13 +147,14 @@ async fn set_up(
         rules: config.rules.clone(),
         pricing: Pricing::new(config.prices.clone(), lists, catalogue.clone()),
         upstreams: Upstreams::new(
-            config.of_upstreams(),
+            config.upstreams_config(),
             &ledger.answered_addresses().await?,
             alerts,
             ledger,
         )?,
         tls: config.tls.load()?,
     };
+
     alerts.send_to(config.alerts.webhook().map_err(|cause| SetupError::Https(cause.to_string()))?);
     Ok(setup)
 }
@@ -152,8 +163,8 @@ fn start_pruning(config: &Config, ledger: &Ledger) -> Option<AbortOnDropHandle<(
     Some(AbortOnDropHandle::new(tokio::spawn(ledger.keep_pruned(config.retention.requests?))))
 }
 
-/// Each takes two descriptors. Where this fails, the old limit still serves.
-pub fn allow_many_streams() {
+/// Raises the limit on open files, since each stream takes two. On failure the old limit stays.
+pub fn raise_open_file_limit() {
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 }
 

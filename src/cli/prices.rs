@@ -11,6 +11,7 @@ pub use stored::StoredPrices;
 use super::{CliError, examples};
 use crate::config::Config;
 
+/// The arguments of `steadygate prices`.
 #[derive(Debug, clap::Args)]
 #[command(subcommand_negates_reqs = true)]
 pub struct PricesArgs {
@@ -21,6 +22,7 @@ pub struct PricesArgs {
     command: Option<PricesCommand>,
 }
 
+/// The subcommands of `steadygate prices`.
 #[derive(Debug, clap::Subcommand)]
 enum PricesCommand {
     /// Store a newer catalogue in the data folder; running gateways take it up

@@ -4,8 +4,8 @@ mod agent;
 mod bypasses;
 mod environment;
 mod hook;
+mod local_host;
 mod report;
-mod surroundings;
 mod upstreams;
 
 use std::ffi::OsString;
@@ -26,7 +26,7 @@ use tracing::Level;
 use uuid::Uuid;
 
 use super::node::{self, Node};
-use super::{CliError, log, tell};
+use super::{CliError, log, print_stderr};
 use crate::admin;
 use crate::config::Config;
 use crate::gateway::{self, AgentRun, RunOutcome, TlsSettings};
@@ -37,6 +37,7 @@ use crate::rules::{RuleMode, RuleOptions};
 use crate::units::{Cap, ConfigDuration};
 use crate::upstream::CommitMode;
 
+/// The arguments of `steadygate run`.
 #[derive(Debug, clap::Args)]
 pub struct RunArgs {
     /// The session; name an earlier one to go on with it [default: a new one]
@@ -66,23 +67,26 @@ pub struct RunArgs {
 }
 
 pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError> {
-    // Anything more would scribble on the agent's screen.
+    // By default only errors, since the log shares the agent's terminal.
     let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
-    adapt(&mut config, args.commit);
+    adapt_config(&mut config, args.commit);
     let workflow = args.workflow.map(|name| config.rules.workflow(&name)).transpose();
     let workflow = workflow.map_err(|problem| CliError::Usage(format!("--workflow: {problem}")))?;
     let report = args.report.map(ReportFile::claim).transpose()?;
+
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
     let mut environment = AgentEnvironment::new(args.agent, &mut config, address)?;
     let run = Arc::new(AgentRun::new(
-        args.session.unwrap_or_else(new_session),
+        args.session.unwrap_or_else(new_session_id),
         args.tag.into_iter().collect(),
         RuleOptions { ceiling: args.rules, workflow },
-        environment.pass.clone(),
+        environment.run_token.clone(),
     ));
     let mut node =
-        Node::start(&config, address, environment.audience(), Some(Arc::clone(&run))).await?;
+        Box::pin(Node::start(&config, address, environment.audience(), Some(Arc::clone(&run))))
+            .await?;
+
     let mut bypasses =
         Bypasses::new(args.budget.is_some() || has_cap(&run, &node.ledger, &config).await);
     if let Err(refusal) = bypasses.check_before_start(environment.bypasses()) {
@@ -94,15 +98,15 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
     }
 
     let mut agent = AgentProcess::start(&environment);
-    // Only now, or the agent would inherit it.
-    node::allow_many_streams();
+    // After the agent has started, or it would inherit the limit.
+    node::raise_open_file_limit();
     let has_ended = CancellationToken::new();
     let stop = stream::once(has_ended.cancelled()).chain(stream::pending());
 
-    let (hook_routes, mut questions) = hook::routes(&environment.pass);
+    let (hook_routes, mut hook_requests) = hook::routes(&environment.run_token);
     let serving = gateway::serve(
         socket,
-        admin::no_routes().merge(hook_routes),
+        admin::reserved_routes().merge(hook_routes),
         node.gateway.clone(),
         stop,
         CancellationToken::new(),
@@ -120,8 +124,8 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
                         let _ = write_provisional(file, &run, &node.ledger, &config).await;
                     }
                 }
-                Some((question, reply)) = questions.recv() => {
-                    let answer = match question {
+                Some((request, reply)) = hook_requests.recv() => {
+                    let answer = match request {
                         HookRequest::Detour(base) => open_detour(&base, &mut environment, &mut config, &mut node).await,
                         HookRequest::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
                     };
@@ -131,43 +135,60 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
             }
         }
     };
+
     let ((), exit) = tokio::join!(serving, watching);
     let stopped = node.stop().await;
     drop((log, environment));
-    let bypass_check = bypasses.conclude();
-    let concluded = conclude(&run, &exit, bypass_check.is_err(), report.as_ref(), &config).await;
+
+    let bypass_check = bypasses.finish();
+    let reported =
+        report_outcome(&run, &exit, bypass_check.is_err(), report.as_ref(), &config).await;
+
     let problems: Vec<CliError> =
-        [stopped, concluded, bypass_check].into_iter().filter_map(Result::err).collect();
+        [stopped, reported, bypass_check].into_iter().filter_map(Result::err).collect();
     for problem in &problems {
-        tell(problem);
+        print_stderr(problem);
     }
-    Ok(exit.pass_on(problems.is_empty() && run.summary().ending() != RunOutcome::NoCalls))
+    Ok(exit.into_exit_code(problems.is_empty() && run.summary().ending() != RunOutcome::NoCalls))
 }
 
-fn adapt(config: &mut Config, commit: Option<CommitMode>) {
+/// Adjusts the configuration for a gateway that serves one local agent.
+fn adapt_config(config: &mut Config, commit: Option<CommitMode>) {
     config.tls = TlsSettings::default();
-    let is_watched = io::stdin().is_terminal() && io::stdout().is_terminal();
+
+    let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     config.retry.commit =
-        commit.unwrap_or(if is_watched { config.retry.commit } else { CommitMode::Complete });
-    // Once the agent has gone, only its leftovers can be waiting for an answer.
-    (config.timeouts.drain_delay, config.timeouts.shutdown) =
-        (ConfigDuration::secs(0), ConfigDuration::secs(1));
+        commit.unwrap_or(if is_interactive { config.retry.commit } else { CommitMode::Complete });
+
+    // Once the agent has exited, only processes that it left behind can be waiting for an answer.
+    config.timeouts.drain_delay = ConfigDuration::secs(0);
+    config.timeouts.shutdown = ConfigDuration::secs(1);
 }
 
-fn new_session() -> String {
+/// The up-to-date store, or this node's own if that cannot be reached.
+async fn readable_store(ledger: &Ledger) -> Store {
+    ledger.read().await.unwrap_or_else(|_| ledger.local_store())
+}
+
+fn new_session_id() -> String {
     format!("run-{}", hex::encode(&Uuid::new_v4().as_bytes()[..6]))
 }
 
-async fn session(run: &AgentRun, store: &Store, config: &Config) -> QueryResult<SessionSummary> {
-    Ok(queries::session(&store, &run.session, owner::LOCAL)
+async fn read_session(
+    run: &AgentRun,
+    store: &Store,
+    config: &Config,
+) -> QueryResult<SessionSummary> {
+    Ok(queries::session(store, &run.session, owner::LOCAL)
         .await?
         .under(config.budget.default_cap()))
 }
 
-/// From an earlier run or from the configuration. One that cannot be read may be there.
+/// Whether the session has a cap from an earlier run or from the configuration. If the store cannot
+/// be read, it assumes so.
 async fn has_cap(run: &AgentRun, ledger: &Ledger, config: &Config) -> bool {
-    let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
-    session(run, &records, config).await.map_or(true, |session| session.budget_usd.is_some())
+    let store = readable_store(ledger).await;
+    read_session(run, &store, config).await.map_or(true, |session| session.budget_usd.is_some())
 }
 
 /// Gives the URL by which the running agent reaches `base` through the gateway.
@@ -182,25 +203,28 @@ async fn open_detour(
     Ok(url)
 }
 
-/// With the calls in flight as a crash would leave them.
+/// Writes the report while the agent still runs. Calls in flight count as they would after a crash.
 async fn write_provisional(
     file: &ReportFile,
     run: &AgentRun,
     ledger: &Ledger,
     config: &Config,
 ) -> Result<(), CliError> {
-    let records = ledger.read().await.unwrap_or_else(|_| ledger.local_store());
-    let (mut session, mut story) = (session(run, &records, config).await?, run.summary());
-    for record in queries::running_requests(&records, &session).await? {
+    let store = readable_store(ledger).await;
+    let mut session = read_session(run, &store, config).await?;
+    let mut summary = run.summary();
+    for record in queries::running_requests(&store, &session).await? {
         session.totals += (&record).into();
-        story.calls += 1;
+        summary.calls += 1;
     }
-    let mut report = RunReport::of(&session, &story);
+
+    let mut report = RunReport::of(&session, &summary);
     report.provisional = true;
     file.write(&report)
 }
 
-async fn conclude(
+/// Prints the run's closing line, and writes its final report.
+async fn report_outcome(
     run: &AgentRun,
     exit: &AgentExit,
     has_refused_bypass: bool,
@@ -209,20 +233,22 @@ async fn conclude(
 ) -> Result<(), CliError> {
     let store = match config.store().open().await {
         Err(error @ OpenError::Database { .. }) => {
-            tell(&format_args!(
+            print_stderr(&format_args!(
                 "{error}. What follows is only what this data folder has of the session."
             ));
             StoreLocation { database: None, ..config.store() }.open().await?
         }
         store => store?,
     };
-    let session = session(run, &store, config).await?;
+    let session = read_session(run, &store, config).await?;
     store.close().await;
+
     match exit {
-        AgentExit::NotStarted(problem) => tell(problem),
+        AgentExit::NotStarted(problem) => print_stderr(problem),
         // The refusal says why no call arrived.
         AgentExit::Status { .. } if has_refused_bypass && run.summary().calls == 0 => {}
-        AgentExit::Status { .. } => tell(&report::closing_line(&session, &run.summary())),
+        AgentExit::Status { .. } => print_stderr(&report::closing_line(&session, &run.summary())),
     }
+
     report.map_or(Ok(()), |file| file.write(&RunReport::of(&session, &run.summary())))
 }

@@ -29,11 +29,14 @@ pub async fn run(config: Config, overrides: &Overrides) -> Result<ExitCode, CliE
 }
 
 async fn serve(config: &Config, overrides: &Overrides) -> Result<(), CliError> {
-    node::allow_many_streams();
-    let (signals, mut hangups) = (stop_signals()?, signal(SignalKind::hangup())?);
+    node::raise_open_file_limit();
+    let signals = stop_signals()?;
+    let mut hangups = signal(SignalKind::hangup())?;
+
     let listener = node::listen(config.listen.0)?;
     let address = listener.local_addr()?;
-    let mut node = Node::start(config, address, audience(config), None).await?;
+    let mut node = Box::pin(Node::start(config, address, audience(config), None)).await?;
+
     announce(config, address);
     warn_of_risks(config, address);
     if config.database_url.is_none() && node.ledger.local_store().is_a_nodes().await {
@@ -51,10 +54,12 @@ async fn serve(config: &Config, overrides: &Overrides) -> Result<(), CliError> {
         }
         future::pending::<()>().await;
     };
+
     tokio::select! {
         () = serving => {}
         () = reloading => {}
     }
+
     let stopped = node.stop().await;
     // Idle upstream connections are tasks too. Any beyond those would be a leak.
     let tasks_left = tokio::runtime::Handle::current().metrics().num_alive_tasks();
@@ -73,23 +78,26 @@ async fn reload(node: &mut Node, at_start: &Config, overrides: &Overrides, addre
         Ok(config) => config,
         Err(error) => return tracing::error!("not reloaded, so nothing has changed: {error}"),
     };
-    let fixed = [
+
+    let needs_restart = [
         ("listen", config.listen.0 != at_start.listen.0),
         ("data_dir", config.data_dir != at_start.data_dir),
         ("database_url", config.database_url != at_start.database_url),
         ("log_format", config.log_format != at_start.log_format),
         ("log_level", config.log_level != at_start.log_level),
     ];
-    for (setting, _) in fixed.into_iter().filter(|(_, has_changed)| *has_changed) {
+    for (setting, _) in needs_restart.into_iter().filter(|(_, has_changed)| *has_changed) {
         tracing::warn!("`{setting}` changes only with a restart");
     }
+
     warn_of_risks(&config, address);
     tracing::info!("reloaded");
 }
 
 fn announce(config: &Config, address: SocketAddr) {
     if config.log_format == LogFormat::Json {
-        let (version, store) = (env!("CARGO_PKG_VERSION"), config.store());
+        let version = env!("CARGO_PKG_VERSION");
+        let store = config.store();
         tracing::info!(version, %address, upstream = upstreams(config), %store, "listening");
     } else {
         // The gateway serves whether or not anyone reads this.
@@ -115,10 +123,12 @@ fn upstreams(config: &Config) -> String {
 }
 
 fn audience(config: &Config) -> Audience {
-    match (config.has_upstream_key(), config.access.anonymous) {
-        (false, _) => Audience::Forwarding,
-        (true, true) => Audience::Anonymous,
-        (true, false) => Audience::KeyHolders,
+    if !config.has_upstream_key() {
+        Audience::Forwarding
+    } else if config.access.anonymous {
+        Audience::Anonymous
+    } else {
+        Audience::KeyHolders
     }
 }
 
@@ -131,7 +141,7 @@ pub fn stop_signals() -> io::Result<impl Stream<Item = ()>> {
     ))
 }
 
-/// From this machine.
+/// The address by which this machine reaches a listener bound to `address`.
 pub fn reachable(address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         (Ipv4Addr::LOCALHOST, address.port()).into()

@@ -11,6 +11,7 @@ use crate::upstream::UpstreamSettings;
 pub fn read(path: &Path) -> Result<Config, ConfigError> {
     let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
     let text = text::read(path).map_err(unreadable)?;
+
     let problem_at = |offset: usize, key: Option<String>, problem: String| {
         let line = text.as_bytes()[..offset.min(text.len())].split(|byte| *byte == b'\n').count();
         let key = key.or_else(|| key_on_line(text.lines().nth(line - 1)?));
@@ -23,6 +24,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
         let problem = message.to_owned() + hint(key.as_deref().unwrap_or_default(), message);
         problem_at(error.span().map_or(0, |span| span.start), key, problem)
     };
+
     let table = DeTable::parse(&text).map_err(|error| invalid(&error, None))?;
     let mut config: Config =
         serde_path_to_error::deserialize(toml::Deserializer::from(table.clone()))
@@ -36,6 +38,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             return Err(problem_at(offset, Some(format!("upstreams[{index}].{key}")), problem));
         }
     }
+
     for (index, rule) in config.retry.rules.iter().enumerate() {
         if let Some(problem) = rule.problem(config.upstreams.iter().map(UpstreamSettings::name)) {
             let rule =
@@ -44,6 +47,7 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             return Err(problem_at(offset, Some(format!("retry.rules[{index}]")), problem));
         }
     }
+
     if config.tls.cert.is_some() != config.tls.key.is_some() {
         let offset = table.get_ref().get("tls").map_or(0, |table| table.span().start);
         return Err(problem_at(
@@ -52,13 +56,11 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
             "it needs both `cert` and `key`".to_owned(),
         ));
     }
+
     let key_files = config.upstreams.iter_mut().flat_map(|it| &mut it.api_key_file);
     let tls_files = config.tls.cert.iter_mut().chain(&mut config.tls.key);
-    for named in key_files
-        .chain(tls_files)
-        .chain([&mut config.data_dir])
-        .filter(|it| !it.as_os_str().is_empty())
-    {
+    let paths = key_files.chain(tls_files).chain([&mut config.data_dir]);
+    for named in paths.filter(|it| !it.as_os_str().is_empty()) {
         *named = resolve(named, path.parent().unwrap_or(path));
     }
     Ok(config)

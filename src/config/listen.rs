@@ -9,6 +9,7 @@ use crate::units::read_scalar;
 
 const ALLOWED: &str = "an address and port, such as 127.0.0.1:7171, 0.0.0.0:7171 or [::1]:7171";
 
+/// The `listen` setting: a socket address, or only a port.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Listen(pub SocketAddr);
 

@@ -7,6 +7,7 @@ use tracing::Level;
 
 use crate::units::read_word;
 
+/// The `log_format` setting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum LogFormat {
@@ -25,6 +26,7 @@ impl FromStr for LogFormat {
     }
 }
 
+/// The `log_level` setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum LogLevel {

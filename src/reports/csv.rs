@@ -6,7 +6,7 @@ use super::summary::{FIGURES, Summary, figures};
 use crate::ledger::Totals;
 use crate::money::Usd;
 
-/// Without it, Excel reads text beyond ASCII in a legacy encoding.
+/// The byte order mark, without which Excel reads non-ASCII text in a legacy encoding.
 pub const BOM: &str = "\u{feff}";
 
 /// What a spreadsheet takes for the start of a formula, in both widths.
@@ -24,7 +24,7 @@ pub const COLUMNS: [&str; FIGURES] = [
     "possibly_billed_usd",
 ];
 
-/// It has no row for the total, so that a column's sum is right.
+/// Renders a summary. It has no row for the total, so that a column sums correctly.
 pub fn summary(summary: &Summary) -> String {
     let header = summary.headings().into_iter().chain(COLUMNS.map(str::to_owned)).collect();
     let row = |(labels, totals): (Vec<&str>, &Totals)| {
@@ -43,7 +43,7 @@ pub fn rows(rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut writer = WriterBuilder::new().terminator(Terminator::CRLF).from_writer(Vec::new());
     for row in rows {
         // Rows of one length, written to memory, cannot fail.
-        let _ = writer.write_record(row.into_iter().map(as_text));
+        let _ = writer.write_record(row.into_iter().map(escape_formula));
     }
     String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
 }
@@ -53,13 +53,14 @@ pub fn amount(amount: Option<Usd>) -> String {
 }
 
 /// Puts `'` before what could start a formula: in the cell, or after a `;`, at which some locales split.
-fn as_text(cell: String) -> String {
+fn escape_formula(cell: String) -> String {
     let is_formula = |part: &str| {
         part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_LEADS)
     };
     if !cell.split(';').any(is_formula) {
         return cell;
     }
+
     let parts =
         cell.split(';').map(|part| format!("{}{part}", if is_formula(part) { "'" } else { "" }));
     parts.collect::<Vec<_>>().join(";")

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::summary::Summary;
 use crate::ledger::{Filter, SessionSummary, Totals};
 
+/// The JSON form of a [`Summary`].
 #[derive(Serialize)]
 #[serde(untagged)]
 enum JsonReport<'a> {
@@ -26,6 +27,7 @@ enum JsonReport<'a> {
     },
 }
 
+/// One group of a grouped report: its labels and totals in one object.
 #[derive(Serialize)]
 struct JsonRow<'a> {
     #[serde(flatten)]
@@ -48,6 +50,7 @@ pub fn summary(summary: &Summary, timezone: &str, &Filter { since, until, .. }: 
             JsonReport::Grouped { timezone, since, until, rows, total: &report.total }
         }
     };
+
     // Only a map with keys other than strings could fail.
     serde_json::to_string_pretty(&document).unwrap_or_default()
 }

@@ -16,7 +16,7 @@ pub fn line(totals: &Totals) -> String {
     format!("spend: {}{}", brief(totals.cost()), in_brackets(&marks))
 }
 
-/// Each such as `2 failed`.
+/// Formats each count that is not zero, such as `2 failed`.
 pub(super) fn above_zero(counts: &[(u64, &str)]) -> Vec<String> {
     let shown = counts.iter().filter(|(count, _)| *count > 0);
     shown.map(|(count, name)| format!("{count} {name}")).collect()
@@ -26,6 +26,7 @@ pub(super) fn in_brackets(marks: &[String]) -> String {
     if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) }
 }
 
+/// A rounded amount, or `unknown`.
 pub fn brief(amount: Option<Usd>) -> String {
     amount.map_or_else(|| "unknown".to_owned(), Usd::brief)
 }

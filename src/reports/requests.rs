@@ -8,9 +8,10 @@ use super::{AnswerChunk, ReportFormat, csv};
 use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, labels};
 
+/// A CSV column: its name, and the function that gives a record's cell.
 type RequestColumn = (&'static str, fn(&Record, &TimeZone) -> String);
 
-const CSV: [RequestColumn; 23] = [
+const CSV_COLUMNS: [RequestColumn; 23] = [
     ("id", |it, _| it.id.clone()),
     ("started_at", |it, zone| {
         format!("{:.3}", it.started_at.display_with_offset(zone.to_offset(it.started_at)))
@@ -64,15 +65,17 @@ pub fn text(
         ReportFormat::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
         ReportFormat::Csv => (
             csv::BOM.to_owned()
-                + &csv::rows([CSV.map(|(name, _)| name.to_owned()).into()].into_iter()),
+                + &csv::rows([CSV_COLUMNS.map(|(name, _)| name.to_owned()).into()].into_iter()),
             "",
         ),
         ReportFormat::Table | ReportFormat::Line => {
             (table_row(TABLE_HEADER.map(str::to_owned)), "")
         }
     };
+
     let body = pages.enumerate().map(move |(index, page)| {
-        let (page, zone) = (page?, &zone);
+        let page = page?;
+        let zone = &zone;
         let text = match format {
             ReportFormat::Json => {
                 let rows: Result<Vec<String>, _> = page.iter().map(serde_json::to_string).collect();
@@ -80,7 +83,7 @@ pub fn text(
                 format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n"))
             }
             ReportFormat::Csv => {
-                csv::rows(page.iter().map(|it| CSV.map(|(_, cell)| cell(it, zone)).into()))
+                csv::rows(page.iter().map(|it| CSV_COLUMNS.map(|(_, cell)| cell(it, zone)).into()))
             }
             ReportFormat::Table | ReportFormat::Line => {
                 page.iter().map(|it| table_row(table_cells(it, zone))).collect()
@@ -88,8 +91,9 @@ pub fn text(
         };
         Ok((text, page.len()))
     });
-    let piece = |text: String| stream::once(future::ok((text, 0)));
-    piece(head).chain(body).chain(piece(tail.to_owned()))
+
+    let chunk = |text: String| stream::once(future::ok((text, 0)));
+    chunk(head).chain(body).chain(chunk(tail.to_owned()))
 }
 
 fn table_cells(record: &Record, zone: &TimeZone) -> [String; TABLE_HEADER.len()] {
@@ -109,10 +113,20 @@ fn table_cells(record: &Record, zone: &TimeZone) -> [String; TABLE_HEADER.len()]
 
 /// Widths are fixed, since later rows are not known. Text of any length comes last.
 fn table_row(cells: [String; TABLE_HEADER.len()]) -> String {
-    let [started, outcome, attempts, prompt, output, cost, estimated, doubtful, model, session] =
-        cells;
+    let [
+        started,
+        outcome,
+        attempts,
+        prompt,
+        output,
+        cost,
+        estimated,
+        possibly_billed,
+        model,
+        session,
+    ] = cells;
     format!(
         "{started:<19}  {outcome:<11}  {attempts:>8}  {prompt:>7}  {output:>6}  {cost:>8}  {estimated:>9}  \
-        {doubtful:>15}  {model:<24}  {session}\n"
+        {possibly_billed:>15}  {model:<24}  {session}\n"
     )
 }

@@ -3,8 +3,10 @@
 use crate::ledger::{Dimension, SessionSummary, SpendReport, Totals};
 use crate::money::Usd;
 
+/// The number of numeric columns in a row.
 pub const FIGURES: usize = 9;
 
+/// Summed spend: for today and this month, for one session, or by group.
 #[derive(Debug)]
 pub enum Summary {
     Current { today: Totals, month: Totals },
@@ -30,7 +32,7 @@ impl Summary {
         }
     }
 
-    /// Without a row for their total.
+    /// Each row's labels and totals. There is no row for the grand total.
     pub fn rows(&self) -> Vec<(Vec<&str>, &Totals)> {
         match self {
             Self::Current { today, month } => {

@@ -19,17 +19,20 @@ const COLUMNS: [&str; FIGURES] = [
 ];
 
 pub fn summary(summary: &Summary) -> String {
-    let (headings, mut rows) = (summary.headings(), summary.rows());
+    let headings = summary.headings();
+    let mut rows = summary.rows();
     if matches!(summary, Summary::Grouped { .. }) && !headings.is_empty() {
         let mut total = vec!["total"];
         total.resize(headings.len(), "");
         rows.push((total, summary.headline()));
     }
+
     let header: Vec<&str> = headings.iter().map(String::as_str).chain(COLUMNS).collect();
     let cells = rows.iter().map(|(labels, totals)| {
         labels.iter().map(|it| (*it).to_owned()).chain(figures(totals, brief)).collect()
     });
     let mut paragraphs = vec![plain_table(&header, cells, |column| column >= headings.len())];
+
     if let Summary::Session(session) = summary {
         paragraphs.extend(session.budget_usd.map(|cap| format!("Its budget is ${cap}.")));
         paragraphs.extend([work::work(session), work::findings(session)].into_iter().flatten());

@@ -12,6 +12,7 @@ pub fn work(session: &SessionSummary) -> Option<String> {
             (work.refused, "refused"),
             (work.unknown, "unknown"),
         ]);
+
         let mut parts = vec![
             count(work.calls, "tool call") + &in_brackets(&outcomes),
             count(work.edits, "edit"),

@@ -11,7 +11,7 @@ use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
-use crate::admin::{Admin, ApiError, MAX_BODY_WAIT, StoreAccess};
+use crate::admin::{AdminState, ApiError, MAX_BODY_WAIT, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{Filter, Page, Record, SessionSearch, SessionSummary, Store, labels};
 use crate::reports;
@@ -22,6 +22,7 @@ const MAX_LIMIT: u32 = 1000;
 
 const MAX_BODY_LEN: usize = 1024;
 
+/// The query parameters of the session routes.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SessionParams {
@@ -31,16 +32,17 @@ pub(super) struct SessionParams {
     offset: u32,
 }
 
-/// `Path` alone would refuse in plain text.
+/// An extractor for the session's id in the path. `Path` alone would refuse in plain text.
 pub struct SessionId(pub String);
 
 pub(super) async fn list(
-    State(admin): State<Admin>,
+    State(admin): State<AdminState>,
     params: SessionParams,
-    turn: StoreAccess,
+    reader: StoreAccess,
 ) -> Result<Response, ApiError> {
+    /// One page of sessions.
     #[derive(Serialize)]
-    struct Listing {
+    struct SessionList {
         sessions: Vec<SessionSummary>,
         next_offset: Option<u32>,
     }
@@ -49,51 +51,54 @@ pub(super) async fn list(
         filter: Filter { owner: params.owner.clone(), ..Filter::default() },
         ..SessionSearch::default()
     };
-    let mut sessions = queries::sessions(&turn.store, &search, params.page_and_one()).await?;
+    let mut sessions = queries::sessions(&reader.store, &search, params.rows_to_read()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
     let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap())).collect();
-    Ok(Json(Listing { sessions, next_offset }).into_response())
+    Ok(Json(SessionList { sessions, next_offset }).into_response())
 }
 
 pub(super) async fn one(
-    State(admin): State<Admin>,
+    State(admin): State<AdminState>,
     SessionId(id): SessionId,
     params: SessionParams,
-    turn: StoreAccess,
+    reader: StoreAccess,
 ) -> Result<Json<SessionSummary>, ApiError> {
-    find(&admin, &turn.store, &id, &params).await.map(Json)
+    find(&admin, &reader.store, &id, &params).await.map(Json)
 }
 
 pub(super) async fn requests(
-    State(admin): State<Admin>,
+    State(admin): State<AdminState>,
     SessionId(id): SessionId,
     params: SessionParams,
-    turn: StoreAccess,
+    reader: StoreAccess,
 ) -> Result<Response, ApiError> {
+    /// One page of a session's calls.
     #[derive(Serialize)]
-    struct Listing {
+    struct RequestList {
         requests: Vec<Record>,
         next_offset: Option<u32>,
     }
 
-    let session = find(&admin, &turn.store, &id, &params).await?;
+    let session = find(&admin, &reader.store, &id, &params).await?;
     let mut requests =
-        queries::requests(&turn.store, &session, params.page_and_one(), false).await?;
+        queries::requests(&reader.store, &session, params.rows_to_read(), false).await?;
     let next_offset = params.cut_to_page(&mut requests);
-    Ok(Json(Listing { requests, next_offset }).into_response())
+    Ok(Json(RequestList { requests, next_offset }).into_response())
 }
 
-/// A mistyped id must not look like a cap that holds, so a new session needs its owner named.
+/// Sets a session's cap. A session that does not exist yet needs its owner named, so that a
+/// mistyped id does not look like a cap that holds.
 pub(super) async fn set_budget(
-    State(admin): State<Admin>,
+    State(admin): State<AdminState>,
     SessionId(id): SessionId,
     params: SessionParams,
-    turn: StoreAccess,
+    reader: StoreAccess,
     body: Body,
 ) -> Result<Json<SessionSummary>, ApiError> {
+    /// The body of a request to set a cap.
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields, expecting = "an object")]
-    struct Budget {
+    struct BudgetBody {
         #[serde(deserialize_with = "Option::deserialize")]
         usd: Option<Cap>,
     }
@@ -108,15 +113,17 @@ pub(super) async fn set_budget(
         .await
         .map_err(|cause| invalid(&cause))?;
     let body = body.map_err(|cause| invalid(&cause))?;
-    let budget: Budget = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
+    let budget: BudgetBody = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
+
     let mut session = match &params.owner {
         Some(owner) => {
-            reports::check_owner(&turn.store, owner).await?;
+            reports::check_owner(&reader.store, owner).await?;
             let id = labels::session_id(&id).map_err(ApiError::invalid_query)?;
-            queries::session(&turn.store, &id, owner).await?
+            queries::session(&reader.store, &id, owner).await?
         }
-        None => find(&admin, &turn.store, &id, &params).await?,
+        None => find(&admin, &reader.store, &id, &params).await?,
     };
+
     let budget_usd = budget.usd.map(|cap| cap.0);
     admin.set_cap(&session, budget_usd).await;
     session.budget_usd = budget_usd.or(admin.budgets.default_cap());
@@ -124,7 +131,7 @@ pub(super) async fn set_budget(
 }
 
 async fn find(
-    admin: &Admin,
+    admin: &AdminState,
     store: &Store,
     id: &str,
     params: &SessionParams,
@@ -138,8 +145,8 @@ impl SessionParams {
         self.limit.unwrap_or(DEFAULT_LIMIT)
     }
 
-    /// One row beyond the page tells whether another page follows.
-    fn page_and_one(&self) -> Page {
+    /// The page to read, plus one row, which tells whether another page follows.
+    fn rows_to_read(&self) -> Page {
         Page { limit: self.limit() + 1, offset: self.offset }
     }
 

@@ -8,32 +8,34 @@ use futures_util::TryStreamExt;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use serde_json::{Value, json};
 
-use crate::admin::{Admin, ApiError, StoreAccess};
+use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::reports::{self, ReportFormat, SpendQuery};
 
 pub(super) async fn report(
-    State(admin): State<Admin>,
-    RawQuery(query): RawQuery,
-    turn: StoreAccess,
+    State(admin): State<AdminState>,
+    RawQuery(raw_query): RawQuery,
+    reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    let question =
-        SpendQuery::from_query(&query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
-    let store = &turn.store;
-    let answer = reports::ask(store, &question, admin.budgets.default_cap()).await?;
-    let content_type = match question.format {
+    let query =
+        SpendQuery::from_query(&raw_query.unwrap_or_default()).map_err(ApiError::invalid_query)?;
+    let store = &reader.store;
+    let answer = reports::query_spend(store, &query, admin.budgets.default_cap()).await?;
+
+    let content_type = match query.format {
         ReportFormat::Json => "application/json",
         ReportFormat::Csv => "text/csv; charset=utf-8",
         ReportFormat::Table | ReportFormat::Line => "text/plain; charset=utf-8",
     };
-    let download = (question.format == ReportFormat::Csv)
+    let download = (query.format == ReportFormat::Csv)
         .then_some([(CONTENT_DISPOSITION, r#"attachment; filename="spend.csv""#)]);
     let remarks =
         (!answer.remarks.is_empty()).then(|| [("x-steadygate-pruned", answer.remarks.join("; "))]);
-    let text = answer.into_text(question.format, store).map_ok(|(text, _)| text);
+
+    let text = answer.into_text(query.format, store).map_ok(|(text, _)| text);
     Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
 }
 
-pub(super) async fn keys(turn: StoreAccess) -> Result<Json<Value>, ApiError> {
-    Ok(Json(json!({"keys": queries::keys(&turn.store).await?})))
+pub(super) async fn keys(reader: StoreAccess) -> Result<Json<Value>, ApiError> {
+    Ok(Json(json!({"keys": queries::keys(&reader.store).await?})))
 }

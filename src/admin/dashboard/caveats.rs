@@ -1,10 +1,11 @@
 //! What a figure leaves out or only guesses, and what to do about it.
 
-use super::words::{brief, counted};
+use super::words::{brief, counted, number};
 use crate::ledger::Totals;
 use crate::money::Usd;
 use crate::telemetry::Readings;
 
+/// A note below a total: a figure that is left out or estimated, and advice on it.
 pub struct Caveat {
     pub figure: String,
     pub advice: &'static str,
@@ -29,6 +30,7 @@ pub fn of(totals: &Totals) -> Vec<Caveat> {
             "Not in the cost, but counted against budgets: attempts that failed after they may have run. Compare with your provider's bill.",
         ),
     ];
+
     caveats
         .into_iter()
         .filter(|(applies, ..)| *applies)
@@ -36,16 +38,21 @@ pub fn of(totals: &Totals) -> Vec<Caveat> {
         .collect()
 }
 
-/// The same in a few words each, to stand below an amount.
+/// The caveats in a few words each, to show below an amount.
 pub fn marks(totals: &Totals) -> Vec<String> {
     let counts = [(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")];
     let counts = counts.into_iter().filter(|(count, _)| *count > 0);
-    let doubtful = Some(totals.possibly_billed()).filter(|it| *it != Some(Usd::ZERO));
-    (counts.map(|(count, mark)| format!("{} {mark}", super::words::number(count))))
-        .chain(doubtful.map(|amount| format!("{} possibly billed", brief(amount))))
-        .collect()
+    let mut marks: Vec<String> =
+        counts.map(|(count, mark)| format!("{} {mark}", number(count))).collect();
+
+    let possibly_billed = totals.possibly_billed();
+    if possibly_billed != Some(Usd::ZERO) {
+        marks.push(format!("{} possibly billed", brief(possibly_billed)));
+    }
+    marks
 }
 
+/// Warnings about records that are missing from the store.
 pub fn of_stores(Readings { store, fleet, .. }: &Readings) -> Vec<String> {
     let missing = [
         (store.waiting_records, "waiting, since the store cannot be written"),
@@ -56,6 +63,7 @@ pub fn of_stores(Readings { store, fleet, .. }: &Readings) -> Vec<String> {
             "that Postgres refuses; the log says why",
         ),
     ];
+
     let missing = missing.into_iter().filter(|(count, _)| *count > 0);
     missing
         .map(|(count, why)| format!("These figures lack {} {why}.", counted(count, "record")))

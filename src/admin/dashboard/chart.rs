@@ -8,7 +8,7 @@ use super::words;
 use crate::ledger::SpendIncrement;
 use crate::money::Usd;
 
-/// So many steps of a line can be told apart.
+/// The most steps drawn in a line. More could not be told apart.
 const MAX_STEPS: usize = 1000;
 
 /// A percentage, as SVG takes it.
@@ -18,12 +18,12 @@ pub struct Percent(f64);
 impl Percent {
     #[expect(clippy::cast_precision_loss, reason = "far finer than a pixel")]
     pub fn of(part: impl TryInto<i64>, whole: impl TryInto<i64>) -> Self {
-        let (part, whole) =
-            (part.try_into().unwrap_or(i64::MAX), whole.try_into().unwrap_or(i64::MAX));
+        let part = part.try_into().unwrap_or(i64::MAX);
+        let whole = whole.try_into().unwrap_or(i64::MAX);
         Self((100.0 * part as f64 / whole.max(1) as f64).clamp(0.0, 100.0))
     }
 
-    /// So that something brief stays visible.
+    /// Raises it to `least`, so that something brief stays visible.
     pub fn at_least(self, least: f64) -> Self {
         Self(self.0.max(least))
     }
@@ -35,12 +35,13 @@ impl std::fmt::Display for Percent {
     }
 }
 
+/// A labelled position on an axis.
 pub struct Tick {
     pub at: Percent,
     pub label: String,
 }
 
-/// From nothing at the bottom to a round amount at the top.
+/// A chart's vertical axis, from zero at the bottom to a round amount at the top.
 pub struct Scale {
     step: i64,
     top: i64,
@@ -54,8 +55,8 @@ impl Scale {
         Self { step, top: ((highest - 1) / step + 1).saturating_mul(step) }
     }
 
-    /// From the top.
-    fn place(&self, amount: Usd) -> Percent {
+    /// The position of `amount`, measured from the top.
+    fn position(&self, amount: Usd) -> Percent {
         Percent::of(self.top - amount.nanos(), self.top)
     }
 
@@ -68,17 +69,18 @@ impl Scale {
             1.. if self.step % 10_000_000 == 0 => format!("${:.2}", amount.dollars()),
             _ => amount.brief(),
         };
-        amounts.map(|amount| Tick { at: self.place(amount), label: label(amount) }).collect()
+        amounts.map(|amount| Tick { at: self.position(amount), label: label(amount) }).collect()
     }
 }
 
-/// Stacked bars.
+/// A chart of stacked bars: spend over time, by series.
 pub struct BarChart {
     pub scale: Scale,
     pub times: Vec<Tick>,
-    pub pieces: Vec<Bar>,
+    pub bars: Vec<Bar>,
 }
 
+/// One series' rectangle in a stacked bar.
 pub struct Bar {
     pub x: Percent,
     pub y: Percent,
@@ -92,17 +94,20 @@ impl BarChart {
     /// Each column has a label, and an amount for each of the `series`.
     pub fn new(columns: &[(String, Vec<Usd>)], series: &[&str]) -> Self {
         let sums = columns.iter().map(|(_, amounts)| amounts.iter().copied().sum());
-        let (scale, mut bars) = (Scale::up_to(sums.max().unwrap_or_default()), Vec::new());
+        let scale = Scale::up_to(sums.max().unwrap_or_default());
+        let mut bars = Vec::new();
         let across = |tenths: usize| Percent::of(tenths, columns.len() * 10);
+
         for (column, (label, amounts)) in columns.iter().enumerate() {
             let mut sum = Usd::ZERO;
-            for (index, (name, amount)) in
-                series.iter().zip(amounts).enumerate().filter(|(_, (_, it))| **it > Usd::ZERO)
-            {
+            for (index, (name, amount)) in series.iter().zip(amounts).enumerate() {
+                if *amount <= Usd::ZERO {
+                    continue;
+                }
                 sum += *amount;
                 bars.push(Bar {
                     x: across(column * 10 + 1),
-                    y: scale.place(sum),
+                    y: scale.position(sum),
                     width: across(8),
                     height: Percent::of(amount.nanos(), scale.top),
                     series: index,
@@ -110,14 +115,15 @@ impl BarChart {
                 });
             }
         }
+
         let labelled = columns.iter().enumerate().rev().step_by(columns.len().div_ceil(7).max(1));
         let times = labelled
             .map(|(column, (label, _))| Tick { at: across(column * 10 + 5), label: label.clone() });
-        Self { scale, times: times.collect(), pieces: bars }
+        Self { scale, times: times.collect(), bars }
     }
 }
 
-/// A sum as it grew, below its cap.
+/// A line chart of a session's cumulative spend, with its cap.
 pub struct SpendCurve {
     pub scale: Scale,
     pub times: [String; 2],
@@ -133,22 +139,26 @@ impl SpendCurve {
         cap: Option<Usd>,
         now: &ZonedDateTime,
     ) -> Option<Self> {
-        let (start, end) = (start.min(increments.first()?.at), increments.last()?.at);
+        let start = start.min(increments.first()?.at);
+        let end = increments.last()?.at;
         let spend = increments.iter().map(|it| it.spend).sum::<Usd>();
         let scale = Scale::up_to(spend.max(cap.unwrap_or_default()));
+
         // The last step gets a little room to show.
         let span = end.duration_since(start).as_millis() * 103 / 100;
-        let (mut path, mut sum) = ("M0,100".to_owned(), Usd::ZERO);
+        let mut path = "M0,100".to_owned();
+        let mut sum = Usd::ZERO;
         for step in increments.chunks(increments.len().div_ceil(MAX_STEPS)) {
             sum += step.iter().map(|it| it.spend).sum();
             let across = Percent::of(step.last()?.at.duration_since(start).as_millis(), span);
-            write!(path, "H{:.2}V{:.2}", across.0, scale.place(sum).0).ok()?;
+            write!(path, "H{:.2}V{:.2}", across.0, scale.position(sum).0).ok()?;
         }
+
         Some(Self {
             times: [start, end].map(|at| words::moment(at, now)),
             path: path + "H100",
             cap: cap
-                .map(|cap| Tick { at: scale.place(cap), label: format!("Cap {}", cap.brief()) }),
+                .map(|cap| Tick { at: scale.position(cap), label: format!("Cap {}", cap.brief()) }),
             scale,
         })
     }

@@ -1,4 +1,4 @@
-//! What a browser sends. axum's own extractors would refuse in plain text, and wait for ever.
+//! Extractors for what a browser sends. axum's own would refuse in plain text, and have no timeout.
 
 use axum::extract::{Form, FromRequest, FromRequestParts, Query, Request};
 use http::request::Parts;
@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use crate::admin::{ApiError, MAX_BODY_WAIT};
 
-/// A URL's query.
+/// An extractor for a URL's query.
 pub struct QueryParams<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryParams<T> {
@@ -15,11 +15,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryParams<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let query = Query::try_from_uri(&request.uri);
-        query.map(|Query(asked)| Self(asked)).map_err(|it| ApiError::invalid_query(it.body_text()))
+        query
+            .map(|Query(params)| Self(params))
+            .map_err(|it| ApiError::invalid_query(it.body_text()))
     }
 }
 
-/// A form.
+/// An extractor for a posted form.
 pub struct PostedForm<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for PostedForm<T> {

@@ -1,4 +1,4 @@
-//! The stretch of time that the overview is about, cut into the columns of its chart.
+//! The period that the overview covers, divided into the columns of its chart.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +12,12 @@ use crate::ledger::{QueryError, QueryResult};
 
 const HOUR_MS: i64 = 60 * 60 * 1000;
 
-/// A new store's few calls would make one bar, so up to so many are shown in finer steps.
+/// A new store with up to this many calls is charted in finer steps, or it would be one bar.
 const FEW_CALLS: u64 = 5000;
 const FINE_STEPS_S: [i64; 8] = [1, 2, 5, 15, 30, 60, 120, 300];
 const MAX_COLUMNS: i64 = 36;
 
+/// A period that the user can choose for the overview.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
 pub enum TimeRange {
     #[serde(rename = "24h")]
@@ -46,13 +47,15 @@ impl TimeRange {
     }
 }
 
+/// The period that the overview covers, with the spend in each column of its chart.
 pub struct Timeframe {
-    /// `None`: all of a new store.
+    /// `None` if it covers all of a new store.
     pub range: Option<TimeRange>,
     pub since: Timestamp,
     pub columns: Vec<ChartColumn>,
 }
 
+/// The spend in one interval of the chart, by model.
 pub struct ChartColumn {
     pub label: String,
     /// Its start, for a spreadsheet.
@@ -61,26 +64,27 @@ pub struct ChartColumn {
 }
 
 impl Timeframe {
-    /// Unless a range is `asked` for, it fits the age of the store.
+    /// Reads the spend in the `requested` range, or else in one that fits the age of the store.
     pub async fn read(
         store: &Store,
-        asked: Option<TimeRange>,
+        requested: Option<TimeRange>,
         first_quarter: Timestamp,
         now: &ZonedDateTime,
     ) -> QueryResult<Self> {
         let age = now.timestamp().duration_since(first_quarter);
-        if asked.is_none()
+        if requested.is_none()
             && age.as_hours() < 3
             && let Some(fine) = Self::of_few_calls(store, now).await?
         {
             return Ok(fine);
         }
+
         let fitting = match age.as_hours() {
             ..23 => TimeRange::Day,
             23..144 => TimeRange::Week,
             _ => TimeRange::Month,
         };
-        match asked.unwrap_or(fitting) {
+        match requested.unwrap_or(fitting) {
             TimeRange::Day => {
                 let this_hour = now
                     .time_zone()
@@ -102,22 +106,22 @@ impl Timeframe {
 
     async fn of_few_calls(store: &Store, now: &ZonedDateTime) -> QueryResult<Option<Self>> {
         let calls =
-            queries::report(&store, &[], &Filter::default(), now.time_zone()).await?.total.requests;
-        let is_few = calls <= FEW_CALLS && queries::pruned_before(&store).await?.is_none();
-        let (first, last) = (
-            queries::first_record(&store).await?,
-            queries::latest_requests(&store, 1).await?.pop(),
-        );
+            queries::report(store, &[], &Filter::default(), now.time_zone()).await?.total.requests;
+        let is_few = calls <= FEW_CALLS && queries::pruned_before(store).await?.is_none();
+        let first = queries::first_record(store).await?;
+        let last = queries::latest_requests(store, 1).await?.pop();
         let Some((first, last)) = first.zip(last).filter(|_| is_few) else { return Ok(None) };
-        let (first, last) = (first.as_second(), last.started_at.as_second());
+
+        let first = first.as_second();
+        let last = last.started_at.as_second();
         let Some(step) = FINE_STEPS_S.into_iter().find(|step| (last - first) / step < MAX_COLUMNS)
         else {
             return Ok(None);
         };
+
         let since = Timestamp::from_second(first - first % step).map_err(QueryError::decode)?;
-        Self::in_steps(store, since, step * 1000, (last / step - first / step + 1).max(8), now)
-            .await
-            .map(Some)
+        let count = (last / step - first / step + 1).max(8);
+        Self::in_steps(store, since, step * 1000, count, now).await.map(Some)
     }
 
     async fn in_steps(
@@ -131,18 +135,17 @@ impl Timeframe {
             (0..count).filter_map(|index| since.checked_add((index * step_ms).milliseconds()).ok());
         let column = |start| {
             let label = words::clock(start, now, if step_ms < 60_000 { "%T" } else { "%R" });
-            (
-                start,
-                ChartColumn {
-                    label,
-                    start: words::clock(start, now, "%FT%T"),
-                    by_model: BTreeMap::new(),
-                },
-            )
+            let column = ChartColumn {
+                label,
+                start: words::clock(start, now, "%FT%T"),
+                by_model: BTreeMap::new(),
+            };
+            (start, column)
         };
         let mut columns: BTreeMap<Timestamp, ChartColumn> = starts.map(column).collect();
-        for slice in queries::slices(&store, since, step_ms).await? {
-            // A call that has come meanwhile goes into the last.
+
+        for slice in queries::slices(store, since, step_ms).await? {
+            // A call that arrived after `now` goes into the last column.
             if let Some((_, column)) = columns.range_mut(..=slice.start).next_back() {
                 *column.by_model.entry(slice.model).or_default() += slice.totals;
             }
@@ -156,11 +159,13 @@ impl Timeframe {
             .rev()
             .filter_map(|back: i32| now.date().checked_sub(back.days()).ok())
             .collect();
+
         let since = days.first().and_then(|day| now.time_zone().to_timestamp((*day).into()).ok());
         let filter = Filter { since, ..Filter::default() };
         let report =
-            queries::report(&store, &[Dimension::DAY, Dimension::MODEL], &filter, now.time_zone())
+            queries::report(store, &[Dimension::DAY, Dimension::MODEL], &filter, now.time_zone())
                 .await?;
+
         let column = |day: &jiff::civil::Date| {
             let start = day.to_string();
             let of_day = report.rows.iter().filter(|(labels, _)| labels.first() == Some(&start));

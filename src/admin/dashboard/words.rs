@@ -1,4 +1,4 @@
-//! Numbers and times, for people.
+//! Formats numbers and times for the dashboard.
 
 use jiff::{Timestamp, ZonedDateTime};
 
@@ -38,14 +38,17 @@ pub fn clock(at: Timestamp, now: &ZonedDateTime, format: &str) -> String {
     now.time_zone().to_datetime(at).strftime(format).to_string()
 }
 
-/// The year and the date only where they are not today's.
+/// Formats a time, with the date and the year only where they are not today's.
 pub fn moment(at: Timestamp, now: &ZonedDateTime) -> String {
     let local = now.time_zone().to_datetime(at);
-    match (local.year() == now.year(), local.date() == now.date()) {
-        (_, true) => clock(at, now, "%T"),
-        (true, false) => clock(at, now, "%-d %b, %R"),
-        (false, false) => clock(at, now, "%-d %b %Y"),
-    }
+    let format = if local.date() == now.date() {
+        "%T"
+    } else if local.year() == now.year() {
+        "%-d %b, %R"
+    } else {
+        "%-d %b %Y"
+    };
+    clock(at, now, format)
 }
 
 pub fn ago(at: Timestamp, now: &ZonedDateTime) -> String {

@@ -12,6 +12,7 @@ use crate::reports::{brief, plain_table};
 const HEADER: [&str; 9] =
     ["key", "status", "period (UTC)", "spend", "budget", "rpm", "models", "tags", "expires"];
 
+/// The output format of `keys list`.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum KeysFormat {
     Table,
@@ -19,7 +20,7 @@ pub enum KeysFormat {
 }
 
 pub async fn print(store: &Store, format: KeysFormat) -> Result<(), CliError> {
-    let keys = queries::keys(&store).await?;
+    let keys = queries::keys(store).await?;
     let text = match format {
         KeysFormat::Json => format!("{:#}", json!({"keys": keys})),
         KeysFormat::Table if keys.is_empty() => {
@@ -38,6 +39,7 @@ fn cells(KeySummary { key, status, spend_usd, unpriced_requests }: &KeySummary) 
     } else {
         String::new()
     };
+
     let cells = [
         key.name.clone(),
         <&str>::from(status).to_owned(),

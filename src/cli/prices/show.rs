@@ -28,18 +28,21 @@ pub async fn run(model: &str, config: &Config) -> Result<(), CliError> {
     let mut rows = Vec::new();
     for upstream in &config.upstreams {
         let sent = upstream.models.get(model).map_or(model, String::as_str);
-        let item = PricedModel {
+        let priced = PricedModel {
             alias: model,
             ..PricedModel::new(sent, upstream.url.without_query(), Timestamp::now())
         };
-        let at_size = |(size, tokens)| Some((size, pricing.rates(item, tokens)?));
+
+        let at_size = |(size, tokens)| Some((size, pricing.rates(priced, tokens)?));
         let mut by_size: Vec<(&str, Rates)> = PROMPTS.into_iter().filter_map(at_size).collect();
         by_size.dedup_by_key(|(_, rates)| *rates);
+
         let has_tiers = by_size.len() > 1;
         rows.extend(by_size.into_iter().map(|(size, rates)| {
             cells(upstream.name(), if has_tiers { size } else { "any" }, rates, &catalogue)
         }));
     }
+
     if rows.is_empty() {
         return Err(CliError::Usage(format!(
             "{model:?} has no price in the file, in an upstream's stored list or in the {}; run \
@@ -47,6 +50,7 @@ pub async fn run(model: &str, config: &Config) -> Result<(), CliError> {
             describe(&catalogue)
         )));
     }
+
     let table = plain_table(&HEADER, rows.into_iter(), |column| (2..=6).contains(&column));
     Ok(writeln!(io::stdout(), "{table}\n\nIn dollars per million tokens.")?)
 }

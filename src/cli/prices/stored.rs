@@ -12,6 +12,7 @@ use crate::pricing::{Catalogue, PriceData};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
+/// The file `prices.json` in the data folder, which holds a downloaded catalogue.
 pub struct StoredPrices {
     pub path: PathBuf,
     /// When the file that was last read had been written.
@@ -30,6 +31,7 @@ impl StoredPrices {
         Ok(catalogue)
     }
 
+    /// Reloads `catalogue` whenever the file changes.
     pub async fn watch(mut self, catalogue: Catalogue) {
         loop {
             tokio::time::sleep(WATCH_INTERVAL).await;

@@ -21,17 +21,19 @@ use crate::upstream::root_cause;
 const MAX_LEN: usize = 32 << 20;
 const TIMEOUT: Duration = Duration::from_mins(1);
 
+/// Any error in reading or checking the price data.
 type FetchError = Box<dyn StdError>;
 
 pub async fn run(from: &str, config: &Config) -> Result<(), CliError> {
     let url = Url::parse(from).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     // A URL's password or query may be a secret.
     let source = url.as_ref().map_or(from, |it| &it[Position::BeforeHost..Position::AfterPath]);
+
     let bytes = match &url {
         Some(url) => download(url).await,
         None => read_file(from),
     };
-    let (data, models) = bytes.and_then(|bytes| check(&bytes, source)).map_err(|cause| {
+    let (data, models) = bytes.and_then(|bytes| parse_feed(&bytes, source)).map_err(|cause| {
         CliError::Usage(format!("the prices are unchanged, since {source} cannot be used: {cause}"))
     })?;
 
@@ -45,8 +47,8 @@ pub async fn run(from: &str, config: &Config) -> Result<(), CliError> {
     Ok(writeln!(io::stdout(), "Stored the prices of {models} models from {source} in {path}.")?)
 }
 
-/// Also gives the number of its models.
-fn check(bytes: &[u8], source: &str) -> Result<(PriceData, usize), FetchError> {
+/// Parses the price data, and counts its models.
+fn parse_feed(bytes: &[u8], source: &str) -> Result<(PriceData, usize), FetchError> {
     if bytes.len() > MAX_LEN {
         return Err(format!("it is over the limit of {} MiB", MAX_LEN >> 20).into());
     }

@@ -19,17 +19,20 @@ use tokio::sync::mpsc;
 
 use super::environment::AgentEnvironment;
 
-const CAUGHT: [i32; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD];
+const CAUGHT_SIGNALS: [i32; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD];
 const MAX_WAITING_SIGNALS: usize = 16;
 
+/// The agent's child process, or the reason that it could not be started.
 pub struct AgentProcess(Result<RunningAgent, NotStarted>);
 
+/// A started agent, and the signals that this process has caught for it.
 struct RunningAgent {
     child: Child,
     signals: mpsc::Receiver<Origin>,
     has_had_ctrl_c: bool,
 }
 
+/// The error of an agent's command that could not be spawned.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot run {program}: {cause}")]
 pub struct NotStarted {
@@ -38,9 +41,10 @@ pub struct NotStarted {
     is_missing: bool,
 }
 
+/// How the agent's process ended.
 pub enum AgentExit {
     NotStarted(NotStarted),
-    /// `None` if the system has lost it.
+    /// It ran. `status` is `None` if waiting for it failed.
     Status {
         status: Option<ExitStatus>,
         has_had_ctrl_c: bool,
@@ -57,12 +61,13 @@ impl AgentProcess {
         }))
     }
 
-    /// `None` each time that a signal has come instead.
+    /// Waits for the agent to exit. Returns `None` each time that a signal comes first.
     pub async fn wait(&mut self) -> Option<AgentExit> {
         let running = match &mut self.0 {
             Ok(running) => running,
             Err(problem) => return Some(AgentExit::NotStarted(problem.clone())),
         };
+
         loop {
             let origin = tokio::select! {
                 biased;
@@ -71,14 +76,15 @@ impl AgentProcess {
                     return Some(AgentExit::Status { status: status.ok(), has_had_ctrl_c: running.has_had_ctrl_c });
                 }
             };
+
             let Some(pid) = running.child.id().and_then(|pid| Pid::from_raw(pid.cast_signed()))
             else {
                 continue;
             };
             if origin.signal == SIGCHLD {
-                follow_into_suspension(pid);
+                suspend_with_agent(pid);
             } else {
-                running.has_had_ctrl_c |= is_typed(&origin);
+                running.has_had_ctrl_c |= is_from_keyboard(&origin);
                 forward(&origin, pid);
                 return None;
             }
@@ -88,41 +94,46 @@ impl AgentProcess {
 
 impl RunningAgent {
     fn start(process: &mut Command) -> io::Result<Self> {
-        // What is ignored, as under `nohup`, is caught only once the agent has inherited that.
+        // An ignored signal, as under `nohup`, is caught only after the spawn, so that the agent
+        // inherits it as ignored.
         let ignored = ignored_signals();
         let (late, early): (Vec<_>, Vec<_>) =
-            CAUGHT.into_iter().partition(|signal| ignored >> (signal - 1) & 1 == 1);
-        let mut arriving = SignalsInfo::<WithOrigin>::new(early)?;
+            CAUGHT_SIGNALS.into_iter().partition(|signal| ignored >> (signal - 1) & 1 == 1);
+
+        let mut caught = SignalsInfo::<WithOrigin>::new(early)?;
         let child = process.spawn()?;
-        late.into_iter().try_for_each(|signal| arriving.add_signal(signal))?;
+        late.into_iter().try_for_each(|signal| caught.add_signal(signal))?;
+
         let (sender, signals) = mpsc::channel(MAX_WAITING_SIGNALS);
-        thread::spawn(move || arriving.forever().for_each(|origin| drop(sender.try_send(origin))));
+        thread::spawn(move || caught.forever().for_each(|origin| drop(sender.try_send(origin))));
         Ok(Self { child, signals, has_had_ctrl_c: false })
     }
 }
 
-/// A bit for each. Where the system does not tell, it is that of SIGHUP.
+/// The mask of the signals that this process ignores. Without `/proc`, it assumes only SIGHUP.
 fn ignored_signals() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(1)
 }
 
-fn is_typed(origin: &Origin) -> bool {
+/// Whether the signal came from the terminal's keyboard, and not from another process.
+fn is_from_keyboard(origin: &Origin) -> bool {
     matches!(origin.signal, SIGINT | SIGQUIT) && !matches!(origin.cause, Cause::Sent(_))
 }
 
 fn forward(origin: &Origin, agent: Pid) {
-    // The terminal tells all of our group itself, and to many agents a second Ctrl-C means quit.
-    let has_had_it = is_typed(origin) && getpgid(Some(agent)) == Ok(getpgrp());
-    if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !has_had_it) {
+    // The terminal signals our whole group itself, and many agents quit at a second Ctrl-C.
+    let is_delivered = is_from_keyboard(origin) && getpgid(Some(agent)) == Ok(getpgrp());
+    if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !is_delivered) {
         // It may have just ended.
         let _ = kill_process(agent, signal);
     }
 }
 
-/// An agent that reads Ctrl-Z as a key suspends only itself, and the shell is watching us.
-fn follow_into_suspension(agent: Pid) {
+/// Suspends this process group if the agent has stopped. An agent that reads Ctrl-Z as a key
+/// suspends only itself, but the shell waits on us.
+fn suspend_with_agent(agent: Pid) {
     let stopped = waitid(WaitId::Pid(agent), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG);
     if matches!(stopped, Ok(Some(_))) && io::stdin().is_terminal() {
         let _ = kill_current_process_group(Signal::TSTP);
@@ -130,8 +141,9 @@ fn follow_into_suspension(agent: Pid) {
 }
 
 impl AgentExit {
-    /// As a shell gives it. An agent's success counts only if the run itself `went_well`.
-    pub fn pass_on(self, went_well: bool) -> ExitCode {
+    /// The exit code, as a shell would give it. The agent's success counts only if the run itself
+    /// `went_well`.
+    pub fn into_exit_code(self, went_well: bool) -> ExitCode {
         let code = match self {
             Self::NotStarted(problem) => {
                 if problem.is_missing {

@@ -1,15 +1,16 @@
-//! What a run does about calls that may go round its gateway: under a budget it refuses, and
-//! otherwise it says so.
+//! What a run does about calls that may bypass its gateway: under a budget it refuses them, and
+//! otherwise it warns.
 
 use crate::agents::Bypass;
-use crate::cli::{CliError, tell};
+use crate::cli::{CliError, print_stderr};
 
 const MAX_PROVIDER_CHARS: usize = 64;
 
+/// Tracks the ways in which the agent may bypass the gateway, and refuses or warns of each.
 pub struct Bypasses {
     has_budget: bool,
     has_warned: bool,
-    /// The first that the running agent has announced.
+    /// The first bypass that the running agent has announced.
     announced: Option<Bypass>,
 }
 
@@ -25,6 +26,7 @@ impl Bypasses {
         if self.has_budget {
             return Err(CliError::Usage(format!("not started, since {}", reason_to_refuse(found))));
         }
+
         warn(found);
         self.has_warned = true;
         Ok(())
@@ -39,8 +41,8 @@ impl Bypasses {
         if self.has_budget { Err(refusal) } else { Ok(()) }
     }
 
-    /// Once the agent has left the screen.
-    pub fn conclude(self) -> Result<(), CliError> {
+    /// Reports an announced bypass. Call it once the agent has released the terminal.
+    pub fn finish(self) -> Result<(), CliError> {
         match self.announced {
             Some(bypass) if self.has_budget => return Err(CliError::Usage(call_refused(&bypass))),
             Some(bypass) if !self.has_warned => warn(&[bypass]),
@@ -62,5 +64,5 @@ fn reason_to_refuse(bypasses: &[Bypass]) -> String {
 
 fn warn(bypasses: &[Bypass]) {
     let causes: Vec<&str> = bypasses.iter().map(|it| it.cause.as_str()).collect();
-    tell(&format_args!("calls may go round the gateway, unmetered: {}", causes.join("; ")));
+    print_stderr(&format_args!("calls may go round the gateway, unmetered: {}", causes.join("; ")));
 }

@@ -6,110 +6,123 @@ use std::net::SocketAddr;
 use tokio::process::Command;
 use uuid::Uuid;
 
-use super::surroundings::LocalHost;
+use super::local_host::LocalHost;
 use super::upstreams;
 use crate::access::{Audience, PlaceholderKey};
 use crate::agents::{Bypass, CommandLine, SDKS, Sdk, SetUpHost};
 use crate::cli::CliError;
 use crate::config::{Config, DATABASE_VARIABLE, TOKEN_VARIABLES, secret};
 
+/// The command line and environment variables with which the agent is started.
 pub struct AgentEnvironment {
-    /// It admits a call that has it in its URL, for an agent whose key is in its own files.
-    pub pass: String,
-    stand_ins: Vec<PlaceholderKey>,
+    /// A call with this in its URL is admitted. It is for an agent whose key is in its own files.
+    pub run_token: String,
+    placeholder_keys: Vec<PlaceholderKey>,
     command: CommandLine,
-    removed: Vec<String>,
-    set: Vec<(&'static str, String)>,
-    /// Its temporary files last as long as this does.
-    machine: LocalHost,
+    removed_variables: Vec<String>,
+    set_variables: Vec<(&'static str, String)>,
+    /// Owns the agent's temporary files, which last as long as this does.
+    host: LocalHost,
 }
 
 impl AgentEnvironment {
-    /// Also puts the agent's upstreams into `config`.
+    /// Prepares the agent's command, and puts its upstreams into `config`.
     pub fn new(
         words: Vec<OsString>,
         config: &mut Config,
         gateway: SocketAddr,
     ) -> Result<Self, CliError> {
-        let pass = Uuid::new_v4().simple().to_string();
+        let run_token = Uuid::new_v4().simple().to_string();
         let mut command = CommandLine::read(words);
-        let mut machine = LocalHost::new(gateway, &pass, &command);
-        let variables = command.set_up(&mut machine).map_err(CliError::Usage)?;
-        upstreams::choose(config, &machine).map_err(CliError::Usage)?;
+        let mut host = LocalHost::new(gateway, &run_token, &command);
+        let variables = command.set_up(&mut host).map_err(CliError::Usage)?;
+        upstreams::choose(config, &host).map_err(CliError::Usage)?;
 
         // With these the agent could go round its cap.
         let upstream_keys = config.upstreams.iter().flat_map(|it| it.api_key_env.clone());
-        let removed = upstream_keys
+        let removed_variables = upstream_keys
             .chain(TOKEN_VARIABLES.map(str::to_owned))
             .chain([DATABASE_VARIABLE.to_owned()])
             .collect();
-        let mut environment =
-            Self { pass, stand_ins: Vec::new(), command, removed, set: Vec::new(), machine };
+        let mut environment = Self {
+            run_token,
+            placeholder_keys: Vec::new(),
+            command,
+            removed_variables,
+            set_variables: Vec::new(),
+            host,
+        };
+
         for sdk in &SDKS {
             let base = format!("http://{gateway}{}", sdk.in_base);
-            environment.set.extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
+            environment
+                .set_variables
+                .extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
             if config.has_upstream_key() {
-                environment.stand_in_for(sdk)?;
+                environment.set_placeholder_keys(sdk)?;
             }
         }
-        environment.set.extend(variables);
+
+        environment.set_variables.extend(variables);
         environment.exempt_from_proxy(gateway);
-        for (name, _) in &environment.set {
+        for (name, _) in &environment.set_variables {
             environment.command.drop_assignments_to(name);
         }
         Ok(environment)
     }
 
-    fn stand_in_for(&mut self, sdk: &Sdk) -> Result<(), CliError> {
-        let is_set = |name: &&str| self.machine.variable(name).is_some();
+    /// Replaces the SDK's API keys with placeholders, which the gateway recognises.
+    fn set_placeholder_keys(&mut self, sdk: &Sdk) -> Result<(), CliError> {
+        let is_set = |name: &&str| self.host.variable(name).is_some();
         let in_use: Vec<&str> = sdk.key_variables.iter().copied().filter(is_set).collect();
+
         for name in if in_use.is_empty() { &sdk.key_variables[..1] } else { &in_use[..] } {
-            let is_ours =
-                |key: &String| self.removed.iter().any(|it| secret(it).as_ref() == Some(key));
-            let stand_in =
-                PlaceholderKey::new(self.machine.variable(name).filter(|key| !is_ours(key)))?;
-            self.set.push((name, stand_in.secret.clone()));
-            self.stand_ins.push(stand_in);
+            let is_ours = |key: &String| {
+                self.removed_variables.iter().any(|it| secret(it).as_ref() == Some(key))
+            };
+            let placeholder =
+                PlaceholderKey::new(self.host.variable(name).filter(|key| !is_ours(key)))?;
+            self.set_variables.push((name, placeholder.secret.clone()));
+            self.placeholder_keys.push(placeholder);
         }
         Ok(())
     }
 
-    /// A proxy elsewhere could not reach the gateway.
+    /// Adds the gateway to `NO_PROXY`, since a remote proxy could not reach it.
     fn exempt_from_proxy(&mut self, gateway: SocketAddr) {
         for [name, other] in [["NO_PROXY", "no_proxy"], ["no_proxy", "NO_PROXY"]] {
-            let exempt = self.machine.variable(name).or_else(|| self.machine.variable(other));
+            let exempt = self.host.variable(name).or_else(|| self.host.variable(other));
             let hosts = match exempt.as_deref() {
                 None => gateway.ip().to_string(),
                 Some("*") => continue,
                 Some(hosts) => format!("{hosts},{}", gateway.ip()),
             };
-            self.set.push((name, hosts));
+            self.set_variables.push((name, hosts));
         }
     }
 
     pub fn audience(&self) -> Audience {
-        Audience::Agent(self.stand_ins.clone())
+        Audience::Agent(self.placeholder_keys.clone())
     }
 
     pub fn bypasses(&self) -> &[Bypass] {
-        &self.machine.bypasses
+        &self.host.bypasses
     }
 
     /// Gives the URL to use in place of `base`, and puts its upstream into `config`.
     pub fn add_detour(&mut self, base: &str, config: &mut Config) -> Result<String, String> {
-        let url = self.machine.add_detour(base, "")?;
-        upstreams::choose(config, &self.machine)
-            .inspect_err(|_| drop(self.machine.detours.pop()))?;
+        let url = self.host.add_detour(base, "")?;
+        upstreams::choose(config, &self.host).inspect_err(|_| drop(self.host.detours.pop()))?;
         Ok(url)
     }
 
     pub fn command(&self) -> Command {
         let mut words = self.command.words();
         let mut command = Command::new(words.next().cloned().unwrap_or_default());
-        for name in &self.removed {
+        for name in &self.removed_variables {
             command.env_remove(name);
         }
-        command.args(words).envs(self.set.iter().cloned());
+        command.args(words).envs(self.set_variables.iter().cloned());
         command
     }
 }

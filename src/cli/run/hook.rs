@@ -8,8 +8,9 @@ use subtle::ConstantTimeEq;
 use tokio::sync::{mpsc, oneshot};
 
 pub const PATH: &str = "/admin/hook";
-const MAX_WAITING_QUESTIONS: usize = 16;
+const MAX_WAITING_REQUESTS: usize = 16;
 
+/// A question from the hook inside the agent.
 pub enum HookRequest {
     /// Which URL leads through the gateway to this base URL?
     Detour(String),
@@ -17,35 +18,38 @@ pub enum HookRequest {
     Unmetered(String),
 }
 
-/// With where its answer goes. An error is a refusal, as a sentence for the user.
+/// A hook's request, and the channel for its answer. An error is a refusal, as a sentence for the
+/// user.
 pub type PendingHookRequest = (HookRequest, oneshot::Sender<Result<String, String>>);
 
+/// The state of the hook's route.
 #[derive(Clone)]
 struct HookState {
-    pass: String,
-    questions: mpsc::Sender<PendingHookRequest>,
+    run_token: String,
+    requests: mpsc::Sender<PendingHookRequest>,
 }
 
-pub fn routes(pass: &str) -> (Router, mpsc::Receiver<PendingHookRequest>) {
-    let (questions, asked) = mpsc::channel(MAX_WAITING_QUESTIONS);
-    let router = Router::new().route(&format!("{PATH}/{{pass}}/{{question}}"), post(ask));
-    (router.with_state(HookState { pass: pass.to_owned(), questions }), asked)
+pub fn routes(run_token: &str) -> (Router, mpsc::Receiver<PendingHookRequest>) {
+    let (requests, receiver) = mpsc::channel(MAX_WAITING_REQUESTS);
+    let router = Router::new().route(&format!("{PATH}/{{pass}}/{{question}}"), post(handle));
+    (router.with_state(HookState { run_token: run_token.to_owned(), requests }), receiver)
 }
 
-async fn ask(
+async fn handle(
     State(state): State<HookState>,
-    Path((pass, question)): Path<(String, String)>,
+    Path((run_token, kind)): Path<(String, String)>,
     subject: String,
 ) -> (StatusCode, String) {
-    let has_pass = bool::from(pass.as_bytes().ct_eq(state.pass.as_bytes()));
-    let question = match question.as_str() {
-        "detour" if has_pass => HookRequest::Detour(subject),
-        "unmetered" if has_pass => HookRequest::Unmetered(subject),
+    let has_token = bool::from(run_token.as_bytes().ct_eq(state.run_token.as_bytes()));
+    let request = match kind.as_str() {
+        "detour" if has_token => HookRequest::Detour(subject),
+        "unmetered" if has_token => HookRequest::Unmetered(subject),
         _ => return (StatusCode::NOT_FOUND, String::new()),
     };
+
     let (reply, answer) = oneshot::channel();
     // If the run has ended, that drops `reply`.
-    drop(state.questions.send((question, reply)).await);
+    drop(state.requests.send((request, reply)).await);
     match answer.await {
         Ok(Ok(answer)) => (StatusCode::OK, answer),
         Ok(Err(refusal)) => (StatusCode::FORBIDDEN, refusal),

@@ -1,4 +1,4 @@
-//! What a run leaves behind: one line, and on request a file.
+//! A run's closing line, and its `--report` file.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -13,18 +13,19 @@ use crate::money::Usd;
 use crate::reports;
 use crate::reports::work::{count, findings, work};
 
-pub fn closing_line(session: &SessionSummary, story: &RunSummary) -> String {
+pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
     let SessionSummary { id, totals, budget_usd, .. } = session;
     let mut parts = vec![reports::line(totals)];
     if totals.possibly_billed() != Some(Usd::ZERO) && totals.cost() != Some(Usd::ZERO) {
         parts.push(format!("{} possibly billed", reports::brief(totals.possibly_billed())));
     }
     parts.extend([
-        count(story.calls as u64, "call"),
-        count(story.absorbed as u64, "failure") + " absorbed",
+        count(summary.calls as u64, "call"),
+        count(summary.absorbed as u64, "failure") + " absorbed",
         format!("session {id}"),
     ]);
-    let ending = match (story.ending(), &story.refusal, &story.turned_away) {
+
+    let ending = match (summary.ending(), &summary.refusal, &summary.turned_away) {
         (RunOutcome::NoCalls, _, Some(code)) => {
             return format!("no call went upstream: the gateway refused the agent with {code}");
         }
@@ -42,14 +43,16 @@ pub fn closing_line(session: &SessionSummary, story: &RunSummary) -> String {
         (RunOutcome::UpstreamFailed, ..) => "; its last call failed".to_owned(),
         (RunOutcome::Ok, ..) => String::new(),
     };
-    let stand_in = (story.stand_in_usd > Usd::ZERO).then(|| {
-        let charged = story.stand_in_usd.brief();
+
+    let unpriced = (summary.stand_in_usd > Usd::ZERO).then(|| {
+        let charged = summary.stand_in_usd.brief();
         format!("unpriced calls took {charged} of its budget, at a stand-in rate")
     });
-    let clauses = [Some(parts.join(", ")), stand_in, work(session), findings(session)];
+    let clauses = [Some(parts.join(", ")), unpriced, work(session), findings(session)];
     clauses.into_iter().flatten().collect::<Vec<_>>().join("; ") + &ending
 }
 
+/// Where `--report` writes.
 pub enum ReportFile {
     /// Replaced whole, so that a reader sees all of it or none.
     Plain(PathBuf),
@@ -59,6 +62,7 @@ pub enum ReportFile {
     Stderr,
 }
 
+/// The JSON that `--report` writes: the session, and how the run ended.
 #[derive(Serialize)]
 pub struct RunReport<'a> {
     #[serde(flatten)]
@@ -70,11 +74,11 @@ pub struct RunReport<'a> {
 }
 
 impl<'a> RunReport<'a> {
-    pub fn of(session: &'a SessionSummary, story: &RunSummary) -> Self {
+    pub fn of(session: &'a SessionSummary, summary: &RunSummary) -> Self {
         Self {
             session,
-            ended: story.ending(),
-            failures_absorbed: story.absorbed,
+            ended: summary.ending(),
+            failures_absorbed: summary.absorbed,
             provisional: false,
         }
     }
@@ -105,7 +109,7 @@ impl ReportFile {
                 let written = fs::write(&partial, text).and_then(|()| fs::rename(partial, path));
                 written.map_err(|cause| unwritable(path, &cause))
             }
-            // These could not take it back.
+            // A provisional report could not be replaced on these.
             _ if report.provisional => Ok(()),
             Self::Other(path) => fs::write(path, text).map_err(|cause| unwritable(path, &cause)),
             Self::Stdout => Ok(io::stdout().write_all(text.as_bytes())?),

@@ -1,19 +1,20 @@
 //! The upstreams of a run. Unless one is configured, each call goes where the agent would have sent it.
 
-use super::surroundings::LocalHost;
+use super::local_host::LocalHost;
 use crate::agents::{SDKS, Sdk, SetUpHost};
 use crate::config::Config;
 use crate::ledger;
 use crate::upstream::{BaseUrl, ChosenBy, UpstreamSettings};
 
-/// May be repeated once there are more detours. On an error, `config` is as it was.
-pub fn choose(config: &mut Config, machine: &LocalHost) -> Result<(), String> {
+/// Sets the run's upstreams in `config`. Call it again after adding a detour. On an error, `config`
+/// is unchanged.
+pub fn choose(config: &mut Config, host: &LocalHost) -> Result<(), String> {
     let mut upstreams = config.upstreams.clone();
     if upstreams.iter().all(|upstream| upstream.choice != ChosenBy::Operator) {
-        upstreams = SDKS.iter().map(|sdk| of_sdk(sdk, machine)).collect::<Result<_, _>>()?;
-        upstreams
-            .extend(machine.detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
+        upstreams = SDKS.iter().map(|sdk| of_sdk(sdk, host)).collect::<Result<_, _>>()?;
+        upstreams.extend(host.detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
     }
+
     for listener in ledger::listeners(&config.data_dir) {
         if upstreams.iter().any(|upstream| upstream.url.leads_to(listener)) {
             return Err(format!(
@@ -22,12 +23,13 @@ pub fn choose(config: &mut Config, machine: &LocalHost) -> Result<(), String> {
             ));
         }
     }
+
     config.upstreams = upstreams;
     Ok(())
 }
 
-fn of_sdk(sdk: &Sdk, machine: &LocalHost) -> Result<UpstreamSettings, String> {
-    let named = sdk.base_variables.iter().find_map(|name| Some((*name, machine.variable(name)?)));
+fn of_sdk(sdk: &Sdk, host: &LocalHost) -> Result<UpstreamSettings, String> {
+    let named = sdk.base_variables.iter().find_map(|name| Some((*name, host.variable(name)?)));
     let (name, base) = named.unwrap_or(("", sdk.makers_base.to_owned()));
     let url = BaseUrl::as_read_by_client(&base, sdk.after_base);
     let url = url.map_err(|problem| format!("{name}: {problem}"))?;

@@ -4,18 +4,20 @@ use askama::Template;
 use axum::response::Response;
 use serde::Deserialize;
 
-use super::chart::Percent;
-use super::{PageFrame, QueryParams, csv_table, download, link, render, words};
+use crate::admin::dashboard::chart::Percent;
+use crate::admin::dashboard::{PageFrame, QueryParams, csv_table, download, link, render, words};
 use crate::admin::{ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{KeyStatus, KeySummary, Period, labels};
 use crate::reports::csv;
 
+/// The query parameters of the keys page.
 #[derive(Deserialize)]
 pub(super) struct KeysParams {
     csv: Option<String>,
 }
 
+/// The page that lists the keys and their spend.
 #[derive(Template)]
 #[template(path = "keys.html")]
 struct KeysPage {
@@ -24,19 +26,20 @@ struct KeysPage {
 }
 
 pub(super) async fn show(
-    QueryParams(question): QueryParams<KeysParams>,
+    QueryParams(params): QueryParams<KeysParams>,
     frame: PageFrame,
-    turn: StoreAccess,
+    reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    let mut keys = queries::keys(&turn.store).await?;
-    if question.csv.is_some() {
+    let mut keys = queries::keys(&reader.store).await?;
+    if params.csv.is_some() {
         return Ok(download("keys", as_csv(&keys)));
     }
+
     keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
     Ok(render(&KeysPage { frame, keys }))
 }
 
-/// Its tone, and its name.
+/// The CSS class and the label of a key's badge.
 fn state(it: &KeySummary) -> (&'static str, &'static str) {
     let (spend, budget) = nanos(it);
     match (it.status, budget) {
@@ -48,17 +51,18 @@ fn state(it: &KeySummary) -> (&'static str, &'static str) {
     }
 }
 
-/// How much of its budget is used, to draw and to say.
+/// How much of a key's budget is used, as a meter's width and as text.
 fn used(it: &KeySummary) -> Option<(Percent, String)> {
     let (spend, budget) = nanos(it);
-    Some((
-        Percent::of(spend, budget?),
-        it.spend_usd
-            .and(budget)
-            .map_or("unknown".to_owned(), |budget| words::percent(spend, budget)),
-    ))
+    let budget = budget?;
+    let text = match it.spend_usd {
+        Some(_) => words::percent(spend, budget),
+        None => "unknown".to_owned(),
+    };
+    Some((Percent::of(spend, budget), text))
 }
 
+/// A key's spend and budget, in nanodollars.
 fn nanos(it: &KeySummary) -> (u64, Option<u64>) {
     (
         it.spend_usd.unwrap_or_default().nanos().unsigned_abs(),
@@ -81,6 +85,7 @@ fn as_csv(keys: &[KeySummary]) -> String {
             key.expires_at.map(|at| at.to_string()).unwrap_or_default(),
         ]
     };
+
     let header = [
         "key",
         "status",

@@ -1,4 +1,4 @@
-//! The demo's agent runs, and the failures that await each.
+//! The demo's scripted agent runs, and the upstream failures that each one meets.
 
 use std::time::Duration;
 
@@ -7,18 +7,19 @@ use serde_json::json;
 use crate::scripted::talk::{ScriptedTurn, act, human, says, shell};
 use crate::scripted::{Api, Reply, ScriptedFault};
 
+/// One scripted agent run: its conversation, and the failures injected into it.
 pub struct Scenario {
     pub session: &'static str,
     /// A key's name, and its team.
     pub owner: (&'static str, &'static str),
     pub api: Api,
     pub model: &'static str,
-    /// Each beat of the assistant's is one call.
-    pub beats: Vec<ScriptedTurn>,
-    /// Before the answer to the call with this number, from 1.
+    /// The conversation. Each assistant turn is one call.
+    pub turns: Vec<ScriptedTurn>,
+    /// Failures, each sent before the answer to the call with that number, counted from 1.
     pub faults: Vec<(usize, Reply)>,
     pub headers: &'static [(&'static str, &'static str)],
-    /// It never comes to an end of its own.
+    /// Whether the agent loops, and never finishes by itself.
     pub is_stuck: bool,
 }
 
@@ -27,18 +28,21 @@ pub fn all() -> Vec<Scenario> {
     let fault = |fault: ScriptedFault, api| {
         fault.reply(api, true, "I will").after(Duration::from_millis(200))
     };
-    let play = |session, owner, api, model, beats| Scenario {
+    let scenario = |session, owner, api, model, turns| Scenario {
         session,
         owner,
         api,
         model,
-        beats,
+        turns,
         faults: Vec::new(),
         headers: &[],
         is_stuck: false,
     };
-    let (backend, platform, nightly) =
-        (("backend", "product"), ("platform", "infra"), ("nightly", "infra"));
+
+    let backend = ("backend", "product");
+    let platform = ("platform", "infra");
+    let nightly = ("nightly", "infra");
+
     vec![
         Scenario {
             faults: vec![
@@ -46,7 +50,7 @@ pub fn all() -> Vec<Scenario> {
                 (3, fault(ScriptedFault::Closed, Api::Messages)),
                 (7, fault(ScriptedFault::Unavailable, Api::Messages)),
             ],
-            ..play(
+            ..scenario(
                 "fix-flaky-test",
                 backend,
                 Api::Messages,
@@ -60,7 +64,7 @@ pub fn all() -> Vec<Scenario> {
                 (9, fault(ScriptedFault::Edge(522), Api::Responses)),
             ],
             headers: &[("x-steadygate-commit", "complete")],
-            ..play(
+            ..scenario(
                 "add-export-route",
                 backend,
                 Api::Responses,
@@ -70,13 +74,13 @@ pub fn all() -> Vec<Scenario> {
         },
         Scenario {
             faults: vec![(2, fault(ScriptedFault::EmptyOk, Api::Chat))],
-            ..play("update-changelog", nightly, Api::Chat, "deepseek-v4-flash", idle_claim())
+            ..scenario("update-changelog", nightly, Api::Chat, "deepseek-v4-flash", idle_claim())
         },
-        play("clear-build-cache", platform, Api::Chat, "deepseek-v4-flash", cleanup()),
+        scenario("clear-build-cache", platform, Api::Chat, "deepseek-v4-flash", cleanup()),
         Scenario {
             headers: &[("x-steadygate-budget-usd", "0.50")],
             is_stuck: true,
-            ..play("stuck-in-a-loop", nightly, Api::Messages, "claude-opus-4-5", looping())
+            ..scenario("stuck-in-a-loop", nightly, Api::Messages, "claude-opus-4-5", looping())
         },
     ]
 }
@@ -125,8 +129,8 @@ fn looping() -> Vec<ScriptedTurn> {
 }
 
 impl Scenario {
-    /// The place of each of the assistant's beats.
+    /// The indexes of the assistant's turns.
     pub fn calls(&self) -> impl Iterator<Item = usize> {
-        (0..self.beats.len()).filter(|place| !matches!(self.beats[*place], ScriptedTurn::Human(_)))
+        (0..self.turns.len()).filter(|index| !matches!(self.turns[*index], ScriptedTurn::Human(_)))
     }
 }

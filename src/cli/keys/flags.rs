@@ -11,6 +11,7 @@ use crate::ledger::{Key, Period};
 use crate::moment::TimeBound;
 use crate::units::Cap;
 
+/// The flags of `keys create` and `keys update`, which set a key's limits and tags.
 #[derive(Debug, clap::Args)]
 pub struct KeyFlags {
     /// The most that it may spend in a period, or `none`
@@ -20,10 +21,10 @@ pub struct KeyFlags {
     #[arg(long, ignore_case = true)]
     period: Option<Period>,
     /// The models that it may use: names or patterns with commas between, or '*'
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = pattern)]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_pattern)]
     models: Vec<String>,
     /// Requests a minute, on each node, or `none`
-    #[arg(long, value_name = "N", value_parser = rate)]
+    #[arg(long, value_name = "N", value_parser = parse_rpm)]
     rpm: Option<OrNone<NonZeroU32>>,
     /// A tag for all its calls, which beats the client's; `NAME=` removes it
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = labels::tag)]
@@ -33,6 +34,7 @@ pub struct KeyFlags {
     expires: Option<OrNone<TimeBound>>,
 }
 
+/// A flag's value, or `none` or `never` to clear the setting.
 #[derive(Clone, Debug)]
 struct OrNone<T>(Option<T>);
 
@@ -60,12 +62,14 @@ impl KeyFlags {
             key.models =
                 if self.models.iter().any(|it| it == "*") { Vec::new() } else { self.models };
         }
+
         if let Some(OrNone(expiry)) = self.expires {
             let out_of_range = || CliError::Usage("--expires is out of range".to_owned());
             let expiry =
                 expiry.map(|it| it.looking_ahead(&ZonedDateTime::now()).ok_or_else(out_of_range));
             key.expires_at = expiry.transpose()?;
         }
+
         key.tags.extend(self.tag);
         key.tags.retain(|_, value| !value.is_empty());
         if key.tags.len() > MAX_TAGS {
@@ -75,11 +79,11 @@ impl KeyFlags {
     }
 }
 
-fn rate(text: &str) -> Result<OrNone<NonZeroU32>, &'static str> {
+fn parse_rpm(text: &str) -> Result<OrNone<NonZeroU32>, &'static str> {
     text.parse().map_err(|_| "expected a whole number above zero, or `none`")
 }
 
-fn pattern(text: &str) -> Result<String, &'static str> {
+fn parse_pattern(text: &str) -> Result<String, &'static str> {
     let pattern = Some(text.trim())
         .filter(|it| !matches!(*it, "" | "none" | "all") && !it.contains(char::is_control));
     pattern

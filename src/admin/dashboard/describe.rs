@@ -1,10 +1,10 @@
-//! What happened in a call or a session, in plain words.
+//! Describes a call or a session in plain words.
 
 use super::chart::Percent;
 use super::words;
 use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record, SessionSummary};
 
-/// An attempt's stretch of its call.
+/// One attempt's bar on its call's timeline.
 pub struct AttemptBar {
     pub start: Percent,
     pub width: Percent,
@@ -12,18 +12,18 @@ pub struct AttemptBar {
 }
 
 pub fn timeline(record: &Record) -> Vec<AttemptBar> {
-    let stretch = |attempt: &AttemptRecord| AttemptBar {
+    let bar = |attempt: &AttemptRecord| AttemptBar {
         start: Percent::of(attempt.start_ms, record.duration_ms()),
         width: Percent::of(attempt.duration_ms, record.duration_ms()).at_least(2.0),
         has_failed: attempt.failure.is_some(),
     };
-    record.attempts.iter().map(stretch).collect()
+    record.attempts.iter().map(bar).collect()
 }
 
 /// Such as `524 after 100 s, reset, answered`.
 pub fn attempts(record: &Record) -> String {
-    let has_moved = record.attempts.iter().any(|attempt| attempt.upstream != record.upstream);
-    let told = record.attempts.iter().map(|attempt| {
+    let has_failed_over = record.attempts.iter().any(|attempt| attempt.upstream != record.upstream);
+    let attempts = record.attempts.iter().map(|attempt| {
         let what = match (&attempt.failure, record.outcome) {
             (Some(it), _) => failure(attempt, it),
             (None, Outcome::Abandoned) => "the client left".to_owned(),
@@ -33,20 +33,21 @@ pub fn attempts(record: &Record) -> String {
                 "answered".to_owned()
             }
         };
-        if has_moved { format!("{what} ({})", attempt.upstream) } else { what }
+        if has_failed_over { format!("{what} ({})", attempt.upstream) } else { what }
     });
+
     let refusal = record.refusal.as_deref().map(|code| match code {
         "budget_exceeded" => "out of budget".to_owned(),
         "budget_busy" => "waited too long for its budget".to_owned(),
         "model_unpriced" => "no price to budget by".to_owned(),
         other => other.to_owned(),
     });
-    // A backoff of a moment is not worth a word.
+    // A wait of under a second is left out.
     let waited = (record.queued_ms >= 1000)
         .then(|| format!("waited {} in all", words::duration(record.queued_ms.into())));
-    Some(told.chain(refusal).chain(waited).collect::<Vec<_>>().join(", "))
-        .filter(|it| !it.is_empty())
-        .unwrap_or_else(|| "no attempt".to_owned())
+
+    let text = attempts.chain(refusal).chain(waited).collect::<Vec<_>>().join(", ");
+    if text.is_empty() { "no attempt".to_owned() } else { text }
 }
 
 pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
@@ -66,13 +67,14 @@ pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
         ("in_band", _) => "error in the answer".to_owned(),
         (other, _) => other.replace('_', " "),
     };
+
     match attempt.duration_ms {
         0..1000 => what,
         ms => format!("{what} after {}", words::duration(ms.into())),
     }
 }
 
-/// Its tone, and its name.
+/// The CSS class and the label of a call's badge.
 pub fn outcome(record: &Record) -> (&'static str, &'static str) {
     match record.outcome {
         Outcome::Ok if record.was_rescued() => ("saved", "Rescued"),
@@ -104,7 +106,7 @@ pub fn work(session: &SessionSummary) -> Vec<(u64, &'static str)> {
 }
 
 pub fn findings(session: &SessionSummary) -> Vec<String> {
-    let tell = |(kind, count)| {
+    let sentence = |(kind, count)| {
         let what = match kind {
             "null_step" => "A step was marked done, but nothing was run for it",
             "ended_on_failure" => "A step was marked done, but its last call had failed",
@@ -118,5 +120,5 @@ pub fn findings(session: &SessionSummary) -> Vec<String> {
         };
         if count == 1 { format!("{what}.") } else { format!("{what} ({count} times).") }
     };
-    session.findings_by_kind().into_iter().map(tell).collect()
+    session.findings_by_kind().into_iter().map(sentence).collect()
 }

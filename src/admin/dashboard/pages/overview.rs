@@ -10,28 +10,33 @@ use http::HeaderMap;
 use http::header::HOST;
 use serde::Deserialize;
 
-use super::caveats::{self, Caveat};
-use super::chart::{BarChart, Percent};
-use super::sessions::SessionRow;
-use super::timeframe::{ChartColumn, TimeRange, Timeframe};
-use super::{PageFrame, QueryParams, csv_table, download, link, render, sign_in, upstreams, words};
-use crate::admin::{Admin, ApiError, StoreAccess};
+use super::sign_in;
+use crate::admin::dashboard::caveats::{self, Caveat};
+use crate::admin::dashboard::chart::{BarChart, Percent};
+use crate::admin::dashboard::session_row::SessionRow;
+use crate::admin::dashboard::timeframe::{ChartColumn, TimeRange, Timeframe};
+use crate::admin::dashboard::{
+    PageFrame, QueryParams, csv_table, download, link, render, upstreams, words,
+};
+use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{Filter, Page, SessionSearch, Totals};
 use crate::money::Usd;
 use crate::reports::{self, csv};
 
-/// So many models get a pattern of their own in the chart, and the rest share one.
-const CHARTED: usize = 5;
+/// How many models get a pattern of their own in the chart. The rest share one.
+const MAX_CHARTED: usize = 5;
 const MAX_LISTED: usize = 12;
 const RECENT_SESSIONS: u32 = 8;
 
+/// The query parameters of the overview.
 #[derive(Deserialize)]
 pub(super) struct OverviewParams {
     range: Option<TimeRange>,
     csv: Option<OverviewTable>,
 }
 
+/// A table of the overview that can be downloaded as CSV.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum OverviewTable {
@@ -40,6 +45,7 @@ enum OverviewTable {
     Upstreams,
 }
 
+/// The front page: spend, upstreams' health and recent sessions.
 #[derive(Template)]
 #[template(path = "overview.html")]
 struct OverviewPage {
@@ -57,13 +63,15 @@ struct OverviewPage {
     sessions: Vec<SessionRow>,
 }
 
+/// One model's row in the table of spend.
 struct ModelRow {
     name: String,
-    /// `None` for the row that sums the least costly.
+    /// The link to its sessions. `None` for the row that sums the remaining models.
     sessions: Option<String>,
     totals: Totals,
 }
 
+/// The page shown in place of the overview while the store has no calls.
 #[derive(Template)]
 #[template(path = "welcome.html")]
 struct WelcomePage {
@@ -72,22 +80,24 @@ struct WelcomePage {
 }
 
 pub(super) async fn show(
-    State(admin): State<Admin>,
-    QueryParams(question): QueryParams<OverviewParams>,
+    State(admin): State<AdminState>,
+    QueryParams(params): QueryParams<OverviewParams>,
     headers: HeaderMap,
     frame: PageFrame,
-    turn: StoreAccess,
+    reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    let (store, now) = (&turn.store, &frame.now);
-    let Some(first_quarter) = queries::first_quarter(&store).await? else {
+    let store = &reader.store;
+    let now = &frame.now;
+    let Some(first_quarter) = queries::first_quarter(store).await? else {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("HOST");
         let scheme = if sign_in::is_secure(&admin, &headers) { "https" } else { "http" };
         return Ok(render(&WelcomePage { frame, origin: format!("{scheme}://{host}") }));
     };
-    let timeframe = Timeframe::read(store, question.range, first_quarter, now).await?;
+
+    let timeframe = Timeframe::read(store, params.range, first_quarter, now).await?;
     let mut models = by_model(&timeframe.columns);
     let upstreams = upstreams::UpstreamsTable::read(store, &(admin.upstreams)(), now).await?;
-    match question.csv {
+    match params.csv {
         Some(OverviewTable::Chart) => {
             return Ok(download("spend-over-time", chart_csv(&timeframe.columns)));
         }
@@ -105,16 +115,16 @@ pub(super) async fn show(
             totals: sum(&rest),
         });
     }
+
     let [today, month] = reports::today_and_month(store, &Filter::default(), now).await?;
-    let (rescued, lost) = queries::rescued_and_lost(&store, timeframe.since).await?;
-    let sessions = queries::sessions(
-        &store,
-        &SessionSearch::default(),
-        Page { limit: RECENT_SESSIONS, offset: 0 },
-    )
-    .await?;
+    let (rescued, lost) = queries::rescued_and_lost(store, timeframe.since).await?;
+
+    let recent = Page { limit: RECENT_SESSIONS, offset: 0 };
+    let sessions = queries::sessions(store, &SessionSearch::default(), recent).await?;
     let sessions = SessionRow::all(sessions, &admin, store, now).await?;
-    let (chart, caveats) = (chart(&timeframe.columns, &models), caveats::of(&total));
+
+    let chart = chart(&timeframe.columns, &models);
+    let caveats = caveats::of(&total);
     Ok(render(&OverviewPage {
         frame,
         today,
@@ -144,12 +154,13 @@ impl OverviewPage {
     }
 }
 
-/// The dearest first.
+/// Sums the columns by model, the most expensive first.
 fn by_model(columns: &[ChartColumn]) -> Vec<ModelRow> {
     let mut sums = BTreeMap::<&str, Totals>::new();
     for (name, totals) in columns.iter().flat_map(|column| &column.by_model) {
         *sums.entry(name).or_default() += *totals;
     }
+
     let model = |(name, totals): (&str, Totals)| ModelRow {
         name: name.to_owned(),
         sessions: Some(link("/admin/sessions", [("model", name)])),
@@ -161,7 +172,7 @@ fn by_model(columns: &[ChartColumn]) -> Vec<ModelRow> {
 }
 
 fn chart(columns: &[ChartColumn], models: &[ModelRow]) -> BarChart {
-    let named: Vec<&str> = models.iter().take(CHARTED).map(|model| &*model.name).collect();
+    let named: Vec<&str> = models.iter().take(MAX_CHARTED).map(|model| &*model.name).collect();
     let amounts = |column: &ChartColumn| {
         let mut amounts = vec![Usd::ZERO; named.len() + 1];
         for (name, totals) in &column.by_model {
@@ -183,7 +194,7 @@ fn sum(models: &[ModelRow]) -> Totals {
     sum
 }
 
-/// What can be drawn of it.
+/// The cost to draw, which is zero if it is unknown.
 fn cost(totals: &Totals) -> Usd {
     totals.cost().unwrap_or_default()
 }

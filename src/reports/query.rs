@@ -1,4 +1,4 @@
-//! A question about spend, from the command line or from a URL's query.
+//! A query about spend, from the command line or from a URL.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use crate::ledger::{Dimension, labels};
 use crate::moment::{self, Month, TimeBound};
 
+/// The filters, grouping and format of a spend report.
 #[derive(Debug, Default, clap::Args)]
 pub struct SpendQuery {
     /// Group by session, model, upstream, key, owner, day, month or tag:NAME, or by a list such as day,model
@@ -49,6 +50,7 @@ pub struct SpendQuery {
     pub format: ReportFormat,
 }
 
+/// The output format of a spend report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum ReportFormat {
     Table,
@@ -61,34 +63,34 @@ pub enum ReportFormat {
 impl SpendQuery {
     /// Parameters have the flags' names, and the format is JSON unless they name another.
     pub fn from_query(query: &str) -> Result<Self, String> {
-        let mut question = Self::default();
+        let mut parsed = Self::default();
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
-            question.set(&name, &value).map_err(|problem| format!("{name}: {problem}"))?;
+            parsed.set(&name, &value).map_err(|problem| format!("{name}: {problem}"))?;
         }
-        Ok(question)
+        Ok(parsed)
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
         match name {
             "by" => self.by.extend(value.split(',').map(parse).collect::<Result<Vec<Dimension>, _>>()?),
             "requests" => self.requests = value.is_empty() || parse(value)?,
-            "session" => once(&mut self.session, value.to_owned())?,
-            "key" => once(&mut self.key, value.to_owned())?,
-            "owner" => once(&mut self.owner, value.to_owned())?,
-            "model" => once(&mut self.model, value.to_owned())?,
+            "session" => set_once(&mut self.session, value.to_owned())?,
+            "key" => set_once(&mut self.key, value.to_owned())?,
+            "owner" => set_once(&mut self.owner, value.to_owned())?,
+            "model" => set_once(&mut self.model, value.to_owned())?,
             "tag" => self.tag.extend(value.split(',').map(labels::tag).collect::<Result<Vec<_>, _>>()?),
-            "since" => once(&mut self.since, parse(value)?)?,
-            "until" => once(&mut self.until, parse(value)?)?,
-            "month" => once(&mut self.month, parse(value)?)?,
+            "since" => set_once(&mut self.since, parse(value)?)?,
+            "until" => set_once(&mut self.until, parse(value)?)?,
+            "month" => set_once(&mut self.month, parse(value)?)?,
             // A query turns the `+` of an offset into a space.
-"tz" => once(&mut self.tz, moment::zone(&value.replace(' ', "+"))?)?,
+            "tz" => set_once(&mut self.tz, moment::zone(&value.replace(' ', "+"))?)?,
             "format" => self.format = ReportFormat::from_str(value, true).map_err(|_| "expected json, csv, table or line")?,
             _ => return Err("expected by, requests, session, key, owner, model, tag, since, until, month, tz or format".to_owned()),
         }
         Ok(())
     }
 
-    /// Each once.
+    /// The dimensions to group by, with their companions and without duplicates.
     pub(super) fn dimensions(&self) -> Vec<Dimension> {
         let mut dimensions = Vec::new();
         for dimension in self.by.iter().flat_map(|by| [Some(by.clone()), by.companion()]).flatten()
@@ -105,6 +107,6 @@ fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|problem: T::Err| problem.to_string())
 }
 
-fn once<T>(slot: &mut Option<T>, value: T) -> Result<(), &'static str> {
+fn set_once<T>(slot: &mut Option<T>, value: T) -> Result<(), &'static str> {
     slot.replace(value).map_or(Ok(()), |_| Err("expected it only once"))
 }

@@ -1,4 +1,5 @@
-//! The user's files and variables, as an agent's set-up reads them, and the detours that it asks for.
+//! The user's files and variables, as an agent's set-up reads them, and the base URLs that it asks
+//! the gateway to proxy.
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -18,8 +19,9 @@ use crate::upstream::BaseUrl;
 
 const MAX_DETOURS: usize = 256;
 
+/// The machine that the agent runs on, as the [`SetUpHost`] of its profile.
 pub struct LocalHost {
-    /// The gateway's URL, with the run's pass in its path.
+    /// The gateway's URL, with the run's token in its path.
     gateway: String,
     hook: String,
     /// What `env` sets on the way to the agent.
@@ -27,16 +29,17 @@ pub struct LocalHost {
     /// The agent's command without its arguments.
     launcher: Vec<OsString>,
     pub bypasses: Vec<Bypass>,
-    /// The upstreams that the agent's own settings name. Calls for one have its index after the pass.
+    /// The upstreams that the agent's own settings name. A call for one has its index after the
+    /// run's token.
     pub detours: Vec<BaseUrl>,
     scratch: Option<TempDir>,
 }
 
 impl LocalHost {
-    pub fn new(gateway: SocketAddr, pass: &str, command: &CommandLine) -> Self {
+    pub fn new(gateway: SocketAddr, run_token: &str, command: &CommandLine) -> Self {
         Self {
-            gateway: format!("http://{gateway}/s/{pass}"),
-            hook: format!("http://{gateway}{}/{pass}", hook::PATH),
+            gateway: format!("http://{gateway}/s/{run_token}"),
+            hook: format!("http://{gateway}{}/{run_token}", hook::PATH),
             assignments: command.assignments().collect(),
             launcher: command.launcher().to_vec(),
             bypasses: Vec::new(),
@@ -55,6 +58,7 @@ impl LocalHost {
         if index == self.detours.len() {
             self.detours.push(url);
         }
+
         let in_base = if after_base.is_empty() { "/v1" } else { "" };
         Ok(format!("{}.{index}{in_base}", self.gateway))
     }
@@ -66,6 +70,7 @@ impl LocalHost {
                 .permissions(fs::Permissions::from_mode(0o700))
                 .tempdir()
         };
+
         let folder = self.scratch.take().map_or_else(make, Ok)?;
         let path = self.scratch.insert(folder).path().join(name);
         fs::write(&path, content).map(|()| path)

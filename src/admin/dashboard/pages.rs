@@ -1,0 +1,40 @@
+//! The dashboard's routes, with a file for each page.
+
+mod keys;
+mod overview;
+mod session;
+mod sessions;
+mod sign_in;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::response::Redirect;
+use axum::routing::{get, post};
+use http::header::CONTENT_TYPE;
+
+use crate::admin::AdminState;
+
+const MAX_FORM_LEN: usize = 8 << 10;
+
+/// The pages that need a sign-in.
+pub(in crate::admin) fn routes() -> Router<AdminState> {
+    Router::new()
+        .route("/admin", get(Redirect::temporary("/admin/")))
+        .route("/admin/", get(overview::show))
+        .route("/admin/sessions", get(sessions::show))
+        .route("/admin/sessions/{id}", get(session::show).post(session::set_cap))
+        .route("/admin/keys", get(keys::show))
+        .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
+}
+
+/// What is served to someone who has not signed in.
+pub(in crate::admin) fn public_routes() -> Router<AdminState> {
+    let asset = |kind: &'static str, text: &'static str| get(([(CONTENT_TYPE, kind)], text));
+    Router::new()
+        .route("/admin/sign-in", get(sign_in::show).post(sign_in::submit))
+        .route("/admin/sign-out", post(sign_in::sign_out))
+        .route("/admin/style.css", asset("text/css", include_str!("../../../web/style.css")))
+        .route("/admin/live.js", asset("text/javascript", include_str!("../../../web/live.js")))
+        .route("/admin/icon.svg", asset("image/svg+xml", include_str!("../../../web/icon.svg")))
+        .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
+}
