@@ -3,9 +3,9 @@
 mod credentials;
 mod keyring;
 mod local;
+mod placeholder_key;
 pub mod secret;
 mod settings;
-mod stand_in;
 mod tokens;
 
 use std::net::SocketAddr;
@@ -14,9 +14,9 @@ use std::sync::Arc;
 use http::{HeaderMap, StatusCode};
 use keyring::Keyring;
 pub use local::refuse_other_sites;
+pub use placeholder_key::PlaceholderKey;
 use secret::{SaltedHash, hash};
 pub use settings::AccessSettings;
-pub use stand_in::PlaceholderKey;
 pub use tokens::{AdminRole, AdminTokens};
 
 use crate::ledger::{Key, Ledger, Secret, owner};
@@ -25,7 +25,7 @@ use crate::wire::ErrorReply;
 /// Keys that only their maker should ever see.
 const MAKERS_KEY_PREFIXES: [&str; 4] = ["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-"];
 
-/// Whom a listener serves.
+/// The callers that a listener serves.
 #[derive(Debug)]
 pub enum Audience {
     /// Anyone, since each brings the credential that is forwarded.
@@ -37,6 +37,7 @@ pub enum Audience {
     Agent(Vec<PlaceholderKey>),
 }
 
+/// Authenticates the requests of one listener.
 #[derive(Debug)]
 pub struct Access {
     is_loopback: bool,
@@ -46,6 +47,7 @@ pub struct Access {
     keyring: Arc<Keyring>,
 }
 
+/// The authenticated sender of a call.
 #[derive(Debug)]
 pub struct Caller {
     /// Whose sessions these are.
@@ -65,7 +67,7 @@ impl Caller {
 }
 
 impl Access {
-    /// For key holders alone, until it is given another audience.
+    /// Admits only key holders, until it is given another audience.
     pub fn new(listener: SocketAddr, tokens: AdminTokens, ledger: &Ledger) -> Self {
         Self {
             is_loopback: listener.ip().to_canonical().is_loopback(),
@@ -76,34 +78,37 @@ impl Access {
         }
     }
 
-    /// With the same keys, and their rates as they stand.
+    /// A copy for another audience, which shares the cached keys and their rate limits.
     pub fn for_audience(&self, audience: Audience) -> Self {
-        let (ledger, keyring) = (self.ledger.clone(), Arc::clone(&self.keyring));
+        let ledger = self.ledger.clone();
+        let keyring = Arc::clone(&self.keyring);
         Self { audience, ledger, keyring, ..*self }
     }
 
     /// Identifies the sender of a call that will go upstream, and takes the gateway's own keys out
-    /// of its headers. A call that `has_pass` is known by its URL to be a `run`'s agent's.
+    /// of its headers. With `has_run_token`, its URL has shown that it comes from the agent of a `run`.
     pub async fn authenticate(
         &self,
         headers: &mut HeaderMap,
         query: Option<&str>,
-        has_pass: bool,
+        has_run_token: bool,
     ) -> Result<Caller, ErrorReply> {
         self.tokens.keep_from_upstream(headers, query)?;
         secret::refuse_in_query(query)?;
+
         let secret = match (&self.audience, credentials::gateway_key(headers)) {
-            (Audience::Agent(stand_ins), _) => {
-                self.admit_agent(headers, stand_ins, has_pass).await?;
+            (Audience::Agent(placeholders), _) => {
+                self.admit_agent(headers, placeholders, has_run_token).await?;
                 None
             }
             (_, Some(shown)) => Some(self.keyring.admit(shown).await?),
             (Audience::KeyHolders, None) => return Err(key_required()),
             (_, None) => {
-                self.admit_stranger(headers)?;
+                self.admit_keyless(headers)?;
                 None
             }
         };
+
         // Under `run` it may be the key of another gateway, which is the upstream.
         if !matches!(self.audience, Audience::Agent(_)) {
             secret::remove_from(headers);
@@ -126,41 +131,48 @@ impl Access {
             }
             (None, None) => owner::ANONYMOUS.to_owned(),
         };
+
         let has_makers_key = credentials::all(headers).any(|credential| {
             MAKERS_KEY_PREFIXES.iter().any(|prefix| credential.starts_with(prefix.as_bytes()))
         });
         Caller { owner, credential_hash, has_makers_key, detour: None, secret }
     }
 
-    /// Where a call can spend a key of ours, the credential that it shows proves nothing: any web
-    /// page can make one up.
-    fn admit_stranger(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
-        match (matches!(self.audience, Audience::Anonymous), self.is_loopback) {
-            (true, true) => local::require(
+    /// Checks a caller that has no gateway key. Where a call can spend an upstream's key, the
+    /// credential that it shows proves nothing: any web page can make one up.
+    fn admit_keyless(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
+        if matches!(self.audience, Audience::Anonymous) {
+            if !self.is_loopback {
+                return local::refuse_pages(headers);
+            }
+            return local::require(
                 headers,
                 "It could spend an upstream's key, so send a gateway key with it, or send it straight from this machine.",
-            ),
-            (true, false) => local::refuse_pages(headers),
-            (false, true) if credentials::all(headers).next().is_none() => local::require(
+            );
+        }
+
+        if self.is_loopback && credentials::all(headers).next().is_none() {
+            return local::require(
                 headers,
                 "Send a key with it, or send it straight from this machine.",
-            ),
-            (false, _) => Ok(()),
+            );
         }
+        Ok(())
     }
 
     async fn admit_agent(
         &self,
         headers: &mut HeaderMap,
-        stand_ins: &[PlaceholderKey],
-        has_pass: bool,
+        placeholders: &[PlaceholderKey],
+        has_run_token: bool,
     ) -> Result<(), ErrorReply> {
-        if stand_ins.is_empty() {
-            self.admit_stranger(headers)?;
+        if placeholders.is_empty() {
+            self.admit_keyless(headers)?;
         } else {
-            stand_in::exchange(headers, stand_ins)
-                .or_else(|refusal| if has_pass { Ok(()) } else { Err(refusal) })?;
+            placeholder_key::exchange(headers, placeholders)
+                .or_else(|refusal| if has_run_token { Ok(()) } else { Err(refusal) })?;
         }
+
         let keys: Vec<&[u8]> = credentials::all(headers).filter(|it| secret::is_one(it)).collect();
         for key in keys {
             if self.keyring.knows(key).await? {

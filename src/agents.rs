@@ -9,6 +9,7 @@ mod profiles;
 mod sdks;
 mod sessions;
 mod setup;
+mod tool_kind;
 mod tools;
 mod wrappers;
 
@@ -19,4 +20,5 @@ pub use profiles::{quirks, recognise};
 pub use sdks::{SDKS, Sdk};
 pub use sessions::SessionIds;
 pub use setup::{Bypass, SetUpHost};
-pub use tools::{Todo, ToolKind};
+pub use tool_kind::ToolKind;
+pub use tools::Todo;

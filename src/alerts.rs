@@ -22,10 +22,11 @@ use crate::ledger::Ledger;
 const MAX_WAITING: usize = 1024;
 
 /// How long a stopping gateway goes on sending.
-const LAST_CALL: Duration = Duration::from_secs(5);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The node that told of an open breaker may die before it can tell of the closing.
-const OPEN_BREAKER_LASTS: SignedDuration = SignedDuration::from_hours(1);
+/// How long the claim on an open breaker's alert lasts. The node that reported it may die before it
+/// can report the closing.
+const OPEN_BREAKER_CLAIM_TTL: SignedDuration = SignedDuration::from_hours(1);
 
 /// The `[alerts]` table.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -40,14 +41,14 @@ impl AlertSettings {
     }
 }
 
-/// Cheap to clone. The default sends nothing.
+/// The handle by which alerts are queued. Cheap to clone. The default sends nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Alerts {
     queue: Option<mpsc::Sender<(Alert, Arc<Webhook>)>>,
     webhook: Arc<ArcSwapOption<Webhook>>,
 }
 
-/// Sends the alerts, in order.
+/// The task that sends the queued alerts, in order.
 #[derive(Debug)]
 pub struct AlertSender {
     closing: CancellationToken,
@@ -56,7 +57,8 @@ pub struct AlertSender {
 
 impl Alerts {
     pub fn start(ledger: Ledger) -> (Self, AlertSender) {
-        let ((sender, queue), closing) = (mpsc::channel(MAX_WAITING), CancellationToken::new());
+        let (sender, queue) = mpsc::channel(MAX_WAITING);
+        let closing = CancellationToken::new();
         let task = AbortOnDropHandle::new(tokio::spawn(deliver(queue, ledger, closing.clone())));
         (Self { queue: Some(sender), ..Self::default() }, AlertSender { closing, task })
     }
@@ -78,7 +80,7 @@ impl Alerts {
 impl AlertSender {
     pub async fn finish(self) {
         self.closing.cancel();
-        if timeout(LAST_CALL, self.task).await.is_err() {
+        if timeout(SHUTDOWN_TIMEOUT, self.task).await.is_err() {
             tracing::error!("alerts were still waiting for the webhook, and are lost");
         }
     }
@@ -95,19 +97,21 @@ async fn deliver(
             Some(next) = queue.recv() => next,
             () = closing.cancelled() => return,
         };
+
         let id = alert.id();
         let is_ours = match alert {
             Alert::Budget(_) => ledger.alert_claims.claim(&id, None).await,
             // Each node has a breaker of its own, and the first to move speaks for the fleet.
             _ if ledger.fleet().is_none() => true,
             Alert::BreakerOpened { .. } => {
-                ledger.alert_claims.claim(&id, Some(OPEN_BREAKER_LASTS)).await
+                ledger.alert_claims.claim(&id, Some(OPEN_BREAKER_CLAIM_TTL)).await
             }
             Alert::BreakerClosed { .. } => ledger.alert_claims.release(&id).await,
         };
-        if is_ours && let Err(missed) = webhook.post(&alert.body(), &closing).await {
-            tracing::error!(cause = missed.cause, "an alert did not reach the webhook");
-            if missed.is_certain {
+
+        if is_ours && let Err(failure) = webhook.post(&alert.body(), &closing).await {
+            tracing::error!(cause = failure.cause, "an alert did not reach the webhook");
+            if failure.is_certain {
                 ledger.alert_claims.release(&id).await;
             }
         }

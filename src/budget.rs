@@ -6,21 +6,21 @@
 //! reservation in the store, where it meets those of the others.
 
 mod account;
-mod hold;
-mod precedent;
+mod reservation;
 mod settings;
+mod usage_history;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use account::Account;
 use arc_swap::ArcSwap;
-pub use hold::{AttemptCeiling, OverBudget, Reservation};
 use jiff::Timestamp;
-pub use precedent::ASSUMED_OUTPUT;
 use quick_cache::sync::Cache;
 use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
+pub use reservation::{AttemptCeiling, OverBudget, Reservation};
 pub use settings::BudgetSettings;
+pub use usage_history::ASSUMED_OUTPUT;
 
 use crate::alerts::Alerts;
 use crate::ledger::{BudgetScope, Key, Ledger};
@@ -32,6 +32,7 @@ const MAX_ACCOUNTS: usize = 16_384;
 
 const MAX_WARNED_OF: usize = 1024;
 
+/// The accounts of all session and key budgets in this process.
 #[derive(Debug)]
 pub struct Budgets {
     settings: ArcSwap<BudgetSettings>,
@@ -79,7 +80,7 @@ impl Budgets {
         });
     }
 
-    /// For a call that starts at `now`.
+    /// An empty reservation for a call that starts at `now`.
     pub fn reservation(
         self: &Arc<Self>,
         call: &str,
@@ -88,14 +89,15 @@ impl Budgets {
         key: Option<&Key>,
         now: Timestamp,
     ) -> Reservation {
-        let key =
-            key.and_then(|key| {
-                let (name, period, cap) = (key.name.clone(), key.period, key.budget_usd?);
-                Some(self.account(
-                    &BudgetScope::Key { name, period, bounds: period.around(now) },
-                    Some(cap),
-                ))
-            });
+        let key = key.and_then(|key| {
+            let cap = key.budget_usd?;
+            let scope = BudgetScope::Key {
+                name: key.name.clone(),
+                period: key.period,
+                bounds: key.period.around(now),
+            };
+            Some(self.account(&scope, Some(cap)))
+        });
         Reservation::new(Arc::clone(self), call, self.session(id, owner), key)
     }
 
@@ -111,7 +113,7 @@ impl Budgets {
     pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
         let account = self.session(id, owner);
         account.refresh(&self.ledger).await;
-        let is_lower = account.cap().under(self.default_cap()).is_none_or(|now| cap < now);
+        let is_lower = account.cap().under(self.default_cap()).is_none_or(|current| cap < current);
         if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
             self.ledger.change_cap(change).await;
         }
@@ -121,14 +123,15 @@ impl Budgets {
         self.account(&BudgetScope::Session { id: id.to_owned(), owner: owner.to_owned() }, None)
     }
 
-    fn account(&self, subject: &BudgetScope, cap: Option<Usd>) -> Arc<Account> {
-        let open = || Ok::<_, Infallible>(Arc::new(Account::new(subject.clone(), cap)));
-        let Ok(account) = self.accounts.get_or_insert_with(subject, open);
+    fn account(&self, scope: &BudgetScope, cap: Option<Usd>) -> Arc<Account> {
+        let open = || Ok::<_, Infallible>(Arc::new(Account::new(scope.clone(), cap)));
+        let Ok(account) = self.accounts.get_or_insert_with(scope, open);
         account
     }
 }
 
-/// A second account for the same subject would not know the first one's reservations.
+/// The cache policy that never evicts an account in use. A second account for the same scope would
+/// not know the first one's reservations.
 #[derive(Clone, Debug)]
 struct KeptWhileInUse;
 

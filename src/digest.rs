@@ -10,13 +10,15 @@ use uuid::Uuid;
 
 const MAX_REMEMBERED: usize = 32_768;
 
-/// The same in every process and release. Whoever writes the parts can make two collide, so it may
-/// only tell apart what belongs to one session.
+/// A hash that is the same in every process and release. Whoever writes the parts can make two
+/// collide, so it may only tell apart what belongs to one session.
 pub fn stable(parts: &[&[u8]]) -> u64 {
     hash(&[0; 16], parts.iter().copied()).finish128().h1
 }
 
-/// Keeps no text. Its key is secret, so one client cannot pass its text off as another's.
+/// A bounded cache of results, keyed by a hash of the text that they were computed from.
+///
+/// It keeps no text. Its hash key is secret, so one client cannot pass its text off as another's.
 #[derive(Debug)]
 pub struct Memo<T> {
     key: [u8; 16],
@@ -38,6 +40,7 @@ impl<T: Copy> Memo<T> {
         let mut hasher = hash(&self.key, texts.into_iter().map(str::as_bytes));
         hasher.write_u8(kind);
         let digest = hasher.finish128().as_u128();
+
         self.known.get(&digest).unwrap_or_else(|| {
             let result = read();
             self.known.insert(digest, result);

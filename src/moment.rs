@@ -9,6 +9,7 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use crate::units::Age;
 
+/// One end of a time range, as a person types it.
 #[derive(Clone, Copy, Debug)]
 pub enum TimeBound {
     Exact(Timestamp),
@@ -16,15 +17,15 @@ pub enum TimeBound {
     Local(DateTime),
     Today(Time),
     Yesterday,
-    /// That far from now, in whichever direction the question looks.
-    Away(Age),
+    /// That far from the present: back for a report, ahead for an expiry.
+    Relative(Age),
 }
 
 impl TimeBound {
     pub fn looking_back(self, now: &ZonedDateTime) -> Option<Timestamp> {
         let local = match self {
             Self::Exact(moment) => return Some(moment),
-            Self::Away(Age(age)) => return now.timestamp().checked_sub(age).ok(),
+            Self::Relative(Age(age)) => return now.timestamp().checked_sub(age).ok(),
             Self::Local(local) => local,
             Self::Today(time) => now.date().to_datetime(time),
             Self::Yesterday => now.date().yesterday().ok()?.into(),
@@ -34,7 +35,7 @@ impl TimeBound {
 
     pub fn looking_ahead(self, now: &ZonedDateTime) -> Option<Timestamp> {
         match self {
-            Self::Away(Age(age)) => now.timestamp().checked_add(age).ok(),
+            Self::Relative(Age(age)) => now.timestamp().checked_add(age).ok(),
             _ => self.looking_back(now),
         }
     }
@@ -45,26 +46,25 @@ impl FromStr for TimeBound {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
+        let time_of_day = || {
+            // Without its colon, a year would pass for a time.
+            let is_time = text.contains(':') && !text.contains(['+', '-']);
+            format!("{text:0>5}").parse().ok().filter(|_| is_time)
+        };
+
         let moment = match text.to_lowercase().as_str() {
             "today" => Some(Self::Today(Time::midnight())),
             "yesterday" => Some(Self::Yesterday),
             _ => (text.parse().ok().map(Self::Exact))
                 .or_else(|| text.parse().ok().map(Self::Local))
-                // Without its colon, a year would pass for a time.
-                .or_else(|| {
-                    format!("{text:0>5}")
-                        .parse()
-                        .ok()
-                        .filter(|_| text.contains(':') && !text.contains(['+', '-']))
-                        .map(Self::Today)
-                })
-                .or_else(|| Age::parse(text).map(Self::Away)),
+                .or_else(|| time_of_day().map(Self::Today))
+                .or_else(|| Age::parse(text).map(Self::Relative)),
         };
         moment.ok_or("expected a date or time such as 2026-11-30 or 2026-11-30T14:00, `today`, or a length of time such as 7d")
     }
 }
 
-/// Its first day.
+/// A calendar month, held as its first day.
 #[derive(Clone, Copy, Debug)]
 pub struct Month(pub Date);
 
@@ -87,7 +87,7 @@ impl FromStr for Month {
     }
 }
 
-/// Totals are kept by the quarter hour, so its days must begin on one.
+/// Parses a time zone. Totals are kept by the quarter hour, so the zone's days must begin on one.
 pub fn zone(text: &str) -> Result<TimeZone, &'static str> {
     let zone = DateTimeParser::new().parse_time_zone(text.trim()).ok();
     zone.filter(|zone| zone.to_offset(Timestamp::now()).seconds() % (15 * 60) == 0)

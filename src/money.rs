@@ -12,7 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const NANOS_PER_DOLLAR: i64 = 1_000_000_000;
 
-/// US dollars, never negative. Prints and serialises as an exact decimal, such as `0.054399`.
+/// An amount of US dollars, never negative. Prints and serialises as an exact decimal, such as
+/// `0.054399`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Usd(i64);
 

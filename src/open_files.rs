@@ -1,12 +1,12 @@
 //! Shares out the process's limit on open files, so that sockets never take the store's.
 
-/// For the store, the log, name look-ups and the connections that are being refused.
+/// Files kept for the store, the log, name look-ups and the connections that are being refused.
 const RESERVED: u64 = 96;
 
-/// Under a limit too low for any sharing.
+/// Allowed even where the limit is too low to share out.
 const MIN_CONNECTIONS: usize = 8;
 
-/// Where the limit cannot be read.
+/// Assumed where the limit cannot be read.
 const USUAL_LIMIT: u64 = 1024;
 
 /// How many clients may be connected at once. As many connections may be open to upstreams.

@@ -5,6 +5,7 @@ mod ceiling;
 mod cost;
 mod list;
 mod price;
+mod quote;
 mod rates;
 mod sources;
 mod window;
@@ -14,7 +15,7 @@ use std::collections::HashMap;
 pub use catalogue::{Catalogue, PriceData};
 pub use cost::{BilledUsage, Cost};
 use jiff::Timestamp;
-pub use list::{Listing, Prices, read_listing};
+pub use list::{FetchedPrices, Prices, read_listing};
 use parking_lot::RwLock;
 pub use price::Price;
 pub use rates::Rates;
@@ -27,9 +28,10 @@ use crate::money::Usd;
 /// No call costs a million dollars; a figure above that is noise, and would poison every total.
 const MAX_CALL_DOLLARS: i64 = 1_000_000;
 
-/// Of one seller. Beyond it, models that it no longer lists are forgotten.
+/// The limit on one seller's listed models. Beyond it, those that it no longer lists are forgotten.
 const MAX_LISTED: usize = 20_000;
 
+/// Where a call's cost, or the price behind it, came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -41,7 +43,7 @@ pub enum CostSource {
     Inferred,
 }
 
-/// A model at one upstream, at one time.
+/// The model to find a price for: all its names, at one upstream and at one time.
 #[derive(Clone, Copy, Debug)]
 pub struct PricedModel<'a> {
     /// As the upstream was asked for it.
@@ -57,7 +59,7 @@ pub struct PricedModel<'a> {
     /// The upstream's URL, which may name a provider with prices of its own.
     pub seller: &'a str,
     pub at: Timestamp,
-    /// The last resort, under a budget.
+    /// The price to fall back on under a budget, if no source has one.
     pub inferred: Option<&'a Price>,
 }
 
@@ -76,6 +78,7 @@ impl<'a> PricedModel<'a> {
     }
 }
 
+/// Prices usage from all sources: the configuration, the upstreams' own lists and the catalogue.
 #[derive(Debug)]
 pub struct Pricing {
     configured: Prices,
@@ -89,9 +92,9 @@ impl Pricing {
         Self { configured, lists: RwLock::new(lists), catalogue }
     }
 
-    /// Lays `listing` over what is known of `seller`, since each credential may see other models.
-    /// Gives the result.
-    pub fn learn(&self, seller: &str, listing: Listing) -> Prices {
+    /// Merges `listing` into what is known of `seller`, since each credential may see other models.
+    /// Gives the merged list.
+    pub fn learn(&self, seller: &str, listing: FetchedPrices) -> Prices {
         let mut lists = self.lists.write();
         let list = lists.entry(seller.to_owned()).or_default();
         let has_room = list.len() < MAX_LISTED;
@@ -100,20 +103,21 @@ impl Pricing {
         list.clone()
     }
 
-    pub fn is_configured(&self, item: PricedModel<'_>) -> bool {
-        self.configured(item).is_some()
+    pub fn is_configured(&self, priced: PricedModel<'_>) -> bool {
+        self.configured(priced).is_some()
     }
 
-    /// The operator must say so, or the name: elsewhere a price of zero stands for one that is not known.
-    pub fn is_free(&self, item: PricedModel<'_>, names_other_models: bool) -> bool {
-        match self.configured(item) {
+    /// Whether the model is free, by its configured price or by its name. In any other source, a
+    /// price of zero stands for one that is not known.
+    pub fn is_free(&self, priced: PricedModel<'_>, names_other_models: bool) -> bool {
+        match self.configured(priced) {
             Some(price) => price.is_free(),
-            None => !names_other_models && self.catalogue.is_free(item),
+            None => !names_other_models && self.catalogue.is_free(priced),
         }
     }
 
-    pub fn is_listed(&self, item: PricedModel<'_>) -> bool {
-        self.listed(item, |_| Some(())).is_some()
+    pub fn is_listed(&self, priced: PricedModel<'_>) -> bool {
+        self.listed(priced, |_| Some(())).is_some()
     }
 }
 

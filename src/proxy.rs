@@ -13,11 +13,14 @@ use url::Url;
 #[error(
     "the proxy in {variable} cannot be used: expected an http://, https://, socks5:// or socks5h:// URL (SOCKS4 is not supported)"
 )]
+/// The error for a proxy variable that holds no usable URL. It never quotes the value, which may
+/// hold a password.
 pub struct UnusableProxy {
     variable: String,
 }
 
-/// `None`: it is reached directly. No other machine's proxy can reach this one's loopback.
+/// The proxy for `url`, or `None` if it is reached directly. Loopback always is, since a proxy on
+/// another machine cannot reach it.
 pub fn for_url(url: &Uri) -> Result<Option<Intercept>, UnusableProxy> {
     let of_scheme = format!("{}_proxy", url.scheme_str().unwrap_or_default());
     let Some((variable, proxy)) = variable(&of_scheme).or_else(|| variable("all_proxy")) else {
@@ -26,16 +29,18 @@ pub fn for_url(url: &Uri) -> Result<Option<Intercept>, UnusableProxy> {
     if is_loopback(url) || is_exempt(url) {
         return Ok(None);
     }
+
     let proxy = Matcher::builder().all(proxy).build().intercept(url);
     let is_socks4 = |it: &Intercept| matches!(it.uri().scheme_str(), Some("socks4" | "socks4a"));
     proxy.filter(|it| !is_socks4(it)).map(Some).ok_or(UnusableProxy { variable })
 }
 
-/// For single requests that are no upstream's.
+/// An HTTP client for single requests that go to no upstream, such as a webhook's.
 pub fn client_for(url: &Url) -> ClientBuilder {
     let client = Client::builder().user_agent(crate::USER_AGENT);
     // Plain HTTP works on a machine without roots.
     let client = if url.scheme() == "https" { client } else { client.tls_certs_only([]) };
+
     let is_direct = url.as_str().parse().is_ok_and(|url| matches!(for_url(&url), Ok(None)));
     if is_direct { client.no_proxy() } else { client }
 }
@@ -55,7 +60,8 @@ fn is_loopback(url: &Uri) -> bool {
     }
 }
 
-/// Its name and value. Lower case comes first, and an empty one counts as unset.
+/// Reads an environment variable, and gives the name that was set and its value. Lower case comes
+/// first, and an empty one counts as unset.
 fn variable(name: &str) -> Option<(String, String)> {
     [name.to_owned(), name.to_uppercase()].into_iter().find_map(|name| {
         let value = env::var(&name).ok()?.trim().to_owned();

@@ -1,16 +1,16 @@
 //! Puts each call in a session: the one that it names, or else that of its conversation.
 
 mod conversations;
-mod trail;
+mod history_hashes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use conversations::{Conversation, Conversations, LIFETIME, SessionPlacement, first_id, random_id};
+use history_hashes::{HistoryHashes, StepHash};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
-use trail::{HistoryHashes, StepHash};
 
 use crate::agents::{Dialogue, SessionIds};
 use crate::ledger::labels::to_label;
@@ -20,12 +20,12 @@ use crate::wire::Request;
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 16_384;
 
-/// What a request says of its session.
+/// The evidence in a request of which session it belongs to.
 #[derive(Debug)]
 pub enum SessionClaim {
     Named(String, SessionSource),
     Subagent { id: Option<String>, parent: String },
-    Conversation { trail: HistoryHashes, previous_response_id: Option<String> },
+    Conversation { hashes: HistoryHashes, previous_response_id: Option<String> },
 }
 
 impl SessionClaim {
@@ -48,18 +48,18 @@ impl SessionClaim {
     ) -> Self {
         // Two cache keys mean two conversations, but one key is often a whole program's.
         let cache_key = request.text_at(&["prompt_cache_key"]).unwrap_or_default();
-        let trail = HistoryHashes::of(
+        let hashes = HistoryHashes::of(
             &[credential_hash, cache_key.as_bytes()],
             &request.history.turns,
             dialogue,
         );
-        Self::Conversation { trail, previous_response_id: request.previous_response_id() }
+        Self::Conversation { hashes, previous_response_id: request.previous_response_id() }
     }
 
     /// For a call that has no history.
     pub fn of_credential(credential_hash: &[u8]) -> Self {
-        let trail = HistoryHashes::of(&[credential_hash], &[], &Dialogue::default());
-        Self::Conversation { trail, previous_response_id: None }
+        let hashes = HistoryHashes::of(&[credential_hash], &[], &Dialogue::default());
+        Self::Conversation { hashes, previous_response_id: None }
     }
 }
 
@@ -68,17 +68,18 @@ impl SessionClaim {
 pub struct FirstCall {
     conversations: Arc<Mutex<Conversations>>,
     opening: StepHash,
-    place: SessionPlacement,
+    placement: SessionPlacement,
 }
 
 impl FirstCall {
     /// Gives the call's new session, if its answer is not the one that its opening had before.
     pub fn answered(self, signature: &str) -> Option<String> {
-        let answer = trail::answer_step(Some(signature).filter(|it| !it.is_empty())?);
-        self.conversations.lock().note_answer(&self.place.session, self.opening, answer)
+        let answer = history_hashes::answer_step(Some(signature).filter(|it| !it.is_empty())?);
+        self.conversations.lock().note_answer(&self.placement.session, self.opening, answer)
     }
 }
 
+/// Assigns calls to sessions, with caches of recent conversations and subagents.
 #[derive(Debug)]
 pub struct Sessions {
     /// By their opening.
@@ -105,6 +106,7 @@ impl Sessions {
             subagent: None,
             fingerprint: fingerprint.map(hex::encode),
         };
+
         match claim {
             SessionClaim::Named(id, source) => (session(id, source, None), None),
             SessionClaim::Subagent { id, parent } => {
@@ -114,23 +116,30 @@ impl Sessions {
                 }
                 (Session { subagent: id, ..session(root, SessionSource::Agent, None) }, None)
             }
-            SessionClaim::Conversation { trail, previous_response_id } => {
+            SessionClaim::Conversation { hashes, previous_response_id } => {
                 if let Some(response) = previous_response_id
-                    && let Some((id, head)) = self.go_on_from(&response, owner, ledger).await
+                    && let Some((id, head)) =
+                        self.continue_from_response(&response, owner, ledger).await
                 {
                     return (session(id, SessionSource::Fingerprint, Some(head)), None);
                 }
-                let conversations = self.with_opening(trail.opening());
-                let place = place(&conversations, &trail, Timestamp::now(), ledger).await;
-                let session =
-                    session(place.session.clone(), SessionSource::Fingerprint, Some(trail.head()));
-                let first_call = FirstCall { conversations, opening: trail.opening(), place };
-                (session, trail.is_opening().then_some(first_call))
+
+                let conversations = self.with_opening(hashes.opening());
+                let placement =
+                    find_or_start(&conversations, &hashes, Timestamp::now(), ledger).await;
+                let session = session(
+                    placement.session.clone(),
+                    SessionSource::Fingerprint,
+                    Some(hashes.head()),
+                );
+                let first_call = FirstCall { conversations, opening: hashes.opening(), placement };
+                (session, hashes.is_opening().then_some(first_call))
             }
         }
     }
 
-    /// A parent is the root, unless it has itself been seen as a subagent.
+    /// The session at the top of a subagent's parents. A parent is the root, unless it has itself
+    /// been seen as a subagent.
     async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
         let key = (owner.to_owned(), parent);
         let look_up = async {
@@ -142,15 +151,16 @@ impl Sessions {
         root.unwrap_or(key.1)
     }
 
-    /// The session of a stored response, and its head from now on.
-    async fn go_on_from(
+    /// Finds the session of a stored response, and gives it a new head, since its calls show no
+    /// history.
+    async fn continue_from_response(
         &self,
         response: &str,
         owner: &str,
         ledger: &Ledger,
     ) -> Option<(String, StepHash)> {
         let (session, fingerprint) = ledger.lookups.session_of_response(owner, response).await?;
-        let head = trail::hash(&[session.as_bytes()]);
+        let head = history_hashes::hash(&[session.as_bytes()]);
         if let Some(conversations) =
             parse_hash(&fingerprint).and_then(|it| self.conversations.get(&it))
         {
@@ -167,31 +177,33 @@ impl Sessions {
 }
 
 /// Looks in memory, then in the store, and else starts a session.
-async fn place(
+async fn find_or_start(
     known: &Mutex<Conversations>,
-    trail: &HistoryHashes,
+    hashes: &HistoryHashes,
     now: Timestamp,
     ledger: &Ledger,
 ) -> SessionPlacement {
     {
         let mut known = known.lock();
-        if !known.fits_by_opening_only(trail)
-            && let Some(place) = known.join(trail, now)
+        if !known.fits_by_opening_only(hashes)
+            && let Some(placement) = known.join(hashes, now)
         {
-            return place;
+            return placement;
         }
     }
-    let (first_id, since) =
-        (first_id(trail.opening(), now), now.checked_sub(LIFETIME).unwrap_or(now));
-    let heads = trail.heads.iter().map(hex::encode).collect();
+
+    let first_id = first_id(hashes.opening(), now);
+    let since = now.checked_sub(LIFETIME).unwrap_or(now);
+    let heads = hashes.heads.iter().map(hex::encode).collect();
     let stored = ledger.lookups.sessions_by_fingerprint(heads, &first_id, since).await;
+
     let mut known = known.lock();
     for (session, fingerprint) in stored {
         known.add(Conversation::new(session, parse_hash(&fingerprint).unwrap_or_default(), now));
     }
-    known.join(trail, now).unwrap_or_else(|| {
+    known.join(hashes, now).unwrap_or_else(|| {
         let session = if known.has(&first_id) { random_id() } else { first_id };
-        known.start(session, trail, now)
+        known.start(session, hashes, now)
     })
 }
 
@@ -211,10 +223,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = ledger::StoreLocation { data_dir: folder.path(), database: None };
         let ledger = Ledger::open(store, ([127, 0, 0, 1], 0).into()).await.unwrap();
-        let (known, trail) = (Mutex::default(), HistoryHashes::of(&[], &[], &Dialogue::default()));
+        let known = Mutex::default();
+        let hashes = HistoryHashes::of(&[], &[], &Dialogue::default());
         let start = Timestamp::now();
         let at = async |minutes| {
-            place(&known, &trail, start + SignedDuration::from_mins(minutes), &ledger).await.session
+            find_or_start(&known, &hashes, start + SignedDuration::from_mins(minutes), &ledger)
+                .await
+                .session
         };
 
         let first = at(0).await;

@@ -11,6 +11,7 @@ pub use spans::TraceParent;
 
 use crate::ledger::Record;
 
+/// The gateway's metrics and, if it is configured, its span exporter.
 #[derive(Debug)]
 pub struct Telemetry {
     pub metrics: Metrics,
@@ -27,7 +28,7 @@ impl Telemetry {
         Self { metrics: Metrics::new(), spans }
     }
 
-    /// `None` while no spans are sent.
+    /// The trace that a request belongs to. `None` while no spans are sent.
     pub fn parent(&self, headers: &HeaderMap) -> Option<TraceParent> {
         self.spans.as_ref().map(|_| TraceParent::of(headers))
     }

@@ -34,7 +34,7 @@ pub fn in_url(text: &str) -> impl Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
-/// Whether it can stand in a URL's path, where clients take dots for steps.
+/// Whether `text` can be a segment of a URL's path. Clients resolve `.` and `..`, so those cannot.
 pub fn is_path_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..")
 }

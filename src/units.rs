@@ -17,6 +17,7 @@ pub fn read_scalar<'de, D: Deserializer<'de>, T>(
     allowed: &'static str,
     parse: fn(&str) -> Option<T>,
 ) -> Result<T, D::Error> {
+    /// A visitor that holds a description of what is allowed, and the parser.
     struct Scalar<T>(&'static str, fn(&str) -> Option<T>);
 
     impl<T> Visitor<'_> for Scalar<T> {
@@ -70,7 +71,7 @@ impl ConfigDuration {
     pub fn above_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let allowed = r#"a time above zero with its unit, such as "10s" or "5m", up to a year"#;
         read_scalar(deserializer, allowed, |text| {
-            Self::parse(text).filter(|span| !span.0.is_zero())
+            Self::parse(text).filter(|duration| !duration.0.is_zero())
         })
     }
 }
@@ -151,7 +152,7 @@ impl fmt::Display for Size {
     }
 }
 
-/// How many times something may happen: at least once.
+/// A number of times, from 1 to 1000.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Count(pub usize);
 
@@ -163,7 +164,7 @@ impl<'de> Deserialize<'de> for Count {
     }
 }
 
-/// A limit or a share: at least one.
+/// A whole number above zero, such as a limit or a weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Positive(pub u32);
 
@@ -193,7 +194,7 @@ impl<'de> Deserialize<'de> for TokenCount {
     }
 }
 
-/// Dollars per million tokens or per search, exactly as typed.
+/// A price in dollars per million tokens or per search, exactly as typed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rate(pub Decimal);
 

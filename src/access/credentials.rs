@@ -12,13 +12,14 @@ pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
     values.map(bare).filter(|key| !key.is_empty())
 }
 
-/// What stands in our own header is taken for one, or a mangled key would escape its budget.
+/// The gateway key that a request shows. Anything in `x-steadygate-key` counts as one, or a mangled
+/// key would escape its budget.
 pub fn gateway_key(headers: &HeaderMap) -> Option<&[u8]> {
     let named = headers.get_all("x-steadygate-key").iter().map(bare);
     named.filter(|key| !key.is_empty()).chain(all(headers).filter(|it| secret::is_one(it))).next()
 }
 
-/// Without its `Bearer`.
+/// A header's value without its `Bearer`.
 pub fn bare(value: &HeaderValue) -> &[u8] {
     strip_bearer(value.as_bytes()).unwrap_or(value.as_bytes())
 }

@@ -1,5 +1,6 @@
 //! Checks gateway keys against the store, which `steadygate keys` may change at any time.
 
+use std::convert::Infallible;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ const MAX_READ_WAIT: Duration = Duration::from_secs(5);
 
 const MAX_REMEMBERED: usize = 16_384;
 
+/// A cache of the store's gateway keys, with a rate limiter for each.
 #[derive(Debug)]
 pub struct Keyring {
     ledger: Ledger,
@@ -35,9 +37,11 @@ impl Keyring {
         Self { ledger, known: Cache::new(MAX_REMEMBERED), limiters: Cache::new(MAX_REMEMBERED) }
     }
 
-    /// Counts the request against the key's rate.
+    /// Checks a key, and counts the request against its rate limit.
     pub async fn admit(&self, shown: &[u8]) -> Result<Arc<Secret>, ErrorReply> {
-        let (secret, now) = (self.find(shown).await?, Timestamp::now());
+        let secret = self.find(shown).await?;
+        let now = Timestamp::now();
+
         let (code, cause) = match secret.map(|secret| (secret.key.status(now), secret)) {
             None => ("key_invalid", "is not known"),
             Some((KeyStatus::Revoked, _)) => ("key_revoked", "has been revoked"),
@@ -45,7 +49,9 @@ impl Keyring {
                 ("key_revoked", "has been replaced")
             }
             Some((KeyStatus::Expired, _)) => ("key_expired", "has expired"),
-            Some((KeyStatus::Active, secret)) => return self.pace(&secret.key).map(|()| secret),
+            Some((KeyStatus::Active, secret)) => {
+                return self.check_rate_limit(&secret.key).map(|()| secret);
+            }
         };
         let message =
             format!("this gateway key {cause}. Ask the gateway's operator for a current one.");
@@ -56,7 +62,8 @@ impl Keyring {
         Ok(self.find(shown).await?.is_some())
     }
 
-    /// Without the store, what was last known holds.
+    /// Looks a key up in the cache, then in the store. If the store cannot be read, what was last
+    /// known holds.
     async fn find(&self, shown: &[u8]) -> Result<Option<Arc<Secret>>, ErrorReply> {
         let digest = hash(&[], shown);
         let (last_known, max_wait) = match self.known.get(&digest) {
@@ -66,18 +73,24 @@ impl Keyring {
             Some((_, secret)) => (Some(secret), MAX_REREAD_WAIT),
             None => (None, MAX_READ_WAIT),
         };
+
         let read_at = Instant::now();
         let secret = match timeout(max_wait, self.read(shown)).await {
             Ok(Some(secret)) => secret.map(Arc::new),
-            _ => Some(last_known.ok_or_else(|| {
+            _ if last_known.is_some() => last_known,
+            _ => {
                 let message = "the store cannot be read, so this key cannot be checked. Try again.";
-                ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
-            })?),
+                let status = StatusCode::SERVICE_UNAVAILABLE;
+                return Err(ErrorReply::passing(status, "store_unavailable", message));
+            }
         };
         Ok(secret.inspect(|secret| self.known.insert(digest, (read_at, Arc::clone(secret)))))
     }
 
-    /// In a fleet, a key that was made a moment ago may not have been pulled yet.
+    /// Reads a key from the store. The outer `None` means that the store cannot tell.
+    ///
+    /// In a fleet, a key that was made a moment ago may not have been pulled yet, so a miss is read
+    /// again.
     async fn read(&self, shown: &[u8]) -> Option<Option<Secret>> {
         let store = self.ledger.local_store();
         let read = async || queries::find_secret(&store, |salt| hash(salt, shown)).await.ok();
@@ -90,12 +103,12 @@ impl Keyring {
         }
     }
 
-    fn pace(&self, key: &Key) -> Result<(), ErrorReply> {
+    fn check_rate_limit(&self, key: &Key) -> Result<(), ErrorReply> {
         let Some(rpm) = key.rpm else { return Ok(()) };
-        let start = || {
-            Ok::<_, std::convert::Infallible>(Arc::new(RateLimiter::direct(Quota::per_minute(rpm))))
-        };
-        let Ok(limiter) = self.limiters.get_or_insert_with(&(key.name.clone(), rpm), start);
+        let new_limiter =
+            || Ok::<_, Infallible>(Arc::new(RateLimiter::direct(Quota::per_minute(rpm))));
+        let Ok(limiter) = self.limiters.get_or_insert_with(&(key.name.clone(), rpm), new_limiter);
+
         limiter.check().map_err(|not_yet| {
             let message = format!(
                 "key {name} may make {rpm} requests a minute. Slow down, or raise the rate with \

@@ -11,7 +11,8 @@ use crate::wire::ErrorReply;
 const PROXY_HEADERS: [&str; 6] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip"];
 
-/// `remedy` tells an honest caller how to get in.
+/// Refuses a request that does not come straight from a program on this machine. `remedy` tells an
+/// honest caller how to get in.
 pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
     let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
     let cause = if !is_loopback(host) {
@@ -29,13 +30,14 @@ pub fn require(headers: &HeaderMap, remedy: &str) -> Result<(), ErrorReply> {
     Err(refusal(cause, remedy))
 }
 
-/// For a change that a browser's cookie would authorise. Browsers say where a request comes from,
-/// old ones by `Origin` alone; a request that says nothing is no page's.
+/// Refuses a request from another site's page, for changes that a browser's cookie would authorise.
+/// Browsers say where a request comes from, old ones by `Origin` alone; a request that says nothing
+/// comes from no page.
 pub fn refuse_other_sites(headers: &HeaderMap) -> Result<(), ErrorReply> {
     let site = headers.get("sec-fetch-site");
-    if site
-        .map_or_else(|| has_other_origin(headers), |site| site != "same-origin" && site != "none")
-    {
+    let is_other_site = site
+        .map_or_else(|| has_other_origin(headers), |site| site != "same-origin" && site != "none");
+    if is_other_site {
         return Err(refusal("it comes from another site's page", "Use the dashboard's own form."));
     }
     Ok(())
@@ -49,7 +51,8 @@ fn has_other_origin(headers: &HeaderMap) -> bool {
     })
 }
 
-/// Beyond loopback any `Host` may be ours, so no `Origin` can be trusted to be.
+/// Refuses every request from a web page. Beyond loopback any `Host` may be ours, so no `Origin`
+/// can be trusted to be.
 pub fn refuse_pages(headers: &HeaderMap) -> Result<(), ErrorReply> {
     if headers.contains_key(ORIGIN) {
         return Err(refusal(

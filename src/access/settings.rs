@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The settings for who may call the gateway.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct AccessSettings {

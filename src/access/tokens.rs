@@ -18,12 +18,14 @@ use crate::wire::ErrorReply;
 const COOKIE_NAME: &str = "steadygate_admin";
 const COOKIE_SECONDS: i64 = 12 * 60 * 60;
 
+/// The hashes of the admin token and the read-only token, where they are set.
 #[derive(Clone, Copy)]
 pub struct AdminTokens {
     admin: Option<SaltedHash>,
     read: Option<SaltedHash>,
 }
 
+/// What a token allows under `/admin`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AdminRole {
     Admin,
@@ -37,15 +39,15 @@ impl AdminTokens {
     }
 
     pub fn are_set(&self) -> bool {
-        self.each().next().is_some()
+        self.with_roles().next().is_some()
     }
 
-    /// A `Set-Cookie` for whoever shows a token. The cookie is its end, signed by the token, so it
-    /// holds on every node and for no longer than the token does.
+    /// A `Set-Cookie` for whoever shows a token. The cookie is its expiry time, signed by the
+    /// token, so it holds on every node and for no longer than the token does.
     pub fn sign_in(&self, shown: &str) -> Option<String> {
         let (token, _) = self.find(shown.trim().as_bytes())?;
-        let end = (Timestamp::now().as_second() + COOKIE_SECONDS).to_string();
-        Some(set_cookie(&format!("{end}.{}", signature(&token, &end)?), COOKIE_SECONDS))
+        let expiry = (Timestamp::now().as_second() + COOKIE_SECONDS).to_string();
+        Some(set_cookie(&format!("{expiry}.{}", signature(&token, &expiry)?), COOKIE_SECONDS))
     }
 
     pub fn sign_out() -> String {
@@ -61,6 +63,7 @@ impl AdminTokens {
             Some(shown) => self.find(shown).map(|(_, role)| role),
             None => self.signed_in(headers),
         };
+
         match role {
             Some(AdminRole::Reader) if !only_reads => {
                 let message = "the read token changes nothing. Send STEADYGATE_ADMIN_TOKEN.";
@@ -75,19 +78,21 @@ impl AdminTokens {
         }
     }
 
+    /// Refuses a call that would carry an admin token upstream.
     pub(super) fn keep_from_upstream(
         &self,
         headers: &HeaderMap,
         query: Option<&str>,
     ) -> Result<(), ErrorReply> {
-        let is_one = |shown: &[u8]| self.find(shown).is_some();
+        let is_token = |shown: &[u8]| self.find(shown).is_some();
         let is_in_query = |query: &str| {
             let mut values =
                 query.split('&').map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-            values.any(|value| is_one(&Cow::from(percent_decode_str(value))))
+            values.any(|value| is_token(&Cow::from(percent_decode_str(value))))
         };
+
         if self.are_set()
-            && (headers.values().map(credentials::bare).any(is_one)
+            && (headers.values().map(credentials::bare).any(is_token)
                 || query.is_some_and(is_in_query))
         {
             let message = "an admin token never goes upstream. Give the agent a gateway key, or the upstream's.";
@@ -96,33 +101,32 @@ impl AdminTokens {
         Ok(())
     }
 
-    fn each(&self) -> impl Iterator<Item = (SaltedHash, AdminRole)> {
-        self.admin
-            .zip(Some(AdminRole::Admin))
-            .into_iter()
-            .chain(self.read.zip(Some(AdminRole::Reader)))
+    fn with_roles(&self) -> impl Iterator<Item = (SaltedHash, AdminRole)> {
+        let admin = self.admin.map(|token| (token, AdminRole::Admin));
+        let read = self.read.map(|token| (token, AdminRole::Reader));
+        admin.into_iter().chain(read)
     }
 
     fn find(&self, shown: &[u8]) -> Option<(SaltedHash, AdminRole)> {
-        self.each().find(|(token, _)| token.ct_eq(&hash(&[], shown)).into())
+        self.with_roles().find(|(token, _)| token.ct_eq(&hash(&[], shown)).into())
     }
 
     fn signed_in(&self, headers: &HeaderMap) -> Option<AdminRole> {
         let cookies =
             headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|it| *it == b';'));
-        cookies
-            .filter_map(|it| {
-                str::from_utf8(it).ok()?.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')
-            })
-            .find_map(|cookie| {
-                let (end, signed) = cookie.split_once('.')?;
-                let is_by = |token: &SaltedHash| {
-                    signature(token, end)
-                        .is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
-                };
-                let (_, role) = self.each().find(|(token, _)| is_by(token))?;
-                (end.parse::<i64>().ok()? > Timestamp::now().as_second()).then_some(role)
-            })
+        let mut values = cookies.filter_map(|it| {
+            str::from_utf8(it).ok()?.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')
+        });
+        values.find_map(|cookie| self.role_of_cookie(cookie))
+    }
+
+    fn role_of_cookie(&self, cookie: &str) -> Option<AdminRole> {
+        let (expiry, signed) = cookie.split_once('.')?;
+        let is_signed_by = |token: &SaltedHash| {
+            signature(token, expiry).is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
+        };
+        let (_, role) = self.with_roles().find(|(token, _)| is_signed_by(token))?;
+        (expiry.parse::<i64>().ok()? > Timestamp::now().as_second()).then_some(role)
     }
 }
 
@@ -132,7 +136,7 @@ fn signature(token: &SaltedHash, text: &str) -> Option<String> {
     ))
 }
 
-/// Its path keeps it off every route that goes upstream.
+/// The cookie's path keeps it off every route that goes upstream.
 fn set_cookie(value: &str, seconds: i64) -> String {
     format!("{COOKIE_NAME}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
 }
@@ -150,14 +154,15 @@ mod tests {
     #[test]
     fn a_cookie_holds_until_its_end_and_only_under_its_token() {
         let tokens = |admin: &str| AdminTokens::new([Some(admin.to_owned()), None]);
-        let role = |tokens: AdminTokens, end: i64, signed_end: i64| {
+        let role = |tokens: AdminTokens, expiry: i64, signed_expiry: i64| {
             let cookie = format!(
-                "a=b; {COOKIE_NAME}={end}.{}",
-                signature(&hash(&[], b"t"), &signed_end.to_string()).unwrap()
+                "a=b; {COOKIE_NAME}={expiry}.{}",
+                signature(&hash(&[], b"t"), &signed_expiry.to_string()).unwrap()
             );
             tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]))
         };
-        let (past, future) = (Timestamp::now().as_second() - 1, Timestamp::now().as_second() + 60);
+        let past = Timestamp::now().as_second() - 1;
+        let future = Timestamp::now().as_second() + 60;
         assert_eq!(role(tokens("t"), future, future), Some(AdminRole::Admin));
         assert_eq!(role(tokens("t"), past, past), None);
         assert_eq!(role(tokens("t"), future, past), None);

@@ -7,6 +7,7 @@ use super::profile::Profile;
 use super::setup::{Arguments, Bypass, Launch, SetUpHost};
 use super::wrappers::{agent_named, assignment, hidden_agent, hiding_option, program_index};
 
+/// The command that `steadygate run` starts, split at the program that its wrappers lead to.
 #[derive(Debug)]
 pub struct CommandLine {
     /// Any wrappers, and the program.
@@ -30,13 +31,14 @@ impl CommandLine {
         self.launcher.iter().chain(&self.arguments.0)
     }
 
-    /// What `env` sets before the program.
+    /// The variables that `env` sets before the program.
     pub fn assignments(&self) -> impl Iterator<Item = (String, String)> {
         let found = self.launcher.iter().filter_map(|word| assignment(word.to_str()?));
         found.map(|(name, value)| (name.to_owned(), value.to_owned()))
     }
 
-    /// So that `env` does not undo a variable that the run has set.
+    /// Removes any `name=…` before the program, so that `env` does not undo a variable that the run
+    /// has set.
     pub fn drop_assignments_to(&mut self, name: &str) {
         self.launcher
             .retain(|word| word.to_str().and_then(assignment).is_none_or(|it| it.0 != name));
@@ -45,7 +47,7 @@ impl CommandLine {
     /// Points a known agent at the gateway, and gives the variables that it needs for that.
     pub fn set_up(
         &mut self,
-        around: &mut dyn SetUpHost,
+        host: &mut dyn SetUpHost,
     ) -> Result<Vec<(&'static str, String)>, String> {
         let launcher = as_text(&self.launcher);
         let Some((program, wrappers)) = launcher.split_last() else { return Ok(Vec::new()) };
@@ -54,21 +56,23 @@ impl CommandLine {
                 format!("{} is started by `{wrapper}`, which hides its set-up", agent.program);
             Bypass::new(cause, "Put `steadygate run` right before the agent's own command")
         };
+
         let Some(agent) = agent_named(program) else {
             if let Some((wrapper, agent)) =
                 hidden_agent(wrappers, program, &as_text(&self.arguments.0))
             {
-                around.may_bypass(hidden_by(wrapper, agent));
+                host.may_bypass(hidden_by(wrapper, agent));
             }
             return Ok(Vec::new());
         };
         if let Some(wrapper) = hiding_option(wrappers) {
-            around.may_bypass(hidden_by(&wrapper, agent));
+            host.may_bypass(hidden_by(&wrapper, agent));
         }
+
         let Some(set_up) = agent.set_up else { return Ok(Vec::new()) };
         let mut launch =
             Launch { arguments: mem::take(&mut self.arguments), variables: Vec::new() };
-        set_up(around, &mut launch).map_err(|problem| {
+        set_up(host, &mut launch).map_err(|problem| {
             format!("cannot point {} at the gateway: {problem}", agent.program)
         })?;
         self.arguments = launch.arguments;

@@ -6,17 +6,19 @@ use std::ops::Range;
 use super::message::UserMessage;
 use super::outcome::ToolOutcome;
 use super::profile::{Profile, TextKind};
-use super::profiles::pooled;
-use super::tools::{ShellInput, ToolKind};
+use super::profiles::from_all_profiles;
+use super::tool_kind::ToolKind;
+use super::tools::{ShellInput, kind_of, outcome_of};
 use crate::wire::{Edit, History, Role, Text, ToolCall, Turn};
 
-/// Of all that is sent in the user's name: about two million tokens. The message that passes it and
+/// The limit on all text in user messages: about two million tokens. The message that passes it and
 /// all later ones are not read, since reading one takes two copies.
 const MAX_USER_TEXT_LEN: usize = 8 << 20;
 
 /// A longer text is no plan that a yes could approve, and reading it would take several copies.
 const MAX_ANSWERED_LEN: usize = 256 << 10;
 
+/// A request's history, with what the human typed told apart from what the agent added.
 #[derive(Debug, Default)]
 pub struct Dialogue<'h, 'a> {
     pub human: Vec<HumanTurn<'h, 'a>>,
@@ -27,6 +29,7 @@ pub struct Dialogue<'h, 'a> {
     pub offers_tools: bool,
 }
 
+/// One event of a [`Dialogue`].
 #[derive(Debug)]
 pub enum DialogueEvent<'h, 'a> {
     /// By its index in [`Dialogue::human`].
@@ -35,14 +38,15 @@ pub enum DialogueEvent<'h, 'a> {
     Said(&'h Turn<'a>),
     /// Calls that were made together, by their indices in [`Dialogue::actions`].
     Batch(Range<usize>),
-    /// The agent itself had the model go on.
+    /// The agent, and not the human, prompted the model to go on.
     Nudge,
-    /// It stands for history that is gone, and the run goes on.
+    /// A summary that replaces earlier history. The run goes on.
     Summary,
     /// Some of the history is kept elsewhere, or was too large to be read.
     Gap,
 }
 
+/// A user message that holds words which the human typed.
 #[derive(Debug)]
 pub struct HumanTurn<'h, 'a> {
     /// Without reminders, wrapping quotes or outer spaces.
@@ -53,6 +57,7 @@ pub struct HumanTurn<'h, 'a> {
     start: (Text<'a>, usize),
 }
 
+/// A tool call, with its kind and its outcome.
 #[derive(Debug)]
 pub struct ToolAction<'h, 'a> {
     pub call: &'h ToolCall<'a>,
@@ -64,14 +69,17 @@ impl<'h, 'a> Dialogue<'h, 'a> {
     pub fn read(history: &'h History<'a>, profile: Option<&Profile>) -> Self {
         let mut dialogue = Self { offers_tools: history.offers_tools, ..Self::default() };
         let mut batches = history.calls.chunk_by(|one, next| one.batch == next.batch).peekable();
-        let (mut last_said, mut prompted_by) = (None, None);
+        let mut last_said = None;
+        let mut prompted_by = None;
         let mut user_text_len = 0;
         dialogue.moments.extend(history.has_stored_start.then_some(DialogueEvent::Gap));
+
         for index in 0..=history.turns.len() {
             let earlier_actions = dialogue.actions.len();
             while let Some(batch) = batches.next_if(|batch| batch[0].after_turns <= index) {
                 dialogue.add_batch(batch, profile);
             }
+
             let Some(turn) = history.turns.get(index) else { break };
             if turn.role == Role::Assistant {
                 let is_real = match prompted_by.take() {
@@ -84,33 +92,37 @@ impl<'h, 'a> Dialogue<'h, 'a> {
                 }
                 continue;
             }
+
             user_text_len += turn.max_text_len();
             if user_text_len > MAX_USER_TEXT_LEN {
                 dialogue.moments.push(DialogueEvent::Gap);
                 continue;
             }
+
             let skills = dialogue.actions[earlier_actions..].iter().filter(|it| it.loads_skill());
-            let UserMessage { words, start, mark } = UserMessage::read(turn, skills.count());
-            prompted_by = mark.filter(|_| start.is_none());
-            match mark {
+            let UserMessage { words, start, kind } = UserMessage::read(turn, skills.count());
+            prompted_by = kind.filter(|_| start.is_none());
+            match kind {
                 Some(TextKind::Summary | TextKind::SummaryPrompt) => {
-                    dialogue.moments.push(DialogueEvent::Summary)
+                    dialogue.moments.push(DialogueEvent::Summary);
                 }
                 Some(TextKind::Aside) if start.is_none() => {
-                    dialogue.moments.push(DialogueEvent::Nudge)
+                    dialogue.moments.push(DialogueEvent::Nudge);
                 }
                 _ => {}
             }
+
             if let Some(start) = start {
                 dialogue.moments.push(DialogueEvent::Human(dialogue.human.len()));
                 let answers = last_said.take().filter(|it| it.max_text_len() <= MAX_ANSWERED_LEN);
                 dialogue.human.push(HumanTurn { words, answers, start });
             }
-            if mark == Some(TextKind::SideCall) {
+            if kind == Some(TextKind::SideCall) {
                 dialogue.is_side_call = true;
                 return dialogue;
             }
         }
+
         if history.is_truncated {
             dialogue.moments.push(DialogueEvent::Gap);
         }
@@ -125,9 +137,9 @@ impl<'h, 'a> Dialogue<'h, 'a> {
 }
 
 fn is_canned(turn: &Turn<'_>) -> bool {
-    turn.texts
-        .iter()
-        .all(|text| pooled(|it| it.canned_replies).any(|reply| text.escaped().starts_with(reply)))
+    turn.texts.iter().all(|text| {
+        from_all_profiles(|it| it.canned_replies).any(|reply| text.escaped().starts_with(reply))
+    })
 }
 
 impl HumanTurn<'_, '_> {
@@ -136,7 +148,7 @@ impl HumanTurn<'_, '_> {
         self.answers.map(Turn::text)
     }
 
-    /// Its words, and then what it answers, as that is escaped.
+    /// Its words, and then the assistant text that it answers, still escaped for JSON.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         let answered = self.answers.into_iter().flat_map(|turn| &turn.texts);
         [&*self.words].into_iter().chain(answered.map(Text::escaped))
@@ -151,7 +163,7 @@ impl HumanTurn<'_, '_> {
 
 impl<'h, 'a> ToolAction<'h, 'a> {
     fn of(call: &'h ToolCall<'a>, profile: Option<&Profile>) -> Self {
-        let tool = ToolKind::named(&call.name);
+        let tool = kind_of(&call.name);
         // A shell's call is resent with every request, and need not be parsed for this.
         let script = (tool == ToolKind::Script)
             .then(|| ShellInput::of(tool, call))
@@ -159,15 +171,17 @@ impl<'h, 'a> ToolAction<'h, 'a> {
             .unwrap_or_default();
         let is_unread = script.is_oversized || (tool == ToolKind::Shell && call.is_oversized);
         let runs_commands = tool == ToolKind::Shell || is_unread || !script.commands.is_empty();
+
         // An unread command must not be counted as one that went well and did nothing of note.
-        let outcome = match ToolOutcome::of(call.result.as_ref(), tool, runs_commands, profile) {
+        let outcome = match outcome_of(call.result.as_ref(), tool, runs_commands, profile) {
             ToolOutcome::Ok if is_unread => ToolOutcome::Unknown,
             shown => shown,
         };
         Self { call, tool, outcome }
     }
 
-    /// A long result holds the skill's text itself.
+    /// Whether the next user text is a skill's instructions. It is not if the result is long, and
+    /// so holds them itself.
     fn loads_skill(&self) -> bool {
         const MAX_RECEIPT_LEN: usize = 200;
 

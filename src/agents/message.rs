@@ -3,23 +3,25 @@
 use std::ops::Range;
 
 use super::profile::TextKind;
-use super::profiles::pooled;
+use super::profiles::from_all_profiles;
 use crate::wire::{Text, Turn};
 
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
 
+/// A user message, reduced to the words that the human typed.
 #[derive(Default)]
 pub struct UserMessage<'a> {
     /// Without reminders, wrapping quotes or outer spaces.
     pub words: String,
     /// The text in which the words begin, and how many characters come before them.
     pub start: Option<(Text<'a>, usize)>,
-    /// The mark of its last text that has one.
-    pub mark: Option<TextKind>,
+    /// The kind of its last text that is not the human's.
+    pub kind: Option<TextKind>,
 }
 
 impl<'a> UserMessage<'a> {
-    /// Its first texts are those of the `skills` that have just been loaded.
+    /// The first `skills` texts of `turn` are the instructions of skills that have just been
+    /// loaded.
     pub fn read(turn: &Turn<'a>, skills: usize) -> Self {
         let message = Self::gather(turn, skills);
         Self { words: unquote(message.words), ..message }
@@ -30,22 +32,25 @@ impl<'a> UserMessage<'a> {
         for text in &turn.texts {
             let unescaped = text.unescape();
             // What follows a notice in the same text belongs to it.
-            if unescaped.starts_with('<') && mark_of(&unescaped) == Some(TextKind::Aside) {
-                message.mark = Some(TextKind::Aside);
+            if unescaped.starts_with('<') && agent_text_kind(&unescaped) == Some(TextKind::Aside) {
+                message.kind = Some(TextKind::Aside);
                 continue;
             }
+
             for range in outside_wrappers(&unescaped) {
                 let range = inside_envelope(&unescaped, range);
                 let part = unescaped[range.clone()].trim();
                 let is_skill = skills > 0;
                 skills -= usize::from(is_skill);
-                if let Some(mark) = mark_of(part).or(is_skill.then_some(TextKind::Aside)) {
-                    message.mark = Some(mark);
-                    if mark == TextKind::SideCall {
+
+                if let Some(kind) = agent_text_kind(part).or(is_skill.then_some(TextKind::Aside)) {
+                    message.kind = Some(kind);
+                    if kind == TextKind::SideCall {
                         return message;
                     }
                     break;
                 }
+
                 message
                     .start
                     .get_or_insert_with(|| (*text, unescaped[..range.start].chars().count()));
@@ -58,24 +63,27 @@ impl<'a> UserMessage<'a> {
     }
 }
 
-fn mark_of(text: &str) -> Option<TextKind> {
+/// What `text` is, if a profile knows it as the agent's own.
+fn agent_text_kind(text: &str) -> Option<TextKind> {
     // A human may begin with a tag, but hardly closes it too.
     let is_closed = |opening: &str| {
         opening.strip_prefix('<').is_none_or(|tag| text.contains(&format!("</{tag}")))
     };
-    let opened = pooled(|it| it.openings)
+
+    let opened = from_all_profiles(|it| it.openings)
         .find(|(opening, _)| text.starts_with(opening) && is_closed(opening));
     opened
-        .or_else(|| pooled(|it| it.whole_texts).find(|(whole, _)| text == *whole))
-        .map(|(_, mark)| *mark)
+        .or_else(|| from_all_profiles(|it| it.whole_texts).find(|(whole, _)| text == *whole))
+        .map(|(_, kind)| *kind)
 }
 
 /// The parts of `text`, none blank, that are outside wrapper elements and before any trailer.
 fn outside_wrappers(text: &str) -> Vec<Range<usize>> {
-    let trailers = pooled(|it| it.trailers)
+    let trailers = from_all_profiles(|it| it.trailers)
         .filter(|trailer| text.contains(**trailer))
         .filter_map(|trailer| text.find(trailer));
     let text = &text[..trailers.min().unwrap_or(text.len())];
+
     let mut parts = Vec::new();
     let mut from = 0;
     while let Some(wrapper) = next_wrapper(text, from) {
@@ -83,6 +91,7 @@ fn outside_wrappers(text: &str) -> Vec<Range<usize>> {
         from = text.len() - text[wrapper.end..].trim_start().len();
     }
     parts.push(from..text.len());
+
     parts.retain(|part| !text[part.clone()].trim().is_empty());
     parts
 }
@@ -96,10 +105,11 @@ fn inside_envelope(text: &str, part: Range<usize>) -> Range<usize> {
         let start = part.end - content.len();
         Some(start..start + words.len())
     };
-    pooled(|it| it.envelopes).find_map(inside).unwrap_or(part.clone())
+    from_all_profiles(|it| it.envelopes).find_map(inside).unwrap_or(part.clone())
 }
 
-/// An element that is never closed runs to the end: unsure text is not the human's.
+/// Finds the next wrapper element. One that is never closed runs to the end, so that text in doubt
+/// is not taken for the human's.
 fn next_wrapper(text: &str, from: usize) -> Option<Range<usize>> {
     text[from..].match_indices('<').find_map(|(offset, _)| {
         let start = from + offset;
@@ -107,7 +117,7 @@ fn next_wrapper(text: &str, from: usize) -> Option<Range<usize>> {
         let opens = |tag: &&&str| {
             element.strip_prefix(**tag).is_some_and(|rest| rest.starts_with(['>', ' ']))
         };
-        let closing = format!("</{}>", pooled(|it| it.wrappers).find(opens)?);
+        let closing = format!("</{}>", from_all_profiles(|it| it.wrappers).find(opens)?);
         let len = element.find(&closing).map_or(element.len(), |at| at + closing.len());
         Some(start..start + 1 + len)
     })
@@ -120,6 +130,7 @@ fn unquote(mut words: String) -> String {
         let start = open.len_utf8() + inside.len() - inside.trim_start().len();
         (!inside.starts_with(open)).then_some(start..start + inside.trim().len())
     };
+
     if let Some(inside) = QUOTES.into_iter().find_map(inside) {
         words.truncate(inside.end);
         words.drain(..inside.start);

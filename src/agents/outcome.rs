@@ -5,9 +5,7 @@ use memchr::memmem;
 use serde_json::Value;
 use strum::IntoStaticStr;
 
-use super::profile::Profile;
-use super::profiles::{GENERAL, pooled};
-use super::tools::ToolKind;
+use super::tool_kind::ToolKind;
 use crate::text::{end_of, start_of};
 use crate::wire::{Text, ToolResult};
 
@@ -16,6 +14,7 @@ const EDGE_LEN: usize = 240;
 
 const MAX_ERROR_LEN: usize = 8192;
 
+/// How a tool call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ToolOutcome {
@@ -27,10 +26,13 @@ pub enum ToolOutcome {
     Pending,
 }
 
-/// A mark in a result, written as it is escaped in JSON. An `Exit…` leads to an exit code.
+/// A pattern in a tool's result that shows the call's outcome, written as it is escaped in JSON. In
+/// an `Exit…` pattern, an exit code follows the text.
 #[derive(Clone, Copy, Debug)]
 pub enum ResultPattern {
+    /// At the very start of the result.
     Opens(&'static str, ToolOutcome),
+    /// In the result's first three lines.
     Head(&'static str, ToolOutcome),
     /// In the head of a result that the client flags as an error.
     Flagged(&'static str, ToolOutcome),
@@ -51,38 +53,12 @@ pub enum ResultPattern {
     /// Wherever a script chose to print one.
     ExitInScript {
         opening: &'static str,
-        lead: &'static str,
+        prefix: &'static str,
     },
 }
 
 impl ToolOutcome {
-    pub fn of(
-        result: Option<&ToolResult<'_>>,
-        tool: ToolKind,
-        runs_commands: bool,
-        profile: Option<&Profile>,
-    ) -> Self {
-        let Some(result) = result else { return Self::Pending };
-        let edges = ResultEdges::of(result);
-        let read = |sign: &ResultPattern| sign.read(result, edges.as_ref()?, tool, runs_commands);
-        let shown = match profile {
-            // Its own marks say all there is of a command, whatever that printed.
-            Some(profile) if runs_commands => profile.signs.iter().find_map(read),
-            Some(profile) => profile.signs.iter().chain(GENERAL.signs).find_map(read),
-            None => pooled(|profile| profile.signs).find_map(read),
-        };
-        let is_unmarked = runs_commands && profile.is_some_and(|it| !it.marks_failed_commands);
-        match (result.is_error, shown) {
-            (Some(true), Some(Self::Refused)) => Self::Refused,
-            (Some(true), _) => Self::Failed,
-            (Some(false), Some(Self::Failed | Self::Refused)) => Self::Ok,
-            (_, Some(shown)) => shown,
-            (_, None) if is_unmarked => Self::Unknown,
-            (_, None) => Self::Ok,
-        }
-    }
-
-    /// It is known to have done nothing, or not what it was meant to.
+    /// Whether the call is known to have done nothing, or not what it was meant to.
     pub fn went_wrong(self) -> bool {
         matches!(self, Self::Failed | Self::Refused)
     }
@@ -96,29 +72,32 @@ impl ToolOutcome {
     }
 }
 
-/// The parts of a result in which signs are looked for.
-struct ResultEdges<'a> {
+/// The start and the end of a tool's result, in which patterns are looked for.
+pub struct ResultEdges<'a> {
     first: &'a str,
     head: &'a str,
-    /// The head's first three.
-    lines: &'a str,
+    /// The first three lines of `head`.
+    first_lines: &'a str,
     before_output: &'a str,
     tail: &'a str,
     last_line: &'a str,
 }
 
 impl<'a> ResultEdges<'a> {
-    fn of(result: &ToolResult<'a>) -> Option<Self> {
-        let (first, last) = (result.texts.first()?.escaped(), result.texts.last()?.escaped());
-        let (head, tail) = (start_of(first, EDGE_LEN), end_of(last, EDGE_LEN));
+    pub fn of(result: &ToolResult<'a>) -> Option<Self> {
+        let first = result.texts.first()?.escaped();
+        let last = result.texts.last()?.escaped();
+        let head = start_of(first, EDGE_LEN);
+        let tail = end_of(last, EDGE_LEN);
         let breaks = |text: &'a str| {
             memchr::memchr_iter(b'\\', text.as_bytes())
                 .filter(move |at| text[*at..].starts_with(r"\n"))
         };
+
         Some(Self {
             first,
             head,
-            lines: &head[..breaks(head).nth(2).unwrap_or(head.len())],
+            first_lines: &head[..breaks(head).nth(2).unwrap_or(head.len())],
             before_output: before(head, "Output:"),
             tail,
             last_line: &tail[breaks(tail).next_back().map_or(0, |at| at + 2)..],
@@ -126,39 +105,42 @@ impl<'a> ResultEdges<'a> {
     }
 }
 
-/// Most marks differ from a result in their first byte, and then need no call to compare.
+/// A quicker `starts_with`: most marks differ from a result in their first byte, and then need no
+/// call to compare.
 fn opens(text: &str, mark: &str) -> bool {
     text.bytes().next() == mark.bytes().next() && text.starts_with(mark)
 }
 
-/// All of `text`, if `mark` is not in it. `contains` is far quicker to say no than a split is.
+/// The text before `mark`, or all of it. `contains` is far quicker to say no than a split is.
 fn before<'t>(text: &'t str, mark: &str) -> &'t str {
-    Some(text)
-        .filter(|text| text.contains(mark))
-        .and_then(|text| text.split(mark).next())
-        .unwrap_or(text)
+    if text.contains(mark) { text.split(mark).next().unwrap_or(text) } else { text }
 }
 
 impl ResultPattern {
-    fn read(
+    /// The outcome that this pattern shows, if it matches.
+    pub fn read(
         self,
         result: &ToolResult<'_>,
         edges: &ResultEdges<'_>,
         tool: ToolKind,
         runs_commands: bool,
     ) -> Option<ToolOutcome> {
-        let ResultEdges { first, head, lines, before_output, tail, last_line } = *edges;
+        let ResultEdges { first, head, first_lines, before_output, tail, last_line } = *edges;
         match self {
             Self::Opens(mark, outcome) => opens(first, mark).then_some(outcome),
-            Self::Head(mark, outcome) => (lines.contains(mark)
-                && (tool != ToolKind::Read || !head.contains(r"\n")))
-            .then_some(outcome),
+            Self::Head(mark, outcome) => {
+                let is_match =
+                    first_lines.contains(mark) && (tool != ToolKind::Read || !head.contains(r"\n"));
+                is_match.then_some(outcome)
+            }
             Self::Flagged(mark, outcome) => {
                 (result.is_error == Some(true) && head.contains(mark)).then_some(outcome)
             }
-            Self::Within { opening, mark, outcome } => (opens(first, opening)
-                && memmem::find(first.as_bytes(), mark.as_bytes()).is_some())
-            .then_some(outcome),
+            Self::Within { opening, mark, outcome } => {
+                let is_match = opens(first, opening)
+                    && memmem::find(first.as_bytes(), mark.as_bytes()).is_some();
+                is_match.then_some(outcome)
+            }
             // What was read or printed may well be about errors.
             Self::ErrorStatus | Self::ErrorObject if tool == ToolKind::Read => None,
             Self::ErrorStatus => {
@@ -168,18 +150,19 @@ impl ResultPattern {
                 is_error_object(result.texts.first()?).then_some(ToolOutcome::Failed)
             }
             _ if !runs_commands && tool != ToolKind::Other => None,
-            Self::ExitInHead(lead) => Some(ToolOutcome::of_exit(
-                before_output.get(before(before_output, lead).len() + lead.len()..)?,
-            )),
-            Self::ExitInTail(lead) if !tail.contains(lead) => None,
-            Self::ExitInTail(lead) => Some(ToolOutcome::of_exit(tail.rsplit_once(lead)?.1)),
-            Self::ExitAtEnd(lead) => Some(ToolOutcome::of_exit(last_line.strip_prefix(lead)?)),
-            Self::ExitInScript { opening, lead } => opens(first, opening).then(|| {
+            Self::ExitInHead(prefix) => {
+                let code_at = before(before_output, prefix).len() + prefix.len();
+                Some(ToolOutcome::of_exit(before_output.get(code_at..)?))
+            }
+            Self::ExitInTail(prefix) if !tail.contains(prefix) => None,
+            Self::ExitInTail(prefix) => Some(ToolOutcome::of_exit(tail.rsplit_once(prefix)?.1)),
+            Self::ExitAtEnd(prefix) => Some(ToolOutcome::of_exit(last_line.strip_prefix(prefix)?)),
+            Self::ExitInScript { opening, prefix } => opens(first, opening).then(|| {
                 let codes = result
                     .texts
                     .iter()
                     .map(Text::escaped)
-                    .flat_map(|text| text.split(lead).skip(1));
+                    .flat_map(|text| text.split(prefix).skip(1));
                 codes
                     .map(ToolOutcome::of_exit)
                     .max_by_key(|it| *it == ToolOutcome::Failed)
@@ -190,13 +173,15 @@ impl ResultPattern {
 }
 
 fn opens_with_error_status(text: &str) -> bool {
-    let led = ["HTTP ", "Error ", "Status "].iter().find_map(|lead| text.strip_prefix(lead));
-    let (code, rest) = led.unwrap_or(text).split_at_checked(3).unwrap_or_default();
+    let after_prefix =
+        ["HTTP ", "Error ", "Status "].iter().find_map(|prefix| text.strip_prefix(prefix));
+    let (code, rest) = after_prefix.unwrap_or(text).split_at_checked(3).unwrap_or_default();
     let status = StatusCode::from_bytes(code.as_bytes()).ok().filter(|it| it.as_u16() >= 400);
+
     let is_explained = |status: StatusCode| {
         status.canonical_reason().is_some_and(|it| rest.trim_start().starts_with(it))
     };
-    status.is_some_and(|status| led.is_some() || is_explained(status))
+    status.is_some_and(|status| after_prefix.is_some() || is_explained(status))
 }
 
 fn is_error_object(text: &Text<'_>) -> bool {

@@ -2,49 +2,50 @@
 
 use super::outcome::ResultPattern;
 use super::setup::SetUp;
-use super::tools::ToolKind;
+use super::tool_kind::ToolKind;
 use crate::wire::Quirks;
 
+/// What is known of one agent: how to recognise it, how to read its history, and how to set it up.
 #[derive(Debug)]
 pub struct Profile {
     /// What its command is called.
     pub program: &'static str,
     /// What a runner such as `npx` or `uvx` calls it.
     pub package: &'static str,
-    /// Headers and how their values begin, in lower case. Any one of them tells it.
+    /// Headers and how their values begin, in lower case. Any one of them identifies the agent.
     pub headers: &'static [(&'static str, &'static str)],
-    /// Its headers are only its SDK's, so its canned turns tell it.
-    pub is_told_by_priming: bool,
+    /// It sends only its SDK's headers, so it is recognised by its canned turns.
+    pub is_recognised_by_priming: bool,
     pub quirks: Quirks,
     /// Elements that it puts before, after or beside the human's words.
     pub wrappers: &'static [&'static str],
-    /// Elements that it puts around them.
+    /// Elements that it puts around the human's words.
     pub envelopes: &'static [&'static str],
     /// How the texts begin that it, and not a human, sends in the user's name.
     pub openings: &'static [(&'static str, TextKind)],
-    /// The same for whole texts, which a human's might well begin with.
+    /// Like `openings`, but matched whole, since a human's text might well begin with one.
     pub whole_texts: &'static [(&'static str, TextKind)],
     /// How its made-up replies to priming turns begin.
     pub canned_replies: &'static [&'static str],
     /// How the rules begin that it appends to the human's words, to the end of the text.
     pub trailers: &'static [&'static str],
     pub tools: &'static [(&'static str, ToolKind)],
-    /// How its tool results show what came of a call. The first that fits counts.
-    pub signs: &'static [ResultPattern],
-    /// Otherwise a command that failed looks like one that did not.
+    /// The patterns in its tool results that show a call's outcome. The first match counts.
+    pub result_patterns: &'static [ResultPattern],
+    /// Whether its results show that a command failed.
     pub marks_failed_commands: bool,
     /// What it needs beyond the SDKs' variables to send its calls to a gateway.
     pub set_up: Option<SetUp>,
 }
 
-/// What a text is, if it is not the human's.
+/// The kind of a text in a user message that the agent wrote, and not the human.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextKind {
     /// Project rules, or a word from the agent itself. What the model answers is real.
     Aside,
-    /// It stands for history that is gone.
+    /// A summary that replaces earlier history.
     Summary,
-    /// The same goes for the reply to it.
+    /// A made-up question, whose reply is such a summary.
     SummaryPrompt,
     /// Half of a canned exchange, if a canned reply follows it.
     Priming,
@@ -57,7 +58,7 @@ impl Profile {
         program: "",
         package: "",
         headers: &[],
-        is_told_by_priming: false,
+        is_recognised_by_priming: false,
         quirks: Quirks::NONE,
         wrappers: &[],
         envelopes: &[],
@@ -66,7 +67,7 @@ impl Profile {
         canned_replies: &[],
         trailers: &[],
         tools: &[],
-        signs: &[],
+        result_patterns: &[],
         marks_failed_commands: true,
         set_up: None,
     };

@@ -1,5 +1,5 @@
-//! The agents that have a profile, and how each is recognised. Marks on text and tools' names are
-//! pooled, since forks and proxies change an agent's headers and keep those.
+//! The agents that have a profile, and how each is recognised. Text patterns and tool names are
+//! looked up in all profiles, since forks and proxies change an agent's headers and keep those.
 
 mod aider;
 mod claude_code;
@@ -27,12 +27,15 @@ pub static ALL: [&Profile; 8] = [
     &GENERAL,
 ];
 
-/// One table of all the profiles.
-pub fn pooled<T>(table: fn(&Profile) -> &'static [T]) -> impl Iterator<Item = &'static T> + Clone {
+/// The entries of one table, from every profile in turn.
+pub fn from_all_profiles<T>(
+    table: fn(&Profile) -> &'static [T],
+) -> impl Iterator<Item = &'static T> + Clone {
     ALL.iter().flat_map(move |profile| table(profile))
 }
 
-/// By headers alone, so that how a history is read never depends on how it goes on.
+/// Finds the agent by its headers alone, so that how a history is read never depends on how it goes
+/// on.
 pub fn recognise(headers: &HeaderMap) -> Option<&'static Profile> {
     let is_sent = |(name, opening): &(&str, &str)| {
         let start = headers.get(*name).and_then(|value| value.as_bytes().get(..opening.len()));
@@ -41,6 +44,7 @@ pub fn recognise(headers: &HeaderMap) -> Option<&'static Profile> {
     ALL.into_iter().find(|profile| profile.headers.iter().any(is_sent))
 }
 
+/// The quirks of the recognised agent, or else of the one whose priming turns the history holds.
 pub fn quirks(recognised: Option<&Profile>, turns: &[Turn<'_>]) -> Quirks {
     let is_said = |(opening, mark): &(&str, TextKind)| {
         *mark == TextKind::Priming
@@ -48,7 +52,9 @@ pub fn quirks(recognised: Option<&Profile>, turns: &[Turn<'_>]) -> Quirks {
                 .iter()
                 .any(|turn| turn.texts.iter().any(|it| it.escaped().starts_with(opening)))
     };
-    let by_priming =
-        || ALL.into_iter().find(|it| it.is_told_by_priming && it.openings.iter().any(is_said));
+
+    let by_priming = || {
+        ALL.into_iter().find(|it| it.is_recognised_by_priming && it.openings.iter().any(is_said))
+    };
     recognised.or_else(by_priming).map_or(Quirks::NONE, |profile| profile.quirks)
 }

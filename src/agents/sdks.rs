@@ -1,5 +1,6 @@
 //! The variables by which the makers' SDKs, and so most agents, find their upstream.
 
+/// A model maker's SDK: how it finds its base URL and its key.
 #[derive(Debug)]
 pub struct Sdk {
     pub dialects: &'static [&'static str],
@@ -8,7 +9,7 @@ pub struct Sdk {
     pub makers_base: &'static str,
     /// The part of `/v1` that its base URL holds.
     pub in_base: &'static str,
-    /// The part that it adds itself.
+    /// The part of `/v1` that it adds itself.
     pub after_base: &'static str,
     /// The first is the usual one.
     pub key_variables: &'static [&'static str],

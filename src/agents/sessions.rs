@@ -19,8 +19,8 @@ const HEADERS: [&str; 6] = [
     "x-session-affinity",
 ];
 
-/// For requests that a proxy has stripped of their headers.
-const MEMBERS: [&[&str]; 3] = [
+/// Paths in the body, for requests that a proxy has stripped of their headers.
+const BODY_PATHS: [&[&str]; 3] = [
     // Claude Code
     &["metadata", "user_id", "session_id"],
     // Codex
@@ -29,10 +29,11 @@ const MEMBERS: [&[&str]; 3] = [
     &["session_id"],
 ];
 
+/// The session ids that an agent sends with a request.
 #[derive(Debug)]
 pub struct SessionIds {
     pub own: Option<String>,
-    /// Of the agent that started this one, which may be a subagent itself.
+    /// The session of the agent that started this one, which may be a subagent itself.
     pub parent: Option<String>,
 }
 
@@ -47,7 +48,7 @@ impl SessionIds {
 
     /// Looks in the body, if the headers had no id of the agent's own.
     pub fn or_in_body(self, request: &Request<'_>) -> Self {
-        let in_body = || MEMBERS.iter().find_map(|path| to_id(&request.text_at(path)?));
+        let in_body = || BODY_PATHS.iter().find_map(|path| to_id(&request.text_at(path)?));
         Self { own: self.own.or_else(in_body), ..self }
     }
 }

@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 pub use arguments::Arguments;
 use serde_json::Value;
 
-/// Errors are sentences for the user.
+/// A function that points one agent at the gateway. Its errors are sentences for the user.
 pub type SetUp = fn(&mut dyn SetUpHost, &mut Launch) -> Result<(), String>;
 
-/// How the agent is started.
+/// The arguments and extra variables with which the agent is started.
 #[derive(Debug)]
 pub struct Launch {
     /// At first the user's own.
@@ -62,10 +62,10 @@ impl Bypass {
 
 /// All the I/O that a set-up needs. A file that does not exist reads as empty.
 pub trait SetUpHost {
-    /// As the agent would get it. An empty one is unset.
+    /// An environment variable, as the agent would get it. An empty one is unset.
     fn variable(&self, name: &str) -> Option<String>;
 
-    /// The one that `variable` names, or else the one `in_home`.
+    /// The folder that `variable` names, or else `in_home` under the home folder.
     fn folder(&self, variable: &str, in_home: &str) -> PathBuf;
 
     fn working_folder(&self) -> PathBuf;
@@ -78,7 +78,7 @@ pub trait SetUpHost {
 
     fn text(&self, file: &Path) -> Result<String, String>;
 
-    /// Always an object. Comments are allowed.
+    /// Reads a JSON file, which may have comments. The result is always an object.
     fn json(&self, file: &Path) -> Result<Value, String>;
 
     fn toml(&self, file: &Path) -> Result<Value, String>;
@@ -89,7 +89,7 @@ pub trait SetUpHost {
     /// Where calls go that would have gone to the SDKs' base URLs, without `/v1`.
     fn gateway(&self) -> String;
 
-    /// Where the [`hook`] inside a running agent asks its questions.
+    /// The URL that the [`hook`] inside a running agent calls.
     fn hook(&self) -> String;
 
     /// What to use in place of `base`, to which the agent appends `after_base`, so that its calls
@@ -99,5 +99,6 @@ pub trait SetUpHost {
     /// Runs the agent with only these arguments, and gives all that it printed.
     fn ask_agent(&self, arguments: &[&str]) -> Option<String>;
 
+    /// Reports a way in which calls may go round the gateway.
     fn may_bypass(&mut self, bypass: Bypass);
 }

@@ -68,7 +68,7 @@ pub fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, value)| is_name(name) && !value.starts_with('='))
 }
 
-/// Where the program is that the wrappers at the start of `words` lead to.
+/// The index of the program that the wrappers at the start of `words` lead to.
 pub fn program_index(words: &[String]) -> usize {
     let mut at = 0;
     while let Some(len) = words.get(at..).and_then(wrapper_len) {
@@ -83,10 +83,12 @@ fn wrapper_len(words: &[String]) -> Option<usize> {
     if program.starts_with("python") && words.get(1)? == "-m" {
         return Some(2);
     }
+
     let typed = || [program].into_iter().chain(words[1..].iter().map(String::as_str));
     let (name, value_options) = WRAPPERS
         .into_iter()
         .find(|(name, _)| name.split(' ').eq(typed().take(name.split(' ').count())))?;
+
     let mut len = name.split(' ').count();
     while let Some(word) = words.get(len) {
         let is_option_or_number = word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
@@ -101,7 +103,7 @@ fn wrapper_len(words: &[String]) -> Option<usize> {
     Some(len)
 }
 
-/// By its program's path, or by its package with any version.
+/// The agent that `word` names, by its program's path or by its package with any version.
 pub fn agent_named(word: &str) -> Option<&'static Profile> {
     let path = Path::new(word);
     // A user's `pi.py` is no agent of ours, but a `claude.sh` most likely starts one.
@@ -110,6 +112,7 @@ pub fn agent_named(word: &str) -> Option<&'static Profile> {
         word.strip_prefix(name)
             .is_some_and(|version| version.is_empty() || version.starts_with(['@', '=']))
     };
+
     ALL.into_iter().filter(|it| it.set_up.is_some()).find(|it| {
         program.is_some_and(|name| name == it.program)
             || is_package(it.package)
@@ -117,7 +120,8 @@ pub fn agent_named(word: &str) -> Option<&'static Profile> {
     })
 }
 
-/// The agent that a program which is none goes on to start, and the wrapper that hides it.
+/// Finds an agent that `program`, which is no agent itself, goes on to start. Gives the name of the
+/// wrapper that hides it, and its profile.
 pub fn hidden_agent<'a>(
     wrappers: &'a [String],
     program: &'a str,
@@ -127,15 +131,18 @@ pub fn hidden_agent<'a>(
     if OPAQUE_WRAPPERS.contains(&name) {
         return Some((name, arguments.iter().find_map(|word| agent_in_script(word))?));
     }
+
     if SHELLS.contains(&name) {
         let is_script_flag = |word: &String| word.starts_with('-') && word.ends_with('c');
         let script = arguments.get(arguments.iter().position(is_script_flag)? + 1)?;
         return Some((name, agent_in_script(script)?));
     }
+
     // After an option that is not listed, what looked like the program may be that option's value.
-    wrappers
-        .last()
-        .filter(|word| word.starts_with('-') && !["--", "-m"].contains(&word.as_str()))?;
+    let last = wrappers.last()?;
+    if !last.starts_with('-') || ["--", "-m"].contains(&last.as_str()) {
+        return None;
+    }
     let agent = agent_in_script(program).or_else(|| agent_named(arguments.first()?))?;
     Some((file_name(wrappers.first()?), agent))
 }

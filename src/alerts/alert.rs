@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::money::Usd;
 
+/// An event that the webhook is told of.
 #[derive(Debug, Serialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Alert {
@@ -13,6 +14,7 @@ pub enum Alert {
     BreakerClosed { upstream: String },
 }
 
+/// The alert that spend has reached a percentage of a budget.
 #[derive(Debug, Serialize)]
 pub struct BudgetAlert {
     /// For a key's budget, its name.
@@ -27,7 +29,7 @@ pub struct BudgetAlert {
 }
 
 impl Alert {
-    /// The same in every process and after a restart.
+    /// The key by which duplicates are found. The same in every process and after a restart.
     pub(super) fn id(&self) -> String {
         let id = match self {
             Self::Budget(BudgetAlert { owner, session, period, percent, budget_usd, .. }) => {

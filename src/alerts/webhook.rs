@@ -20,22 +20,25 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 7;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 
+/// A webhook's URL. It prints and serialises as its origin alone, since the rest is a secret.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct WebhookUrl(Url);
 
+/// The HTTP client that posts alerts to one URL.
 #[derive(Debug)]
 pub struct Webhook {
     url: WebhookUrl,
     client: Client,
 }
 
+/// Why an alert did not reach the webhook.
 #[derive(Debug)]
 pub struct DeliveryFailure {
     pub cause: String,
-    /// Otherwise it may have arrived after all.
+    /// Whether it is known not to have been taken. Otherwise it may have arrived after all.
     pub is_certain: bool,
-    may_pass: bool,
+    is_retryable: bool,
 }
 
 impl Webhook {
@@ -59,7 +62,7 @@ impl Webhook {
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF);
         for wait in backoff.with_max_times(RETRIES).build() {
             match self.post_once(body).await {
-                Err(DeliveryFailure { may_pass: true, .. }) => {}
+                Err(DeliveryFailure { is_retryable: true, .. }) => {}
                 result => return result,
             }
             if closing.run_until_cancelled(sleep(wait)).await.is_none() {
@@ -71,18 +74,24 @@ impl Webhook {
 
     async fn post_once(&self, body: &Value) -> Result<(), DeliveryFailure> {
         let post = self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
-        let (cause, is_certain, may_pass) =
-            match post.body(body.to_string()).send().await.map(|it| it.status()) {
-                Ok(status) if status.is_success() => return Ok(()),
-                Ok(status) => (
-                    format!("status {status}"),
-                    true,
-                    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-                ),
-                Err(error) if error.is_connect() => ("no connection".to_owned(), true, true),
-                Err(_) => ("no answer".to_owned(), false, false),
-            };
-        Err(DeliveryFailure { cause, is_certain, may_pass })
+        match post.body(body.to_string()).send().await.map(|it| it.status()) {
+            Ok(status) if status.is_success() => Ok(()),
+            Ok(status) => Err(DeliveryFailure {
+                cause: format!("status {status}"),
+                is_certain: true,
+                is_retryable: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
+            }),
+            Err(error) if error.is_connect() => Err(DeliveryFailure {
+                cause: "no connection".to_owned(),
+                is_certain: true,
+                is_retryable: true,
+            }),
+            Err(_) => Err(DeliveryFailure {
+                cause: "no answer".to_owned(),
+                is_certain: false,
+                is_retryable: false,
+            }),
+        }
     }
 }
 

@@ -7,17 +7,19 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
-use super::precedent::UsageHistory;
+use super::usage_history::UsageHistory;
 use crate::alerts::{Alert, Alerts, BudgetAlert};
 use crate::ledger::{self, BudgetScope, CapChange, Ledger, StoredBudget, StoredCap};
 use crate::money::Usd;
 
-/// A store that is slower than this does not hold up a call. The first read is worth more.
+/// A store that is slower than this does not hold up a call. An account's first read may take
+/// longer.
 const MAX_READ_WAIT: Duration = Duration::from_millis(250);
 const MAX_FIRST_READ_WAIT: Duration = Duration::from_secs(5);
 
 const ALERT_PERCENTS: [u8; 2] = [80, 100];
 
+/// The in-memory state of one budget, which its calls share.
 #[derive(Debug)]
 pub struct Account {
     pub scope: BudgetScope,
@@ -28,9 +30,10 @@ pub struct Account {
     read_at: tokio::sync::Mutex<Option<Instant>>,
 }
 
+/// What a budget has spent and reserved, and its cap.
 #[derive(Debug, Default)]
 pub struct Balance {
-    /// Charged to this account, and always before the store hears of it.
+    /// What this process has charged, always before the store hears of it.
     pub own: Usd,
     /// The rest of what the store has. Never too high, and exact once `own` is all written.
     elsewhere: Usd,
@@ -42,7 +45,8 @@ pub struct Balance {
     alerted: (Usd, u8),
 }
 
-/// The part of a session's spend that reports show as its cost. It is kept as the spend is.
+/// The part of a session's spend that reports show as its cost. Like the spend, it is split into
+/// this process's and the rest.
 #[derive(Debug, Default)]
 pub struct SessionCost {
     own: Usd,
@@ -79,15 +83,10 @@ impl Balance {
 
 impl Account {
     /// `cap` holds until the store has been read.
-    pub fn new(subject: BudgetScope, cap: Option<Usd>) -> Self {
+    pub fn new(scope: BudgetScope, cap: Option<Usd>) -> Self {
         let balance =
             Balance { cap: StoredCap { usd: cap, ..StoredCap::default() }, ..Balance::default() };
-        Self {
-            scope: subject,
-            changed: Notify::new(),
-            balance: Mutex::new(balance),
-            read_at: None.into(),
-        }
+        Self { scope, changed: Notify::new(), balance: Mutex::new(balance), read_at: None.into() }
     }
 
     pub fn balance(&self) -> MutexGuard<'_, Balance> {
@@ -106,6 +105,7 @@ impl Account {
             Some(_) => MAX_READ_WAIT,
             None => MAX_FIRST_READ_WAIT,
         };
+
         if let Ok(Some(stored)) = timeout(max_wait, self.read(ledger, read_at.is_none())).await {
             let mut balance = self.balance();
             balance.catch_up(stored.spend);
@@ -126,13 +126,14 @@ impl Account {
         ledger.lookups.budget(&self.scope).await
     }
 
-    /// Gives what the store must be told, unless nothing changed.
+    /// Changes a session's cap. Gives what the store must be told, unless nothing changed.
     pub fn change_cap(&self, usd: Option<Usd>, may_raise: bool) -> Option<CapChange> {
         let BudgetScope::Session { id, owner } = &self.scope else { return None };
         let cap = &mut self.balance().cap;
         if !may_raise && cap.usd.is_some() && cap.usd <= usd {
             return None;
         }
+
         *cap = StoredCap {
             usd,
             is_granted: usd.is_some() && (may_raise || cap.is_granted),
@@ -146,10 +147,13 @@ impl Account {
     pub fn alert(&self, cap: Usd, alerts: &Alerts) {
         let mut balance = self.balance();
         let spend = balance.spend();
+
         for percent in ALERT_PERCENTS {
             let is_reached =
                 i128::from(spend.nanos()) * 100 >= i128::from(cap.nanos()) * i128::from(percent);
-            if is_reached && (balance.alerted.0 != cap || balance.alerted.1 < percent) {
+            let (alerted_cap, alerted_percent) = balance.alerted;
+            let is_new = alerted_cap != cap || alerted_percent < percent;
+            if is_reached && is_new {
                 balance.alerted = (cap, percent);
                 let (owner, session, period) = match &self.scope {
                     BudgetScope::Session { id, owner } => (owner.clone(), Some(id.clone()), None),

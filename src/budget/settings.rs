@@ -11,6 +11,7 @@ use crate::money::Usd;
 use crate::pricing::Price;
 use crate::units::Cap;
 
+/// The settings for all budgets.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 pub struct BudgetSettings {
@@ -19,7 +20,7 @@ pub struct BudgetSettings {
     unpriced: UnpricedPolicy,
 }
 
-/// What a budget does with a model that has no price.
+/// The policy of a budget for a model that has no price.
 #[derive(Clone, Debug)]
 enum UnpricedPolicy {
     ChargeAt(Arc<Price>),
@@ -60,6 +61,7 @@ impl<'de> Deserialize<'de> for UnpricedPolicy {
     }
 }
 
+/// Reads an [`UnpricedPolicy`] from a word or a table.
 struct UnpricedVisitor;
 
 impl<'de> Visitor<'de> for UnpricedVisitor {

@@ -2,7 +2,7 @@
 
 mod data;
 mod names;
-mod quote;
+mod rates;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -13,24 +13,25 @@ use jiff::Timestamp;
 use names::CatalogueEntry;
 pub use names::{is_same_model, is_spelling_of};
 use quick_cache::sync::Cache;
-use quote::CatalogueRates;
+use rates::CatalogueRates;
 use rust_decimal::Decimal;
 
 use super::PricedModel;
-use super::sources::{Quote, SearchTool};
+use super::quote::{Quote, SearchTool};
 use crate::wire::{EstimateReason, ServiceTerms, Usage};
 
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
-/// Cheap to clone, and clones see each other's updates.
+/// The list prices of all known providers. Cheap to clone, and clones see each other's updates.
 #[derive(Clone, Debug)]
 pub struct Catalogue(Arc<ArcSwap<CatalogueVersion>>);
 
+/// One version of the catalogue's data, with a cache of the look-ups in it.
 #[derive(Debug)]
 struct CatalogueVersion {
     data: PriceData,
-    /// By seller and model, since a look-up walks many patterns.
+    /// Cached by seller and model, since a look-up walks many patterns.
     entries: Cache<(String, String), Option<CatalogueEntry>>,
 }
 
@@ -52,45 +53,47 @@ impl Catalogue {
         (data.source.clone(), data.stored_at)
     }
 
-    /// For `item`, under the name `model`.
+    /// Prices `usage` for `priced`, looked up under the name `model`.
     pub(super) fn quote(
         &self,
-        item: PricedModel<'_>,
+        priced: PricedModel<'_>,
         model: &str,
         usage: &Usage,
         terms: &ServiceTerms,
     ) -> Option<Quote> {
-        let mut quote = self.read(item, model, |rates| rates.quote(usage, terms))?;
+        let mut quote = self.read(priced, model, |rates| rates.quote(usage, terms))?;
         // OpenAI's regional hosts charge more for some models, and the data does not say for which.
-        quote.note_gap(item.seller.contains(".api.openai.com").then_some(EstimateReason::Region));
+        quote.note_estimate(
+            priced.seller.contains(".api.openai.com").then_some(EstimateReason::Region),
+        );
         Some(quote)
     }
 
     pub(super) fn fee(
         &self,
-        item: PricedModel<'_>,
+        priced: PricedModel<'_>,
         model: &str,
         search: SearchTool,
     ) -> Option<Decimal> {
-        self.read(item, model, |rates| rates.fee(search))
+        self.read(priced, model, |rates| rates.fee(search))
     }
 
-    pub(super) fn is_free(&self, item: PricedModel<'_>) -> bool {
-        names::says_free(item.model) && self.0.load().entry(item.seller, item.model).is_some()
+    pub(super) fn is_free(&self, priced: PricedModel<'_>) -> bool {
+        names::says_free(priced.model) && self.0.load().entry(priced.seller, priced.model).is_some()
     }
 
     fn read<T>(
         &self,
-        item: PricedModel<'_>,
+        priced: PricedModel<'_>,
         model: &str,
         read: impl FnOnce(CatalogueRates<'_>) -> Option<T>,
     ) -> Option<T> {
-        let edition = self.0.load();
-        let entry = edition.entry(item.seller, model)?;
+        let version = self.0.load();
+        let entry = version.entry(priced.seller, model)?;
         read(CatalogueRates {
-            data: &edition.data,
+            data: &version.data,
             entry: &entry,
-            at: SystemTime::try_from(item.at).ok()?,
+            at: SystemTime::try_from(priced.at).ok()?,
         })
     }
 }

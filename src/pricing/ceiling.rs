@@ -8,35 +8,37 @@ use crate::wire::{RequestedUsage, ServiceTerms, Tokens, Usage};
 const USUAL_OUTPUT_LIMIT: u32 = 128_000;
 
 impl Pricing {
-    /// `None` for a model without a price.
-    pub fn ceiling(&self, item: PricedModel<'_>, demand: &RequestedUsage) -> Option<Usd> {
-        let (input, output) = (demand.input_tokens, self.max_output(item, demand));
+    /// The most that an attempt should cost. `None` for a model without a price.
+    pub fn ceiling(&self, priced: PricedModel<'_>, requested: &RequestedUsage) -> Option<Usd> {
+        let input = requested.input_tokens;
+        let output = self.max_output(priced, requested);
         let plain = Usage::from(Tokens { input, output, ..Tokens::default() });
         // All of the prompt may be cached for an hour, and all of the answer may be reasoning.
         let tokens = Tokens { cache_write: input, output, ..Tokens::default() };
-        let dear = Usage { cache_write_1h: input, reasoning: output, ..Usage::from(tokens) };
+        let worst_case = Usage { cache_write_1h: input, reasoning: output, ..Usage::from(tokens) };
 
         // It may not be served as it asks, and `auto` or `fast` may come back as `priority`.
         let usual = ServiceTerms::default();
-        let priority = (demand.terms.service_tier.is_some()).then(|| ServiceTerms {
+        let priority = (requested.terms.service_tier.is_some()).then(|| ServiceTerms {
             service_tier: Some("priority".into()),
-            ..demand.terms.clone()
+            ..requested.terms.clone()
         });
-        let asked = Some(&demand.terms).filter(|asked| **asked != usual);
-        let costs =
-            [Some(&usual), asked, priority.as_ref()].into_iter().flatten().flat_map(|terms| {
-                [plain, dear].map(|usage| Some(self.quote(item, &usage, terms)?.0.dollars))
-            });
+        let asked = Some(&requested.terms).filter(|asked| **asked != usual);
+        let possible_terms = [Some(&usual), asked, priority.as_ref()].into_iter().flatten();
+
+        let costs = possible_terms.flat_map(|terms| {
+            [plain, worst_case].map(|usage| Some(self.quote(priced, &usage, terms)?.0.dollars))
+        });
         Usd::round(costs.flatten().max()?.min(MAX_CALL_DOLLARS.into()))
     }
 
-    /// In tokens, of all its answers together.
-    pub fn max_output(&self, item: PricedModel<'_>, demand: &RequestedUsage) -> u64 {
-        let limit = demand.output_limit.unwrap_or_else(|| {
-            let configured = self.configured(item).and_then(|price| price.max_output_tokens);
-            let listed = || Some(self.listed(item, |price| price.max_output_tokens)?.0);
+    /// The most tokens that a request can put out, in all its answers together.
+    pub fn max_output(&self, priced: PricedModel<'_>, requested: &RequestedUsage) -> u64 {
+        let limit = requested.output_limit.unwrap_or_else(|| {
+            let configured = self.configured(priced).and_then(|price| price.max_output_tokens);
+            let listed = || Some(self.listed(priced, |price| price.max_output_tokens)?.0);
             configured.or_else(listed).map_or(USUAL_OUTPUT_LIMIT, |limit| limit.0)
         });
-        limit.saturating_mul(demand.answers).into()
+        limit.saturating_mul(requested.answers).into()
     }
 }

@@ -14,15 +14,17 @@ use super::price::{Price, Tier};
 use crate::money::parse_dollars;
 use crate::units::{Rate, TokenCount};
 
-/// By the model's exact name, or a deployment's key.
+/// A price list, by the model's exact name or by a deployment's key.
 pub type Prices = BTreeMap<String, Price>;
 
-/// `None` for a model that is listed without a price.
-pub type Listing = BTreeMap<String, Option<Price>>;
+/// An upstream's price list as it was just fetched. `None` for a model that is listed without a
+/// price.
+pub type FetchedPrices = BTreeMap<String, Option<Price>>;
 
-/// By threshold and service tier.
+/// A price's tiers, by threshold and service tier.
 type Tiers = BTreeMap<(Option<TokenCount>, Option<String>), Tier>;
 
+/// Selects one rate of a [`Tier`].
 type RateField = fn(&mut Tier) -> &mut Option<Rate>;
 
 /// A rate's name goes on with its tier, as in `input_cost_per_token_above_272k_tokens_flex`.
@@ -44,8 +46,9 @@ const RATES: [(&str, RateField); 11] = [
 const DEPLOYMENT_SEPARATOR: char = '\n';
 
 /// `None` if `body` is no such list. Where a model's deployments differ in price, each is listed
-/// under its own key, and the dearest under the model's name.
-pub fn read_listing(body: &[u8]) -> Option<Listing> {
+/// under its own key, and the most expensive under the model's name.
+pub fn read_listing(body: &[u8]) -> Option<FetchedPrices> {
+    /// The body of the answer.
     #[derive(Deserialize)]
     struct Document {
         data: Vec<Value>,
@@ -58,12 +61,13 @@ pub fn read_listing(body: &[u8]) -> Option<Listing> {
         let id = entry["model_info"]["id"].as_str().unwrap_or_default();
         models.entry(name).or_default().push((id, price(entry)));
     }
-    let mut listing = Listing::new();
+
+    let mut listing = FetchedPrices::new();
     for (name, deployments) in models {
         let prices = || deployments.iter().map(|(_, price)| price.as_ref());
-        let dearest = prices().flatten().max_by_key(|price| price.level());
-        listing.insert(name.to_owned(), dearest.cloned());
-        if prices().any(|price| price != dearest) {
+        let most_expensive = prices().flatten().max_by_key(|price| price.level());
+        listing.insert(name.to_owned(), most_expensive.cloned());
+        if prices().any(|price| price != most_expensive) {
             listing.extend(deployments.into_iter().map(|(id, it)| (deployment_key(name, id), it)));
         }
     }
@@ -91,16 +95,19 @@ fn price(entry: &Value) -> Option<Price> {
     for step in info["tiered_pricing"].as_array().into_iter().flatten() {
         read_rates(step, scale, count(&step["range"][0]), &mut tiers);
     }
+
     let usual = tiers.remove(&(None, None))?;
     // Half a price would pass for a whole one, unless the model gives no output.
     let is_whole = usual.output.is_some() || info["mode"] == "embedding";
     // 0/0 is how it lists a price that it does not know.
     let mut price = Price::of(&usual).filter(|price| is_whole && !price.level().is_zero())?;
+
     let search = &info["search_context_cost_per_query"];
     price.web_search =
         number(&search["search_context_size_medium"]).or(number(search)).and_then(Rate::new);
     let per_thousand = number(&info["file_search_cost_per_1k_calls"]);
     price.file_search = per_thousand.and_then(|dollars| Rate::new(dollars / Decimal::ONE_THOUSAND));
+
     let factor = |name: &str| Rate::new(number(&info["provider_specific_entry"][name])?);
     price.multipliers = ["fast", "us"]
         .into_iter()
@@ -114,10 +121,12 @@ fn price(entry: &Value) -> Option<Price> {
 
 /// The factor on a deployment's every rate for being pinned to a region.
 fn regional_uplift(entry: &Value) -> Option<Decimal> {
-    let (info, params) = (&entry["model_info"], &entry["litellm_params"]);
+    let info = &entry["model_info"];
+    let params = &entry["litellm_params"];
     if params["vertex_location"].as_str().is_some_and(|location| location != "global") {
         return number(&info["regional_endpoint_uplift_multiplier"]);
     }
+
     let base = Url::parse(params["api_base"].as_str()?).ok()?;
     let region = base.host_str()?.strip_suffix(".api.openai.com")?;
     number(&info[format!("regional_processing_uplift_multiplier_{region}")])
@@ -133,26 +142,29 @@ fn off_peak_tier(off_peak: &Value, scale: Decimal) -> Option<Tier> {
 fn read_rates(rates: &Value, scale: Decimal, above: Option<TokenCount>, tiers: &mut Tiers) {
     for (name, value) in rates.as_object().into_iter().flatten() {
         let rate = number(value).and_then(|dollars| Rate::new(dollars.checked_mul(scale)?));
-        if let Some((rate, (slot, threshold, service))) = rate.zip(read_name(name)) {
-            let (above, service) = (threshold.or(above), service.map(str::to_owned));
+        if let Some((rate, (field, threshold, service))) = rate.zip(read_name(name)) {
+            let above = threshold.or(above);
+            let service = service.map(str::to_owned);
             let tier = tiers.entry((above, service.clone()));
-            *slot(tier.or_insert_with(|| Tier { above, service, ..Tier::default() })) = Some(rate);
+            let tier = tier.or_insert_with(|| Tier { above, service, ..Tier::default() });
+            *field(tier) = Some(rate);
         }
     }
 }
 
 /// Which rate a name sets, above how many tokens, and for which service tier.
 fn read_name(name: &str) -> Option<(RateField, Option<TokenCount>, Option<&str>)> {
-    let (slot, rest) =
-        RATES.iter().find_map(|(rate, slot)| Some((*slot, name.strip_prefix(rate)?)))?;
+    let (field, rest) =
+        RATES.iter().find_map(|(rate, field)| Some((*field, name.strip_prefix(rate)?)))?;
     let Some(threshold) = rest.strip_prefix("_above_") else {
-        return Some((slot, None, rest.strip_prefix('_')));
+        return Some((field, None, rest.strip_prefix('_')));
     };
+
     let (threshold, rest) = threshold.split_once("_tokens")?;
     let (digits, unit) =
         threshold.strip_suffix('k').map_or((threshold, 1), |digits| (digits, 1000));
     let above = digits.parse::<u32>().ok()?.checked_mul(unit)?;
-    Some((slot, Some(TokenCount(above)), rest.strip_prefix('_')))
+    Some((field, Some(TokenCount(above)), rest.strip_prefix('_')))
 }
 
 /// A price that was typed into YAML as `1e-6` arrives as a string.

@@ -6,13 +6,14 @@ use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::sources::{Quote, SearchTool};
+use super::quote::{Quote, SearchTool};
 use super::window::TimeWindow;
 use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
 use crate::wire::{EstimateReason, ServiceTerms, Tokens, Usage};
 
-/// Dollars per million tokens. Also stored as JSON: a new field needs a default.
+/// One model's rates, in dollars per million tokens. Also stored as JSON: a new field needs a
+/// default.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `input` and `output`")]
 pub struct Price {
@@ -24,13 +25,13 @@ pub struct Price {
     cache_write: Option<Rate>,
     /// Unset: as `cache_write`.
     cache_write_1h: Option<Rate>,
-    /// Unset: as `cache_write_1h`, and marked.
+    /// Unset: as `cache_write_1h`, and the cost is marked as an estimate.
     cache_write_12h: Option<Rate>,
     /// Unset: as `output`.
     reasoning: Option<Rate>,
     /// Unset: as `input`.
     input_image: Option<Rate>,
-    /// These three, unset: as text, and marked.
+    /// These three, unset: as text, and the cost is marked as an estimate.
     input_audio: Option<Rate>,
     output_audio: Option<Rate>,
     output_image: Option<Rate>,
@@ -99,11 +100,10 @@ impl Price {
     pub fn inferred(tokens: Tokens, cost: Usd) -> Option<Self> {
         let scaled = |input: Decimal| {
             let times = |percent: i64| Rate::new(input * Decimal::new(percent, 2));
-            let (input, output, cache_read) = (times(100), times(500), times(10));
             Self::of(&Tier {
-                input,
-                output,
-                cache_read,
+                input: times(100),
+                output: times(500),
+                cache_read: times(10),
                 cache_write: times(125),
                 ..Tier::default()
             })
@@ -165,23 +165,28 @@ impl Price {
         let mut quote = self.quote_tokens(usage, terms.service_tier.as_deref(), Some(at));
         let is_unknown =
             |name: &&str| !self.tiers.iter().any(|it| it.service.as_deref() == Some(name));
-        quote
-            .note_gap(terms.special_tier().filter(is_unknown).map(|_| EstimateReason::ServiceTier));
-        for (name, gap) in [
+        quote.note_estimate(
+            terms.special_tier().filter(is_unknown).map(|_| EstimateReason::ServiceTier),
+        );
+
+        let multiplied = [
             (terms.special_speed(), EstimateReason::Speed),
             (terms.special_region(), EstimateReason::Region),
-        ] {
+        ];
+        for (name, estimate_reason) in multiplied {
             match name.map(|name| self.multipliers.get(name)) {
                 Some(Some(factor)) => quote.dollars *= factor.0,
-                Some(None) => quote.note_gap(gap),
+                Some(None) => quote.note_estimate(estimate_reason),
                 None => {}
             }
         }
+
         // What costs nothing costs nothing in any form.
-        Quote { gap: quote.gap.filter(|_| !self.is_free()), ..quote }
+        Quote { estimate_reason: quote.estimate_reason.filter(|_| !self.is_free()), ..quote }
     }
 
-    /// Exact: counts and rates are bounded far below what a decimal holds.
+    /// Prices the tokens alone. The sum is exact: counts and rates are bounded far below what a
+    /// decimal holds.
     fn quote_tokens(&self, usage: &Usage, service: Option<&str>, at: Option<Timestamp>) -> Quote {
         let Usage { tokens, media, .. } = *usage;
         let is_now =
@@ -198,6 +203,7 @@ impl Price {
                 .max_by_key(|tier| (tier.during.is_some(), tier.above, tier.service.is_some()))
                 .and_then(rate)
         };
+
         let input = in_tiers(|it| it.input).unwrap_or(self.input);
         let output = in_tiers(|it| it.output).unwrap_or(self.output);
         let read = in_tiers(|it| it.cache_read).or(self.cache_read).unwrap_or(input);
@@ -206,9 +212,9 @@ impl Price {
         let reasoning = in_tiers(|it| it.reasoning).or(self.reasoning).unwrap_or(output);
         let input_image = in_tiers(|it| it.input_image).or(self.input_image).unwrap_or(input);
 
-        let mut gap = None;
+        let mut estimate_reason = None;
         let mut line = |count: u64, rate: Option<Rate>, nearest: Rate, reason| {
-            gap = gap.or((count > 0 && rate.is_none()).then_some(reason));
+            estimate_reason = estimate_reason.or((count > 0 && rate.is_none()).then_some(reason));
             (count, rate.unwrap_or(nearest))
         };
         let (audio, image) = media.outside_cache(tokens);
@@ -216,6 +222,7 @@ impl Price {
         let input_audio = in_tiers(|it| it.input_audio).or(self.input_audio);
         let output_audio = in_tiers(|it| it.output_audio).or(self.output_audio);
         let output_image = in_tiers(|it| it.output_image).or(self.output_image);
+
         let lines = [
             (tokens.input - audio - image, input),
             (image, input_image),
@@ -229,12 +236,14 @@ impl Price {
             line(media.output_audio, output_audio, output, EstimateReason::Audio),
             line(media.output_image, output_image, output, EstimateReason::Image),
         ];
+
         let millionths: Decimal = (lines.iter().filter(|(count, _)| *count > 0))
             .map(|(count, rate)| Decimal::from(*count) * rate.0)
             .sum();
+
         // No usage says how much of the cached part was audio.
         let cached_audio = media.input_audio > 0 && tokens.cached() > 0;
-        let gap = gap.or(cached_audio.then_some(EstimateReason::Audio));
-        Quote { dollars: millionths * Decimal::new(1, 6), gap }
+        let estimate_reason = estimate_reason.or(cached_audio.then_some(EstimateReason::Audio));
+        Quote { dollars: millionths * Decimal::new(1, 6), estimate_reason }
     }
 }

@@ -8,7 +8,7 @@ use crate::wire::{ServiceTerms, Tokens, Usage};
 /// Few enough to cross no context tier, and enough for a rate's every digit to show.
 const SAMPLE: u64 = 1000;
 
-/// Dollars per million tokens.
+/// A model's effective rates, in dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rates {
     pub source: CostSource,
@@ -21,10 +21,10 @@ pub struct Rates {
 
 impl Pricing {
     /// What more tokens of each kind add to a call that has `prompt` tokens of input.
-    pub fn rates(&self, item: PricedModel<'_>, prompt: u64) -> Option<Rates> {
+    pub fn rates(&self, priced: PricedModel<'_>, prompt: u64) -> Option<Rates> {
         let cost = |mut usage: Usage| {
             usage.tokens.input += prompt;
-            let (quote, source) = self.quote(item, &usage, &ServiceTerms::default())?;
+            let (quote, source) = self.quote(priced, &usage, &ServiceTerms::default())?;
             Some((quote.dollars, source))
         };
         let (before, source) = cost(Usage::default())?;
@@ -32,6 +32,7 @@ impl Pricing {
             let (after, _) = cost(Usage { tokens, cache_write_1h, ..Usage::default() })?;
             Some(((after - before) * Decimal::from(1_000_000 / SAMPLE)).round_dp(6).normalize())
         };
+
         let none = Tokens::default();
         Some(Rates {
             source,

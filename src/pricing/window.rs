@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+/// A range of hours, on some days of the week or on all.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `from` and `until`")]
 pub struct TimeWindow {
@@ -19,6 +20,7 @@ pub struct TimeWindow {
     pub days_in: Option<TimeZone>,
 }
 
+/// A day of the week.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, VariantArray)]
 #[serde(rename_all = "lowercase")]
 pub enum Day {
@@ -46,6 +48,7 @@ impl TimeWindow {
         } else {
             !(self.until..self.from).contains(&time)
         };
+
         let weekday = self.days_in.as_ref().unwrap_or(&TimeZone::UTC).to_datetime(at).weekday();
         let day = Day::numbered(weekday.to_monday_one_offset().into());
         is_in_hours && self.days.as_ref().zip(day).is_none_or(|(days, day)| days.contains(&day))
@@ -72,8 +75,8 @@ mod tests {
 
     #[test]
     fn the_day_is_that_of_the_named_calendar() {
-        let (thursdays, wednesday_night) =
-            ("from = '00:00'\nuntil = '00:00'\ndays = ['thu']", "2026-12-30T17:00Z");
+        let thursdays = "from = '00:00'\nuntil = '00:00'\ndays = ['thu']";
+        let wednesday_night = "2026-12-30T17:00Z";
         assert!(!holds(thursdays, wednesday_night));
         assert!(holds(&format!("{thursdays}\ndays_in = 'Asia/Shanghai'"), wednesday_night));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
-use super::trail::{HistoryHashes, StepHash, hash};
+use super::history_hashes::{HistoryHashes, StepHash, hash};
 
 /// A conversation ends after this long without a call.
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
@@ -13,13 +13,15 @@ pub const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 1024;
 
+/// The recent conversations that share one opening.
 #[derive(Debug, Default)]
 pub struct Conversations(Vec<Conversation>);
 
+/// One conversation's session, with the hashes by which its next call is recognised.
 #[derive(Debug)]
 pub struct Conversation {
     pub session: String,
-    /// Of its latest history.
+    /// The hash of how its latest history begins.
     head: StepHash,
     tail: Option<StepHash>,
     /// The answer to its opening, as a step.
@@ -31,7 +33,7 @@ pub struct Conversation {
     last_at: Timestamp,
 }
 
-/// How well a history goes on from a conversation. The greater fits better.
+/// A score for how well a history continues a conversation. The greater matches better.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct HistoryMatch {
     shared_steps: usize,
@@ -39,7 +41,7 @@ struct HistoryMatch {
     index: usize,
 }
 
-/// Where a call has been put.
+/// The session in which a call has been put.
 #[derive(Debug)]
 pub struct SessionPlacement {
     pub session: String,
@@ -56,54 +58,63 @@ impl Conversation {
 
 impl Conversations {
     /// Puts a call in the conversation that its history goes on from, if there is one.
-    pub fn join(&mut self, trail: &HistoryHashes, now: Timestamp) -> Option<SessionPlacement> {
+    pub fn join(&mut self, hashes: &HistoryHashes, now: Timestamp) -> Option<SessionPlacement> {
         self.0.retain(|it| now.duration_since(it.last_at) <= LIFETIME);
-        if trail.is_opening() {
-            let same = self.0.iter_mut().find(|it| it.takes_repeats && it.head == trail.head())?;
+
+        if hashes.is_opening() {
+            let same = self.0.iter_mut().find(|it| it.takes_repeats && it.head == hashes.head())?;
             same.last_at = now;
             return Some(SessionPlacement {
                 session: same.session.clone(),
                 _repeat: Some(Arc::clone(&same.repeats)),
             });
         }
-        let index = self.by_head(trail).map(|fit| fit.index).or_else(|| self.by_tail(trail))?;
+
+        let index =
+            self.by_head(hashes).map(|score| score.index).or_else(|| self.by_tail(hashes))?;
         let found = &mut self.0[index];
         // Openings that wait in its session must not find the cap spent by what comes after.
-        if found.head == trail.opening() && Arc::strong_count(&found.repeats) > 1 {
-            return Some(self.start(random_id(), trail, now));
+        if found.head == hashes.opening() && Arc::strong_count(&found.repeats) > 1 {
+            return Some(self.start(random_id(), hashes, now));
         }
-        (found.head, found.tail, found.last_at) = (trail.head(), trail.tails.last().copied(), now);
+
+        found.head = hashes.head();
+        found.tail = hashes.tails.last().copied();
+        found.last_at = now;
         Some(SessionPlacement { session: found.session.clone(), _repeat: None })
     }
 
-    /// Whether all that speaks for the best fit is the opening, so that the store may know a better.
-    pub fn fits_by_opening_only(&self, trail: &HistoryHashes) -> bool {
-        !trail.is_opening()
-            && self.by_head(trail).is_some_and(|fit| fit.shared_steps == 0 && !fit.holds_its_answer)
+    /// Whether the best match shares only the opening, so that the store may know a better one.
+    pub fn fits_by_opening_only(&self, hashes: &HistoryHashes) -> bool {
+        !hashes.is_opening()
+            && self
+                .by_head(hashes)
+                .is_some_and(|score| score.shared_steps == 0 && !score.holds_its_answer)
     }
 
-    fn by_head(&self, trail: &HistoryHashes) -> Option<HistoryMatch> {
-        let fit = |(index, it): (usize, &Conversation)| {
-            let shared_steps = trail.heads.iter().position(|head| *head == it.head)?;
-            let holds_its_answer = it.answer.is_some_and(|it| trail.first_steps.contains(&it));
+    fn by_head(&self, hashes: &HistoryHashes) -> Option<HistoryMatch> {
+        let score = |(index, it): (usize, &Conversation)| {
+            let shared_steps = hashes.heads.iter().position(|head| *head == it.head)?;
+            let holds_its_answer = it.answer.is_some_and(|it| hashes.first_steps.contains(&it));
             Some(HistoryMatch { shared_steps, holds_its_answer, index })
         };
-        self.0.iter().enumerate().filter_map(fit).max()
+        self.0.iter().enumerate().filter_map(score).max()
     }
 
-    /// For an agent that keeps its first message, and drops what came next.
-    fn by_tail(&self, trail: &HistoryHashes) -> Option<usize> {
-        self.0.iter().rposition(|it| it.tail.is_some_and(|tail| trail.tails.contains(&tail)))
+    /// Matches by the last steps, for an agent that keeps its first message and drops what came
+    /// next.
+    fn by_tail(&self, hashes: &HistoryHashes) -> Option<usize> {
+        self.0.iter().rposition(|it| it.tail.is_some_and(|tail| hashes.tails.contains(&tail)))
     }
 
     pub fn start(
         &mut self,
         session: String,
-        trail: &HistoryHashes,
+        hashes: &HistoryHashes,
         now: Timestamp,
     ) -> SessionPlacement {
-        let new = Conversation::new(session.clone(), trail.head(), now);
-        self.add(Conversation { tail: trail.tails.last().copied(), ..new });
+        let new = Conversation::new(session.clone(), hashes.head(), now);
+        self.add(Conversation { tail: hashes.tails.last().copied(), ..new });
         SessionPlacement { session, _repeat: None }
     }
 
@@ -123,12 +134,15 @@ impl Conversations {
         })
     }
 
-    /// For one that goes on from a stored response, and so shows no history.
+    /// Sets the head of a conversation that continues from a stored response, and so shows no
+    /// history.
     pub fn move_head(&mut self, session: &str, head: StepHash) {
-        self.get(session).into_iter().for_each(|it| it.head = head);
+        if let Some(conversation) = self.get(session) {
+            conversation.head = head;
+        }
     }
 
-    /// One that is known already stays as it is.
+    /// Adds a conversation, unless its session is known already.
     pub fn add(&mut self, conversation: Conversation) {
         if self.has(&conversation.session) {
             return;
@@ -149,7 +163,8 @@ impl Conversations {
     }
 }
 
-/// For an opening's first conversation in this hour. Nodes agree on it without talking.
+/// The session id of an opening's first conversation in this hour. Nodes agree on it without
+/// talking.
 pub fn first_id(opening: StepHash, now: Timestamp) -> String {
     let hour = now.as_second() / LIFETIME.as_secs();
     format!("fp-{}", hex::encode(&hash(&[&opening, &hour.to_be_bytes()])[..8]))

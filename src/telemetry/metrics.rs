@@ -25,13 +25,19 @@ const PREFIX: &str = "steadygate";
 const MAX_MODELS: usize = 100;
 const OTHER_MODELS: &str = "(other)";
 
-const SECONDS: [f64; 12] = [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 300.0];
+const FIRST_TOKEN_BUCKETS: [f64; 12] =
+    [0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0, 300.0];
 
+/// A label's name and value.
 type Label = (&'static str, Cow<'static, str>);
+/// A family of metrics with `N` labels.
 type LabelledMetric<const N: usize, M = Counter> = Family<[Label; N], M>;
+/// A counter of dollars.
 type Dollars = Counter<f64, AtomicU64>;
+/// A family of histograms of seconds, with one label.
 type Timings = Family<[Label; 1], Histogram, fn() -> Histogram>;
 
+/// The Prometheus metrics that are counted as calls run and end.
 #[derive(Debug)]
 pub struct Metrics {
     registry: Registry,
@@ -54,7 +60,7 @@ pub struct Metrics {
     pub last_reload_failed: Gauge,
 }
 
-/// What is read at each scrape.
+/// The state of the store, the fleet and the upstreams, read at each scrape.
 #[derive(Debug)]
 pub struct Readings {
     pub store: StoreHealth,
@@ -62,6 +68,7 @@ pub struct Readings {
     pub upstreams: Vec<UpstreamReading>,
 }
 
+/// The state of one upstream at a scrape.
 #[derive(Debug)]
 pub struct UpstreamReading {
     pub name: String,
@@ -73,96 +80,113 @@ impl Metrics {
     pub(super) fn new() -> Self {
         let mut registry = Registry::with_prefix(PREFIX);
         let it = &mut registry;
-        let first_token = Timings::new_with_constructor(|| Histogram::new(SECONDS));
+        let first_token = Timings::new_with_constructor(|| Histogram::new(FIRST_TOKEN_BUCKETS));
         it.register(
             "first_token_seconds",
             "From a call's start to its answer's, retries included",
             first_token.clone(),
         );
+
         let metrics = Self {
             models: Mutex::default(),
-            in_flight: add(it, "calls_in_flight", "Calls under way"),
-            calls: add(it, "calls", "Calls on metered routes, by how they ended"),
-            attempts: add(it, "attempts", "Attempts, whatever came of them"),
-            failures: add(it, "attempt_failures", "Attempts that failed"),
-            rescues: add(it, "rescues", "Calls that were answered whole after a failed attempt"),
-            lost: add(
+            in_flight: register(it, "calls_in_flight", "Calls under way"),
+            calls: register(it, "calls", "Calls on metered routes, by how they ended"),
+            attempts: register(it, "attempts", "Attempts, whatever came of them"),
+            failures: register(it, "attempt_failures", "Attempts that failed"),
+            rescues: register(
+                it,
+                "rescues",
+                "Calls that were answered whole after a failed attempt",
+            ),
+            lost: register(
                 it,
                 "lost_calls",
                 "Calls that broke off, or failed for a cause that a retry might have mended",
             ),
             first_token,
-            queued: add(it, "queued_seconds", "Time that calls have waited for an upstream"),
-            tokens: add(it, "tokens", "Tokens, in kinds that do not overlap"),
-            cost: add(it, "cost_usd", "What priced calls cost, estimates included"),
-            possibly_billed: add(
+            queued: register(it, "queued_seconds", "Time that calls have waited for an upstream"),
+            tokens: register(it, "tokens", "Tokens, in kinds that do not overlap"),
+            cost: register(it, "cost_usd", "What priced calls cost, estimates included"),
+            possibly_billed: register(
                 it,
                 "possibly_billed_usd",
                 "The likely cost of failed attempts that may have run",
             ),
-            unpriced: add(it, "unpriced_calls", "Calls whose cost is unknown, and so in no sum"),
-            estimated: add(it, "estimated_calls", "Calls whose cost is an estimate"),
-            notes: add(it, "notes", "Calls in which a rule fired"),
-            refusals: add(it, "refusals", "Requests that the gateway itself turned away"),
-            last_reload_failed: add(
+            unpriced: register(
+                it,
+                "unpriced_calls",
+                "Calls whose cost is unknown, and so in no sum",
+            ),
+            estimated: register(it, "estimated_calls", "Calls whose cost is an estimate"),
+            notes: register(it, "notes", "Calls in which a rule fired"),
+            refusals: register(it, "refusals", "Requests that the gateway itself turned away"),
+            last_reload_failed: register(
                 it,
                 "last_reload_failed",
                 "1 if the last SIGHUP met a bad configuration",
             ),
             registry,
         };
+
         // Prometheus sees no increase in a series that is born at 1.
         for outcome in Outcome::VARIANTS.iter().filter(|it| **it != Outcome::Running) {
-            drop(metrics.calls.get_or_create(&[fixed("outcome", outcome.into())]));
+            drop(metrics.calls.get_or_create(&[static_label("outcome", outcome.into())]));
         }
         metrics
     }
 
     pub fn count_refusal(&self, code: &str) {
-        self.refusals.get_or_create(&[named("code", code)]).inc();
+        self.refusals.get_or_create(&[owned_label("code", code)]).inc();
     }
 
     pub(super) fn count_call(&self, record: &Record) {
-        self.calls.get_or_create(&[fixed("outcome", record.outcome.into())]).inc();
+        self.calls.get_or_create(&[static_label("outcome", record.outcome.into())]).inc();
         self.rescues.inc_by(record.was_rescued().into());
         self.lost.inc_by(record.was_lost().into());
         self.queued.inc_by(Duration::from_millis(record.queued_ms.into()).as_secs_f64());
         self.unpriced.inc_by(record.cost_usd.is_none().into());
         self.estimated.inc_by(record.estimated.into());
         record.refusal.iter().for_each(|code| self.count_refusal(code));
+
         for (mode, rules) in [("inject", &record.rules), ("observe", &record.observed_rules)] {
             for rule in rules {
-                self.notes.get_or_create(&[named("rule", rule), fixed("mode", mode)]).inc();
+                self.notes
+                    .get_or_create(&[owned_label("rule", rule), static_label("mode", mode)])
+                    .inc();
             }
         }
+
         for attempt in &record.attempts {
-            let upstream = || named("upstream", &attempt.upstream);
+            let upstream = || owned_label("upstream", &attempt.upstream);
             self.attempts.get_or_create(&[upstream()]).inc();
             if let Some(failure) = &attempt.failure {
                 let status = attempt.status.map(|status| status.to_string()).unwrap_or_default();
                 let labels = [
                     upstream(),
-                    named("class", &failure.class),
-                    named("failure", &failure.kind),
-                    named("status", &status),
+                    owned_label("class", &failure.class),
+                    owned_label("failure", &failure.kind),
+                    owned_label("status", &status),
                 ];
                 self.failures.get_or_create(&labels).inc();
             }
         }
+
         self.count_usage(record);
     }
 
     fn count_usage(&self, record: &Record) {
-        let upstream = || named("upstream", &record.upstream);
+        let upstream = || owned_label("upstream", &record.upstream);
         if let Some(amount) = record.possibly_billed_usd.filter(|it| *it > Usd::ZERO) {
             self.possibly_billed.get_or_create(&[upstream()]).inc_by(dollars(amount));
         }
+
         let Some(first_token) = record.first_token_ms else { return };
         self.first_token
             .get_or_create(&[upstream()])
             .observe(Duration::from_millis(first_token.into()).as_secs_f64());
-        let (model, Tokens { input, cache_read, cache_write, output }) =
-            (self.model(&record.model), record.tokens);
+
+        let model = self.model_label(&record.model);
+        let Tokens { input, cache_read, cache_write, output } = record.tokens;
         let kinds = [
             ("input", input),
             ("cache_read", cache_read),
@@ -170,18 +194,19 @@ impl Metrics {
             ("output", output),
         ];
         for (kind, count) in kinds.into_iter().filter(|(_, count)| *count > 0) {
-            self.tokens.get_or_create(&[model.clone(), fixed("kind", kind)]).inc_by(count);
+            self.tokens.get_or_create(&[model.clone(), static_label("kind", kind)]).inc_by(count);
         }
+
         if let Some(cost) = record.cost_usd {
             self.cost.get_or_create(&[model, upstream()]).inc_by(dollars(cost));
         }
     }
 
-    fn model(&self, name: &str) -> Label {
+    fn model_label(&self, name: &str) -> Label {
         let mut models = self.models.lock();
         let has_label =
             models.contains(name) || (models.len() < MAX_MODELS && models.insert(name.to_owned()));
-        if has_label { named("model", name) } else { fixed("model", OTHER_MODELS) }
+        if has_label { owned_label("model", name) } else { static_label("model", OTHER_MODELS) }
     }
 
     /// In Prometheus's text format.
@@ -195,8 +220,9 @@ impl Metrics {
 
 impl Readings {
     fn registry(&self) -> Registry {
-        let (Self { store, fleet, upstreams }, mut registry) =
-            (self, Registry::with_prefix(PREFIX));
+        let Self { store, fleet, upstreams } = self;
+        let mut registry = Registry::with_prefix(PREFIX);
+
         let gauges = [
             (
                 "store_writable",
@@ -229,34 +255,36 @@ impl Readings {
                 registry.register(name, help, ConstGauge::<u64>::new(value));
             }
         }
-        add::<Counter>(&mut registry, "dropped_records", "Records lost to a full queue")
+        register::<Counter>(&mut registry, "dropped_records", "Records lost to a full queue")
             .inc_by(store.dropped_records);
+
         let open: LabelledMetric<1, Gauge> =
-            add(&mut registry, "breaker_open", "1 while an upstream keeps failing");
+            register(&mut registry, "breaker_open", "1 while an upstream keeps failing");
         let queued: LabelledMetric<1, Gauge> =
-            add(&mut registry, "queued_calls", "Calls that wait for an upstream");
+            register(&mut registry, "queued_calls", "Calls that wait for an upstream");
         for upstream in upstreams {
-            let label = [named("upstream", &upstream.name)];
+            let label = [owned_label("upstream", &upstream.name)];
             open.get_or_create(&label).set(upstream.is_breaker_open.into());
             queued.get_or_create(&label).set(upstream.waiting_calls.try_into().unwrap_or(i64::MAX));
         }
-        let build: LabelledMetric<1, Gauge> = add(&mut registry, "build_info", "Always 1");
-        build.get_or_create(&[fixed("version", env!("CARGO_PKG_VERSION"))]).set(1);
+
+        let build: LabelledMetric<1, Gauge> = register(&mut registry, "build_info", "Always 1");
+        build.get_or_create(&[static_label("version", env!("CARGO_PKG_VERSION"))]).set(1);
         registry
     }
 }
 
-fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
     let metric = M::default();
     registry.register(name, help, metric.clone());
     metric
 }
 
-fn fixed(label: &'static str, value: &'static str) -> Label {
+fn static_label(label: &'static str, value: &'static str) -> Label {
     (label, value.into())
 }
 
-fn named(label: &'static str, value: &str) -> Label {
+fn owned_label(label: &'static str, value: &str) -> Label {
     (label, value.to_owned().into())
 }
 

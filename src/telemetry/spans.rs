@@ -17,20 +17,22 @@ use crate::ledger::{AttemptRecord, Outcome, Record};
 use crate::wire::Endpoint;
 
 /// How long a stopping gateway goes on sending.
-const LAST_CALL: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// The exporter of spans, over OTLP.
 #[derive(Debug)]
 pub struct Spans {
     provider: SdkTracerProvider,
     tracer: SdkTracer,
 }
 
-/// What the client's `traceparent` names, if it sent one.
+/// The trace context from the client's `traceparent`, which is empty if it sent none.
 #[derive(Debug)]
 pub struct TraceParent(Context);
 
 impl TraceParent {
     pub(super) fn of(headers: &HeaderMap) -> Self {
+        /// A request's headers, as the propagator reads them.
         struct Headers<'h>(&'h HeaderMap);
 
         impl Extractor for Headers<'_> {
@@ -49,21 +51,23 @@ impl TraceParent {
 
 impl Spans {
     pub fn from_environment() -> Result<Option<Self>, String> {
-        let set = |name: &str| {
+        let variable = |name: &str| {
             Some(env::var(name).ok()?.trim().to_lowercase()).filter(|it| !it.is_empty())
         };
-        let otlp = |name| {
-            set(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
-                .or_else(|| set(&format!("OTEL_EXPORTER_OTLP_{name}")))
+        let otlp_variable = |name| {
+            variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
+                .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
         };
-        let is_wanted = match set("OTEL_TRACES_EXPORTER") {
+
+        let is_wanted = match variable("OTEL_TRACES_EXPORTER") {
             Some(exporters) => exporters.split(',').any(|it| it.trim() == "otlp"),
-            None => otlp("ENDPOINT").is_some(),
+            None => otlp_variable("ENDPOINT").is_some(),
         };
-        if !is_wanted || set("OTEL_SDK_DISABLED").is_some_and(|it| it == "true") {
+        if !is_wanted || variable("OTEL_SDK_DISABLED").is_some_and(|it| it == "true") {
             return Ok(None);
         }
-        let protocol = match otlp("PROTOCOL").as_deref() {
+
+        let protocol = match otlp_variable("PROTOCOL").as_deref() {
             None | Some("http/protobuf") => Protocol::HttpBinary,
             Some("http/json") => Protocol::HttpJson,
             Some(_) => {
@@ -79,10 +83,11 @@ impl Spans {
         let mut resource = Resource::builder()
             .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
         let is_named =
-            set("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|it| it.contains("service.name="));
-        if set("OTEL_SERVICE_NAME").is_none() && !is_named {
+            variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|it| it.contains("service.name="));
+        if variable("OTEL_SERVICE_NAME").is_none() && !is_named {
             resource = resource.with_service_name("steadygate");
         }
+
         let provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
             .with_resource(resource.build())
@@ -98,6 +103,7 @@ impl Spans {
             span.with_attributes(request_attributes(record, endpoint))
                 .start_with_context(&self.tracer, parent)
         };
+
         let mut call = begin(
             format!("{} {}", endpoint.operation, record.model),
             SpanKind::Server,
@@ -107,6 +113,7 @@ impl Spans {
         if !call.is_recording() {
             return;
         }
+
         let within_call = Context::new().with_remote_span_context(call.span_context().clone());
         let end = start + Duration::from_millis(record.duration_ms());
         for (index, attempt) in record.attempts.iter().enumerate() {
@@ -117,6 +124,7 @@ impl Spans {
             let failure = attempt.failure.as_ref().map(|failure| failure.kind.clone());
             finish(span, failure, end.min(at + Duration::from_millis(attempt.duration_ms.into())));
         }
+
         call.set_attributes(result_attributes(record));
         let failure =
             (record.outcome != Outcome::Ok).then(|| <&str>::from(record.outcome).to_owned());
@@ -126,7 +134,7 @@ impl Spans {
     pub async fn flush(&self) {
         let provider = self.provider.clone();
         let flushed =
-            tokio::task::spawn_blocking(move || provider.shutdown_with_timeout(LAST_CALL));
+            tokio::task::spawn_blocking(move || provider.shutdown_with_timeout(SHUTDOWN_TIMEOUT));
         if !matches!(flushed.await, Ok(Ok(()))) {
             tracing::warn!("the last spans did not reach the collector");
         }

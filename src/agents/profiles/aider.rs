@@ -12,7 +12,7 @@ pub static AIDER: Profile = Profile {
     program: "aider",
     package: "aider-chat",
     headers: &[("user-agent", "aider")],
-    is_told_by_priming: true,
+    is_recognised_by_priming: true,
     quirks: Quirks { stops_only_at_400: true, ..Quirks::NONE },
     openings: &[
         ("Here are some READ ONLY files", Priming),

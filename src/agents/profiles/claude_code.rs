@@ -6,7 +6,7 @@ use crate::agents::outcome::ResultPattern::{Flagged, Opens};
 use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
 use crate::agents::profile::TextKind::{Aside, SideCall, Summary};
-use crate::agents::tools::ToolKind::{Edit, Read, Shell, Skill, Todo};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell, Skill, Todo};
 
 pub static CLAUDE_CODE: Profile = Profile {
     program: "claude",
@@ -66,7 +66,7 @@ pub static CLAUDE_CODE: Profile = Profile {
         ("TaskList", Todo),
         ("TaskGet", Todo),
     ],
-    signs: &[
+    result_patterns: &[
         Opens("Exit code ", Failed),
         Opens("<tool_use_error>", Failed),
         Flagged("needs approval", Refused),

@@ -5,7 +5,7 @@ mod set_up;
 use crate::agents::outcome::ResultPattern::Within;
 use crate::agents::outcome::ToolOutcome::{Failed, Refused};
 use crate::agents::profile::Profile;
-use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell, Todo};
 
 pub static CLINE: Profile = Profile {
     program: "cline",
@@ -23,7 +23,7 @@ pub static CLINE: Profile = Profile {
         ("fetch_web_content", Read),
         ("team_task", Todo),
     ],
-    signs: &[
+    result_patterns: &[
         Within { opening: r#"{\"error\""#, mark: "requires approval", outcome: Refused },
         Within { opening: r#"{\"error\""#, mark: "rejected before execution", outcome: Failed },
         Within { opening: r#"[{\"query\""#, mark: r#"\"success\":false"#, outcome: Failed },

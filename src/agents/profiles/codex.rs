@@ -6,7 +6,7 @@ use crate::agents::outcome::ResultPattern::{ExitInHead, ExitInScript, Head, Open
 use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
 use crate::agents::profile::TextKind::{Aside, SideCall, Summary};
-use crate::agents::tools::ToolKind::{Edit, Read, Script, Shell, Todo};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Script, Shell, Todo};
 use crate::wire::Quirks;
 
 pub static CODEX: Profile = Profile {
@@ -44,12 +44,12 @@ pub static CODEX: Profile = Profile {
         ("view_image", Read),
         ("update_plan", Todo),
     ],
-    signs: &[
+    result_patterns: &[
         ExitInHead("Process exited with code "),
         ExitInHead("Exit code: "),
         Head("Process running with session ID", Unknown),
         Opens("Script failed", Failed),
-        ExitInScript { opening: "Script completed", lead: r#"\"exit_code\":"# },
+        ExitInScript { opening: "Script completed", prefix: r#"\"exit_code\":"# },
         Opens("unsupported call:", Failed),
         Opens("failed to parse function arguments", Failed),
         Opens("apply_patch verification failed", Failed),

@@ -3,7 +3,7 @@
 use crate::agents::outcome::ResultPattern::{ErrorObject, ErrorStatus, Opens};
 use crate::agents::outcome::ToolOutcome::Failed;
 use crate::agents::profile::Profile;
-use crate::agents::tools::ToolKind::{Edit, Read, Shell};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell};
 
 pub static GENERAL: Profile = Profile {
     wrappers: &["tool_response", "tool_result", "system_instruction"],
@@ -21,7 +21,7 @@ pub static GENERAL: Profile = Profile {
         ("search_files", Read),
         ("web_search", Read),
     ],
-    signs: &[
+    result_patterns: &[
         Opens("Error:", Failed),
         Opens("error:", Failed),
         Opens("ERROR:", Failed),

@@ -6,7 +6,7 @@ use crate::agents::outcome::ResultPattern::{Head, Opens};
 use crate::agents::outcome::ToolOutcome::{Failed, Refused, Unknown};
 use crate::agents::profile::Profile;
 use crate::agents::profile::TextKind::{Aside, SideCall, SummaryPrompt};
-use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell, Todo};
 
 pub static OPENCODE: Profile = Profile {
     program: "opencode",
@@ -31,7 +31,7 @@ pub static OPENCODE: Profile = Profile {
         ("todowrite", Todo),
         ("todoread", Todo),
     ],
-    signs: &[
+    result_patterns: &[
         Opens("The user has specified a rule which prevents you", Refused),
         Opens("The user rejected permission", Refused),
         Opens("The arguments provided to the tool are invalid", Failed),

@@ -6,7 +6,7 @@ use crate::agents::outcome::ResultPattern::{ExitAtEnd, Opens, Within};
 use crate::agents::outcome::ToolOutcome::Failed;
 use crate::agents::profile::Profile;
 use crate::agents::profile::TextKind::{SideCall, Summary};
-use crate::agents::tools::ToolKind::{Edit, Read, Shell};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell};
 
 pub static PI: Profile = Profile {
     program: "pi",
@@ -24,7 +24,7 @@ pub static PI: Profile = Profile {
         ("find", Read),
         ("ls", Read),
     ],
-    signs: &[
+    result_patterns: &[
         ExitAtEnd("Command exited with code "),
         ExitAtEnd("Command timed out after "),
         Opens("Validation failed for tool", Failed),

@@ -6,7 +6,7 @@ use crate::agents::outcome::ResultPattern::{ExitInTail, Head, Opens};
 use crate::agents::outcome::ToolOutcome::{Failed, Refused};
 use crate::agents::profile::Profile;
 use crate::agents::profile::TextKind::{Aside, Priming, SideCall, Summary};
-use crate::agents::tools::ToolKind::{Edit, Read, Shell, Todo};
+use crate::agents::tool_kind::ToolKind::{Edit, Read, Shell, Todo};
 use crate::wire::Quirks;
 
 pub static QWEN_CODE: Profile = Profile {
@@ -38,7 +38,7 @@ pub static QWEN_CODE: Profile = Profile {
         ("tool_search", Read),
         ("todo_write", Todo),
     ],
-    signs: &[
+    result_patterns: &[
         ExitInTail("Exit Code: "),
         Head("was denied by permission rules", Refused),
         Head("not found in registry", Failed),

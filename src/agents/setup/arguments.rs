@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::ops::Range;
 
-/// An option is looked for under each of its names, as `--name value`, `--name=value` or `-nvalue`,
-/// and only before `--`.
+/// The arguments after the agent's program. An option is looked for under each of its names, as
+/// `--name value`, `--name=value` or `-nvalue`, and only before `--`.
 #[derive(Debug, Default)]
 pub struct Arguments(pub Vec<OsString>);
 
@@ -34,9 +34,9 @@ impl Arguments {
 
     /// Removes an option, and gives its values.
     pub fn take(&mut self, names: &[&str]) -> Vec<String> {
-        let (places, values): (Vec<_>, _) = self.find(names).into_iter().unzip();
-        for place in places.into_iter().rev() {
-            self.0.drain(place);
+        let (ranges, values): (Vec<_>, _) = self.find(names).into_iter().unzip();
+        for range in ranges.into_iter().rev() {
+            self.0.drain(range);
         }
         values
     }

@@ -1,15 +1,15 @@
-//! What the agents' settings have in common.
+//! Reads the formats that agents' settings share: layered JSON, `.env` files and flat YAML.
 
 use std::collections::HashMap;
 
 use serde_json::Value;
 
 /// Merges objects key by key. Anything else replaces what is under it.
-pub fn lay_over(under: &mut Value, over: Value) {
+pub fn merge_into(under: &mut Value, over: Value) {
     match (under, over) {
         (Value::Object(under), Value::Object(over)) => {
             for (key, value) in over {
-                lay_over(under.entry(key).or_insert(Value::Null), value);
+                merge_into(under.entry(key).or_insert(Value::Null), value);
             }
         }
         (under, over) => *under = over,
@@ -49,6 +49,7 @@ pub fn flat_yaml(text: &str) -> HashMap<String, Vec<String>> {
             }
             None => line.trim_start().trim_start_matches('-'),
         };
+
         if let Some((_, values)) = entries.last_mut() {
             values.extend(list(value));
         }
@@ -71,6 +72,7 @@ pub fn expand(text: &str, variable: impl Fn(&str) -> Option<String>) -> String {
         let braced = part.strip_prefix('{').and_then(|rest| rest.split_once('}'));
         let name_len = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let (name, rest) = braced.unwrap_or_else(|| part.split_at(name_len.unwrap_or(part.len())));
+
         let value = match name.split_once(":-") {
             Some((name, default)) => variable(name).or_else(|| Some(default.to_owned())),
             None => variable(name),

@@ -7,11 +7,12 @@ use super::SetUpHost;
 use crate::agents::sdks::SDKS;
 
 /// Writes the script, ending with the agent's `own_part`, and gives its path.
-pub fn write(around: &mut dyn SetUpHost, own_part: &str) -> Result<String, String> {
+pub fn write(host: &mut dyn SetUpHost, own_part: &str) -> Result<String, String> {
     let sdks = SDKS.map(|sdk| {
         json!({"base": format!("{}{}", sdk.makers_base, sdk.after_base), "keyVariables": sdk.key_variables})
     });
-    let run = json!({"gateway": around.gateway(), "hook": around.hook(), "sdks": sdks});
+    let run = json!({"gateway": host.gateway(), "hook": host.hook(), "sdks": sdks});
+
     let script = format!("const run = {run};\n{}\n{own_part}", include_str!("hook.js"));
-    around.scratch_file("steadygate.js", &script)
+    host.scratch_file("steadygate.js", &script)
 }

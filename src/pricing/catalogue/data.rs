@@ -1,4 +1,4 @@
-//! One edition of genai-prices' data. A provider's part is decoded at its first look-up, since all of
+//! One version of genai-prices' data. A provider's part is decoded at its first look-up, since all of
 //! them together take as much memory as the rest of an idle gateway.
 
 use std::sync::OnceLock;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+/// Why price data cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum DataError {
     #[error("it is not genai-prices' data: {0}")]
@@ -19,7 +20,8 @@ pub enum DataError {
     Empty,
 }
 
-/// Also the format of `prices/catalogue.json`, and of the file that `prices update` stores.
+/// The providers and prices of genai-prices, with their origin. It is also the format of
+/// `prices/catalogue.json`, and of the file that `prices update` stores.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct PriceData {
     pub source: String,
@@ -30,6 +32,7 @@ pub struct PriceData {
     index: OnceLock<Option<Calculator>>,
 }
 
+/// One provider in the data. Its models stay undecoded until they are needed.
 #[derive(Debug, Deserialize, Serialize)]
 struct CatalogueProvider {
     id: String,
@@ -40,7 +43,7 @@ struct CatalogueProvider {
     id_match: Option<Box<RawValue>>,
     fallback_model_providers: Option<Vec<String>>,
     models: Box<RawValue>,
-    /// With the providers that it falls back on.
+    /// Prices its models, and those of the providers that it falls back on.
     #[serde(skip)]
     calculator: OnceLock<Option<Calculator>>,
 }

@@ -11,6 +11,7 @@ const REGIONS: [&str; 10] =
 /// Open models, by their makers. They are run mostly by others, at prices that differ several times.
 const OPEN_MODELS: [(&str, &str); 2] = [("openai", "gpt-oss"), ("google", "gemma")];
 
+/// Where the catalogue lists a model.
 #[derive(Clone, Debug)]
 pub struct CatalogueEntry {
     pub provider: String,
@@ -18,7 +19,7 @@ pub struct CatalogueEntry {
     pub name: String,
 }
 
-/// Whose list to look in.
+/// The provider in whose list to look: the one at a URL, the one with an id, or the model's maker.
 #[derive(Clone, Copy)]
 enum ProviderList<'a> {
     OfSeller(&'a str),
@@ -33,7 +34,7 @@ pub fn find(data: &PriceData, seller: &str, model: &str) -> Option<CatalogueEntr
     [model].into_iter().chain(without_date).find_map(|model| find_as_spelt(data, seller, model))
 }
 
-/// OpenRouter's free models.
+/// Whether the name is that of one of OpenRouter's free models.
 pub fn says_free(model: &str) -> bool {
     model.ends_with(":free")
 }
@@ -48,7 +49,7 @@ pub fn is_spelling_of(name: &str, model: &str) -> bool {
     name.len() >= model.len() && bare(name) == bare(model)
 }
 
-/// Without a provider, a region or a first revision, and with one kind of separator.
+/// The name without a provider, a region or a first revision, and with one kind of separator.
 fn bare(name: &str) -> String {
     let name = without_region(name.rsplit('/').next().unwrap_or(name));
     let is_maker = |maker: &str| maker.bytes().all(|byte| byte.is_ascii_alphabetic());
@@ -61,6 +62,7 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Catalogu
     let is_bedrocks = without_region(last_segment).split('-').next()?.contains('.');
     // Google's own API names a model `models/NAME`, and Vertex `publishers/MAKER/models/NAME`.
     let is_googles = model.starts_with("models/") || model.starts_with("publishers/");
+
     let lists = [
         Some((ProviderList::OfSeller(seller), model)),
         model.split_once('/').map(|(provider, name)| (ProviderList::Of(provider), name)),
@@ -70,6 +72,7 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Catalogu
         // The catalogue cannot tell the maker of OpenAI's embedding models by their names.
         Some((ProviderList::Of("openai"), model)),
     ];
+
     lists.into_iter().flatten().find_map(|(list, name)| {
         let found = sample(data, list, name)?;
         let is_makers_open_model = OPEN_MODELS
@@ -78,6 +81,7 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Catalogu
         if is_makers_open_model && !matches!(list, ProviderList::OfSeller(_)) {
             return None;
         }
+
         let is_listed = [name, undated(name)]
             .into_iter()
             .any(|name| names_exactly(data, list, name, &found.model_id));
@@ -86,6 +90,7 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Catalogu
     })
 }
 
+/// Prices one token in and one out, to learn which entry matches `name`.
 fn sample(data: &PriceData, list: ProviderList<'_>, name: &str) -> Option<PriceCalculation> {
     let usage = Usage::from([(UsageKey::INPUT_TOKENS, 1.0), (UsageKey::OUTPUT_TOKENS, 1.0)]);
     let request = || PriceRequest::new(name, &usage);
@@ -97,12 +102,15 @@ fn sample(data: &PriceData, list: ProviderList<'_>, name: &str) -> Option<PriceC
     data.calculate(&provider, request())
 }
 
+/// Whether `name` is the entry `model_id` itself.
+///
 /// Many entries match by prefix, and a prefix is a guess: a fine-tune or a larger sibling costs
 /// something else. Such an entry counts only under its own name.
 fn names_exactly(data: &PriceData, list: ProviderList<'_>, name: &str, model_id: &str) -> bool {
     let finds_it =
         |name: &str| sample(data, list, name).is_some_and(|found| found.model_id == model_id);
     let spelt_alike = |name: &str| without_region(name).to_lowercase().replace('.', "-");
+
     spelt_alike(name) == spelt_alike(undated(model_id))
         || spelt_alike(without_first_revision(name))
             == spelt_alike(without_first_revision(model_id))

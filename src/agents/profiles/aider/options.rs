@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use crate::agents::setup::formats::{dotenv, expand, flat_yaml, list};
 use crate::agents::setup::{Arguments, SetUpHost};
 
-/// An option comes from its command line, or else an `AIDER_` variable, or else `.aider.conf.yml`.
+/// aider's effective options. Each comes from its command line, or else an `AIDER_` variable, or
+/// else `.aider.conf.yml`.
 pub struct AiderOptions {
     arguments: Arguments,
     in_files: HashMap<String, Vec<String>>,
@@ -17,68 +18,70 @@ pub struct AiderOptions {
 }
 
 impl AiderOptions {
-    pub fn read(around: &dyn SetUpHost, arguments: &Arguments) -> Result<Self, String> {
+    pub fn read(host: &dyn SetUpHost, arguments: &Arguments) -> Result<Self, String> {
         let mut options = Self {
             arguments: Arguments(arguments.0.clone()),
             in_files: HashMap::new(),
             in_dotenv: HashMap::new(),
             last_dotenv: String::new(),
         };
+
         let named = arguments.value(&["--config", "-c"]);
-        for file in
-            named.map_or_else(|| search_path(around, ".aider.conf.yml"), |it| vec![it.into()])
-        {
-            options.in_files.extend(flat_yaml(&around.text(&file)?));
+        let config_files =
+            named.map_or_else(|| search_path(host, ".aider.conf.yml"), |it| vec![it.into()]);
+        for file in config_files {
+            options.in_files.extend(flat_yaml(&host.text(&file)?));
         }
 
-        let last = options.value(around, "env-file").map(PathBuf::from);
-        let last = last.unwrap_or_else(|| around.repository().unwrap_or_default().join(".env"));
-        let mut files = vec![around.folder("", ".aider/oauth-keys.env")];
-        files.extend(search_path(around, ".env"));
+        let last = options.value(host, "env-file").map(PathBuf::from);
+        let last = last.unwrap_or_else(|| host.repository().unwrap_or_default().join(".env"));
+        let mut files = vec![host.folder("", ".aider/oauth-keys.env")];
+        files.extend(search_path(host, ".env"));
         for file in files.into_iter().chain([last]) {
-            options.last_dotenv = around.text(&file)?;
+            options.last_dotenv = host.text(&file)?;
             for (name, value) in dotenv(&options.last_dotenv) {
-                let value = expand(&value, |name| options.loaded_variable(around, name));
+                let value = expand(&value, |name| options.loaded_variable(host, name));
                 options.in_dotenv.insert(name, value);
             }
         }
         Ok(options)
     }
 
-    pub fn value(&self, around: &dyn SetUpHost, option: &str) -> Option<String> {
-        self.values(around, option).pop()
+    pub fn value(&self, host: &dyn SetUpHost, option: &str) -> Option<String> {
+        self.values(host, option).pop()
     }
 
-    pub fn values(&self, around: &dyn SetUpHost, option: &str) -> Vec<String> {
+    pub fn values(&self, host: &dyn SetUpHost, option: &str) -> Vec<String> {
         let given = self.arguments.values(&[&format!("--{option}")]);
         if !given.is_empty() {
             return given;
         }
+
         let variable = format!("AIDER_{}", option.to_uppercase().replace('-', "_"));
-        match self.loaded_variable(around, &variable) {
+        match self.loaded_variable(host, &variable) {
             Some(value) => list(&value),
             None => self.in_files.get(option).cloned().unwrap_or_default(),
         }
     }
 
-    /// As it is when a call is made, after `--set-env`.
-    pub fn variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
-        let assignments = self.values(around, "set-env").join("\n");
+    /// A variable as it is when a call is made, after `--set-env`.
+    pub fn variable(&self, host: &dyn SetUpHost, name: &str) -> Option<String> {
+        let assignments = self.values(host, "set-env").join("\n");
         let assigned = dotenv(&assignments).filter(|(assigned, _)| assigned == name).last();
-        assigned.map(|(_, value)| value).or_else(|| self.loaded_variable(around, name))
+        assigned.map(|(_, value)| value).or_else(|| self.loaded_variable(host, name))
     }
 
-    fn loaded_variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
+    fn loaded_variable(&self, host: &dyn SetUpHost, name: &str) -> Option<String> {
         self.in_dotenv
             .get(name)
             .cloned()
-            .or_else(|| around.variable(name))
+            .or_else(|| host.variable(name))
             .filter(|it| !it.is_empty())
     }
 }
 
 /// Where it looks for a file of this name, from the lowest rank up.
-pub fn search_path(around: &dyn SetUpHost, name: &str) -> Vec<PathBuf> {
-    let folders = [Some(around.folder("", "")), around.repository(), Some(around.working_folder())];
+pub fn search_path(host: &dyn SetUpHost, name: &str) -> Vec<PathBuf> {
+    let folders = [Some(host.folder("", "")), host.repository(), Some(host.working_folder())];
     folders.into_iter().flatten().map(|folder| folder.join(name)).collect()
 }

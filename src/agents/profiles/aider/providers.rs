@@ -2,6 +2,7 @@
 
 use crate::agents::sdks::{ANTHROPIC, OPENAI};
 
+/// A provider that aider can call, and how aider finds its base URL.
 pub struct AiderProvider {
     /// What comes before the slash in its models' names.
     pub name: &'static str,
@@ -38,7 +39,7 @@ const fn compatible(
     AiderProvider { name, base_variables, usual_base, after_base: "" }
 }
 
-/// How the names and built-in aliases begin that have no provider before them.
+/// By provider, the prefixes of the model names and built-in aliases that name no provider.
 const BARE_NAMES: [(&str, &[&str]); 6] = [
     ("openai", &["gpt-", "chatgpt-", "codex-", "ft:", "o1", "o3", "o4", "3", "4"]),
     ("anthropic", &["claude-", "sonnet", "haiku", "opus"]),
@@ -48,7 +49,8 @@ const BARE_NAMES: [(&str, &[&str]); 6] = [
     ("xai", &["grok3"]),
 ];
 
-/// An error is the name of a provider that is not listed, or the model's if it tells none.
+/// The provider of `model`. The error is the name of a provider that is not listed, or the model's
+/// name if that shows no provider.
 pub fn of_model(model: &str) -> Result<&'static AiderProvider, &str> {
     let by_start =
         || BARE_NAMES.iter().find(|(_, starts)| starts.iter().any(|it| model.starts_with(it)));

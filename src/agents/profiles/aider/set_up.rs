@@ -21,69 +21,70 @@ const DEFAULT_PROVIDERS: [(&str, &str); 6] = [
     ("vertex_ai", "VERTEXAI_PROJECT"),
 ];
 
-pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
-    let options = AiderOptions::read(around, &launch.arguments)?;
-    for model in selected_models(around, &options) {
+pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+    let options = AiderOptions::read(host, &launch.arguments)?;
+    for model in selected_models(host, &options) {
         if let Err(provider) = providers::of_model(&model) {
-            around.may_bypass(Bypass::unmetered_provider(provider));
+            host.may_bypass(Bypass::unmetered_provider(provider));
         }
     }
 
     let mut variables = Vec::new();
     for provider in &PROVIDERS {
-        let base = own_base(around, &options, provider);
-        if let Some(base) = around.detour(base.trim_end_matches("/messages"), provider.after_base) {
+        let base = own_base(host, &options, provider);
+        if let Some(base) = host.detour(base.trim_end_matches("/messages"), provider.after_base) {
             variables.extend(provider.base_variables.iter().map(|name| (*name, base.clone())));
         }
     }
-    let mut assignments = options.values(around, "set-env");
-    let given = assignments.len();
+
+    let mut assignments = options.values(host, "set-env");
+    let given_count = assignments.len();
     assignments.retain(|it| {
         !variables.iter().any(|(name, _)| it.split('=').next().map(str::trim) == Some(name))
     });
-    if assignments.len() < given {
+    if assignments.len() < given_count {
         launch.arguments.take(&["--set-env"]);
         variables.push(("AIDER_SET_ENV", json!(assignments).to_string()));
     }
-    if let Some(settings) = model_settings(around, &options)? {
+
+    if let Some(settings) = model_settings(host, &options)? {
         launch.arguments.take(&["--model-settings-file"]);
-        variables
-            .push(("AIDER_MODEL_SETTINGS_FILE", around.scratch_file("models.yml", &settings)?));
+        variables.push(("AIDER_MODEL_SETTINGS_FILE", host.scratch_file("models.yml", &settings)?));
     }
 
     let quoted = |value: &str| value.replace('\\', r"\\").replace('\'', r"\'");
     let lines = variables.iter().map(|(name, value)| format!("{name}='{}'", quoted(value)));
     let dotenv: Vec<String> = [options.last_dotenv].into_iter().chain(lines).collect();
     launch.arguments.take(&["--env-file"]);
-    launch.arguments.prepend("--env-file", &around.scratch_file("aider.env", &dotenv.join("\n"))?);
+    launch.arguments.prepend("--env-file", &host.scratch_file("aider.env", &dotenv.join("\n"))?);
     Ok(())
 }
 
-fn own_base(around: &dyn SetUpHost, options: &AiderOptions, provider: &AiderProvider) -> String {
+fn own_base(host: &dyn SetUpHost, options: &AiderOptions, provider: &AiderProvider) -> String {
     let variable = |name: &&str| {
-        let option =
-            options.value(around, "openai-api-base").filter(|_| *name == "OPENAI_API_BASE");
-        option.or_else(|| options.variable(around, name))
+        let option = options.value(host, "openai-api-base").filter(|_| *name == "OPENAI_API_BASE");
+        option.or_else(|| options.variable(host, name))
     };
     provider.base_variables.iter().find_map(variable).unwrap_or(provider.usual_base.to_owned())
 }
 
-fn selected_models(around: &dyn SetUpHost, options: &AiderOptions) -> Vec<String> {
+fn selected_models(host: &dyn SetUpHost, options: &AiderOptions) -> Vec<String> {
     let has_key = |(provider, variable): &(&str, &str)| {
-        options.variable(around, variable).is_some()
-            || options.value(around, &format!("{provider}-api-key")).is_some()
+        options.variable(host, variable).is_some()
+            || options.value(host, &format!("{provider}-api-key")).is_some()
             || options
-                .values(around, "api-key")
+                .values(host, "api-key")
                 .iter()
                 .any(|it| it.split('=').next() == Some(provider))
     };
     let default = || Some(format!("{}/", DEFAULT_PROVIDERS.into_iter().find(has_key)?.0));
     let models = [
-        options.value(around, "model").or_else(default),
-        options.value(around, "weak-model"),
-        options.value(around, "editor-model"),
+        options.value(host, "model").or_else(default),
+        options.value(host, "weak-model"),
+        options.value(host, "editor-model"),
     ];
-    let aliases = options.values(around, "alias");
+
+    let aliases = options.values(host, "alias");
     let resolve = |model: String| {
         let mut aliases = aliases.iter().filter_map(|alias| alias.split_once(':'));
         aliases
@@ -95,19 +96,19 @@ fn selected_models(around: &dyn SetUpHost, options: &AiderOptions) -> Vec<String
 
 /// All its files of model settings as one, if any gives a model a base URL of its own.
 fn model_settings(
-    around: &mut dyn SetUpHost,
+    host: &mut dyn SetUpHost,
     options: &AiderOptions,
 ) -> Result<Option<String>, String> {
-    let mut files = search_path(around, ".aider.model.settings.yml");
-    files.extend(options.value(around, "model-settings-file").map(PathBuf::from));
-    let (mut lines, mut has_base) = (Vec::new(), false);
+    let mut files = search_path(host, ".aider.model.settings.yml");
+    files.extend(options.value(host, "model-settings-file").map(PathBuf::from));
+
+    let mut lines = Vec::new();
+    let mut has_base = false;
     for file in files {
         let mut after_base = "";
-        for line in around
-            .text(&file)?
-            .lines()
-            .filter(|line| !line.trim_start().starts_with('#') && line.trim() != "---")
-        {
+        let text = host.text(&file)?;
+        let is_setting = |line: &&str| !line.trim_start().starts_with('#') && line.trim() != "---";
+        for line in text.lines().filter(is_setting) {
             let (key, value) = line.split_once(':').unwrap_or_default();
             let mut line = line.to_owned();
             match key.trim_start_matches([' ', '-']) {
@@ -115,7 +116,7 @@ fn model_settings(
                     after_base = providers::of_model(scalar(value)).map_or("", |it| it.after_base);
                 }
                 "api_base" | "base_url" => {
-                    let base = around.detour(scalar(value), after_base);
+                    let base = host.detour(scalar(value), after_base);
                     line = base.map_or(line.clone(), |base| format!("{key}: {base}"));
                     has_base = true;
                 }
@@ -124,7 +125,7 @@ fn model_settings(
                         "{} has a base URL that is not on a line of its own",
                         file.display()
                     );
-                    around.may_bypass(Bypass::new(cause, "Write it as `api_base: URL`"));
+                    host.may_bypass(Bypass::new(cause, "Write it as `api_base: URL`"));
                 }
                 _ => {}
             }

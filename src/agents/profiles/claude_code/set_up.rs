@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::agents::sdks::ANTHROPIC;
-use crate::agents::setup::formats::lay_over;
+use crate::agents::setup::formats::merge_into;
 use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const BASE: &str = "ANTHROPIC_BASE_URL";
@@ -27,37 +27,37 @@ const UNMETERED_SWITCHES: [&str; 7] = [
 ];
 const MANAGED_FOLDERS: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 
-pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let arguments = &mut launch.arguments;
     let flags = ["--bg", "--background", "--cloud", "--remote", "--environment"];
     let subcommand = arguments.subcommand(&["agents", "attach", "respawn", "ultrareview"]);
     if let Some(option) = arguments.flag(&flags).or(subcommand) {
-        around.may_bypass(Bypass::other_process(option));
+        host.may_bypass(Bypass::other_process(option));
     }
 
-    let mut settings = take_own_settings(around, arguments)?;
+    let mut settings = take_own_settings(host, arguments)?;
     let mut effective = json!({});
-    for file in settings_files(around, arguments)? {
-        lay_over(&mut effective, around.json(&file)?);
+    for file in settings_files(host, arguments)? {
+        merge_into(&mut effective, host.json(&file)?);
     }
-    lay_over(&mut effective, settings.clone());
-    let pinned = pinned_variables(around, &effective["env"]);
-    check_managed_settings(around, &pinned)?;
+    merge_into(&mut effective, settings.clone());
+    let pinned = pinned_variables(host, &effective["env"]);
+    check_managed_settings(host, &pinned)?;
 
-    lay_over(&mut settings, json!({"env": pinned}));
+    merge_into(&mut settings, json!({"env": pinned}));
     // In a file, since the user's own may hold keys.
-    arguments.prepend("--settings", &around.scratch_file("settings.json", &settings.to_string())?);
+    arguments.prepend("--settings", &host.scratch_file("settings.json", &settings.to_string())?);
     Ok(())
 }
 
 /// The variables that send calls to the gateway, and keep them there if a file changes in the run.
-fn pinned_variables(around: &mut dyn SetUpHost, in_settings: &Value) -> Value {
+fn pinned_variables(host: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     let mut pinned = json!({});
     for switch in UNMETERED_SWITCHES {
-        if variable(around, in_settings, switch).is_some_and(|value| is_on(&value)) {
+        if variable(host, in_settings, switch).is_some_and(|value| is_on(&value)) {
             let cause =
                 format!("{switch} is set, and the gateway cannot meter calls that go that way");
-            around.may_bypass(Bypass::new(
+            host.may_bypass(Bypass::new(
                 cause,
                 "Unset it in the environment and in Claude Code's settings",
             ));
@@ -67,22 +67,23 @@ fn pinned_variables(around: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     }
 
     let base = match in_settings[BASE].as_str() {
-        Some("") => around.detour(ANTHROPIC.makers_base, "/v1"),
-        Some(base) => around.detour(base, "/v1"),
-        None => Some(around.gateway()),
+        Some("") => host.detour(ANTHROPIC.makers_base, "/v1"),
+        Some(base) => host.detour(base, "/v1"),
+        None => Some(host.gateway()),
     };
     if let Some(base) = base {
         pinned[BASE] = json!(base);
     }
 
-    if !variable(around, in_settings, FOUNDRY).is_some_and(|value| is_on(&value)) {
+    if !variable(host, in_settings, FOUNDRY).is_some_and(|value| is_on(&value)) {
         pinned[FOUNDRY] = json!("");
         return pinned;
     }
-    let of_resource = variable(around, in_settings, FOUNDRY_RESOURCE)
+
+    let of_resource = variable(host, in_settings, FOUNDRY_RESOURCE)
         .map(|resource| format!("https://{resource}.services.ai.azure.com/anthropic"));
-    let base = variable(around, in_settings, FOUNDRY_BASE).or(of_resource);
-    if let Some(base) = around.detour(&base.unwrap_or_default(), "/v1") {
+    let base = variable(host, in_settings, FOUNDRY_BASE).or(of_resource);
+    if let Some(base) = host.detour(&base.unwrap_or_default(), "/v1") {
         pinned[FOUNDRY_BASE] = json!(base);
         // It takes one or the other.
         pinned[FOUNDRY_RESOURCE] = json!("");
@@ -90,9 +91,9 @@ fn pinned_variables(around: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     pinned
 }
 
-/// Its settings outrank its environment.
-fn variable(around: &dyn SetUpHost, in_settings: &Value, name: &str) -> Option<String> {
-    as_text(&in_settings[name]).or_else(|| around.variable(name)).filter(|value| !value.is_empty())
+/// A variable as Claude Code sees it: its settings outrank its environment.
+fn variable(host: &dyn SetUpHost, in_settings: &Value, name: &str) -> Option<String> {
+    as_text(&in_settings[name]).or_else(|| host.variable(name)).filter(|value| !value.is_empty())
 }
 
 fn as_text(value: &Value) -> Option<String> {
@@ -107,62 +108,64 @@ fn is_on(value: &str) -> bool {
     !["", "0", "false", "no", "off"].contains(&value.trim().to_lowercase().as_str())
 }
 
-fn check_managed_settings(around: &mut dyn SetUpHost, pinned: &Value) -> Result<(), String> {
+fn check_managed_settings(host: &mut dyn SetUpHost, pinned: &Value) -> Result<(), String> {
     // That is its copy of what an organization's server hands out.
-    let mut files =
-        vec![around.folder("CLAUDE_CONFIG_DIR", ".claude").join("remote-settings.json")];
+    let mut files = vec![host.folder("CLAUDE_CONFIG_DIR", ".claude").join("remote-settings.json")];
     for folder in MANAGED_FOLDERS.map(Path::new) {
         files.push(folder.join("managed-settings.json"));
-        files.extend(around.files_in(&folder.join("managed-settings.d")));
+        files.extend(host.files_in(&folder.join("managed-settings.d")));
     }
+
     for file in files.iter().filter(|file| file.extension().is_some_and(|it| it == "json")) {
-        let managed = around.json(file)?;
+        let managed = host.json(file)?;
         let is_overruled =
             |name: &String| as_text(&managed["env"][name]).is_some_and(|it| is_on(&it));
         if pinned.as_object().is_some_and(|pinned| pinned.keys().any(is_overruled)) {
-            around.may_bypass(Bypass::managed_settings(file));
+            host.may_bypass(Bypass::managed_settings(file));
         }
     }
     Ok(())
 }
 
-/// Those under `--settings`, from the lowest rank up.
-fn settings_files(around: &dyn SetUpHost, arguments: &Arguments) -> Result<Vec<PathBuf>, String> {
+/// The files that `--settings` outranks, from the lowest rank up.
+fn settings_files(host: &dyn SetUpHost, arguments: &Arguments) -> Result<Vec<PathBuf>, String> {
     let sources = match arguments.flag(&["--restricted"]) {
         Some(_) => Some(String::new()),
         None => arguments.value(&["--setting-sources"]),
     };
     let is_read =
         |source| sources.as_ref().is_none_or(|all| all.split(',').any(|it| it.trim() == source));
-    let mut files = vec![around.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")];
+
+    let mut files = vec![host.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")];
     if is_read("user") {
-        files.push(around.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"));
+        files.push(host.folder("CLAUDE_CONFIG_DIR", ".claude").join("settings.json"));
     }
     if is_read("project") {
         files.push(".claude/settings.json".into());
     }
     if is_read("local") {
-        let folders = [around.working_folder()].into_iter().chain(main_checkout(around)?);
+        let folders = [host.working_folder()].into_iter().chain(main_checkout(host)?);
         files.extend(folders.map(|folder| folder.join(".claude/settings.local.json")));
     }
     Ok(files)
 }
 
 /// The repository's root, or in a linked worktree that of the checkout which it belongs to.
-fn main_checkout(around: &dyn SetUpHost) -> Result<Option<PathBuf>, String> {
-    let Some(root) = around.repository() else { return Ok(None) };
-    let link = around.text(&root.join(".git"))?;
+fn main_checkout(host: &dyn SetUpHost) -> Result<Option<PathBuf>, String> {
+    let Some(root) = host.repository() else { return Ok(None) };
+    let link = host.text(&root.join(".git"))?;
     let main = link.strip_prefix("gitdir: ").and_then(|it| it.split_once("/.git/worktrees/"));
     Ok(Some(root.join(main.map_or("", |(main, _)| main))))
 }
 
-fn take_own_settings(around: &dyn SetUpHost, arguments: &mut Arguments) -> Result<Value, String> {
+fn take_own_settings(host: &dyn SetUpHost, arguments: &mut Arguments) -> Result<Value, String> {
     let Some(own) = arguments.take(&["--settings"]).pop() else { return Ok(json!({})) };
     if own.trim_start().starts_with('{') {
         return serde_json::from_str(&own).map_err(|_| "its --settings is not JSON".to_owned());
     }
-    let file = around.working_folder().join(own);
-    let text = around.text(&file)?;
+
+    let file = host.working_folder().join(own);
+    let text = host.text(&file)?;
     let settings = json5::from_str(&text).ok().filter(Value::is_object);
     let mut settings =
         settings.ok_or_else(|| format!("{} is missing or not a JSON object", file.display()))?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::agents::sdks::OPENAI;
-use crate::agents::setup::formats::lay_over;
+use crate::agents::setup::formats::merge_into;
 use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const CHATGPT_BASE: &str = "https://chatgpt.com/backend-api";
@@ -14,6 +14,7 @@ const LOCAL_BASE: &str = "CODEX_OSS_BASE_URL";
 const LOCAL_PORTS: [(&str, &str); 2] = [("ollama", "11434"), ("lmstudio", "1234")];
 const MANAGED_FILES: [&str; 2] = ["/etc/codex/managed_config.toml", "/etc/codex/requirements.toml"];
 
+/// How Codex is logged in.
 enum CodexLogin {
     ChatGpt,
     StoredKey,
@@ -21,86 +22,89 @@ enum CodexLogin {
     Variable,
 }
 
-pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
     let arguments = &mut launch.arguments;
     let subcommand = arguments.subcommand(&["agents", "cloud", "queue", "remote-control"]);
     if let Some(option) = arguments.flag(&["--cloud", "--remote"]).or(subcommand) {
-        around.may_bypass(Bypass::other_process(option));
+        host.may_bypass(Bypass::other_process(option));
     }
-    check_managed_configuration(around)?;
+    check_managed_configuration(host)?;
 
     let mut overrides = arguments.take(&["--config", "-c"]);
-    let config = effective_config(around, arguments, &overrides)?;
-    let base = built_in_base(around, arguments, &config)?;
+    let config = effective_config(host, arguments, &overrides)?;
+    let base = built_in_base(host, arguments, &config)?;
     overrides.extend(base.iter().map(|base| format!("openai_base_url={base:?}")));
-    overrides.extend(own_providers(around, &config, base.as_deref()));
-    launch.variables.extend(local_base(around, arguments, &config).map(|base| (LOCAL_BASE, base)));
+    overrides.extend(own_providers(host, &config, base.as_deref()));
+    launch.variables.extend(local_base(host, arguments, &config).map(|base| (LOCAL_BASE, base)));
+
     for setting in overrides.iter().rev() {
         arguments.prepend("-c", setting);
     }
     Ok(())
 }
 
-/// A project's own file has no say in where calls go.
+/// Merges Codex's configuration. A project's own file is left out, since it cannot change where
+/// calls go.
 fn effective_config(
-    around: &dyn SetUpHost,
+    host: &dyn SetUpHost,
     arguments: &Arguments,
     overrides: &[String],
 ) -> Result<Value, String> {
-    let home = around.folder("CODEX_HOME", ".codex");
-    let mut config = around.toml(Path::new("/etc/codex/config.toml"))?;
+    let home = host.folder("CODEX_HOME", ".codex");
+    let mut config = host.toml(Path::new("/etc/codex/config.toml"))?;
     if arguments.flag(&["--ignore-user-config"]).is_none() {
-        lay_over(&mut config, around.toml(&home.join("config.toml"))?);
+        merge_into(&mut config, host.toml(&home.join("config.toml"))?);
     }
     if let Some(profile) = arguments.value(&["--profile", "-p"]) {
-        lay_over(&mut config, around.toml(&home.join(format!("{profile}.config.toml")))?);
+        merge_into(&mut config, host.toml(&home.join(format!("{profile}.config.toml")))?);
     }
+
     for (key, value) in overrides.iter().filter_map(|setting| setting.split_once('=')) {
         let as_toml = toml::from_str::<Value>(&format!("value = {value}"));
         let value = as_toml.map_or_else(|_| json!(value.trim()), |mut it| it["value"].take());
-        lay_over(
-            &mut config,
-            key.trim().rsplit('.').fold(value, |inner, name| json!({name: inner})),
-        );
+        let nested = key.trim().rsplit('.').fold(value, |inner, name| json!({name: inner}));
+        merge_into(&mut config, nested);
     }
     Ok(config)
 }
 
 /// The login decides which host the built-in provider calls.
 fn built_in_base(
-    around: &mut dyn SetUpHost,
+    host: &mut dyn SetUpHost,
     arguments: &Arguments,
     config: &Value,
 ) -> Result<Option<String>, String> {
     if let Some(base) = config["openai_base_url"].as_str().filter(|base| !base.is_empty()) {
-        return Ok(around.detour(base, ""));
+        return Ok(host.detour(base, ""));
     }
-    Ok(match login(around, arguments, config)? {
+
+    Ok(match login(host, arguments, config)? {
         CodexLogin::ChatGpt => {
             let base = config["chatgpt_base_url"].as_str().unwrap_or(CHATGPT_BASE);
-            around.detour(&format!("{}/codex", base.trim_end_matches('/')), "")
+            host.detour(&format!("{}/codex", base.trim_end_matches('/')), "")
         }
-        CodexLogin::StoredKey => around.detour(OPENAI.makers_base, ""),
-        CodexLogin::Variable => Some(around.gateway() + "/v1"),
+        CodexLogin::StoredKey => host.detour(OPENAI.makers_base, ""),
+        CodexLogin::Variable => Some(host.gateway() + "/v1"),
     })
 }
 
 fn login(
-    around: &dyn SetUpHost,
+    host: &dyn SetUpHost,
     arguments: &Arguments,
     config: &Value,
 ) -> Result<CodexLogin, String> {
     // Its terminal interface does not read this key.
     let is_headless = arguments.flag(&["exec", "e", "review"]).is_some();
-    if is_headless && around.variable("CODEX_API_KEY").is_some() {
+    if is_headless && host.variable("CODEX_API_KEY").is_some() {
         return Ok(CodexLogin::Variable);
     }
-    if around.variable("CODEX_ACCESS_TOKEN").is_some() {
+    if host.variable("CODEX_ACCESS_TOKEN").is_some() {
         return Ok(CodexLogin::ChatGpt);
     }
+
     if let Some(store @ ("keyring" | "auto")) = config["cli_auth_credentials_store"].as_str() {
         let store = format!("cli_auth_credentials_store={store}");
-        let status = around.ask_agent(&["-c", &store, "login", "status"]).unwrap_or_default();
+        let status = host.ask_agent(&["-c", &store, "login", "status"]).unwrap_or_default();
         return match status.split_once("Logged in") {
             Some((_, how)) if how.contains("API key") => Ok(CodexLogin::StoredKey),
             Some(_) => Ok(CodexLogin::ChatGpt),
@@ -110,7 +114,8 @@ fn login(
             }
         };
     }
-    let auth = around.json(&around.folder("CODEX_HOME", ".codex").join("auth.json"))?;
+
+    let auth = host.json(&host.folder("CODEX_HOME", ".codex").join("auth.json"))?;
     Ok(match auth["auth_mode"].as_str() {
         Some(mode) if mode.eq_ignore_ascii_case("apikey") => CodexLogin::StoredKey,
         None if auth["OPENAI_API_KEY"].is_string() => CodexLogin::StoredKey,
@@ -119,28 +124,29 @@ fn login(
     })
 }
 
-/// The overrides for those under `model_providers`.
+/// The overrides for the providers under `model_providers`.
 fn own_providers(
-    around: &mut dyn SetUpHost,
+    host: &mut dyn SetUpHost,
     config: &Value,
     built_in_base: Option<&str>,
 ) -> Vec<String> {
     let selected = config["model_provider"].as_str().unwrap_or_default();
     let is_bedrock = |name: &str| name.starts_with("amazon-bedrock");
     if is_bedrock(selected) {
-        around.may_bypass(Bypass::unmetered_provider(selected));
+        host.may_bypass(Bypass::unmetered_provider(selected));
     }
     if selected.contains('.') {
         let cause = format!("`-c` cannot reach the provider {selected}, whose name has a dot");
-        around.may_bypass(Bypass::new(cause, "Rename it"));
+        host.may_bypass(Bypass::new(cause, "Rename it"));
     }
+
     let providers = config["model_providers"].as_object().into_iter().flatten();
     let reachable = providers.filter(|(name, _)| !name.contains('.') && !is_bedrock(name));
     let overrides = reachable.filter_map(|(name, provider)| {
         let base = match provider["base_url"].as_str() {
-            Some(base) => around.detour(base, "")?,
+            Some(base) => host.detour(base, "")?,
             None if provider["requires_openai_auth"] == true => built_in_base?.to_owned(),
-            None => around.detour(OPENAI.makers_base, "")?,
+            None => host.detour(OPENAI.makers_base, "")?,
         };
         Some(format!("model_providers.{name}.base_url={base:?}"))
     });
@@ -148,7 +154,7 @@ fn own_providers(
 }
 
 /// The built-in local providers take their base URL only from a variable, which they share.
-fn local_base(around: &mut dyn SetUpHost, arguments: &Arguments, config: &Value) -> Option<String> {
+fn local_base(host: &mut dyn SetUpHost, arguments: &Arguments, config: &Value) -> Option<String> {
     let is_oss = arguments.flag(&["--oss"]).is_some();
     let in_config = config[if is_oss { "oss_provider" } else { "model_provider" }].as_str();
     let provider = arguments.value(&["--local-provider"]).filter(|_| is_oss);
@@ -157,24 +163,22 @@ fn local_base(around: &mut dyn SetUpHost, arguments: &Arguments, config: &Value)
     if !is_oss && usual_port.is_none() {
         return None;
     }
-    let port = around.variable("CODEX_OSS_PORT").or(usual_port.map(|(_, port)| port.to_owned()));
-    let base =
-        around.variable(LOCAL_BASE).or(port.map(|port| format!("http://localhost:{port}/v1")));
+
+    let port = host.variable("CODEX_OSS_PORT").or(usual_port.map(|(_, port)| port.to_owned()));
+    let base = host.variable(LOCAL_BASE).or(port.map(|port| format!("http://localhost:{port}/v1")));
     if base.is_none() {
         let cause = "`--oss` does not say which local provider it means";
-        around.may_bypass(Bypass::new(cause, "Add `--local-provider`"));
+        host.may_bypass(Bypass::new(cause, "Add `--local-provider`"));
     }
-    around.detour(&base?, "")
+    host.detour(&base?, "")
 }
 
-fn check_managed_configuration(around: &mut dyn SetUpHost) -> Result<(), String> {
+fn check_managed_configuration(host: &mut dyn SetUpHost) -> Result<(), String> {
     for file in MANAGED_FILES.map(Path::new) {
-        let managed = around.toml(file)?;
-        if ["openai_base_url", "model_provider", "model_providers"]
-            .iter()
-            .any(|key| !managed[key].is_null())
-        {
-            around.may_bypass(Bypass::managed_settings(file));
+        let managed = host.toml(file)?;
+        let routing_keys = ["openai_base_url", "model_provider", "model_providers"];
+        if routing_keys.iter().any(|key| !managed[key].is_null()) {
+            host.may_bypass(Bypass::managed_settings(file));
         }
     }
     Ok(())

@@ -12,20 +12,20 @@ const UNMETERED_PROVIDERS: [&str; 4] =
     ["google", "google-vertex", "google-vertex-anthropic", "amazon-bedrock"];
 
 /// Before it loads any plugin it waits for npm, which without a registry retries for over a minute.
-const IMPATIENT_NPM: [(&str, &str); 2] =
+const NPM_FAIL_FAST: [(&str, &str); 2] =
     [("npm_config_fetch_retries", "0"), ("npm_config_fetch_timeout", "20000")];
 
-pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
-    find_bypasses(around, launch);
+pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+    find_bypasses(host, launch);
 
-    let own = around.variable(CONTENT).unwrap_or_else(|| "{}".to_owned());
+    let own = host.variable(CONTENT).unwrap_or_else(|| "{}".to_owned());
     let config = json5::from_str(&own).ok().filter(Value::is_object);
     let mut config = config.ok_or_else(|| format!("{CONTENT} is not a JSON object"))?;
     let mut plugins = config["plugin"].as_array().cloned().unwrap_or_default();
-    plugins.push(json!(hook::write(around, include_str!("plugin.js"))?));
+    plugins.push(json!(hook::write(host, include_str!("plugin.js"))?));
     config["plugin"] = plugins.into();
 
-    let for_start = IMPATIENT_NPM.into_iter().filter(|(name, _)| around.variable(name).is_none());
+    let for_start = NPM_FAIL_FAST.into_iter().filter(|(name, _)| host.variable(name).is_none());
     let names: Vec<_> = for_start.clone().map(|(name, _)| name).collect();
     launch.variables.extend(for_start.map(|(name, value)| (name, value.to_owned())));
     launch.variables.extend([
@@ -38,20 +38,21 @@ pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Str
     Ok(())
 }
 
-fn find_bypasses(around: &mut dyn SetUpHost, Launch { arguments, .. }: &Launch) {
+fn find_bypasses(host: &mut dyn SetUpHost, Launch { arguments, .. }: &Launch) {
     let is_on = |value: String| !["0", "false"].contains(&value.to_lowercase().as_str());
-    if arguments.flag(&["--pure"]).is_some() || around.variable("OPENCODE_PURE").is_some_and(is_on)
-    {
+    if arguments.flag(&["--pure"]).is_some() || host.variable("OPENCODE_PURE").is_some_and(is_on) {
         let cause = "`--pure` or OPENCODE_PURE turns off the plugin that catches opencode's calls";
-        around.may_bypass(Bypass::new(cause, "Leave that out"));
+        host.may_bypass(Bypass::new(cause, "Leave that out"));
     }
+
     if let Some(option) = arguments.flag(&["--attach"]).or(arguments.subcommand(&["attach"])) {
-        around.may_bypass(Bypass::other_process(option));
+        host.may_bypass(Bypass::other_process(option));
     }
+
     let model = arguments.value(&["--model", "-m"]).unwrap_or_default();
     if let Some((provider, _)) =
         model.split_once('/').filter(|it| UNMETERED_PROVIDERS.contains(&it.0))
     {
-        around.may_bypass(Bypass::unmetered_provider(provider));
+        host.may_bypass(Bypass::unmetered_provider(provider));
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::agents::sdks::{ANTHROPIC, OPENAI, Sdk};
-use crate::agents::setup::formats::{dotenv, expand, lay_over};
+use crate::agents::setup::formats::{dotenv, expand, merge_into};
 use crate::agents::setup::{Arguments, Bypass, Launch, SetUpHost};
 
 const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
@@ -18,39 +18,39 @@ const SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
     "/etc/qwen-code"
 };
 
-/// The last has its host in its login.
+/// `qwen-oauth` takes its host from its login.
 const UNMETERED_PROTOCOLS: [&str; 3] = ["gemini", "vertex-ai", "qwen-oauth"];
 
-/// What it would go by without a run.
+/// The settings that Qwen Code would use outside `steadygate run`.
 struct QwenSettings {
     settings: Value,
     /// From `.env` files and from `env` in the settings. Its environment outranks them.
     file_variables: HashMap<String, String>,
 }
 
-pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
-    let system_file = around.variable(SYSTEM_SETTINGS);
+pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), String> {
+    let system_file = host.variable(SYSTEM_SETTINGS);
     let system_file =
         system_file.map_or_else(|| Path::new(SYSTEM_FOLDER).join("settings.json"), PathBuf::from);
-    let defaults_file = around.variable(SYSTEM_DEFAULTS);
+    let defaults_file = host.variable(SYSTEM_DEFAULTS);
     let defaults_file = defaults_file
         .map_or_else(|| system_file.with_file_name("system-defaults.json"), PathBuf::from);
-    let effective = QwenSettings::read(around, &launch.arguments, &defaults_file, &system_file)?;
-    effective.find_bypasses(around, &launch.arguments);
+
+    let effective = QwenSettings::read(host, &launch.arguments, &defaults_file, &system_file)?;
+    effective.find_bypasses(host, &launch.arguments);
 
     let flag = launch.arguments.take(&["--openai-base-url", "--openaiBaseUrl"]).pop();
-    let is_anthropic =
-        effective.protocol(around, &launch.arguments).as_deref() == Some("anthropic");
+    let is_anthropic = effective.protocol(host, &launch.arguments).as_deref() == Some("anthropic");
     let (for_openai, for_anthropic) = if is_anthropic { (None, flag) } else { (flag, None) };
-    let openai = effective.base(around, &OPENAI, for_openai, !is_anthropic);
-    let anthropic = effective.base(around, &ANTHROPIC, for_anthropic, is_anthropic);
+    let openai = effective.base(host, &OPENAI, for_openai, !is_anthropic);
+    let anthropic = effective.base(host, &ANTHROPIC, for_anthropic, is_anthropic);
 
-    let mut system = around.json(&system_file)?;
-    lay_over(&mut system, effective.models_through_gateway(around, &openai, &anthropic));
+    let mut system = host.json(&system_file)?;
+    merge_into(&mut system, effective.models_through_gateway(host, &openai, &anthropic));
     launch.variables.extend([
         (OPENAI.base_variables[0], openai),
         (ANTHROPIC.base_variables[0], anthropic),
-        (SYSTEM_SETTINGS, around.scratch_file("settings.json", &system.to_string())?),
+        (SYSTEM_SETTINGS, host.scratch_file("settings.json", &system.to_string())?),
         // Or it would look for them beside the copy.
         (SYSTEM_DEFAULTS, defaults_file.display().to_string()),
     ]);
@@ -59,7 +59,7 @@ pub fn set_up(around: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Str
 
 impl QwenSettings {
     fn read(
-        around: &dyn SetUpHost,
+        host: &dyn SetUpHost,
         arguments: &Arguments,
         defaults: &Path,
         system: &Path,
@@ -68,38 +68,40 @@ impl QwenSettings {
         if arguments.flag(&["--bare"]).is_some() {
             return Ok(effective);
         }
-        let user = around.folder("QWEN_HOME", ".qwen");
+
+        let user = host.folder("QWEN_HOME", ".qwen");
         for file in
             [defaults, &user.join("settings.json"), Path::new(".qwen/settings.json"), system]
         {
-            lay_over(&mut effective.settings, around.json(file)?);
+            merge_into(&mut effective.settings, host.json(file)?);
         }
+
         let in_settings = effective.settings["env"].as_object().into_iter().flatten();
         effective.file_variables = in_settings
             .filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
             .collect();
-        let home = around.folder("", "");
+
+        let home = host.folder("", "");
         for file in [home.join(".env"), user.join(".env")] {
-            effective.file_variables.extend(dotenv(&around.text(&file)?));
+            effective.file_variables.extend(dotenv(&host.text(&file)?));
         }
-        effective.file_variables.extend(dotenv(&nearest_dotenv(around, &home)?));
+        effective.file_variables.extend(dotenv(&nearest_dotenv(host, &home)?));
         Ok(effective)
     }
 
-    fn variable(&self, around: &dyn SetUpHost, name: &str) -> Option<String> {
-        around
-            .variable(name)
+    fn variable(&self, host: &dyn SetUpHost, name: &str) -> Option<String> {
+        host.variable(name)
             .or_else(|| self.file_variables.get(name).filter(|it| !it.is_empty()).cloned())
     }
 
-    fn expanded(&self, around: &dyn SetUpHost, setting: &Value) -> Option<String> {
+    fn expanded(&self, host: &dyn SetUpHost, setting: &Value) -> Option<String> {
         let text = setting.as_str().filter(|text| !text.is_empty())?;
-        Some(expand(text, |name| self.variable(around, name)))
+        Some(expand(text, |name| self.variable(host, name)))
     }
 
-    /// The one that it starts with.
-    fn protocol(&self, around: &dyn SetUpHost, arguments: &Arguments) -> Option<String> {
-        let is_set = |name| self.variable(around, name).is_some();
+    /// The protocol that Qwen Code starts with.
+    fn protocol(&self, host: &dyn SetUpHost, arguments: &Arguments) -> Option<String> {
+        let is_set = |name| self.variable(host, name).is_some();
         let by_variables = [
             ("qwen-oauth", is_set("QWEN_OAUTH")),
             (
@@ -114,19 +116,21 @@ impl QwenSettings {
             ),
             ("anthropic", is_set("ANTHROPIC_API_KEY") && is_set("ANTHROPIC_MODEL")),
         ];
+
         arguments
             .value(&["--auth-type", "--authType"])
-            .or_else(|| self.expanded(around, &self.settings["security"]["auth"]["selectedType"]))
+            .or_else(|| self.expanded(host, &self.settings["security"]["auth"]["selectedType"]))
             .or_else(|| Some(by_variables.into_iter().find(|(_, applies)| *applies)?.0.to_owned()))
     }
 
-    fn find_bypasses(&self, around: &mut dyn SetUpHost, arguments: &Arguments) {
-        let protocol = self.protocol(around, arguments);
+    fn find_bypasses(&self, host: &mut dyn SetUpHost, arguments: &Arguments) {
+        let protocol = self.protocol(host, arguments);
         if let Some(protocol) = protocol.filter(|it| UNMETERED_PROTOCOLS.contains(&it.as_str())) {
-            around.may_bypass(Bypass::unmetered_provider(&protocol));
+            host.may_bypass(Bypass::unmetered_provider(&protocol));
         }
+
         let in_settings = &self.settings["tools"]["sandbox"];
-        let is_sandboxed = match self.variable(around, "QWEN_SANDBOX") {
+        let is_sandboxed = match self.variable(host, "QWEN_SANDBOX") {
             Some(value) => !["0", "false", "sandbox-exec"].contains(&value.as_str()),
             None => {
                 arguments.flag(&["--sandbox", "-s"]).is_some()
@@ -136,30 +140,30 @@ impl QwenSettings {
         };
         if is_sandboxed {
             let cause = "in its sandbox's container, Qwen Code has neither the run's settings nor its gateway";
-            around.may_bypass(Bypass::new(cause, "Turn the sandbox off"));
+            host.may_bypass(Bypass::new(cause, "Turn the sandbox off"));
         }
     }
 
     /// What to put into the SDK's variable.
     fn base(
         &self,
-        around: &mut dyn SetUpHost,
+        host: &mut dyn SetUpHost,
         sdk: &Sdk,
         flag: Option<String>,
         is_selected: bool,
     ) -> String {
-        let in_settings = self.expanded(around, &self.settings["security"]["auth"]["baseUrl"]);
-        let base = flag.or_else(|| self.variable(around, sdk.base_variables[0]));
+        let in_settings = self.expanded(host, &self.settings["security"]["auth"]["baseUrl"]);
+        let base = flag.or_else(|| self.variable(host, sdk.base_variables[0]));
         match base.or(in_settings.filter(|_| is_selected)) {
-            Some(base) => around.detour(&base, sdk.after_base).unwrap_or(base),
-            None => around.gateway() + sdk.in_base,
+            Some(base) => host.detour(&base, sdk.after_base).unwrap_or(base),
+            None => host.gateway() + sdk.in_base,
         }
     }
 
     /// Settings with all its listed models. One without a base URL gets `openai` or `anthropic`.
     fn models_through_gateway(
         &self,
-        around: &mut dyn SetUpHost,
+        host: &mut dyn SetUpHost,
         openai: &str,
         anthropic: &str,
     ) -> Value {
@@ -167,16 +171,17 @@ impl QwenSettings {
             self.settings["modelProviders"].as_object().cloned().unwrap_or_default();
         let mut changed = json!({});
         for (provider, models) in &mut providers {
-            let (sdk, default) =
-                match self.settings["providerProtocol"][provider].as_str().unwrap_or(provider) {
-                    "anthropic" => (&ANTHROPIC, anthropic),
-                    protocol if UNMETERED_PROTOCOLS.contains(&protocol) => continue,
-                    _ => (&OPENAI, openai),
-                };
+            let protocol = self.settings["providerProtocol"][provider].as_str().unwrap_or(provider);
+            let (sdk, default) = match protocol {
+                "anthropic" => (&ANTHROPIC, anthropic),
+                protocol if UNMETERED_PROTOCOLS.contains(&protocol) => continue,
+                _ => (&OPENAI, openai),
+            };
+
             for model in models.as_array_mut().into_iter().flatten().filter(|it| it.is_object()) {
-                let own = self.expanded(around, &model["baseUrl"]);
+                let own = self.expanded(host, &model["baseUrl"]);
                 let base =
-                    own.map_or(Some(default.to_owned()), |own| around.detour(&own, sdk.after_base));
+                    own.map_or(Some(default.to_owned()), |own| host.detour(&own, sdk.after_base));
                 let Some(base) = base else { continue };
                 // By this it tells the chosen model from others of the same name.
                 if model["baseUrl"].is_string()
@@ -187,6 +192,7 @@ impl QwenSettings {
                 model["baseUrl"] = json!(base);
             }
         }
+
         if !providers.is_empty() {
             changed["modelProviders"] = providers.into();
         }
@@ -194,11 +200,11 @@ impl QwenSettings {
     }
 }
 
-/// The text of the first on the way up from the working folder.
-fn nearest_dotenv(around: &dyn SetUpHost, home: &Path) -> Result<String, String> {
-    for folder in around.working_folder().ancestors().take_while(|folder| *folder != home) {
+/// The text of the first `.env` file on the way up from the working folder.
+fn nearest_dotenv(host: &dyn SetUpHost, home: &Path) -> Result<String, String> {
+    for folder in host.working_folder().ancestors().take_while(|folder| *folder != home) {
         for file in [".qwen/.env", ".env"] {
-            let text = around.text(&folder.join(file))?;
+            let text = host.text(&folder.join(file))?;
             if !text.is_empty() {
                 return Ok(text);
             }

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use crate::agents::{Dialogue, DialogueEvent};
 use crate::wire::{Role, Turn};
 
+/// A truncated SHA-256 of one or more steps of a history.
 pub type StepHash = [u8; 16];
 
 /// Conversations that are alike for this many steps are one. A later edit starts no new session.
@@ -13,11 +14,13 @@ pub const HEAD_STEPS: usize = 8;
 /// How many steps a history may grow by in one call, and still be known by its end.
 const TAIL_STEPS: usize = 8;
 
-/// Of an answer's text, only the end is at hand.
+/// Only this much of an answer's end is hashed, since no more of it is kept as it is relayed.
 const SIGNATURE_LEN: usize = 256;
 
-/// A step is a human's text, an assistant's, or a batch of tool calls. Results are left out, since
-/// agents shorten old ones.
+/// The hashes of a history's first and last steps.
+///
+/// The opening is the human's first message. A step is a later human's text, an assistant's, or a
+/// batch of tool calls. Results are left out, since agents shorten old ones.
 #[derive(Debug)]
 pub struct HistoryHashes {
     /// Of the opening alone, and then with each of the first steps.
@@ -46,13 +49,15 @@ impl HistoryHashes {
 
         let first_human =
             dialogue.moments.iter().position(|it| matches!(it, DialogueEvent::Human(_)));
-        let moments = &dialogue.moments[first_human.map_or(0, |at| at + 1)..];
-        let steps = || moments.iter().filter_map(|moment| step(moment, dialogue));
+        let events = &dialogue.moments[first_human.map_or(0, |at| at + 1)..];
+        let steps = || events.iter().filter_map(|event| step(event, dialogue));
+
         let first_steps: Vec<StepHash> = steps().take(HEAD_STEPS).collect();
         let mut heads = vec![shorten(opening)];
         for (index, step) in first_steps.iter().enumerate() {
             heads.push(hash(&[&heads[index], step]));
         }
+
         let last_steps: Vec<StepHash> = steps().rev().take(TAIL_STEPS + 2).collect();
         let tails = last_steps.windows(2).rev().map(|pair| hash(&[&pair[0], &pair[1]])).collect();
         Self { heads, first_steps, tails }
@@ -62,7 +67,7 @@ impl HistoryHashes {
         self.heads[0]
     }
 
-    /// All that is known of how it begins.
+    /// The hash of the opening with all of the first steps.
     pub fn head(&self) -> StepHash {
         self.heads[self.first_steps.len()]
     }
@@ -78,8 +83,8 @@ pub fn answer_step(signature: &str) -> StepHash {
     hash(&[&signature[signature.len().saturating_sub(SIGNATURE_LEN)..]])
 }
 
-fn step(moment: &DialogueEvent<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<StepHash> {
-    match moment {
+fn step(event: &DialogueEvent<'_, '_>, dialogue: &Dialogue<'_, '_>) -> Option<StepHash> {
+    match event {
         DialogueEvent::Human(index) => Some(hash(&[dialogue.human[*index].words.as_bytes()])),
         DialogueEvent::Said(turn) => Some(answer_step(&turn.texts.last()?.unescape())),
         DialogueEvent::Batch(calls) => Some(answer_step(&dialogue.actions[calls.start].call.id)),

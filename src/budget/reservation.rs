@@ -11,14 +11,17 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Budgets;
 use super::account::{Account, Balance};
-use super::precedent::UsageHistory;
+use super::usage_history::UsageHistory;
 use crate::ledger::{BudgetScope, ReservationRefusal, SharedReservation};
 use crate::money::Usd;
 
-/// No word comes when another process frees a reservation.
-const STORE_POLL: Duration = Duration::from_millis(50);
+/// How often the store is asked again, since nothing signals that another process has freed a
+/// reservation.
+const STORE_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Dropping it frees its reservation.
+/// What one call has reserved and spent in the budgets of its session and its key.
+///
+/// Dropping it frees what is reserved.
 #[derive(Debug)]
 pub struct Reservation {
     budgets: Arc<Budgets>,
@@ -26,19 +29,19 @@ pub struct Reservation {
     session: Arc<Account>,
     /// If the key has a budget.
     key: Option<Arc<Account>>,
-    part: Mutex<ReservedAmounts>,
-    /// Whether the store has its part, and must hear of each change.
+    amounts: Mutex<ReservedAmounts>,
+    /// Whether the store has a copy, and must hear of each change.
     is_shared: AtomicBool,
 }
 
-/// What the call has in each of its accounts.
+/// The amounts that a call has been charged and has reserved, the same in each of its accounts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct ReservedAmounts {
     charged: Usd,
     reserved: Usd,
 }
 
-/// What an attempt asks of a budget.
+/// The amount that an attempt asks to reserve.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AttemptCeiling {
     /// The most that it should cost.
@@ -47,7 +50,7 @@ pub struct AttemptCeiling {
     pub further_answers: Usd,
 }
 
-/// Why an attempt may not start.
+/// The refusal of an attempt that does not fit under a cap.
 #[derive(Debug)]
 pub struct OverBudget {
     pub scope: BudgetScope,
@@ -57,7 +60,7 @@ pub struct OverBudget {
 }
 
 impl OverBudget {
-    /// Otherwise only reservations are in the way.
+    /// Whether waiting cannot help. Otherwise only reservations are in the way.
     pub fn is_final(&self) -> bool {
         self.spend + self.further_answers >= self.cap
     }
@@ -70,8 +73,14 @@ impl Reservation {
         session: Arc<Account>,
         key: Option<Arc<Account>>,
     ) -> Self {
-        let (part, is_shared) = Default::default();
-        Self { budgets, call: call.to_owned(), session, key, part, is_shared }
+        Self {
+            budgets,
+            call: call.to_owned(),
+            session,
+            key,
+            amounts: Mutex::default(),
+            is_shared: AtomicBool::new(false),
+        }
     }
 
     /// An empty one for the same call and key, in another session.
@@ -91,25 +100,31 @@ impl Reservation {
 
     /// Reserves in place of any earlier reservation. A call that waits holds none, so no two wait
     /// for each other.
-    pub async fn reserve(&self, need: AttemptCeiling, deadline: Instant) -> Result<(), OverBudget> {
+    pub async fn reserve(
+        &self,
+        attempt: AttemptCeiling,
+        deadline: Instant,
+    ) -> Result<(), OverBudget> {
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
-            let (shortage, is_in_store) = match self.reserve_here(need, Usd::ZERO) {
-                Err(shortage) => (shortage, false),
-                Ok(()) => match self.reserve_in_store(need, Usd::ZERO).await {
-                    Err(shortage) => (shortage, true),
+            let (refusal, is_in_store) = match self.reserve_in_memory(attempt, Usd::ZERO) {
+                Err(refusal) => (refusal, false),
+                Ok(()) => match self.reserve_in_store(attempt, Usd::ZERO).await {
+                    Err(refusal) => (refusal, true),
                     Ok(()) => return Ok(()),
                 },
             };
+
             self.release();
-            if shortage.is_final() || Instant::now() >= deadline {
+            if refusal.is_final() || Instant::now() >= deadline {
                 self.alert();
-                return Err(shortage);
+                return Err(refusal);
             }
+
             let after = |pause| deadline.min(Instant::now() + pause);
             if is_in_store {
-                sleep_until(after(STORE_POLL)).await;
+                sleep_until(after(STORE_POLL_INTERVAL)).await;
             } else {
                 let _ = timeout_at(after(self.budgets.ledger.fresh_for()), changed).await;
             }
@@ -118,27 +133,27 @@ impl Reservation {
     }
 
     /// Reserves for an attempt beside those that are running, if there is room for it now.
-    pub async fn reserve_more(&self, need: AttemptCeiling) -> Result<(), OverBudget> {
-        let kept = self.part.lock().reserved;
-        self.reserve_here(need, kept)?;
-        let reserved = self.reserve_in_store(need, kept).await;
-        reserved.inspect_err(|_| self.update(|part| part.reserved = kept))
+    pub async fn reserve_more(&self, attempt: AttemptCeiling) -> Result<(), OverBudget> {
+        let kept = self.amounts.lock().reserved;
+        self.reserve_in_memory(attempt, kept)?;
+        let reserved = self.reserve_in_store(attempt, kept).await;
+        reserved.inspect_err(|_| self.update(|amounts| amounts.reserved = kept))
     }
 
     pub fn release(&self) {
-        self.update(|part| part.reserved = Usd::ZERO);
+        self.update(|amounts| amounts.reserved = Usd::ZERO);
     }
 
-    /// `spend` is all that the call has spent so far.
+    /// Sets all that the call has spent so far.
     pub fn charge(&self, spend: Usd) {
-        self.update(|part| part.charged = spend);
+        self.update(|amounts| amounts.charged = spend);
         self.alert();
     }
 
     /// Turns the reservation into `spend`. The store learns of that from the call's record.
     pub fn settle(&self, spend: Usd) {
         self.is_shared.store(false, Ordering::Relaxed);
-        self.update(|part| *part = ReservedAmounts { charged: spend, reserved: Usd::ZERO });
+        self.update(|amounts| *amounts = ReservedAmounts { charged: spend, reserved: Usd::ZERO });
         self.alert();
     }
 
@@ -152,79 +167,87 @@ impl Reservation {
         self.session.balance().cost.known()
     }
 
-    /// In both accounts or in neither, on top of what is `kept` of an earlier reservation.
-    fn reserve_here(&self, need: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
-        let AttemptCeiling { ceiling, further_answers } = need;
-        let mut part = self.part.lock();
+    /// Reserves in both accounts or in neither, on top of what is `kept` of an earlier reservation.
+    fn reserve_in_memory(&self, attempt: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
+        let AttemptCeiling { ceiling, further_answers } = attempt;
+        let mut amounts = self.amounts.lock();
         let accounts: Vec<_> = self.accounts().collect();
         let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
-        let shortages = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
-            let (cap, spend) = ((*cap)?, balance.spend());
-            let others = balance.reserved - part.reserved;
-            let is_short = spend + others + kept + further_answers >= cap;
-            is_short.then(|| OverBudget {
+
+        let refusals = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
+            let cap = (*cap)?;
+            let spend = balance.spend();
+            let others = balance.reserved - amounts.reserved;
+            let is_over = spend + others + kept + further_answers >= cap;
+            is_over.then(|| OverBudget {
                 scope: account.scope.clone(),
                 cap,
                 spend,
                 further_answers,
             })
         });
-        if let Some(shortage) = shortages.max_by_key(OverBudget::is_final) {
-            return Err(shortage);
+        if let Some(refusal) = refusals.max_by_key(OverBudget::is_final) {
+            return Err(refusal);
         }
+
         // A request does not show a stored conversation or a search's results, but its cost does.
         let last_answers = balances.iter().map(|balance| balance.usage_history.cost);
         let new =
-            ReservedAmounts { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*part };
+            ReservedAmounts { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*amounts };
         for balance in &mut balances {
-            replace(balance, *part, new);
+            replace_amounts(balance, *amounts, new);
         }
-        *part = new;
+        *amounts = new;
         Ok(())
     }
 
-    /// Where the other processes have their say. A store that cannot answer has none.
-    async fn reserve_in_store(&self, need: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
+    /// Confirms the reservation in the store, against those of other processes. If the store cannot
+    /// answer, the reservation stands.
+    async fn reserve_in_store(&self, attempt: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
         if !self.is_capped() {
             return Ok(());
         }
-        let (part, further_answers) = (*self.part.lock(), need.further_answers);
-        let reservation = self.reservation(part, Some(part.charged + kept + further_answers));
+
+        let amounts = *self.amounts.lock();
+        let further_answers = attempt.further_answers;
+        let reservation = self.to_shared(amounts, Some(amounts.charged + kept + further_answers));
         let was_shared = self.is_shared.swap(true, Ordering::Relaxed);
-        let Some(ReservationRefusal { scope: subject, cap, spend }) =
+        let Some(ReservationRefusal { scope, cap, spend }) =
             self.budgets.ledger.reserve(reservation).await
         else {
             return Ok(());
         };
+
         self.is_shared.store(was_shared, Ordering::Relaxed);
-        for (account, _) in self.accounts().filter(|(account, _)| account.scope == subject) {
+        for (account, _) in self.accounts().filter(|(account, _)| account.scope == scope) {
             account.balance().catch_up(spend);
         }
-        Err(OverBudget { scope: subject, cap, spend: spend + part.charged, further_answers })
+        Err(OverBudget { scope, cap, spend: spend + amounts.charged, further_answers })
     }
 
-    fn reservation(&self, part: ReservedAmounts, must_fit: Option<Usd>) -> SharedReservation {
+    fn to_shared(&self, amounts: ReservedAmounts, must_fit: Option<Usd>) -> SharedReservation {
         let capped = |(account, cap): (&Account, Option<Usd>)| Some((account.scope.clone(), cap?));
         SharedReservation {
             call: self.call.clone(),
-            amount: part.charged + part.reserved,
+            amount: amounts.charged + amounts.reserved,
             budgets: self.accounts().filter_map(capped).collect(),
             must_fit,
         }
     }
 
     fn update(&self, change: impl FnOnce(&mut ReservedAmounts)) {
-        let mut part = self.part.lock();
-        let old = *part;
-        change(&mut part);
-        if *part == old {
+        let mut amounts = self.amounts.lock();
+        let old = *amounts;
+        change(&mut amounts);
+        if *amounts == old {
             return;
         }
+
         if self.is_shared.load(Ordering::Relaxed) {
-            self.budgets.ledger.update_reservation(self.reservation(*part, None));
+            self.budgets.ledger.update_reservation(self.to_shared(*amounts, None));
         }
         for (account, _) in self.accounts() {
-            replace(&mut account.balance(), old, *part);
+            replace_amounts(&mut account.balance(), old, *amounts);
             account.changed.notify_waiters();
         }
     }
@@ -241,7 +264,7 @@ impl Reservation {
         }
     }
 
-    /// With their caps, in the order in which they are locked.
+    /// The call's accounts with their caps, in the order in which they are locked.
     fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
         let session = (&*self.session, self.session.cap().under(self.budgets.default_cap()));
         iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
@@ -254,7 +277,7 @@ impl Drop for Reservation {
     }
 }
 
-fn replace(balance: &mut Balance, old: ReservedAmounts, new: ReservedAmounts) {
+fn replace_amounts(balance: &mut Balance, old: ReservedAmounts, new: ReservedAmounts) {
     balance.own = balance.own - old.charged + new.charged;
     balance.reserved = balance.reserved - old.reserved + new.reserved;
 }

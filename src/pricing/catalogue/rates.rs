@@ -9,12 +9,13 @@ use rust_decimal::Decimal;
 use super::data::PriceData;
 use super::names::CatalogueEntry;
 use crate::money::dollars_from_float;
-use crate::pricing::sources::{Quote, SearchTool};
+use crate::pricing::quote::{Quote, SearchTool};
 use crate::wire::{EstimateReason, Media, ServiceTerms, Usage};
 
 /// Anthropic's published uplift for inference in the US alone, in percent. The data lacks it.
 const ANTHROPIC_US_PERCENT: i64 = 110;
 
+/// The rates of one catalogue entry at one time.
 #[derive(Clone, Copy)]
 pub struct CatalogueRates<'a> {
     pub data: &'a PriceData,
@@ -27,16 +28,19 @@ type ServiceVariant<'a> = (Option<&'a str>, Option<&'a str>);
 
 impl CatalogueRates<'_> {
     pub fn quote(self, usage: &Usage, terms: &ServiceTerms) -> Option<Quote> {
-        let variant @ (tier, speed) = (terms.special_tier(), terms.special_speed());
+        let tier = terms.special_tier();
+        let speed = terms.special_speed();
+        let variant = (tier, speed);
         let usage = Usage { web_searches: 0, file_searches: 0, ..*usage };
         let dollars = self.dollars(&usage, variant)?;
+
         let lacks_rate = |other: Usage, other_variant: ServiceVariant<'_>| {
             (other != usage || other_variant != variant)
                 && self.dollars(&other, other_variant) == Some(dollars)
         };
         let without = |media: Media| lacks_rate(Usage { media, ..usage }, variant);
         let media = usage.media;
-        let gaps = [
+        let reasons = [
             (lacks_rate(usage, (None, speed)), EstimateReason::ServiceTier),
             (lacks_rate(usage, (tier, None)), EstimateReason::Speed),
             (usage.cache_write_12h > 0, EstimateReason::CacheLifetime),
@@ -50,13 +54,18 @@ impl CatalogueRates<'_> {
             // No usage says how much of the cached part was audio.
             (media.input_audio > 0 && usage.tokens.cached() > 0, EstimateReason::Audio),
         ];
-        let mut quote =
-            Quote { dollars, gap: gaps.into_iter().find_map(|(is, gap)| is.then_some(gap)) };
+
+        let mut quote = Quote {
+            dollars,
+            estimate_reason: reasons
+                .into_iter()
+                .find_map(|(applies, reason)| applies.then_some(reason)),
+        };
         match terms.special_region() {
             Some("us") if self.entry.provider == "anthropic" => {
                 quote.dollars *= Decimal::new(ANTHROPIC_US_PERCENT, 2);
             }
-            region => quote.note_gap(region.map(|_| EstimateReason::Region)),
+            region => quote.note_estimate(region.map(|_| EstimateReason::Region)),
         }
         Some(quote)
     }
@@ -78,6 +87,7 @@ impl CatalogueRates<'_> {
         for (key, value) in [("service_tier", tier), ("speed", speed)] {
             request.price_context.extend(value.map(|value| (key, value)));
         }
+
         let price = self.data.calculate(&self.entry.provider, request)?.total_price;
         // The last digits of a float depend on the order in which it was summed.
         Some(dollars_from_float(price)?.round_dp(12))
@@ -100,6 +110,7 @@ fn catalogue_usage(usage: &Usage) -> genai_prices::Usage {
         (UsageKey::STORAGE_SEARCHES, usage.file_searches),
     ];
     let mut counts: Vec<_> = counts.into_iter().filter(|(_, count)| *count > 0).collect();
+
     let (audio, image) = media.outside_cache(tokens);
     if audio > 0 {
         counts.push((UsageKey::INPUT_AUDIO_TOKENS, audio));
@@ -115,5 +126,6 @@ fn catalogue_usage(usage: &Usage) -> genai_prices::Usage {
             (UsageKey::CACHE_IMAGE_WRITE_TOKENS, 0),
         ]);
     }
+
     counts.into_iter().map(|(key, count)| (key, count as f64)).collect()
 }

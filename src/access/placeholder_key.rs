@@ -8,11 +8,12 @@ use subtle::ConstantTimeEq;
 use super::{credentials, secret};
 use crate::wire::{ErrorReply, key_value};
 
-/// It takes the place of the agent's own credential, since an agent can be given only one.
+/// A temporary key that the agent of a `run` sends in place of its own credential, since an agent
+/// can be given only one.
 #[derive(Clone)]
 pub struct PlaceholderKey {
     pub secret: String,
-    /// What a keyless upstream gets for it.
+    /// The agent's own credential, which goes to an upstream that has no key configured.
     original: Option<String>,
 }
 
@@ -22,10 +23,13 @@ impl PlaceholderKey {
     }
 }
 
-/// Puts the originals back. Fails unless there was a stand-in.
-pub fn exchange(headers: &mut HeaderMap, stand_ins: &[PlaceholderKey]) -> Result<(), ErrorReply> {
+/// Replaces each placeholder in `headers` with its original. Fails if there is none.
+pub fn exchange(
+    headers: &mut HeaderMap,
+    placeholders: &[PlaceholderKey],
+) -> Result<(), ErrorReply> {
     let find = |value: &HeaderValue| {
-        stand_ins.iter().find(|it| it.secret.as_bytes().ct_eq(credentials::bare(value)).into())
+        placeholders.iter().find(|it| it.secret.as_bytes().ct_eq(credentials::bare(value)).into())
     };
     let shown: Vec<_> =
         headers.iter().filter_map(|(name, value)| Some((name.clone(), find(value)?))).collect();
@@ -33,8 +37,9 @@ pub fn exchange(headers: &mut HeaderMap, stand_ins: &[PlaceholderKey]) -> Result
         let message = "this gateway serves one agent, which must send the key that `steadygate run` put in its environment.";
         return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "key_required", message));
     }
-    for (name, stand_in) in shown {
-        let original = stand_in.original.as_ref().and_then(|key| key_value(&name, key));
+
+    for (name, placeholder) in shown {
+        let original = placeholder.original.as_ref().and_then(|key| key_value(&name, key));
         headers.remove(&name);
         headers.extend(original.map(|original| (name, original)));
     }
