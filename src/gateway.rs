@@ -1,11 +1,14 @@
 //! The request path, which joins all the other modules. [`Gateway::call`] is the place to start.
 //!
-//! | Part | Job |
-//! |---|---|
-//! | `server` | Accepts connections, and hands each request to the current [`Gateway`] |
-//! | `call` | The phases before the first attempt, a file each |
-//! | `relay` | Hands the answer to the client, as a whole or as a stream |
-//! | `metering` | Follows a call's attempts, reserves under its caps, and writes its record |
+//! A streamed call goes through these, in order:
+//!
+//! 1. `server` accepts the connection, and `server::connection` hands each request to the current
+//!    [`Gateway`], through its [`GatewayHandle`].
+//! 2. [`Gateway::call`] runs the phases in `call`, and opens a [`CallMeter`].
+//! 3. [`relay::run`] starts the retry loop, [`Upstreams::call`], which reports each attempt to the meter.
+//! 4. One attempt *commits*: its answer starts going to the client, and nothing is retried after that.
+//! 5. `relay::events` passes the answer on. Before its last bytes, [`CallMeter::settle`] appends the
+//!    call's record to the ledger's journal.
 
 mod agent_run;
 mod call;
@@ -25,7 +28,7 @@ use axum::extract::Request;
 use axum::response::Response;
 use call::options::CallOptions;
 use call::read::{RequestReader, RequestSource};
-use call::{admit, decoding, forward, identify, intake, routing};
+use call::{admit, buffering, decoding, forward, identify, routing};
 use http::HeaderMap;
 use http::request::Parts;
 use metering::{BackgroundResponses, CallMeter, CallStart, Metering};
@@ -52,7 +55,7 @@ pub struct Gateway {
     metering: Arc<Metering>,
     background: Arc<BackgroundResponses>,
     tls: Option<Arc<rustls::ServerConfig>>,
-    /// Set where the gateway serves one agent alone, under `steadygate run`.
+    /// Set under `steadygate run`, where the gateway serves one agent alone.
     run: Option<Arc<AgentRun>>,
 }
 
@@ -161,7 +164,7 @@ impl Gateway {
             Endpoint::counter_at(&url.path).filter(|_| method == http::Method::POST);
         let body = match token_counter {
             Some(_) => decoding::read_decoded(&mut headers, body, upstreams).await?,
-            None => intake::read_as_sent(&headers, body, upstreams).await?,
+            None => buffering::read_as_sent(&headers, body, upstreams).await?,
         };
         let query = url.query.as_deref();
         let mut request = ForwardedRequest {
@@ -181,7 +184,7 @@ impl Gateway {
         let (plan, model) =
             forward::plan(upstreams, &ledger.lookups, &mut request, token_counter, &caller).await?;
         if Path::new(&url.path).is_free(&request.method, &request.body) {
-            return forward::send_free(upstreams, background, request, plan, &caller).await;
+            return forward::send_unbilled(upstreams, background, request, plan, &caller).await;
         }
 
         // It may cost money. An unpriced record keeps any total from looking complete.
@@ -214,6 +217,6 @@ impl Gateway {
         caller: &Caller,
     ) -> Result<CallOptions, ErrorReply> {
         let asked = CallOptions::read(headers, url, &self.reader.rules)?;
-        Ok(asked.under(caller.key(), self.run.as_deref()))
+        Ok(asked.with_overrides(caller.key(), self.run.as_deref()))
     }
 }

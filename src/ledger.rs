@@ -1,9 +1,9 @@
-//! The durable record of every call, and the questions that it answers.
+//! The durable record of every call, and the queries on it.
 //!
-//! A gateway's [`Ledger`] appends each record to a [`journal`], from which it is folded into the
-//! SQLite file in the data folder. Several processes may share that. The sums change in the same
-//! transaction as the records, by the rules in [`model::accounting`]. In a fleet the file is also an
-//! outbox, and the [`Store`] that reports read is Postgres.
+//! A gateway's [`Ledger`] appends each record to a [`journal`] file. A task then *folds* the journal:
+//! it applies the new entries to the SQLite file in the data folder, which several processes may share.
+//! The sums change in the same transaction as the records, by the rules in [`model::accounting`]. In a
+//! fleet that file is also an outbox, and the [`Store`] that reports read is Postgres.
 
 mod alert_claims;
 mod fleet;
@@ -46,16 +46,16 @@ pub use retention::Retention;
 use store::data_folder::DataFolder;
 pub use store::database::Store;
 pub use store::error::{OpenError, QueryError, QueryResult};
+use store::lookup_connection::LookupConnection;
 use store::process_lock::ProcessLock;
 pub use store::process_lock::listeners;
-use store::reader::LookupConnection;
 use store::sql::Sql;
 pub use store::url::DatabaseUrl;
 use tokio::time::timeout;
 
 use crate::units::Age;
 
-/// A gateway's way to write to its store, and to read it. Cheap to clone.
+/// A gateway's handle for writing to its store and reading it. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Ledger {
     pub lookups: Lookups,
@@ -69,14 +69,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// For the gateway that listens at `address`.
+    /// Opens the ledger for the gateway that listens at `address`, and starts its writer.
     pub async fn open(location: StoreLocation<'_>, address: SocketAddr) -> Result<Self, OpenError> {
-        let folder = location::caught_up(DataFolder::create(location.data_dir)?).await?;
-        let process_lock = folder.announce(address)?;
+        let folder = location::with_journals_folded(DataFolder::create(location.data_dir)?).await?;
+        let process_lock = folder.register_process(address)?;
         let failed = |cause| folder.error(cause);
 
         let salt = Arc::new(ArcSwap::from_pointee(folder.store().salt().await.map_err(failed)?));
-        let reader = LookupConnection::open(&folder).map_err(failed)?;
+        let connection = LookupConnection::open(&folder).map_err(failed)?;
         let fleet = match location.database {
             Some(url) => Some(Fleet::join(url, folder.clone(), Arc::clone(&salt)).await?),
             None => None,
@@ -86,7 +86,7 @@ impl Ledger {
         Ok(Self {
             lookups: Lookups {
                 folder: folder.clone(),
-                reader,
+                connection,
                 writer: Arc::clone(&writer),
                 fleet: fleet.clone(),
             },
@@ -99,9 +99,10 @@ impl Ledger {
         })
     }
 
-    /// The store, once it has every call whose ending a process on this data folder has sent.
+    /// Folds all journals, ships the outbox in a fleet, and returns the store for reports. It then
+    /// has every call that a process on this data folder has finished.
     pub async fn read(&self) -> QueryResult<Store> {
-        location::catch_up(&self.folder).await?;
+        location::fold_journals(&self.folder).await?;
         match &self.fleet {
             Some(fleet) => fleet.flush().await.map(|()| fleet.store()),
             None => Ok(self.folder.store()),
@@ -117,8 +118,8 @@ impl Ledger {
         self.fleet.as_deref()
     }
 
-    /// How long what was read of a key or a budget may be gone by. In a fleet, a change has spent
-    /// most of its time on the way here.
+    /// How long a key or a budget that was read may be cached. It is shorter in a fleet, where a
+    /// change has already taken time to get here.
     pub fn fresh_for(&self) -> Duration {
         Duration::from_millis(if self.fleet.is_some() { 250 } else { 1000 })
     }
@@ -133,14 +134,15 @@ impl Ledger {
         self.writer.append(record.into());
     }
 
-    /// False if there was no room for it, so that it should be offered again.
+    /// Appends `evidence` to the journal. False if there was no room for it, so that it should be
+    /// offered again.
     pub fn add_evidence(&self, evidence: SessionEvidence) -> bool {
         self.writer.append(JournalEntry::Evidence(evidence))
     }
 
     /// Waits, a second at most, until the store has all that this process has added.
     pub async fn wait_for_store(&self) {
-        self.writer.wait_for_fold(None).await;
+        self.writer.wait_for_fold().await;
     }
 
     /// Waits, a second at most, until other processes can see the cap.
@@ -149,14 +151,15 @@ impl Ledger {
         self.wait_for_store().await;
     }
 
-    /// Waits, a second at most, to hear whether `reservation` has to be refused.
+    /// Writes `reservation` to the store, unless it does not fit. Waits a second at most, and no
+    /// answer counts as no refusal.
     pub async fn reserve(&self, reservation: SharedReservation) -> Option<ReservationRefusal> {
-        self.writer.wait_for_fold(Some(reservation)).await
+        self.writer.reserve(reservation).await
     }
 
     /// Changes a reservation that the store has already.
     pub fn update_reservation(&self, reservation: SharedReservation) {
-        self.writer.submit(reservation);
+        self.writer.update_reservation(reservation);
     }
 
     /// The addresses from which an upstream has ever answered. Any other may simply be wrong.
@@ -191,7 +194,7 @@ impl Ledger {
     pub async fn close(&self) -> u64 {
         let lost = self.writer.close().await;
         self.process_lock.lock().take();
-        if let Err(cause) = location::catch_up(&self.folder).await {
+        if let Err(cause) = location::fold_journals(&self.folder).await {
             let folder = self.folder.path.display();
             tracing::warn!(%cause, "records wait in {folder} until its store is next opened: keep that folder");
         }
@@ -199,7 +202,7 @@ impl Ledger {
         if let Some(fleet) = &self.fleet {
             fleet.leave().await;
         }
-        self.lookups.reader.close().await;
+        self.lookups.connection.close().await;
         self.folder.pool.close().await;
         lost
     }
@@ -209,6 +212,6 @@ impl Ledger {
 /// JSON as `spend --requests` prints it.
 pub fn store_history(data_dir: &Path, records: Vec<serde_json::Value>) -> QueryResult<()> {
     let records: Result<_, _> = records.into_iter().map(serde_json::from_value).collect();
-    let mut connection = store::sqlite::connect_for_calls(&DataFolder::store_path(data_dir))?;
+    let mut connection = store::sqlite::connect_for_hot_path(&DataFolder::store_path(data_dir))?;
     journal::fold::store_records(&mut connection, "gone", records.map_err(QueryError::decode)?)
 }

@@ -1,4 +1,4 @@
-//! A gateway that is one agent's own: all its calls go to one session, and are watched.
+//! The state of `steadygate run`, where the gateway serves one agent and puts all its calls in one session.
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -11,16 +11,20 @@ use crate::money::Usd;
 use crate::rules::RuleOptions;
 use crate::wire::{ErrorReply, RetryAdvice};
 
+/// One `steadygate run`: its session, its settings, and a summary of its calls so far.
 #[derive(Debug)]
 pub struct AgentRun {
     pub session: String,
     pub tags: Tags,
     pub rules: RuleOptions,
-    pass: String,
+    /// The secret in the agent's base URL, which authenticates its calls.
+    token: String,
     summary: Mutex<RunSummary>,
 }
 
+/// Proof that a request's URL carried the run's token.
 pub struct RunToken {
+    /// Which of the upstreams in its own settings the agent meant.
     pub detour: Option<usize>,
 }
 
@@ -39,6 +43,7 @@ pub struct RunSummary {
     pub turned_away: Option<String>,
 }
 
+/// How a run ended, as far as the gateway could see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunOutcome {
@@ -49,15 +54,16 @@ pub enum RunOutcome {
 }
 
 impl AgentRun {
-    pub fn new(session: String, tags: Tags, rules: RuleOptions, pass: String) -> Self {
-        Self { session, tags, rules, pass, summary: Mutex::default() }
+    pub fn new(session: String, tags: Tags, rules: RuleOptions, token: String) -> Self {
+        Self { session, tags, rules, token, summary: Mutex::default() }
     }
 
-    /// `Some` for a call below `/s/{pass}`, and with the detour's index for one below `/s/{pass}.{index}`.
-    pub(super) fn read_pass(&self, route: &RequestUrl) -> Option<RunToken> {
-        let prefix = route.session.as_deref()?;
-        let (pass, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
-        bool::from(pass.as_bytes().ct_eq(self.pass.as_bytes()))
+    /// `Some` for a call below `/s/{token}`, and with an upstream's index for one below
+    /// `/s/{token}.{index}`.
+    pub(super) fn check_token(&self, url: &RequestUrl) -> Option<RunToken> {
+        let prefix = url.session.as_deref()?;
+        let (token, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
+        bool::from(token.as_bytes().ct_eq(self.token.as_bytes()))
             .then(|| RunToken { detour: detour.parse().ok() })
     }
 
@@ -65,29 +71,31 @@ impl AgentRun {
         self.summary.lock().clone()
     }
 
-    pub(super) fn count(&self, record: &Record) {
-        let mut story = self.summary.lock();
-        story.calls += 1;
-        story.stand_in_usd += record.stand_in_usd;
+    pub(super) fn add_record(&self, record: &Record) {
+        let mut summary = self.summary.lock();
+        summary.calls += 1;
+        summary.stand_in_usd += record.stand_in_usd;
         if record.first_token_ms.is_some() {
-            story.absorbed += record.absorbed_failures();
+            summary.absorbed += record.absorbed_failures();
         }
+
         match record.outcome {
             Outcome::Ok => {
-                story.refusal.take_if(|(_, refused_at)| record.started_at > *refused_at);
-                story.last_failed = false;
+                summary.refusal.take_if(|(_, refused_at)| record.started_at > *refused_at);
+                summary.last_failed = false;
             }
-            Outcome::Failed | Outcome::Broken | Outcome::Refused => story.last_failed = true,
+            Outcome::Failed | Outcome::Broken | Outcome::Refused => summary.last_failed = true,
             // The agent gave up on a call whose attempts were failing.
             Outcome::Abandoned | Outcome::Interrupted | Outcome::Running => {
                 let has_failed = record.attempts.iter().any(|attempt| attempt.failure.is_some());
-                story.last_failed |= has_failed && record.first_token_ms.is_none();
+                summary.last_failed |= has_failed && record.first_token_ms.is_none();
             }
         }
     }
 
-    /// A refusal that will pass stands for a slow or silent upstream, and is not the budget's doing.
-    pub(super) fn refused(&self, refusal: &ErrorReply) {
+    /// Notes a budget's final refusal. A retryable one is due to a slow or silent upstream, and is
+    /// ignored.
+    pub(super) fn note_budget_refusal(&self, refusal: &ErrorReply) {
         if let Some(code) =
             refusal.code.as_str().filter(|_| matches!(refusal.advice, RetryAdvice::Stop))
         {
@@ -95,7 +103,8 @@ impl AgentRun {
         }
     }
 
-    pub(super) fn turned_away(&self, refusal: &ErrorReply) {
+    /// Notes the refusal of a request that leaves no record.
+    pub(super) fn note_early_refusal(&self, refusal: &ErrorReply) {
         self.summary.lock().turned_away = refusal.code.as_str().map(str::to_owned);
     }
 }

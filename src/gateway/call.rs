@@ -1,10 +1,10 @@
 //! The phases of a call before its first attempt. Each takes what it needs, and returns a value.
 
 pub mod admit;
+pub mod buffering;
 pub mod decoding;
 pub mod forward;
 pub mod identify;
-pub mod intake;
 pub mod options;
 pub mod read;
 pub mod routing;

@@ -21,8 +21,8 @@ use crate::sessions::Sessions;
 use crate::telemetry::Telemetry;
 use crate::upstream::{UpstreamStatus, Upstreams};
 
-/// What the configuration decides. It changes all at once, so that no call meets an upstream's
-/// new key under the old rule of access.
+/// The parts of a gateway that the configuration decides. They change all at once, so that no call
+/// meets an upstream's new key under the old rule of access.
 #[derive(Debug)]
 pub struct GatewaySetup {
     pub access: Access,

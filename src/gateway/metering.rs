@@ -1,4 +1,12 @@
 //! Follows each call from its first attempt to its record: reservations, prices, cost and evidence.
+//!
+//! | Type | Role |
+//! |---|---|
+//! | [`Metering`] | The services that all calls share |
+//! | [`CallMeter`] | The relay's handle on one call, which makes sure of exactly one settled record |
+//! | `MeteredCall` | The state behind that handle, which the retry loop and the checkpoint task share |
+//! | `RecordBuilder` | The part of that state that changes: attempts, times and usage |
+//! | `CostCalculator` | Prices those attempts whenever a record is made |
 
 mod background;
 mod call_meter;

@@ -1,8 +1,11 @@
-//! Runs a call's attempts, and hands their result to the client. Every ending waits for the call's record.
+//! Runs a call's attempts, and hands their result to the client.
+//!
+//! Nothing of an answer is sent until an attempt commits, so that any failure up to then can be
+//! retried. The last bytes of a response always wait until the call's record is in the journal.
 
 mod delivery;
+mod disconnect;
 mod events;
-mod leaving;
 
 use std::sync::Arc;
 
@@ -22,8 +25,9 @@ use crate::ledger::Outcome;
 use crate::upstream::{Call, ForwardedRequest, ResponseHead, RoutingPlan, Upstreams};
 use crate::wire::{ClientProtocol, Progress, Quirks};
 
-/// Dropping the future or the response's body, as happens when the client leaves, ends the attempts
-/// and settles the meter.
+/// Runs the attempts, and returns the response once one commits, all fail, or a streaming client
+/// has waited too long for headers. Dropping the future or the response's body, as happens when the
+/// client leaves, ends the attempts and settles the meter.
 pub async fn run(
     upstreams: &Arc<Upstreams>,
     call: Call,
@@ -36,15 +40,15 @@ pub async fn run(
     let timeouts = upstreams.timeouts;
     let mut attempts = start_attempts(upstreams, call, plan, &meter);
 
-    // `None`: a streaming client has waited long enough, and gets its 200 while the attempts go on.
     let delivery = tokio::select! {
         biased;
-        result = &mut attempts => Some(Delivery::of(result, &meter, client)),
+        result = &mut attempts => Some(Delivery::from_attempts(result, &meter, client)),
         () = sleep(timeouts.hold_headers.0), if is_streamed => None,
         () = shutdown.cut_off.cancelled() => Some(Delivery::Final(FinalReply::stopping(client))),
     };
 
     let (mut response, state) = match delivery {
+        // A streaming client has waited long enough, and gets its 200 while the attempts go on.
         None => (respond::with(early_head(), ()), StreamState::Waiting(attempts)),
         Some(Delivery::Stream(head, stream)) => {
             let mut response = respond::with(head, ());
@@ -56,6 +60,7 @@ pub async fn run(
             return send_whole(*reply, meter).await;
         }
     };
+
     meter.add_call_headers(&mut response);
     let events = EventRelay::new(state, meter, client, timeouts.heartbeat.0, shutdown.clone());
     response.map(|_| events.into_body())
@@ -118,6 +123,7 @@ async fn send_whole(reply: FinalReply, mut meter: CallMeter) -> Response {
     response
 }
 
+/// The 200 that a streaming client gets before any attempt has committed.
 fn early_head() -> ResponseHead {
     let mut head = ResponseHead { status: StatusCode::OK, headers: HeaderMap::new() };
     head.headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));

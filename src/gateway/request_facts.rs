@@ -2,7 +2,7 @@
 
 use crate::wire::{Endpoint, Request};
 
-/// What a request says outside its conversation, for admitting and metering it.
+/// The fields of a request that routing and metering need, apart from its conversation.
 #[derive(Debug)]
 pub struct RequestFacts {
     pub endpoint: &'static Endpoint,
@@ -11,7 +11,8 @@ pub struct RequestFacts {
     pub names_other_models: bool,
     pub streamed: bool,
     pub previous_response_id: Option<String>,
-    /// Looked for only where an upstream has its own key, since that takes another pass.
+    /// What in the request bars it from an upstream's own key. Looked for only where an upstream
+    /// has one, since that takes another pass.
     pub unfit_for_own_key: Option<&'static str>,
 }
 

@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::wire::Endpoint;
 
+/// A request's path and query, with any `/s/{session}` prefix split off.
 #[derive(Debug)]
 pub struct RequestUrl {
     /// From `/s/{session}`, still percent-encoded.
@@ -26,7 +27,8 @@ impl RequestUrl {
         }
     }
 
-    /// However it is written: an upstream may decode a path, and take `\` for `/`, before it routes.
+    /// Whether the path has a `.` or `..` segment, however it is written: an upstream may decode a
+    /// path, and take `\` for `/`, before it routes.
     pub fn has_dot_segment(&self) -> bool {
         let path = percent_decode_str(&self.path).decode_utf8_lossy();
         path.split(['/', '\\']).any(|segment| matches!(segment, "." | ".."))

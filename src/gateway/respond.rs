@@ -8,6 +8,7 @@ use http::header::{CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 use crate::upstream::{GaveUp, ResponseHead};
 use crate::wire::{Dialect, ErrorReply, RetryAdvice};
 
+/// A response with the upstream's status and headers.
 pub fn with(head: ResponseHead, body: impl Into<Body>) -> Response {
     let is_event_stream = head.is_event_stream();
     let mut response = Response::new(body.into());
@@ -20,6 +21,7 @@ pub fn with(head: ResponseHead, body: impl Into<Body>) -> Response {
     response
 }
 
+/// The gateway's own error, in the client's dialect.
 pub fn error(dialect: &dyn Dialect, error: &ErrorReply) -> Response {
     let mut headers = HeaderMap::new();
     match error.advice {
@@ -58,6 +60,7 @@ pub const UPSTREAM: HeaderName = HeaderName::from_static("x-steadygate-upstream"
 pub const COST_USD: HeaderName = HeaderName::from_static("x-steadygate-cost-usd");
 pub const SESSION_SPEND_USD: HeaderName = HeaderName::from_static("x-steadygate-session-spend-usd");
 
+/// Sets a header, unless `value` is not valid in one.
 pub fn set(response: &mut Response, name: HeaderName, value: &str) {
     if let Ok(value) = HeaderValue::from_bytes(value.as_bytes()) {
         response.headers_mut().insert(name, value);

@@ -1,4 +1,10 @@
 //! Accepts connections until told to stop, and then drains them.
+//!
+//! Shutdown has three stages, each with its own token:
+//!
+//! 1. `draining`: answers carry `Connection: close`. The listener closes after the drain delay.
+//! 2. `closing`: idle connections close, and calls in flight get the shutdown timeout.
+//! 3. [`Shutdown::cut_off`]: the calls that are left write their records, and end in an error.
 
 mod capped_reads;
 mod connection;
@@ -22,7 +28,7 @@ use super::handle::GatewayHandle;
 use super::shutdown::Shutdown;
 use crate::open_files;
 
-/// After a failed accept, which mostly means that no file descriptor is free.
+/// The pause after a failed accept, which mostly means that no file descriptor is free.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How many connections beyond the limit are told so at once. Any further ones are just closed.
@@ -32,21 +38,21 @@ const MAX_REFUSALS: usize = 16;
 /// proxy does not repeat a POST that meets a close.
 const IDLE_GRACE: Duration = Duration::from_millis(250);
 
-/// For calls that were cut off to write their records and send their errors.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long calls that were cut off get to write their records and send their errors.
+const CUT_OFF_GRACE: Duration = Duration::from_secs(2);
 
 /// Serves `own_routes`, and passes all else to the gateway. The first of `signals` cancels `draining`
 /// and begins to stop; a second ends the waiting. Returns once every call has written its record.
 pub async fn serve(
     listener: TcpListener,
     own_routes: Router,
-    live: GatewayHandle,
+    handle: GatewayHandle,
     signals: impl Stream<Item = ()>,
     draining: CancellationToken,
 ) {
-    let router = own_routes.fallback_service(GatewayHandle::answer.with_state(live.clone()));
+    let router = own_routes.fallback_service(GatewayHandle::answer.with_state(handle.clone()));
     let mut server = Server {
-        live,
+        handle,
         router,
         draining,
         closing: CancellationToken::new(),
@@ -55,30 +61,23 @@ pub async fn serve(
         refusals: JoinSet::new(),
         refused: 0,
     };
+
     let mut signals = pin!(signals);
     server.accept_until(&listener, signals.next()).await;
 
     server.draining.cancel();
-    let gateway = server.live.current();
+    let gateway = server.handle.current();
     let timeouts = gateway.upstreams.timeouts;
     tracing::info!("stopping: calls in flight get {}, or until the next signal", timeouts.shutdown);
-    let is_hurried = server
+    let got_second_signal = server
         .accept_until(&listener, timeout(timeouts.drain_delay.0, signals.next()))
         .await
         .is_ok();
-    // Closing would reset the connections that wait to be accepted.
-    if let Ok(listener) = listener.into_std() {
-        while let Ok((socket, _)) = listener.accept() {
-            if let Ok(socket) =
-                socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket))
-            {
-                server.take(socket);
-            }
-        }
-    }
-    if !is_hurried {
+    server.close_listener(listener);
+
+    if !got_second_signal {
         tokio::select! {
-            () = server.let_calls_end() => {}
+            () = server.drain_connections() => {}
             _ = timeout(timeouts.shutdown.0, signals.next()) => {}
         }
     }
@@ -86,7 +85,7 @@ pub async fn serve(
     server.closing.cancel();
     let Shutdown { cut_off, tasks } = &gateway.metering.shutdown;
     cut_off.cancel();
-    let _ = timeout(LAST_WORDS, server.all_ended()).await;
+    let _ = timeout(CUT_OFF_GRACE, server.join_connections()).await;
     server.connections.shutdown().await;
     server.refusals.shutdown().await;
     tasks.close();
@@ -95,12 +94,13 @@ pub async fn serve(
 
 /// The open connections, and the limit on them.
 struct Server {
-    live: GatewayHandle,
+    handle: GatewayHandle,
     router: Router,
     draining: CancellationToken,
     closing: CancellationToken,
     connections: JoinSet<()>,
     max_connections: usize,
+    /// Tasks that send a 503 to connections over the limit.
     refusals: JoinSet<()>,
     refused: u64,
 }
@@ -117,7 +117,7 @@ impl Server {
                 stopped = &mut stop => return stopped,
                 Some(_) = self.connections.join_next() => {}
                 accepted = listener.accept() => match accepted {
-                    Ok((socket, _)) => self.take(socket),
+                    Ok((socket, _)) => self.spawn_connection(socket),
                     Err(cause) => {
                         tracing::error!(%cause, "cannot accept a connection");
                         sleep(ACCEPT_PAUSE).await;
@@ -127,25 +127,38 @@ impl Server {
         }
     }
 
-    fn take(&mut self, socket: TcpStream) {
-        let gateway = self.live.current();
+    /// Accepts the pending connections and then closes the listener, which would reset them.
+    fn close_listener(&mut self, listener: TcpListener) {
+        let Ok(listener) = listener.into_std() else { return };
+        while let Ok((socket, _)) = listener.accept() {
+            let socket = socket.set_nonblocking(true).and_then(|()| TcpStream::from_std(socket));
+            if let Ok(socket) = socket {
+                self.spawn_connection(socket);
+            }
+        }
+    }
+
+    fn spawn_connection(&mut self, socket: TcpStream) {
+        let gateway = self.handle.current();
         let tls = gateway.tls.clone().map(Into::into);
+
         while self.connections.try_join_next().is_some() {}
         if self.connections.len() >= self.max_connections {
             gateway.metering.telemetry.metrics.count_refusal("too_many_connections");
-            return self.refuse(socket, tls);
+            return self.reject_over_limit(socket, tls);
         }
-        let terms = ConnectionContext {
-            live: self.live.clone(),
+
+        let context = ConnectionContext {
+            handle: self.handle.clone(),
             router: self.router.clone(),
             limits: gateway.upstreams.limits,
             draining: self.draining.child_token(),
             closing: self.closing.child_token(),
         };
-        self.connections.spawn(connection::serve(socket, tls, terms));
+        self.connections.spawn(connection::serve(socket, tls, context));
     }
 
-    fn refuse(&mut self, socket: TcpStream, tls: Option<TlsAcceptor>) {
+    fn reject_over_limit(&mut self, socket: TcpStream, tls: Option<TlsAcceptor>) {
         let limit = self.max_connections;
         self.refused += 1;
         if self.refused.is_power_of_two() {
@@ -154,19 +167,20 @@ impl Server {
                 "over {limit} connections: raise the limit on open files"
             );
         }
+
         while self.refusals.try_join_next().is_some() {}
         if self.refusals.len() < MAX_REFUSALS {
-            self.refusals.spawn(connection::turn_away(socket, tls, limit));
+            self.refusals.spawn(connection::send_too_many_connections(socket, tls, limit));
         }
     }
 
-    async fn let_calls_end(&mut self) {
-        let _ = timeout(IDLE_GRACE, self.all_ended()).await;
+    async fn drain_connections(&mut self) {
+        let _ = timeout(IDLE_GRACE, self.join_connections()).await;
         self.closing.cancel();
-        self.all_ended().await;
+        self.join_connections().await;
     }
 
-    async fn all_ended(&mut self) {
+    async fn join_connections(&mut self) {
         while self.connections.join_next().await.is_some() {}
     }
 }

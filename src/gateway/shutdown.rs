@@ -3,7 +3,8 @@
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// The end of the gateway, as its calls see it. Cheap to clone.
+/// The signal that cuts calls off when the gateway stops, and the tasks that it then awaits. Cheap
+/// to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Shutdown {
     /// Cancelled when the gateway stops and calls in flight have had their time.

@@ -16,39 +16,42 @@ pub struct AlertClaims {
 }
 
 impl AlertClaims {
-    /// True for the one caller that is to send this alert. A claim that `lasts` only so long can
-    /// be made again after that. Where nobody can tell, twice is better than never.
-    pub async fn claim(&self, id: &str, lasts: Option<SignedDuration>) -> bool {
+    /// True for the one caller that is to send this alert. A claim with a `ttl` can be made again
+    /// after that time. If no store can tell, it is true: twice is better than never.
+    pub async fn claim(&self, id: &str, ttl: Option<SignedDuration>) -> bool {
         let now = Timestamp::now();
-        let lapsed = lasts.and_then(|lasts| now.checked_sub(lasts).ok());
+        let expired_before = ttl.and_then(|ttl| now.checked_sub(ttl).ok());
         let claim = || {
             let claim = "INSERT INTO alerts AS a (id, claimed_at) VALUES ($1, $2)
                 ON CONFLICT (id) DO UPDATE SET claimed_at = $2 WHERE a.claimed_at < $3";
-            Sql::new(claim).bind(id).bind(now).bind(lapsed)
+            Sql::new(claim).bind(id).bind(now).bind(expired_before)
         };
+
         let in_fleet = self.in_fleet(claim()).await;
         // The folder remembers too, for the times when the fleet cannot be asked.
-        let here = self.here(claim()).await;
+        let in_folder = self.in_folder(claim()).await;
+
         match in_fleet {
-            Some(claimed) => claimed && (here || lasts.is_some()),
-            None if here && lasts.is_none() => {
-                let ship = "INSERT INTO outbox (source, id) SELECT 'alerts', $1 FROM membership";
-                self.here(Sql::new(ship).bind(id)).await;
+            Some(claimed) => claimed && (in_folder || ttl.is_some()),
+            None if in_folder && ttl.is_none() => {
+                let to_outbox =
+                    "INSERT INTO outbox (source, id) SELECT 'alerts', $1 FROM membership";
+                self.in_folder(Sql::new(to_outbox).bind(id)).await;
                 true
             }
-            None => here,
+            None => in_folder,
         }
     }
 
     /// Gives a claim back. True for the one caller that found it.
     pub async fn release(&self, id: &str) -> bool {
         let release = || Sql::new("DELETE FROM alerts WHERE id = $1").bind(id);
-        let here = self.here(release()).await;
-        self.in_fleet(release()).await.unwrap_or(here)
+        let in_folder = self.in_folder(release()).await;
+        self.in_fleet(release()).await.unwrap_or(in_folder)
     }
 
     /// Whether `change` changed a row of the folder's, or may have.
-    async fn here(&self, change: Sql) -> bool {
+    async fn in_folder(&self, change: Sql) -> bool {
         change.execute(&self.folder).await.map_or(true, |rows| rows == 1)
     }
 

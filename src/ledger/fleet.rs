@@ -1,7 +1,7 @@
-//! A node's tie to its fleet's Postgres. A task ships the outbox and pulls what has changed.
+//! A node's connection to its fleet's Postgres. A task ships the outbox and pulls what has changed.
 //!
-//! No call needs Postgres. One that meets something new to this node asks for it, waits a moment at
-//! most, and does not ask at all while Postgres is known to be away.
+//! No call needs Postgres. A call that needs a row which this node lacks asks for it with a short
+//! timeout, and does not ask at all while Postgres is known to be unreachable.
 
 mod join;
 mod outbox;
@@ -20,7 +20,7 @@ use arc_swap::ArcSwap;
 use futures_util::future;
 pub use pulled_tables::CallLink;
 use serde::Serialize;
-pub use ship::leftovers as ship_leftovers;
+pub use ship::ship_leftovers;
 use sqlx::PgPool;
 use sync_loop::{SyncLoop, SyncStatus};
 use tokio::sync::{Notify, watch};
@@ -30,20 +30,19 @@ use tokio_util::task::TaskTracker;
 
 use super::store::data_folder::DataFolder;
 use super::store::database::Store;
-use super::store::error::QueryResult;
-use super::store::error::{OpenError, QueryError};
+use super::store::error::{OpenError, QueryError, QueryResult};
 use super::store::postgres::{self, close};
 use super::store::sql::Sql;
 use super::store::url::DatabaseUrl;
 
-/// What a call waits for Postgres.
-const MAX_CALLS_WAIT: Duration = Duration::from_millis(250);
+/// How long a call waits for Postgres.
+const MAX_CALL_WAIT: Duration = Duration::from_millis(250);
 
-/// What a start, a read of the admin API or an alert waits.
+/// How long a start, a read of the admin API or an alert waits for it.
 const MAX_WAIT: Duration = Duration::from_secs(3);
 
-/// What a stop waits for the outbox to empty.
-const LAST_CALL: Duration = Duration::from_secs(10);
+/// How long a shutdown waits for the outbox to empty.
+const SHUTDOWN_WAIT: Duration = Duration::from_secs(10);
 
 /// This node's connections to Postgres, and the task that keeps the two in step.
 #[derive(Debug)]
@@ -53,11 +52,12 @@ pub struct Fleet {
     node: String,
     status: watch::Sender<SyncStatus>,
     /// Starts a round before its time.
-    nudge: Arc<Notify>,
-    leaving: CancellationToken,
+    wake: Arc<Notify>,
+    stopping: CancellationToken,
     task: TaskTracker,
 }
 
+/// The state of a node's sync with Postgres, as `/readyz` shows it.
 #[derive(Debug, Serialize)]
 pub struct FleetHealth {
     pub reachable: bool,
@@ -68,7 +68,8 @@ pub struct FleetHealth {
 }
 
 impl Fleet {
-    /// Fails only for a folder that has never been in a fleet, on an answer that no wait will mend.
+    /// Makes the folder a node, and starts its sync task. Fails for a misconfigured Postgres only
+    /// if the folder has never pulled from a fleet.
     pub(super) async fn join(
         url: &DatabaseUrl,
         folder: DataFolder,
@@ -77,25 +78,29 @@ impl Fleet {
         let membership = join::enrol(&folder).await.map_err(|cause| folder.error(cause))?;
         let has_ever_pulled = membership.cursor.is_some();
         let status = watch::Sender::new(SyncStatus { has_ever_pulled, ..SyncStatus::default() });
-        let (pool, nudge) = (postgres::pool(url), Arc::<Notify>::default());
-        let (leaving, task) = (CancellationToken::new(), TaskTracker::new());
+        let pool = postgres::pool(url);
+        let wake = Arc::<Notify>::default();
+        let stopping = CancellationToken::new();
+        let task = TaskTracker::new();
+
         let sync_loop = SyncLoop {
             url: url.clone(),
             folder: folder.clone(),
             salt,
             status: status.clone(),
-            nudge: Arc::clone(&nudge),
+            wake: Arc::clone(&wake),
         };
         let work =
             future::join(sync_loop.run(), trim::keep_trimmed(folder.clone(), membership.joined_at));
-        task.spawn(leaving.clone().run_until_cancelled_owned(work));
+        task.spawn(stopping.clone().run_until_cancelled_owned(work));
         let fleet =
-            Arc::new(Self { pool, folder, node: membership.node, status, nudge, leaving, task });
+            Arc::new(Self { pool, folder, node: membership.node, status, wake, stopping, task });
 
-        fleet.wait(MAX_WAIT, |status| status.pulled.is_some() || status.trouble.is_some()).await;
-        let trouble = fleet.status.borrow().trouble.clone();
+        fleet.wait(MAX_WAIT, |status| status.pulled.is_some() || status.last_error.is_some()).await;
+
+        let last_error = fleet.status.borrow().last_error.clone();
         if let Some(cause) =
-            trouble.filter(|it| !has_ever_pulled && postgres::is_set_up_wrongly(it))
+            last_error.filter(|it| !has_ever_pulled && postgres::is_misconfiguration(it))
         {
             fleet.stop().await;
             // It was never a node, and must not go on filling an outbox.
@@ -123,28 +128,30 @@ impl Fleet {
     /// Waits until the folder has what Postgres has now.
     pub async fn catch_up(&self) {
         let now = Instant::now();
-        if self.is_quick() {
-            self.nudge.notify_one();
-            self.wait(MAX_CALLS_WAIT * 4, |it| it.pulled > Some(now) || it.trouble.is_some()).await;
+        if self.is_responsive() {
+            self.wake.notify_one();
+            self.wait(MAX_CALL_WAIT * 4, |it| it.pulled > Some(now) || it.last_error.is_some())
+                .await;
         }
     }
 
     /// Fetches a session that has not changed for as long as this node has been pulling.
     pub async fn recall(&self, id: &str, owner: &str) {
         let fetch = pull::session(&self.pool, &self.node, id, owner);
-        if let Some(fetched) = self.ask(MAX_CALLS_WAIT, fetch).await {
+        if let Some(fetched) = self.query_if_responsive(MAX_CALL_WAIT, fetch).await {
             // Failing this, the session is pulled once this call has been shipped.
-            let _ = pull::keep(&self.folder, fetched).await;
+            let _ = pull::store_rows(&self.folder, fetched).await;
         }
     }
 
     pub(super) async fn follow(&self, link: CallLink, id: &str, owner: &str) -> Option<String> {
-        let (CallLink { from, to, patience }, start) = (link, Instant::now());
+        let CallLink { from, to, max_wait } = link;
+        let start = Instant::now();
         let target = format!("SELECT {to} FROM requests WHERE {from} = $1 AND owner = $2 LIMIT 1");
         loop {
             let target = Sql::new(&target).bind(id).bind(owner).optional(&self.pool);
-            match self.ask(MAX_CALLS_WAIT, target).await? {
-                None if start.elapsed() < patience => sleep(sync_loop::SHIP_EVERY / 2).await,
+            match self.query_if_responsive(MAX_CALL_WAIT, target).await? {
+                None if start.elapsed() < max_wait => sleep(sync_loop::SHIP_EVERY / 2).await,
                 target => return target,
             }
         }
@@ -166,11 +173,11 @@ impl Fleet {
     }
 
     pub(super) async fn leave(&self) {
-        let flushed = self.flush_within(LAST_CALL).await;
+        let flushed = self.flush_within(SHUTDOWN_WAIT).await;
         self.stop().await;
         if let waiting @ 1.. = self.health().await.unshipped_records {
-            let (cause, folder) =
-                (flushed.err().map(|cause| cause.to_string()), self.folder.path.display());
+            let cause = flushed.err().map(|cause| cause.to_string());
+            let folder = self.folder.path.display();
             tracing::error!(
                 waiting,
                 cause,
@@ -179,44 +186,46 @@ impl Fleet {
         }
     }
 
-    async fn flush_within(&self, patience: Duration) -> QueryResult<()> {
+    async fn flush_within(&self, max_wait: Duration) -> QueryResult<()> {
         let now = Instant::now();
-        self.nudge.notify_one();
-        self.wait(patience, |it| it.shipped > Some(now) || it.failed > Some(now)).await;
+        self.wake.notify_one();
+        self.wait(max_wait, |it| it.shipped > Some(now) || it.failed > Some(now)).await;
+
         let problem = match &*self.status.borrow() {
             status if status.shipped > Some(now) => return Ok(()),
-            SyncStatus { trouble: Some(cause), .. } => cause.to_string(),
+            SyncStatus { last_error: Some(cause), .. } => cause.to_string(),
             _ => "Postgres has not yet taken all of this node's records".to_owned(),
         };
         Err(QueryError::NotShipped(problem))
     }
 
     async fn stop(&self) {
-        self.leaving.cancel();
+        self.stopping.cancel();
         self.task.close();
         self.task.wait().await;
         close(&self.pool).await;
     }
 
-    fn is_quick(&self) -> bool {
+    fn is_responsive(&self) -> bool {
         let status = self.status.borrow();
         status.is_reachable() && status.slow_until < Some(Instant::now())
     }
 
-    /// One call's wait in vain spares those that follow.
-    async fn ask<T>(
+    /// Runs `question` with a timeout, unless Postgres is unreachable or slow. One timeout marks it
+    /// as slow for a while, so that the next calls do not wait.
+    async fn query_if_responsive<T>(
         &self,
-        patience: Duration,
+        max_wait: Duration,
         question: impl Future<Output = QueryResult<T>>,
     ) -> Option<T> {
-        let answer = timeout(patience, self.is_quick().then_some(question)?).await;
+        let answer = timeout(max_wait, self.is_responsive().then_some(question)?).await;
         if answer.is_err() {
             self.status.send_modify(|status| status.slow_until = Some(Instant::now() + MAX_WAIT));
         }
         answer.ok()?.ok()
     }
 
-    async fn wait(&self, patience: Duration, is_over: impl FnMut(&SyncStatus) -> bool) {
-        let _ = timeout(patience, self.status.subscribe().wait_for(is_over)).await;
+    async fn wait(&self, max_wait: Duration, is_over: impl FnMut(&SyncStatus) -> bool) {
+        let _ = timeout(max_wait, self.status.subscribe().wait_for(is_over)).await;
     }
 }

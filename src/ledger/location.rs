@@ -25,13 +25,13 @@ impl StoreLocation<'_> {
     pub async fn create(self) -> Result<Store, OpenError> {
         match self.database {
             Some(url) => open_postgres(url).await,
-            None => Ok(caught_up(DataFolder::create(self.data_dir)?).await?.store()),
+            None => Ok(with_journals_folded(DataFolder::create(self.data_dir)?).await?.store()),
         }
     }
 
     /// Opens the store for reports. Where a folder has none, it reads as empty and nothing is made.
     pub async fn open(self) -> Result<Store, OpenError> {
-        let open_folder = async || caught_up(DataFolder::open(self.data_dir)?).await;
+        let open_folder = async || with_journals_folded(DataFolder::open(self.data_dir)?).await;
         let Some(url) = self.database else { return Ok(open_folder().await?.store()) };
 
         let store = open_postgres(url).await?;
@@ -48,7 +48,7 @@ impl StoreLocation<'_> {
         self.database.is_some() || DataFolder::store_path(self.data_dir).exists()
     }
 
-    /// What a report on `store`, which was opened here, would lack.
+    /// A warning, if a report on `store`, which was opened here, may be missing calls.
     pub async fn gap(self, store: &Store) -> QueryResult<Option<String>> {
         let Store::Sqlite(pool) = store else { return Ok(None) };
         let data_dir = self.data_dir.to_owned();
@@ -76,14 +76,14 @@ impl fmt::Display for StoreLocation<'_> {
 }
 
 /// Gives the store every call that any process has written to its journal.
-pub(super) async fn catch_up(folder: &DataFolder) -> QueryResult<()> {
+pub(super) async fn fold_journals(folder: &DataFolder) -> QueryResult<()> {
     let data_dir = folder.path.clone();
     folder.pool.run(move |connection| fold::catch_up(connection, &data_dir)).await
 }
 
-pub(super) async fn caught_up(folder: DataFolder) -> Result<DataFolder, OpenError> {
+pub(super) async fn with_journals_folded(folder: DataFolder) -> Result<DataFolder, OpenError> {
     if folder.is_writable {
-        catch_up(&folder).await.map_err(|cause| folder.error(cause))?;
+        fold_journals(&folder).await.map_err(|cause| folder.error(cause))?;
     }
     Ok(folder)
 }

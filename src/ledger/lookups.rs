@@ -1,5 +1,5 @@
-//! What calls ask of the ledger. The data folder answers, with what it has last pulled from a fleet,
-//! and no question sums more than a month's days.
+//! The reads that calls make on the request path. The data folder answers, with what it has last pulled
+//! from a fleet, and no query sums more than a month's days.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,17 +14,17 @@ use super::model::record::{Record, Session};
 use super::model::reservation::BudgetScope;
 use super::store::data_folder::DataFolder;
 use super::store::error::QueryResult;
-use super::store::reader::LookupConnection;
+use super::store::lookup_connection::LookupConnection;
 use super::store::row::Row;
-use super::store::spend;
 use super::store::sql::Sql;
+use super::store::tables::spend;
 use crate::money::Usd;
 use crate::wire::Tokens;
 
 /// A store that is slower than this does not hold up a call.
 const MAX_WAIT: Duration = Duration::from_millis(500);
 
-/// For a look-up that a call can do without.
+/// Runs a look-up that a call can do without. `None` if it fails, or takes over half a second.
 pub async fn briefly<T>(look_up: impl Future<Output = QueryResult<T>>) -> Option<T> {
     timeout(MAX_WAIT, look_up).await.ok()?.ok()
 }
@@ -33,7 +33,7 @@ pub async fn briefly<T>(look_up: impl Future<Output = QueryResult<T>>) -> Option
 #[derive(Clone, Debug)]
 pub struct Lookups {
     pub(super) folder: DataFolder,
-    pub(super) reader: LookupConnection,
+    pub(super) connection: LookupConnection,
     pub(super) writer: Arc<Writer>,
     pub(super) fleet: Option<Arc<Fleet>>,
 }
@@ -42,17 +42,17 @@ impl Lookups {
     /// `None` if the store cannot be read.
     pub async fn budget(&self, scope: &BudgetScope) -> Option<StoredBudget> {
         let scope = scope.clone();
-        self.reader.ask(move |store| spend::budget(store, &scope)).await?
+        self.connection.query(move |store| spend::budget(store, &scope)).await?
     }
 
     /// What an earlier call of this model used and was charged.
     pub async fn last_reported_cost(&self, upstream: &str, model: &str) -> Option<(Tokens, Usd)> {
-        let waiting = self.writer.find(|record| {
+        let unfolded = self.writer.find(|record| {
             let cost = record.reported_cost_usd.filter(|cost| *cost > Usd::ZERO)?;
             (record.upstream == upstream && record.model == model).then_some((record.tokens, cost))
         });
-        if waiting.is_some() {
-            return waiting;
+        if unfolded.is_some() {
+            return unfolded;
         }
 
         let last = Sql::new("SELECT * FROM reported_costs WHERE upstream = $1 AND model = $2");
@@ -62,11 +62,12 @@ impl Lookups {
 
     /// The upstream that gave `owner` the response with this id, also while the record waits.
     pub async fn upstream_of_response(&self, owner: &str, id: &str) -> QueryResult<Option<String>> {
-        let waiting = self.writer.find(|record| {
-            let is_it = record.response_id.as_deref() == Some(id) && record.session.owner == owner;
-            is_it.then(|| record.upstream.clone())
+        let unfolded = self.writer.find(|record| {
+            let is_match =
+                record.response_id.as_deref() == Some(id) && record.session.owner == owner;
+            is_match.then(|| record.upstream.clone())
         });
-        match waiting {
+        match unfolded {
             None => self.follow(CallLink::RESPONSE, id, owner).await,
             found => Ok(found),
         }
@@ -78,16 +79,18 @@ impl Lookups {
         subagent: &str,
         owner: &str,
     ) -> QueryResult<Option<String>> {
-        let waiting = self.writer.find(|Record { session, .. }| {
-            let is_it = session.subagent.as_deref() == Some(subagent) && session.owner == owner;
-            is_it.then(|| session.id.clone())
+        let unfolded = self.writer.find(|Record { session, .. }| {
+            let is_match = session.subagent.as_deref() == Some(subagent) && session.owner == owner;
+            is_match.then(|| session.id.clone())
         });
-        match waiting {
+        match unfolded {
             None => self.follow(CallLink::SUBAGENT, subagent, owner).await,
             found => Ok(found),
         }
     }
 
+    /// Finds `link.to` of the call whose `link.from` is `id`: in the folder, and failing that in
+    /// Postgres.
     async fn follow(&self, link: CallLink, id: &str, owner: &str) -> QueryResult<Option<String>> {
         let CallLink { from, to, .. } = link;
         let target = format!(
@@ -117,12 +120,14 @@ impl Lookups {
                 ORDER BY last_at DESC LIMIT 256"
             )
         };
+
         let id = id.to_owned();
-        let found = self.reader.ask(move |store| {
+        let found = self.connection.query(move |store| {
             let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
             let mut by_id =
                 store.prepare_cached(&from_both("session = $1 AND fingerprint IS NOT NULL"))?;
             let mut found: Vec<_> = by_id.query_map([id], read)?.collect();
+
             let mut recent =
                 store.prepare_cached(&from_both("fingerprint = $1 AND last_at >= $2"))?;
             for fingerprint in fingerprints.iter().rev() {
@@ -135,13 +140,14 @@ impl Lookups {
 
     /// The session and fingerprint of the call that gave `owner` this response, if it had a fingerprint.
     pub async fn session_of_response(&self, owner: &str, id: &str) -> Option<(String, String)> {
-        let waiting = self.writer.find(|Record { session, response_id, .. }| {
-            let is_it = response_id.as_deref() == Some(id) && session.owner == owner;
-            is_it.then(|| Some((session.id.clone(), session.fingerprint.clone()?)))?
+        let unfolded = self.writer.find(|Record { session, response_id, .. }| {
+            let is_match = response_id.as_deref() == Some(id) && session.owner == owner;
+            is_match.then(|| Some((session.id.clone(), session.fingerprint.clone()?)))?
         });
-        if waiting.is_some() {
-            return waiting;
+        if unfolded.is_some() {
+            return unfolded;
         }
+
         let call = Sql::new(
             "SELECT session, fingerprint FROM requests
             WHERE response_id = $1 AND owner = $2 AND fingerprint IS NOT NULL ORDER BY id DESC LIMIT 1",

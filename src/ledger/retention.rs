@@ -26,11 +26,13 @@ pub async fn keep_pruned(stores: Vec<Store>, Age(age): Age) {
         for store in &stores {
             pruned = pruned.and(queries::prune(store, Timestamp::MIN..before).await);
         }
+
         match pruned {
             Ok(0) => {}
             Ok(records) => tracing::info!(records, "pruned"),
             Err(cause) => tracing::warn!(%cause, "old records could not be pruned"),
         }
+
         sleep(age.min(Duration::from_hours(1))).await;
     }
 }

@@ -9,16 +9,17 @@ use crate::gateway::request_url::RequestUrl;
 use crate::upstream::Upstreams;
 use crate::wire::ErrorReply;
 
-/// Escaped and below an upstream's base, it must still fit in the 64 KiB that a URL can hold.
+/// Once escaped and joined to an upstream's base, a URL must still fit in the 64 KiB that `http`
+/// allows.
 const MAX_URL_LEN: usize = 16 << 10;
 
-/// Who is calling, if what they send may go upstream at all.
+/// Authenticates the caller, and refuses a request that may not go upstream at all.
 pub async fn admit(
     access: &Access,
     upstreams: &Upstreams,
     run: Option<&AgentRun>,
     headers: &mut HeaderMap,
-    route: &RequestUrl,
+    url: &RequestUrl,
 ) -> Result<Caller, ErrorReply> {
     if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         // On this status agents fall back to HTTP at once.
@@ -30,15 +31,15 @@ pub async fn admit(
         ));
     }
 
-    if route.path.len() + route.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {
+    if url.path.len() + url.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {
         let message =
             format!("the URL is over the limit of {MAX_URL_LEN} bytes. Send a shorter one.");
         return Err(ErrorReply::new(StatusCode::URI_TOO_LONG, "url_too_long", message));
     }
 
-    let pass = run.and_then(|run| run.read_pass(route));
-    let mut caller = access.authenticate(headers, route.query.as_deref(), pass.is_some()).await?;
-    caller.detour = pass.and_then(|pass| pass.detour);
+    let token = run.and_then(|run| run.check_token(url));
+    let mut caller = access.authenticate(headers, url.query.as_deref(), token.is_some()).await?;
+    caller.detour = token.and_then(|token| token.detour);
 
     if let Some(upstream) = upstreams.default_upstream().filter(|_| caller.has_makers_key) {
         let message = format!(
@@ -50,7 +51,7 @@ pub async fn admit(
         return Err(ErrorReply::new(StatusCode::BAD_REQUEST, "upstream_not_chosen", message));
     }
 
-    if upstreams.have_own_key() && route.has_dot_segment() {
+    if upstreams.have_own_key() && url.has_dot_segment() {
         let message = "a path may hold no `.` or `..` segment while an upstream has its own key.";
         return Err(ErrorReply::new(
             StatusCode::BAD_REQUEST,

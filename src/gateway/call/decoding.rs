@@ -11,7 +11,7 @@ use tokio::task::yield_now;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::intake::{collect, read_as_sent, too_slow, unreadable};
+use super::buffering::{collect, read_as_sent, too_slow, unreadable};
 use super::size_class::SizeClass;
 use crate::upstream::{Body, UnknownEncoding, Upstreams};
 use crate::wire::ErrorReply;
@@ -19,7 +19,8 @@ use crate::wire::ErrorReply;
 /// Input that decodes to nothing meets no limit on size, so a decoder can be stopped after each slice.
 const SLICE_LEN: usize = 128 << 10;
 
-/// Decodes only once all has arrived, so that no slow sender can keep a decoder's memory in use.
+/// Buffers the body and decompresses it. Decodes only once all has arrived, so that no slow sender
+/// can keep a decoder's memory in use.
 pub async fn read_decoded(
     headers: &mut HeaderMap,
     body: axum::body::Body,
@@ -46,10 +47,10 @@ async fn decode(
     let is_brotli = encoding.is_some_and(|it| it.eq_ignore_ascii_case(b"br"));
     // Brotli fills a window of up to 16 MiB before it gives its first byte.
     let may_be_ordinary = sent.len() <= SLICE_LEN && !is_brotli;
-    let least = if may_be_ordinary { SizeClass::Ordinary } else { SizeClass::Large };
-    let least = least.max(SizeClass::of(sent.len()));
+    let smallest = if may_be_ordinary { SizeClass::Ordinary } else { SizeClass::Large };
+    let smallest = smallest.max(SizeClass::of(sent.len()));
 
-    for class in SizeClass::ALL.into_iter().filter(|class| *class >= least) {
+    for class in SizeClass::ALL.into_iter().filter(|class| *class >= smallest) {
         let mut decoded_headers = headers.clone();
         let body = in_slices(sent.clone()).decoded(&mut decoded_headers).map_err(unsupported)?;
         if let Some(decoded) = collect_in(class, body, upstreams).await? {
@@ -66,13 +67,16 @@ async fn collect_in(
     mut body: Body,
     upstreams: &Upstreams,
 ) -> Result<Option<Bytes>, ErrorReply> {
-    let (permit, limits) = (upstreams.buffers.permit(), upstreams.limits);
+    let permit = upstreams.buffers.permit();
+    let limits = upstreams.limits;
     let collecting = async move { collect(&mut body, 0, class.max_len(), permit, &limits).await };
     if class == SizeClass::Ordinary {
         return collecting.await;
     }
+
     // The job ends early if the client leaves, or its time runs out.
-    let (runtime, cancelled) = (Handle::current(), CancellationToken::new());
+    let runtime = Handle::current();
+    let cancelled = CancellationToken::new();
     let _cancel_on_drop = cancelled.clone().drop_guard();
     let job = move || runtime.block_on(cancelled.run_until_cancelled(collecting));
     class.run(job).await?.ok_or_else(unreadable)?

@@ -10,7 +10,7 @@ use http::header::ACCEPT_ENCODING;
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 
-use super::routing::{self, check_model, needs_of};
+use super::routing::{self, base_needs, check_model};
 use super::size_class::SizeClass;
 use crate::access::Caller;
 use crate::gateway::metering::BackgroundResponses;
@@ -39,14 +39,14 @@ pub async fn list_models(
 ) -> Result<Response, ErrorReply> {
     let log = AttemptLog::of(&request);
     let is_allowed = |model: &str| caller.key().is_none_or(|key| key.allows(model));
-    let needs = needs_of(caller, request.dialect);
+    let needs = base_needs(caller, request.dialect);
 
     let models = upstreams.list_models(request, needs, is_allowed, &log).await;
     log.finish(models.map(|models| Json(models).into_response()))
 }
 
-/// Gives the model that the body names too, if any. An upstream with its own key takes only its
-/// list of models and the counting of tokens.
+/// Picks the upstreams for a forwarded request, and returns the model that its body names, if any.
+/// An upstream with its own key takes only requests for its list of models and for counting tokens.
 pub async fn plan(
     upstreams: &Upstreams,
     lookups: &Lookups,
@@ -55,7 +55,8 @@ pub async fn plan(
     caller: &Caller,
 ) -> Result<(RoutingPlan, String), ErrorReply> {
     let (facts, payload) =
-        read(request.body.clone(), token_counter, upstreams.have_own_key()).await?.unzip();
+        parse_body(request.body.clone(), token_counter, upstreams.have_own_key()).await?.unzip();
+
     if let Some(facts) = facts.as_ref().filter(|_| token_counter.is_some()) {
         let constraints = routing::constraints(upstreams, lookups, facts, caller).await?;
         request.renamable = payload;
@@ -71,12 +72,13 @@ pub async fn plan(
 
     let model = facts.as_ref().map(|facts| &*facts.model);
     let unfit_for_own_key = (!lists_models(request)).then_some("this route");
-    let needs = RoutingNeeds { model, unfit_for_own_key, ..needs_of(caller, request.dialect) };
+    let needs = RoutingNeeds { model, unfit_for_own_key, ..base_needs(caller, request.dialect) };
     Ok((upstreams.plan_for_one(needs)?, model.unwrap_or_default().to_owned()))
 }
 
-/// A fetch of a response that runs in the background is read on its way, for the usage.
-pub async fn send_free(
+/// Forwards a request that costs nothing. If it fetches a background response, the usage is read
+/// from it on the way.
+pub async fn send_unbilled(
     upstreams: &Upstreams,
     background: &Arc<BackgroundResponses>,
     mut request: ForwardedRequest<'_>,
@@ -84,10 +86,10 @@ pub async fn send_free(
     caller: &Caller,
 ) -> Result<Response, ErrorReply> {
     let path = Path::new(request.path);
-    let awaited = (path.stored_response(&request.method))
+    let pending = (path.stored_response(&request.method))
         .map(|id| (caller.owner.clone(), id.to_owned()))
         .filter(|response| background.has(response));
-    if awaited.is_some() {
+    if pending.is_some() {
         request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     }
 
@@ -96,14 +98,14 @@ pub async fn send_free(
 
     log.finish(answer.map(|(head, body)| {
         let pieces = upstreams.pass_on(body);
-        let Some(awaited) = awaited else { return respond::with(head, Body::from_stream(pieces)) };
+        let Some(pending) = pending else { return respond::with(head, Body::from_stream(pieces)) };
         let response = StoredResponse::new(head.is_event_stream(), upstreams.limits.held_answer.0);
-        respond::with(head, Body::from_stream(background.watch(awaited, response, pieces)))
+        respond::with(head, Body::from_stream(background.watch(pending, response, pieces)))
     }))
 }
 
 /// `None` unless the body is a JSON object.
-async fn read(
+async fn parse_body(
     body: Bytes,
     token_counter: Option<&'static Endpoint>,
     has_own_key: bool,

@@ -10,7 +10,8 @@ use crate::ledger::{Ledger, Session};
 use crate::money::Usd;
 use crate::sessions::{FirstCall, SessionClaim, Sessions};
 
-/// Also lowers the session's cap to `asked_cap`, which the request itself has set.
+/// Finds or opens the call's session. Also lowers the session's cap to `asked_cap`, which the
+/// request itself has set.
 pub async fn identify(
     sessions: &Sessions,
     ledger: &Ledger,

@@ -13,6 +13,7 @@ use crate::units::Cap;
 use crate::upstream::CommitMode;
 use crate::wire::ErrorReply;
 
+/// A call's own settings, from its `x-steadygate-*` headers and its URL's prefix.
 #[derive(Debug)]
 pub struct CallOptions {
     pub session: Option<(String, SessionSource)>,
@@ -25,12 +26,8 @@ pub struct CallOptions {
 
 impl CallOptions {
     /// A value that cannot be read is refused: guessing would put spend in the wrong place.
-    pub fn read(
-        headers: &HeaderMap,
-        route: &RequestUrl,
-        rules: &Rules,
-    ) -> Result<Self, ErrorReply> {
-        let session = match (text(headers, "x-steadygate-session")?, &route.session) {
+    pub fn read(headers: &HeaderMap, url: &RequestUrl, rules: &Rules) -> Result<Self, ErrorReply> {
+        let session = match (text(headers, "x-steadygate-session")?, &url.session) {
             (Some(id), _) => Some((session_id(id)?, SessionSource::Header)),
             (None, Some(encoded)) => {
                 let id = percent_decode_str(encoded).decode_utf8().unwrap_or_default();
@@ -38,6 +35,7 @@ impl CallOptions {
             }
             (None, None) => None,
         };
+
         let ceiling = match text(headers, "x-steadygate-rules")?.map(str::to_lowercase).as_deref() {
             None => RuleMode::Inject,
             Some("observe") => RuleMode::Observe,
@@ -48,11 +46,13 @@ impl CallOptions {
                 ));
             }
         };
+
         let workflow = text(headers, "x-steadygate-workflow")?.map(|name| rules.workflow(name));
         let workflow = workflow
             .transpose()
             .map_err(|problem| invalid(&format!("x-steadygate-workflow: {problem}.")))?;
         let rules = RuleOptions { ceiling, workflow };
+
         let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
             None => None,
             Some("auto") => Some(CommitMode::Auto),
@@ -64,14 +64,16 @@ impl CallOptions {
                 ));
             }
         };
+
         let cap = text(headers, "x-steadygate-budget-usd")?.map(str::parse::<Cap>).transpose();
         let cap =
             cap.map_err(|problem| invalid(&format!("x-steadygate-budget-usd: {problem}.")))?;
+
         Ok(Self { session, tags: tags(headers)?, rules, commit, cap: cap.map(|cap| cap.0) })
     }
 
-    /// What the operator has said beats what the client asks.
-    pub fn under(mut self, key: Option<&Key>, run: Option<&AgentRun>) -> Self {
+    /// Applies the key's and the run's settings, which override the client's.
+    pub fn with_overrides(mut self, key: Option<&Key>, run: Option<&AgentRun>) -> Self {
         if let Some(key) = key {
             self.tags.extend(key.tags.clone());
         }
@@ -107,6 +109,7 @@ fn tags(headers: &HeaderMap) -> Result<Tags, ErrorReply> {
             {MAX_LEN} printable bytes each."
         ))
     };
+
     let mut tags = Tags::new();
     for list in headers.get_all("x-steadygate-tags") {
         let list = str::from_utf8(list.as_bytes()).map_err(|_| malformed())?;

@@ -1,4 +1,4 @@
-//! The phase that reads a call's body and adds its notes. That is one job, whose result borrows nothing.
+//! The phase that parses a call's buffered body and adds its notes, in one job whose result borrows nothing.
 
 use std::mem;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::HeaderMap;
 
-use super::intake;
+use super::buffering;
 use super::options::CallOptions;
 use super::size_class::SizeClass;
 use crate::access::Caller;
@@ -19,7 +19,7 @@ use crate::wire::{
     ClientProtocol, Endpoint, ErrorReply, OtherSpelling, Payload, Request, RequestedUsage,
 };
 
-/// Reads bodies under one set of rules.
+/// Parses request bodies, and applies one set of rules to them.
 #[derive(Debug)]
 pub struct RequestReader {
     pub rules: Rules,
@@ -48,7 +48,7 @@ pub struct ParsedRequest {
     pub notes: Notes,
     pub tool_calls: Vec<ToolCallEvidence>,
     pub findings: Vec<Finding>,
-    /// The run that the answer may end.
+    /// Evidence from the agent's turns since the user's last prompt, which this answer may end.
     pub open_run: Option<RunEvidence>,
 }
 
@@ -72,14 +72,14 @@ impl RequestReader {
         let session_ids = SessionIds::in_headers(headers);
         let named_session = SessionClaim::named(options.session.clone());
         let credential_hash = caller.credential_hash;
-        let mut wishes = options.rules.clone();
+        let mut rule_options = options.rules.clone();
         if !endpoint.takes_notes {
-            wishes.ceiling = RuleMode::Off;
+            rule_options.ceiling = RuleMode::Off;
         }
 
         let job = move || {
             let mut request =
-                Request::parse(endpoint, &body).map_err(|cause| intake::malformed(&cause))?;
+                Request::parse(endpoint, &body).map_err(|cause| buffering::malformed(&cause))?;
             model_in_path.inspect(|model| request.set_model(model));
             let dialogue = Dialogue::read(&request.history, agent);
 
@@ -88,7 +88,7 @@ impl RequestReader {
                 .unwrap_or_else(|| SessionClaim::of_history(&credential_hash, &request, &dialogue));
 
             let (verdicts, evidence) =
-                reader.rules.read(&dialogue, &wishes, Some(&reader.shortcuts));
+                reader.rules.read(&dialogue, &rule_options, Some(&reader.shortcuts));
             let mut notes = Notes::of(&verdicts, &dialogue);
             let quirks = agents::quirks(agent, &request.history.turns);
 

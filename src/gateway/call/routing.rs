@@ -13,7 +13,7 @@ use crate::wire::{Dialect, ErrorReply};
 pub struct RoutingConstraints {
     /// What keeps it from upstreams that have a key of their own.
     unfit_for_own_key: Option<&'static str>,
-    /// The upstream that has the response which it goes on from.
+    /// The upstream that holds the response named by `previous_response_id`.
     continues_at: Option<String>,
 }
 
@@ -44,22 +44,25 @@ pub async fn constraints(
     Ok(constraints)
 }
 
-/// A session stays on the upstream that last answered it, on whichever node.
+/// Orders the upstreams that may take the call. A session stays on the upstream that last answered
+/// it, on whichever node.
 pub async fn plan(
     upstreams: &Upstreams,
     lookups: &Lookups,
     needs: RoutingNeeds<'_>,
     session: &Session,
 ) -> Result<RoutingPlan, ErrorReply> {
-    let home = if upstreams.are_several() { lookups.last_upstream(session).await } else { None };
+    let last_upstream =
+        if upstreams.are_several() { lookups.last_upstream(session).await } else { None };
     upstreams.plan(RoutingNeeds {
         session: Some(&session.id),
-        home_in_fleet: home.as_ref(),
+        home_in_fleet: last_upstream.as_ref(),
         ..needs
     })
 }
 
 impl RoutingConstraints {
+    /// The caller's routing needs, narrowed by the request's model and these constraints.
     pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> RoutingNeeds<'a> {
         RoutingNeeds {
             model: Some(&request.model),
@@ -67,7 +70,7 @@ impl RoutingConstraints {
             dialect_is_guess: false,
             continues_at: self.continues_at.as_deref(),
             unfit_for_own_key: self.unfit_for_own_key,
-            ..needs_of(caller, request.endpoint.dialect)
+            ..base_needs(caller, request.endpoint.dialect)
         }
     }
 }
@@ -78,7 +81,8 @@ fn cannot_check_response() -> ErrorReply {
     ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
 }
 
-/// `None` stands for a body that cannot be read, and so may name any model.
+/// Fails if the caller's key may not use the request's model. `None` stands for a body that cannot
+/// be read, and so may name any model.
 pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<(), ErrorReply> {
     let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
     let asked_for = match request {
@@ -95,8 +99,8 @@ pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<()
     Err(ErrorReply::new(StatusCode::FORBIDDEN, "model_not_allowed", message))
 }
 
-/// The needs of a call that any upstream may take.
-pub fn needs_of<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNeeds<'a> {
+/// The routing needs of a request that any upstream may take.
+pub fn base_needs<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNeeds<'a> {
     RoutingNeeds {
         owner: &caller.owner,
         credential_hash: caller.credential_hash,

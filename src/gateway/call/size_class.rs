@@ -18,7 +18,8 @@ static LARGE_JOBS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(cores()
 static HUGE_JOBS: LazyLock<Semaphore> =
     LazyLock::new(|| Semaphore::new(cores().min(MAX_HUGE_JOBS)));
 
-/// Where a body is worked on. Each class has its own queue, so no body waits for a far larger one.
+/// A body's size bracket, which decides where it is processed. Each class has its own queue, so no
+/// body waits for a far larger one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SizeClass {
     /// Worked on in place, which is quicker than a change of thread.
@@ -52,6 +53,7 @@ impl SizeClass {
             Self::Large => &*LARGE_JOBS,
             Self::Huge => &*HUGE_JOBS,
         };
+
         let permit = jobs.acquire().await.map_err(|_| not_run())?;
         // The job holds the permit, because it goes on when its client leaves.
         let running = spawn_blocking(move || {

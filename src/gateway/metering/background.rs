@@ -20,7 +20,7 @@ use crate::wire::StoredResponse;
 const MAX_WAIT: Duration = Duration::from_hours(2);
 const MAX_PENDING: usize = 10_000;
 
-/// An owner, and a response's id.
+/// The key of a background response: its owner and its id.
 pub type ResponseKey = (String, String);
 
 /// The calls whose responses are still running in the background.
@@ -43,7 +43,7 @@ impl PendingResponse {
 
 impl BackgroundResponses {
     /// Takes over the settling of `call`.
-    pub(super) fn keep(
+    pub(super) fn track(
         self: &Arc<Self>,
         key: ResponseKey,
         call: &Arc<MeteredCall>,
@@ -56,9 +56,10 @@ impl BackgroundResponses {
             outcome,
             _stops_timer: timer.clone().drop_guard(),
         };
-        let displaced = match self.0.lock() {
-            all if all.len() >= MAX_PENDING => Some(pending),
-            mut all => all.insert(key.clone(), pending),
+
+        let displaced = {
+            let mut all = self.0.lock();
+            if all.len() >= MAX_PENDING { Some(pending) } else { all.insert(key.clone(), pending) }
         };
         displaced.into_iter().for_each(PendingResponse::settle);
         shutdown.tasks.spawn(Arc::clone(self).expire(key, Arc::clone(call), timer));

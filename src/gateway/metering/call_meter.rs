@@ -63,20 +63,25 @@ impl CallMeter {
         self.checkpoints.is_some()
     }
 
+    /// What the retry loop reports its attempts to.
     pub fn observer(&self) -> Arc<impl AttemptObserver + use<>> {
         Arc::clone(&self.call)
     }
 
+    /// Notes the head and the start of the answer that goes to the client. The retry loop has
+    /// already said which attempt that is, by [`AttemptObserver::committed`].
     pub fn commit(&self, head: &ResponseHead, progress: &Progress) {
         self.call.builder().commit(head, progress);
         self.call.committed.notify_one();
     }
 
+    /// Notes the usage that the committed answer has shown so far.
     pub fn advance(&self, progress: &Progress) {
         self.call.builder().advance(progress);
     }
 
-    /// The answer is whole. A headless agent never sends its last one back, so it is judged here.
+    /// Notes that the answer is whole. A headless agent never sends its last answer back in a
+    /// request, so its evidence is recorded here.
     pub fn finish_answer(&mut self, progress: &Progress) {
         if let Some(id) = self.first_call.take().and_then(|it| it.answered(progress.signature())) {
             self.call.builder().move_to_session(id);
@@ -90,16 +95,16 @@ impl CallMeter {
         }
     }
 
-    /// The answer had begun, and ends in `failure`.
-    pub fn break_off(&self, failure: &Failure) {
-        let mut tally = self.call.builder();
-        tally.break_off(failure);
-        tracing::warn!(id = %tally.record.id, upstream = tally.record.upstream, "broke off: {failure}");
+    /// Notes that an answer which had begun ends in `failure`.
+    pub fn fail_after_commit(&self, failure: &Failure) {
+        let mut builder = self.call.builder();
+        builder.fail_after_commit(failure);
+        tracing::warn!(id = %builder.record.id, upstream = builder.record.upstream, "broke off: {failure}");
     }
 
     pub fn refuse(&self, refusal: &ErrorReply) {
         self.call.builder().record.refusal = refusal.code.as_str().map(str::to_owned);
-        self.call.metering.run.iter().for_each(|run| run.refused(refusal));
+        self.call.metering.run.iter().for_each(|run| run.note_budget_refusal(refusal));
     }
 
     /// Adds the headers that describe the call, and notes the status that the client gets.
@@ -114,38 +119,45 @@ impl CallMeter {
 
     /// Adds the headers that are known only once the attempts are over.
     pub fn add_attempt_headers(&self, response: &mut Response) {
-        let tally = self.call.builder();
-        respond::set(response, respond::ATTEMPTS, &tally.attempts().to_string());
-        if tally.attempts() > 0 {
-            respond::set(response, respond::UPSTREAM, &tally.record.upstream);
+        let builder = self.call.builder();
+        respond::set(response, respond::ATTEMPTS, &builder.attempts().to_string());
+        if builder.attempts() > 0 {
+            respond::set(response, respond::UPSTREAM, &builder.record.upstream);
         }
     }
 
-    /// Appends the record to the journal. The answer's ending must wait for this.
+    /// Ends the call: settles its budgets, and appends its record to the journal. Call it once, and
+    /// before the response's last bytes are sent.
     pub async fn settle(&mut self, outcome: Outcome) -> SettledCost {
-        let awaited_list = {
-            let tally = self.call.builder();
-            tally.awaited_list.clone().filter(|_| tally.needs_price())
+        let pending_price_list = {
+            let builder = self.call.builder();
+            builder.pending_price_list.clone().filter(|_| builder.needs_price())
         };
-        if let Some(fetch) = awaited_list {
+        if let Some(fetch) = pending_price_list {
             fetch.wait_briefly().await;
         }
-        let record = self.close(outcome);
+
+        let record = self.final_record(outcome);
         let cost = record.cost_usd.filter(|_| record.outcome != Outcome::Running);
         self.call.metering.ledger.add_record(record);
         SettledCost { call: cost, session: self.call.builder().session_cost }
     }
 
-    /// Gives the record, which says `running` if the answer goes on in the background.
-    fn close(&mut self, outcome: Outcome) -> Record {
-        (self.checkpoints, self.first_call) = (None, None);
+    /// Stops the checkpoints, and returns the last record that this meter writes.
+    ///
+    /// If the answer goes on in the background, the record says `running`, and
+    /// [`BackgroundResponses`] settles the call later.
+    fn final_record(&mut self, outcome: Outcome) -> Record {
+        self.checkpoints = None;
+        self.first_call = None;
         let call = &self.call;
         let Some(response) = call.background_response() else { return call.close(outcome) };
+
         let record = call.record(Outcome::Running);
         call.reservation.charge(record.spend());
         call.reservation.release();
         call.builder().session_cost = call.reservation.session_cost();
-        self.background.keep(response, call, outcome);
+        self.background.track(response, call, outcome);
         record
     }
 }
@@ -154,8 +166,8 @@ impl Drop for CallMeter {
     fn drop(&mut self) {
         if self.is_open() {
             let is_stopping = self.call.metering.shutdown.cut_off.is_cancelled();
-            let record =
-                self.close(if is_stopping { Outcome::Interrupted } else { Outcome::Abandoned });
+            let outcome = if is_stopping { Outcome::Interrupted } else { Outcome::Abandoned };
+            let record = self.final_record(outcome);
             self.call.metering.ledger.add_record(record);
         }
     }

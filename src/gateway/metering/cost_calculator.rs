@@ -18,11 +18,12 @@ pub struct BilledAttempt {
     pub upstream: Arc<Upstream>,
     pub progress: Progress,
     pub billing: Billing,
-    /// The price that a budget went by, for want of a real one.
+    /// A price inferred from an earlier reported cost, where the model has no known one.
     pub inferred: Option<Arc<Price>>,
     /// What a budget is charged if there is no price at all.
     pub stand_in: Option<Arc<Price>>,
-    /// The least that a budget takes it to have used unseen, until an answer tells better.
+    /// The least usage that a budget assumes for an attempt that was cut off, until an answer gives
+    /// real counts.
     pub guess: Option<Tokens>,
 }
 
@@ -32,6 +33,7 @@ impl BilledAttempt {
     }
 }
 
+/// Prices one call's attempts, and writes their tokens and cost into its record.
 #[derive(Debug)]
 pub struct CostCalculator<'a> {
     pub pricing: &'a Pricing,
@@ -61,14 +63,15 @@ impl CostCalculator<'_> {
             record.possibly_billed_usd = unanswered.next().is_none().then_some(Usd::ZERO);
             return;
         }
+
         let answer = answer.map(|answer| self.write_answer(record, answer));
         record.possibly_billed_usd =
-            unanswered.clone().map(|charge| self.likely_cost(charge, answer)).sum();
+            unanswered.clone().map(|attempt| self.likely_cost(attempt, answer)).sum();
         if record.possibly_billed_usd.is_none()
             && unanswered.clone().any(|it| it.stand_in.is_some())
         {
             record.stand_in_usd +=
-                unanswered.map(|charge| self.budgeted_cost(charge, answer)).sum();
+                unanswered.map(|attempt| self.budgeted_cost(attempt, answer)).sum();
         }
     }
 
@@ -76,10 +79,12 @@ impl CostCalculator<'_> {
         let details = &answer.progress.details;
         let (mut usage, lacks_usage) = answer.progress.usage(self.estimated_prompt);
         let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
-        if self.runs_on(answer) {
-            usage.tokens.output = self.pricing.max_output(self.item(&answer.upstream), self.demand);
+        if self.continues_in_background(answer) {
+            usage.tokens.output =
+                self.pricing.max_output(self.priced_model(&answer.upstream), self.demand);
             reason = Some(EstimateReason::Background);
         }
+
         let cost = self.cost(answer, usage);
         record.answered_model = details.answered_model().map(to_label);
         record.tokens = usage.tokens;
@@ -88,6 +93,7 @@ impl CostCalculator<'_> {
         record.estimated_because = reason.or(cost.and_then(|cost| cost.estimated_because));
         record.estimated = record.estimated_because.is_some();
         record.reported_cost_usd = details.reported_cost().and_then(round_to_usd);
+
         record.cost_usd = cost.map(|cost| cost.amount);
         record.cost_source = cost.map(|cost| cost.source);
         if cost.is_none() {
@@ -97,64 +103,67 @@ impl CostCalculator<'_> {
     }
 
     /// Whether the model goes on with this answer in the background.
-    pub fn runs_on(&self, answer: &BilledAttempt) -> bool {
+    pub fn continues_in_background(&self, answer: &BilledAttempt) -> bool {
         self.demand.is_background && !answer.progress.is_concluded
     }
 
     /// What an attempt that did not answer takes of a budget.
-    pub fn budgeted_cost(&self, charge: &BilledAttempt, answer: Option<AnswerCost>) -> Usd {
-        self.likely_cost(charge, answer).unwrap_or_else(|| {
-            charge.stand_in_cost(&self.likely_usage(charge, answer.map(|(usage, _)| usage)))
+    pub fn budgeted_cost(&self, attempt: &BilledAttempt, answer: Option<AnswerCost>) -> Usd {
+        self.likely_cost(attempt, answer).unwrap_or_else(|| {
+            attempt.stand_in_cost(&self.likely_usage(attempt, answer.map(|(usage, _)| usage)))
         })
     }
 
-    fn likely_cost(&self, charge: &BilledAttempt, answer: Option<AnswerCost>) -> Option<Usd> {
-        let usage = self.likely_usage(charge, answer.map(|(usage, _)| usage));
-        self.cost(charge, usage).map(|cost| cost.amount).or_else(|| in_proportion(usage, answer?))
+    fn likely_cost(&self, attempt: &BilledAttempt, answer: Option<AnswerCost>) -> Option<Usd> {
+        let usage = self.likely_usage(attempt, answer.map(|(usage, _)| usage));
+        self.cost(attempt, usage).map(|cost| cost.amount).or_else(|| prorated_cost(usage, answer?))
     }
 
-    /// The attempt that answered had the same prompt, so its counts are the best guess there is.
-    fn likely_usage(&self, charge: &BilledAttempt, answered: Option<Usage>) -> Usage {
-        let (seen, is_estimate) = charge.progress.usage(self.estimated_prompt);
+    /// Estimates what an attempt that did not answer has used. The attempt that answered had the
+    /// same prompt, so its counts are the best guess there is.
+    fn likely_usage(&self, attempt: &BilledAttempt, answered: Option<Usage>) -> Usage {
+        let (seen, is_estimate) = attempt.progress.usage(self.estimated_prompt);
         match answered {
             _ if !is_estimate => seen,
-            None => charge.guess.map_or(seen, |guess| {
+            None => attempt.guess.map_or(seen, |guess| {
                 let output = guess.output.max(seen.tokens.output);
                 let longer =
                     if guess.prompt() > seen.tokens.prompt() { guess.into() } else { seen };
                 longer.prompt_with_output(output)
             }),
-            Some(answered) if charge.billing == Billing::Answer => answered,
+            Some(answered) if attempt.billing == Billing::Answer => answered,
             Some(answered) => answered.prompt_with_output(seen.tokens.output),
         }
     }
 
-    pub fn item<'i>(&'i self, upstream: &'i Upstream) -> PricedModel<'i> {
+    pub fn priced_model<'i>(&'i self, upstream: &'i Upstream) -> PricedModel<'i> {
         let sent = upstream.name_for(self.model).unwrap_or(self.model);
         PricedModel { alias: self.model, ..PricedModel::new(sent, upstream.seller(), self.at) }
     }
 
-    fn cost(&self, charge: &BilledAttempt, usage: Usage) -> Option<Cost> {
-        let said = &charge.progress.details;
+    fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {
+        let reported = &attempt.progress.details;
         let item = PricedModel {
-            answered: said.answered_model(),
-            listed_as: said.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
-            deployment: said.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
-            inferred: charge.inferred.as_deref(),
-            ..self.item(&charge.upstream)
+            answered: reported.answered_model(),
+            listed_as: reported.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
+            deployment: reported.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
+            inferred: attempt.inferred.as_deref(),
+            ..self.priced_model(&attempt.upstream)
         };
-        let (terms, unconfirmed) = said.terms.or_as_asked(&self.demand.terms);
+
+        let (terms, unconfirmed) = reported.terms.or_as_asked(&self.demand.terms);
         let unknown_lifetime =
-            charge.progress.has_unknown_cache_lifetime(self.demand.has_long_cache);
-        let unmeasured = (said.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
+            attempt.progress.has_unknown_cache_lifetime(self.demand.has_long_cache);
+        let unmeasured = (reported.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
-        let details = BillDetails { terms, unmeasured, ..said.clone() };
+
+        let details = BillDetails { terms, unmeasured, ..reported.clone() };
         self.pricing.cost(&BilledUsage { item, usage, details: &details })
     }
 }
 
 /// For a model whose only price is what the upstream charged for the answer.
-fn in_proportion(usage: Usage, (answered, cost): AnswerCost) -> Option<Usd> {
+fn prorated_cost(usage: Usage, (answered, cost): AnswerCost) -> Option<Usd> {
     let count = |usage: Usage| Decimal::from(usage.tokens.prompt() + usage.tokens.output);
     round_to_usd((cost?.dollars() * count(usage)).checked_div(count(answered))?)
 }

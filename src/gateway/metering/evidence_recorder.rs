@@ -10,7 +10,8 @@ use crate::agents::ToolOutcome;
 use crate::evidence::{EvidenceId, Finding, ToolCallEvidence};
 use crate::ledger::{Ledger, Session, SessionEvidence};
 
-/// The store counts each once too, so one that is forgotten costs only a write.
+/// How many recorded ids are remembered. The store deduplicates too, so a forgotten one costs only
+/// a write.
 const MAX_REMEMBERED: usize = 131_072;
 
 /// Each new call or finding takes a salted hash and a row.
@@ -41,6 +42,7 @@ impl EvidenceRecorder {
             self.record(session, calls, findings);
             return;
         }
+
         let of_calls = calls.chunks(MAX_AT_ONCE).map(|calls| (calls, &[][..]));
         let of_findings = findings.chunks(MAX_AT_ONCE).map(|findings| (&[][..], findings));
         let parts: Vec<(&[ToolCallEvidence], &[Finding])> = of_calls.chain(of_findings).collect();
@@ -89,7 +91,9 @@ impl EvidenceRecorder {
         };
         let is_kept = self.ledger.add_evidence(evidence);
         if is_kept {
-            new_keys.into_iter().for_each(|key| self.recorded.insert(key, ()));
+            for key in new_keys {
+                self.recorded.insert(key, ());
+            }
         }
         is_kept
     }

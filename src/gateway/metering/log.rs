@@ -11,6 +11,7 @@ pub fn call(record: &Record) {
         Some(amount) => Some(format!("${amount}")),
         None => Some("unpriced".to_owned()),
     };
+
     tracing::info!(
         id = %record.id,
         status = record.status,

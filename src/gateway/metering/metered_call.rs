@@ -26,7 +26,8 @@ use crate::wire::{Progress, RequestedUsage, Tokens};
 const FIRST_CHECKPOINT: Duration = Duration::from_millis(500);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(15);
 
-/// A call in flight, as metering sees it. The retry loop tells it of each attempt, as its [`Observer`].
+/// The shared state of a call in flight. The retry loop tells it of each attempt, through
+/// [`AttemptObserver`].
 #[derive(Debug)]
 pub struct MeteredCall {
     pub metering: Arc<Metering>,
@@ -47,11 +48,13 @@ impl MeteredCall {
     pub fn new(metering: &Arc<Metering>, mut start: CallStart<'_>) -> Self {
         let started_at = Timestamp::now();
         let CallStart { id, session, key, .. } = &start;
-        let hold = metering.budgets.reservation(id, &session.id, &session.owner, *key, started_at);
-        let usual_prompt = hold.usage_history(|it| it.prompt());
+        let reservation =
+            metering.budgets.reservation(id, &session.id, &session.owner, *key, started_at);
+        let usual_prompt = reservation.usage_history(|it| it.prompt());
+
         Self {
             metering: Arc::clone(metering),
-            reservation: hold,
+            reservation,
             committed: Notify::new(),
             model: to_label(&start.request.model),
             started_at,
@@ -83,7 +86,8 @@ impl MeteredCall {
         }
     }
 
-    /// Runs until it is dropped.
+    /// Appends a `running` record at intervals and at the commit, until it is dropped. After a
+    /// crash, the last of them becomes the call's record.
     pub async fn write_checkpoints(self: Arc<Self>) {
         sleep(FIRST_CHECKPOINT).await;
         // Forgets a commit that this checkpoint already covers.
@@ -96,8 +100,11 @@ impl MeteredCall {
 }
 
 impl AttemptObserver for MeteredCall {
-    fn admit(&self, due: &PendingAttempt<'_>) -> impl Future<Output = Result<(), AttemptRefusal>> {
-        self.price_and_reserve(due)
+    fn admit(
+        &self,
+        pending: &PendingAttempt<'_>,
+    ) -> impl Future<Output = Result<(), AttemptRefusal>> {
+        self.price_and_reserve(pending)
     }
 
     fn waiting(&self, is_waiting: bool) {
@@ -111,7 +118,7 @@ impl AttemptObserver for MeteredCall {
     }
 
     fn progressed(&self, attempt: usize, progress: &Progress) {
-        self.builder().advance_held(attempt, progress);
+        self.builder().advance_uncommitted(attempt, progress);
     }
 
     fn failed(&self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
@@ -122,7 +129,7 @@ impl AttemptObserver for MeteredCall {
     }
 
     fn committed(&self, attempt: usize) {
-        self.builder().keep_only(attempt);
+        self.builder().cancel_other_attempts(attempt);
     }
 
     fn drops_thinking(&self) {

@@ -44,52 +44,53 @@ impl PriceLists {
         })
     }
 
-    /// Why the last fetch of this item's list brought none.
-    pub fn trouble(
+    /// Why the last fetch of this model's price list brought none.
+    pub fn last_error(
         &self,
-        due: &PendingAttempt<'_>,
-        item: PricedModel<'_>,
+        pending: &PendingAttempt<'_>,
+        priced: PricedModel<'_>,
     ) -> Option<PriceListError> {
-        self.source(item.seller)?.trouble_for(&asker(due, item))
+        self.source(priced.seller)?.last_error_for(&requester_of(pending, priced))
     }
 
     fn source(&self, seller: &str) -> Option<MutexGuard<'_, PriceListSource>> {
         Some(self.sources.get(seller)?.lock())
     }
 
-    /// Starts a fetch if one is due, and gives the fetch that `item` depends on, if there is one.
-    /// A caller that `insists` does not sit out the pause after a failure.
+    /// Starts a fetch if one is due, and returns the fetch that `priced` depends on, if there is
+    /// one. `skips_backoff` ignores the pause after a failed fetch.
     pub fn fetch_if_due(
         self: &Arc<Self>,
-        due: &PendingAttempt<'_>,
-        item: PricedModel<'_>,
-        insists: bool,
+        pending: &PendingAttempt<'_>,
+        priced: PricedModel<'_>,
+        skips_backoff: bool,
     ) -> Option<ListFetch> {
-        if self.pricing.is_configured(item) {
+        if self.pricing.is_configured(priced) {
             return None;
         }
-        let mut source = self.source(item.seller)?;
-        let is_listed = self.pricing.is_listed(item);
-        let asker = asker(due, item);
-        if source.start_if_due(&asker, is_listed, insists) {
-            self.shutdown
-                .tasks
-                .spawn(Arc::clone(self).fetch_list(PriceListRequest::beside(due), asker.clone()));
+
+        let mut source = self.source(priced.seller)?;
+        let is_listed = self.pricing.is_listed(priced);
+        let requester = requester_of(pending, priced);
+        if source.start_if_due(&requester, is_listed, skips_backoff) {
+            self.shutdown.tasks.spawn(
+                Arc::clone(self).fetch_list(PriceListRequest::beside(pending), requester.clone()),
+            );
         }
-        source.fetch_for(&asker).filter(|_| !is_listed)
+        source.fetch_for(&requester).filter(|_| !is_listed)
     }
 
-    async fn fetch_list(self: Arc<Self>, inquiry: PriceListRequest, asker: ListRequester) {
-        let seller = inquiry.upstream().seller();
-        let upstream = &inquiry.upstream().name;
+    async fn fetch_list(self: Arc<Self>, request: PriceListRequest, requester: ListRequester) {
+        let seller = request.upstream().seller();
+        let upstream = &request.upstream().name;
 
         let body =
-            self.shutdown.cut_off.run_until_cancelled(self.upstreams.price_list(&inquiry)).await;
+            self.shutdown.cut_off.run_until_cancelled(self.upstreams.price_list(&request)).await;
         let body = body.unwrap_or(Err(PriceListError::Unreachable));
         let listing = body.and_then(|body| read_listing(&body).ok_or(PriceListError::Absent));
         let prices = listing.map(|listing| self.pricing.learn(seller, listing));
         if let Some(mut source) = self.source(seller) {
-            source.finish(asker, prices.as_ref().err().copied());
+            source.finish(requester, prices.as_ref().err().copied());
         }
 
         match prices {
@@ -104,12 +105,12 @@ impl PriceLists {
                 tracing::warn!(upstream, "the price list was refused to this key");
             }
             Err(PriceListError::Unreachable) => {
-                tracing::warn!(upstream, "the price list did not arrive")
+                tracing::warn!(upstream, "the price list did not arrive");
             }
         }
     }
 }
 
-fn asker(due: &PendingAttempt<'_>, item: PricedModel<'_>) -> ListRequester {
-    (due.credential_hash(), item.model.to_owned())
+fn requester_of(pending: &PendingAttempt<'_>, priced: PricedModel<'_>) -> ListRequester {
+    (pending.credential_hash(), priced.model.to_owned())
 }

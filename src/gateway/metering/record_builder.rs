@@ -35,7 +35,7 @@ pub struct CallStart<'a> {
     pub had_choice: bool,
     pub parent: Option<TraceParent>,
     pub notes: &'a Notes,
-    /// The run that the answer may end.
+    /// Evidence from the agent's turns since the user's last prompt, which this answer may end.
     pub open_run: Option<RunEvidence>,
 }
 
@@ -50,10 +50,10 @@ pub struct RecordBuilder {
     pub session_cost: Option<Usd>,
     started: Instant,
     /// A price list on its way, which may price the latest attempt.
-    pub awaited_list: Option<ListFetch>,
-    /// For the attempt that starts next.
+    pub pending_price_list: Option<ListFetch>,
+    /// The inferred price for the attempt that starts next.
     pub inferred: Option<Arc<Price>>,
-    /// For the attempt that starts next.
+    /// The stand-in price for the attempt that starts next.
     pub stand_in: Option<Arc<Price>>,
     /// Several while one has stalled. The one that is left has committed if the record has a first token.
     running: Vec<RunningAttempt>,
@@ -68,7 +68,7 @@ pub struct RecordBuilder {
 struct RunningAttempt {
     number: usize,
     record: AttemptRecord,
-    charge: BilledAttempt,
+    billed: BilledAttempt,
 }
 
 impl RecordBuilder {
@@ -111,12 +111,13 @@ impl RecordBuilder {
             possibly_billed_usd: Some(Usd::ZERO),
             stand_in_usd: Usd::ZERO,
         };
+
         Self {
             record,
             has_moved: false,
             session_cost: None,
             started: Instant::now(),
-            awaited_list: None,
+            pending_price_list: None,
             inferred: None,
             stand_in: None,
             running: Vec::new(),
@@ -150,7 +151,7 @@ impl RecordBuilder {
             status: None,
             failure: None,
         };
-        let charge = BilledAttempt {
+        let billed = BilledAttempt {
             upstream: Arc::clone(upstream),
             progress: Progress::default(),
             billing: Billing::Prompt,
@@ -158,16 +159,18 @@ impl RecordBuilder {
             stand_in: self.stand_in.take(),
             guess: None,
         };
-        self.running.push(RunningAttempt { number: self.attempts(), record, charge });
+        self.running.push(RunningAttempt { number: self.attempts(), record, billed });
     }
 
     pub fn fail(&mut self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
         let Some(mut ended) = self.running.extract_if(.., |it| it.number == attempt).next() else {
             return;
         };
-        self.note_upstream(&ended.charge.upstream, failed.head.as_ref());
+
+        self.note_upstream(&ended.billed.upstream, failed.head.as_ref());
         ended.record.status = failed.head.as_ref().map(|head| head.status.as_u16());
-        ended.charge.progress = failed.progress.without_text();
+        ended.billed.progress = failed.progress.without_text();
+
         let mut failure = failure_record(&failed.failure);
         if was_mended {
             FailureRecord::MENDED.clone_into(&mut failure.kind);
@@ -175,8 +178,9 @@ impl RecordBuilder {
         self.end(ended, failure, failed.failure.billing);
     }
 
-    /// The others have been closed, and their models may go on to the end.
-    pub fn keep_only(&mut self, attempt: usize) {
+    /// Ends every running attempt but the one that committed. They count as possibly billed, since
+    /// their models may go on to the end.
+    pub fn cancel_other_attempts(&mut self, attempt: usize) {
         let closed: Vec<RunningAttempt> =
             self.running.extract_if(.., |it| it.number != attempt).collect();
         for closed in closed {
@@ -200,7 +204,7 @@ impl RecordBuilder {
         self.advance(progress);
         if let Some(answering) = self.running.first_mut() {
             answering.record.status = Some(head.status.as_u16());
-            let upstream = Arc::clone(&answering.charge.upstream);
+            let upstream = Arc::clone(&answering.billed.upstream);
             self.note_upstream(&upstream, Some(head));
         }
     }
@@ -208,18 +212,19 @@ impl RecordBuilder {
     /// For the attempt that has committed.
     pub fn advance(&mut self, progress: &Progress) {
         if let Some(answering) = self.running.first_mut() {
-            answering.charge.progress = progress.without_text();
+            answering.billed.progress = progress.without_text();
         }
     }
 
-    pub fn advance_held(&mut self, attempt: usize, progress: &Progress) {
+    pub fn advance_uncommitted(&mut self, attempt: usize, progress: &Progress) {
         if let Some(held) = self.running.iter_mut().find(|it| it.number == attempt) {
-            held.charge.progress = progress.without_text();
+            held.billed.progress = progress.without_text();
         }
     }
 
-    /// What such an attempt used is in the cost, and so not also in what was possibly billed.
-    pub fn break_off(&mut self, failure: &Failure) {
+    /// Marks the committed attempt as failed. What it used is in the cost, and so not also in what
+    /// was possibly billed.
+    pub fn fail_after_commit(&mut self, failure: &Failure) {
         if let Some(answering) = self.running.first_mut() {
             answering.record.failure =
                 Some(FailureRecord { possibly_billed: false, ..failure_record(failure) });
@@ -230,23 +235,28 @@ impl RecordBuilder {
     /// each that was left running, and is told the most that it can have written.
     pub fn possibly_billed_cost(
         &mut self,
-        bill: &CostCalculator<'_>,
+        calculator: &CostCalculator<'_>,
         mut guess: impl FnMut(u64) -> Tokens,
     ) -> Usd {
-        for charge in self.possibly_billed.iter_mut().filter(|it| it.billing == Billing::Answer) {
-            let max_output = || bill.pricing.max_output(bill.item(&charge.upstream), bill.demand);
-            charge.guess = charge.guess.or_else(|| Some(guess(max_output())));
+        for billed in self.possibly_billed.iter_mut().filter(|it| it.billing == Billing::Answer) {
+            let max_output = || {
+                calculator
+                    .pricing
+                    .max_output(calculator.priced_model(&billed.upstream), calculator.demand)
+            };
+            billed.guess = billed.guess.or_else(|| Some(guess(max_output())));
         }
-        self.possibly_billed.iter().map(|charge| bill.budgeted_cost(charge, None)).sum()
+        self.possibly_billed.iter().map(|billed| calculator.budgeted_cost(billed, None)).sum()
     }
 
     /// Whether any attempt has a cost that only a price can tell.
     pub fn needs_price(&self) -> bool {
         let needs_price = |it: &BilledAttempt| it.progress.needs_price();
-        self.running.iter().map(|it| &it.charge).chain(&self.possibly_billed).any(needs_price)
+        self.running.iter().map(|it| &it.billed).chain(&self.possibly_billed).any(needs_price)
     }
 
-    pub fn record(&self, outcome: Outcome, bill: &CostCalculator<'_>) -> Record {
+    /// Builds a record of the call as it stands, priced by `calculator`.
+    pub fn record(&self, outcome: Outcome, calculator: &CostCalculator<'_>) -> Record {
         let ended_at = Timestamp::now();
         let queued_ms = millis(self.queued());
         let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
@@ -254,16 +264,17 @@ impl RecordBuilder {
             duration_ms: self.elapsed_ms() - it.record.start_ms,
             ..it.record.clone()
         }));
+
         let answer = self.answer();
-        let pending = self.running.iter().map(|it| &it.charge).skip(answer.iter().len());
+        let pending = self.running.iter().map(|it| &it.billed).skip(answer.iter().len());
         record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
-        bill.write_into(&mut record, answer, self.possibly_billed.iter().chain(pending));
+        calculator.write_into(&mut record, answer, self.possibly_billed.iter().chain(pending));
         record
     }
 
     /// The attempt that has committed.
     pub fn answer(&self) -> Option<&BilledAttempt> {
-        self.record.first_token_ms.and(self.running.first()).map(|it| &it.charge)
+        self.record.first_token_ms.and(self.running.first()).map(|it| &it.billed)
     }
 
     fn end(&mut self, mut attempt: RunningAttempt, failure: FailureRecord, billing: Billing) {
@@ -271,7 +282,7 @@ impl RecordBuilder {
         attempt.record.failure = Some(failure);
         self.record.attempts.push(attempt.record);
         if billing != Billing::Nothing {
-            self.possibly_billed.push(BilledAttempt { billing, ..attempt.charge });
+            self.possibly_billed.push(BilledAttempt { billing, ..attempt.billed });
         }
     }
 

@@ -1,4 +1,4 @@
-//! What a budget says when it turns a call away.
+//! The errors with which a budget refuses a call.
 
 use http::StatusCode;
 
@@ -9,10 +9,11 @@ use crate::text::in_url;
 use crate::upstream::PriceListError;
 use crate::wire::{ErrorReply, RetryAdvice};
 
-/// `asked_cap` is the one in the request's own header, which would undo a raise.
-pub fn short(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
-    let OverBudget { scope: subject, cap, spend, further_answers } = shortage;
-    let (name, remedy) = match subject {
+/// The error for a call that does not fit under a cap. `asked_cap` is the one in the request's own
+/// header, which would undo a raise.
+pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
+    let OverBudget { scope, cap, spend, further_answers } = shortage;
+    let (name, remedy) = match scope {
         BudgetScope::Key { name, period, bounds } => (
             format!("key {name}, in {} (UTC),", period.name(bounds.0)),
             format!("wait until {}, or run `steadygate keys update {name} --budget USD`", bounds.1),
@@ -34,6 +35,7 @@ pub fn short(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> Err
             )
         }
     };
+
     if !shortage.is_final() {
         let message = format!(
             "{name} has spent ${spend} of ${cap}, and calls in flight have reserved the rest for longer \
@@ -41,6 +43,7 @@ pub fn short(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> Err
         );
         return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
     }
+
     // Some agents decide by words whether to retry, and stop at "out of budget".
     let spent = format!("out of budget: {name} has spent ${spend} of ${cap}");
     let message = if spend < cap {
@@ -51,36 +54,36 @@ pub fn short(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> Err
     } else {
         format!("{spent}. To go on, {remedy}.")
     };
-    stop("budget_exceeded", &message)
+    final_refusal("budget_exceeded", &message)
 }
 
 pub fn not_metered() -> ErrorReply {
     let message = "a budget applies, and what this route costs cannot be metered, so it would be \
         out of budget unseen. Send the call in a session, and with a key, that has no cap.";
-    stop("route_not_metered", message)
+    final_refusal("route_not_metered", message)
 }
 
-pub fn unpriced(model: &str, trouble: Option<PriceListError>) -> ErrorReply {
+pub fn unpriced(model: &str, last_error: Option<PriceListError>) -> ErrorReply {
     let cause = format!("a budget applies, and the model {model:?} has no price");
     let remedy = format!("give it one under [prices.{model:?}] in the configuration file");
-    match trouble {
+    match last_error {
         Some(PriceListError::Unreachable) => {
             let message =
                 format!("{cause} until the upstream's price list arrives. Try again, or {remedy}.");
             ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
         }
-        Some(PriceListError::Denied) => stop(
+        Some(PriceListError::Denied) => final_refusal(
             "model_unpriced",
             &format!(
                 "{cause}, since the upstream refused this key its price list. Check the key, or {remedy}."
             ),
         ),
         Some(PriceListError::Absent) | None => {
-            stop("model_unpriced", &format!("{cause}. To go on, {remedy}."))
+            final_refusal("model_unpriced", &format!("{cause}. To go on, {remedy}."))
         }
     }
 }
 
-fn stop(code: &str, message: &str) -> ErrorReply {
+fn final_refusal(code: &str, message: &str) -> ErrorReply {
     ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).advising(RetryAdvice::Stop)
 }

@@ -1,4 +1,4 @@
-//! What metering a call takes, and all who want to hear of it.
+//! The services that metering uses, shared by all calls.
 
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ impl Metering {
         tracing::warn!(%id, status = refusal.status.as_u16(), code, "refused");
         self.telemetry.metrics.count_refusal(code.unwrap_or_default());
         if let Some(run) = &self.run {
-            run.turned_away(refusal);
+            run.note_early_refusal(refusal);
         }
     }
 }

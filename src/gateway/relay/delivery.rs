@@ -13,7 +13,7 @@ use crate::wire::{ClientProtocol, ErrorReply, Progress};
 /// The attempt that has committed, or why none did.
 pub type AttemptsResult = Result<(ResponseHead, Answer), Unanswered>;
 
-/// What the client is to get.
+/// The attempts' result as the client is to get it: a stream, or one final reply.
 pub enum Delivery {
     Stream(ResponseHead, Box<AnswerStream>),
     Final(Box<FinalReply>),
@@ -37,8 +37,12 @@ pub enum StreamError {
 }
 
 impl Delivery {
-    /// Also tells the meter.
-    pub fn of(result: AttemptsResult, meter: &CallMeter, client: ClientProtocol) -> Self {
+    /// Turns the result into a delivery, and tells the meter of the commit or the refusal.
+    pub fn from_attempts(
+        result: AttemptsResult,
+        meter: &CallMeter,
+        client: ClientProtocol,
+    ) -> Self {
         match result {
             Ok((head, Answer::Streamed(stream))) => {
                 meter.commit(&head, stream.progress());

@@ -13,7 +13,7 @@ use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::delivery::{AttemptsResult, Delivery, FinalReply, StreamError};
-use super::leaving;
+use super::disconnect;
 use crate::gateway::metering::CallMeter;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
@@ -33,7 +33,8 @@ pub enum StreamState {
     Ended,
 }
 
-/// Gives a streaming client its next bytes, each time that hyper asks for more.
+/// The body of a streamed response. It gives the client its next bytes each time that hyper asks
+/// for more.
 pub struct EventRelay {
     state: StreamState,
     meter: CallMeter,
@@ -42,14 +43,16 @@ pub struct EventRelay {
     heartbeat_interval: Duration,
     /// When a heartbeat is due, unless an event comes first.
     heartbeat_due: Instant,
-    /// Rings then or sooner: it is set again when it rings, and not for every event.
-    alarm: Pin<Box<Sleep>>,
+    /// Fires at `heartbeat_due` or sooner. It is reset when it fires, which is cheaper than for
+    /// every event.
+    timer: Pin<Box<Sleep>>,
     cut_off: Pin<Box<WaitForCancellationFutureOwned>>,
     /// How many of the answer's events the client has had.
     events_sent: u64,
 }
 
-/// Notices that the client has left, which is when hyper drops the body.
+/// Owns the relay inside the response's body, and notices when hyper drops that because the client
+/// has left.
 struct DisconnectGuard(Option<EventRelay>);
 
 impl Drop for DisconnectGuard {
@@ -57,7 +60,7 @@ impl Drop for DisconnectGuard {
         if let Some(EventRelay { state: StreamState::Answering(stream), meter, shutdown, .. }) =
             self.0.take()
         {
-            leaving::client_left(stream, meter, &shutdown);
+            disconnect::client_left(stream, meter, &shutdown);
         }
     }
 }
@@ -66,7 +69,7 @@ impl Drop for DisconnectGuard {
 enum Wakeup {
     Result(AttemptsResult),
     Step(StreamStep),
-    Alarm,
+    Timer,
     CutOff,
 }
 
@@ -84,7 +87,7 @@ impl EventRelay {
             heartbeat_due += heartbeat_interval;
         }
         Self {
-            alarm: Box::pin(sleep_until(heartbeat_due)),
+            timer: Box::pin(sleep_until(heartbeat_due)),
             cut_off: Box::pin(shutdown.cut_off.clone().cancelled_owned()),
             events_sent: 0,
             state,
@@ -97,29 +100,31 @@ impl EventRelay {
     }
 
     pub fn into_body(self) -> Body {
-        Body::from_stream(stream::unfold(DisconnectGuard(Some(self)), |mut sending| async move {
-            let bytes = sending.0.as_mut()?.next().await?;
-            Some((Ok::<_, Infallible>(bytes), sending))
+        Body::from_stream(stream::unfold(DisconnectGuard(Some(self)), |mut guard| async move {
+            let bytes = guard.0.as_mut()?.next().await?;
+            Some((Ok::<_, Infallible>(bytes), guard))
         }))
     }
 
     async fn next(&mut self) -> Option<Bytes> {
         loop {
-            let news = match &mut self.state {
+            let wakeup = match &mut self.state {
                 StreamState::Ended => return None,
                 StreamState::Trailing(stream) => return stream.trailing().await,
                 StreamState::Waiting(attempts) => {
-                    race(attempts.map(Wakeup::Result), &mut self.alarm, &mut self.cut_off).await
+                    next_wakeup(attempts.map(Wakeup::Result), &mut self.timer, &mut self.cut_off)
+                        .await
                 }
                 StreamState::Answering(stream) => {
-                    race(stream.next().map(Wakeup::Step), &mut self.alarm, &mut self.cut_off).await
+                    next_wakeup(stream.next().map(Wakeup::Step), &mut self.timer, &mut self.cut_off)
+                        .await
                 }
             };
 
-            let bytes = match news {
-                Wakeup::Result(result) => self.take_result(result).await,
-                Wakeup::Step(step) => Some(self.take_step(step).await),
-                Wakeup::Alarm => self.heartbeat(),
+            let bytes = match wakeup {
+                Wakeup::Result(result) => self.on_attempts_result(result).await,
+                Wakeup::Step(step) => Some(self.on_stream_step(step).await),
+                Wakeup::Timer => self.heartbeat(),
                 Wakeup::CutOff => Some(self.end_with(FinalReply::stopping(self.client)).await),
             };
             if bytes.is_some() {
@@ -128,8 +133,8 @@ impl EventRelay {
         }
     }
 
-    async fn take_result(&mut self, result: AttemptsResult) -> Option<Bytes> {
-        let reply = match Delivery::of(result, &self.meter, self.client) {
+    async fn on_attempts_result(&mut self, result: AttemptsResult) -> Option<Bytes> {
+        let reply = match Delivery::from_attempts(result, &self.meter, self.client) {
             Delivery::Stream(_, stream) => {
                 self.state = StreamState::Answering(stream);
                 return None;
@@ -139,7 +144,7 @@ impl EventRelay {
         Some(self.end_with(reply).await)
     }
 
-    async fn take_step(&mut self, step: StreamStep) -> Bytes {
+    async fn on_stream_step(&mut self, step: StreamStep) -> Bytes {
         if let StreamState::Answering(stream) = &self.state {
             self.meter.advance(stream.progress());
             if let StreamStep::Whole(_) = step {
@@ -148,7 +153,7 @@ impl EventRelay {
             // The upstream's comments do not put off a heartbeat, since some clients ignore them.
             if stream.events_read() > self.events_sent {
                 self.events_sent = stream.events_read();
-                self.put_off_heartbeat();
+                self.postpone_heartbeat();
             }
         }
 
@@ -164,7 +169,7 @@ impl EventRelay {
                 ending
             }
             StreamStep::Broken(ending, failure) => {
-                self.meter.break_off(&failure);
+                self.meter.fail_after_commit(&failure);
                 self.end(ending, Outcome::Broken).await
             }
         }
@@ -173,15 +178,15 @@ impl EventRelay {
     fn heartbeat(&mut self) -> Option<Bytes> {
         let is_due = Instant::now() >= self.heartbeat_due;
         if is_due {
-            self.put_off_heartbeat();
+            self.postpone_heartbeat();
         }
-        self.alarm.as_mut().reset(self.heartbeat_due);
+        self.timer.as_mut().reset(self.heartbeat_due);
 
         let has_ids = matches!(&self.state, StreamState::Answering(stream) if stream.has_ids());
         is_due.then(|| self.client.heartbeat(has_ids))
     }
 
-    fn put_off_heartbeat(&mut self) {
+    fn postpone_heartbeat(&mut self) {
         self.heartbeat_due = Instant::now() + self.heartbeat_interval;
     }
 
@@ -201,16 +206,17 @@ impl EventRelay {
     }
 }
 
-/// The upstream's news comes first, and must be safe to cancel.
-async fn race(
+/// Waits for the upstream, the shutdown or the timer, in that priority. `upstream` must be safe to
+/// cancel.
+async fn next_wakeup(
     upstream: impl Future<Output = Wakeup>,
-    alarm: &mut Pin<Box<Sleep>>,
+    timer: &mut Pin<Box<Sleep>>,
     cut_off: &mut Pin<Box<WaitForCancellationFutureOwned>>,
 ) -> Wakeup {
     tokio::select! {
         biased;
-        news = upstream => news,
+        wakeup = upstream => wakeup,
         () = cut_off => Wakeup::CutOff,
-        () = alarm => Wakeup::Alarm,
+        () = timer => Wakeup::Timer,
     }
 }

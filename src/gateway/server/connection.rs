@@ -26,25 +26,25 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use super::capped_reads::CappedReads;
-use crate::gateway::call::intake;
+use crate::gateway::call::buffering;
 use crate::gateway::handle::GatewayHandle;
 use crate::gateway::request_url::RequestUrl;
 use crate::upstream::Limits;
 use crate::wire::ErrorReply;
 
-/// Each way, and so also the most that a request's headers may take. It is outside
-/// `limits.buffered`, and hyper's own default is six times as much.
+/// The size of hyper's buffer each way, and so also the most that a request's headers may take. It
+/// is outside `limits.buffered`, and hyper's own default is six times as much.
 const MAX_BUFFER_LEN: usize = 64 << 10;
 
-/// How long a connection that is one too many may take to hear of it.
-const REFUSAL_TIME: Duration = Duration::from_secs(1);
+/// How long the gateway tries to send a 503 to a connection over the limit.
+const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The first byte that a TLS client sends.
-const HANDSHAKE: u8 = 0x16;
+const TLS_HANDSHAKE_BYTE: u8 = 0x16;
 
 /// What a connection needs in order to serve its requests.
 pub struct ConnectionContext {
-    pub live: GatewayHandle,
+    pub handle: GatewayHandle,
     /// For all but the calls that the gateway understands.
     pub router: Router,
     pub limits: Limits,
@@ -54,54 +54,67 @@ pub struct ConnectionContext {
     pub closing: CancellationToken,
 }
 
-pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, terms: ConnectionContext) {
+/// Serves one connection until it closes, after a TLS handshake if `tls` is set.
+pub async fn serve(socket: TcpStream, tls: Option<TlsAcceptor>, context: ConnectionContext) {
     // Without it, events only arrive later.
     let _ = socket.set_nodelay(true);
-    let Some(tls) = tls else { return serve_http(socket, terms).await };
+    let Some(tls) = tls else { return serve_http(socket, context).await };
+
     // Boxed, so that a plain connection does not carry the room for this.
     Box::pin(async move {
-        let secured = timeout(terms.limits.read_request.0, shake_hands(socket, &tls));
-        if let Some(Ok(Ok(socket))) = terms.closing.run_until_cancelled(secured).await {
-            serve_http(socket, terms).await;
+        let handshake = timeout(context.limits.read_request.0, tls_handshake(socket, &tls));
+        if let Some(Ok(Ok(socket))) = context.closing.run_until_cancelled(handshake).await {
+            serve_http(socket, context).await;
         }
     })
     .await;
 }
 
 /// Tells a client that the gateway has `limit` connections already.
-pub async fn turn_away(mut socket: TcpStream, tls: Option<TlsAcceptor>, limit: usize) {
+pub async fn send_too_many_connections(
+    mut socket: TcpStream,
+    tls: Option<TlsAcceptor>,
+    limit: usize,
+) {
     let message = format!(
         "the gateway has {limit} connections, which is all that its limit on open files allows. Try again, or raise that limit."
     );
     let error =
         ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "too_many_connections", message);
-    let told = async {
+
+    let send = async {
         match tls {
-            Some(tls) => refuse_and_drain(&mut tls.accept(socket).await?, &error).await,
-            None => refuse_and_drain(&mut socket, &error).await,
+            Some(tls) => write_error_and_drain(&mut tls.accept(socket).await?, &error).await,
+            None => write_error_and_drain(&mut socket, &error).await,
         }
     };
-    let _ = timeout(REFUSAL_TIME, told).await;
+    let _ = timeout(REFUSAL_TIMEOUT, send).await;
 }
 
-async fn shake_hands(mut socket: TcpStream, tls: &TlsAcceptor) -> io::Result<TlsStream<TcpStream>> {
+/// Answers a client that speaks plain HTTP with a 400 that says so.
+async fn tls_handshake(
+    mut socket: TcpStream,
+    tls: &TlsAcceptor,
+) -> io::Result<TlsStream<TcpStream>> {
     let mut first = [0];
-    if socket.peek(&mut first).await? == 0 || first == [HANDSHAKE] {
+    if socket.peek(&mut first).await? == 0 || first == [TLS_HANDSHAKE_BYTE] {
         return tls.accept(socket).await;
     }
+
     let message = "this port speaks TLS. Use https:// in the base URL.";
     let error = ErrorReply::new(StatusCode::BAD_REQUEST, "https_required", message);
-    refuse_and_drain(&mut socket, &error).await?;
+    write_error_and_drain(&mut socket, &error).await?;
     Err(io::ErrorKind::InvalidData.into())
 }
 
 async fn serve_http(
     socket: impl AsyncRead + AsyncWrite + Send + 'static,
-    terms: ConnectionContext,
+    context: ConnectionContext,
 ) {
-    let terms = Arc::new(terms);
-    let ConnectionContext { limits, closing, .. } = &*terms;
-    let service = service_fn(|request| Box::pin(answer(Arc::clone(&terms), request)));
+    let context = Arc::new(context);
+    let ConnectionContext { limits, closing, .. } = &*context;
+    let service = service_fn(|request| Box::pin(dispatch(Arc::clone(&context), request)));
+
     let mut socket = TimeoutWriter::new(socket);
     socket.set_timeout(Some(limits.stalled_client.0));
     let mut connection = http1::Builder::new()
@@ -109,6 +122,7 @@ async fn serve_http(
         .header_read_timeout(limits.read_request.0)
         .max_buf_size(MAX_BUFFER_LEN)
         .serve_connection(TokioIo::new(CappedReads::new(Box::pin(socket))), service);
+
     let result = tokio::select! {
         biased;
         result = &mut connection => result,
@@ -117,6 +131,7 @@ async fn serve_http(
             (&mut connection).await
         }
     };
+
     let Err(error) = result else { return };
     let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
     if cause.is_some_and(|cause| cause.kind() == io::ErrorKind::TimedOut) {
@@ -128,40 +143,44 @@ async fn serve_http(
         let parts = connection.into_parts();
         // hyper gives no answer to unfinished headers. An idle connection needs none.
         if !parts.read_buf.is_empty() {
-            let _ = refuse(&mut parts.io.into_inner(), &intake::too_slow(limits)).await;
+            let _ = write_error(&mut parts.io.into_inner(), &buffering::too_slow(limits)).await;
         }
     }
 }
 
-async fn answer(
-    terms: Arc<ConnectionContext>,
+/// Sends a call to a model straight to the gateway, which saves it the router's work. Any other
+/// request goes to the router, whose fallback is the gateway too.
+async fn dispatch(
+    context: Arc<ConnectionContext>,
     request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let request = request.map(Body::new);
     let mut response = if RequestUrl::of(request.uri()).endpoint(request.method()).is_some() {
-        GatewayHandle::answer(State(terms.live.clone()), request).await
+        GatewayHandle::answer(State(context.handle.clone()), request).await
     } else {
-        terms.router.clone().oneshot(request).await?
+        context.router.clone().oneshot(request).await?
     };
-    if terms.draining.is_cancelled() {
+
+    if context.draining.is_cancelled() {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
     Ok(response)
 }
 
-/// Closing on unread bytes would be a reset, which hides the refusal.
-async fn refuse_and_drain(
+/// Writes the error, and reads until the client closes. Closing on unread bytes would be a reset,
+/// which hides the error.
+async fn write_error_and_drain(
     socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
     error: &ErrorReply,
 ) -> io::Result<()> {
     // Some clients drop an answer that comes before their request has left.
     socket.read_u8().await?;
-    refuse(socket, error).await?;
+    write_error(socket, error).await?;
     tokio::io::copy(socket, &mut tokio::io::sink()).await.map(drop)
 }
 
-/// For a request that hyper never got to see.
-async fn refuse(socket: &mut (impl AsyncWrite + Unpin), error: &ErrorReply) -> io::Result<()> {
+/// Writes an error response by hand, for a request that hyper never got to see.
+async fn write_error(socket: &mut (impl AsyncWrite + Unpin), error: &ErrorReply) -> io::Result<()> {
     let body = error.in_openai_form().to_string();
     let head =
         format!("HTTP/1.1 {}\r\nconnection: close\r\ncontent-type: application/json", error.status);

@@ -21,7 +21,7 @@ pub struct TlsSettings {
     pub key: Option<PathBuf>,
 }
 
-/// None quotes a file, which may be the key.
+/// Why the TLS files cannot be used. No message quotes a file, which may be the key.
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("tls.{setting}: cannot read {}: {cause}", .path.display())]
@@ -38,12 +38,14 @@ impl TlsSettings {
     /// `None` for plain HTTP.
     pub fn load(&self) -> Result<Option<Arc<ServerConfig>>, TlsError> {
         let (Some(cert), Some(key)) = (&self.cert, &self.key) else { return Ok(None) };
+
         let chain: Result<Vec<_>, _> =
             CertificateDer::pem_slice_iter(&read("cert", cert)?).collect();
         let chain = chain.ok().filter(|chain| !chain.is_empty());
         let chain = chain.ok_or_else(|| TlsError::NoCertificate(cert.clone()))?;
         let key = PrivateKeyDer::from_pem_slice(&read("key", key)?)
             .map_err(|_| TlsError::NoKey(key.clone()))?;
+
         let mut config =
             ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
                 .with_safe_default_protocol_versions()?

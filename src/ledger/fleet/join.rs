@@ -8,13 +8,13 @@ use super::pushed_tables::{self, PushedTable};
 use crate::ledger::model::accounting::QUARTER;
 use crate::ledger::queries;
 use crate::ledger::store::data_folder::DataFolder;
-use crate::ledger::store::error::QueryError;
-use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::postgres::step;
+use crate::ledger::store::error::{QueryError, QueryResult};
+use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::sums::{RECORDS, figures};
+use crate::ledger::store::tables::sums::{RECORDS, sum_columns};
 
+/// The folder's row in `membership`: its node id, and how far it has shipped and pulled.
 pub struct Membership {
     pub node: String,
     pub joined_at: Timestamp,
@@ -52,31 +52,37 @@ pub async fn withdraw(folder: &DataFolder) -> QueryResult<()> {
 
 /// The last entry that Postgres has had from this node, if it knows the node.
 pub async fn received(node: &str, postgres: &mut PgConnection) -> QueryResult<Option<i64>> {
-    step(Sql::new("SELECT received FROM nodes WHERE node = $1").bind(node).optional(postgres)).await
+    with_timeout(
+        Sql::new("SELECT received FROM nodes WHERE node = $1").bind(node).optional(postgres),
+    )
+    .await
 }
 
-/// On each new connection, since the database may be a new one, or restored from a backup. Gives
-/// the fleet's salt.
-pub async fn greet(
+/// Checks what Postgres has of this node, queues what it lacks, and returns the fleet's salt. It
+/// runs on each new connection, since the database may be a new one, or restored from a backup.
+pub async fn handshake(
     folder: &DataFolder,
     postgres: &mut PgConnection,
 ) -> QueryResult<(Membership, Vec<u8>)> {
     let Membership { node, shipped, .. } = membership(folder).await?.ok_or(QueryError::NoRow)?;
     let received = received(&node, postgres).await?;
+
     if received < Some(shipped) {
-        bring_keys(folder, &node, postgres).await?;
-        bring_history(folder, &node, received.is_none(), postgres).await?;
+        push_keys(folder, &node, postgres).await?;
+        queue_history(folder, &node, received.is_none(), postgres).await?;
         let note = "INSERT INTO nodes (node, received) VALUES ($1, $2) ON CONFLICT (node) DO UPDATE SET received = $2";
-        step(Sql::new(note).bind(&node).bind(shipped).execute(&mut *postgres)).await?;
+        with_timeout(Sql::new(note).bind(&node).bind(shipped).execute(&mut *postgres)).await?;
     }
+
     let offer = Sql::new("UPDATE store SET nodes_salt = $1 WHERE nodes_salt IS NULL");
-    step(offer.bind(&folder.store().salt().await?[..]).execute(&mut *postgres)).await?;
-    let salt: Vec<u8> = step(Sql::new("SELECT nodes_salt FROM store").one(postgres)).await?;
+    with_timeout(offer.bind(&folder.store().salt().await?[..]).execute(&mut *postgres)).await?;
+    let salt: Vec<u8> =
+        with_timeout(Sql::new("SELECT nodes_salt FROM store").one(postgres)).await?;
     Sql::new("UPDATE store SET salt = $1 WHERE salt <> $1").bind(&salt[..]).execute(folder).await?;
     Ok((membership(folder).await?.ok_or(QueryError::NoRow)?, salt))
 }
 
-async fn bring_keys(
+async fn push_keys(
     folder: &DataFolder,
     node: &str,
     postgres: &mut PgConnection,
@@ -85,18 +91,21 @@ async fn bring_keys(
     let prepare = "INSERT OR IGNORE INTO key_salts SELECT salt FROM store WHERE EXISTS (SELECT 1 FROM key_secrets);
         UPDATE key_secrets SET retired_at = 0 WHERE name IN (SELECT name FROM keys WHERE revoked_at IS NOT NULL)";
     folder.pool.execute_batch(prepare).await?;
+
     let keys = "SELECT name || ' ' || created_at FROM keys";
-    let fleets: Vec<String> = step(Sql::new(keys).all(&mut *postgres)).await?;
-    for ours in Sql::new(keys).all::<String>(folder).await?.iter().filter(|it| !fleets.contains(it))
+    let fleet_keys: Vec<String> = with_timeout(Sql::new(keys).all(&mut *postgres)).await?;
+    for ours in
+        Sql::new(keys).all::<String>(folder).await?.iter().filter(|it| !fleet_keys.contains(it))
     {
         let name = |key: &str| key.split(' ').next().unwrap_or_default().to_owned();
-        if fleets.iter().any(|theirs| name(theirs) == name(ours)) {
+        if fleet_keys.iter().any(|theirs| name(theirs) == name(ours)) {
             tracing::warn!(
                 key = name(ours),
                 "the fleet has a key of this name too: both secrets work, on the fleet's terms"
             );
         }
     }
+
     for table in &pushed_tables::KEYS {
         table.send(table.name, folder, node, postgres).await?;
     }
@@ -104,19 +113,20 @@ async fn bring_keys(
 }
 
 /// Queues all that the folder has, and forgets what it had pulled.
-async fn bring_history(
+async fn queue_history(
     folder: &DataFolder,
     node: &str,
     is_new: bool,
     postgres: &mut PgConnection,
 ) -> QueryResult<()> {
     let pruned_there: i64 =
-        step(Sql::new("SELECT pruned_before FROM store").one(&mut *postgres)).await?;
+        with_timeout(Sql::new("SELECT pruned_before FROM store").one(&mut *postgres)).await?;
+
     let mut queued = 0;
     for PushedTable { name: table, key, .. } in &pushed_tables::OUTBOX {
         let which = match *table {
             "pruned_totals" if is_new => {
-                work_out_pruned_totals(folder).await.map(|()| String::new())?
+                compute_pruned_totals(folder).await.map(|()| String::new())?
             }
             // It may have had these and pruned them, so they would count twice.
             "requests" if !is_new => format!("WHERE started_at >= {pruned_there}"),
@@ -129,30 +139,34 @@ async fn bring_history(
         );
         queued += Sql::new(queue).execute(folder).await?;
     }
+
     if is_new {
         let mark = Sql::new("UPDATE store SET pruned_before = $1 WHERE pruned_before < $1");
-        step(mark.bind(queries::pruned_before(&folder.store()).await?).execute(postgres)).await?;
+        with_timeout(mark.bind(queries::pruned_before(&folder.store()).await?).execute(postgres))
+            .await?;
     }
+
     let forget = "DELETE FROM fleet_sessions; DELETE FROM fleet_key_days; DELETE FROM fleet_links;
         UPDATE membership SET cursor = '' WHERE cursor IS NOT NULL";
     folder.pool.execute_batch(forget).await?;
-    let news = if is_new {
+
+    let message = if is_new {
         "joined the fleet"
     } else {
         "Postgres has lost records, so this node sends its own again"
     };
-    tracing::info!(node, queued, "{news}");
+    tracing::info!(node, queued, "{message}");
     Ok(())
 }
 
-/// What the totals have beyond their records.
-async fn work_out_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
+/// Fills `pruned_totals` with the part of the totals whose records have been pruned.
+async fn compute_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
     let labels = "session, owner, model, upstream, tags";
     let columns =
-        |sign: &str| figures().map(|it| format!("{sign}coalesce({it}, 0) AS {it}")).join(", ");
-    let sums = figures().map(|it| format!("'{it}', sum(t.{it})")).join(", ");
+        |sign: &str| sum_columns().map(|it| format!("{sign}coalesce({it}, 0) AS {it}")).join(", ");
+    let sums = sum_columns().map(|it| format!("'{it}', sum(t.{it})")).join(", ");
     let is_pruned = format!("quarter - quarter % {QUARTER} < (SELECT pruned_before FROM store)");
-    let work_out = format!(
+    let compute = format!(
         "INSERT INTO pruned_totals (addend) SELECT json_object('session', session, 'owner', owner,
             'model', model, 'upstream', t.upstream, 'tags', t.tags, 'source', source, 'fingerprint', fingerprint,
             'started_at', max(quarter, first_at), 'ended_at', iif(t.tags = s.tags, last_at, min(last_at, quarter)), {sums})
@@ -163,8 +177,9 @@ async fn work_out_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
         kept = columns(""),
         recorded = columns("-"),
     );
-    let mut both = folder.store().begin().await?;
-    Sql::new("DELETE FROM pruned_totals").execute(&mut both).await?;
-    Sql::new(work_out).execute(&mut both).await?;
-    both.commit().await
+
+    let mut transaction = folder.store().begin().await?;
+    Sql::new("DELETE FROM pruned_totals").execute(&mut transaction).await?;
+    Sql::new(compute).execute(&mut transaction).await?;
+    transaction.commit().await
 }

@@ -1,4 +1,4 @@
-//! The entries that wait in the data folder.
+//! The outbox: a table in the data folder that names the rows which are still to be shipped to Postgres.
 
 use std::ops::RangeInclusive;
 
@@ -31,18 +31,18 @@ pub async fn next(folder: &DataFolder) -> QueryResult<Option<(RangeInclusive<i64
     }))
 }
 
-/// Postgres has all up to `last`.
-pub async fn strike_off(folder: &DataFolder, last: i64) -> QueryResult<()> {
-    let mut both = folder.store().begin().await?;
+/// Deletes the entries up to `last`, which Postgres has, and notes how far shipping has come.
+pub async fn remove_shipped(folder: &DataFolder, last: i64) -> QueryResult<()> {
+    let mut transaction = folder.store().begin().await?;
     Sql::new("DELETE FROM outbox WHERE is_refused = 0 AND seq <= $1")
         .bind(last)
-        .execute(&mut both)
+        .execute(&mut transaction)
         .await?;
     Sql::new("UPDATE membership SET shipped = max(shipped, $1)")
         .bind(last)
-        .execute(&mut both)
+        .execute(&mut transaction)
         .await?;
-    both.commit().await
+    transaction.commit().await
 }
 
 pub async fn set_aside(folder: &DataFolder, entry: i64) -> QueryResult<()> {
@@ -56,13 +56,13 @@ pub async fn set_aside(folder: &DataFolder, entry: i64) -> QueryResult<()> {
 /// Puts the refused entries that have waited longest at the back of the line.
 pub async fn retry_refused(folder: &DataFolder) -> QueryResult<()> {
     let oldest = format!("FROM outbox WHERE is_refused = 1 ORDER BY seq LIMIT {RETRIED_AT_ONCE}");
-    let mut both = folder.store().begin().await?;
+    let mut transaction = folder.store().begin().await?;
     let again = format!(
         "INSERT INTO outbox (source, session, owner, id) SELECT source, session, owner, id {oldest}"
     );
-    Sql::new(again).execute(&mut both).await?;
+    Sql::new(again).execute(&mut transaction).await?;
     Sql::new(format!("DELETE FROM outbox WHERE seq IN (SELECT seq {oldest})"))
-        .execute(&mut both)
+        .execute(&mut transaction)
         .await?;
-    both.commit().await
+    transaction.commit().await
 }

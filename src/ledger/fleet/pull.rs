@@ -10,9 +10,8 @@ use sqlx::{PgConnection, PgPool};
 
 use super::pulled_tables::{self, PulledTable};
 use crate::ledger::store::data_folder::DataFolder;
-use crate::ledger::store::error::QueryError;
-use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::postgres::step;
+use crate::ledger::store::error::{QueryError, QueryResult};
+use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::row::Row;
 use crate::ledger::store::sql::Sql;
 
@@ -23,6 +22,7 @@ const CHUNK_LEN: usize = 1000;
 const IS_NEW: &str = "(r.changed >= pg_snapshot_xmax($2::pg_snapshot) AND r.changed < pg_snapshot_xmax(pg_current_snapshot())
     OR r.changed = ANY (array(SELECT pg_snapshot_xip($2::pg_snapshot))))";
 
+/// Copies the rows that have changed in Postgres into the data folder.
 pub struct Puller {
     folder: DataFolder,
     node: String,
@@ -38,10 +38,11 @@ impl Puller {
         cursor: Option<String>,
         postgres: &mut PgConnection,
     ) -> QueryResult<Self> {
-        let holds = "SELECT $1 WHERE pg_snapshot_xmax($1::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())";
-        let cursor =
-            step(Sql::new(holds).bind(cursor.filter(|it| !it.is_empty())).optional(postgres))
-                .await?;
+        let if_valid = "SELECT $1 WHERE pg_snapshot_xmax($1::pg_snapshot) <= pg_snapshot_xmax(pg_current_snapshot())";
+        let cursor = with_timeout(
+            Sql::new(if_valid).bind(cursor.filter(|it| !it.is_empty())).optional(postgres),
+        )
+        .await?;
         Ok(Self { folder, node, cursor, is_first: true })
     }
 
@@ -49,7 +50,7 @@ impl Puller {
         let parts = pulled_tables::ALL
             .iter()
             .enumerate()
-            .map(|(index, table)| pulled_tables::query(index, &self.which(table)));
+            .map(|(index, table)| pulled_tables::query(index, &self.condition(table)));
         let parts: Vec<String> = parts.collect();
         let pull = format!(
             "SELECT NULL, pg_current_snapshot()::text UNION ALL {}",
@@ -58,30 +59,34 @@ impl Puller {
         let mut rows =
             Sql::new(pull).bind(&self.node).bind(self.cursor.clone()).postgres_rows(postgres);
 
-        let (mut cursor, mut chunk, mut has_news) = (None, Vec::new(), self.is_first);
-        while let Some(row) = step(rows.try_next()).await? {
+        let mut cursor = None;
+        let mut chunk = Vec::new();
+        let mut has_changes = self.is_first;
+        while let Some(row) = with_timeout(rows.try_next()).await? {
             if row.at::<Option<i64>>(0)?.is_none() {
                 cursor = row.at(1)?;
                 continue;
             }
-            has_news = true;
+            has_changes = true;
             chunk.push(row);
             if chunk.len() == CHUNK_LEN {
-                keep(&self.folder, std::mem::take(&mut chunk)).await?;
+                store_rows(&self.folder, std::mem::take(&mut chunk)).await?;
             }
         }
-        keep(&self.folder, chunk).await?;
-        if has_news {
+        store_rows(&self.folder, chunk).await?;
+
+        if has_changes {
             Sql::new("UPDATE membership SET cursor = $1")
                 .bind(cursor.clone())
                 .execute(&self.folder)
                 .await?;
         }
-        (self.cursor, self.is_first) = (cursor, false);
+        self.cursor = cursor;
+        self.is_first = false;
         Ok(())
     }
 
-    fn which(&self, table: &PulledTable) -> String {
+    fn condition(&self, table: &PulledTable) -> String {
         match (table.recent, &self.cursor) {
             (None, _) if self.is_first => "true".to_owned(),
             (Some((column, age)), None) => {
@@ -100,7 +105,8 @@ pub async fn session(pool: &PgPool, node: &str, id: &str, owner: &str) -> QueryR
     Sql::new(parts.join(" UNION ALL ")).bind(node).bind(id).bind(owner).all(pool).await
 }
 
-pub async fn keep(folder: &DataFolder, rows: Vec<Row>) -> QueryResult<()> {
+/// Writes pulled rows to their tables in the folder.
+pub async fn store_rows(folder: &DataFolder, rows: Vec<Row>) -> QueryResult<()> {
     let mut by_table: [Vec<String>; pulled_tables::ALL.len()] = Default::default();
     for row in rows {
         let index = usize::try_from(row.at::<i64>(0)?).map_err(QueryError::decode)?;
@@ -109,7 +115,7 @@ pub async fn keep(folder: &DataFolder, rows: Vec<Row>) -> QueryResult<()> {
     for (table, rows) in
         pulled_tables::ALL.iter().zip(by_table).filter(|(_, rows)| !rows.is_empty())
     {
-        table.keep(&rows).execute(folder).await?;
+        table.upsert(&rows).execute(folder).await?;
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::pushed_tables::holds_bytes;
 use crate::ledger::queries::keys;
-use crate::ledger::store::caps;
 use crate::ledger::store::sql::Sql;
+use crate::ledger::store::tables::caps;
 
 /// A table of the data folder that holds a copy of rows in Postgres.
 pub struct PulledTable {
@@ -19,21 +19,22 @@ pub struct PulledTable {
     merge: Option<&'static str>,
 }
 
-/// A column of `requests` by which a later call may refer to one, and the column that it is after.
+/// A way in which a later call refers to an earlier one: the column of `requests` that it knows,
+/// and the column that it wants.
 #[derive(Clone, Copy, Debug)]
 pub struct CallLink {
     pub from: &'static str,
     pub to: &'static str,
     /// How long the other node is given to ship it.
-    pub patience: Duration,
+    pub max_wait: Duration,
 }
 
 impl CallLink {
     /// The next call comes at once, and fails without it.
     pub const RESPONSE: Self =
-        Self { from: "response_id", to: "upstream", patience: Duration::from_secs(2) };
+        Self { from: "response_id", to: "upstream", max_wait: Duration::from_secs(2) };
     /// Most parents are no subagents, and so are never found.
-    pub const SUBAGENT: Self = Self { from: "subagent", to: "session", patience: Duration::ZERO };
+    pub const SUBAGENT: Self = Self { from: "subagent", to: "session", max_wait: Duration::ZERO };
 }
 
 const DAY: Duration = Duration::from_hours(24);
@@ -106,25 +107,25 @@ impl PulledTable {
         Self { table, columns, rows, recent: None, merge: None }
     }
 
-    /// Takes in rows of JSON.
-    pub fn keep(&self, rows: &[String]) -> Sql {
+    /// The statement that writes these rows, each given as JSON, to the folder.
+    pub fn upsert(&self, rows: &[String]) -> Sql {
         let Self { table, columns, merge, .. } = self;
         let cell = |column: &str| match column.trim() {
             column if holds_bytes(column) => format!("unhex(value ->> '{column}')"),
             column => format!("value ->> '{column}'"),
         };
         let cells: Vec<String> = columns.split(',').map(cell).collect();
-        let keep = format!(
+        let upsert = format!(
             "INSERT {} INTO {table} AS b ({columns}) SELECT {} FROM jsonb_each($1) WHERE true {}",
             if merge.is_none() { "OR REPLACE" } else { "" },
             cells.join(", "),
             merge.unwrap_or_default()
         );
-        Sql::new(keep).bind(Some(format!("[{}]", rows.join(","))))
+        Sql::new(upsert).bind(Some(format!("[{}]", rows.join(","))))
     }
 }
 
-/// A query for a pulled's rows, each as its index and JSON.
+/// A query for the rows of `ALL[index]` that meet `which`, each as that index and its JSON.
 pub fn query(index: usize, which: &str) -> String {
     let rows = ALL[index].rows.replace("{which}", which);
     format!("SELECT {index}::bigint, row_to_json(pulled)::text FROM ({rows}) pulled")

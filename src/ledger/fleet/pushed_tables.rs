@@ -9,22 +9,22 @@ use sqlx::PgConnection;
 
 use super::records;
 use crate::ledger::queries::keys;
-use crate::ledger::store::caps;
 use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::postgres::step;
+use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::sql::Sql;
+use crate::ledger::store::tables::caps;
 
 /// A table of the data folder whose rows go to Postgres.
 pub struct PushedTable {
     pub name: &'static str,
     /// The columns by which the outbox names a row.
     pub key: &'static str,
-    intake: Intake,
+    mode: InsertMode,
 }
 
 /// How Postgres takes a table's rows.
-enum Intake {
+enum InsertMode {
     /// As they are, by an insert with this ending.
     Copy {
         columns: &'static str,
@@ -35,29 +35,35 @@ enum Intake {
     PrunedTotals,
 }
 
-const UNLESS_KNOWN: &str = "ON CONFLICT DO NOTHING";
+const IGNORE_CONFLICT: &str = "ON CONFLICT DO NOTHING";
 
-/// Whoever sees a record also sees its cap and its evidence. And what has been pruned is known only
-/// once the records are queued, which keeps them from being pruned.
+/// The tables that the outbox names, in the order in which they are sent. Caps and evidence go
+/// first, so that whoever sees a record sees them too. Pruned totals go last: they are known only
+/// once the records are queued, which keeps those from being pruned.
 pub const OUTBOX: [PushedTable; 6] = [
     PushedTable::copied("session_budgets", "session, owner", caps::COLUMNS, caps::MERGE),
-    PushedTable::copied("alerts", "id", "id, claimed_at", UNLESS_KNOWN),
+    PushedTable::copied("alerts", "id", "id, claimed_at", IGNORE_CONFLICT),
     PushedTable::copied(
         "tool_calls",
         "session, owner, id",
         "session, owner, id, outcome, is_shell, verifies, edits, destroys, pushes",
         "ON CONFLICT (session, owner, id) DO UPDATE SET outcome = excluded.outcome WHERE b.outcome = 'pending'",
     ),
-    PushedTable::copied("findings", "session, owner, id", "session, owner, id, kind", UNLESS_KNOWN),
-    PushedTable { name: "requests", key: "id", intake: Intake::Records },
-    PushedTable { name: "pruned_totals", key: "id", intake: Intake::PrunedTotals },
+    PushedTable::copied(
+        "findings",
+        "session, owner, id",
+        "session, owner, id, kind",
+        IGNORE_CONFLICT,
+    ),
+    PushedTable { name: "requests", key: "id", mode: InsertMode::Records },
+    PushedTable { name: "pruned_totals", key: "id", mode: InsertMode::PrunedTotals },
 ];
 
 /// These go whole, when a node joins. The fleet's own key of the same name keeps its terms.
 pub const KEYS: [PushedTable; 3] = [
-    PushedTable::copied("key_salts", "salt", "salt", UNLESS_KNOWN),
-    PushedTable::copied("keys", "name", keys::COLUMNS, UNLESS_KNOWN),
-    PushedTable::copied("key_secrets", "hash", "hash, name, retired_at", UNLESS_KNOWN),
+    PushedTable::copied("key_salts", "salt", "salt", IGNORE_CONFLICT),
+    PushedTable::copied("keys", "name", keys::COLUMNS, IGNORE_CONFLICT),
+    PushedTable::copied("key_secrets", "hash", "hash, name, retired_at", IGNORE_CONFLICT),
 ];
 
 /// JSON has no bytes, so these travel in hex.
@@ -72,11 +78,11 @@ impl PushedTable {
         columns: &'static str,
         on_conflict: &'static str,
     ) -> Self {
-        Self { name, key, intake: Intake::Copy { columns, on_conflict } }
+        Self { name, key, mode: InsertMode::Copy { columns, on_conflict } }
     }
 
     /// What follows `FROM` to select the rows that these entries of the outbox name, each once.
-    pub fn named_by(&self, entries: &RangeInclusive<i64>) -> String {
+    pub fn rows_for_entries(&self, entries: &RangeInclusive<i64>) -> String {
         let Self { name, key, .. } = self;
         format!(
             "(SELECT {key}, max(seq) AS seq FROM outbox
@@ -95,12 +101,12 @@ impl PushedTable {
         node: &str,
         postgres: &mut PgConnection,
     ) -> QueryResult<()> {
-        let (columns, on_conflict) = match self.intake {
-            Intake::Records => return records::send(rows, folder, node, postgres).await,
-            Intake::PrunedTotals => {
+        let (columns, on_conflict) = match self.mode {
+            InsertMode::Records => return records::send(rows, folder, node, postgres).await,
+            InsertMode::PrunedTotals => {
                 return records::send_pruned_totals(rows, folder, node, postgres).await;
             }
-            Intake::Copy { columns, on_conflict } => (columns, on_conflict),
+            InsertMode::Copy { columns, on_conflict } => (columns, on_conflict),
         };
 
         let rows: String = as_json(columns, rows).one(folder).await?;
@@ -112,7 +118,7 @@ impl PushedTable {
             "INSERT INTO {name} AS b ({columns})
             SELECT {columns} FROM json_populate_recordset(NULL::{name}, $1::json) {on_conflict}"
         ));
-        step(insert.bind(Some(rows)).execute(postgres)).await.map(drop)
+        with_timeout(insert.bind(Some(rows)).execute(postgres)).await.map(drop)
     }
 }
 

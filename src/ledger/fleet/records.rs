@@ -14,10 +14,10 @@ use crate::ledger::model::record::Record;
 use crate::ledger::model::row_change::{self, Merge, RowChange, SumTable};
 use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::{QueryError, QueryResult};
-use crate::ledger::store::postgres::step;
+use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::{records, sums};
+use crate::ledger::store::tables::{records, sums};
 use crate::money::Usd;
 
 /// A record with the process that served it, and the entry of the outbox that names it.
@@ -27,7 +27,8 @@ struct OutgoingRecord {
     seq: i64,
 }
 
-/// `rows` is what follows `FROM` to select the records in the folder.
+/// Sends the records that Postgres has not settled yet, with their sums. `rows` is what follows
+/// `FROM` to select them in the folder.
 pub async fn send(
     rows: &str,
     folder: &DataFolder,
@@ -39,13 +40,14 @@ pub async fn send(
     if batch.is_empty() {
         return Ok(());
     }
+
     let ids =
         |batch: &[OutgoingRecord]| json(&batch.iter().map(|it| &it.record.id).collect::<Vec<_>>());
     let settled = Sql::new(
         "SELECT id FROM requests WHERE outcome <> 'running' AND id = ANY (array(SELECT json_array_elements_text($1::json)))",
     );
     let settled: HashSet<String> =
-        step(settled.bind(ids(&batch)?).all(&mut *postgres)).await?.into_iter().collect();
+        with_timeout(settled.bind(ids(&batch)?).all(&mut *postgres)).await?.into_iter().collect();
     batch.retain(|it| !settled.contains(&it.record.id));
     let Some(first) = batch.first() else { return Ok(()) };
 
@@ -61,10 +63,10 @@ pub async fn send(
         .push(" FROM json_populate_recordset(NULL::requests, ")
         .push_bind(json(&batch.iter().map(OutgoingRecord::cells).collect::<Vec<_>>())?)
         .push("::json) WHERE (SELECT count(*) FROM replaced) >= 0");
-    step(statement.execute(postgres)).await.map(drop)
+    with_timeout(statement.execute(postgres)).await.map(drop)
 }
 
-/// The same for the sums that a joining folder has without their records.
+/// Sends the sums that a joining folder has without their records, each once.
 pub async fn send_pruned_totals(
     rows: &str,
     folder: &DataFolder,
@@ -84,7 +86,7 @@ pub async fn send_pruned_totals(
     ];
     let members = labels
         .into_iter()
-        .chain(sums::figures())
+        .chain(sums::sum_columns())
         .map(|name| format!("addend ->> '{name}' AS {name}"));
     let batch = format!("SELECT id, {} FROM {rows}", members.collect::<Vec<_>>().join(", "));
     let batch: Vec<PrunedTotal> = Sql::new(batch).all(folder).await?;
@@ -92,10 +94,12 @@ pub async fn send_pruned_totals(
     if ids.is_empty() {
         return Ok(());
     }
+
     let carried = Sql::new(
         "SELECT id FROM carried_totals WHERE node = $1 AND id = ANY (array(SELECT json_array_elements_text($2::json)::bigint))",
     );
-    let carried: Vec<i64> = step(carried.bind(node).bind(json(&ids)?).all(&mut *postgres)).await?;
+    let carried: Vec<i64> =
+        with_timeout(carried.bind(node).bind(json(&ids)?).all(&mut *postgres)).await?;
 
     let new = batch.into_iter().filter(|total| !carried.contains(&total.id));
     let (ids, contributions): (Vec<_>, Vec<_>) =
@@ -105,7 +109,7 @@ pub async fn send_pruned_totals(
         .push("new AS (SELECT json_array_elements_text(")
         .push_bind(json(&ids)?)
         .push("::json)::bigint AS id) INSERT INTO carried_totals SELECT $1, id FROM new");
-    step(statement.execute(postgres)).await.map(drop)
+    with_timeout(statement.execute(postgres)).await.map(drop)
 }
 
 /// The start of a statement, up to the last item of its `WITH`. `$1` is the node.

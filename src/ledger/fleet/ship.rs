@@ -7,24 +7,24 @@ use sqlx::PgConnection;
 use super::{join, outbox, pushed_tables};
 use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::postgres::{self, step};
+use crate::ledger::store::postgres::{self, with_timeout};
 use crate::ledger::store::sql::Sql;
 use crate::ledger::store::url::DatabaseUrl;
 
 const UNIQUE_VIOLATION: &str = "23505";
 
-/// Sends the outbox's rows to Postgres, and strikes them off.
+/// Sends the outbox's rows to Postgres, and removes their entries.
 pub struct Shipper {
     pub folder: DataFolder,
     pub node: String,
-    /// The last entry that was struck off, until Postgres has been told.
+    /// The last entry that was removed, until Postgres has been told.
     unconfirmed: Option<i64>,
     /// Why Postgres last refused a row.
     pub refusal: Option<String>,
 }
 
 impl Shipper {
-    /// `shipped` is the last entry that has been struck off.
+    /// `shipped` is the last entry that has been removed.
     pub fn new(folder: DataFolder, node: String, shipped: i64) -> Self {
         Self { folder, node, unconfirmed: Some(shipped), refusal: None }
     }
@@ -35,16 +35,18 @@ impl Shipper {
         if let Some((entries, _)) = &next {
             self.send_all_but_refused(entries.clone(), postgres).await?;
         }
+
         let last = next.as_ref().map(|(entries, _)| *entries.end());
         if last.or(self.unconfirmed).is_some() {
             let note = "UPDATE nodes SET received = greatest(received, $2), confirmed = greatest(confirmed, $3) WHERE node = $1";
-            step(
+            with_timeout(
                 Sql::new(note).bind(&self.node).bind(last).bind(self.unconfirmed).execute(postgres),
             )
             .await?;
         }
+
         if let Some(last) = last {
-            outbox::strike_off(&self.folder, last).await?;
+            outbox::remove_shipped(&self.folder, last).await?;
         }
         self.unconfirmed = last;
         Ok(next.is_some_and(|(_, has_more)| has_more))
@@ -60,7 +62,7 @@ impl Shipper {
         while let Some(part) = parts.pop() {
             let Err(cause) = self.send(&part, postgres).await else { continue };
             let (first, last) = part.into_inner();
-            if !cause.blames_rows() {
+            if !cause.is_caused_by_data() {
                 return Err(cause);
             } else if first == last {
                 outbox::set_aside(&self.folder, first).await?;
@@ -79,7 +81,7 @@ impl Shipper {
         postgres: &mut PgConnection,
     ) -> QueryResult<()> {
         for table in &pushed_tables::OUTBOX {
-            let rows = table.named_by(entries);
+            let rows = table.rows_for_entries(entries);
             match table.send(&rows, &self.folder, &self.node, postgres).await {
                 // A batch that this node had given up on got there first.
                 Err(cause) if cause.has_postgres_code(&[UNIQUE_VIOLATION]) => {
@@ -92,8 +94,9 @@ impl Shipper {
     }
 }
 
-/// For a folder whose node may have died. It joins no fleet that does not know it.
-pub async fn leftovers(folder: &DataFolder, url: &DatabaseUrl) -> QueryResult<()> {
+/// Ships the outbox of a folder whose node may have died. It does nothing if the fleet does not
+/// know the node.
+pub async fn ship_leftovers(folder: &DataFolder, url: &DatabaseUrl) -> QueryResult<()> {
     let Some(membership) = join::membership(folder).await? else { return Ok(()) };
     if outbox::next(folder).await?.is_none() {
         return Ok(());

@@ -13,8 +13,7 @@ use super::pull::Puller;
 use super::ship::Shipper;
 use super::{join, outbox};
 use crate::ledger::store::data_folder::DataFolder;
-use crate::ledger::store::error::QueryError;
-use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::postgres;
 use crate::ledger::store::url::DatabaseUrl;
 
@@ -23,8 +22,8 @@ const PULL_EVERY: Duration = Duration::from_millis(400);
 const RECONNECT_EVERY: Duration = Duration::from_secs(1);
 const RETRY_REFUSED_EVERY: Duration = Duration::from_secs(5);
 
-/// Clients can cause nudges, with a wrong key for one.
-const LEAST_PAUSE: Duration = Duration::from_millis(20);
+/// The shortest pause between rounds. Clients can cause wake-ups, for example with a wrong key.
+const MIN_PAUSE: Duration = Duration::from_millis(20);
 
 /// How the sync with Postgres is going. Each time is the start of the last round that did so.
 #[derive(Debug, Default)]
@@ -35,14 +34,14 @@ pub struct SyncStatus {
     pub shipped: Option<Instant>,
     pub failed: Option<Instant>,
     /// Why, until a round succeeds again.
-    pub trouble: Option<Arc<QueryError>>,
+    pub last_error: Option<Arc<QueryError>>,
     /// Calls do not ask Postgres before this.
     pub slow_until: Option<Instant>,
 }
 
 impl SyncStatus {
     pub fn is_reachable(&self) -> bool {
-        self.pulled.is_some() && self.trouble.is_none()
+        self.pulled.is_some() && self.last_error.is_none()
     }
 }
 
@@ -52,7 +51,7 @@ pub struct SyncLoop {
     pub folder: DataFolder,
     pub salt: Arc<ArcSwap<Vec<u8>>>,
     pub status: watch::Sender<SyncStatus>,
-    pub nudge: Arc<Notify>,
+    pub wake: Arc<Notify>,
 }
 
 impl SyncLoop {
@@ -60,7 +59,7 @@ impl SyncLoop {
         loop {
             let start = Instant::now();
             let Err(cause) = self.run_on_one_connection().await;
-            let had_worked = self.status.borrow().trouble.is_none();
+            let had_worked = self.status.borrow().last_error.is_none();
             if had_worked {
                 let cause = cause.to_string();
                 tracing::warn!(
@@ -68,42 +67,49 @@ impl SyncLoop {
                     "Postgres is out of reach: calls go on, and their records wait in the data folder"
                 );
             }
-            self.status
-                .send_modify(|it| (it.failed, it.trouble) = (Some(start), Some(Arc::new(cause))));
+            self.status.send_modify(|it| {
+                it.failed = Some(start);
+                it.last_error = Some(Arc::new(cause));
+            });
             // A connection that had worked may only have met a restart.
-            self.pause(if had_worked { LEAST_PAUSE } else { RECONNECT_EVERY }).await;
+            self.pause(if had_worked { MIN_PAUSE } else { RECONNECT_EVERY }).await;
         }
     }
 
     async fn run_on_one_connection(&self) -> QueryResult<Infallible> {
         let mut start = Instant::now();
         let postgres = &mut postgres::connect(&self.url).await?;
-        let (membership, salt) = join::greet(&self.folder, postgres).await?;
+        let (membership, salt) = join::handshake(&self.folder, postgres).await?;
         self.salt.store(Arc::new(salt));
         let mut puller =
             Puller::new(self.folder.clone(), membership.node.clone(), membership.cursor, postgres)
                 .await?;
         let mut shipper = Shipper::new(self.folder.clone(), membership.node, membership.shipped);
-        let (mut pull_at, mut retry_at) = (start, start);
+
+        let mut pull_at = start;
+        let mut retry_at = start;
         loop {
             let has_more = if start >= retry_at {
                 self.ship_with_refused(&mut shipper, &mut retry_at, postgres).await?
             } else {
                 shipper.ship_batch(postgres).await?
             };
+
             let is_pull_due = start >= pull_at;
             if is_pull_due {
                 puller.pull(postgres).await?;
                 pull_at = start + PULL_EVERY;
             }
+
             self.status.send_modify(|status| {
-                if status.trouble.take().is_some() {
+                if status.last_error.take().is_some() {
                     tracing::info!("Postgres is within reach again");
                 }
                 status.has_ever_pulled = true;
                 status.shipped = status.shipped.max(Some(start).filter(|_| !has_more));
                 status.pulled = status.pulled.max(Some(start).filter(|_| is_pull_due));
             });
+
             if !has_more && self.pause(SHIP_EVERY).await {
                 pull_at = start;
             }
@@ -127,6 +133,7 @@ impl SyncLoop {
         if refused >= before {
             *retry_at = Instant::now() + RETRY_REFUSED_EVERY;
         }
+
         if let Some(cause) = shipper.refusal.take() {
             tracing::error!(
                 refused,
@@ -137,9 +144,9 @@ impl SyncLoop {
         Ok(has_more)
     }
 
-    /// True if a nudge ended it.
+    /// True if a wake-up ended it early.
     async fn pause(&self, pause: Duration) -> bool {
-        sleep(LEAST_PAUSE).await;
-        timeout(pause.saturating_sub(LEAST_PAUSE), self.nudge.notified()).await.is_ok()
+        sleep(MIN_PAUSE).await;
+        timeout(pause.saturating_sub(MIN_PAUSE), self.wake.notified()).await.is_ok()
     }
 }

@@ -10,10 +10,11 @@ use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::sql::Sql;
 
-/// So long, a Postgres that was restored from a backup can be given them again.
+/// How long shipped records stay, so that a Postgres restored from a backup can be given them
+/// again.
 const KEEP_SHIPPED: Duration = Duration::from_hours(24);
 
-/// An idle session is asked for when it is next met.
+/// How long an idle session stays. After that it is fetched again when a call needs it.
 const KEEP_PULLED: Duration = Duration::from_hours(7 * 24);
 
 /// Trims now and then hourly, until it is dropped.

@@ -9,10 +9,10 @@ use crate::ledger::model::evidence::SessionEvidence;
 use crate::ledger::model::record::Record;
 use crate::ledger::model::row_change;
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::{caps, records, sums};
+use crate::ledger::store::tables::{caps, records, sums};
 use crate::money::Usd;
 
-/// The store, for the length of one transaction.
+/// Applies journal entries to the store, within one transaction.
 pub struct Applier<'c> {
     connection: &'c Connection,
     /// The folder is a node's, so each new row must be named in its outbox.
@@ -29,6 +29,7 @@ impl<'c> Applier<'c> {
     pub fn apply(&self, process: &str, entries: &[JournalEntry]) -> QueryResult<()> {
         for entry in entries {
             match entry {
+                // Added together below, so that each row of sums is written once.
                 JournalEntry::Record { .. } => {}
                 JournalEntry::Cap(change) => self.change_cap(change)?,
                 JournalEntry::Evidence(evidence) => self.add_evidence(evidence)?,
@@ -37,13 +38,13 @@ impl<'c> Applier<'c> {
                 }
             }
         }
-        self.add_records(
-            process,
-            &entries.iter().filter_map(JournalEntry::record).collect::<Vec<_>>(),
-        )
+
+        let records: Vec<_> = entries.iter().filter_map(JournalEntry::record).collect();
+        self.add_records(process, &records)
     }
 
-    /// A running call's row gives way to any later record, and a settled one to none.
+    /// Inserts records, and adds the settled ones to the sums. A later record replaces a running
+    /// call's row; a settled row is never replaced.
     fn add_records(&self, process: &str, records: &[&Record]) -> QueryResult<()> {
         let Some(first) = records.first() else { return Ok(()) };
         let cells = records::cells(process, first);
@@ -61,13 +62,17 @@ impl<'c> Applier<'c> {
             let mut insert =
                 || insert.execute(params_from_iter(cells.iter().map(|(_, cell)| cell)));
             let delete_running = "DELETE FROM requests WHERE id = ? AND outcome = 'running'";
+            // On a conflict, only a checkpoint makes way for the second insert.
             let is_new =
                 insert()? == 1 || (self.execute(delete_running, [&record.id])? && insert()? == 1);
             if !is_new {
                 continue;
             }
 
-            self.ship("INSERT INTO outbox (source, id) VALUES ('requests', ?)", [&record.id])?;
+            self.queue_in_outbox(
+                "INSERT INTO outbox (source, id) VALUES ('requests', ?)",
+                [&record.id],
+            )?;
             if let Some(contribution) = Contribution::of(record) {
                 contributions.push(contribution);
                 if has_reservations {
@@ -84,6 +89,7 @@ impl<'c> Applier<'c> {
         let CapChange { session, owner, cap, may_raise } = change;
         let is_granted = *may_raise && cap.usd.is_some();
         let raised_at = if *may_raise { cap.set_at } else { 0 };
+
         let upsert = format!(
             "INSERT INTO session_budgets AS b ({}) VALUES (?, ?, ?, ?, ?, ?) {}",
             caps::COLUMNS,
@@ -91,7 +97,7 @@ impl<'c> Applier<'c> {
         );
         let usd = cap.usd.map(Usd::nanos);
         self.execute(&upsert, params![session, owner, usd, is_granted, cap.set_at, raised_at])?;
-        self.ship(
+        self.queue_in_outbox(
             "INSERT INTO outbox (source, session, owner) VALUES ('session_budgets', ?, ?)",
             [session, owner],
         )
@@ -99,7 +105,7 @@ impl<'c> Applier<'c> {
 
     fn add_evidence(&self, evidence: &SessionEvidence) -> QueryResult<()> {
         let SessionEvidence { session, owner, calls, findings } = evidence;
-        let ship = "INSERT INTO outbox (source, session, owner, id) VALUES (?, ?, ?, ?)";
+        let to_outbox = "INSERT INTO outbox (source, session, owner, id) VALUES (?, ?, ?, ?)";
 
         let add_call = "INSERT INTO tool_calls (session, owner, id, outcome, is_shell, verifies, edits, destroys, pushes)
             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET outcome = excluded.outcome WHERE outcome = 'pending'";
@@ -117,7 +123,7 @@ impl<'c> Applier<'c> {
                 call.pushes
             ];
             if self.execute(add_call, cells)? {
-                self.ship(ship, ("tool_calls", session, owner, id))?;
+                self.queue_in_outbox(to_outbox, ("tool_calls", session, owner, id))?;
             }
         }
 
@@ -126,13 +132,13 @@ impl<'c> Applier<'c> {
         for finding in findings {
             let id = finding.id.cast_signed();
             if self.execute(add_finding, (session, owner, id, &finding.kind))? {
-                self.ship(ship, ("findings", session, owner, id))?;
+                self.queue_in_outbox(to_outbox, ("findings", session, owner, id))?;
             }
         }
         Ok(())
     }
 
-    fn ship(&self, insert: &str, key: impl Params) -> QueryResult<()> {
+    fn queue_in_outbox(&self, insert: &str, key: impl Params) -> QueryResult<()> {
         if self.is_node {
             self.execute(insert, key)?;
         }

@@ -26,7 +26,7 @@ pub struct Backlog {
     dropped: u64,
 }
 
-/// A point in the journal, by what comes before it.
+/// A position in the journal, as counts of what comes before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct JournalPosition {
     entries: u64,
@@ -57,11 +57,12 @@ impl Backlog {
         }
     }
 
-    /// `line` is the entry, encoded. False if there was room for it neither on disk nor in memory.
+    /// Appends `line`, the encoded `entry`, or else queues the entry in memory. False if there was
+    /// room for it in neither.
     pub fn push(&mut self, entry: JournalEntry, line: &[u8]) -> bool {
         if self.unjournalled.is_empty() {
             let Err(cause) = self.append(line) else {
-                self.count(entry);
+                self.note_journalled(entry);
                 return true;
             };
             tracing::error!(%cause, "the journal cannot be written: calls go on, and their records wait in memory");
@@ -76,23 +77,23 @@ impl Backlog {
                 self.unjournalled.push_front(entry);
                 break;
             }
-            self.count(entry);
+            self.note_journalled(entry);
         }
         self.journalled
     }
 
-    /// All before `mark` is in the store.
-    pub fn note_folded(&mut self, mark: JournalPosition) {
-        self.folded = mark;
-        let len = self.unfolded.partition_point(|(place, _)| *place < mark.entries);
+    /// Notes that all before `position` is in the store, and drops those records from memory.
+    pub fn note_folded(&mut self, position: JournalPosition) {
+        self.folded = position;
+        let len = self.unfolded.partition_point(|(index, _)| *index < position.entries);
         self.unfolded.drain(..len);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.folded == self.journalled && self.is_journalled()
+        self.folded == self.journalled && self.is_all_on_disk()
     }
 
-    pub fn is_journalled(&self) -> bool {
+    pub fn is_all_on_disk(&self) -> bool {
         self.unjournalled.is_empty()
     }
 
@@ -125,7 +126,9 @@ impl Backlog {
         self.journal.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.append(line)
     }
 
-    fn count(&mut self, entry: JournalEntry) {
+    /// Advances the journal's end past `entry`, and keeps a record in memory for look-ups until it
+    /// is folded.
+    fn note_journalled(&mut self, entry: JournalEntry) {
         self.journalled.settled_records += u64::from(entry.is_settled_record());
         if let JournalEntry::Record { record, .. } = entry {
             if self.unfolded.len() >= MAX_IN_MEMORY {
@@ -139,8 +142,8 @@ impl Backlog {
     fn keep_in_memory(&mut self, entry: JournalEntry) -> bool {
         let is_spend = entry.is_settled_record() || matches!(entry, JournalEntry::Cap(_));
         // The next request shows the same evidence, and a running call's record is replaced anyway.
-        let room = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
-        if self.unjournalled.len() < room {
+        let limit = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
+        if self.unjournalled.len() < limit {
             self.unjournalled.push_back(entry);
             return true;
         }

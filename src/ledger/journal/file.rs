@@ -41,7 +41,7 @@ pub struct Journal {
     file: File,
 }
 
-/// Some lines of a journal.
+/// Consecutive whole lines of a journal, without their line breaks.
 #[derive(Debug)]
 pub struct Chunk {
     pub lines: Vec<Vec<u8>>,
@@ -54,11 +54,13 @@ impl OwnJournal {
     pub fn create(data_dir: &Path, process: &str, number: u64) -> io::Result<Self> {
         let folder = folder(data_dir);
         fs::create_dir_all(&folder)?;
+
         // It gets its name only when it is locked, or another process could take it for finished.
         let unnamed = folder.join(format!("{process}-{number:06}"));
         let file = File::create(&unnamed)?;
         file.lock()?;
         fs::rename(&unnamed, unnamed.with_extension(EXTENSION))?;
+
         Ok(Self {
             data_dir: data_dir.to_owned(),
             process: process.to_owned(),
@@ -68,7 +70,8 @@ impl OwnJournal {
         })
     }
 
-    /// What a failed append leaves behind, the next one writes over.
+    /// Appends a line, in a new file if this one is full. What a failed append leaves behind, the
+    /// next one writes over.
     pub fn append(&mut self, line: &[u8]) -> io::Result<()> {
         if self.len >= MAX_LEN {
             *self = Self::create(&self.data_dir, &self.process, self.number + 1)?;

@@ -14,27 +14,29 @@ use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::process_lock;
 use crate::ledger::store::sql::Sql;
 
-/// Of one journal in one transaction: about a thousand records. Other writers wait meanwhile.
+/// How much of one journal is folded in one transaction: about a thousand records. Other writers
+/// wait meanwhile.
 const MAX_CHUNK_LEN: u64 = 1 << 20;
 
-/// What one transaction came to.
+/// The result of one folding transaction.
 #[derive(Debug)]
 pub struct Folded<T> {
     /// Some journal was too long to be folded at once.
     pub has_more: bool,
-    /// What the rest of the transaction gave.
+    /// What `then` returned.
     pub value: T,
 }
 
-/// Folds a chunk of each journal, and then does `rest`, in one transaction.
-pub fn fold_and<T>(
+/// Folds a chunk of each journal, and then runs `then`, in one transaction. If an entry is bad, it
+/// starts again entry by entry.
+pub fn fold_then<T>(
     connection: &mut Connection,
     data_dir: &Path,
-    rest: impl Fn(&Connection) -> QueryResult<T>,
+    then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
-    match transact(connection, data_dir, FoldMode::Batches, &rest) {
-        Err(error) if error.blames_rows() => {
-            transact(connection, data_dir, FoldMode::OneByOne, &rest)
+    match fold_transaction(connection, data_dir, FoldMode::Batches, &then) {
+        Err(error) if error.is_caused_by_data() => {
+            fold_transaction(connection, data_dir, FoldMode::OneByOne, &then)
         }
         folded => folded,
     }
@@ -47,24 +49,18 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
     let mut dead = dead_processes(connection, data_dir)?;
     let offsets = offsets(connection)?;
     let journals = Journal::all(data_dir)?;
-    let is_due =
-        |it: &Journal| it.is_closed || it.len > offsets.get(&it.name).copied().unwrap_or(0);
-    let mut has_more = journals.iter().any(is_due);
-    dead.extend(
-        journals
-            .iter()
-            .map(Journal::process)
-            .filter(|it| process_lock::is_dead(data_dir, it))
-            .map(str::to_owned),
-    );
+    let mut has_more = journals.iter().any(|it| it.is_closed || has_unfolded(it, &offsets));
+
+    let writers = journals.iter().map(Journal::process);
+    dead.extend(writers.filter(|it| process_lock::is_dead(data_dir, it)).map(str::to_owned));
 
     while has_more {
-        has_more = fold_and(connection, data_dir, |_| Ok(()))?.has_more;
+        has_more = fold_then(connection, data_dir, |_| Ok(()))?.has_more;
     }
     for process in dead {
-        let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        interrupt(&all, &process)?;
-        all.commit()?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        settle_dead_process(&transaction, &process)?;
+        transaction.commit()?;
     }
     Ok(())
 }
@@ -73,7 +69,7 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
 pub fn is_behind(connection: &Connection, data_dir: &Path) -> QueryResult<bool> {
     let offsets = offsets(connection)?;
     let journals = Journal::all(data_dir)?;
-    Ok(journals.iter().any(|it| it.len > offsets.get(&it.name).copied().unwrap_or(0)))
+    Ok(journals.iter().any(|it| has_unfolded(it, &offsets)))
 }
 
 /// How many entries are set aside, because they were damaged or the store would not take them.
@@ -84,15 +80,15 @@ pub fn rejected_entries(connection: &Connection) -> QueryResult<u64> {
 
 /// Gives the entries that were set aside another try.
 pub fn retry_rejected(connection: &mut Connection) -> QueryResult<()> {
-    let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let rejected = Sql::new("DELETE FROM rejected_entries RETURNING process, line");
-    for (process, line) in rejected.all_blocking::<(String, Vec<u8>)>(&all)? {
-        apply_or_set_aside(&all, &process, &line)?;
+    for (process, line) in rejected.all_blocking::<(String, Vec<u8>)>(&transaction)? {
+        apply_or_set_aside(&transaction, &process, &line)?;
     }
-    Ok(all.commit()?)
+    Ok(transaction.commit()?)
 }
 
-/// Those that have left a running call or a reservation in the store.
+/// The dead processes that have left a running call or a reservation in the store.
 pub fn dead_processes(connection: &Connection, data_dir: &Path) -> QueryResult<Vec<String>> {
     let processes = Sql::new(
         "SELECT process FROM requests INDEXED BY requests_running WHERE outcome = 'running'
@@ -109,12 +105,13 @@ pub fn store_records(
     process: &str,
     records: Vec<Record>,
 ) -> QueryResult<()> {
-    let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let entries: Vec<JournalEntry> = records.into_iter().map(JournalEntry::from).collect();
-    Applier::new(&all)?.apply(process, &entries)?;
-    Ok(all.commit()?)
+    Applier::new(&transaction)?.apply(process, &entries)?;
+    Ok(transaction.commit()?)
 }
 
+/// How a chunk's entries are applied.
 #[derive(Clone, Copy, Debug)]
 enum FoldMode {
     Batches,
@@ -122,15 +119,15 @@ enum FoldMode {
     OneByOne,
 }
 
-fn transact<T>(
+fn fold_transaction<T>(
     connection: &mut Connection,
     data_dir: &Path,
-    pace: FoldMode,
-    rest: impl Fn(&Connection) -> QueryResult<T>,
+    mode: FoldMode,
+    then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
     // The journals are listed under the store's lock. So a journal that is found has not lost its offset.
-    let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let mut offsets = offsets(&all)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let mut offsets = offsets(&transaction)?;
 
     let mut has_more = false;
     let mut finished = Vec::new();
@@ -138,21 +135,23 @@ fn transact<T>(
         let start = offsets.remove(&journal.name).unwrap_or(0);
         let chunk = journal.read(start, MAX_CHUNK_LEN)?;
         if chunk.end > start {
-            apply_lines(&all, journal.process(), &chunk.lines, pace)?;
+            apply_lines(&transaction, journal.process(), &chunk.lines, mode)?;
             let note = "INSERT OR REPLACE INTO journals (name, folded) VALUES (?, ?)";
-            all.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
+            transaction.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
         }
         has_more |= chunk.has_more;
         if journal.is_closed && !chunk.has_more {
             finished.push(journal);
         }
     }
+
+    // The offsets that are left belong to journals that have been deleted.
     for deleted in offsets.keys() {
-        all.execute("DELETE FROM journals WHERE name = ?", [deleted])?;
+        transaction.execute("DELETE FROM journals WHERE name = ?", [deleted])?;
     }
 
-    let value = rest(&all)?;
-    all.commit()?;
+    let value = then(&transaction)?;
+    transaction.commit()?;
     finished.into_iter().for_each(Journal::delete);
     Ok(Folded { has_more, value })
 }
@@ -164,13 +163,17 @@ fn offsets(connection: &Connection) -> QueryResult<HashMap<String, u64>> {
     Ok(offsets.into_iter().map(|(name, offset)| (name, offset.unsigned_abs())).collect())
 }
 
+fn has_unfolded(journal: &Journal, offsets: &HashMap<String, u64>) -> bool {
+    journal.len > offsets.get(&journal.name).copied().unwrap_or(0)
+}
+
 fn apply_lines(
     connection: &Connection,
     process: &str,
     lines: &[Vec<u8>],
-    pace: FoldMode,
+    mode: FoldMode,
 ) -> QueryResult<()> {
-    match pace {
+    match mode {
         FoldMode::Batches => {
             let entries: Result<Vec<_>, _> = lines.iter().map(|line| file::decode(line)).collect();
             Applier::new(connection)?.apply(process, &entries.map_err(QueryError::decode)?)
@@ -184,9 +187,11 @@ fn apply_lines(
 fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> QueryResult<()> {
     connection.execute_batch("SAVEPOINT entry")?;
     let entry = file::decode(line).map_err(QueryError::decode);
-    match entry.and_then(|entry| Applier::new(connection)?.apply(process, slice::from_ref(&entry)))
-    {
-        Err(cause) if cause.blames_rows() => {
+    let applied =
+        entry.and_then(|entry| Applier::new(connection)?.apply(process, slice::from_ref(&entry)));
+
+    match applied {
+        Err(cause) if cause.is_caused_by_data() => {
             tracing::error!(%cause, "an entry cannot be stored: it waits in the table rejected_entries, and the rest go on");
             connection.execute_batch("ROLLBACK TO entry")?;
             let set_aside = "INSERT INTO rejected_entries (process, line, cause) VALUES (?, ?, ?)";
@@ -198,13 +203,14 @@ fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> Qu
 }
 
 /// Settles what a dead process left running, and frees what it had reserved.
-fn interrupt(connection: &Connection, process: &str) -> QueryResult<()> {
+fn settle_dead_process(connection: &Connection, process: &str) -> QueryResult<()> {
     let running = Sql::new("SELECT * FROM requests WHERE outcome = 'running' AND process = $1");
     for record in running.bind(process).all_blocking::<Record>(connection)? {
         let mut line = file::encode(&Record { outcome: Outcome::Interrupted, ..record }.into());
         line.pop();
         apply_or_set_aside(connection, process, &line)?;
     }
+
     // A running row is still there only if its replacement was set aside.
     connection
         .execute("DELETE FROM requests WHERE outcome = 'running' AND process = ?", [process])?;

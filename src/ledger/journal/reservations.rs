@@ -5,7 +5,7 @@ use rusqlite::Connection;
 
 use crate::ledger::model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::spend;
+use crate::ledger::store::tables::spend;
 use crate::money::Usd;
 
 /// Writes the reservation, unless some budget has no room for it.
@@ -14,8 +14,8 @@ pub fn write(
     process: &str,
     reservation: &SharedReservation,
 ) -> QueryResult<Option<ReservationRefusal>> {
-    if let Some(no_room) = lack_of_room(connection, reservation)? {
-        return Ok(Some(no_room));
+    if let Some(refusal) = check_caps(connection, reservation)? {
+        return Ok(Some(refusal));
     }
 
     // The call's record may have been folded already.
@@ -28,7 +28,8 @@ pub fn write(
     Ok(None)
 }
 
-fn lack_of_room(
+/// The refusal by the first budget that has no room for the reservation, if any.
+fn check_caps(
     connection: &Connection,
     reservation: &SharedReservation,
 ) -> QueryResult<Option<ReservationRefusal>> {

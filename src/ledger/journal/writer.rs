@@ -31,16 +31,20 @@ const MAX_WAIT: Duration = Duration::from_secs(1);
 
 const MAX_REQUESTS: usize = 50_000;
 
-/// Takes entries from calls, and gets them into the store.
+/// Appends a process's entries to its journal, and runs the task that folds journals into the
+/// store.
 #[derive(Debug)]
 pub struct Writer {
     state: Mutex<WriterState>,
-    has_work: Notify,
-    is_awaited: Notify,
+    /// Wakes the task when it is idle.
+    work_added: Notify,
+    /// Ends the pause between two folds.
+    fold_now: Notify,
     closing: CancellationToken,
     task: TaskTracker,
 }
 
+/// What calls and the task share, under one lock.
 #[derive(Debug)]
 struct WriterState {
     backlog: Backlog,
@@ -57,7 +61,7 @@ struct FoldRequest {
     reply: Option<oneshot::Sender<Option<ReservationRefusal>>>,
 }
 
-/// What the task needs for its transactions.
+/// The connection and the names that the task's transactions need.
 #[derive(Debug)]
 struct FoldJob {
     connection: Connection,
@@ -65,12 +69,20 @@ struct FoldJob {
     process: String,
 }
 
+/// What the task's transaction returns, beside folding.
+struct FoldOutput {
+    /// One for each request, in their order.
+    refusals: Vec<Option<ReservationRefusal>>,
+    rejected_entries: u64,
+}
+
 impl Writer {
     pub fn start(folder: &DataFolder, process: &str) -> QueryResult<Arc<Self>> {
-        let mut connection = folder.connect_for_calls()?;
+        let mut connection = folder.connect_for_hot_path()?;
         if fold::rejected_entries(&connection)? > 0 {
             fold::retry_rejected(&mut connection)?;
         }
+
         let state = WriterState {
             backlog: Backlog::new(OwnJournal::create(&folder.path, process, 0)?),
             requests: Vec::new(),
@@ -79,8 +91,8 @@ impl Writer {
         };
         let writer = Arc::new(Self {
             state: Mutex::new(state),
-            has_work: Notify::new(),
-            is_awaited: Notify::new(),
+            work_added: Notify::new(),
+            fold_now: Notify::new(),
             closing: CancellationToken::new(),
             task: TaskTracker::new(),
         });
@@ -95,23 +107,23 @@ impl Writer {
     pub fn append(&self, entry: JournalEntry) -> bool {
         let line = file::encode(&entry);
         let is_kept = self.state.lock().backlog.push(entry, &line);
-        self.has_work.notify_one();
+        self.work_added.notify_one();
         is_kept
     }
 
     /// Has `reservation` written with the next fold.
-    pub fn submit(&self, reservation: SharedReservation) {
-        self.request(FoldRequest { reservation: Some(reservation), reply: None });
+    pub fn update_reservation(&self, reservation: SharedReservation) {
+        self.request_fold(FoldRequest { reservation: Some(reservation), reply: None });
     }
 
-    /// Waits, a second at most, until what has been appended is in the store, and `reservation` too.
-    pub async fn wait_for_fold(
-        &self,
-        reservation: Option<SharedReservation>,
-    ) -> Option<ReservationRefusal> {
-        let (reply, replied) = oneshot::channel();
-        self.request(FoldRequest { reservation, reply: Some(reply) });
-        timeout(MAX_WAIT, replied).await.ok()?.ok()?
+    /// Waits, a second at most, until what has been appended is in the store.
+    pub async fn wait_for_fold(&self) {
+        self.request_and_wait(None).await;
+    }
+
+    /// Has `reservation` written with the next fold, and waits a second at most for a refusal.
+    pub async fn reserve(&self, reservation: SharedReservation) -> Option<ReservationRefusal> {
+        self.request_and_wait(Some(reservation)).await
     }
 
     /// Looks through the records that the store may still lack, the newest first.
@@ -121,7 +133,7 @@ impl Writer {
 
     pub fn health(&self) -> StoreHealth {
         let state = self.state.lock();
-        let writable = !state.is_failing && state.backlog.is_journalled();
+        let writable = !state.is_failing && state.backlog.is_all_on_disk();
         StoreHealth {
             writable,
             waiting_records: if writable { 0 } else { state.backlog.waiting_records() },
@@ -138,12 +150,23 @@ impl Writer {
         self.state.lock().backlog.close()
     }
 
-    fn request(&self, request: FoldRequest) {
+    async fn request_and_wait(
+        &self,
+        reservation: Option<SharedReservation>,
+    ) -> Option<ReservationRefusal> {
+        let (reply, replied) = oneshot::channel();
+        self.request_fold(FoldRequest { reservation, reply: Some(reply) });
+        timeout(MAX_WAIT, replied).await.ok()?.ok()?
+    }
+
+    /// Queues a request for the next fold, and starts that early. It is dropped if the store is
+    /// failing or the queue is full.
+    fn request_fold(&self, request_fold: FoldRequest) {
         let mut state = self.state.lock();
         if !state.is_failing && state.requests.len() < MAX_REQUESTS {
-            state.requests.push(request);
-            self.has_work.notify_one();
-            self.is_awaited.notify_one();
+            state.requests.push(request_fold);
+            self.work_added.notify_one();
+            self.fold_now.notify_one();
         }
     }
 
@@ -151,18 +174,18 @@ impl Writer {
         let job = Arc::new(Mutex::new(job));
         while !self.closing.is_cancelled() {
             if self.state.lock().is_idle() {
-                self.closing.run_until_cancelled(self.has_work.notified()).await;
+                self.closing.run_until_cancelled(self.work_added.notified()).await;
                 continue;
             }
 
             let pause = self.fold_once(Arc::clone(&job)).await;
-            self.closing.run_until_cancelled(timeout(pause, self.is_awaited.notified())).await;
+            self.closing.run_until_cancelled(timeout(pause, self.fold_now.notified())).await;
         }
     }
 
-    /// Gives the pause that is to follow.
+    /// Runs one fold, answers those who wait for it, and returns the pause that is to follow.
     async fn fold_once(&self, job: Arc<Mutex<FoldJob>>) -> Duration {
-        let (mark, requests) = {
+        let (position, requests) = {
             let mut state = self.state.lock();
             (state.backlog.flush(), mem::take(&mut state.requests))
         };
@@ -173,19 +196,21 @@ impl Writer {
 
         let mut state = self.state.lock();
         state.note_result(&folded);
-        let Ok(fold::Folded { has_more, value: (answers, rejected_entries) }) = folded else {
+        let Ok(fold::Folded { has_more, value: output }) = folded else {
             return RETRY_EVERY;
         };
-        state.rejected_entries = rejected_entries;
-        for (reply, answer) in replies.into_iter().zip(answers) {
+
+        state.rejected_entries = output.rejected_entries;
+        for (reply, refusal) in replies.into_iter().zip(output.refusals) {
             // Its call may have stopped waiting.
-            let _ = reply.map(|reply| reply.send(answer));
+            let _ = reply.map(|reply| reply.send(refusal));
         }
+
         if has_more {
             return Duration::ZERO;
         }
-        state.backlog.note_folded(mark);
-        if state.backlog.is_journalled() { FOLD_EVERY } else { RETRY_EVERY }
+        state.backlog.note_folded(position);
+        if state.backlog.is_all_on_disk() { FOLD_EVERY } else { RETRY_EVERY }
     }
 }
 
@@ -208,24 +233,24 @@ impl WriterState {
 }
 
 impl FoldJob {
-    /// Gives an answer for each reservation, and the number of rejected entries.
+    /// Folds the journals and writes `reservations`, in one transaction.
     fn run(
         &mut self,
         reservations: &[Option<SharedReservation>],
-    ) -> QueryResult<fold::Folded<(Vec<Option<ReservationRefusal>>, u64)>> {
+    ) -> QueryResult<fold::Folded<FoldOutput>> {
         let Self { connection, data_dir, process } = self;
-        let folded = fold::fold_and(connection, data_dir, |connection| {
+        let folded = fold::fold_then(connection, data_dir, |connection| {
             let write = |reservation: &Option<SharedReservation>| match reservation {
                 Some(reservation) => reservations::write(connection, process, reservation),
                 None => Ok(None),
             };
-            let answers: Vec<_> = reservations.iter().map(write).collect::<Result<_, _>>()?;
-            Ok((answers, fold::rejected_entries(connection)?))
+            let refusals = reservations.iter().map(write).collect::<Result<_, _>>()?;
+            Ok(FoldOutput { refusals, rejected_entries: fold::rejected_entries(connection)? })
         })?;
 
         // A dead process's reservation may be what is in the way. The call asks again soon.
-        let is_short = folded.value.0.iter().any(Option::is_some);
-        if is_short && !fold::dead_processes(connection, data_dir)?.is_empty() {
+        let was_refused = folded.value.refusals.iter().any(Option::is_some);
+        if was_refused && !fold::dead_processes(connection, data_dir)?.is_empty() {
             fold::catch_up(connection, data_dir)?;
         }
         Ok(folded)

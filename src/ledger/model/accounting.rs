@@ -11,11 +11,12 @@ use super::row_change::{ColumnChange, Merge, RowChange, SumTable};
 use super::totals::Totals;
 use crate::money::Usd;
 
-/// Sums are kept by the quarter hour, which is fine enough for every zone's days. In milliseconds.
+/// A quarter hour, in milliseconds. Sums are kept by it, which is fine enough for every zone's
+/// days.
 pub const QUARTER: i64 = 15 * 60 * 1000;
 pub const DAY: i64 = 96 * QUARTER;
 
-/// What the sums need to know of one settled call, or of several whose records were pruned.
+/// What one settled call adds to the sums, or several calls whose records were pruned.
 #[derive(Debug)]
 pub struct Contribution {
     pub started_at: i64,
@@ -61,14 +62,15 @@ impl Contribution {
         })
     }
 
+    /// One change for each table of sums that this adds to.
     pub fn changes(&self) -> impl Iterator<Item = RowChange<'_>> {
-        let always = [self.to_totals(), self.to_session(), self.to_traffic()];
-        let key_day = owner::is_key(&self.owner).then(|| self.to_key_day());
-        let reported_cost = self.reported_cost.map(|cost| self.to_reported_cost(cost));
+        let always = [self.totals_change(), self.session_change(), self.traffic_change()];
+        let key_day = owner::is_key(&self.owner).then(|| self.key_day_change());
+        let reported_cost = self.reported_cost.map(|cost| self.reported_cost_change(cost));
         always.into_iter().chain(key_day).chain(reported_cost)
     }
 
-    fn to_totals(&self) -> RowChange<'_> {
+    fn totals_change(&self) -> RowChange<'_> {
         let keys = [
             Merge::Key.of("quarter", floor(self.started_at, QUARTER)),
             Merge::Key.of("session", &self.session),
@@ -77,10 +79,10 @@ impl Contribution {
             Merge::Key.of("upstream", &self.upstream),
             Merge::Key.of("tags", &self.tags),
         ];
-        RowChange::new(SumTable::Totals, keys.into_iter().chain(self.figures()))
+        RowChange::new(SumTable::Totals, keys.into_iter().chain(self.sum_columns()))
     }
 
-    fn to_session(&self) -> RowChange<'_> {
+    fn session_change(&self) -> RowChange<'_> {
         let tagged_at = (self.tags != "{}").then_some(self.ended_at);
         let answered_by = self.answered_at.map(|_| &self.upstream);
         let columns = [
@@ -101,7 +103,7 @@ impl Contribution {
         RowChange::new(SumTable::Sessions, columns)
     }
 
-    fn to_key_day(&self) -> RowChange<'_> {
+    fn key_day_change(&self) -> RowChange<'_> {
         let columns = [
             Merge::Key.of("name", &self.owner),
             Merge::Key.of("day", floor(self.started_at, DAY)),
@@ -111,7 +113,7 @@ impl Contribution {
         RowChange::new(SumTable::KeyDays, columns)
     }
 
-    fn to_traffic(&self) -> RowChange<'_> {
+    fn traffic_change(&self) -> RowChange<'_> {
         let columns = [
             Merge::Key.of("quarter", floor(self.started_at, QUARTER)),
             Merge::Key.of("model", &self.model),
@@ -119,10 +121,10 @@ impl Contribution {
             Merge::Sum.of("rescued", self.was_rescued),
             Merge::Sum.of("lost", self.was_lost),
         ];
-        RowChange::new(SumTable::Traffic, columns.into_iter().chain(self.figures()))
+        RowChange::new(SumTable::Traffic, columns.into_iter().chain(self.sum_columns()))
     }
 
-    fn to_reported_cost(&self, cost: Usd) -> RowChange<'_> {
+    fn reported_cost_change(&self, cost: Usd) -> RowChange<'_> {
         let latest = Merge::LatestBy("last_at");
         let tokens = self.totals.tokens;
         let columns = [
@@ -143,8 +145,8 @@ impl Contribution {
         self.totals.possibly_billed + self.stand_in
     }
 
-    fn figures(&self) -> impl Iterator<Item = ColumnChange<'_>> {
-        self.totals.figures().into_iter().map(|(name, figure)| Merge::Sum.of(name, figure))
+    fn sum_columns(&self) -> impl Iterator<Item = ColumnChange<'_>> {
+        self.totals.sum_columns().into_iter().map(|(name, figure)| Merge::Sum.of(name, figure))
     }
 }
 

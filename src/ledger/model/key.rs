@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 use super::labels::Tags;
 use crate::money::Usd;
 
+/// A gateway key: its name, limits and dates, without its secret.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Key {
     /// Also the owner of its sessions.
@@ -22,13 +23,14 @@ pub struct Key {
     pub models: Vec<String>,
     /// Requests a minute, in each process.
     pub rpm: Option<NonZeroU32>,
-    /// They beat the client's.
+    /// They override the client's.
     pub tags: Tags,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     pub revoked_at: Option<Timestamp>,
 }
 
+/// The span after which a key's budget starts afresh.
 #[derive(
     Clone,
     Copy,
@@ -50,6 +52,7 @@ pub enum Period {
     Month,
 }
 
+/// Whether a key still works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

@@ -7,6 +7,7 @@ use crate::text::{is_path_segment, start_of};
 pub const MAX_LEN: usize = 256;
 pub const MAX_TAGS: usize = 32;
 
+/// A call's tags, as names and values.
 pub type Tags = BTreeMap<String, String>;
 
 /// Labels reach logs and terminals, where a control character could pass for something else.

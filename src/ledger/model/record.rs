@@ -68,24 +68,6 @@ pub struct Record {
     pub stand_in_usd: Usd,
 }
 
-impl FailureRecord {
-    /// The kind of an attempt that the gateway's own edit made fail.
-    pub const MENDED: &str = "mended";
-    /// The kinds of one that was closed since another answered: a later one, or an earlier one.
-    pub const STALLED: &str = "stalled";
-    pub const OUTRUN: &str = "outrun";
-
-    /// Without the gateway there would have been no such failure.
-    pub fn is_gateways_own(&self) -> bool {
-        matches!(&*self.kind, Self::MENDED | Self::OUTRUN)
-    }
-
-    /// No retry could have mended it.
-    pub fn is_final(&self) -> bool {
-        self.class == "final"
-    }
-}
-
 impl Record {
     /// Never below zero, whatever the clock did meanwhile.
     pub fn duration_ms(&self) -> u64 {
@@ -123,6 +105,7 @@ impl Record {
     }
 }
 
+/// How a call ended, or that it is still running.
 #[derive(
     Clone,
     Copy,
@@ -169,6 +152,7 @@ pub struct Session {
     pub fingerprint: Option<String>,
 }
 
+/// Where a call's session id came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -180,7 +164,7 @@ pub enum SessionSource {
     Fingerprint,
 }
 
-/// Stored as JSON: a new field needs a default.
+/// One attempt at an upstream. Stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct AttemptRecord {
     pub upstream: String,
@@ -193,6 +177,7 @@ pub struct AttemptRecord {
     pub failure: Option<FailureRecord>,
 }
 
+/// Why an attempt failed, without any message of the upstream.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct FailureRecord {
     pub class: String,
@@ -200,4 +185,22 @@ pub struct FailureRecord {
     /// The upstream's name for the error.
     pub code: Option<String>,
     pub possibly_billed: bool,
+}
+
+impl FailureRecord {
+    /// The kind of an attempt that the gateway's own edit made fail.
+    pub const MENDED: &str = "mended";
+    /// The kinds of one that was closed since another answered: a later one, or an earlier one.
+    pub const STALLED: &str = "stalled";
+    pub const OUTRUN: &str = "outrun";
+
+    /// Without the gateway there would have been no such failure.
+    pub fn is_gateways_own(&self) -> bool {
+        matches!(&*self.kind, Self::MENDED | Self::OUTRUN)
+    }
+
+    /// No retry could have mended it.
+    pub fn is_final(&self) -> bool {
+        self.class == "final"
+    }
 }

@@ -5,14 +5,15 @@ use jiff::Timestamp;
 use super::key::Period;
 use crate::money::Usd;
 
-/// Whose budget it is. Each period of a key is a budget of its own, so nothing has to be reset.
+/// The session, or the key and period, that a budget is for. Each period of a key is a budget of
+/// its own, so nothing has to be reset.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BudgetScope {
     Session { id: String, owner: String },
     Key { name: String, period: Period, bounds: (Timestamp, Timestamp) },
 }
 
-/// All that one call has spent and reserved so far.
+/// A call's reservation as other processes see it: all that it has spent and reserved so far.
 #[derive(Debug)]
 pub struct SharedReservation {
     pub call: String,

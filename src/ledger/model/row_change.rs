@@ -19,19 +19,21 @@ pub enum SumTable {
     ReportedCosts,
 }
 
-/// How a column's new value meets the one that the row has.
+/// How a column's new value is combined with the stored one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Merge {
-    /// It says which row is meant.
+    /// Part of the primary key, which selects the row.
     Key,
     Sum,
     Min,
     Max,
     First,
-    /// It wins, unless it is null or the row has a later time in the column of this name.
+    /// The new value wins, unless it is null or the row has a later time in the column of this
+    /// name.
     LatestBy(&'static str),
 }
 
+/// A column's new value, and how it is merged with the stored one.
 #[derive(Clone, Debug)]
 pub struct ColumnChange<'a> {
     pub name: &'static str,
@@ -47,15 +49,15 @@ pub struct RowChange<'a> {
     pub columns: Vec<ColumnChange<'a>>,
 }
 
-/// One change for each row, in the order of tables and keys. Nodes that lock rows in that order
-/// cannot deadlock.
+/// Combines `changes` into one for each row, in the order of tables and keys. Nodes that lock rows
+/// in that order cannot deadlock.
 pub fn merged<'a>(changes: impl Iterator<Item = RowChange<'a>>) -> Vec<RowChange<'a>> {
     let mut changes: Vec<_> = changes.collect();
     changes.sort_by(|a, b| a.table.cmp(&b.table).then_with(|| a.key().cmp(b.key())));
     changes.dedup_by(|later, kept| {
         let is_same_row = later.table == kept.table && later.key().eq(kept.key());
         if is_same_row {
-            kept.absorb(later);
+            kept.merge_from(later);
         }
         is_same_row
     });
@@ -85,7 +87,7 @@ impl<'a> RowChange<'a> {
     }
 
     /// Does what the store would, were it given `later` after this.
-    fn absorb(&mut self, later: &Self) {
+    fn merge_from(&mut self, later: &Self) {
         for (at, new) in later.columns.iter().enumerate() {
             let old = &self.columns[at].value;
             let is_latest_by = |time| {

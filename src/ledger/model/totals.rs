@@ -31,8 +31,8 @@ impl Totals {
         known(self.possibly_billed, self.unpriced_possibly_billed)
     }
 
-    /// By the names of their columns.
-    pub(in crate::ledger) fn figures(&self) -> [(&'static str, Cell<'static>); 10] {
+    /// Each sum with the name of its column.
+    pub(in crate::ledger) fn sum_columns(&self) -> [(&'static str, Cell<'static>); 10] {
         [
             ("requests", self.requests.into()),
             ("unpriced_requests", self.unpriced_requests.into()),
@@ -48,7 +48,7 @@ impl Totals {
     }
 }
 
-/// A sum of zero is unknown, and not zero, when there are calls that it could not price.
+/// `sum`, or `None` if it is zero only because `unpriced` calls could not be priced.
 pub fn known(sum: Usd, unpriced: u64) -> Option<Usd> {
     (sum > Usd::ZERO || unpriced == 0).then_some(sum)
 }

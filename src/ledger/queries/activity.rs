@@ -13,7 +13,7 @@ use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::sums::{RECORDS, sums};
+use crate::ledger::store::tables::sums::{RECORDS, sums};
 use crate::money::Usd;
 
 /// A running call's record is renewed far more often, unless its node has died.
@@ -121,7 +121,7 @@ pub async fn increments(
     .await
 }
 
-/// Among the session's last `max_calls`.
+/// Counts the session's last `max_calls` by the rules that fired.
 pub async fn noted(
     store: &Store,
     session: &SessionSummary,

@@ -23,7 +23,8 @@ pub(super) const WORK: &str = "SELECT session, owner, count(*) AS calls,
 pub(super) const FINDINGS: &str = "(SELECT string_agg(kind, ',' ORDER BY f.rowid) FROM findings f
     WHERE f.session = chosen.session AND f.owner = chosen.owner) AS findings";
 
-/// The last five leave out calls that are known to have failed or been refused.
+/// Counts of a session's tool calls. The last five leave out calls that are known to have failed or
+/// been refused.
 #[derive(Debug, Serialize)]
 pub struct WorkCounts {
     pub calls: u64,
@@ -37,6 +38,7 @@ pub struct WorkCounts {
     pub pushes: u64,
 }
 
+/// One of a session's findings, by its kind.
 #[derive(Debug, Serialize)]
 pub struct StoredFinding {
     pub kind: String,

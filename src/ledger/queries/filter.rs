@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::ledger::store::database::Store;
 use crate::ledger::store::sql::Sql;
 
-/// All that is set must hold.
+/// The conditions that select calls. All that are set must hold.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub session: Option<String>,
@@ -37,6 +37,7 @@ impl Filter {
         };
         query.push(format_args!(" WHERE {time} >= ")).push_bind(range.start);
         query.push(format_args!(" AND {time} < ")).push_bind(range.end);
+
         for (column, value) in
             [("session", &self.session), ("owner", &self.owner), ("model", &self.model)]
         {

@@ -25,6 +25,7 @@ pub struct Secret {
     pub retired_at: Option<Timestamp>,
 }
 
+/// A key with its status and its spend in the current period.
 #[derive(Debug, Serialize)]
 pub struct KeySummary {
     #[serde(flatten)]
@@ -48,8 +49,10 @@ pub async fn keys(store: &Store) -> QueryResult<Vec<KeySummary>> {
     };
     let keys =
         format!("SELECT *, {}, {} FROM keys ORDER BY name", sum("spend"), sum("unpriced_requests"));
+
     let now = Timestamp::now();
-    let (day, month) = (Period::Day.around(now), Period::Month.around(now));
+    let day = Period::Day.around(now);
+    let month = Period::Month.around(now);
     Sql::new(keys).bind(day.0).bind(day.1).bind(month.0).bind(month.1).all(store).await
 }
 

@@ -29,6 +29,7 @@ pub async fn prune(store: &Store, span: Range<Timestamp>) -> QueryResult<u64> {
         "DELETE FROM requests WHERE id IN (SELECT id FROM requests WHERE started_at >= $1 AND started_at < $2
             AND ended_at < $2 AND outcome <> 'running' AND {is_shipped} ORDER BY started_at LIMIT $3) RETURNING started_at"
     );
+
     let mut pruned = 0;
     loop {
         let mut batch = store.begin().await?;
@@ -38,6 +39,7 @@ pub async fn prune(store: &Store, span: Range<Timestamp>) -> QueryResult<u64> {
         let mark = Sql::new("UPDATE store SET pruned_before = $1 WHERE pruned_before < $1");
         mark.bind(latest + 1).execute(&mut batch).await?;
         batch.commit().await?;
+
         pruned += starts.len() as u64;
         if starts.len() < BATCH_LEN as usize {
             return Ok(pruned);

@@ -17,8 +17,9 @@ use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::sums::{RECORDS, sums};
+use crate::ledger::store::tables::sums::{RECORDS, sums};
 
+/// The field of a call that a [`Dimension`] groups by.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 enum DimensionField {
@@ -42,7 +43,8 @@ impl Dimension {
     pub const MODEL: Self = Self(DimensionField::Model);
     pub const DAY: Self = Self(DimensionField::Day);
 
-    /// The same id under another owner is another session.
+    /// The dimension that must go with this one: the same session id under another owner is another
+    /// session.
     pub fn companion(&self) -> Option<Self> {
         (self.0 == DimensionField::Session).then_some(Self(DimensionField::Owner))
     }
@@ -98,7 +100,7 @@ impl fmt::Display for Dimension {
     }
 }
 
-/// Rows by their labels, one for each dimension. They sum to the total.
+/// Totals grouped by their labels, one label for each dimension. The rows sum to the total.
 #[derive(Debug, Default)]
 pub struct SpendReport {
     pub rows: BTreeMap<Vec<String>, Totals>,
@@ -131,6 +133,7 @@ async fn local_day(store: &Store, filter: &Filter, zone: &TimeZone) -> QueryResu
     let span: Row = Sql::new(span).one(store).await?;
     let first = span.optional_time("first")?.max(filter.since).unwrap_or_else(Timestamp::now);
     let last = span.optional_time("last")?.unwrap_or(first).as_millisecond() + DAY;
+
     let changes =
         zone.following(first).map(|change| (change.timestamp().as_millisecond(), change.offset()));
     let changes = changes.take_while(|(at, _)| *at < last.min(filter.range().end));
@@ -151,6 +154,7 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
     let range = filter.range();
     let first = floor(range.start + QUARTER - 1).min(range.end);
     let last = floor(range.end).max(first);
+
     let needs_sessions = filter.session.is_some()
         || filter.owner.is_some()
         || !filter.tags.is_empty()
@@ -168,9 +172,12 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
         (RECORDS, "started_at", range.start..first),
         (RECORDS, "started_at", last..range.end),
     ];
+
     let columns: Vec<&str> =
         ["whole"].into_iter().chain(by.iter().map(Dimension::column)).collect();
-    let (columns, sums, mut query) = (columns.join(", "), sums(), Sql::new(""));
+    let columns = columns.join(", ");
+    let sums = sums();
+    let mut query = Sql::new("");
     for (index, (source, time, range)) in parts.into_iter().enumerate() {
         query.push(if index == 0 { "" } else { " UNION ALL " });
         query.push(format_args!(

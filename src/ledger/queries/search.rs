@@ -12,7 +12,8 @@ use crate::ledger::store::sql::Sql;
 
 const PAGE_LEN: usize = 500;
 
-/// All that is set must hold. The default is every session, the most recently active first.
+/// The conditions and order of a list of sessions. All that is set must hold. The default is every
+/// session, the most recently active first.
 #[derive(Clone, Debug, Default)]
 pub struct SessionSearch {
     /// A part of the id, in either case.
@@ -23,6 +24,7 @@ pub struct SessionSearch {
     pub is_ascending: bool,
 }
 
+/// What a list of sessions is sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum SessionSort {
@@ -53,7 +55,9 @@ pub async fn all_sessions(
     let mut names = Sql::new("");
     search.push(&mut names, store);
     let names: Vec<(String, String)> = names.all(store).await?;
-    let (store, order) = (store.clone(), search.order());
+    let store = store.clone();
+    let order = search.order();
+
     Ok(stream::iter(names).chunks(PAGE_LEN).then(move |names| {
         let query = summaries(&order, |chosen| {
             chosen.push("SELECT column1 AS session, column2 AS owner FROM (VALUES ");
@@ -86,11 +90,12 @@ impl SessionSearch {
 
     fn push(&self, query: &mut Sql, store: &Store) {
         let Filter { owner, model, tags, since, until, .. } = &self.filter;
-        let holds = if store.is_postgres() { "strpos" } else { "instr" };
+        let position_of = if store.is_postgres() { "strpos" } else { "instr" };
         query.push("SELECT session, owner FROM sessions s WHERE true");
+
         if let Some(text) = &self.text {
             query
-                .push(format_args!(" AND {holds}(lower(session), "))
+                .push(format_args!(" AND {position_of}(lower(session), "))
                 .push_bind(&text.to_ascii_lowercase())
                 .push(") > 0");
         }
@@ -103,19 +108,22 @@ impl SessionSearch {
         if let Some(until) = until {
             query.push(" AND first_at < ").push_bind(*until);
         }
+
         for (name, value) in tags {
-            // It spares the parsing of most.
+            // A text search first, so that most rows' JSON need not be parsed.
             query
-                .push(format_args!(" AND {holds}(tags, "))
+                .push(format_args!(" AND {position_of}(tags, "))
                 .push_bind(&format!("{}:{}", json!(name), json!(value)))
                 .push(") > 0");
         }
         self.filter.push_tags(query, store);
+
         if let Some(model) = model {
             query
                 .push(" AND (session, owner) IN (SELECT session, owner FROM totals WHERE model = ");
             query.push_bind(model).push(")");
         }
+
         // A search may match few, and then reading the table in its own order is far quicker.
         let is_narrow = self.text.is_some()
             || owner.is_some()

@@ -15,9 +15,10 @@ use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::sums::sums;
+use crate::ledger::store::tables::sums::sums;
 use crate::money::Usd;
 
+/// A session's totals, cap and evidence, as reports show them.
 #[derive(Debug, Serialize)]
 pub struct SessionSummary {
     pub id: String,
@@ -51,6 +52,7 @@ impl SessionSummary {
     }
 }
 
+/// The result of looking a session up by its id.
 #[derive(Debug)]
 pub enum SessionLookup {
     Found(Box<SessionSummary>),
@@ -59,6 +61,7 @@ pub enum SessionLookup {
     Ambiguous(Vec<String>),
 }
 
+/// The limit and offset of one page of results.
 #[derive(Clone, Copy, Debug)]
 pub struct Page {
     pub limit: u32,
@@ -118,15 +121,15 @@ pub async fn running_requests(store: &Store, session: &SessionSummary) -> QueryR
 
 /// What follows `FROM` to select, in order, the settled calls of session `$1` and owner `$2`.
 pub(super) fn calls_of_session(store: &Store, from_newest: bool) -> String {
-    let way = if from_newest { "DESC" } else { "ASC" };
+    let direction = if from_newest { "DESC" } else { "ASC" };
     let calls = "WHERE session = $1 AND owner = $2 AND outcome <> 'running'";
     if store.is_postgres() {
-        return format!("requests {calls} ORDER BY id {way}");
+        return format!("requests {calls} ORDER BY id {direction}");
     }
     format!(
-        "(SELECT quarter FROM totals WHERE session = $1 AND owner = $2 GROUP BY quarter ORDER BY quarter {way} LIMIT -1)
+        "(SELECT quarter FROM totals WHERE session = $1 AND owner = $2 GROUP BY quarter ORDER BY quarter {direction} LIMIT -1)
         CROSS JOIN requests INDEXED BY requests_by_time ON started_at >= quarter AND started_at < quarter + {QUARTER}
-        {calls} ORDER BY quarter {way}, started_at {way}, id {way}"
+        {calls} ORDER BY quarter {direction}, started_at {direction}, id {direction}"
     )
 }
 

@@ -52,7 +52,7 @@ impl DataFolder {
     }
 
     /// Tells other processes that a gateway runs here, until the lock is dropped.
-    pub fn announce(&self, address: SocketAddr) -> Result<ProcessLock, OpenError> {
+    pub fn register_process(&self, address: SocketAddr) -> Result<ProcessLock, OpenError> {
         let lock =
             start_lock(&self.path).and_then(|_starting| ProcessLock::take(&self.path, address));
         lock.map_err(|cause| folder_error(&self.path, cause))
@@ -62,8 +62,8 @@ impl DataFolder {
         Store::Sqlite(self.pool.clone())
     }
 
-    pub fn connect_for_calls(&self) -> QueryResult<Connection> {
-        sqlite::connect_for_calls(&Self::store_path(&self.path))
+    pub fn connect_for_hot_path(&self) -> QueryResult<Connection> {
+        sqlite::connect_for_hot_path(&Self::store_path(&self.path))
     }
 
     pub fn error(&self, cause: QueryError) -> OpenError {
@@ -77,7 +77,7 @@ impl DataFolder {
 
         let mut connection = connect().map_err(failed)?;
         if migrations::is_outdated(migrations::schema(&connection).map_err(failed)?) {
-            migrate_alone(connection, path)?;
+            migrate_exclusively(connection, path)?;
             connection = connect().map_err(failed)?;
         }
         let pool = SqlitePool::new(store_path, OpenFlags::default(), connection);
@@ -90,9 +90,9 @@ impl DataFolder {
         let store_path = Self::store_path(path);
         let absolute = std::path::absolute(&store_path).map_err(|cause| failed(cause.into()))?;
         // SQLite would make its log even to read. Without one, no process has the store open.
-        let has_log = path.join(format!("{FILE_NAME}-wal")).exists();
+        let has_wal = path.join(format!("{FILE_NAME}-wal")).exists();
         let name = match Url::from_file_path(&absolute) {
-            Ok(url) if !has_log => format!("{url}?immutable=1").into(),
+            Ok(url) if !has_wal => format!("{url}?immutable=1").into(),
             _ => absolute,
         };
 
@@ -121,15 +121,15 @@ impl<'c> From<&'c DataFolder> for Executor<'c> {
 }
 
 /// An older version counts on the schema that it knows, so no other process may have the store open.
-fn migrate_alone(mut connection: Connection, path: &Path) -> Result<(), OpenError> {
+fn migrate_exclusively(mut connection: Connection, path: &Path) -> Result<(), OpenError> {
     let store_path = DataFolder::store_path(path);
     if let Some(&address) = process_lock::listeners(path).first() {
         return Err(OpenError::OlderGateway { path: store_path, address });
     }
 
-    let alone =
+    let exclusive =
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA locking_mode = EXCLUSIVE");
-    match alone.map_err(QueryError::from).and_then(|()| migrations::run(&mut connection)) {
+    match exclusive.map_err(QueryError::from).and_then(|()| migrations::run(&mut connection)) {
         Err(QueryError::Sqlite(cause))
             if cause.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) =>
         {

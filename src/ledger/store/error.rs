@@ -5,6 +5,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+/// The result of reading or writing a store.
 pub type QueryResult<T> = Result<T, QueryError>;
 
 /// Why a store could not be read or written.
@@ -48,7 +49,7 @@ impl QueryError {
     }
 
     /// The fault is in the rows that were given: bad data, a broken constraint or a limit passed.
-    pub fn blames_rows(&self) -> bool {
+    pub fn is_caused_by_data(&self) -> bool {
         use rusqlite::ErrorCode::{ConstraintViolation, TooBig, TypeMismatch};
         match self {
             Self::Sqlite(cause) => {

@@ -38,10 +38,10 @@ pub fn is_outdated(schema: usize) -> bool {
 
 /// In one transaction, so a migration that is killed midway leaves the store as it was.
 pub fn run(connection: &mut Connection) -> QueryResult<()> {
-    let all = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (before, migration) in MIGRATIONS.iter().enumerate().skip(schema(&all)?) {
-        all.execute_batch(migration)?;
-        all.execute_batch(&format!("PRAGMA user_version = {}", before + 1))?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for (before, migration) in MIGRATIONS.iter().enumerate().skip(schema(&transaction)?) {
+        transaction.execute_batch(migration)?;
+        transaction.execute_batch(&format!("PRAGMA user_version = {}", before + 1))?;
     }
-    Ok(all.commit()?)
+    Ok(transaction.commit()?)
 }

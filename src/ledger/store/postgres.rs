@@ -43,27 +43,30 @@ pub async fn close(pool: &PgPool) {
 pub async fn connect(url: &DatabaseUrl) -> QueryResult<PgConnection> {
     let options = url.options();
     let mut connection = within(CONNECT_TIMEOUT, async { Ok(options.connect().await?) }).await?;
+
     let mut migrator = sqlx::migrate!("migrations/postgres");
     // Asking first spares the lock, and lets in a user who may only read.
     let applied = Sql::new("SELECT max(version) FROM _sqlx_migrations WHERE success");
-    let applied = match step(applied.one::<Option<i64>>(&mut connection)).await {
+    let applied = match with_timeout(applied.one::<Option<i64>>(&mut connection)).await {
         Err(QueryError::Postgres(Error::Database(_))) => None,
         applied => applied?,
     };
     if applied < migrator.iter().map(|migration| migration.version).max() {
         // It takes an advisory lock.
-        migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await.map_err(
-            |error| match error {
-                MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
-                other => other.into(),
-            },
-        )?;
+        let migrated =
+            migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await;
+        migrated.map_err(|error| match error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
+            other => other.into(),
+        })?;
     }
-    step(Sql::new(SETTINGS).execute(&mut connection)).await?;
+
+    with_timeout(Sql::new(SETTINGS).execute(&mut connection)).await?;
     Ok(connection)
 }
 
-pub async fn step<T>(work: impl Future<Output = QueryResult<T>>) -> QueryResult<T> {
+/// Fails `work` if Postgres does not answer within `STEP_TIMEOUT`.
+pub async fn with_timeout<T>(work: impl Future<Output = QueryResult<T>>) -> QueryResult<T> {
     within(STEP_TIMEOUT, work).await
 }
 
@@ -73,7 +76,7 @@ async fn within<T>(limit: Duration, work: impl Future<Output = QueryResult<T>>) 
 }
 
 /// A wrong password, database, privilege or certificate.
-pub fn is_set_up_wrongly(error: &QueryError) -> bool {
+pub fn is_misconfiguration(error: &QueryError) -> bool {
     match error {
         QueryError::Postgres(Error::Tls(_) | Error::Configuration(_)) => true,
         QueryError::Postgres(Error::Io(cause)) => {

@@ -24,11 +24,12 @@ impl ProcessLock {
         fs::create_dir_all(&folder)?;
         for entry in fs::read_dir(&folder)? {
             let path = entry?.path();
-            if is_unheld(&path) {
+            if is_unlocked(&path) {
                 // Its owner may have just removed it.
                 let _ = fs::remove_file(path);
             }
         }
+
         let id = Uuid::new_v4().simple().to_string();
         let path = folder.join(&id);
         let mut lock = File::create(&path)?;
@@ -46,18 +47,18 @@ impl Drop for ProcessLock {
 }
 
 pub fn is_dead(data_dir: &Path, process: &str) -> bool {
-    is_unheld(&folder(data_dir).join(process))
+    is_unlocked(&folder(data_dir).join(process))
 }
 
 /// Where the gateways that now run on this store listen.
 pub fn listeners(data_dir: &Path) -> Vec<SocketAddr> {
     let files = fs::read_dir(folder(data_dir)).into_iter().flatten().flatten();
-    let held = files.map(|file| file.path()).filter(|path| !is_unheld(path));
+    let held = files.map(|file| file.path()).filter(|path| !is_unlocked(path));
     held.filter_map(|path| fs::read_to_string(path).ok()?.parse().ok()).collect()
 }
 
 /// In doubt, a process is alive.
-fn is_unheld(path: &Path) -> bool {
+fn is_unlocked(path: &Path) -> bool {
     match File::open(path).map(|file| file.try_lock_shared()) {
         Ok(Ok(())) => true,
         Ok(Err(TryLockError::WouldBlock | TryLockError::Error(_))) => false,

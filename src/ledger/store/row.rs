@@ -15,19 +15,19 @@ use super::error::{QueryError, QueryResult};
 use crate::money::Usd;
 use crate::wire::Tokens;
 
-/// A row whose values are read by their columns' names. Cheap to clone.
+/// A result row, whose values are read by column name. Cheap to clone.
 #[derive(Clone, Debug)]
 pub enum Row {
-    Sqlite { places: Arc<HashMap<String, usize>>, values: Arc<[Value]> },
+    Sqlite { indexes: Arc<HashMap<String, usize>>, values: Arc<[Value]> },
     Postgres(Arc<PgRow>),
 }
 
-/// What a row can be read as.
+/// A type that can be read from a row.
 pub trait FromRow: Sized + Send + 'static {
     fn from_row(row: &Row) -> QueryResult<Self>;
 }
 
-/// What a value of either database can be read as.
+/// A type that can be read from one value of either database.
 pub trait FromValue: FromSql + for<'r> Decode<'r, Postgres> + Type<Postgres> {}
 
 impl<T: FromSql + for<'r> Decode<'r, Postgres> + Type<Postgres>> FromValue for T {}
@@ -44,31 +44,31 @@ impl Row {
         statement: &'s mut Statement<'_>,
     ) -> impl Iterator<Item = QueryResult<Self>> + 's {
         let len = statement.column_count();
-        let names = statement.column_names().into_iter().map(str::to_owned);
-        let places = Arc::new(names.zip(0..).collect());
+        let names = statement.column_names().map(str::to_owned);
+        let indexes = Arc::new(names.zip(0..).collect());
         statement.raw_query().and_then(move |row| {
             let values = (0..len).map(|at| row.get(at)).collect::<Result<_, _>>()?;
-            Ok(Self::Sqlite { places: Arc::clone(&places), values })
+            Ok(Self::Sqlite { indexes: Arc::clone(&indexes), values })
         })
     }
 
     pub fn get<T: FromValue>(&self, column: &str) -> QueryResult<T> {
         match self {
-            Self::Sqlite { places, .. } => {
+            Self::Sqlite { indexes, .. } => {
                 let missing = || rusqlite::Error::InvalidColumnName(column.to_owned());
-                self.at(*places.get(column).ok_or_else(missing)?)
+                self.at(*indexes.get(column).ok_or_else(missing)?)
             }
             Self::Postgres(row) => Ok(row.try_get(column)?),
         }
     }
 
-    pub fn at<T: FromValue>(&self, place: usize) -> QueryResult<T> {
+    pub fn at<T: FromValue>(&self, index: usize) -> QueryResult<T> {
         match self {
             Self::Sqlite { values, .. } => {
-                let value = values.get(place).ok_or(rusqlite::Error::InvalidColumnIndex(place))?;
+                let value = values.get(index).ok_or(rusqlite::Error::InvalidColumnIndex(index))?;
                 T::column_result(value.into()).map_err(QueryError::decode)
             }
-            Self::Postgres(row) => Ok(row.try_get(place)?),
+            Self::Postgres(row) => Ok(row.try_get(index)?),
         }
     }
 

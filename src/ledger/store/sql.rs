@@ -100,7 +100,7 @@ impl Sql {
     }
 
     pub async fn all<T: FromRow>(self, executor: impl Into<Executor<'_>>) -> QueryResult<Vec<T>> {
-        self.fold(executor, Vec::new(), collect).await
+        self.fold(executor, Vec::new(), |all, row| collect(all, &row)).await
     }
 
     pub async fn optional<T: FromRow>(
@@ -126,7 +126,7 @@ impl Sql {
     }
 
     pub fn all_blocking<T: FromRow>(&self, connection: &Connection) -> QueryResult<Vec<T>> {
-        self.fold_blocking(connection, Vec::new(), collect)
+        self.fold_blocking(connection, Vec::new(), |all, row| collect(all, &row))
     }
 
     fn fold_blocking<T>(
@@ -161,8 +161,8 @@ impl Sql {
     }
 }
 
-fn collect<T: FromRow>(all: &mut Vec<T>, row: Row) -> QueryResult<()> {
-    T::from_row(&row).map(|value| all.push(value))
+fn collect<T: FromRow>(all: &mut Vec<T>, row: &Row) -> QueryResult<()> {
+    T::from_row(row).map(|value| all.push(value))
 }
 
 async fn fold_stream<T>(

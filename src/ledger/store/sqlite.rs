@@ -28,8 +28,8 @@ pub fn connect(path: &Path, flags: OpenFlags) -> QueryResult<Connection> {
     Ok(connection)
 }
 
-/// A connection for the same few statements over and over.
-pub fn connect_for_calls(path: &Path) -> QueryResult<Connection> {
+/// A connection tuned for running the same few statements over and over.
+pub fn connect_for_hot_path(path: &Path) -> QueryResult<Connection> {
     let connection = connect(path, OpenFlags::default())?;
     connection.pragma_update(None, "temp_store", "MEMORY")?;
     // Otherwise SQLite plans a look-up afresh for each value that is bound to it.
@@ -56,6 +56,7 @@ pub struct SqlitePool {
 #[derive(Clone, Debug)]
 pub struct PooledConnection(Arc<Mutex<Checkout>>);
 
+/// A connection taken from the pool, which it goes back to when dropped.
 #[derive(Debug)]
 struct Checkout {
     /// `None` until it is first needed.

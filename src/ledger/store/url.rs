@@ -10,7 +10,8 @@ use url::Url;
 
 use super::error::{OpenError, QueryError};
 
-/// sqlx passes over any other, and a mistyped `sslmode` must not mean plain text.
+/// The query parameters that are allowed. sqlx ignores any other, and a mistyped `sslmode` must not
+/// mean plain text.
 const PARAMETERS: [&str; 12] = [
     "sslmode",
     "sslrootcert",
@@ -26,6 +27,7 @@ const PARAMETERS: [&str; 12] = [
     "options",
 ];
 
+/// A checked Postgres URL, which is displayed with its secrets masked.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct DatabaseUrl {
@@ -48,15 +50,16 @@ impl FromStr for DatabaseUrl {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // A bare `/` or `#` in a password would put the rest of it where it is shown.
-        let is_sound = |url: &Url| {
+        let is_valid = |url: &Url| {
             matches!(url.scheme(), "postgres" | "postgresql")
                 && !url.cannot_be_a_base()
                 && url.fragment().is_none()
                 && !url.path().contains('@')
         };
-        let url = Url::parse(text.trim()).ok().filter(is_sound).ok_or(
+        let url = Url::parse(text.trim()).ok().filter(is_valid).ok_or(
             "expected postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any of /?#@ in the password percent-encoded",
         )?;
+
         // The gateway has a limit of its own for connecting.
         if url
             .query_pairs()
@@ -64,6 +67,7 @@ impl FromStr for DatabaseUrl {
         {
             return Err(format!("it has an unknown parameter; expected {}", PARAMETERS.join(", ")));
         }
+
         let options = PgConnectOptions::from_url(&url).map_err(|_| {
             "a parameter has a bad value; sslmode is disable, allow, prefer, require, verify-ca or verify-full"
         })?;

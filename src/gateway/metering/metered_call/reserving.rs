@@ -13,34 +13,38 @@ use crate::wire::{ErrorReply, RequestedUsage};
 impl MeteredCall {
     pub(super) async fn price_and_reserve(
         &self,
-        due: &PendingAttempt<'_>,
+        pending: &PendingAttempt<'_>,
     ) -> Result<(), AttemptRefusal> {
-        let bill = self.calculator();
-        let item = bill.item(due.upstream());
+        let calculator = self.calculator();
+        let model = calculator.priced_model(pending.upstream());
+
         self.reservation.refresh().await;
         if !self.is_metered && self.reservation.is_capped() {
             return Err(AttemptRefusal::Everywhere(refusals::not_metered()));
         }
-        if !self.is_metered || self.metering.pricing.is_free(item, self.demand.names_other_models) {
+        if !self.is_metered || self.metering.pricing.is_free(model, self.demand.names_other_models)
+        {
             return Ok(());
         }
-        let need = if self.reservation.is_capped() {
+
+        let ceiling = if self.reservation.is_capped() {
             self.charge_failed_attempts();
-            self.need_under_cap(due, item).await.map_err(AttemptRefusal::Here)?
+            self.ceiling_under_cap(pending, model).await.map_err(AttemptRefusal::Here)?
         } else {
             // The list travels beside the attempt, and only the record needs it.
-            self.builder().awaited_list =
-                self.metering.price_lists.fetch_if_due(due, item, due.is_retry);
+            self.builder().pending_price_list =
+                self.metering.price_lists.fetch_if_due(pending, model, pending.is_retry);
             // It reserves all the same, since a cap may come while it is in flight.
-            self.need(item).unwrap_or_default()
+            self.attempt_ceiling(model).unwrap_or_default()
         };
-        let reserved = if due.is_hedge {
-            self.reservation.reserve_more(need).await
+
+        let reserved = if pending.is_hedge {
+            self.reservation.reserve_more(ceiling).await
         } else {
-            self.reservation.reserve(need, due.deadline).await
+            self.reservation.reserve(ceiling, pending.deadline).await
         };
         reserved.map_err(|shortage| {
-            AttemptRefusal::Everywhere(refusals::short(
+            AttemptRefusal::Everywhere(refusals::over_budget(
                 &shortage,
                 self.asked_cap,
                 self.metering.run.is_some(),
@@ -48,57 +52,69 @@ impl MeteredCall {
         })
     }
 
+    /// Charges the budgets for the failed attempts that may have been billed.
     pub(super) fn charge_failed_attempts(&self) {
         let guess = |max_output| self.reservation.usage_history(|it| it.guess(max_output));
         let possibly_billed = self.builder().possibly_billed_cost(&self.calculator(), guess);
         self.reservation.charge(possibly_billed);
     }
 
-    /// `None` for a model without a price.
-    fn need(&self, item: PricedModel<'_>) -> Option<AttemptCeiling> {
-        let ceiling = |demand: &RequestedUsage| self.metering.pricing.ceiling(item, demand);
-        let mut need =
-            AttemptCeiling { ceiling: ceiling(&self.demand)?, further_answers: Usd::ZERO };
+    /// The most that an attempt should cost. `None` for a model without a price.
+    fn attempt_ceiling(&self, model: PricedModel<'_>) -> Option<AttemptCeiling> {
+        let ceiling_of = |demand: &RequestedUsage| self.metering.pricing.ceiling(model, demand);
+        let mut ceiling =
+            AttemptCeiling { ceiling: ceiling_of(&self.demand)?, further_answers: Usd::ZERO };
         if self.demand.answers > 1 {
             // The model's own limit would refuse two answers to a short question.
             let output_limit = self.demand.output_limit.or(ASSUMED_OUTPUT.try_into().ok());
             let all = RequestedUsage { output_limit, ..self.demand.clone() };
-            need.further_answers = ceiling(&all)? - ceiling(&RequestedUsage { answers: 1, ..all })?;
+            ceiling.further_answers =
+                ceiling_of(&all)? - ceiling_of(&RequestedUsage { answers: 1, ..all })?;
         }
-        Some(need)
+        Some(ceiling)
     }
 
-    async fn need_under_cap(
+    /// The attempt's ceiling where a cap makes a price necessary. It tries, in order: a known
+    /// price, one inferred from the last cost that the upstream reported, the budgets' stand-in
+    /// price, and a full wait for the upstream's price list.
+    async fn ceiling_under_cap(
         &self,
-        due: &PendingAttempt<'_>,
-        item: PricedModel<'_>,
+        pending: &PendingAttempt<'_>,
+        model: PricedModel<'_>,
     ) -> Result<AttemptCeiling, ErrorReply> {
         let metering = &self.metering;
-        if let Some(fetch) = metering.price_lists.fetch_if_due(due, item, due.is_retry) {
+        if let Some(fetch) = metering.price_lists.fetch_if_due(pending, model, pending.is_retry) {
             fetch.wait_briefly().await;
         }
-        if let Some(need) = self.need(item) {
-            return Ok(need);
+        if let Some(ceiling) = self.attempt_ceiling(model) {
+            return Ok(ceiling);
         }
+
         let earlier =
-            metering.ledger.lookups.last_reported_cost(&due.upstream().name, &self.model).await;
+            metering.ledger.lookups.last_reported_cost(&pending.upstream().name, &self.model).await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
+
         if inferred.is_none()
             && let Some(stand_in) = metering.budgets.stand_in_price()
         {
             // The list may yet arrive in time for the record.
-            self.builder().awaited_list = metering.price_lists.fetch_if_due(due, item, false);
-            let need = self.need(PricedModel { inferred: Some(&stand_in), ..item });
+            self.builder().pending_price_list =
+                metering.price_lists.fetch_if_due(pending, model, false);
+            let ceiling = self.attempt_ceiling(PricedModel { inferred: Some(&stand_in), ..model });
             self.builder().stand_in = Some(stand_in);
-            return Ok(need.unwrap_or_default());
+            return Ok(ceiling.unwrap_or_default());
         }
+
         if inferred.is_none()
-            && let Some(fetch) = metering.price_lists.fetch_if_due(due, item, true)
+            && let Some(fetch) = metering.price_lists.fetch_if_due(pending, model, true)
         {
             fetch.wait().await;
         }
-        let need = self.need(PricedModel { inferred: inferred.as_ref(), ..item });
+
+        let ceiling = self.attempt_ceiling(PricedModel { inferred: inferred.as_ref(), ..model });
         self.builder().inferred = inferred.map(Arc::new);
-        need.ok_or_else(|| refusals::unpriced(&self.model, metering.price_lists.trouble(due, item)))
+        ceiling.ok_or_else(|| {
+            refusals::unpriced(&self.model, metering.price_lists.last_error(pending, model))
+        })
     }
 }

@@ -24,24 +24,26 @@ const BRIEF_WAIT: Duration = Duration::from_millis(2500);
 const MAX_FETCHES_A_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 const MAX_REMEMBERED: usize = 4096;
 
-/// A credential's hash, and the model that it was looking for.
+/// Who wants a price list: a credential's hash, and the model that it is looking for.
 pub type ListRequester = ([u8; 32], String);
 
+/// The fetch schedule of one seller's price list.
 #[derive(Debug)]
 pub struct PriceListSource {
     /// Those under way, by credential: each may see other models, or be refused.
     fetches: HashMap<[u8; 32], ListFetch>,
     /// Why the last one brought no list, if that holds for everyone.
-    trouble: Option<PriceListError>,
+    last_error: Option<PriceListError>,
     stale_at: Instant,
     /// No fetch before this, after one that found no list or no upstream.
-    quiet_until: Instant,
+    paused_until: Instant,
     next_pause: Duration,
-    /// Until when each has had its answer, and why that was no list.
-    answered: Cache<ListRequester, (Instant, Option<PriceListError>)>,
-    pace: DefaultDirectRateLimiter,
+    /// Each requester's last result: until when it is valid, and the error if it brought no list.
+    results: Cache<ListRequester, (Instant, Option<PriceListError>)>,
+    rate_limiter: DefaultDirectRateLimiter,
 }
 
+/// A fetch in progress, which calls can wait for. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct ListFetch {
     started: Instant,
@@ -63,65 +65,73 @@ impl PriceListSource {
     pub fn new() -> Self {
         Self {
             fetches: HashMap::new(),
-            trouble: None,
+            last_error: None,
             stale_at: Instant::now(),
-            quiet_until: Instant::now(),
+            paused_until: Instant::now(),
             next_pause: FIRST_PAUSE,
-            answered: Cache::new(MAX_REMEMBERED),
-            pace: RateLimiter::direct(Quota::per_minute(MAX_FETCHES_A_MINUTE)),
+            results: Cache::new(MAX_REMEMBERED),
+            rate_limiter: RateLimiter::direct(Quota::per_minute(MAX_FETCHES_A_MINUTE)),
         }
     }
 
     /// True if the caller is now to fetch, and then to call [`Self::finish`].
-    pub fn start_if_due(&mut self, asker: &ListRequester, is_listed: bool, insists: bool) -> bool {
+    pub fn start_if_due(
+        &mut self,
+        requester: &ListRequester,
+        is_listed: bool,
+        skips_backoff: bool,
+    ) -> bool {
         let now = Instant::now();
-        let may_fetch = now >= self.quiet_until
-            || (insists && self.trouble == Some(PriceListError::Unreachable));
+        let may_fetch = now >= self.paused_until
+            || (skips_backoff && self.last_error == Some(PriceListError::Unreachable));
         let is_due = may_fetch
-            && !self.fetches.contains_key(&asker.0)
+            && !self.fetches.contains_key(&requester.0)
             && (!is_listed || (now >= self.stale_at && self.fetches.is_empty()))
-            && self.answered.get(asker).is_none_or(|(until, _)| now >= *until)
-            && self.pace.check().is_ok();
+            && self.results.get(requester).is_none_or(|(until, _)| now >= *until)
+            && self.rate_limiter.check().is_ok();
+
         if is_due {
             self.fetches
-                .insert(asker.0, ListFetch { started: now, ended: CancellationToken::new() });
+                .insert(requester.0, ListFetch { started: now, ended: CancellationToken::new() });
         }
         is_due
     }
 
-    /// The asker's own, or else any, which may do as well.
-    pub fn fetch_for(&self, asker: &ListRequester) -> Option<ListFetch> {
-        self.fetches.get(&asker.0).or(self.fetches.values().next()).cloned()
+    /// The requester's own fetch, or else any other, which may do as well.
+    pub fn fetch_for(&self, requester: &ListRequester) -> Option<ListFetch> {
+        self.fetches.get(&requester.0).or(self.fetches.values().next()).cloned()
     }
 
-    pub fn trouble_for(&self, asker: &ListRequester) -> Option<PriceListError> {
-        self.answered.get(asker).map_or(self.trouble, |(_, trouble)| *trouble)
+    pub fn last_error_for(&self, requester: &ListRequester) -> Option<PriceListError> {
+        self.results.get(requester).map_or(self.last_error, |(_, last_error)| *last_error)
     }
 
-    pub fn finish(&mut self, asker: ListRequester, trouble: Option<PriceListError>) {
+    pub fn finish(&mut self, requester: ListRequester, error: Option<PriceListError>) {
         let now = Instant::now();
-        let holds_for = match trouble {
+        let valid_for = match error {
             None => {
-                (self.stale_at, self.quiet_until, self.next_pause) =
-                    (now + FRESH_FOR, now, FIRST_PAUSE);
+                self.stale_at = now + FRESH_FOR;
+                self.paused_until = now;
+                self.next_pause = FIRST_PAUSE;
                 FRESH_FOR
             }
             Some(PriceListError::Denied) => MAX_PAUSE,
             Some(PriceListError::Absent) => {
-                self.quiet_until = now + FRESH_FOR;
+                self.paused_until = now + FRESH_FOR;
                 Duration::ZERO
             }
             Some(PriceListError::Unreachable) => {
-                self.quiet_until = now + self.next_pause;
+                self.paused_until = now + self.next_pause;
                 self.next_pause = (self.next_pause * 2).min(MAX_PAUSE);
                 Duration::ZERO
             }
         };
-        if trouble != Some(PriceListError::Denied) {
-            self.trouble = trouble;
+
+        if error != Some(PriceListError::Denied) {
+            self.last_error = error;
         }
-        self.fetches.remove(&asker.0).iter().for_each(|fetch| fetch.ended.cancel());
-        self.answered.insert(asker, (now + holds_for, trouble));
+        self.fetches.remove(&requester.0).iter().for_each(|fetch| fetch.ended.cancel());
+        self.results.insert(requester, (now + valid_for, error));
     }
 }
 
@@ -135,12 +145,12 @@ mod tests {
         source: &mut PriceListSource,
         credential: u8,
         model: &str,
-        trouble: Option<PriceListError>,
+        error: Option<PriceListError>,
     ) -> bool {
-        let asker = ([credential; 32], model.to_owned());
-        let is_due = source.start_if_due(&asker, model == "listed", false);
+        let requester = ([credential; 32], model.to_owned());
+        let is_due = source.start_if_due(&requester, model == "listed", false);
         if is_due {
-            source.finish(asker, trouble);
+            source.finish(requester, error);
         }
         is_due
     }

@@ -4,9 +4,9 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
-use super::error::QueryResult;
 use crate::ledger::model::caps::{StoredBudget, StoredCap};
 use crate::ledger::model::reservation::BudgetScope;
+use crate::ledger::store::error::QueryResult;
 use crate::money::Usd;
 
 /// The fleet's sums, and what this folder has recorded beyond its part in those.

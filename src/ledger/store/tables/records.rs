@@ -4,11 +4,11 @@ use rusqlite::ToSql;
 use rusqlite::types::{Null, ToSqlOutput};
 use serde::Serialize;
 
-use super::error::QueryResult;
-use super::row::{FromRow, Row};
 use crate::ledger::model::cell::Cell;
 use crate::ledger::model::owner;
 use crate::ledger::model::record::{Record, Session};
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::{FromRow, Row};
 
 /// A record's row, by column. `process` is the one that served the call.
 pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 40] {

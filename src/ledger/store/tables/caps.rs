@@ -1,8 +1,8 @@
 //! Rows of `session_budgets`, which several processes and nodes may change at once.
 
-use super::error::QueryResult;
-use super::row::{FromRow, Row};
 use crate::ledger::model::caps::StoredCap;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::{FromRow, Row};
 
 pub const COLUMNS: &str = "session, owner, cap, cap_is_granted, cap_set_at, cap_raised_at";
 

@@ -10,20 +10,23 @@ use tokio::time::timeout;
 use crate::upstream::{Body, BodyBuffer, BufferPermit, Limits, Upstreams};
 use crate::wire::{ErrorReply, MalformedBody};
 
-/// Most clients read no answer until they have sent all, and closing on them sooner would show
-/// as a reset in place of the refusal.
+/// How long a refused body is still read and discarded. Most clients read no answer until they have
+/// sent all, and closing on them sooner would show as a reset in place of the refusal.
 const DISCARD_FOR: Duration = Duration::from_secs(10);
 
+/// Buffers the body without decoding it, within the limits on size, memory and time.
 pub async fn read_as_sent(
     headers: &HeaderMap,
     body: axum::body::Body,
     upstreams: &Upstreams,
 ) -> Result<Bytes, ErrorReply> {
-    let (mut body, limits) = (Body::new(body.into_data_stream()), &upstreams.limits);
+    let mut body = Body::new(body.into_data_stream());
+    let limits = &upstreams.limits;
     let declared =
         headers.get(CONTENT_LENGTH).and_then(|len| len.to_str().ok()?.parse().ok()).unwrap_or(0);
+
     // Only bytes that have arrived count, or idle senders could claim all the room.
-    let refusal = match check(declared, upstreams.buffers.have_room_for(declared), limits) {
+    let refusal = match check_size(declared, upstreams.buffers.have_room_for(declared), limits) {
         Err(refusal) if headers.contains_key(EXPECT) => return Err(refusal),
         Err(refusal) => refusal,
         Ok(()) => {
@@ -35,11 +38,13 @@ pub async fn read_as_sent(
             }
         }
     };
+
     tokio::spawn(timeout(DISCARD_FOR, async move { while let Ok(Some(_)) = body.read().await {} }));
     Err(refusal)
 }
 
-/// `None` if `body` is within the limits so far, but longer than `max_len`.
+/// Reads `body` to its end, counting it against `permit`. `None` if `body` is within the limits so
+/// far, but longer than `max_len`.
 pub async fn collect(
     body: &mut Body,
     expected: usize,
@@ -50,7 +55,7 @@ pub async fn collect(
     let mut collected = BodyBuffer::expecting(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
-        check(len, permit.fit_request(len), limits)?;
+        check_size(len, permit.fit_request(len), limits)?;
         if len > max_len {
             return Ok(None);
         }
@@ -59,7 +64,7 @@ pub async fn collect(
     Ok(Some(permit.attach(collected)))
 }
 
-fn check(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorReply> {
+fn check_size(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorReply> {
     let sizes = [("request", limits.request), ("buffered", limits.buffered)];
     if let Some((name, limit)) = sizes.into_iter().find(|(_, limit)| len > limit.0) {
         let message =

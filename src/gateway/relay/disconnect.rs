@@ -1,4 +1,4 @@
-//! A client that leaves when the model has finished, and before the usage has come.
+//! Handles a client that disconnects after the model has finished, but before the usage has come.
 
 use std::time::Duration;
 
@@ -15,13 +15,13 @@ const MAX_WAIT: Duration = Duration::from_secs(5);
 /// at once, which stops the model.
 pub fn client_left(stream: Box<AnswerStream>, meter: CallMeter, shutdown: &Shutdown) {
     meter.advance(stream.progress());
-    let is_worth_it = meter.is_open() && stream.progress().may_only_lack_usage();
-    if is_worth_it && !shutdown.cut_off.is_cancelled() {
-        shutdown.tasks.spawn(read_on(stream, meter));
+    let may_get_usage = meter.is_open() && stream.progress().may_only_lack_usage();
+    if may_get_usage && !shutdown.cut_off.is_cancelled() {
+        shutdown.tasks.spawn(read_until_usage(stream, meter));
     }
 }
 
-async fn read_on(mut stream: Box<AnswerStream>, mut meter: CallMeter) {
+async fn read_until_usage(mut stream: Box<AnswerStream>, mut meter: CallMeter) {
     let read = async {
         while stream.progress().may_only_lack_usage()
             && matches!(stream.next().await, StreamStep::More(_))

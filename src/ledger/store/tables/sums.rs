@@ -2,10 +2,10 @@
 
 use rusqlite::{Connection, params_from_iter};
 
-use super::error::QueryResult;
-use super::row::{FromRow, Row};
 use crate::ledger::model::row_change::{ColumnChange, Merge, RowChange};
 use crate::ledger::model::totals::Totals;
+use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::{FromRow, Row};
 
 /// Settled records in the shape of `totals`, but with their own starts for quarters. Reports sum
 /// these for a part of a quarter hour.
@@ -17,15 +17,16 @@ pub const RECORDS: &str =
     FROM requests WHERE outcome <> 'running')";
 
 /// The columns that [`Totals`] are read from.
-pub fn figures() -> [&'static str; 10] {
-    Totals::default().figures().map(|(name, _)| name)
+pub fn sum_columns() -> [&'static str; 10] {
+    Totals::default().sum_columns().map(|(name, _)| name)
 }
 
 /// Those columns of a table named `t`, summed.
 pub fn sums() -> String {
-    figures().map(|figure| format!("CAST(sum(t.{figure}) AS bigint) AS {figure}")).join(", ")
+    sum_columns().map(|figure| format!("CAST(sum(t.{figure}) AS bigint) AS {figure}")).join(", ")
 }
 
+/// The columns' names, as a statement lists them.
 pub fn names(columns: &[ColumnChange<'_>]) -> String {
     columns.iter().map(|column| column.name).collect::<Vec<_>>().join(", ")
 }

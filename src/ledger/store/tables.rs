@@ -1,0 +1,6 @@
+//! The SQL and the row formats of single tables.
+
+pub mod caps;
+pub mod records;
+pub mod spend;
+pub mod sums;
