@@ -92,7 +92,7 @@ async fn fill(home: &Home) {
         FROM (SELECT i, i * {SESSIONS} / {RECORDS} AS s, i % 100 = 0 AS is_long FROM n)",
         gap = MONTH_MS / SESSIONS,
     );
-    history::insert(&home, &calls);
+    history::insert(home, &calls);
 }
 
 async fn time(request: reqwest::RequestBuilder) -> Duration {

@@ -54,7 +54,7 @@ pub struct Caller {
     pub owner: String,
     /// Salted; the same whichever header carried the credential.
     pub credential_hash: SaltedHash,
-    pub has_makers_key: bool,
+    pub has_provider_key: bool,
     /// Under `run`: which of the upstreams in its own settings the agent meant.
     pub detour: Option<usize>,
     secret: Option<Arc<Secret>>,
@@ -135,7 +135,7 @@ impl Access {
         let has_makers_key = credentials::all(headers).any(|credential| {
             MAKERS_KEY_PREFIXES.iter().any(|prefix| credential.starts_with(prefix.as_bytes()))
         });
-        Caller { owner, credential_hash, has_makers_key, detour: None, secret }
+        Caller { owner, credential_hash, has_provider_key: has_makers_key, detour: None, secret }
     }
 
     /// Checks a caller that has no gateway key. Where a call can spend an upstream's key, the
@@ -173,7 +173,8 @@ impl Access {
                 .or_else(|refusal| if has_run_token { Ok(()) } else { Err(refusal) })?;
         }
 
-        let keys: Vec<&[u8]> = credentials::all(headers).filter(|it| secret::is_one(it)).collect();
+        let keys: Vec<&[u8]> =
+            credentials::all(headers).filter(|it| secret::is_gateway_key(it)).collect();
         for key in keys {
             if self.keyring.knows(key).await? {
                 let message =

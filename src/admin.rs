@@ -143,7 +143,7 @@ impl AdminState {
         );
 
         // So that a read on another node shows it. Failing this, it is shipped later.
-        let _ = self.ledger.read().await;
+        let _ = self.ledger.synced_store().await;
     }
 }
 
@@ -159,7 +159,7 @@ impl FromRequestParts<AdminState> for StoreAccess {
     type Rejection = ApiError;
 
     async fn from_request_parts(_: &mut Parts, admin: &AdminState) -> Result<Self, ApiError> {
-        let store = admin.ledger.read().await?;
+        let store = admin.ledger.synced_store().await?;
         Ok(Self { store, _permit: Arc::clone(&admin.read_permits).acquire_owned().await.ok() })
     }
 }

@@ -113,7 +113,8 @@ impl Budgets {
     pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
         let account = self.session(id, owner);
         account.refresh(&self.ledger).await;
-        let is_lower = account.cap().under(self.default_cap()).is_none_or(|current| cap < current);
+        let is_lower =
+            account.cap().effective(self.default_cap()).is_none_or(|current| cap < current);
         if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
             self.ledger.change_cap(change).await;
         }

@@ -24,7 +24,7 @@ use workspace::WorkspaceState;
 use crate::agents::{Dialogue, DialogueEvent};
 use crate::digest;
 use crate::text::{end_of, start_of};
-use crate::wire::Progress;
+use crate::wire::AnswerProgress;
 
 /// A hash that identifies a tool call or a finding across requests.
 pub type EvidenceId = u64;
@@ -82,14 +82,14 @@ impl Evidence {
         let unprompted = |workspace| RunEvidence::new(None, "", dialogue.offers_tools, workspace);
         evidence.open_run = Some(unprompted(workspace));
 
-        let mut events = dialogue.moments.iter().peekable();
+        let mut events = dialogue.events.iter().peekable();
         while let Some(event) = events.next() {
             match event {
                 DialogueEvent::Human(turn) => {
                     steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
                     workspace.may_be_checked = workspace.may_be_checked
-                        || claims::tests_pass(start_of(words, Progress::TEXT_KEPT));
+                        || claims::tests_pass(start_of(words, AnswerProgress::TEXT_KEPT));
                     evidence.open_run = Some(RunEvidence::new(
                         Some(*turn),
                         words,
@@ -121,7 +121,7 @@ impl Evidence {
                     if ends_run
                         && let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting)
                     {
-                        let end = end_of(turn.text().trim(), Progress::TEXT_KEPT).to_owned();
+                        let end = end_of(turn.text().trim(), AnswerProgress::TEXT_KEPT).to_owned();
                         evidence.ended_runs.push((run, end));
                     }
                 }
@@ -149,7 +149,8 @@ impl Evidence {
 
     /// Every finding in the history: on steps, then on ended runs.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        let of_runs = self.ended_runs.iter().flat_map(|(run, answer)| run.ending_in(answer));
+        let of_runs =
+            self.ended_runs.iter().flat_map(|(run, answer)| run.findings_for_answer(answer));
         self.steps.iter().map(|step| step.finding).chain(of_runs)
     }
 }

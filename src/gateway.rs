@@ -43,7 +43,7 @@ pub use server::{TlsError, TlsSettings, serve};
 use crate::access::{Access, Caller};
 use crate::sessions::Sessions;
 use crate::upstream::{Call, ForwardedRequest, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply, OtherSpelling, Path, Protocols};
+use crate::wire::{self, Endpoint, ErrorReply, NonstandardPath, Path, Protocols};
 
 /// The request path under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
@@ -99,16 +99,22 @@ impl Gateway {
 
         // Read and annotate: one pass over the body finds all that is needed, and adds the notes.
         let body = decoding::read_decoded(&mut headers, body, upstreams).await?;
-        let spelling = OtherSpelling::of(&url.path, endpoint.path);
+        let spelling = NonstandardPath::of(&url.path, endpoint.path);
         let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
         let request = reader.read(source, body, &caller, &options).await?;
         let constraints =
             routing::constraints(upstreams, &ledger.lookups, &request.facts, &caller).await?;
 
         // Identify: the session that it belongs to.
-        let (session, first_call) =
-            identify::identify(sessions, ledger, budgets, request.claim, &caller, options.cap)
-                .await;
+        let (session, first_call) = identify::identify(
+            sessions,
+            ledger,
+            budgets,
+            request.session_claim,
+            &caller,
+            options.cap,
+        )
+        .await;
         evidence.record_history(&session, &request.tool_calls, &request.findings).await;
 
         // Route: the upstreams that may take it.
@@ -119,7 +125,7 @@ impl Gateway {
         let start = CallStart {
             id,
             request: &request.facts,
-            demand: request.demand,
+            requested_usage: request.requested_usage,
             session,
             first_call,
             key: caller.key(),
@@ -195,7 +201,7 @@ impl Gateway {
         let start = CallStart {
             id,
             request: &RequestFacts::unmetered(&url.path, model),
-            demand: wire::RequestedUsage::default(),
+            requested_usage: wire::RequestedUsage::default(),
             session,
             first_call: None,
             key: caller.key(),

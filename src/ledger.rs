@@ -28,7 +28,7 @@ pub use journal::StoreHealth;
 use journal::entry::JournalEntry;
 use journal::writer::Writer;
 pub use location::StoreLocation;
-pub use lookups::{Lookups, briefly};
+pub use lookups::{Lookups, with_lookup_timeout};
 pub use model::caps::{CapChange, StoredBudget, StoredCap};
 pub use model::evidence::SessionEvidence;
 pub use model::key::{Key, KeyStatus, Period};
@@ -36,10 +36,10 @@ pub use model::labels::{self, Tags};
 pub use model::owner;
 pub use model::record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
 pub use model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
-pub use model::totals::{Totals, known};
+pub use model::totals::{Totals, sum_if_known};
 use parking_lot::Mutex;
 pub use queries::{
-    Dimension, Filter, KeyEdit, KeySummary, Page, Secret, SessionLookup, SessionSearch,
+    Dimension, Filter, KeyEdit, KeySummary, PageRange, Secret, SessionLookup, SessionSearch,
     SessionSort, SessionSummary, SpendIncrement, SpendReport,
 };
 pub use retention::Retention;
@@ -101,7 +101,7 @@ impl Ledger {
 
     /// Folds all journals, ships the outbox in a fleet, and returns the store for reports. It then
     /// has every call that a process on this data folder has finished.
-    pub async fn read(&self) -> QueryResult<Store> {
+    pub async fn synced_store(&self) -> QueryResult<Store> {
         location::fold_journals(&self.folder).await?;
         match &self.fleet {
             Some(fleet) => fleet.flush().await.map(|()| fleet.store()),

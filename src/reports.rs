@@ -36,7 +36,7 @@ pub enum ReportError {
     NoSession(String),
     #[error("several owners have a session {id:?}: {}", .owners.join(", "))]
     Ambiguous { id: String, owners: Vec<String> },
-    #[error("there is no key named {}", secret::quoted_unless_one(.0))]
+    #[error("there is no key named {}", secret::quote_unless_secret(.0))]
     NoKey(String),
     #[error("cannot read the store: {0}")]
     Store(#[from] QueryError),
@@ -65,9 +65,9 @@ pub async fn query_spend(
     let now = Timestamp::now().to_zoned_datetime(query.tz.clone().unwrap_or_else(TimeZone::system));
     let mut filter = build_filter(store, query, &now).await?;
     let session = match &query.session {
-        Some(id) => {
-            Some(find_session(store, id, filter.owner.as_deref()).await?.under(default_cap))
-        }
+        Some(id) => Some(
+            find_session(store, id, filter.owner.as_deref()).await?.with_default_cap(default_cap),
+        ),
         None => None,
     };
 

@@ -25,7 +25,7 @@ use serde::Serialize;
 pub use notes::{NotePlace, Notes, Verdict};
 pub use settings::RuleMode;
 use settings::{CleanupRule, ConfirmationRule, CustomRule, RejectedOutcomeRule, StepCheckRule};
-pub use shortcuts::Shortcuts;
+pub use shortcuts::TriggerCache;
 
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
@@ -46,7 +46,7 @@ pub struct Rules {
 #[derive(Clone, Debug, Default)]
 pub struct RuleOptions {
     /// The highest mode allowed. It can lower a rule's mode, and never raise it.
-    pub ceiling: RuleMode,
+    pub max_mode: RuleMode,
     /// The rule whose note the first human turn gets, whatever it says.
     pub workflow: Option<String>,
 }
@@ -63,11 +63,11 @@ impl Rules {
 
     /// Runs every rule on a conversation, and collects its evidence, since each needs some of the
     /// other. With `shortcuts` the verdicts may lack their reasons.
-    pub fn read(
+    pub fn evaluate(
         &self,
         dialogue: &Dialogue<'_, '_>,
         options: &RuleOptions,
-        shortcuts: Option<&Shortcuts>,
+        shortcuts: Option<&TriggerCache>,
     ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);
         let mut verdicts = Vec::new();
@@ -79,7 +79,7 @@ impl Rules {
         verdicts.extend(self.step_checks(&evidence));
 
         for verdict in &mut verdicts {
-            verdict.mode = verdict.mode.min(options.ceiling);
+            verdict.mode = verdict.mode.min(options.max_mode);
         }
         (verdicts, evidence)
     }

@@ -14,7 +14,7 @@ use quick_cache::sync::Cache;
 
 use crate::agents::{Dialogue, SessionIds};
 use crate::ledger::labels::to_label;
-use crate::ledger::{Ledger, Session, SessionSource, briefly};
+use crate::ledger::{Ledger, Session, SessionSource, with_lookup_timeout};
 use crate::wire::Request;
 
 /// The store knows them too, so one that is forgotten costs only a look-up.
@@ -143,8 +143,9 @@ impl Sessions {
     async fn root_of(&self, parent: String, owner: &str, ledger: &Ledger) -> String {
         let key = (owner.to_owned(), parent);
         let look_up = async {
-            let stored =
-                briefly(ledger.lookups.session_of_subagent(&key.1, owner)).await.ok_or(())?;
+            let stored = with_lookup_timeout(ledger.lookups.session_of_subagent(&key.1, owner))
+                .await
+                .ok_or(())?;
             Ok::<_, ()>(stored.unwrap_or_else(|| key.1.clone()))
         };
         let root = self.roots.get_or_insert_async(&key, look_up).await;

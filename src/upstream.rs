@@ -4,6 +4,10 @@
 //! that. Repeating a POST is this gateway's deliberate policy: an attempt that failed may still have
 //! been billed, and each [`Failure`] knows whether it may have.
 //!
+//! A call enters at [`Upstreams::call`], which hands an attempter from `calls` to the loop in
+//! `retry::retry_loop`. The loop has the attempter send each attempt through `client`, and `answer`
+//! holds what comes back until the commit.
+//!
 //! Each part imports only from those below it:
 //!
 //! | Part | Job |

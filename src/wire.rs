@@ -19,10 +19,10 @@ pub use conversation::{History, Role, Text, ToolCall, ToolResult, Turn};
 pub use dialect::Dialect;
 pub use error::{ErrorReply, RetryAdvice, SpentQuota, UpstreamError};
 pub use json::splice::Edit;
-pub use progress::Progress;
+pub use progress::AnswerProgress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
 pub use request::{MalformedBody, Payload, PayloadVariant, Request, RequestedUsage};
-pub use route::{DIALECTS, Endpoint, KEY_HEADERS, OtherSpelling, Path, dialect_of, key_value};
+pub use route::{DIALECTS, Endpoint, KEY_HEADERS, NonstandardPath, Path, dialect_of, key_value};
 pub use usage::{
-    BillDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
+    BillingDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
 };

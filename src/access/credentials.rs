@@ -16,7 +16,10 @@ pub fn all(headers: &HeaderMap) -> impl Iterator<Item = &[u8]> {
 /// key would escape its budget.
 pub fn gateway_key(headers: &HeaderMap) -> Option<&[u8]> {
     let named = headers.get_all("x-steadygate-key").iter().map(bare);
-    named.filter(|key| !key.is_empty()).chain(all(headers).filter(|it| secret::is_one(it))).next()
+    named
+        .filter(|key| !key.is_empty())
+        .chain(all(headers).filter(|it| secret::is_gateway_key(it)))
+        .next()
 }
 
 /// A header's value without its `Bearer`.

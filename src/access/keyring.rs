@@ -81,7 +81,7 @@ impl Keyring {
             _ => {
                 let message = "the store cannot be read, so this key cannot be checked. Try again.";
                 let status = StatusCode::SERVICE_UNAVAILABLE;
-                return Err(ErrorReply::passing(status, "store_unavailable", message));
+                return Err(ErrorReply::transient(status, "store_unavailable", message));
             }
         };
         Ok(secret.inspect(|secret| self.known.insert(digest, (read_at, Arc::clone(secret)))))
@@ -96,7 +96,7 @@ impl Keyring {
         let read = async || queries::find_secret(&store, |salt| hash(salt, shown)).await.ok();
         match (read().await?, self.ledger.fleet()) {
             (None, Some(fleet)) => {
-                fleet.catch_up().await;
+                fleet.wait_for_pull().await;
                 read().await.filter(|_| fleet.has_ever_pulled())
             }
             (secret, _) => Some(secret),
@@ -117,7 +117,7 @@ impl Keyring {
             );
             let wait = not_yet.wait_time_from(limiter.clock().now());
             ErrorReply::new(StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded", message)
-                .advising(RetryAdvice::RetryAfter(wait))
+                .with_advice(RetryAdvice::RetryAfter(wait))
         })
     }
 }

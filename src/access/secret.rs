@@ -26,13 +26,17 @@ pub fn hash(salt: &[u8], secret: &[u8]) -> SaltedHash {
 }
 
 /// Whether `credential` has the prefix of a gateway key.
-pub fn is_one(credential: &[u8]) -> bool {
+pub fn is_gateway_key(credential: &[u8]) -> bool {
     credential.starts_with(PREFIX.as_bytes())
 }
 
 /// Quotes a key's name for an error, unless it is a secret that was pasted in its place.
-pub fn quoted_unless_one(name: &str) -> String {
-    if is_one(name.as_bytes()) { "like that secret".to_owned() } else { format!("{name:?}") }
+pub fn quote_unless_secret(name: &str) -> String {
+    if is_gateway_key(name.as_bytes()) {
+        "like that secret".to_owned()
+    } else {
+        format!("{name:?}")
+    }
 }
 
 /// Removes every header that holds a gateway key.

@@ -61,12 +61,12 @@ impl CommandLine {
             if let Some((wrapper, agent)) =
                 hidden_agent(wrappers, program, &as_text(&self.arguments.0))
             {
-                host.may_bypass(hidden_by(wrapper, agent));
+                host.report_bypass(hidden_by(wrapper, agent));
             }
             return Ok(Vec::new());
         };
         if let Some(wrapper) = hiding_option(wrappers) {
-            host.may_bypass(hidden_by(&wrapper, agent));
+            host.report_bypass(hidden_by(&wrapper, agent));
         }
 
         let Some(set_up) = agent.set_up else { return Ok(Vec::new()) };

@@ -24,7 +24,7 @@ pub struct Dialogue<'h, 'a> {
     pub human: Vec<HumanTurn<'h, 'a>>,
     pub actions: Vec<ToolAction<'h, 'a>>,
     /// In order, up to any side call's own prompt.
-    pub moments: Vec<DialogueEvent<'h, 'a>>,
+    pub events: Vec<DialogueEvent<'h, 'a>>,
     pub is_side_call: bool,
     pub offers_tools: bool,
 }
@@ -72,7 +72,7 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         let mut last_said = None;
         let mut prompted_by = None;
         let mut user_text_len = 0;
-        dialogue.moments.extend(history.has_stored_start.then_some(DialogueEvent::Gap));
+        dialogue.events.extend(history.has_stored_start.then_some(DialogueEvent::Gap));
 
         for index in 0..=history.turns.len() {
             let earlier_actions = dialogue.actions.len();
@@ -88,14 +88,14 @@ impl<'h, 'a> Dialogue<'h, 'a> {
                 };
                 if is_real {
                     last_said = Some(turn);
-                    dialogue.moments.push(DialogueEvent::Said(turn));
+                    dialogue.events.push(DialogueEvent::Said(turn));
                 }
                 continue;
             }
 
             user_text_len += turn.max_text_len();
             if user_text_len > MAX_USER_TEXT_LEN {
-                dialogue.moments.push(DialogueEvent::Gap);
+                dialogue.events.push(DialogueEvent::Gap);
                 continue;
             }
 
@@ -104,16 +104,16 @@ impl<'h, 'a> Dialogue<'h, 'a> {
             prompted_by = kind.filter(|_| start.is_none());
             match kind {
                 Some(TextKind::Summary | TextKind::SummaryPrompt) => {
-                    dialogue.moments.push(DialogueEvent::Summary);
+                    dialogue.events.push(DialogueEvent::Summary);
                 }
                 Some(TextKind::Aside) if start.is_none() => {
-                    dialogue.moments.push(DialogueEvent::Nudge);
+                    dialogue.events.push(DialogueEvent::Nudge);
                 }
                 _ => {}
             }
 
             if let Some(start) = start {
-                dialogue.moments.push(DialogueEvent::Human(dialogue.human.len()));
+                dialogue.events.push(DialogueEvent::Human(dialogue.human.len()));
                 let answers = last_said.take().filter(|it| it.max_text_len() <= MAX_ANSWERED_LEN);
                 dialogue.human.push(HumanTurn { words, answers, start });
             }
@@ -124,7 +124,7 @@ impl<'h, 'a> Dialogue<'h, 'a> {
         }
 
         if history.is_truncated {
-            dialogue.moments.push(DialogueEvent::Gap);
+            dialogue.events.push(DialogueEvent::Gap);
         }
         dialogue
     }
@@ -132,7 +132,7 @@ impl<'h, 'a> Dialogue<'h, 'a> {
     fn add_batch(&mut self, calls: &'h [ToolCall<'a>], profile: Option<&Profile>) {
         let start = self.actions.len();
         self.actions.extend(calls.iter().map(|call| ToolAction::of(call, profile)));
-        self.moments.push(DialogueEvent::Batch(start..self.actions.len()));
+        self.events.push(DialogueEvent::Batch(start..self.actions.len()));
     }
 }
 

@@ -6,7 +6,7 @@ pub struct Sdk {
     pub dialects: &'static [&'static str],
     /// The first that is set counts.
     pub base_variables: &'static [&'static str],
-    pub makers_base: &'static str,
+    pub default_base: &'static str,
     /// The part of `/v1` that its base URL holds.
     pub in_base: &'static str,
     /// The part of `/v1` that it adds itself.
@@ -20,7 +20,7 @@ pub const SDKS: [Sdk; 2] = [OPENAI, ANTHROPIC];
 pub const OPENAI: Sdk = Sdk {
     dialects: &["chat", "responses"],
     base_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-    makers_base: "https://api.openai.com/v1",
+    default_base: "https://api.openai.com/v1",
     in_base: "/v1",
     after_base: "",
     key_variables: &["OPENAI_API_KEY"],
@@ -29,7 +29,7 @@ pub const OPENAI: Sdk = Sdk {
 pub const ANTHROPIC: Sdk = Sdk {
     dialects: &["messages"],
     base_variables: &["ANTHROPIC_BASE_URL"],
-    makers_base: "https://api.anthropic.com",
+    default_base: "https://api.anthropic.com",
     in_base: "",
     after_base: "/v1",
     key_variables: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],

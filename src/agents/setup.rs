@@ -94,11 +94,11 @@ pub trait SetUpHost {
 
     /// What to use in place of `base`, to which the agent appends `after_base`, so that its calls
     /// still get there through the gateway. A `base` that cannot be used is reported as a bypass.
-    fn detour(&mut self, base: &str, after_base: &str) -> Option<String>;
+    fn proxy_base_url(&mut self, base: &str, after_base: &str) -> Option<String>;
 
     /// Runs the agent with only these arguments, and gives all that it printed.
-    fn ask_agent(&self, arguments: &[&str]) -> Option<String>;
+    fn run_agent(&self, arguments: &[&str]) -> Option<String>;
 
     /// Reports a way in which calls may go round the gateway.
-    fn may_bypass(&mut self, bypass: Bypass);
+    fn report_bypass(&mut self, bypass: Bypass);
 }

@@ -62,7 +62,7 @@ impl SessionCost {
     }
 
     pub fn known(&self) -> Option<Usd> {
-        ledger::known(self.own + self.elsewhere?, self.has_unpriced.into())
+        ledger::sum_if_known(self.own + self.elsewhere?, self.has_unpriced.into())
     }
 
     fn catch_up(&mut self, stored: &StoredBudget) {
@@ -121,7 +121,7 @@ impl Account {
         if let BudgetScope::Session { id, owner } = &self.scope
             && let Some(fleet) = ledger.fleet().filter(|_| is_first)
         {
-            fleet.recall(id, owner).await;
+            fleet.fetch_session(id, owner).await;
         }
         ledger.lookups.budget(&self.scope).await
     }

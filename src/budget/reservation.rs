@@ -266,7 +266,7 @@ impl Reservation {
 
     /// The call's accounts with their caps, in the order in which they are locked.
     fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
-        let session = (&*self.session, self.session.cap().under(self.budgets.default_cap()));
+        let session = (&*self.session, self.session.cap().effective(self.budgets.default_cap()));
         iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
     }
 }

@@ -35,7 +35,7 @@ impl UsageHistory {
     /// Estimates the usage of one more attempt that was left running upstream. While none has
     /// answered, the estimate doubles each time, so that a run of nothing but timeouts soon meets
     /// its cap.
-    pub fn guess(&mut self, max_output: u64) -> Tokens {
+    pub fn estimate_unanswered(&mut self, max_output: u64) -> Tokens {
         let guess = self.tokens.unwrap_or_else(|| {
             let output =
                 ASSUMED_OUTPUT.saturating_mul(2_u64.saturating_pow(self.unanswered_attempts));

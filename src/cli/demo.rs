@@ -80,12 +80,12 @@ async fn compare(rig: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<
         rig.run_all(&scenarios, rig.address(), &vec!["none".to_owned(); scenarios.len()]).await;
 
     writeln!(out, "Playing them again through steadygate, with the same failures …\n")?;
-    let keys = make_keys(&scenarios, &ledger.read().await?).await?;
+    let keys = make_keys(&scenarios, &ledger.synced_store().await?).await?;
     let through = rig.run_all(&scenarios, gateway, &keys).await;
     writeln!(
         out,
         "{}\n",
-        table::side_by_side(&scenarios, &directly, &through, &ledger.read().await?).await?
+        table::side_by_side(&scenarios, &directly, &through, &ledger.synced_store().await?).await?
     )?;
 
     if out.is_terminal() {

@@ -31,7 +31,7 @@ pub fn run(args: &ExplainArgs, config: &Config) -> Result<(), CliError> {
     let body = input::body(&args.file, args.after.as_deref())?;
     let request = input::parse(&body)?;
     let dialogue = Dialogue::read(&request.history, None);
-    let (mut verdicts, evidence) = config.rules.read(&dialogue, &RuleOptions::default(), None);
+    let (mut verdicts, evidence) = config.rules.evaluate(&dialogue, &RuleOptions::default(), None);
 
     if args.body {
         let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);

@@ -66,7 +66,7 @@ pub async fn run(command: KeysCommand, config: &Config) -> Result<(), CliError> 
     let result = match command {
         KeysCommand::List { format } => list::print(&store, format).await,
         // The change would reach only this node, and soon be overwritten.
-        _ if store.is_a_nodes().await => Err(CliError::Usage(
+        _ if store.is_fleet_node().await => Err(CliError::Usage(
             "this data folder is a node's in a fleet, whose keys are in Postgres; add --database-url".to_owned(),
         )),
         KeysCommand::Create { name, flags } => create(&store, name, flags, config).await,
@@ -173,7 +173,7 @@ async fn issue_secret(
 }
 
 async fn find(edit: &mut KeyEdit, name: &str) -> Result<Key, CliError> {
-    let shown = secret::quoted_unless_one(name);
+    let shown = secret::quote_unless_secret(name);
     edit.find(name).await?.ok_or_else(|| {
         CliError::Usage(format!("there is no key named {shown}; `keys list` lists them"))
     })
@@ -205,7 +205,7 @@ fn parse_new_name(name: &str) -> Result<String, String> {
         Err(format!(
             "expected up to {MAX_NAME_LEN} bytes of letters, digits and ._-@+, with a letter or digit first"
         ))
-    } else if !owner::is_key(name) || secret::is_one(name.as_bytes()) {
+    } else if !owner::is_key(name) || secret::is_gateway_key(name.as_bytes()) {
         Err("the gateway itself uses this name, so choose another".to_owned())
     } else {
         Ok(name.to_owned())

@@ -80,7 +80,7 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
     let run = Arc::new(AgentRun::new(
         args.session.unwrap_or_else(new_session_id),
         args.tag.into_iter().collect(),
-        RuleOptions { ceiling: args.rules, workflow },
+        RuleOptions { max_mode: args.rules, workflow },
         environment.run_token.clone(),
     ));
     let mut node =
@@ -149,7 +149,7 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
     for problem in &problems {
         print_stderr(problem);
     }
-    Ok(exit.into_exit_code(problems.is_empty() && run.summary().ending() != RunOutcome::NoCalls))
+    Ok(exit.into_exit_code(problems.is_empty() && run.summary().outcome() != RunOutcome::NoCalls))
 }
 
 /// Adjusts the configuration for a gateway that serves one local agent.
@@ -167,7 +167,7 @@ fn adapt_config(config: &mut Config, commit: Option<CommitMode>) {
 
 /// The up-to-date store, or this node's own if that cannot be reached.
 async fn readable_store(ledger: &Ledger) -> Store {
-    ledger.read().await.unwrap_or_else(|_| ledger.local_store())
+    ledger.synced_store().await.unwrap_or_else(|_| ledger.local_store())
 }
 
 fn new_session_id() -> String {
@@ -181,7 +181,7 @@ async fn read_session(
 ) -> QueryResult<SessionSummary> {
     Ok(queries::session(store, &run.session, owner::LOCAL)
         .await?
-        .under(config.budget.default_cap()))
+        .with_default_cap(config.budget.default_cap()))
 }
 
 /// Whether the session has a cap from an earlier run or from the configuration. If the store cannot

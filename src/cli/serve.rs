@@ -39,7 +39,7 @@ async fn serve(config: &Config, overrides: &Overrides) -> Result<(), CliError> {
 
     announce(config, address);
     warn_of_risks(config, address);
-    if config.database_url.is_none() && node.ledger.local_store().is_a_nodes().await {
+    if config.database_url.is_none() && node.ledger.local_store().is_fleet_node().await {
         tracing::warn!(
             "this data folder is a node's in a fleet: without --database-url it shares nothing, and its keys do not change"
         );

@@ -27,12 +27,12 @@ pub async fn open_store(config: &Config) -> Result<Store, CliError> {
         print_stderr(&format_args!(
             "there is no store at {location}, so nothing has been recorded there"
         ));
-    } else if store.is_a_nodes().await {
+    } else if store.is_fleet_node().await {
         print_stderr(&format_args!(
             "{location} is only one node's part of a fleet; add --database-url for the whole"
         ));
     }
-    if let Some(gap) = location.gap(&store).await? {
+    if let Some(gap) = location.missing_calls_warning(&store).await? {
         print_stderr(&gap);
     }
     Ok(store)

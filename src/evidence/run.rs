@@ -9,7 +9,7 @@ use super::{EvidenceId, Finding, FindingKind, claims};
 use crate::agents::{ToolAction, ToolOutcome};
 use crate::digest;
 use crate::text::end_of;
-use crate::wire::Progress;
+use crate::wire::AnswerProgress;
 
 /// What one run has done so far, against which the claims of its final answer are checked.
 #[derive(Debug)]
@@ -87,9 +87,9 @@ impl RunEvidence {
 
     /// The findings if the run ends in `answer`. They are the same whether it is being relayed or
     /// comes back in a later history.
-    pub fn ending_in(&self, answer: &str) -> Vec<Finding> {
+    pub fn findings_for_answer(&self, answer: &str) -> Vec<Finding> {
         // Well within what is kept of a relayed one, whatever white space a client trims.
-        let end = end_of(answer.trim(), Progress::TEXT_KEPT * 3 / 4);
+        let end = end_of(answer.trim(), AnswerProgress::TEXT_KEPT * 3 / 4);
 
         let is_unverified =
             self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end);

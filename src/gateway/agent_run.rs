@@ -33,14 +33,14 @@ pub struct RunToken {
 pub struct RunSummary {
     pub calls: usize,
     /// Failed attempts of calls that were answered after all.
-    pub absorbed: usize,
+    pub absorbed_failures: usize,
     /// What its budget was charged for calls without a price.
     pub stand_in_usd: Usd,
     /// The code of a budget's last refusal and its time, unless a later call was answered.
     pub refusal: Option<(String, Timestamp)>,
     last_failed: bool,
     /// What the gateway last said to a request that left no record.
-    pub turned_away: Option<String>,
+    pub early_refusal: Option<String>,
 }
 
 /// How a run ended, as far as the gateway could see.
@@ -76,7 +76,7 @@ impl AgentRun {
         summary.calls += 1;
         summary.stand_in_usd += record.stand_in_usd;
         if record.first_token_ms.is_some() {
-            summary.absorbed += record.absorbed_failures();
+            summary.absorbed_failures += record.absorbed_failures();
         }
 
         match record.outcome {
@@ -105,12 +105,12 @@ impl AgentRun {
 
     /// Notes the refusal of a request that leaves no record.
     pub(super) fn note_early_refusal(&self, refusal: &ErrorReply) {
-        self.summary.lock().turned_away = refusal.code.as_str().map(str::to_owned);
+        self.summary.lock().early_refusal = refusal.code.as_str().map(str::to_owned);
     }
 }
 
 impl RunSummary {
-    pub fn ending(&self) -> RunOutcome {
+    pub fn outcome(&self) -> RunOutcome {
         match self {
             Self { calls: 0, .. } => RunOutcome::NoCalls,
             Self { refusal: Some(_), .. } => RunOutcome::BudgetExceeded,

@@ -60,7 +60,7 @@ impl GatewayHandle {
         };
         Self(Arc::new(ArcSwap::from_pointee(Gateway {
             access: setup.access,
-            reader: Arc::new(RequestReader::new(setup.rules, upstreams.have_own_key())),
+            reader: Arc::new(RequestReader::new(setup.rules, upstreams.any_has_own_key())),
             sessions: Arc::new(Sessions::new()),
             upstreams,
             metering: Arc::new(metering),
@@ -82,7 +82,7 @@ impl GatewayHandle {
         let metering = Metering { pricing, price_lists, ..Metering::clone(&old.metering) };
         self.0.store(Arc::new(Gateway {
             access: setup.access,
-            reader: Arc::new(RequestReader::new(setup.rules, upstreams.have_own_key())),
+            reader: Arc::new(RequestReader::new(setup.rules, upstreams.any_has_own_key())),
             sessions: Arc::clone(&old.sessions),
             upstreams,
             metering: Arc::new(metering),

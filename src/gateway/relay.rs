@@ -23,7 +23,7 @@ use super::respond;
 use super::shutdown::Shutdown;
 use crate::ledger::Outcome;
 use crate::upstream::{Call, ForwardedRequest, ResponseHead, RoutingPlan, Upstreams};
-use crate::wire::{ClientProtocol, Progress, Quirks};
+use crate::wire::{AnswerProgress, ClientProtocol, Quirks};
 
 /// Runs the attempts, and returns the response once one commits, all fail, or a streaming client
 /// has waited too long for headers. Dropping the future or the response's body, as happens when the
@@ -76,8 +76,8 @@ pub async fn run_unmetered(
 ) -> Response {
     let (mut response, outcome) = match upstreams.forward(request, plan, &*meter.observer()).await {
         Ok((head, body)) => {
-            meter.commit(&head, &Progress::default());
-            (respond::with(head, Body::from_stream(upstreams.pass_on(body))), Outcome::Ok)
+            meter.commit(&head, &AnswerProgress::default());
+            (respond::with(head, Body::from_stream(upstreams.stream_body(body))), Outcome::Ok)
         }
         Err(unanswered) => {
             let client = ClientProtocol { dialect: request.dialect, quirks: Quirks::NONE };

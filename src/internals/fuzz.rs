@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use crate::agents::Dialogue;
-use crate::rules::{Notes, RuleOptions, Rules, Shortcuts, Verdict};
+use crate::rules::{Notes, RuleOptions, Rules, TriggerCache, Verdict};
 use crate::wire::{
     ClientProtocol, Endpoint, EventStream, Payload, PayloadVariant, Protocols, Quirks, Request,
     Tokens, read_whole,
@@ -51,7 +51,7 @@ pub fn sse_scanner(data: &[u8]) {
     read_whole(endpoint.dialect, input);
 }
 
-static SHORTCUTS: LazyLock<Shortcuts> = LazyLock::new(|| Shortcuts::new(&RULES));
+static SHORTCUTS: LazyLock<TriggerCache> = LazyLock::new(|| TriggerCache::new(&RULES));
 static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
 
 /// The reader takes every object that `serde_json` takes, and agrees with it on what it reads.
@@ -59,11 +59,11 @@ pub fn request_reader(data: &[u8]) {
     let Some((endpoint, _, input)) = split(data) else { return };
     let request = Request::parse(endpoint, input);
     if let Ok(request) = &request {
-        request.demand();
+        request.requested_usage();
         request.unfit_for_shared_key();
         let dialogue = Dialogue::read(&request.history, None);
-        let (verdicts, evidence) = RULES.read(&dialogue, &RuleOptions::default(), None);
-        let (quick, _) = RULES.read(&dialogue, &RuleOptions::default(), Some(&SHORTCUTS));
+        let (verdicts, evidence) = RULES.evaluate(&dialogue, &RuleOptions::default(), None);
+        let (quick, _) = RULES.evaluate(&dialogue, &RuleOptions::default(), Some(&SHORTCUTS));
         assert!(
             verdicts.iter().map(Verdict::text).eq(quick.iter().map(Verdict::text)),
             "a shortcut changed a note"

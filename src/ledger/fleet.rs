@@ -75,7 +75,9 @@ impl Fleet {
         folder: DataFolder,
         salt: Arc<ArcSwap<Vec<u8>>>,
     ) -> Result<Arc<Self>, OpenError> {
-        let membership = join::enrol(&folder).await.map_err(|cause| folder.error(cause))?;
+        let failed = |cause| folder.error(cause);
+        let was_enrolled = join::membership(&folder).await.map_err(failed)?.is_some();
+        let membership = join::enrol(&folder).await.map_err(failed)?;
         let has_ever_pulled = membership.cursor.is_some();
         let status = watch::Sender::new(SyncStatus { has_ever_pulled, ..SyncStatus::default() });
         let pool = postgres::pool(url);
@@ -103,8 +105,11 @@ impl Fleet {
             last_error.filter(|it| !has_ever_pulled && postgres::is_misconfiguration(it))
         {
             fleet.stop().await;
-            // It was never a node, and must not go on filling an outbox.
-            let _ = join::withdraw(&fleet.folder).await;
+            let is_registered = fleet.status.borrow().is_registered;
+            if !was_enrolled && !is_registered {
+                // It was never a node, and must not go on filling an outbox.
+                let _ = join::withdraw(&fleet.folder).await;
+            }
             return Err(url.error(&cause));
         }
         Ok(fleet)
@@ -126,7 +131,7 @@ impl Fleet {
     }
 
     /// Waits until the folder has what Postgres has now.
-    pub async fn catch_up(&self) {
+    pub async fn wait_for_pull(&self) {
         let now = Instant::now();
         if self.is_responsive() {
             self.wake.notify_one();
@@ -136,7 +141,7 @@ impl Fleet {
     }
 
     /// Fetches a session that has not changed for as long as this node has been pulling.
-    pub async fn recall(&self, id: &str, owner: &str) {
+    pub async fn fetch_session(&self, id: &str, owner: &str) {
         let fetch = pull::session(&self.pool, &self.node, id, owner);
         if let Some(fetched) = self.query_if_responsive(MAX_CALL_WAIT, fetch).await {
             // Failing this, the session is pulled once this call has been shipped.

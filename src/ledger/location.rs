@@ -49,7 +49,7 @@ impl StoreLocation<'_> {
     }
 
     /// A warning, if a report on `store`, which was opened here, may be missing calls.
-    pub async fn gap(self, store: &Store) -> QueryResult<Option<String>> {
+    pub async fn missing_calls_warning(self, store: &Store) -> QueryResult<Option<String>> {
         let Store::Sqlite(pool) = store else { return Ok(None) };
         let data_dir = self.data_dir.to_owned();
         pool.run(move |connection| {

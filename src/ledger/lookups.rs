@@ -25,7 +25,7 @@ use crate::wire::Tokens;
 const MAX_WAIT: Duration = Duration::from_millis(500);
 
 /// Runs a look-up that a call can do without. `None` if it fails, or takes over half a second.
-pub async fn briefly<T>(look_up: impl Future<Output = QueryResult<T>>) -> Option<T> {
+pub async fn with_lookup_timeout<T>(look_up: impl Future<Output = QueryResult<T>>) -> Option<T> {
     timeout(MAX_WAIT, look_up).await.ok()?.ok()
 }
 
@@ -56,7 +56,8 @@ impl Lookups {
         }
 
         let last = Sql::new("SELECT * FROM reported_costs WHERE upstream = $1 AND model = $2");
-        let last: Row = briefly(last.bind(upstream).bind(model).one(&self.folder)).await?;
+        let last: Row =
+            with_lookup_timeout(last.bind(upstream).bind(model).one(&self.folder)).await?;
         last.tokens().ok().zip(last.amount("cost").ok()?)
     }
 
@@ -152,7 +153,7 @@ impl Lookups {
             "SELECT session, fingerprint FROM requests
             WHERE response_id = $1 AND owner = $2 AND fingerprint IS NOT NULL ORDER BY id DESC LIMIT 1",
         );
-        let call: Row = briefly(call.bind(id).bind(owner).one(&self.folder)).await?;
+        let call: Row = with_lookup_timeout(call.bind(id).bind(owner).one(&self.folder)).await?;
         call.get("session").ok().zip(call.get("fingerprint").ok())
     }
 
@@ -161,9 +162,10 @@ impl Lookups {
         self.fleet.as_ref()?;
         let last =
             "SELECT upstream, answered_at FROM fleet_sessions WHERE session = $1 AND owner = $2";
-        let last: Row =
-            briefly(Sql::new(last).bind(&session.id).bind(&session.owner).one(&self.folder))
-                .await?;
+        let last: Row = with_lookup_timeout(
+            Sql::new(last).bind(&session.id).bind(&session.owner).one(&self.folder),
+        )
+        .await?;
         last.get::<Option<String>>("upstream").ok()?.zip(last.optional_time("answered_at").ok()?)
     }
 }

@@ -14,7 +14,7 @@ mod sessions;
 
 pub use activity::{
     SpendIncrement, busy_sessions, first_quarter, first_record, increments, latest_requests,
-    models, noted, rescued_and_lost, slices,
+    model_slices, models, rescued_and_lost, rule_counts,
 };
 pub use export::export;
 pub use filter::Filter;
@@ -24,5 +24,5 @@ pub use pruning::{BATCH_LEN, PAUSE, prune, pruned_before};
 pub use report::{Dimension, SpendReport, nearest_bound, report};
 pub use search::{SessionSearch, SessionSort, all_sessions, sessions};
 pub use sessions::{
-    Page, SessionLookup, SessionSummary, find_session, requests, running_requests, session,
+    PageRange, SessionLookup, SessionSummary, find_session, requests, running_requests, session,
 };

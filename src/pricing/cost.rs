@@ -6,7 +6,9 @@ use rust_decimal::Decimal;
 use super::quote::Quote;
 use super::{CostSource, PricedModel, Pricing, round_to_usd};
 use crate::money::Usd;
-use crate::wire::{BillDetails, EstimateReason, LiteLlm, ServiceTerms, SideUsage, Tokens, Usage};
+use crate::wire::{
+    BillingDetails, EstimateReason, LiteLlm, ServiceTerms, SideUsage, Tokens, Usage,
+};
 
 /// What one attempt cost, and how that is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,16 +22,16 @@ pub struct Cost {
 /// What one attempt used, with all else that decides its cost.
 #[derive(Clone, Copy, Debug)]
 pub struct BilledUsage<'a> {
-    pub item: PricedModel<'a>,
+    pub priced: PricedModel<'a>,
     pub usage: Usage,
     /// What the answer said, and what the request adds to that.
-    pub details: &'a BillDetails,
+    pub details: &'a BillingDetails,
 }
 
 impl Pricing {
     /// The first that is known: the configured price, the upstream's report, its list, the catalogue.
     pub fn cost(&self, billed: &BilledUsage<'_>) -> Option<Cost> {
-        let BilledUsage { item: priced, usage, details } = *billed;
+        let BilledUsage { priced, usage, details } = *billed;
         let reported = details.reported_cost().filter(|_| !self.is_configured(priced));
         let as_reported = |amount, estimated_because| {
             Some(Cost { amount, source: CostSource::Reported, estimated_because })
@@ -79,10 +81,7 @@ impl Pricing {
         distance(uncached.amount) < distance(whole) && (is_likely || is_same)
     }
 
-    fn by_rates(
-        &self,
-        &BilledUsage { item: priced, usage, details }: &BilledUsage<'_>,
-    ) -> Option<Cost> {
+    fn by_rates(&self, &BilledUsage { priced, usage, details }: &BilledUsage<'_>) -> Option<Cost> {
         let (mut sum, source) = self.quote(priced, &usage, &details.terms)?;
         sum.add(self.search_fees(priced, &usage));
         for side in details.side_usage.iter() {

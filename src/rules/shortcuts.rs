@@ -7,13 +7,13 @@ use crate::digest::Memo;
 
 /// A prefilter and a cache of the turns already read. It is valid for one set of rules.
 #[derive(Debug)]
-pub struct Shortcuts {
+pub struct TriggerCache {
     prefilter: Prefilter,
     /// Every request resends the turns before it. A reading depends only on the open task and the texts.
     pub(super) readings: Memo<TurnReading>,
 }
 
-impl Shortcuts {
+impl TriggerCache {
     pub fn new(rules: &Rules) -> Self {
         Self { prefilter: Prefilter::new(&rules.cleanup.vocabulary.lists), readings: Memo::new() }
     }

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::cleanup::{self, MAX_TEXT_LEN, RequestedJob};
 use super::phrases::Reason;
 use super::task::{OpenTask, TurnReading};
-use super::{NotePlace, RuleMode, RuleOptions, Rules, Shortcuts, Verdict, confirmation};
+use super::{NotePlace, RuleMode, RuleOptions, Rules, TriggerCache, Verdict, confirmation};
 use crate::agents::HumanTurn;
 
 /// A longer plan is not quoted, since half of one would mislead.
@@ -32,7 +32,7 @@ impl Rules {
         &'r self,
         turns: &[HumanTurn<'_, '_>],
         options: &RuleOptions,
-        shortcuts: Option<&Shortcuts>,
+        shortcuts: Option<&TriggerCache>,
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
         let mut task = OpenTask::Other;
@@ -73,7 +73,7 @@ impl Rules {
             }
 
             let replays_limits = task == OpenTask::Cleanup
-                && self.cleanup.mode.min(options.ceiling) == RuleMode::Inject;
+                && self.cleanup.mode.min(options.max_mode) == RuleMode::Inject;
             let note = reading.approves.then(|| self.confirmation_note(turn, replays_limits));
             add("confirmation", self.confirmation.mode, note, reasons.confirmation);
 
@@ -93,7 +93,7 @@ impl Rules {
         &self,
         turn: &HumanTurn<'_, '_>,
         task: OpenTask,
-        shortcuts: Option<&Shortcuts>,
+        shortcuts: Option<&TriggerCache>,
         reasons: &mut TurnReasons,
     ) -> TurnReading {
         let mut len = turn.words.len().min(MAX_TEXT_LEN);

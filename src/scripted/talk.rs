@@ -31,16 +31,16 @@ pub fn says(text: &str) -> ScriptedTurn {
     ScriptedTurn::Says(text.to_owned())
 }
 
-pub fn act(name: &'static str, arguments: Value, result: &str) -> ScriptedToolCall {
+pub fn tool_call(name: &'static str, arguments: Value, result: &str) -> ScriptedToolCall {
     ScriptedToolCall { name, arguments, result: Some(result.to_owned()), is_error: false }
 }
 
 pub fn shell(command: &str) -> ScriptedToolCall {
-    act("Bash", json!({"command": command}), "output")
+    tool_call("Bash", json!({"command": command}), "output")
 }
 
 pub fn todo(text: &str, status: &str) -> ScriptedToolCall {
-    act(
+    tool_call(
         "TodoWrite",
         json!({"todos": [{"content": text, "status": status}]}),
         "Todos have been modified.",

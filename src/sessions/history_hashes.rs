@@ -48,8 +48,8 @@ impl HistoryHashes {
         }
 
         let first_human =
-            dialogue.moments.iter().position(|it| matches!(it, DialogueEvent::Human(_)));
-        let events = &dialogue.moments[first_human.map_or(0, |at| at + 1)..];
+            dialogue.events.iter().position(|it| matches!(it, DialogueEvent::Human(_)));
+        let events = &dialogue.events[first_human.map_or(0, |at| at + 1)..];
         let steps = || events.iter().filter_map(|event| step(event, dialogue));
 
         let first_steps: Vec<StepHash> = steps().take(HEAD_STEPS).collect();

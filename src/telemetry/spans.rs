@@ -152,7 +152,7 @@ fn finish(mut span: impl Span, failure: Option<String>, at: SystemTime) {
 fn request_attributes(record: &Record, endpoint: &Endpoint) -> [KeyValue; 4] {
     [
         KeyValue::new("gen_ai.operation.name", endpoint.operation),
-        KeyValue::new("gen_ai.provider.name", endpoint.dialect.maker()),
+        KeyValue::new("gen_ai.provider.name", endpoint.dialect.provider()),
         KeyValue::new("gen_ai.request.model", record.model.clone()),
         KeyValue::new("gen_ai.conversation.id", record.session.id.clone()),
     ]

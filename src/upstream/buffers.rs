@@ -41,7 +41,7 @@ impl Buffers {
         BufferPermit { buffers: self.clone(), len: 0 }
     }
 
-    pub fn have_room_for(&self, len: usize) -> bool {
+    pub fn has_room_for(&self, len: usize) -> bool {
         self.used.load(Ordering::Relaxed).saturating_add(len) <= self.limit
     }
 }

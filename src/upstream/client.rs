@@ -13,6 +13,7 @@ use super::settings::{Limits, RetrySettings, Timeouts};
 use super::transport::{self, Body, Connector, OutgoingRequest, ResponseHead};
 use crate::ledger::Ledger;
 
+/// The HTTP client for upstreams, with the settings and shared state that every attempt needs.
 #[derive(Clone, Debug)]
 pub struct Client {
     pub connector: Connector,
@@ -36,7 +37,7 @@ impl Client {
         let sent = timeout(self.timeouts.first_token.0, sent).await;
         let (mut head, body) = sent.map_err(|_| Cause::FirstTokenTimeout)??;
         if let Some(key) = target.key() {
-            key.hide_in_headers(&mut head.headers);
+            key.mask_in_headers(&mut head.headers);
         }
         Ok((head, body))
     }
@@ -50,7 +51,8 @@ impl Client {
 
     /// Its first byte must come by `first_token`.
     pub async fn read_to_end(&self, mut body: Body, first_token: Instant) -> Result<Bytes, Cause> {
-        let (mut answer, mut permit) = (BodyBuffer::expecting(0), self.buffers.permit());
+        let mut answer = BodyBuffer::with_capacity(0);
+        let mut permit = self.buffers.permit();
         let mut has_begun = false;
         loop {
             let piece = if has_begun {
@@ -60,12 +62,14 @@ impl Client {
             };
             let piece = piece.map_err(|error| Cause::Cut(Some(transport::root_cause(&error))))?;
             let Some(piece) = piece else { return Ok(permit.attach(answer)) };
+
             let len = answer.len() + piece.len();
             if len > self.limits.held_answer.0 {
                 return Err(Cause::AnswerTooLarge(self.limits.held_answer));
             } else if !permit.fit_answer(len) {
                 return Err(Cause::BuffersFull(self.limits.buffered));
             }
+
             // Blank lines before the JSON are keep-alives.
             has_begun |= !piece.trim_ascii().is_empty();
             answer.add(&piece, self.limits.held_answer.0);

@@ -2,19 +2,19 @@
 //! and the usual proxy variables.
 
 mod body;
+mod connection;
 mod connector;
 mod exchange;
 mod head;
 pub mod headers;
 mod http1;
 mod http2;
-mod link;
-mod pieces;
 mod pool;
+mod request_chunks;
 
 pub use body::{Body, UnknownEncoding};
+pub use connection::{ConnectionRoute, root_cause};
 pub use connector::Connector;
 pub use exchange::{OutgoingRequest, send};
 pub use head::ResponseHead;
-pub use link::{ConnectionRoute, root_cause};
 pub use pool::Pool;

@@ -106,7 +106,7 @@ impl Upstreams {
         plan: RoutingPlan,
         observer: &impl AttemptObserver,
     ) -> impl Future<Output = Result<(ResponseHead, Answer), Unanswered>> {
-        metered::run(&self.client, &self.router, call, plan, observer)
+        metered::send_with_retries(&self.client, &self.router, call, plan, observer)
     }
 
     /// Passes on a request for a route that the gateway does not understand.
@@ -122,7 +122,7 @@ impl Upstreams {
         forward::run(&self.client, &self.client.retry, request, &plan, observer).await
     }
 
-    pub fn pass_on(&self, body: Body) -> impl Stream<Item = io::Result<Bytes>> + use<> {
+    pub fn stream_body(&self, body: Body) -> impl Stream<Item = io::Result<Bytes>> + use<> {
         forward::pass_on(body, self.timeouts.idle.0)
     }
 
@@ -151,7 +151,7 @@ impl Upstreams {
     }
 
     /// Whether a call can spend a key that is not its client's.
-    pub fn have_own_key(&self) -> bool {
+    pub fn any_has_own_key(&self) -> bool {
         self.iter().any(|upstream| upstream.settings.has_own_key())
     }
 
@@ -161,7 +161,7 @@ impl Upstreams {
 
     /// Whether there is a choice. An agent's own upstreams do not count, since each dialect has
     /// only one.
-    pub fn are_several(&self) -> bool {
+    pub fn has_several(&self) -> bool {
         self.iter().filter(|upstream| !upstream.settings.choice.is_agents()).count() > 1
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::conversation::{History, HistoryItem};
 use super::error::{ErrorReply, UpstreamError};
 use super::json::Json;
-use super::progress::Progress;
+use super::progress::AnswerProgress;
 use super::sse::Event;
 use super::usage::UsageReporting;
 
@@ -51,7 +51,7 @@ pub trait Dialect: UsageReporting + Debug + Sync {
     fn name(&self) -> &'static str;
 
     /// Whose API it is, in lower case.
-    fn maker(&self) -> &'static str;
+    fn provider(&self) -> &'static str;
 
     /// The header in which its upstreams expect a key.
     fn key_header(&self) -> &'static str {
@@ -84,10 +84,10 @@ pub trait Dialect: UsageReporting + Debug + Sync {
     /// Adds one entry of a request's conversation to `history`.
     fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>);
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning;
+    fn read_event(&self, event: &Event<'_>, progress: &mut AnswerProgress) -> EventMeaning;
 
     /// Reads an answer that is not streamed, and gives the error that it holds, if any.
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError>;
+    fn read_whole(&self, answer: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError>;
 
     fn error_body(&self, error: &ErrorReply) -> Value {
         error.in_openai_form()

@@ -219,12 +219,12 @@ impl ErrorReply {
     }
 
     /// Like [`Self::new`] for a transient fault, in the words that some agents need before they retry.
-    pub fn passing(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
+    pub fn transient(status: StatusCode, code: &str, message: impl AsRef<str>) -> Self {
         let message = format!("server error, {}", message.as_ref());
-        Self::new(status, code, message).advising(RetryAdvice::Retry)
+        Self::new(status, code, message).with_advice(RetryAdvice::Retry)
     }
 
-    pub fn advising(self, advice: RetryAdvice) -> Self {
+    pub fn with_advice(self, advice: RetryAdvice) -> Self {
         Self { advice, ..self }
     }
 

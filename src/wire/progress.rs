@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::json::Json;
-use super::usage::{BillDetails, ReportedCounts, Tokens, Usage, estimate_tokens};
+use super::usage::{BillingDetails, ReportedCounts, Tokens, Usage, estimate_tokens};
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
-pub struct Progress {
-    pub details: BillDetails,
+pub struct AnswerProgress {
+    pub details: BillingDetails,
     /// The id by which a later request can go on from this answer, in a dialect that allows it.
     pub response_id: Option<Arc<str>>,
     pub(super) end: AnswerEnd,
@@ -21,7 +21,7 @@ pub struct Progress {
     /// Whether `counts` are more than an opening event's placeholders.
     pub(super) has_closing_counts: bool,
     /// Whether a block of reasoning or a hosted tool is open. Those may show nothing for minutes.
-    pub is_working_unseen: bool,
+    pub has_silent_work: bool,
     /// The length of the text, reasoning and tool calls.
     pub(super) content_len: usize,
     /// One bit for each choice that has begun, and for each that has a finish reason.
@@ -46,8 +46,9 @@ pub struct AnswerEnd {
 impl AnswerEnd {
     pub fn add_text(&mut self, text: Json<'_>) {
         self.text.push_str(&text.text().unwrap_or_default());
-        if self.text.len() > 2 * Progress::TEXT_KEPT {
-            let kept_from = self.text.floor_char_boundary(self.text.len() - Progress::TEXT_KEPT);
+        if self.text.len() > 2 * AnswerProgress::TEXT_KEPT {
+            let kept_from =
+                self.text.floor_char_boundary(self.text.len() - AnswerProgress::TEXT_KEPT);
             self.text = self.text.split_off(kept_from);
         }
     }
@@ -55,7 +56,7 @@ impl AnswerEnd {
     pub fn add_call(&mut self, id: Json<'_>) {
         self.continues_turn = true;
         if self.first_call_id.is_none() {
-            self.first_call_id = id.text_start(Progress::TEXT_KEPT).map(Into::into);
+            self.first_call_id = id.text_start(AnswerProgress::TEXT_KEPT).map(Into::into);
         }
     }
 
@@ -64,7 +65,7 @@ impl AnswerEnd {
     }
 }
 
-impl Progress {
+impl AnswerProgress {
     pub const TEXT_KEPT: usize = 4096;
 
     /// The end of its text, if it hands the conversation back to the human.
@@ -126,7 +127,7 @@ impl Progress {
     /// Whether the model is known to have produced anything, seen or unseen.
     pub fn has_output(&self) -> bool {
         self.content_len > 0
-            || self.is_working_unseen
+            || self.has_silent_work
             || self.end.has_parts
             || (self.counts_are_final() && self.counts.output.0 > 0)
     }

@@ -6,4 +6,4 @@ mod path;
 
 pub use endpoint::{DIALECTS, Endpoint, dialect_of};
 pub use key_headers::{KEY_HEADERS, key_value};
-pub use path::{OtherSpelling, Path};
+pub use path::{NonstandardPath, Path};

@@ -7,7 +7,7 @@ mod litellm;
 use std::ops::AddAssign;
 
 pub use counts::ReportedCounts;
-pub use details::{BillDetails, EstimateReason, ServiceTerms, SideUsage};
+pub use details::{BillingDetails, EstimateReason, ServiceTerms, SideUsage};
 pub use litellm::{LiteLlm, Markup};
 use serde::{Deserialize, Serialize};
 

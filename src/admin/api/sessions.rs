@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use crate::admin::{AdminState, ApiError, MAX_BODY_WAIT, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{Filter, Page, Record, SessionSearch, SessionSummary, Store, labels};
+use crate::ledger::{Filter, PageRange, Record, SessionSearch, SessionSummary, Store, labels};
 use crate::reports;
 use crate::units::Cap;
 
@@ -53,7 +53,8 @@ pub(super) async fn list(
     };
     let mut sessions = queries::sessions(&reader.store, &search, params.rows_to_read()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
-    let sessions = sessions.into_iter().map(|it| it.under(admin.budgets.default_cap())).collect();
+    let sessions =
+        sessions.into_iter().map(|it| it.with_default_cap(admin.budgets.default_cap())).collect();
     Ok(Json(SessionList { sessions, next_offset }).into_response())
 }
 
@@ -137,7 +138,7 @@ async fn find(
     params: &SessionParams,
 ) -> Result<SessionSummary, ApiError> {
     let session = reports::find_session(store, id, params.owner.as_deref()).await?;
-    Ok(session.under(admin.budgets.default_cap()))
+    Ok(session.with_default_cap(admin.budgets.default_cap()))
 }
 
 impl SessionParams {
@@ -146,8 +147,8 @@ impl SessionParams {
     }
 
     /// The page to read, plus one row, which tells whether another page follows.
-    fn rows_to_read(&self) -> Page {
-        Page { limit: self.limit() + 1, offset: self.offset }
+    fn rows_to_read(&self) -> PageRange {
+        PageRange { limit: self.limit() + 1, offset: self.offset }
     }
 
     /// Gives the next page's offset, if there is a next page.

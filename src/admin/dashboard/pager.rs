@@ -1,6 +1,6 @@
 //! Long tables, a page at a time.
 
-use crate::ledger::Page;
+use crate::ledger::PageRange;
 
 /// A table's page number, and the links to the previous and next pages.
 pub struct Pager {
@@ -13,8 +13,11 @@ impl Pager {
     const LEN: u32 = 50;
 
     /// The rows of page `number`, plus one, which tells whether another page follows.
-    pub fn rows_to_read(number: u32) -> Page {
-        Page { limit: Self::LEN + 1, offset: number.saturating_sub(1).saturating_mul(Self::LEN) }
+    pub fn rows_to_read(number: u32) -> PageRange {
+        PageRange {
+            limit: Self::LEN + 1,
+            offset: number.saturating_sub(1).saturating_mul(Self::LEN),
+        }
     }
 
     /// Cuts `rows` to one page, and builds the links.

@@ -37,7 +37,7 @@ impl SessionRow {
                     .is_some_and(|at| now.timestamp().duration_since(at).as_secs() < LIVE_FOR_S),
             started: session.first_at.map(|at| words::moment(at, now)).unwrap_or_default(),
             active: session.last_at.map(|at| words::ago(at, now)).unwrap_or_default(),
-            session: session.under(admin.budgets.default_cap()),
+            session: session.with_default_cap(admin.budgets.default_cap()),
         };
         Ok(sessions.into_iter().map(row).collect())
     }

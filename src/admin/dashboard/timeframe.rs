@@ -144,7 +144,7 @@ impl Timeframe {
         };
         let mut columns: BTreeMap<Timestamp, ChartColumn> = starts.map(column).collect();
 
-        for slice in queries::slices(store, since, step_ms).await? {
+        for slice in queries::model_slices(store, since, step_ms).await? {
             // A call that arrived after `now` goes into the last column.
             if let Some((_, column)) = columns.range_mut(..=slice.start).next_back() {
                 *column.by_model.entry(slice.model).or_default() += slice.totals;

@@ -54,7 +54,7 @@ impl UpstreamsTable {
                 row.attempts += 1;
 
                 let is_upstreams_fault =
-                    |it: &&FailureRecord| !it.is_final() && !it.is_gateways_own();
+                    |it: &&FailureRecord| !it.is_final() && !it.is_caused_by_gateway();
                 if let Some(failure) = attempt.failure.as_ref().filter(is_upstreams_fault) {
                     row.failures += 1;
                     row.last_failure.get_or_insert_with(|| {

@@ -9,7 +9,7 @@ use crate::agents::sdks::SDKS;
 /// Writes the script, ending with the agent's `own_part`, and gives its path.
 pub fn write(host: &mut dyn SetUpHost, own_part: &str) -> Result<String, String> {
     let sdks = SDKS.map(|sdk| {
-        json!({"base": format!("{}{}", sdk.makers_base, sdk.after_base), "keyVariables": sdk.key_variables})
+        json!({"base": format!("{}{}", sdk.default_base, sdk.after_base), "keyVariables": sdk.key_variables})
     });
     let run = json!({"gateway": host.gateway(), "hook": host.hook(), "sdks": sdks});
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::scripted::talk::{ScriptedTurn, act, human, says, shell};
+use crate::scripted::talk::{ScriptedTurn, human, says, shell, tool_call};
 use crate::scripted::{Api, Reply, ScriptedFault};
 
 /// One scripted agent run: its conversation, and the failures injected into it.
@@ -86,14 +86,18 @@ pub fn all() -> Vec<Scenario> {
 }
 
 fn read() -> ScriptedTurn {
-    act("Read", json!({"file_path": "src/lib.rs"}), "…").alone()
+    tool_call("Read", json!({"file_path": "src/lib.rs"}), "…").alone()
 }
 
 fn coding(task: &str, rounds: usize) -> Vec<ScriptedTurn> {
     let round = |number| {
         let tests =
             if number == rounds { shell("cargo test") } else { shell("cargo test").failed() };
-        [read(), act("Edit", json!({"file_path": "src/lib.rs"}), "Updated.").alone(), tests.alone()]
+        [
+            read(),
+            tool_call("Edit", json!({"file_path": "src/lib.rs"}), "Updated.").alone(),
+            tests.alone(),
+        ]
     };
     let opening = [human(task), shell("git status").alone()];
     opening

@@ -151,15 +151,15 @@ impl SetUpHost for LocalHost {
         self.hook.clone()
     }
 
-    fn detour(&mut self, base: &str, after_base: &str) -> Option<String> {
+    fn proxy_base_url(&mut self, base: &str, after_base: &str) -> Option<String> {
         let unusable = |problem| {
             let cause = format!("a base URL in the agent's settings cannot be used ({problem})");
             Bypass::new(cause, "Correct or remove it")
         };
-        self.add_detour(base, after_base).map_err(|it| self.may_bypass(unusable(it))).ok()
+        self.add_detour(base, after_base).map_err(|it| self.report_bypass(unusable(it))).ok()
     }
 
-    fn ask_agent(&self, arguments: &[&str]) -> Option<String> {
+    fn run_agent(&self, arguments: &[&str]) -> Option<String> {
         let (program, before) = self.launcher.split_first()?;
         let output = Command::new(program)
             .args(before)
@@ -170,7 +170,7 @@ impl SetUpHost for LocalHost {
         Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
     }
 
-    fn may_bypass(&mut self, bypass: Bypass) {
+    fn report_bypass(&mut self, bypass: Bypass) {
         if !self.bypasses.contains(&bypass) {
             self.bypasses.push(bypass);
         }

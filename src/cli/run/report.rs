@@ -21,11 +21,11 @@ pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
     }
     parts.extend([
         count(summary.calls as u64, "call"),
-        count(summary.absorbed as u64, "failure") + " absorbed",
+        count(summary.absorbed_failures as u64, "failure") + " absorbed",
         format!("session {id}"),
     ]);
 
-    let ending = match (summary.ending(), &summary.refusal, &summary.turned_away) {
+    let ending = match (summary.outcome(), &summary.refusal, &summary.early_refusal) {
         (RunOutcome::NoCalls, _, Some(code)) => {
             return format!("no call went upstream: the gateway refused the agent with {code}");
         }
@@ -77,8 +77,8 @@ impl<'a> RunReport<'a> {
     pub fn of(session: &'a SessionSummary, summary: &RunSummary) -> Self {
         Self {
             session,
-            ended: summary.ending(),
-            failures_absorbed: summary.absorbed,
+            ended: summary.outcome(),
+            failures_absorbed: summary.absorbed_failures,
             provisional: false,
         }
     }

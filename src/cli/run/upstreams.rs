@@ -30,7 +30,7 @@ pub fn choose(config: &mut Config, host: &LocalHost) -> Result<(), String> {
 
 fn of_sdk(sdk: &Sdk, host: &LocalHost) -> Result<UpstreamSettings, String> {
     let named = sdk.base_variables.iter().find_map(|name| Some((*name, host.variable(name)?)));
-    let (name, base) = named.unwrap_or(("", sdk.makers_base.to_owned()));
+    let (name, base) = named.unwrap_or(("", sdk.default_base.to_owned()));
     let url = BaseUrl::as_read_by_client(&base, sdk.after_base);
     let url = url.map_err(|problem| format!("{name}: {problem}"))?;
     Ok(UpstreamSettings::of_agent(url, sdk.dialects))

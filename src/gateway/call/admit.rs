@@ -41,7 +41,7 @@ pub async fn admit(
     let mut caller = access.authenticate(headers, url.query.as_deref(), token.is_some()).await?;
     caller.detour = token.and_then(|token| token.detour);
 
-    if let Some(upstream) = upstreams.default_upstream().filter(|_| caller.has_makers_key) {
+    if let Some(upstream) = upstreams.default_upstream().filter(|_| caller.has_provider_key) {
         let message = format!(
             "this is an Anthropic or OpenAI key, and the default upstream, {}, is neither, so it \
             was not sent. Start the gateway with --upstream https://api.anthropic.com or \
@@ -51,7 +51,7 @@ pub async fn admit(
         return Err(ErrorReply::new(StatusCode::BAD_REQUEST, "upstream_not_chosen", message));
     }
 
-    if upstreams.have_own_key() && url.has_dot_segment() {
+    if upstreams.any_has_own_key() && url.has_dot_segment() {
         let message = "a path may hold no `.` or `..` segment while an upstream has its own key.";
         return Err(ErrorReply::new(
             StatusCode::BAD_REQUEST,

@@ -26,7 +26,7 @@ pub async fn read_as_sent(
         headers.get(CONTENT_LENGTH).and_then(|len| len.to_str().ok()?.parse().ok()).unwrap_or(0);
 
     // Only bytes that have arrived count, or idle senders could claim all the room.
-    let refusal = match check_size(declared, upstreams.buffers.have_room_for(declared), limits) {
+    let refusal = match check_size(declared, upstreams.buffers.has_room_for(declared), limits) {
         Err(refusal) if headers.contains_key(EXPECT) => return Err(refusal),
         Err(refusal) => refusal,
         Ok(()) => {
@@ -52,7 +52,7 @@ pub async fn collect(
     mut permit: BufferPermit,
     limits: &Limits,
 ) -> Result<Option<Bytes>, ErrorReply> {
-    let mut collected = BodyBuffer::expecting(expected);
+    let mut collected = BodyBuffer::with_capacity(expected);
     while let Some(piece) = body.read().await.map_err(|_| unreadable())? {
         let len = collected.len() + piece.len();
         check_size(len, permit.fit_request(len), limits)?;
@@ -77,7 +77,7 @@ fn check_size(len: usize, has_room: bool, limits: &Limits) -> Result<(), ErrorRe
             "the gateway's buffers are at their limit of {}. Try again, or raise limits.buffered.",
             limits.buffered
         );
-        Err(ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_busy", message))
+        Err(ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "gateway_busy", message))
     }
 }
 

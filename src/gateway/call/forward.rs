@@ -29,7 +29,7 @@ pub fn needs_merged_models(
     caller: &Caller,
 ) -> bool {
     let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
-    lists_models(request) && (upstreams.are_several() || has_limited_key)
+    lists_models(request) && (upstreams.has_several() || has_limited_key)
 }
 
 pub async fn list_models(
@@ -55,7 +55,7 @@ pub async fn plan(
     caller: &Caller,
 ) -> Result<(RoutingPlan, String), ErrorReply> {
     let (facts, payload) =
-        parse_body(request.body.clone(), token_counter, upstreams.have_own_key()).await?.unzip();
+        parse_body(request.body.clone(), token_counter, upstreams.any_has_own_key()).await?.unzip();
 
     if let Some(facts) = facts.as_ref().filter(|_| token_counter.is_some()) {
         let constraints = routing::constraints(upstreams, lookups, facts, caller).await?;
@@ -97,7 +97,7 @@ pub async fn send_unbilled(
     let answer = upstreams.forward(&request, plan, &log).await;
 
     log.finish(answer.map(|(head, body)| {
-        let pieces = upstreams.pass_on(body);
+        let pieces = upstreams.stream_body(body);
         let Some(pending) = pending else { return respond::with(head, Body::from_stream(pieces)) };
         let response = StoredResponse::new(head.is_event_stream(), upstreams.limits.held_answer.0);
         respond::with(head, Body::from_stream(background.watch(pending, response, pieces)))

@@ -51,7 +51,7 @@ impl CallOptions {
         let workflow = workflow
             .transpose()
             .map_err(|problem| invalid(&format!("x-steadygate-workflow: {problem}.")))?;
-        let rules = RuleOptions { ceiling, workflow };
+        let rules = RuleOptions { max_mode: ceiling, workflow };
 
         let commit = match text(headers, "x-steadygate-commit")?.map(str::to_lowercase).as_deref() {
             None => None,
@@ -80,7 +80,7 @@ impl CallOptions {
         if let Some(run) = run {
             self.session = Some((run.session.clone(), SessionSource::Run));
             self.tags.extend(run.tags.clone());
-            self.rules.ceiling = self.rules.ceiling.min(run.rules.ceiling);
+            self.rules.max_mode = self.rules.max_mode.min(run.rules.max_mode);
             self.rules.workflow = run.rules.workflow.clone().or(self.rules.workflow);
         }
         self

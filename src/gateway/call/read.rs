@@ -13,17 +13,17 @@ use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
 use crate::evidence::{Finding, RunEvidence, ToolCallEvidence};
 use crate::gateway::request_facts::RequestFacts;
-use crate::rules::{Notes, RuleMode, Rules, Shortcuts};
+use crate::rules::{Notes, RuleMode, Rules, TriggerCache};
 use crate::sessions::SessionClaim;
 use crate::wire::{
-    ClientProtocol, Endpoint, ErrorReply, OtherSpelling, Payload, Request, RequestedUsage,
+    ClientProtocol, Endpoint, ErrorReply, NonstandardPath, Payload, Request, RequestedUsage,
 };
 
 /// Parses request bodies, and applies one set of rules to them.
 #[derive(Debug)]
 pub struct RequestReader {
     pub rules: Rules,
-    shortcuts: Shortcuts,
+    shortcuts: TriggerCache,
     /// Some upstream has a key of its own, which not every request may spend.
     has_own_key: bool,
 }
@@ -32,18 +32,18 @@ pub struct RequestReader {
 #[derive(Clone, Copy)]
 pub struct RequestSource<'a> {
     pub endpoint: &'static Endpoint,
-    pub spelling: Option<&'a OtherSpelling>,
+    pub spelling: Option<&'a NonstandardPath>,
     pub headers: &'a HeaderMap,
 }
 
 /// All that a call needs from its body.
 pub struct ParsedRequest {
     pub facts: RequestFacts,
-    pub demand: RequestedUsage,
+    pub requested_usage: RequestedUsage,
     /// The body as it goes upstream, with its notes.
     pub payload: Payload,
     pub client: ClientProtocol,
-    pub claim: SessionClaim,
+    pub session_claim: SessionClaim,
     /// Which rules fired. Their edits are in the payload.
     pub notes: Notes,
     pub tool_calls: Vec<ToolCallEvidence>,
@@ -54,7 +54,7 @@ pub struct ParsedRequest {
 
 impl RequestReader {
     pub fn new(rules: Rules, has_own_key: bool) -> Self {
-        Self { shortcuts: Shortcuts::new(&rules), rules, has_own_key }
+        Self { shortcuts: TriggerCache::new(&rules), rules, has_own_key }
     }
 
     pub async fn read(
@@ -74,7 +74,7 @@ impl RequestReader {
         let credential_hash = caller.credential_hash;
         let mut rule_options = options.rules.clone();
         if !endpoint.takes_notes {
-            rule_options.ceiling = RuleMode::Off;
+            rule_options.max_mode = RuleMode::Off;
         }
 
         let job = move || {
@@ -88,16 +88,16 @@ impl RequestReader {
                 .unwrap_or_else(|| SessionClaim::of_history(&credential_hash, &request, &dialogue));
 
             let (verdicts, evidence) =
-                reader.rules.read(&dialogue, &rule_options, Some(&reader.shortcuts));
+                reader.rules.evaluate(&dialogue, &rule_options, Some(&reader.shortcuts));
             let mut notes = Notes::of(&verdicts, &dialogue);
             let quirks = agents::quirks(agent, &request.history.turns);
 
             Ok(ParsedRequest {
                 facts: RequestFacts::of(&request, reader.has_own_key),
-                demand: request.demand(),
+                requested_usage: request.requested_usage(),
                 payload: Payload::new(&body, &request, mem::take(&mut notes.edits)),
                 client: ClientProtocol { dialect: endpoint.dialect, quirks },
-                claim,
+                session_claim: claim,
                 notes,
                 findings: evidence.findings().collect(),
                 tool_calls: evidence.calls,

@@ -27,9 +27,9 @@ pub async fn constraints(
     check_model(Some(request), caller)?;
 
     let mut constraints = RoutingConstraints::default();
-    if upstreams.have_own_key() {
+    if upstreams.any_has_own_key() {
         constraints.unfit_for_own_key = request.unfit_for_own_key;
-    } else if !upstreams.are_several() {
+    } else if !upstreams.has_several() {
         return Ok(constraints);
     }
 
@@ -53,10 +53,10 @@ pub async fn plan(
     session: &Session,
 ) -> Result<RoutingPlan, ErrorReply> {
     let last_upstream =
-        if upstreams.are_several() { lookups.last_upstream(session).await } else { None };
+        if upstreams.has_several() { lookups.last_upstream(session).await } else { None };
     upstreams.plan(RoutingNeeds {
         session: Some(&session.id),
-        home_in_fleet: last_upstream.as_ref(),
+        last_upstream_in_fleet: last_upstream.as_ref(),
         ..needs
     })
 }
@@ -78,7 +78,7 @@ impl RoutingConstraints {
 fn cannot_check_response() -> ErrorReply {
     let message =
         "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
-    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
+    ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
 }
 
 /// Fails if the caller's key may not use the request's model. `None` stands for a body that cannot
@@ -109,7 +109,7 @@ pub fn base_needs<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNe
         dialect,
         dialect_is_guess: true,
         session: None,
-        home_in_fleet: None,
+        last_upstream_in_fleet: None,
         continues_at: None,
         detour: caller.detour,
         unfit_for_own_key: None,

@@ -70,7 +70,7 @@ fn cores() -> usize {
 
 fn not_run() -> ErrorReply {
     let message = "the gateway could not finish reading the request. Try again.";
-    ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_busy", message)
+    ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "gateway_busy", message)
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 use crate::sessions::FirstCall;
 use crate::upstream::{AttemptObserver, Failure, ResponseHead};
-use crate::wire::{ErrorReply, Progress};
+use crate::wire::{AnswerProgress, ErrorReply};
 
 /// Meters one call, from its first attempt to its record in the ledger.
 ///
@@ -70,19 +70,19 @@ impl CallMeter {
 
     /// Notes the head and the start of the answer that goes to the client. The retry loop has
     /// already said which attempt that is, by [`AttemptObserver::committed`].
-    pub fn commit(&self, head: &ResponseHead, progress: &Progress) {
+    pub fn commit(&self, head: &ResponseHead, progress: &AnswerProgress) {
         self.call.builder().commit(head, progress);
         self.call.committed.notify_one();
     }
 
     /// Notes the usage that the committed answer has shown so far.
-    pub fn advance(&self, progress: &Progress) {
+    pub fn advance(&self, progress: &AnswerProgress) {
         self.call.builder().advance(progress);
     }
 
     /// Notes that the answer is whole. A headless agent never sends its last answer back in a
     /// request, so its evidence is recorded here.
-    pub fn finish_answer(&mut self, progress: &Progress) {
+    pub fn finish_answer(&mut self, progress: &AnswerProgress) {
         if let Some(id) = self.first_call.take().and_then(|it| it.answered(progress.signature())) {
             self.call.builder().move_to_session(id);
         }
@@ -90,7 +90,7 @@ impl CallMeter {
             self.call.metering.evidence.record(
                 &self.call.builder().record.session,
                 &[],
-                &run.ending_in(answer),
+                &run.findings_for_answer(answer),
             );
         }
     }

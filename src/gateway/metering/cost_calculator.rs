@@ -10,13 +10,13 @@ use crate::ledger::labels::to_label;
 use crate::money::Usd;
 use crate::pricing::{BilledUsage, Cost, Price, PricedModel, Pricing, round_to_usd};
 use crate::upstream::{Billing, Upstream};
-use crate::wire::{BillDetails, EstimateReason, Progress, RequestedUsage, Tokens, Usage};
+use crate::wire::{AnswerProgress, BillingDetails, EstimateReason, RequestedUsage, Tokens, Usage};
 
 /// An attempt that was, or may have been, paid for.
 #[derive(Clone, Debug)]
 pub struct BilledAttempt {
     pub upstream: Arc<Upstream>,
-    pub progress: Progress,
+    pub progress: AnswerProgress,
     pub billing: Billing,
     /// A price inferred from an earlier reported cost, where the model has no known one.
     pub inferred: Option<Arc<Price>>,
@@ -138,7 +138,10 @@ impl CostCalculator<'_> {
 
     pub fn priced_model<'i>(&'i self, upstream: &'i Upstream) -> PricedModel<'i> {
         let sent = upstream.name_for(self.model).unwrap_or(self.model);
-        PricedModel { alias: self.model, ..PricedModel::new(sent, upstream.seller(), self.at) }
+        PricedModel {
+            alias: self.model,
+            ..PricedModel::new(sent, upstream.price_source_url(), self.at)
+        }
     }
 
     fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {
@@ -157,8 +160,8 @@ impl CostCalculator<'_> {
         let unmeasured = (reported.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
 
-        let details = BillDetails { terms, unmeasured, ..reported.clone() };
-        self.pricing.cost(&BilledUsage { item, usage, details: &details })
+        let details = BillingDetails { terms, unmeasured, ..reported.clone() };
+        self.pricing.cost(&BilledUsage { priced: item, usage, details: &details })
     }
 }
 

@@ -20,7 +20,7 @@ use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 use crate::telemetry::TraceParent;
 use crate::upstream::{AttemptObserver, AttemptRefusal, FailedAttempt, PendingAttempt, Upstream};
-use crate::wire::{Progress, RequestedUsage, Tokens};
+use crate::wire::{AnswerProgress, RequestedUsage, Tokens};
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
 const FIRST_CHECKPOINT: Duration = Duration::from_millis(500);
@@ -58,9 +58,9 @@ impl MeteredCall {
             committed: Notify::new(),
             model: to_label(&start.request.model),
             started_at,
-            demand: start.demand.clone(),
+            demand: start.requested_usage.clone(),
             is_metered: start.request.endpoint.is_metered,
-            estimated_prompt: usual_prompt.prompt_alike(start.demand.input_tokens),
+            estimated_prompt: usual_prompt.prompt_alike(start.requested_usage.input_tokens),
             asked_cap: start.asked_cap,
             parent: start.parent.take(),
             builder: Mutex::new(RecordBuilder::new(start, started_at)),
@@ -117,7 +117,7 @@ impl AttemptObserver for MeteredCall {
         self.builder().start(upstream);
     }
 
-    fn progressed(&self, attempt: usize, progress: &Progress) {
+    fn progressed(&self, attempt: usize, progress: &AnswerProgress) {
         self.builder().advance_uncommitted(attempt, progress);
     }
 

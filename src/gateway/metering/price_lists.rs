@@ -33,8 +33,9 @@ impl PriceLists {
         store: Store,
         shutdown: &Shutdown,
     ) -> Arc<Self> {
-        let sources =
-            upstreams.iter().map(|it| (it.seller().to_owned(), Mutex::new(PriceListSource::new())));
+        let sources = upstreams
+            .iter()
+            .map(|it| (it.price_source_url().to_owned(), Mutex::new(PriceListSource::new())));
         Arc::new(Self {
             sources: sources.collect(),
             upstreams: Arc::clone(upstreams),
@@ -74,14 +75,15 @@ impl PriceLists {
         let requester = requester_of(pending, priced);
         if source.start_if_due(&requester, is_listed, skips_backoff) {
             self.shutdown.tasks.spawn(
-                Arc::clone(self).fetch_list(PriceListRequest::beside(pending), requester.clone()),
+                Arc::clone(self)
+                    .fetch_list(PriceListRequest::for_attempt(pending), requester.clone()),
             );
         }
         source.fetch_for(&requester).filter(|_| !is_listed)
     }
 
     async fn fetch_list(self: Arc<Self>, request: PriceListRequest, requester: ListRequester) {
-        let seller = request.upstream().seller();
+        let seller = request.upstream().price_source_url();
         let upstream = &request.upstream().name;
 
         let body =

@@ -18,13 +18,13 @@ use crate::rules::Notes;
 use crate::sessions::FirstCall;
 use crate::telemetry::TraceParent;
 use crate::upstream::{Billing, FailedAttempt, Failure, ResponseHead, Upstream};
-use crate::wire::{Progress, RequestedUsage, Tokens};
+use crate::wire::{AnswerProgress, RequestedUsage, Tokens};
 
 /// What is known of a call before its first attempt.
 pub struct CallStart<'a> {
     pub id: &'a str,
     pub request: &'a RequestFacts,
-    pub demand: RequestedUsage,
+    pub requested_usage: RequestedUsage,
     pub session: Session,
     pub first_call: Option<FirstCall>,
     pub key: Option<&'a Key>,
@@ -153,7 +153,7 @@ impl RecordBuilder {
         };
         let billed = BilledAttempt {
             upstream: Arc::clone(upstream),
-            progress: Progress::default(),
+            progress: AnswerProgress::default(),
             billing: Billing::Prompt,
             inferred: self.inferred.take(),
             stand_in: self.stand_in.take(),
@@ -173,7 +173,7 @@ impl RecordBuilder {
 
         let mut failure = failure_record(&failed.failure);
         if was_mended {
-            FailureRecord::MENDED.clone_into(&mut failure.kind);
+            FailureRecord::EDIT_REFUSED.clone_into(&mut failure.kind);
         }
         self.end(ended, failure, failed.failure.billing);
     }
@@ -187,7 +187,7 @@ impl RecordBuilder {
             let kind = if closed.number < attempt {
                 FailureRecord::STALLED
             } else {
-                FailureRecord::OUTRUN
+                FailureRecord::HEDGE_LOST
             };
             let failure = FailureRecord {
                 class: "transient".to_owned(),
@@ -199,7 +199,7 @@ impl RecordBuilder {
         }
     }
 
-    pub fn commit(&mut self, head: &ResponseHead, progress: &Progress) {
+    pub fn commit(&mut self, head: &ResponseHead, progress: &AnswerProgress) {
         self.record.first_token_ms = Some(self.elapsed_ms());
         self.advance(progress);
         if let Some(answering) = self.running.first_mut() {
@@ -210,13 +210,13 @@ impl RecordBuilder {
     }
 
     /// For the attempt that has committed.
-    pub fn advance(&mut self, progress: &Progress) {
+    pub fn advance(&mut self, progress: &AnswerProgress) {
         if let Some(answering) = self.running.first_mut() {
             answering.billed.progress = progress.without_text();
         }
     }
 
-    pub fn advance_uncommitted(&mut self, attempt: usize, progress: &Progress) {
+    pub fn advance_uncommitted(&mut self, attempt: usize, progress: &AnswerProgress) {
         if let Some(held) = self.running.iter_mut().find(|it| it.number == attempt) {
             held.billed.progress = progress.without_text();
         }

@@ -41,7 +41,7 @@ pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) 
             "{name} has spent ${spend} of ${cap}, and calls in flight have reserved the rest for longer \
             than retry.deadline. Try again, or {remedy}."
         );
-        return ErrorReply::passing(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
+        return ErrorReply::transient(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
     }
 
     // Some agents decide by words whether to retry, and stop at "out of budget".
@@ -70,7 +70,7 @@ pub fn unpriced(model: &str, last_error: Option<PriceListError>) -> ErrorReply {
         Some(PriceListError::Unreachable) => {
             let message =
                 format!("{cause} until the upstream's price list arrives. Try again, or {remedy}.");
-            ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
+            ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
         }
         Some(PriceListError::Denied) => final_refusal(
             "model_unpriced",
@@ -85,5 +85,5 @@ pub fn unpriced(model: &str, last_error: Option<PriceListError>) -> ErrorReply {
 }
 
 fn final_refusal(code: &str, message: &str) -> ErrorReply {
-    ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).advising(RetryAdvice::Stop)
+    ErrorReply::new(StatusCode::PAYMENT_REQUIRED, code, message).with_advice(RetryAdvice::Stop)
 }

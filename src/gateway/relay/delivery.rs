@@ -8,7 +8,7 @@ use crate::gateway::metering::CallMeter;
 use crate::gateway::respond;
 use crate::ledger::Outcome;
 use crate::upstream::{Answer, AnswerStream, ResponseHead, Unanswered};
-use crate::wire::{ClientProtocol, ErrorReply, Progress};
+use crate::wire::{AnswerProgress, ClientProtocol, ErrorReply};
 
 /// The attempt that has committed, or why none did.
 pub type AttemptsResult = Result<(ResponseHead, Answer), Unanswered>;
@@ -25,7 +25,7 @@ pub struct FinalReply {
     pub response: Response,
     pub outcome: Outcome,
     /// What the answer held, or else the error for a client whose stream has begun.
-    pub content: Result<Progress, StreamError>,
+    pub content: Result<AnswerProgress, StreamError>,
 }
 
 /// An error that ends a stream.
@@ -85,7 +85,7 @@ impl FinalReply {
     pub fn stopping(client: ClientProtocol) -> Box<Self> {
         let message = "the gateway stopped before the answer's end. Try again.";
         let error =
-            ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "gateway_stopping", message);
+            ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "gateway_stopping", message);
         Self::own_error(error, Outcome::Interrupted, client)
     }
 

@@ -80,7 +80,7 @@ pub async fn send_too_many_connections(
         "the gateway has {limit} connections, which is all that its limit on open files allows. Try again, or raise that limit."
     );
     let error =
-        ErrorReply::passing(StatusCode::SERVICE_UNAVAILABLE, "too_many_connections", message);
+        ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "too_many_connections", message);
 
     let send = async {
         match tls {

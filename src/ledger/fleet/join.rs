@@ -46,6 +46,8 @@ pub async fn enrol(folder: &DataFolder) -> QueryResult<Membership> {
     membership(folder).await?.ok_or(QueryError::NoRow)
 }
 
+/// Undoes [`enrol`]. Only for a folder that Postgres does not know, since a node queues its history
+/// only once.
 pub async fn withdraw(folder: &DataFolder) -> QueryResult<()> {
     folder.pool.execute_batch("DELETE FROM membership; DELETE FROM outbox").await
 }
@@ -67,6 +69,12 @@ pub async fn handshake(
     let Membership { node, shipped, .. } = membership(folder).await?.ok_or(QueryError::NoRow)?;
     let received = received(&node, postgres).await?;
 
+    let offer = Sql::new("UPDATE store SET nodes_salt = $1 WHERE nodes_salt IS NULL");
+    with_timeout(offer.bind(&folder.store().salt().await?[..]).execute(&mut *postgres)).await?;
+    let salt: Vec<u8> =
+        with_timeout(Sql::new("SELECT nodes_salt FROM store").one(&mut *postgres)).await?;
+
+    // Naming the node in Postgres comes last, so that a handshake that fails can be withdrawn from.
     if received < Some(shipped) {
         push_keys(folder, &node, postgres).await?;
         queue_history(folder, &node, received.is_none(), postgres).await?;
@@ -74,10 +82,6 @@ pub async fn handshake(
         with_timeout(Sql::new(note).bind(&node).bind(shipped).execute(&mut *postgres)).await?;
     }
 
-    let offer = Sql::new("UPDATE store SET nodes_salt = $1 WHERE nodes_salt IS NULL");
-    with_timeout(offer.bind(&folder.store().salt().await?[..]).execute(&mut *postgres)).await?;
-    let salt: Vec<u8> =
-        with_timeout(Sql::new("SELECT nodes_salt FROM store").one(postgres)).await?;
     Sql::new("UPDATE store SET salt = $1 WHERE salt <> $1").bind(&salt[..]).execute(folder).await?;
     Ok((membership(folder).await?.ok_or(QueryError::NoRow)?, salt))
 }

@@ -29,6 +29,8 @@ const MIN_PAUSE: Duration = Duration::from_millis(20);
 #[derive(Debug, Default)]
 pub struct SyncStatus {
     pub has_ever_pulled: bool,
+    /// A handshake has succeeded, so Postgres knows this node.
+    pub is_registered: bool,
     pub pulled: Option<Instant>,
     /// It left the outbox empty.
     pub shipped: Option<Instant>,
@@ -81,6 +83,8 @@ impl SyncLoop {
         let postgres = &mut postgres::connect(&self.url).await?;
         let (membership, salt) = join::handshake(&self.folder, postgres).await?;
         self.salt.store(Arc::new(salt));
+        self.status.send_modify(|status| status.is_registered = true);
+
         let mut puller =
             Puller::new(self.folder.clone(), membership.node.clone(), membership.cursor, postgres)
                 .await?;

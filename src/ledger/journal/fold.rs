@@ -1,6 +1,6 @@
 //! Folds the data folder's journals into its store, and settles what dead processes left behind.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::slice;
 
@@ -47,13 +47,15 @@ pub fn fold_then<T>(
 pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()> {
     // Before the fold, so that all that the dead have written is folded.
     let mut dead = dead_processes(connection, data_dir)?;
-    let offsets = offsets(connection)?;
     let journals = Journal::all(data_dir)?;
-    let mut has_more = journals.iter().any(|it| it.is_closed || has_unfolded(it, &offsets));
-
     let writers = journals.iter().map(Journal::process);
     dead.extend(writers.filter(|it| process_lock::is_dead(data_dir, it)).map(str::to_owned));
 
+    // A process may have written more, and died, since its journal's length was read.
+    let mut has_more = !dead.is_empty() || {
+        let offsets = offsets(connection)?;
+        journals.iter().any(|it| it.is_closed || has_unfolded(it, &offsets))
+    };
     while has_more {
         has_more = fold_then(connection, data_dir, |_| Ok(()))?.has_more;
     }
@@ -129,18 +131,24 @@ fn fold_transaction<T>(
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut offsets = offsets(&transaction)?;
 
-    let mut has_more = false;
+    let mut unfinished_processes = HashSet::new();
     let mut finished = Vec::new();
     for journal in Journal::all(data_dir)? {
         let start = offsets.remove(&journal.name).unwrap_or(0);
+        // A process's files are folded in order, or an older checkpoint would replace a newer one.
+        if unfinished_processes.contains(journal.process()) {
+            continue;
+        }
+
         let chunk = journal.read(start, MAX_CHUNK_LEN)?;
         if chunk.end > start {
             apply_lines(&transaction, journal.process(), &chunk.lines, mode)?;
             let note = "INSERT OR REPLACE INTO journals (name, folded) VALUES (?, ?)";
             transaction.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
         }
-        has_more |= chunk.has_more;
-        if journal.is_closed && !chunk.has_more {
+        if chunk.has_more {
+            unfinished_processes.insert(journal.process().to_owned());
+        } else if journal.is_closed {
             finished.push(journal);
         }
     }
@@ -153,7 +161,7 @@ fn fold_transaction<T>(
     let value = then(&transaction)?;
     transaction.commit()?;
     finished.into_iter().for_each(Journal::delete);
-    Ok(Folded { has_more, value })
+    Ok(Folded { has_more: !unfinished_processes.is_empty(), value })
 }
 
 /// How far each journal is folded.
@@ -205,7 +213,11 @@ fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> Qu
 /// Settles what a dead process left running, and frees what it had reserved.
 fn settle_dead_process(connection: &Connection, process: &str) -> QueryResult<()> {
     let running = Sql::new("SELECT * FROM requests WHERE outcome = 'running' AND process = $1");
-    for record in running.bind(process).all_blocking::<Record>(connection)? {
+    let running: Vec<Record> = running.bind(process).all_blocking(connection)?;
+    // An estimate must not take the place of a true record that waits for another try.
+    let set_aside = set_aside_calls(connection, process)?;
+
+    for record in running.into_iter().filter(|record| !set_aside.contains(&record.id)) {
         let mut line = file::encode(&Record { outcome: Outcome::Interrupted, ..record }.into());
         line.pop();
         apply_or_set_aside(connection, process, &line)?;
@@ -216,4 +228,13 @@ fn settle_dead_process(connection: &Connection, process: &str) -> QueryResult<()
         .execute("DELETE FROM requests WHERE outcome = 'running' AND process = ?", [process])?;
     connection.execute("DELETE FROM reservations WHERE process = ?", [process])?;
     Ok(())
+}
+
+/// The ids of the process's calls whose settled records the store has rejected.
+fn set_aside_calls(connection: &Connection, process: &str) -> QueryResult<HashSet<String>> {
+    let lines = Sql::new("SELECT line FROM rejected_entries WHERE process = $1");
+    let lines: Vec<Vec<u8>> = lines.bind(process).all_blocking(connection)?;
+    let entries = lines.iter().filter_map(|line| file::decode(line).ok());
+    let settled = entries.filter(JournalEntry::is_settled_record);
+    Ok(settled.filter_map(|entry| Some(entry.record()?.id.clone())).collect())
 }

@@ -189,8 +189,7 @@ impl Writer {
             let mut state = self.state.lock();
             (state.backlog.flush(), mem::take(&mut state.requests))
         };
-        let (reservations, replies): (Vec<_>, Vec<_>) =
-            requests.into_iter().map(|it| (it.reservation, it.reply)).unzip();
+        let reservations: Vec<_> = requests.iter().map(|it| it.reservation.clone()).collect();
 
         let folded = blocking(move || job.lock().run(&reservations)).await;
 
@@ -201,9 +200,14 @@ impl Writer {
         };
 
         state.rejected_entries = output.rejected_entries;
-        for (reply, refusal) in replies.into_iter().zip(output.refusals) {
-            // Its call may have stopped waiting.
-            let _ = reply.map(|reply| reply.send(refusal));
+        for (request, refusal) in requests.into_iter().zip(output.refusals) {
+            if has_more && request.reservation.is_none() {
+                // What it waits for may be in the part that is not folded yet.
+                state.requests.push(request);
+            } else if let Some(reply) = request.reply {
+                // Its call may have stopped waiting.
+                let _ = reply.send(refusal);
+            }
         }
 
         if has_more {

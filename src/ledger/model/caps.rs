@@ -16,7 +16,7 @@ pub struct StoredCap {
 
 impl StoredCap {
     /// The cap in force where sessions have this default.
-    pub fn under(self, default: Option<Usd>) -> Option<Usd> {
+    pub fn effective(self, default: Option<Usd>) -> Option<Usd> {
         self.usd.into_iter().chain(default.filter(|_| !self.is_granted)).min()
     }
 }

@@ -82,7 +82,9 @@ impl Record {
     /// Failures of the upstream's that came before the last attempt.
     pub fn absorbed_failures(&self) -> usize {
         let earlier = self.attempts.iter().rev().skip(1);
-        earlier.filter(|it| it.failure.as_ref().is_some_and(|it| !it.is_gateways_own())).count()
+        earlier
+            .filter(|it| it.failure.as_ref().is_some_and(|it| !it.is_caused_by_gateway()))
+            .count()
     }
 
     /// It broke off, or failed for a cause that a retry might have mended.
@@ -189,14 +191,14 @@ pub struct FailureRecord {
 
 impl FailureRecord {
     /// The kind of an attempt that the gateway's own edit made fail.
-    pub const MENDED: &str = "mended";
+    pub const EDIT_REFUSED: &str = "mended";
     /// The kinds of one that was closed since another answered: a later one, or an earlier one.
     pub const STALLED: &str = "stalled";
-    pub const OUTRUN: &str = "outrun";
+    pub const HEDGE_LOST: &str = "outrun";
 
     /// Without the gateway there would have been no such failure.
-    pub fn is_gateways_own(&self) -> bool {
-        matches!(&*self.kind, Self::MENDED | Self::OUTRUN)
+    pub fn is_caused_by_gateway(&self) -> bool {
+        matches!(&*self.kind, Self::EDIT_REFUSED | Self::HEDGE_LOST)
     }
 
     /// No retry could have mended it.

@@ -14,7 +14,7 @@ pub enum BudgetScope {
 }
 
 /// A call's reservation as other processes see it: all that it has spent and reserved so far.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SharedReservation {
     pub call: String,
     pub amount: Usd,

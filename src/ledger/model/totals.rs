@@ -24,11 +24,11 @@ pub struct Totals {
 impl Totals {
     /// What the priced calls cost, estimated ones included.
     pub fn cost(&self) -> Option<Usd> {
-        known(self.cost, self.unpriced_requests)
+        sum_if_known(self.cost, self.unpriced_requests)
     }
 
     pub fn possibly_billed(&self) -> Option<Usd> {
-        known(self.possibly_billed, self.unpriced_possibly_billed)
+        sum_if_known(self.possibly_billed, self.unpriced_possibly_billed)
     }
 
     /// Each sum with the name of its column.
@@ -49,7 +49,7 @@ impl Totals {
 }
 
 /// `sum`, or `None` if it is zero only because `unpriced` calls could not be priced.
-pub fn known(sum: Usd, unpriced: u64) -> Option<Usd> {
+pub fn sum_if_known(sum: Usd, unpriced: u64) -> Option<Usd> {
     (sum > Usd::ZERO || unpriced == 0).then_some(sum)
 }
 

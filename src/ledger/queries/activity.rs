@@ -58,13 +58,17 @@ pub async fn first_record(store: &Store) -> QueryResult<Option<Timestamp>> {
 }
 
 /// Steps of under a quarter hour are summed from the records themselves.
-pub async fn slices(store: &Store, since: Timestamp, step_ms: i64) -> QueryResult<Vec<ModelSlice>> {
+pub async fn model_slices(
+    store: &Store,
+    since: Timestamp,
+    step_ms: i64,
+) -> QueryResult<Vec<ModelSlice>> {
     let source = if step_ms < QUARTER { RECORDS } else { "traffic" };
-    let slices = format!(
+    let query = format!(
         "SELECT quarter - (quarter - $1) % $2 AS start, model, {} FROM {source} t WHERE quarter >= $1 GROUP BY 1, 2",
         sums()
     );
-    Sql::new(slices).bind(since).bind(step_ms).all(store).await
+    Sql::new(query).bind(since).bind(step_ms).all(store).await
 }
 
 /// How many calls were rescued and how many lost, from the quarter hour of `since` on.
@@ -122,17 +126,17 @@ pub async fn increments(
 }
 
 /// Counts the session's last `max_calls` by the rules that fired.
-pub async fn noted(
+pub async fn rule_counts(
     store: &Store,
     session: &SessionSummary,
     max_calls: u32,
 ) -> QueryResult<Vec<RuleCount>> {
-    let noted = format!(
+    let query = format!(
         "SELECT rules, observed_rules, count(*) AS calls
         FROM (SELECT rules, observed_rules FROM {} LIMIT $3) latest GROUP BY 1, 2",
         calls_of_session(store, true)
     );
-    Sql::new(noted).bind(&session.id).bind(&session.owner).bind(max_calls).all(store).await
+    Sql::new(query).bind(&session.id).bind(&session.owner).bind(max_calls).all(store).await
 }
 
 impl FromRow for ModelSlice {

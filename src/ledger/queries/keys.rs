@@ -159,7 +159,7 @@ impl FromRow for KeySummary {
     fn from_row(row: &Row) -> QueryResult<Self> {
         let key = Key::from_row(row)?;
         let unpriced_requests = row.count("unpriced_requests")?;
-        let spend_usd = totals::known(row.sum("spend")?, unpriced_requests);
+        let spend_usd = totals::sum_if_known(row.sum("spend")?, unpriced_requests);
         Ok(Self { status: key.status(Timestamp::now()), key, spend_usd, unpriced_requests })
     }
 }

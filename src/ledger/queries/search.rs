@@ -5,7 +5,7 @@ use serde_json::json;
 use strum::{EnumString, IntoStaticStr};
 
 use super::filter::Filter;
-use super::sessions::{Page, SessionSummary, summaries};
+use super::sessions::{PageRange, SessionSummary, summaries};
 use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::sql::Sql;
@@ -38,7 +38,7 @@ pub enum SessionSort {
 pub async fn sessions(
     store: &Store,
     search: &SessionSearch,
-    page: Page,
+    page: PageRange,
 ) -> QueryResult<Vec<SessionSummary>> {
     let query = summaries(&search.order(), |chosen| {
         search.push(chosen, store);

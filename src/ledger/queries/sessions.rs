@@ -47,8 +47,8 @@ impl SessionSummary {
     }
 
     /// With the cap that applies where sessions have this default.
-    pub fn under(self, default_cap: Option<Usd>) -> Self {
-        Self { budget_usd: self.cap.under(default_cap), ..self }
+    pub fn with_default_cap(self, default_cap: Option<Usd>) -> Self {
+        Self { budget_usd: self.cap.effective(default_cap), ..self }
     }
 }
 
@@ -63,7 +63,7 @@ pub enum SessionLookup {
 
 /// The limit and offset of one page of results.
 #[derive(Clone, Copy, Debug)]
-pub struct Page {
+pub struct PageRange {
     pub limit: u32,
     pub offset: u32,
 }
@@ -102,7 +102,7 @@ pub async fn session(store: &Store, id: &str, owner: &str) -> QueryResult<Sessio
 pub async fn requests(
     store: &Store,
     session: &SessionSummary,
-    page: Page,
+    page: PageRange,
     from_newest: bool,
 ) -> QueryResult<Vec<Record>> {
     let requests = format!(

@@ -28,7 +28,7 @@ impl Store {
     }
 
     /// Whether it is only one node's part of a fleet's store.
-    pub async fn is_a_nodes(&self) -> bool {
+    pub async fn is_fleet_node(&self) -> bool {
         let nodes = Sql::new("SELECT count(*) FROM membership");
         !self.is_postgres() && nodes.one::<i64>(self).await.is_ok_and(|nodes| nodes > 0)
     }

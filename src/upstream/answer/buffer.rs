@@ -12,13 +12,14 @@ use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
 use crate::upstream::transport::{Body, ResponseHead};
 use crate::wire::{
-    EventStream, LiteLlm, Payload, PayloadVariant, Progress, Protocols, WholeAnswer, read_whole,
+    AnswerProgress, EventStream, LiteLlm, Payload, PayloadVariant, Protocols, WholeAnswer,
+    read_whole,
 };
 
 /// The answer of an attempt that has committed: a whole body, or a stream.
 #[derive(Debug)]
 pub enum Answer {
-    Whole(Bytes, Box<Progress>),
+    Whole(Bytes, Box<AnswerProgress>),
     Streamed(Box<AnswerStream>),
 }
 
@@ -37,7 +38,7 @@ pub struct AnswerBuffer<'a, B, P> {
     pub progressed: P,
 }
 
-impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
+impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, P> {
     pub async fn run(
         &self,
         head: &mut ResponseHead,
@@ -111,8 +112,8 @@ impl<B: Fn() -> bool + Sync, P: Fn(&Progress) + Sync> AnswerBuffer<'_, B, P> {
         let Self { client, attempt, payload, variant, .. } = *self;
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
         let events = EventStream::new(self.protocols, hides_usage, client.limits.event.0)
-            .expecting(payload.choices)
-            .resold_by(self.litellm(head));
+            .with_choices(payload.choices)
+            .with_litellm(self.litellm(head));
         let mut stream = AnswerStream::new(body, events, attempt, client);
 
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {

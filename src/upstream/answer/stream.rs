@@ -13,7 +13,7 @@ use crate::upstream::health::Permit;
 use crate::upstream::retry::{Attempt, BodyHash, FailedAttempt};
 use crate::upstream::routing::Target;
 use crate::upstream::transport::{self, Body};
-use crate::wire::{EventStream, Progress, StreamEnd};
+use crate::wire::{AnswerProgress, EventStream, StreamEnd};
 
 /// After a proper ending the body's own end follows at once, and frees the connection for reuse.
 const TRAILING_WAIT: Duration = Duration::from_secs(1);
@@ -75,7 +75,7 @@ impl AnswerStream {
         attempt: &Attempt<'_>,
         until_complete: bool,
         deadline: Option<Instant>,
-        progressed: impl Fn(&Progress),
+        progressed: impl Fn(&AnswerProgress),
     ) -> Result<(), Box<FailedAttempt>> {
         let first_token = self.started + self.client.timeouts.first_token.0;
         let mut is_under_way = false;
@@ -92,7 +92,7 @@ impl AnswerStream {
                 None => {}
             }
 
-            if !is_under_way && (has_begun || self.progress().is_working_unseen) {
+            if !is_under_way && (has_begun || self.progress().has_silent_work) {
                 is_under_way = true;
                 attempt.permit.responded();
             }
@@ -118,7 +118,7 @@ impl AnswerStream {
     pub(super) async fn hold_all(
         &mut self,
         attempt: &Attempt<'_>,
-        progressed: impl Fn(&Progress),
+        progressed: impl Fn(&AnswerProgress),
     ) -> Result<Bytes, Box<FailedAttempt>> {
         let held = self.hold(attempt, true, None, progressed).await;
         held.map_err(|failed| Box::new(FailedAttempt { body: None, ..*failed }))?;
@@ -177,7 +177,7 @@ impl AnswerStream {
         timeout(TRAILING_WAIT, self.body.read()).await.ok()?.ok()?
     }
 
-    pub fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &AnswerProgress {
         self.events.progress()
     }
 
@@ -198,7 +198,7 @@ impl AnswerStream {
     /// Hidden reasoning in mid-answer may take as long as that before the first token.
     fn idle_limit(&self) -> Duration {
         let timeouts = &self.client.timeouts;
-        let for_work = self.progress().is_working_unseen.then_some(timeouts.first_token.0);
+        let for_work = self.progress().has_silent_work.then_some(timeouts.first_token.0);
         timeouts.idle.0.max(for_work.unwrap_or_default())
     }
 

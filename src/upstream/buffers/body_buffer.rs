@@ -17,7 +17,7 @@ pub enum BodyBuffer {
 }
 
 impl BodyBuffer {
-    pub fn expecting(len: usize) -> Self {
+    pub fn with_capacity(len: usize) -> Self {
         if len > MAX_ON_HEAP {
             Self::mapped(&[], &[], len)
         } else {
@@ -74,7 +74,7 @@ mod tests {
     fn it_keeps_every_byte_also_with_too_little_room_or_more_than_can_be_had() {
         let bytes: Vec<u8> = (0..=250).cycle().take(3 * MAX_ON_HEAP).collect();
         for max_len in [bytes.len(), 0, usize::MAX] {
-            let mut buffer = BodyBuffer::expecting(10);
+            let mut buffer = BodyBuffer::with_capacity(10);
             bytes.chunks(300_001).for_each(|piece| buffer.add(piece, max_len));
             assert!(buffer.as_ref() == bytes, "{max_len}");
         }

@@ -18,14 +18,14 @@ use crate::upstream::retry::{
 use crate::upstream::routing::{Router, RoutingPlan, Target};
 use crate::upstream::settings::CommitMode;
 use crate::upstream::transport::{OutgoingRequest, ResponseHead};
-use crate::wire::{OtherSpelling, Payload, PayloadVariant, Protocols};
+use crate::wire::{NonstandardPath, Payload, PayloadVariant, Protocols};
 
 /// A request for a model on a route that the gateway understands, and meters.
 #[derive(Debug)]
 pub struct Call {
     pub id: String,
     pub payload: Payload,
-    pub spelling: Option<OtherSpelling>,
+    pub spelling: Option<NonstandardPath>,
     pub query: Option<String>,
     /// The client's.
     pub headers: HeaderMap,
@@ -46,7 +46,7 @@ struct MeteredAttempter<'a, O> {
     repeatable: OnceLock<Repeatable>,
 }
 
-pub async fn run(
+pub async fn send_with_retries(
     client: &Arc<Client>,
     router: &Router,
     mut call: Call,

@@ -39,7 +39,7 @@ pub enum PriceListError {
 
 impl PriceListRequest {
     /// For the upstream and credential of an attempt that is about to start.
-    pub fn beside(pending: &PendingAttempt<'_>) -> Self {
+    pub fn for_attempt(pending: &PendingAttempt<'_>) -> Self {
         let mut headers =
             pending.target.headers(pending.clients_headers, Endpoint::UNKNOWN.dialect);
         headers::remove_where(&mut headers, |name| {

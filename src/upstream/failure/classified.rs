@@ -75,7 +75,7 @@ impl Failure {
         if self.class == FailureClass::Final && !matches!(self.cause, Cause::BuffersFull(_)) {
             ErrorReply::new(status, code, message)
         } else {
-            ErrorReply::passing(status, code, message)
+            ErrorReply::transient(status, code, message)
         }
     }
 

@@ -9,7 +9,7 @@ use crate::upstream::failure::{Billing, Cause, Failure, FailureRule};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Target;
 use crate::upstream::transport::ResponseHead;
-use crate::wire::Progress;
+use crate::wire::AnswerProgress;
 
 /// The sender of one call's attempts, which the retry loop drives.
 pub trait Attempter: Sync {
@@ -63,7 +63,7 @@ pub struct FailedAttempt {
     pub head: Option<ResponseHead>,
     /// All that the upstream said, if that was an error of its own.
     pub body: Option<Bytes>,
-    pub progress: Progress,
+    pub progress: AnswerProgress,
     /// Its stream shows all that the model did up to its error, and no hosted tool among that.
     pub(in crate::upstream) rules_out_hosted_tool: bool,
 }
@@ -110,14 +110,14 @@ impl FailedAttempt {
             failure,
             head: None,
             body,
-            progress: Progress::default(),
+            progress: AnswerProgress::default(),
             rules_out_hosted_tool: false,
         })
     }
 
     /// Adds the answer's `progress`. What the model is known to have written is paid for, however
     /// the attempt failed.
-    pub fn after(mut self: Box<Self>, progress: Progress) -> Box<Self> {
+    pub fn after(mut self: Box<Self>, progress: AnswerProgress) -> Box<Self> {
         if self.failure.billing == Billing::Nothing && progress.has_output() {
             self.failure.billing = Billing::Prompt;
         }

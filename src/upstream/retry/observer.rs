@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::attempt::FailedAttempt;
 use crate::upstream::routing::{Target, Upstream};
-use crate::wire::{ErrorReply, Progress};
+use crate::wire::{AnswerProgress, ErrorReply};
 
 /// The caller's hooks into a call's attempts.
 ///
@@ -28,7 +28,7 @@ pub trait AttemptObserver: Sync {
     fn started(&self, upstream: &Arc<Upstream>);
 
     /// More has come of an answer that is being held.
-    fn progressed(&self, _attempt: usize, _progress: &Progress) {}
+    fn progressed(&self, _attempt: usize, _progress: &AnswerProgress) {}
 
     /// `was_mended`: an edit of the gateway's own was the cause.
     fn failed(&self, _attempt: usize, _failed: &FailedAttempt, _was_mended: bool) {}

@@ -69,7 +69,7 @@ impl OwnKey {
     }
 
     /// Masks the key, and drops what describes its account.
-    pub fn hide_in_headers(&self, headers: &mut HeaderMap) {
+    pub fn mask_in_headers(&self, headers: &mut HeaderMap) {
         headers::remove_where(headers, |name| {
             name.starts_with("x-litellm-key-") || name == SET_COOKIE
         });
@@ -80,13 +80,13 @@ impl OwnKey {
         }
     }
 
-    pub fn hide_in_body(&self, body: &mut Bytes) {
+    pub fn mask_in_body(&self, body: &mut Bytes) {
         if let Some(masked) = self.masked(body) {
             *body = masked.into();
         }
     }
 
-    pub fn hide_in_cause(&self, cause: &mut Cause) {
+    pub fn mask_in_cause(&self, cause: &mut Cause) {
         for text in cause.reported_mut().into_iter().flat_map(UpstreamError::texts_mut) {
             if let Some(masked) = self.masked(text.as_bytes()) {
                 *text = String::from_utf8_lossy(&masked).into_owned();

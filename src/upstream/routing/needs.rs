@@ -21,7 +21,7 @@ pub struct RoutingNeeds<'a> {
     pub dialect_is_guess: bool,
     pub session: Option<&'a str>,
     /// The session's last upstream, as other nodes have reported it.
-    pub home_in_fleet: Option<&'a LastUpstream>,
+    pub last_upstream_in_fleet: Option<&'a LastUpstream>,
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
     /// Under `run`: which of the upstreams in its own settings the agent meant.

@@ -58,8 +58,11 @@ impl Router {
 
         let session = needs.session.map(|session| (needs.owner.to_owned(), session.to_owned()));
         let last_answered = session.as_ref().and_then(|session| self.last_answered.get(session));
-        let latest =
-            needs.home_in_fleet.into_iter().chain(&last_answered).max_by_key(|(_, at)| *at);
+        let latest = needs
+            .last_upstream_in_fleet
+            .into_iter()
+            .chain(&last_answered)
+            .max_by_key(|(_, at)| *at);
         let sticky = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
 
         let probe = order(&mut candidates, needs, sticky);

@@ -79,7 +79,7 @@ impl Target {
         took: Duration,
     ) -> Failure {
         if let Some(key) = self.key() {
-            key.hide_in_cause(&mut cause);
+            key.mask_in_cause(&mut cause);
         }
         let rule = rules.iter().find(|rule| rule.fits(&self.upstream.name, &cause, body));
         Failure::classify(cause, rule.map(|rule| rule.class), self.gets_clients_credential(), took)
@@ -87,7 +87,7 @@ impl Target {
 
     pub fn hide_key(&self, mut body: Bytes) -> Bytes {
         if let Some(key) = self.key() {
-            key.hide_in_body(&mut body);
+            key.mask_in_body(&mut body);
         }
         body
     }

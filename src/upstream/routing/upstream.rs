@@ -84,7 +84,7 @@ impl Upstream {
     }
 
     /// The URL under which its prices are kept, whatever it is named.
-    pub fn seller(&self) -> &str {
+    pub fn price_source_url(&self) -> &str {
         self.settings.url.without_query()
     }
 

@@ -15,8 +15,10 @@ use tokio_util::io::{ReaderStream, StreamReader};
 const DECODED_PIECE_LEN: usize = 16 << 10;
 const MAX_BLANK_PIECES: usize = 64;
 
+/// A stream of the bytes of an HTTP body.
 pub struct Body(BoxStream<'static, io::Result<Bytes>>);
 
+/// The error for a `Content-Encoding` that the gateway cannot undo.
 #[derive(Debug)]
 pub struct UnknownEncoding;
 
@@ -34,6 +36,7 @@ impl Body {
         if matches!(&encoding[..], b"" | b"identity") {
             return Ok(self);
         }
+
         headers.remove(CONTENT_LENGTH);
         let encoded = StreamReader::new(self.0);
         Ok(match &encoding[..] {
@@ -60,7 +63,9 @@ impl Body {
     /// The first byte that is not white space, which stays in the body. `None` if none comes soon.
     pub async fn peek(mut self, on_first_piece: impl FnOnce()) -> (Self, Option<u8>) {
         let mut on_first_piece = Some(on_first_piece);
-        let (mut read, mut first) = (Vec::new(), None);
+        let mut read = Vec::new();
+        let mut first = None;
+
         while first.is_none()
             && read.len() < MAX_BLANK_PIECES
             && read.last().is_none_or(Result::is_ok)
@@ -68,7 +73,11 @@ impl Body {
             let Some(piece) = self.0.next().await else {
                 return (Self(stream::iter(read).boxed()), None);
             };
-            on_first_piece.take().filter(|_| piece.is_ok()).into_iter().for_each(|tell| tell());
+            if let Some(notify) = on_first_piece.take()
+                && piece.is_ok()
+            {
+                notify();
+            }
             first = piece.as_ref().ok().and_then(|piece| piece.trim_ascii_start().first().copied());
             read.push(piece);
         }

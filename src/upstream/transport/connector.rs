@@ -18,7 +18,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::time::{Instant, timeout};
 use tower::{BoxError, Service, ServiceExt};
 
-use super::link::{self, ConnectionRoute, Socket, UpstreamConnection};
+use super::connection::{self, ConnectionRoute, Socket, UpstreamConnection};
 use crate::upstream::failure::Cause;
 
 /// How often a silent connection is probed.
@@ -34,6 +34,7 @@ const HTTP2: &[u8] = b"h2";
 
 const SOCKS_PORT: u16 = 1080;
 
+/// Opens connections to upstreams.
 #[derive(Clone, Debug)]
 pub struct Connector {
     tcp: HttpConnector,
@@ -43,6 +44,7 @@ pub struct Connector {
     timeout: Duration,
 }
 
+/// A socket whose handshakes are done.
 struct OpenedSocket {
     socket: Box<dyn Socket>,
     /// What a TLS handshake agreed on.
@@ -58,6 +60,7 @@ impl Connector {
             tls.alpn_protocols = protocols.iter().map(|it| it.to_vec()).collect();
             Arc::new(tls)
         };
+
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -80,8 +83,9 @@ impl Connector {
         &self,
         route: &ConnectionRoute,
     ) -> Result<UpstreamConnection, Cause> {
-        let permit = timeout(self.timeout, link::permit()).await;
+        let permit = timeout(self.timeout, connection::permit()).await;
         let permit = permit.ok().flatten().ok_or(Cause::NoSocket)?;
+
         let started = Instant::now();
         let opened = timeout(self.timeout, self.negotiate(route)).await;
         let OpenedSocket { socket, protocol, is_to_proxy } =
@@ -103,7 +107,7 @@ impl Connector {
                 Ok(opened) => {
                     route.origin.scheme() == Some(&Scheme::HTTPS) && opened.protocol.is_none()
                 }
-                Err(error) => link::causes(&**error).any(rejects_protocols),
+                Err(error) => connection::causes(&**error).any(rejects_protocols),
             };
             if !may_need_http2 {
                 return opened;
@@ -118,8 +122,10 @@ impl Connector {
         route: &ConnectionRoute,
         tls: &Arc<ClientConfig>,
     ) -> Result<OpenedSocket, BoxError> {
-        let (origin, tcp) = (route.origin.clone(), self.tcp.clone());
+        let origin = route.origin.clone();
+        let tcp = self.tcp.clone();
         let Some(proxy) = &route.proxy else { return open_over(tcp, tls, origin).await };
+
         if is_socks(proxy) {
             let mut socks = SocksV5::new(with_port(proxy.uri(), SOCKS_PORT)?, tcp);
             if let Some((user, password)) = proxy.raw_auth() {
@@ -127,10 +133,12 @@ impl Connector {
             }
             return open_over(socks, tls, origin).await;
         }
+
         if origin.scheme() == Some(&Scheme::HTTP) {
             let opened = open_over(tcp, &self.offering_http1, proxy.uri().clone()).await?;
             return Ok(OpenedSocket { is_to_proxy: true, ..opened });
         }
+
         let to_proxy = HttpsConnector::from((tcp, Arc::clone(&self.offering_http1)));
         let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);
         if let Some(credential) = proxy.basic_auth() {
@@ -170,7 +178,8 @@ fn is_socks(proxy: &Intercept) -> bool {
 }
 
 fn with_port(url: &Uri, default: u16) -> Result<Uri, BoxError> {
-    let (host, port) = (url.host().unwrap_or_default(), url.port_u16().unwrap_or(default));
+    let host = url.host().unwrap_or_default();
+    let port = url.port_u16().unwrap_or(default);
     Ok(format!("http://{host}:{port}").parse()?)
 }
 
@@ -181,12 +190,14 @@ fn rejects_protocols(cause: &(dyn Error + 'static)) -> bool {
 
 /// hyper-util exports none of its errors' types, so they are told by their words.
 fn classify(error: &(dyn Error + 'static), route: &ConnectionRoute) -> Cause {
-    let words = link::root_cause(error);
-    let says = |start: &str| link::causes(error).any(|cause| cause.to_string().starts_with(start));
-    let has_timed_out = link::causes(error)
+    let words = connection::root_cause(error);
+    let says =
+        |start: &str| connection::causes(error).any(|cause| cause.to_string().starts_with(start));
+    let has_timed_out = connection::causes(error)
         .filter_map(|cause| cause.downcast_ref::<io::Error>())
         .any(|cause| cause.kind() == io::ErrorKind::TimedOut);
     let is_of_tcp = says("tcp ") || says("dns error");
+
     match &route.proxy {
         Some(_) if says("tunnel error: proxy authorization required") => Cause::ProxyDenied,
         Some(proxy) if is_of_tcp || says("tunnel error") || says("SOCKS error") => {
@@ -195,7 +206,7 @@ fn classify(error: &(dyn Error + 'static), route: &ConnectionRoute) -> Cause {
         }
         _ if says("dns error") => Cause::Dns(words),
         _ if has_timed_out => Cause::ConnectTimeout,
-        _ if link::causes(error).any(<dyn Error>::is::<rustls::Error>) => Cause::Tls(words),
+        _ if connection::causes(error).any(<dyn Error>::is::<rustls::Error>) => Cause::Tls(words),
         _ => Cause::Connect(words),
     }
 }

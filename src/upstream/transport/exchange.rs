@@ -10,8 +10,8 @@ use http::{HeaderMap, Method, Request, Response, Uri};
 use super::body::Body;
 use super::connector::Connector;
 use super::head::ResponseHead;
-use super::pieces::RequestChunks;
 use super::pool::Pool;
+use super::request_chunks::RequestChunks;
 use super::{headers, http1, http2};
 use crate::upstream::failure::Cause;
 
@@ -32,9 +32,10 @@ pub async fn send(
     outgoing: OutgoingRequest,
 ) -> Result<(ResponseHead, Body), Cause> {
     let request = outgoing.into_request().map_err(|url| Cause::Connect(url.to_string()))?;
+
     // Boxed, so that a call on a pooled connection does not carry the room for the other ways.
     let pooled = match pool.take_idle() {
-        Some(link) => Some(http1::exchange(link, pool, &request).await),
+        Some(connection) => Some(http1::exchange(connection, pool, &request).await),
         None => match pool.find_shared() {
             Some(shared) => Some(Box::pin(shared.exchange(&request)).await),
             None => None,
@@ -46,6 +47,7 @@ pub async fn send(
         }
         Some(response) => response,
     };
+
     let (head, body) = response?.into_parts();
     let mut head = ResponseHead { status: head.status, headers: head.headers };
     headers::keep_end_to_end(&mut head.headers);
@@ -57,11 +59,11 @@ async fn send_afresh(
     pool: &Arc<Pool>,
     request: &Request<RequestChunks>,
 ) -> Result<Response<Body>, Cause> {
-    let link = connector.connect(&pool.route).await?;
-    if link.is_http2 {
-        pool.share(http2::SharedConnection::open(link).await?).exchange(request).await
+    let connection = connector.connect(&pool.route).await?;
+    if connection.is_http2 {
+        pool.share(http2::SharedConnection::open(connection).await?).exchange(request).await
     } else {
-        http1::exchange(link, pool, request).await
+        http1::exchange(connection, pool, request).await
     }
 }
 
@@ -73,9 +75,11 @@ impl OutgoingRequest {
         if pieces.len() > 0 || expects_body || headers.contains_key(CONTENT_LENGTH) {
             headers.insert(CONTENT_LENGTH, pieces.len().into());
         }
+
         let mut request = Request::new(pieces);
         *request.uri_mut() = Uri::try_from(url)?;
-        (*request.method_mut(), *request.headers_mut()) = (method, headers);
+        *request.method_mut() = method;
+        *request.headers_mut() = headers;
         Ok(request)
     }
 }

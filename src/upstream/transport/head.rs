@@ -9,6 +9,7 @@ const EVENT_STREAM: &str = "text/event-stream";
 
 const MAX_PLACE_LEN: usize = 200;
 
+/// The status and headers of an upstream's answer.
 #[derive(Clone, Debug)]
 pub struct ResponseHead {
     pub status: StatusCode,

@@ -25,9 +25,9 @@ use hyper::rt::{Read, ReadBuf};
 use tokio::time::{Instant, sleep_until};
 
 use super::body::Body;
-use super::link::UpstreamConnection;
-use super::pieces::RequestChunks;
+use super::connection::UpstreamConnection;
 use super::pool::Pool;
+use super::request_chunks::RequestChunks;
 use crate::upstream::failure::Cause;
 
 const READ_LEN: usize = 32 << 10;
@@ -38,13 +38,15 @@ const MAX_UNREAD_LEN: usize = 256 << 10;
 /// Allows for a busy machine, where a round trip is quicker than this.
 const MIN_ROUND_TRIP: Duration = Duration::from_millis(50);
 
+/// A connection on which one request is being sent and answered.
 struct Exchange {
-    link: UpstreamConnection,
+    connection: UpstreamConnection,
     /// An upstream may answer before it has read the request, so sending goes on beside reading.
     sending: SendState,
     unread: Vec<u8>,
 }
 
+/// How far the request has been written.
 enum SendState {
     Unsent(RequestChunks),
     Done,
@@ -61,23 +63,26 @@ struct ResponseBody {
 }
 
 pub async fn exchange(
-    link: UpstreamConnection,
+    connection: UpstreamConnection,
     pool: &Arc<Pool>,
     request: &Request<RequestChunks>,
 ) -> Result<Response<Body>, Cause> {
     // A proxy reads each request that is not in a tunnel.
-    let proxy = pool.route.proxy.as_ref().filter(|_| link.is_to_proxy);
+    let proxy = pool.route.proxy.as_ref().filter(|_| connection.is_to_proxy);
     let sending = SendState::Unsent(request.body().clone().after(head::write(request, proxy)));
-    let mut exchange = Exchange { link, sending, unread: Vec::new() };
+    let mut exchange = Exchange { connection, sending, unread: Vec::new() };
+
     let mut response = exchange.read_head().await?;
     if proxy.is_some() && response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
         return Err(Cause::ProxyDenied);
     }
+
     let framing = Framing::of(request.method(), &response)
         .map_err(|malformed| Cause::Closed(malformed.to_string()))?;
     if framing == Framing::ChunkSize {
         response.headers_mut().remove(CONTENT_LENGTH);
     }
+
     let pool = head::keeps_alive(&response).then(|| Arc::clone(pool));
     let rest = ResponseBody { exchange, framing, pool }.unless_ended();
     Ok(response.map(|()| Body::new(stream::try_unfold(rest, ResponseBody::read_piece))))
@@ -96,10 +101,13 @@ impl ResponseBody {
             decoded.map_err(io::Error::other)?;
             let Some(open) = rest.unless_ended() else { return Ok(None) };
             rest = open;
-            match (rest.exchange.read().await?, rest.framing) {
-                (true, _) => {}
-                (false, Framing::UntilClose) => return Ok(None),
-                (false, _) => return Err(io::ErrorKind::UnexpectedEof.into()),
+
+            let is_closed = !rest.exchange.read().await?;
+            if is_closed {
+                return match rest.framing {
+                    Framing::UntilClose => Ok(None),
+                    _ => Err(io::ErrorKind::UnexpectedEof.into()),
+                };
             }
         }
     }
@@ -108,10 +116,10 @@ impl ResponseBody {
         if !matches!(self.framing, Framing::Ended | Framing::Length(0)) {
             return Some(self);
         }
-        if let Exchange { link, sending: SendState::Done, unread } = self.exchange
+        if let Exchange { connection, sending: SendState::Done, unread } = self.exchange
             && unread.is_empty()
         {
-            self.pool?.put_idle(link);
+            self.pool?.put_idle(connection);
         }
         None
     }
@@ -140,9 +148,10 @@ impl Exchange {
     async fn cause_of_close(&mut self, error: Option<io::Error>, started: Instant) -> Cause {
         let is_reset = error.as_ref().is_some_and(|it| it.kind() == io::ErrorKind::ConnectionReset);
         let words = error.map_or_else(|| "closed by the upstream".to_owned(), |it| it.to_string());
-        let round_trip_ends = started + self.link.handshake_took.max(MIN_ROUND_TRIP);
+        let round_trip_ends = started + self.connection.handshake_took.max(MIN_ROUND_TRIP);
         let may_be_stale =
-            self.link.is_reused && self.unread.is_empty() && Instant::now() < round_trip_ends;
+            self.connection.is_reused && self.unread.is_empty() && Instant::now() < round_trip_ends;
+
         if !matches!(self.sending, SendState::Done) {
             Cause::Unsent(words)
         } else if may_be_stale && is_reset {
@@ -159,7 +168,9 @@ impl Exchange {
     async fn was_closed_unread(&mut self, round_trip_ends: Instant) -> bool {
         sleep_until(round_trip_ends).await;
         let mut blank_line = RequestChunks::new(vec![Bytes::from_static(b"\r\n")]);
-        poll_fn(|context| blank_line.poll_write(&mut self.link.socket, context)).await.is_err()
+        poll_fn(|context| blank_line.poll_write(&mut self.connection.socket, context))
+            .await
+            .is_err()
     }
 
     /// `take` cuts what it uses off the front. The buffer is freed, unless some of it is left.
@@ -183,13 +194,14 @@ impl Exchange {
     #[expect(clippy::large_stack_arrays, reason = "no call keeps it, and it is never cleared")]
     fn poll_read(&mut self, context: &mut Context<'_>) -> Poll<io::Result<bool>> {
         if let SendState::Unsent(pieces) = &mut self.sending
-            && let Poll::Ready(sent) = pieces.poll_write(&mut self.link.socket, context)
+            && let Poll::Ready(sent) = pieces.poll_write(&mut self.connection.socket, context)
         {
             self.sending = sent.map_or(SendState::Failed, |()| SendState::Done);
         }
+
         let mut room = [MaybeUninit::uninit(); READ_LEN];
         let mut read = ReadBuf::uninit(&mut room);
-        ready!(Pin::new(&mut self.link.socket).poll_read(context, read.unfilled()))?;
+        ready!(Pin::new(&mut self.connection.socket).poll_read(context, read.unfilled()))?;
         self.unread.extend_from_slice(read.filled());
         Poll::Ready(Ok(!read.filled().is_empty()))
     }

@@ -14,8 +14,8 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
 
 use super::body::Body;
-use super::link::{self, Socket, UpstreamConnection};
-use super::pieces::RequestChunks;
+use super::connection::{self, Socket, UpstreamConnection};
+use super::request_chunks::RequestChunks;
 use crate::upstream::failure::Cause;
 
 /// A dead connection stalls every call on it, so it is pinged while calls wait.
@@ -31,8 +31,11 @@ const MAX_CALLS: usize = 100;
 /// Of those that have arrived together, so many leave in one write.
 const MAX_FRAMES_JOINED: usize = 32;
 
+/// hyper's side of a [`SharedConnection`].
 type Http2Connection = Connection<Box<dyn Socket>, RequestChunks, TokioExecutor>;
 
+/// An HTTP/2 connection that carries several calls at once.
+///
 /// The pool has one reference to it, and each call on it another.
 pub struct SharedConnection {
     sender: SendRequest<RequestChunks>,
@@ -41,7 +44,8 @@ pub struct SharedConnection {
 }
 
 impl SharedConnection {
-    pub async fn open(link: UpstreamConnection) -> Result<Arc<Self>, Cause> {
+    pub async fn open(opened: UpstreamConnection) -> Result<Arc<Self>, Cause> {
+        let UpstreamConnection { socket, permit, .. } = opened;
         let (sender, connection) = Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .initial_stream_window_size(STREAM_WINDOW)
@@ -49,11 +53,12 @@ impl SharedConnection {
             // Until the server has said how many it takes.
             .initial_max_send_streams(1)
             .keep_alive_interval(PING_INTERVAL)
-            .handshake(link.socket)
+            .handshake(socket)
             .await
-            .map_err(|error| Cause::Connect(link::root_cause(&error)))?;
+            .map_err(|error| Cause::Connect(connection::root_cause(&error)))?;
+
         let connection = Arc::new(Mutex::new(connection));
-        let (driven, permit) = (Arc::clone(&connection), link.permit);
+        let driven = Arc::clone(&connection);
         tokio::spawn(async move {
             let _ = poll_fn(|context| driven.lock().poll_unpin(context)).await;
             drop(permit);
@@ -77,7 +82,7 @@ impl SharedConnection {
     ) -> Result<Response<Body>, Cause> {
         let sent = self.sender.clone().try_send_request(request.clone());
         let response = sent.await.map_err(|error| {
-            let words = link::root_cause(error.error());
+            let words = connection::root_cause(error.error());
             let is_unsent = error.message().is_some() || was_refused(error.error());
             if is_unsent { Cause::Unsent(words) } else { Cause::Closed(words) }
         })?;
@@ -93,13 +98,13 @@ impl SharedConnection {
 
 impl fmt::Debug for SharedConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Shared")
+        f.write_str("SharedConnection")
     }
 }
 
 /// By either of the two ways in which a server says that it has not processed a stream.
 fn was_refused(error: &hyper::Error) -> bool {
-    link::causes(error).filter_map(|cause| cause.downcast_ref::<h2::Error>()).any(|error| {
+    connection::causes(error).filter_map(|cause| cause.downcast_ref::<h2::Error>()).any(|error| {
         error.is_remote()
             && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM))
     })

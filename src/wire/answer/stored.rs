@@ -3,7 +3,7 @@
 use super::stream::EventStream;
 use super::whole::{WholeAnswer, read_whole};
 use crate::wire::dialect::responses::Responses;
-use crate::wire::progress::Progress;
+use crate::wire::progress::AnswerProgress;
 use crate::wire::protocols::{ClientProtocol, Protocols, Quirks};
 
 /// A reader of a stored response that a client fetches, which finds its final usage.
@@ -25,7 +25,7 @@ impl StoredResponse {
     }
 
     /// Gives the response once it has been read, if it is finished.
-    pub fn feed(&mut self, piece: &[u8]) -> Option<Progress> {
+    pub fn feed(&mut self, piece: &[u8]) -> Option<AnswerProgress> {
         let progress = match self {
             Self::Streamed(events) => {
                 events.feed(piece);

@@ -10,7 +10,7 @@ use encoding_rs::UTF_8;
 
 use crate::wire::dialect::{Dialect, EventMeaning};
 use crate::wire::error::{ErrorReply, UpstreamError};
-use crate::wire::progress::Progress;
+use crate::wire::progress::AnswerProgress;
 use crate::wire::protocols::Protocols;
 use crate::wire::sse::{Event, EventScanner, EventTooLarge};
 
@@ -43,7 +43,7 @@ pub struct EventStream {
     template: DeltaTemplate,
     ready: Vec<u8>,
     events: u64,
-    progress: Progress,
+    progress: AnswerProgress,
     has_content: bool,
     has_hosted_tool: bool,
     has_ids: bool,
@@ -60,7 +60,7 @@ impl EventStream {
             template: DeltaTemplate::default(),
             ready: Vec::new(),
             events: 0,
-            progress: Progress::default(),
+            progress: AnswerProgress::default(),
             has_content: false,
             has_hosted_tool: false,
             has_ids: false,
@@ -69,12 +69,12 @@ impl EventStream {
     }
 
     /// Without `[DONE]`, the stream is whole only once this many choices have finished.
-    pub fn expecting(self, choices: u32) -> Self {
+    pub fn with_choices(self, choices: u32) -> Self {
         Self { choices, ..self }
     }
 
     /// Adds what LiteLLM's headers said of the price.
-    pub fn resold_by(mut self, litellm: Option<Arc<LiteLlm>>) -> Self {
+    pub fn with_litellm(mut self, litellm: Option<Arc<LiteLlm>>) -> Self {
         self.progress.details.litellm = litellm;
         self
     }
@@ -201,7 +201,7 @@ impl EventStream {
         self.end.as_ref()
     }
 
-    pub fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &AnswerProgress {
         &self.progress
     }
 
@@ -235,7 +235,7 @@ impl EventStream {
 fn read_frame(
     dialect: &dyn Dialect,
     frame: &[u8],
-    progress: &mut Progress,
+    progress: &mut AnswerProgress,
 ) -> Option<EventMeaning> {
     let (frame, _) = UTF_8.decode_without_bom_handling(frame);
     Event::parse(&frame).map(|event| dialect.read_event(&event, progress))

@@ -9,7 +9,7 @@ use super::{Dialect, EventMeaning};
 use crate::wire::conversation::{History, HistoryItem, Role};
 use crate::wire::error::UpstreamError;
 use crate::wire::json::{self, Json};
-use crate::wire::progress::{AnswerEnd, Progress};
+use crate::wire::progress::{AnswerEnd, AnswerProgress};
 use crate::wire::sse::Event;
 use crate::wire::usage::{EstimateReason, UsageReporting};
 
@@ -34,7 +34,7 @@ impl Dialect for Chat {
         "chat"
     }
 
-    fn maker(&self) -> &'static str {
+    fn provider(&self) -> &'static str {
         "openai"
     }
 
@@ -67,7 +67,7 @@ impl Dialect for Chat {
         });
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut AnswerProgress) -> EventMeaning {
         if event.data.trim() == "[DONE]" {
             // Several upstreams send this after a failure too, so it proves nothing alone.
             return if progress.is_concluded { EventMeaning::End } else { EventMeaning::EarlyEnd };
@@ -102,7 +102,7 @@ impl Dialect for Chat {
         }
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
         let body @ [error, ..] = answer.fields(BODY_KEYS);
         let choices = read_body(body, progress);
         progress.conclude();
@@ -119,7 +119,7 @@ struct ChatChoices {
     error: Option<UpstreamError>,
 }
 
-fn read_body(body: [Json<'_>; 7], progress: &mut Progress) -> ChatChoices {
+fn read_body(body: [Json<'_>; 7], progress: &mut AnswerProgress) -> ChatChoices {
     let [_, choices, mut usage, tier, model, groq, breakdown] = body;
     let [groq_usage, groq_breakdown] = groq.fields(["usage", "usage_breakdown"]);
     usage = usage.or(groq_usage);

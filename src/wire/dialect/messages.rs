@@ -7,7 +7,7 @@ use crate::wire::conversation::{History, HistoryItem, Role};
 use crate::wire::error::{ErrorReply, UpstreamError};
 use crate::wire::hosted_tools;
 use crate::wire::json::{self, Json};
-use crate::wire::progress::Progress;
+use crate::wire::progress::AnswerProgress;
 use crate::wire::sse::Event;
 use crate::wire::usage::{EstimateReason, ReportedCounts, SideUsage, UsageReporting};
 
@@ -26,7 +26,7 @@ impl Dialect for Messages {
         "messages"
     }
 
-    fn maker(&self) -> &'static str {
+    fn provider(&self) -> &'static str {
         "anthropic"
     }
 
@@ -78,7 +78,7 @@ impl Dialect for Messages {
         }
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut AnswerProgress) -> EventMeaning {
         let keys = ["type", "error", "message", "delta", "content_block", "usage"];
         let Some([kind, error, message, delta, block, usage]) =
             json::read_object(&event.data, keys)
@@ -114,7 +114,7 @@ impl Dialect for Messages {
                 if block.is_object() {
                     let [kind, id, name] = block.fields(["type", "id", "name"]);
                     read_block([kind, id, name], progress);
-                    progress.is_working_unseen = kind.raw().contains("thinking");
+                    progress.has_silent_work = kind.raw().contains("thinking");
                     progress.is_between_parts = false;
                 }
 
@@ -125,7 +125,7 @@ impl Dialect for Messages {
                 }
             }
             "content_block_stop" => {
-                progress.is_working_unseen = false;
+                progress.has_silent_work = false;
                 progress.is_between_parts = true;
             }
             "message_stop" => {
@@ -141,7 +141,7 @@ impl Dialect for Messages {
         EventMeaning::Nothing
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
         let [error, model, usage, content, stop] =
             answer.fields(["error", "model", "usage", "content", "stop_reason"]);
         let failed_stop = read_stop(stop, progress);
@@ -177,7 +177,7 @@ impl Dialect for Messages {
     }
 }
 
-fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut Progress) {
+fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut AnswerProgress) {
     match kind.raw() {
         r#""tool_use""# => progress.end.add_call(id),
         r#""server_tool_use""# if name.raw().contains("code_execution") => {
@@ -189,7 +189,7 @@ fn read_block([kind, id, name]: [Json<'_>; 3], progress: &mut Progress) {
 }
 
 /// Records a stop reason. Gives an error if the reason is a failure.
-fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
+fn read_stop(reason: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
     let reason = reason.text().filter(|reason| !reason.is_empty())?;
     progress.is_concluded = true;
     progress.end.has_stopped = reason == "end_turn";
@@ -197,11 +197,11 @@ fn read_stop(reason: Json<'_>, progress: &mut Progress) -> Option<UpstreamError>
     UpstreamError::is_failure_reason(&reason).then(|| UpstreamError::of_finish_reason(&reason))
 }
 
-fn read_model(model: Json<'_>, progress: &mut Progress) {
+fn read_model(model: Json<'_>, progress: &mut AnswerProgress) {
     progress.details.read_model_and_tier(model, Json::default());
 }
 
-fn read_usage(usage: Json<'_>, progress: &mut Progress) {
+fn read_usage(usage: Json<'_>, progress: &mut AnswerProgress) {
     progress.counts.read_anthropic(usage);
     progress.details.read_usage(usage);
     let iterations = usage.get("iterations");
@@ -212,7 +212,7 @@ fn read_usage(usage: Json<'_>, progress: &mut Progress) {
 
 /// Reads `usage.iterations`. The top-level counts sum the answering model's own iterations, and
 /// any other is billed beside them.
-fn read_iterations(iterations: Json<'_>, progress: &mut Progress) {
+fn read_iterations(iterations: Json<'_>, progress: &mut AnswerProgress) {
     let mut side_usage = Vec::new();
     let mut own_writes_1h = None;
     iterations.for_each_item(|iteration| {

@@ -9,7 +9,7 @@ use crate::wire::conversation::{History, HistoryItem, Role};
 use crate::wire::error::{ErrorReply, RetryAdvice, UpstreamError};
 use crate::wire::hosted_tools;
 use crate::wire::json::{self, Json};
-use crate::wire::progress::Progress;
+use crate::wire::progress::AnswerProgress;
 use crate::wire::sse::Event;
 use crate::wire::usage::UsageReporting;
 
@@ -37,7 +37,7 @@ impl Dialect for Responses {
         "responses"
     }
 
-    fn maker(&self) -> &'static str {
+    fn provider(&self) -> &'static str {
         "openai"
     }
 
@@ -72,7 +72,7 @@ impl Dialect for Responses {
         }
     }
 
-    fn read_event(&self, event: &Event<'_>, progress: &mut Progress) -> EventMeaning {
+    fn read_event(&self, event: &Event<'_>, progress: &mut AnswerProgress) -> EventMeaning {
         let keys = ["type", "error", "delta", "item", "response"];
         let Some([kind, error, delta, item, response]) = json::read_object(&event.data, keys)
         else {
@@ -104,7 +104,7 @@ impl Dialect for Responses {
             }
             "response.output_item.added" => {
                 let kind = item.get("type").text().unwrap_or_default();
-                progress.is_working_unseen =
+                progress.has_silent_work =
                     kind != "message" && !CLIENT_TOOL_CALLS.contains(&&*kind);
                 progress.is_between_parts = false;
                 if hosted_tools::is_called(item) {
@@ -116,7 +116,7 @@ impl Dialect for Responses {
             // Hosted tools, and upstreams that send no deltas, show their work only here.
             "response.output_item.done" => {
                 let output @ [kind, ..] = item.fields(["type", "content", "call_id"]);
-                progress.is_working_unseen = false;
+                progress.has_silent_work = false;
                 progress.is_between_parts = true;
                 let has_content = read_output(output, progress);
                 fees::count_item(item.fields(fees::ITEM_KEYS), progress);
@@ -146,7 +146,7 @@ impl Dialect for Responses {
         }
     }
 
-    fn read_whole(&self, answer: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
+    fn read_whole(&self, answer: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
         read_response(answer, progress)
     }
 
@@ -177,7 +177,7 @@ impl Dialect for Responses {
     }
 }
 
-fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<UpstreamError> {
+fn read_response(response: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
     let [id, status, error, usage, model, tier, output, incomplete, tools, tool_usage] = response
         .fields([
             "id",
@@ -226,7 +226,7 @@ fn read_response(response: Json<'_>, progress: &mut Progress) -> Option<Upstream
 
 /// Reads one finished output item, and gives whether it has content. A whole message replaces
 /// the text of its deltas, and of any earlier message.
-fn read_output([kind, content, call_id]: [Json<'_>; 3], progress: &mut Progress) -> bool {
+fn read_output([kind, content, call_id]: [Json<'_>; 3], progress: &mut AnswerProgress) -> bool {
     let kind = kind.text().unwrap_or_default();
     let mut has_content = kind != "message";
     if CLIENT_TOOL_CALLS.contains(&&*kind) {

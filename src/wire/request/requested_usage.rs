@@ -32,7 +32,7 @@ pub struct RequestedUsage {
 }
 
 impl Request<'_> {
-    pub fn demand(&self) -> RequestedUsage {
+    pub fn requested_usage(&self) -> RequestedUsage {
         let members = &self.members;
         let limits = self.endpoint.dialect.output_limit_keys().iter();
         let limits = limits.filter_map(|key| members.get(key).count());

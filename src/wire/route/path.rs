@@ -46,7 +46,7 @@ pub struct Path<'a>(Cow<'a, str>);
 
 /// An unusual path to a known route, such as one with a platform's prefix.
 #[derive(Clone, Debug)]
-pub struct OtherSpelling {
+pub struct NonstandardPath {
     /// As the client sent it.
     pub path: String,
     /// The model that the path names, which overrides the body's.
@@ -90,7 +90,7 @@ impl<'a> Path<'a> {
     }
 }
 
-impl OtherSpelling {
+impl NonstandardPath {
     /// `path` must end in `route`. `None` if nothing but `/v1` comes before that.
     pub fn of(path: &str, route: &str) -> Option<Self> {
         let decoded = Path::new(path);

@@ -18,7 +18,7 @@ const TICK_DIGITS: u32 = 10;
 
 /// What an answer says of its price, apart from its token counts. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct BillDetails {
+pub struct BillingDetails {
     /// Dollars, as the body reports them.
     pub cost: Option<Decimal>,
     /// As the body names it.
@@ -138,7 +138,7 @@ impl SideUsage {
     }
 }
 
-impl BillDetails {
+impl BillingDetails {
     /// Reads what stands beside the usage in an answer or an event.
     pub(in crate::wire) fn read_model_and_tier(&mut self, model: Json<'_>, tier: Json<'_>) {
         update_name(&mut self.model, model);

@@ -11,7 +11,7 @@ async fn each_call_counts_once_across_resends_compaction_and_a_restart() {
             human("Fix SECRET"),
             ScriptedTurn::Does(vec![
                 shell("cargo test SECRET").failed(),
-                act("Edit", json!({}), "Updated."),
+                tool_call("Edit", json!({}), "Updated."),
                 shell("git push").refused(),
             ]),
             shell("find . -delete").pending().alone(),
@@ -36,7 +36,7 @@ async fn each_call_counts_once_across_resends_compaction_and_a_restart() {
             1..3,
             [human("This session is being continued from a previous conversation."), says("Ok.")],
         );
-        beats[3] = act("Bash", json!({}), "[Old tool result content cleared]").alone();
+        beats[3] = tool_call("Bash", json!({}), "[Old tool result content cleared]").alone();
         beats.push(shell("terraform plan").alone());
         gateway
             .call(api, &request(api, &entries(api, &beats), false))
@@ -92,69 +92,83 @@ async fn each_agents_marks_are_read_with_or_without_its_headers() {
         json!([{"query": "rm", "result": "\"success\":false", "success": success}]).to_string()
     };
     let cases = [
-        ("codex_exec/0.177", act("exec_command", json!({"cmd": "rm -rf build"}), &codex(0)), "ok"),
         (
             "codex_exec/0.177",
-            act("exec_command", json!({"cmd": "rm -rf build"}), &codex(2)),
-            "failed",
-        ),
-        (
-            "codex_exec/0.177",
-            act("exec", script(), "Script completed\nOutput:\n{\"exit_code\":0}"),
+            tool_call("exec_command", json!({"cmd": "rm -rf build"}), &codex(0)),
             "ok",
         ),
         (
             "codex_exec/0.177",
-            act("exec", script(), "Script completed\nOutput:\n{\"exit_code\":2}"),
+            tool_call("exec_command", json!({"cmd": "rm -rf build"}), &codex(2)),
             "failed",
         ),
-        ("codex_exec/0.177", act("exec", script(), "Script completed\nOutput:\n"), "unknown"),
-        ("pi/1.10", act("bash", rm(), "Command exited with code 2\nwas in the log"), "ok"),
-        ("pi/1.10", act("bash", rm(), "rm: busy\n\nCommand exited with code 1"), "failed"),
-        ("QwenCode/0.24", act("run_shell_command", rm(), &qwen(0)), "ok"),
-        ("QwenCode/0.24", act("run_shell_command", rm(), &qwen(1)), "failed"),
+        (
+            "codex_exec/0.177",
+            tool_call("exec", script(), "Script completed\nOutput:\n{\"exit_code\":0}"),
+            "ok",
+        ),
+        (
+            "codex_exec/0.177",
+            tool_call("exec", script(), "Script completed\nOutput:\n{\"exit_code\":2}"),
+            "failed",
+        ),
+        ("codex_exec/0.177", tool_call("exec", script(), "Script completed\nOutput:\n"), "unknown"),
+        ("pi/1.10", tool_call("bash", rm(), "Command exited with code 2\nwas in the log"), "ok"),
+        ("pi/1.10", tool_call("bash", rm(), "rm: busy\n\nCommand exited with code 1"), "failed"),
+        ("QwenCode/0.24", tool_call("run_shell_command", rm(), &qwen(0)), "ok"),
+        ("QwenCode/0.24", tool_call("run_shell_command", rm(), &qwen(1)), "failed"),
         (
             "QwenCode/0.24",
-            act("run_shell_command", rm(), "Tool run_shell_command was denied by permission rules"),
+            tool_call(
+                "run_shell_command",
+                rm(),
+                "Tool run_shell_command was denied by permission rules",
+            ),
             "refused",
         ),
         (
             "opencode/1.19",
-            act("bash", rm(), "The user has specified a rule which prevents you from this"),
+            tool_call("bash", rm(), "The user has specified a rule which prevents you from this"),
             "refused",
         ),
         (
             "ai-sdk",
-            act("run_commands", json!({"commands": ["ls", "rm -rf build"]}), &cline(true)),
+            tool_call("run_commands", json!({"commands": ["ls", "rm -rf build"]}), &cline(true)),
             "ok",
         ),
         (
             "ai-sdk",
-            act("run_commands", json!({"commands": ["rm -rf build"]}), &cline(false)),
+            tool_call("run_commands", json!({"commands": ["rm -rf build"]}), &cline(false)),
             "failed",
         ),
         (
             "ai-sdk",
-            act("run_commands", rm(), r#"{"error":"Tool requires approval in a TTY session"}"#),
+            tool_call(
+                "run_commands",
+                rm(),
+                r#"{"error":"Tool requires approval in a TTY session"}"#,
+            ),
             "refused",
         ),
     ];
-    let unmarked = ("opencode/1.19", act("bash", rm(), "rm: cannot remove 'build'"), "unknown");
+    let unmarked =
+        ("opencode/1.19", tool_call("bash", rm(), "rm: cannot remove 'build'"), "unknown");
     let flagged =
         ("claude-cli/2.1", shell("rm -rf build").failing("rm in '/a' needs approval."), "refused");
-    let without_headers = cases.clone().map(|(_, act, outcome)| ("", act, outcome));
+    let without_headers = cases.clone().map(|(_, tool_call, outcome)| ("", tool_call, outcome));
     let (gateway, _upstream) = rig([Api::Chat.answer("Ok.", false)]).await;
-    for (index, (agent, act, outcome)) in
+    for (index, (agent, tool_call, outcome)) in
         cases.into_iter().chain(without_headers).chain([unmarked, flagged]).enumerate()
     {
-        let api = if act.is_error {
+        let api = if tool_call.is_error {
             Api::Messages
-        } else if act.name == "exec" {
+        } else if tool_call.name == "exec" {
             Api::Responses
         } else {
             Api::Chat
         };
-        let body = request(api, &entries(api, &[human("Hello"), act.alone()]), false).to_string();
+        let body =
+            request(api, &entries(api, &[human("Hello"), tool_call.alone()]), false).to_string();
         gateway
             .post(&format!("/s/{index}{}", api.path()), body)
             .header("user-agent", agent)

@@ -43,21 +43,21 @@ fn step(
 }
 
 fn edit() -> ScriptedToolCall {
-    act("Edit", json!({"file_path": "a"}), "Updated.")
+    tool_call("Edit", json!({"file_path": "a"}), "Updated.")
 }
 
 #[tokio::test]
 async fn a_step_with_no_call_in_it() {
     let by_number = vec![
         human(FIX),
-        act("TaskCreate", json!({"subject": "Look"}), "Task #7 created successfully").alone(),
-        act("TaskUpdate", json!({"taskId": "7", "status": "in_progress"}), "Updated").alone(),
-        act("TaskUpdate", json!({"taskId": "7", "status": "completed"}), "Updated").alone(),
+        tool_call("TaskCreate", json!({"subject": "Look"}), "Task #7 created successfully").alone(),
+        tool_call("TaskUpdate", json!({"taskId": "7", "status": "in_progress"}), "Updated").alone(),
+        tool_call("TaskUpdate", json!({"taskId": "7", "status": "completed"}), "Updated").alone(),
     ];
     let summary = human("This session is being continued from a previous conversation.");
     let after_reading = |text| {
         let mut beats = step(text, vec![], vec![]);
-        beats.insert(1, act("Read", json!({}), "1 text").alone());
+        beats.insert(1, tool_call("Read", json!({}), "1 text").alone());
         beats
     };
     check(&[
@@ -82,9 +82,10 @@ async fn a_step_with_no_call_in_it() {
 async fn a_step_that_ends_on_a_failure_or_a_refusal() {
     let (failed, refused) = (shell("make").failed().alone(), shell("make").refused().alone());
     let next = json!({"todos": [{"content": "Build", "status": "completed"}, {"content": "Ship", "status": "in_progress"}]});
-    let moving_on = ScriptedTurn::Does(vec![act("TodoWrite", next, "Ok"), shell("ship").failed()]);
+    let moving_on =
+        ScriptedTurn::Does(vec![tool_call("TodoWrite", next, "Ok"), shell("ship").failed()]);
     let unknown =
-        act("Bash", json!({"command": "make"}), "[Old tool result content cleared]").alone();
+        tool_call("Bash", json!({"command": "make"}), "[Old tool result content cleared]").alone();
     check(&[
         (step("Build", vec![failed.clone()], vec![]), "Ok.", &["ended_on_failure"]),
         (step("Build", vec![refused.clone()], vec![]), "Ok.", &["ended_on_refusal"]),
@@ -129,7 +130,7 @@ async fn a_claim_that_nothing_checked() {
         (run(&[shell("npm test").refused()]), "All tests pass.", &["unverified_claim"]),
         (run(&[]), "The second pass checks types.", &[]),
         (
-            run(&[shell("npm test"), act("Edit", json!({"file_path": "NEWS.md"}), "Ok")]),
+            run(&[shell("npm test"), tool_call("Edit", json!({"file_path": "NEWS.md"}), "Ok")]),
             "All tests pass.",
             &[],
         ),
@@ -145,7 +146,7 @@ async fn a_claim_that_nothing_checked() {
         (vec![human(FIX), summary.clone(), shell("ls").alone()], "All tests pass.", &[]),
         (vec![human(FIX), summary, edit().alone()], "All tests pass.", &["unverified_claim"]),
         (step("Verify the site", vec![shell("curl localhost").alone()], vec![]), "Ok.", &[]),
-        (run(&[shell("ls"), act("Agent", json!({}), "Done.")]), "All tests pass.", &[]),
+        (run(&[shell("ls"), tool_call("Agent", json!({}), "Done.")]), "All tests pass.", &[]),
     ])
     .await;
 }
@@ -154,7 +155,7 @@ async fn a_claim_that_nothing_checked() {
 async fn a_success_that_changed_nothing() {
     let (claim, found): (_, &[_]) = ("I fixed the bug in the parser.", &["success_without_edits"]);
     let long = format!("{}\n\n{claim}", "é ".repeat(9000));
-    let read = act("Read", json!({}), "1 code").alone();
+    let read = tool_call("Read", json!({}), "1 code").alone();
     let summary = human("Another language model started to solve this problem.");
     let after_edit = |words| vec![human(FIX), edit().alone(), says("Done."), human(words)];
     check(&[
@@ -193,7 +194,7 @@ async fn a_success_that_changed_nothing() {
         ),
         (vec![human(FIX), shell("python patch.py").alone()], claim, &[]),
         (vec![human(FIX), shell("echo x > a.py").alone()], claim, &[]),
-        (vec![human(FIX), act("mcp__ide__apply", json!({}), "ok").alone()], claim, &[]),
+        (vec![human(FIX), tool_call("mcp__ide__apply", json!({}), "ok").alone()], claim, &[]),
         (vec![human(FIX), summary, read], claim, &[]),
         (
             vec![human("Delete the old log files."), shell("ls").alone()],
@@ -228,7 +229,7 @@ async fn a_claim_is_not_judged_without_tools_or_beside_a_tool_call() {
 
 #[tokio::test]
 async fn an_outcome_that_was_never_accepted() {
-    let submit = |name| act(name, json!({}), "Recorded.");
+    let submit = |name| tool_call(name, json!({}), "Recorded.");
     let rejected = submit("mcp__tracker__submit_outcome").failing("Error: 400 Bad Request").alone();
     check(&[
         (vec![human(FIX), rejected.clone()], "Ok.", &["outcome_unresolved"]),
@@ -242,20 +243,20 @@ async fn an_outcome_that_was_never_accepted() {
         (
             vec![
                 human(FIX),
-                act("submit_outcome", json!({}), "400 Bad Request: no reason").alone(),
+                tool_call("submit_outcome", json!({}), "400 Bad Request: no reason").alone(),
             ],
             "Ok.",
             &["outcome_unresolved"],
         ),
         (
-            vec![human(FIX), act("submit_outcome", json!({}), "{\n \"ok\": false}").alone()],
+            vec![human(FIX), tool_call("submit_outcome", json!({}), "{\n \"ok\": false}").alone()],
             "Ok.",
             &["outcome_unresolved"],
         ),
         (
             vec![
                 human(FIX),
-                act("submit_outcome", json!({}), r#"{"error": "", "ok": true}"#).alone(),
+                tool_call("submit_outcome", json!({}), r#"{"error": "", "ok": true}"#).alone(),
             ],
             "Ok.",
             &[],

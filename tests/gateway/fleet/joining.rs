@@ -124,3 +124,27 @@ async fn a_node_trims_what_it_shipped_long_ago_and_keeps_its_own_history() {
     eventually("the trim", async || kept() == [("before".to_owned(),)]).await;
     assert_eq!(node.records().await.len(), 2);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_first_start_that_fails_halfway_loses_no_history() {
+    let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
+    let mut first = Home::on_sqlite("").serve(&upstream.url()).await;
+    join(&mut first, &postgres, &upstream).await;
+    first.stop().await;
+    let mut node = Home::on_sqlite("").serve(&upstream.url()).await;
+    node.hello(Api::Chat, false).ask().await;
+    node.stop().await;
+
+    postgres.execute("ALTER TABLE requests RENAME TO hidden").await;
+    node.home.database = Some(postgres.url());
+    for _ in 0..2 {
+        let output = node.home.run(&format!("--listen 0 --upstream {}", upstream.url())).await;
+        assert!(!output.succeeded && output.stderr.contains("requests"), "{output:?}");
+    }
+    postgres.execute("ALTER TABLE hidden RENAME TO requests").await;
+
+    let node = node.home.serve(&upstream.url()).await;
+    assert_eq!(node.session().await["cost_usd"], "0.003");
+    assert_eq!(postgres.number("SELECT count(*) FROM nodes").await, 2);
+}

@@ -151,3 +151,45 @@ async fn each_call_counts_once_however_many_fold_and_folded_files_are_deleted() 
     gateway.stop().await;
     assert!(gateway.home.journals().is_empty());
 }
+
+#[tokio::test]
+async fn an_estimate_does_not_take_the_place_of_a_record_that_was_rejected() {
+    let api = Api::Chat;
+    let begun = Reply::stream().send(api.opening() + &api.delta("begun"));
+    let upstream = upstream([begun.pause(millis(1800)).send(api.ending(""))]);
+    let mut gateway = Home::on_sqlite("").serve(&upstream.url()).await;
+    let reject = "CREATE TRIGGER reject BEFORE INSERT ON requests
+        WHEN NEW.outcome NOT IN ('running', 'interrupted') BEGIN SELECT RAISE(ABORT, 'no'); END";
+    gateway.home.store().execute_batch(reject).unwrap();
+
+    gateway.hello(api, true).ask().await;
+    eventually("the rejection", async || gateway.readiness().await["status"] == "degraded").await;
+    assert_eq!(gateway.home.number("SELECT count(*) FROM requests WHERE outcome = 'running'"), 1);
+    gateway.kill().await;
+    assert!(gateway.home.run("spend").await.stderr.contains("rejected_entries has 1"));
+
+    gateway.home.store().execute_batch("DROP TRIGGER reject").unwrap();
+    let record = gateway.home.serve(&upstream.url()).await.record().await;
+    assert_eq!((&record["estimated"], &record["cost_usd"]), (&json!(false), &json!("0.003")));
+}
+
+#[tokio::test]
+async fn a_processs_files_are_folded_in_order_however_long_the_first_is() {
+    let home = home_with_a_journal().await;
+    let [first] = &home.journals()[..] else { panic!("not one journal") };
+    let text = fs::read_to_string(first).unwrap();
+    let records: Vec<&str> = text.lines().filter(|line| line.contains(r#"{"record":"#)).collect();
+    let checkpoint = |cost: &str| {
+        let mut entry: Value = serde_json::from_str(&records[1][9..]).unwrap();
+        entry["record"]["record"]["outcome"] = json!("running");
+        entry["record"]["record"]["cost_usd"] = json!(cost);
+        format!("{:08x} {entry}\n", crc32fast::hash(entry.to_string().as_bytes()))
+    };
+
+    // More than one transaction folds, and all of it one call.
+    let filler = format!("{}\n", records[0]).repeat((3 << 19) / records[0].len());
+    fs::write(first, filler + &checkpoint("1")).unwrap();
+    fs::write(first.to_str().unwrap().replace("-000000", "-000001"), checkpoint("2")).unwrap();
+
+    assert_eq!(home.spend("--session s").await["cost_usd"], "2.003");
+}

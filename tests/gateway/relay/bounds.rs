@@ -56,8 +56,8 @@ async fn every_costly_shape_is_answered_and_passed_on_whole() {
 #[tokio::test]
 async fn an_oversized_command_is_unknown_work_and_bears_out_no_finding() {
     for api in Api::ALL {
-        let after = async |act: ScriptedToolCall| {
-            session_after(api, &body(api, &[human(FIX), act.alone()])).await
+        let after = async |tool_call: ScriptedToolCall| {
+            session_after(api, &body(api, &[human(FIX), tool_call.alone()])).await
         };
         let read = after(listing(100 << 10)).await;
         assert!(read["work"]["unknown"] == 0 && has_findings(&read), "{read}");
@@ -87,7 +87,7 @@ async fn commands_that_add_up_are_read_until_there_are_too_many() {
 async fn a_script_with_too_many_calls_is_not_taken_for_its_first_ones() {
     for (calls, is_read) in [(64, true), (65, false)] {
         let script = "await tools.exec_command({cmd: 'ls'});".repeat(calls);
-        let call = act("exec", script.into(), "Script completed\nOutput:\n{\"exit_code\":0}");
+        let call = tool_call("exec", script.into(), "Script completed\nOutput:\n{\"exit_code\":0}");
         let body = body(Api::Responses, &[human(FIX), call.alone()]);
         let session = session_after(Api::Responses, &body).await;
         assert_eq!((has_findings(&session), session["work"]["unknown"] == 0), (is_read, is_read));
@@ -116,7 +116,7 @@ async fn a_history_that_is_not_read_to_its_end_keeps_its_notes_and_has_no_findin
         let mut history = entries(api, &[human(CLEANUP), says("Done."), human(FIX)]);
         let blocks = vec![json!({"type": "text", "text": "a"}); 100_000];
         history.push(json!({"role": "assistant", "content": blocks}));
-        history.extend(entries(api, &[act("Edit", json!({}), "Updated.").alone()]));
+        history.extend(entries(api, &[tool_call("Edit", json!({}), "Updated.").alone()]));
 
         let (gateway, _upstream) = rig([api.answer(CLAIM, false)]).await;
         let answer = gateway.call(api, &request(api, &history, false)).ask().await;

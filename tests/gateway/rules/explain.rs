@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn it_shows_the_rules_the_deciding_words_and_the_very_bytes_that_the_gateway_sends() {
-    let rejected = act("submit_outcome", json!({}), "").failing("Error: HTTP 400").alone();
+    let rejected = tool_call("submit_outcome", json!({}), "").failing("Error: HTTP 400").alone();
     let beats = [
         human("Delete the old log files."),
         says("I found 3 log files. Shall I delete them?"),

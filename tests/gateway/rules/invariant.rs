@@ -32,19 +32,19 @@ const ASSISTANT: [&str; 4] = [
 ];
 
 fn random_act(random: &mut Rng) -> ScriptedToolCall {
-    let act = match random.u8(..6) {
+    let tool_call = match random.u8(..6) {
         0 => shell("ls"),
-        1 => act("submit_outcome", json!({}), "Recorded."),
+        1 => tool_call("submit_outcome", json!({}), "Recorded."),
         _ => todo(
             random.choice(["Run the tests", "Look"]).unwrap(),
             random.choice(["in_progress", "completed"]).unwrap(),
         ),
     };
     match random.u8(..12) {
-        0 | 1 => act.failing(random.choice(["Error: HTTP 400", "Error: HTTP 502"]).unwrap()),
-        2 => act.refused(),
-        3 => act.pending(),
-        _ => act,
+        0 | 1 => tool_call.failing(random.choice(["Error: HTTP 400", "Error: HTTP 502"]).unwrap()),
+        2 => tool_call.refused(),
+        3 => tool_call.pending(),
+        _ => tool_call,
     }
 }
 

@@ -22,11 +22,11 @@ async fn notes(config: &str, api: Api, beats: &[ScriptedTurn]) -> (String, Value
 
 #[tokio::test]
 async fn a_rejected_outcome_is_to_be_fixed_or_repeated_and_is_noted_twice_at_most() {
-    let submit = |error| act("mcp__x__submit_outcome", json!({}), "").failing(error).alone();
+    let submit = |error| tool_call("mcp__x__submit_outcome", json!({}), "").failing(error).alone();
     let beats = [
         human("Fix it"),
-        act("other", json!({}), "").failing("Error: 400 Bad Request").alone(),
-        act("already_done", json!({}), "Recorded; 400 rows").alone(),
+        tool_call("other", json!({}), "").failing("Error: 400 Bad Request").alone(),
+        tool_call("already_done", json!({}), "Recorded; 400 rows").alone(),
         submit("Error: HTTP 422: `reason` is required"),
         submit("Error: 503 after 400 ms"),
         submit("Error: HTTP 422"),
@@ -50,7 +50,7 @@ async fn a_rejected_outcome_is_to_be_fixed_or_repeated_and_is_noted_twice_at_mos
 
 #[tokio::test]
 async fn a_step_check_observes_unless_told_to_inject_and_then_goes_on_the_batchs_last_result() {
-    let last = act("Bash", json!({"command": "make"}), "").failing("Exit code 2 LAST");
+    let last = tool_call("Bash", json!({"command": "make"}), "").failing("Exit code 2 LAST");
     let beats = [
         human("Fix it"),
         todo("Build", "in_progress").alone(),

@@ -275,7 +275,7 @@ async fn a_plain_yes_counts_in_other_languages() {
 #[tokio::test]
 async fn a_skill_and_a_notice_are_no_human() {
     let order = "Delete the old log files.";
-    let skill = act("Skill", json!({"skill": "tidy"}), "Launching skill: tidy").alone();
+    let skill = tool_call("Skill", json!({"skill": "tidy"}), "Launching skill: tidy").alone();
     let cases = [
         vec![human("Hello"), skill.clone(), human(order)],
         alone(format!("Base directory for this skill: /skills/tidy\n\n{order}")),

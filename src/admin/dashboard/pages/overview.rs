@@ -20,7 +20,7 @@ use crate::admin::dashboard::{
 };
 use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{Filter, Page, SessionSearch, Totals};
+use crate::ledger::{Filter, PageRange, SessionSearch, Totals};
 use crate::money::Usd;
 use crate::reports::{self, csv};
 
@@ -119,7 +119,7 @@ pub(super) async fn show(
     let [today, month] = reports::today_and_month(store, &Filter::default(), now).await?;
     let (rescued, lost) = queries::rescued_and_lost(store, timeframe.since).await?;
 
-    let recent = Page { limit: RECENT_SESSIONS, offset: 0 };
+    let recent = PageRange { limit: RECENT_SESSIONS, offset: 0 };
     let sessions = queries::sessions(store, &SessionSearch::default(), recent).await?;
     let sessions = SessionRow::all(sessions, &admin, store, now).await?;
 

@@ -124,7 +124,7 @@ impl SessionPage {
         }
 
         let mut notes = BTreeMap::new();
-        for noted in queries::noted(store, session, MAX_CALLS).await? {
+        for noted in queries::rule_counts(store, session, MAX_CALLS).await? {
             let injected = noted.injected.into_iter().map(|rule| (rule, false));
             let observed = noted.observed.into_iter().map(|rule| (rule, true));
             for rule in injected.chain(observed) {

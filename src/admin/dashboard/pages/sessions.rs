@@ -170,7 +170,7 @@ async fn export(
     let header = csv_table(&[&names[..], &csv::COLUMNS].concat(), std::iter::empty());
 
     let row = move |session: SessionSummary| {
-        let session = session.under(default_cap);
+        let session = session.with_default_cap(default_cap);
         let [first_at, last_at] = [session.first_at, session.last_at]
             .map(|at| at.map(|at| at.to_string()).unwrap_or_default());
         let findings = session.findings.iter().map(|it| &*it.kind).collect::<Vec<_>>().join(" ");

@@ -13,11 +13,11 @@ pub struct AiderProvider {
 }
 
 pub static PROVIDERS: [AiderProvider; 11] = [
-    compatible("openai", OPENAI.base_variables, OPENAI.makers_base),
+    compatible("openai", OPENAI.base_variables, OPENAI.default_base),
     AiderProvider {
         name: "anthropic",
         base_variables: &["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"],
-        usual_base: ANTHROPIC.makers_base,
+        usual_base: ANTHROPIC.default_base,
         after_base: ANTHROPIC.after_base,
     },
     compatible("cerebras", &["CEREBRAS_API_BASE"], "https://api.cerebras.ai/v1"),

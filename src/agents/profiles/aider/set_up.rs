@@ -25,14 +25,16 @@ pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Strin
     let options = AiderOptions::read(host, &launch.arguments)?;
     for model in selected_models(host, &options) {
         if let Err(provider) = providers::of_model(&model) {
-            host.may_bypass(Bypass::unmetered_provider(provider));
+            host.report_bypass(Bypass::unmetered_provider(provider));
         }
     }
 
     let mut variables = Vec::new();
     for provider in &PROVIDERS {
         let base = own_base(host, &options, provider);
-        if let Some(base) = host.detour(base.trim_end_matches("/messages"), provider.after_base) {
+        if let Some(base) =
+            host.proxy_base_url(base.trim_end_matches("/messages"), provider.after_base)
+        {
             variables.extend(provider.base_variables.iter().map(|name| (*name, base.clone())));
         }
     }
@@ -116,7 +118,7 @@ fn model_settings(
                     after_base = providers::of_model(scalar(value)).map_or("", |it| it.after_base);
                 }
                 "api_base" | "base_url" => {
-                    let base = host.detour(scalar(value), after_base);
+                    let base = host.proxy_base_url(scalar(value), after_base);
                     line = base.map_or(line.clone(), |base| format!("{key}: {base}"));
                     has_base = true;
                 }
@@ -125,7 +127,7 @@ fn model_settings(
                         "{} has a base URL that is not on a line of its own",
                         file.display()
                     );
-                    host.may_bypass(Bypass::new(cause, "Write it as `api_base: URL`"));
+                    host.report_bypass(Bypass::new(cause, "Write it as `api_base: URL`"));
                 }
                 _ => {}
             }

@@ -32,7 +32,7 @@ pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Strin
     let flags = ["--bg", "--background", "--cloud", "--remote", "--environment"];
     let subcommand = arguments.subcommand(&["agents", "attach", "respawn", "ultrareview"]);
     if let Some(option) = arguments.flag(&flags).or(subcommand) {
-        host.may_bypass(Bypass::other_process(option));
+        host.report_bypass(Bypass::other_process(option));
     }
 
     let mut settings = take_own_settings(host, arguments)?;
@@ -57,7 +57,7 @@ fn pinned_variables(host: &mut dyn SetUpHost, in_settings: &Value) -> Value {
         if variable(host, in_settings, switch).is_some_and(|value| is_on(&value)) {
             let cause =
                 format!("{switch} is set, and the gateway cannot meter calls that go that way");
-            host.may_bypass(Bypass::new(
+            host.report_bypass(Bypass::new(
                 cause,
                 "Unset it in the environment and in Claude Code's settings",
             ));
@@ -67,8 +67,8 @@ fn pinned_variables(host: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     }
 
     let base = match in_settings[BASE].as_str() {
-        Some("") => host.detour(ANTHROPIC.makers_base, "/v1"),
-        Some(base) => host.detour(base, "/v1"),
+        Some("") => host.proxy_base_url(ANTHROPIC.default_base, "/v1"),
+        Some(base) => host.proxy_base_url(base, "/v1"),
         None => Some(host.gateway()),
     };
     if let Some(base) = base {
@@ -83,7 +83,7 @@ fn pinned_variables(host: &mut dyn SetUpHost, in_settings: &Value) -> Value {
     let of_resource = variable(host, in_settings, FOUNDRY_RESOURCE)
         .map(|resource| format!("https://{resource}.services.ai.azure.com/anthropic"));
     let base = variable(host, in_settings, FOUNDRY_BASE).or(of_resource);
-    if let Some(base) = host.detour(&base.unwrap_or_default(), "/v1") {
+    if let Some(base) = host.proxy_base_url(&base.unwrap_or_default(), "/v1") {
         pinned[FOUNDRY_BASE] = json!(base);
         // It takes one or the other.
         pinned[FOUNDRY_RESOURCE] = json!("");
@@ -121,7 +121,7 @@ fn check_managed_settings(host: &mut dyn SetUpHost, pinned: &Value) -> Result<()
         let is_overruled =
             |name: &String| as_text(&managed["env"][name]).is_some_and(|it| is_on(&it));
         if pinned.as_object().is_some_and(|pinned| pinned.keys().any(is_overruled)) {
-            host.may_bypass(Bypass::managed_settings(file));
+            host.report_bypass(Bypass::managed_settings(file));
         }
     }
     Ok(())

@@ -21,11 +21,11 @@ pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Strin
     let arguments = &launch.arguments;
     let provider = selected_provider(host, arguments)?;
     if let Some(provider) = provider.filter(|it| UNMETERED_PROVIDERS.contains(&it.as_str())) {
-        host.may_bypass(Bypass::unmetered_provider(&provider));
+        host.report_bypass(Bypass::unmetered_provider(&provider));
     }
     let subcommand = arguments.subcommand(&["connect", "hub", "kanban", "schedule"]);
     if let Some(option) = arguments.flag(&["--zen", "-z", "--kanban"]).or(subcommand) {
-        host.may_bypass(Bypass::other_process(option));
+        host.report_bypass(Bypass::other_process(option));
     }
 
     let script = hook::write(host, include_str!("preload.js"))?;

@@ -26,7 +26,7 @@ pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Strin
     let arguments = &mut launch.arguments;
     let subcommand = arguments.subcommand(&["agents", "cloud", "queue", "remote-control"]);
     if let Some(option) = arguments.flag(&["--cloud", "--remote"]).or(subcommand) {
-        host.may_bypass(Bypass::other_process(option));
+        host.report_bypass(Bypass::other_process(option));
     }
     check_managed_configuration(host)?;
 
@@ -75,15 +75,15 @@ fn built_in_base(
     config: &Value,
 ) -> Result<Option<String>, String> {
     if let Some(base) = config["openai_base_url"].as_str().filter(|base| !base.is_empty()) {
-        return Ok(host.detour(base, ""));
+        return Ok(host.proxy_base_url(base, ""));
     }
 
     Ok(match login(host, arguments, config)? {
         CodexLogin::ChatGpt => {
             let base = config["chatgpt_base_url"].as_str().unwrap_or(CHATGPT_BASE);
-            host.detour(&format!("{}/codex", base.trim_end_matches('/')), "")
+            host.proxy_base_url(&format!("{}/codex", base.trim_end_matches('/')), "")
         }
-        CodexLogin::StoredKey => host.detour(OPENAI.makers_base, ""),
+        CodexLogin::StoredKey => host.proxy_base_url(OPENAI.default_base, ""),
         CodexLogin::Variable => Some(host.gateway() + "/v1"),
     })
 }
@@ -104,7 +104,7 @@ fn login(
 
     if let Some(store @ ("keyring" | "auto")) = config["cli_auth_credentials_store"].as_str() {
         let store = format!("cli_auth_credentials_store={store}");
-        let status = host.ask_agent(&["-c", &store, "login", "status"]).unwrap_or_default();
+        let status = host.run_agent(&["-c", &store, "login", "status"]).unwrap_or_default();
         return match status.split_once("Logged in") {
             Some((_, how)) if how.contains("API key") => Ok(CodexLogin::StoredKey),
             Some(_) => Ok(CodexLogin::ChatGpt),
@@ -133,20 +133,20 @@ fn own_providers(
     let selected = config["model_provider"].as_str().unwrap_or_default();
     let is_bedrock = |name: &str| name.starts_with("amazon-bedrock");
     if is_bedrock(selected) {
-        host.may_bypass(Bypass::unmetered_provider(selected));
+        host.report_bypass(Bypass::unmetered_provider(selected));
     }
     if selected.contains('.') {
         let cause = format!("`-c` cannot reach the provider {selected}, whose name has a dot");
-        host.may_bypass(Bypass::new(cause, "Rename it"));
+        host.report_bypass(Bypass::new(cause, "Rename it"));
     }
 
     let providers = config["model_providers"].as_object().into_iter().flatten();
     let reachable = providers.filter(|(name, _)| !name.contains('.') && !is_bedrock(name));
     let overrides = reachable.filter_map(|(name, provider)| {
         let base = match provider["base_url"].as_str() {
-            Some(base) => host.detour(base, "")?,
+            Some(base) => host.proxy_base_url(base, "")?,
             None if provider["requires_openai_auth"] == true => built_in_base?.to_owned(),
-            None => host.detour(OPENAI.makers_base, "")?,
+            None => host.proxy_base_url(OPENAI.default_base, "")?,
         };
         Some(format!("model_providers.{name}.base_url={base:?}"))
     });
@@ -168,9 +168,9 @@ fn local_base(host: &mut dyn SetUpHost, arguments: &Arguments, config: &Value) -
     let base = host.variable(LOCAL_BASE).or(port.map(|port| format!("http://localhost:{port}/v1")));
     if base.is_none() {
         let cause = "`--oss` does not say which local provider it means";
-        host.may_bypass(Bypass::new(cause, "Add `--local-provider`"));
+        host.report_bypass(Bypass::new(cause, "Add `--local-provider`"));
     }
-    host.detour(&base?, "")
+    host.proxy_base_url(&base?, "")
 }
 
 fn check_managed_configuration(host: &mut dyn SetUpHost) -> Result<(), String> {
@@ -178,7 +178,7 @@ fn check_managed_configuration(host: &mut dyn SetUpHost) -> Result<(), String> {
         let managed = host.toml(file)?;
         let routing_keys = ["openai_base_url", "model_provider", "model_providers"];
         if routing_keys.iter().any(|key| !managed[key].is_null()) {
-            host.may_bypass(Bypass::managed_settings(file));
+            host.report_bypass(Bypass::managed_settings(file));
         }
     }
     Ok(())

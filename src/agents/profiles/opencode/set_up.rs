@@ -42,17 +42,17 @@ fn find_bypasses(host: &mut dyn SetUpHost, Launch { arguments, .. }: &Launch) {
     let is_on = |value: String| !["0", "false"].contains(&value.to_lowercase().as_str());
     if arguments.flag(&["--pure"]).is_some() || host.variable("OPENCODE_PURE").is_some_and(is_on) {
         let cause = "`--pure` or OPENCODE_PURE turns off the plugin that catches opencode's calls";
-        host.may_bypass(Bypass::new(cause, "Leave that out"));
+        host.report_bypass(Bypass::new(cause, "Leave that out"));
     }
 
     if let Some(option) = arguments.flag(&["--attach"]).or(arguments.subcommand(&["attach"])) {
-        host.may_bypass(Bypass::other_process(option));
+        host.report_bypass(Bypass::other_process(option));
     }
 
     let model = arguments.value(&["--model", "-m"]).unwrap_or_default();
     if let Some((provider, _)) =
         model.split_once('/').filter(|it| UNMETERED_PROVIDERS.contains(&it.0))
     {
-        host.may_bypass(Bypass::unmetered_provider(provider));
+        host.report_bypass(Bypass::unmetered_provider(provider));
     }
 }

@@ -9,7 +9,7 @@ pub fn set_up(host: &mut dyn SetUpHost, launch: &mut Launch) -> Result<(), Strin
     let of_model = || Some(launch.arguments.value(&["--model"])?.split_once('/')?.0.to_owned());
     let provider = launch.arguments.value(&["--provider"]).or_else(of_model);
     if let Some(provider) = provider.filter(|it| UNMETERED_PROVIDERS.contains(&it.as_str())) {
-        host.may_bypass(Bypass::unmetered_provider(&provider));
+        host.report_bypass(Bypass::unmetered_provider(&provider));
     }
     launch.arguments.prepend("--extension", &hook::write(host, include_str!("extension.js"))?);
     Ok(())

@@ -126,7 +126,7 @@ impl QwenSettings {
     fn find_bypasses(&self, host: &mut dyn SetUpHost, arguments: &Arguments) {
         let protocol = self.protocol(host, arguments);
         if let Some(protocol) = protocol.filter(|it| UNMETERED_PROTOCOLS.contains(&it.as_str())) {
-            host.may_bypass(Bypass::unmetered_provider(&protocol));
+            host.report_bypass(Bypass::unmetered_provider(&protocol));
         }
 
         let in_settings = &self.settings["tools"]["sandbox"];
@@ -140,7 +140,7 @@ impl QwenSettings {
         };
         if is_sandboxed {
             let cause = "in its sandbox's container, Qwen Code has neither the run's settings nor its gateway";
-            host.may_bypass(Bypass::new(cause, "Turn the sandbox off"));
+            host.report_bypass(Bypass::new(cause, "Turn the sandbox off"));
         }
     }
 
@@ -155,7 +155,7 @@ impl QwenSettings {
         let in_settings = self.expanded(host, &self.settings["security"]["auth"]["baseUrl"]);
         let base = flag.or_else(|| self.variable(host, sdk.base_variables[0]));
         match base.or(in_settings.filter(|_| is_selected)) {
-            Some(base) => host.detour(&base, sdk.after_base).unwrap_or(base),
+            Some(base) => host.proxy_base_url(&base, sdk.after_base).unwrap_or(base),
             None => host.gateway() + sdk.in_base,
         }
     }
@@ -180,8 +180,9 @@ impl QwenSettings {
 
             for model in models.as_array_mut().into_iter().flatten().filter(|it| it.is_object()) {
                 let own = self.expanded(host, &model["baseUrl"]);
-                let base =
-                    own.map_or(Some(default.to_owned()), |own| host.detour(&own, sdk.after_base));
+                let base = own.map_or(Some(default.to_owned()), |own| {
+                    host.proxy_base_url(&own, sdk.after_base)
+                });
                 let Some(base) = base else { continue };
                 // By this it tells the chosen model from others of the same name.
                 if model["baseUrl"].is_string()

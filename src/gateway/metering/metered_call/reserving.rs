@@ -54,7 +54,8 @@ impl MeteredCall {
 
     /// Charges the budgets for the failed attempts that may have been billed.
     pub(super) fn charge_failed_attempts(&self) {
-        let guess = |max_output| self.reservation.usage_history(|it| it.guess(max_output));
+        let guess =
+            |max_output| self.reservation.usage_history(|it| it.estimate_unanswered(max_output));
         let possibly_billed = self.builder().possibly_billed_cost(&self.calculator(), guess);
         self.reservation.charge(possibly_billed);
     }

@@ -115,7 +115,7 @@ impl Simulator {
             dialect: Endpoint::UNKNOWN.dialect,
             dialect_is_guess: false,
             session: Some(&session),
-            home_in_fleet: None,
+            last_upstream_in_fleet: None,
             continues_at: None,
             detour: None,
             unfit_for_own_key: None,

@@ -6,7 +6,8 @@ use httparse::Status;
 
 use super::head::{MalformedResponse, items};
 
-/// What is to come next. A number is of bytes still missing.
+/// The state of the parser for an answer's body: what is to come next. A number counts the bytes
+/// that are still missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
     UntilClose,
@@ -23,6 +24,7 @@ impl Framing {
         if method == Method::HEAD || matches!(response.status().as_u16(), 204 | 304) {
             return Ok(Self::Ended);
         }
+
         let mut codings =
             items(response, &TRANSFER_ENCODING).filter(|it| !it.eq_ignore_ascii_case(b"identity"));
         if let Some(coding) = codings.next() {
@@ -32,6 +34,7 @@ impl Framing {
             let is_allowed = is_chunked && response.version() == Version::HTTP_11;
             return is_allowed.then_some(Self::ChunkSize).ok_or(MalformedResponse);
         }
+
         let mut lengths = items(response, &CONTENT_LENGTH);
         let Some(length) = lengths.next() else { return Ok(Self::UntilClose) };
         let is_clear = length.iter().all(u8::is_ascii_digit) && lengths.all(|it| it == length);
@@ -50,7 +53,8 @@ impl Framing {
             if let Self::UntilClose | Self::Length(_) | Self::Chunk(_) = self {
                 body.extend_from_slice(&read[..used]);
             }
-            (*read, *self) = (&read[used..], next);
+            *read = &read[used..];
+            *self = next;
         }
         Ok(())
     }

@@ -8,10 +8,11 @@ use http::{HeaderName, HeaderValue, Request, Response, StatusCode, Version};
 use httparse::{ParserConfig, Status};
 use hyper_util::client::proxy::matcher::Intercept;
 
-use crate::upstream::transport::pieces::RequestChunks;
+use crate::upstream::transport::request_chunks::RequestChunks;
 
 const MAX_HEADERS: usize = 128;
 
+/// The error for bytes that are not a valid HTTP/1.1 response.
 #[derive(Debug, thiserror::Error)]
 #[error("the answer is not HTTP/1.1")]
 pub struct MalformedResponse;
@@ -21,6 +22,7 @@ pub fn write(request: &Request<RequestChunks>, proxy: Option<&Intercept>) -> Byt
     let host = request.uri().authority().map_or("", |it| it.as_str());
     let [scheme, origin] = if proxy.is_some() { ["http://", host] } else { ["", ""] };
     let path = request.uri().path_and_query().map_or("/", |it| it.as_str());
+
     let mut head = Vec::with_capacity(1024);
     let mut add = |parts: &[&[u8]]| parts.iter().for_each(|part| head.extend_from_slice(part));
     add(&[request.method().as_str(), " ", scheme, origin, path, " HTTP/1.1\r\n"].map(str::as_bytes));
@@ -40,8 +42,8 @@ pub fn write(request: &Request<RequestChunks>, proxy: Option<&Intercept>) -> Byt
 /// Takes an answer's head off the front of `read`, once it is all there. Interim ones are dropped.
 pub fn read(read: &mut &[u8]) -> Result<Option<Response<()>>, MalformedResponse> {
     loop {
-        let (mut room, mut parsed) =
-            ([MaybeUninit::uninit(); MAX_HEADERS], httparse::Response::new(&mut []));
+        let mut room = [MaybeUninit::uninit(); MAX_HEADERS];
+        let mut parsed = httparse::Response::new(&mut []);
         let status = ParserConfig::default().parse_response_with_uninit_headers(
             &mut parsed,
             read,

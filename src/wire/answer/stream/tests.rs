@@ -10,7 +10,7 @@ use crate::wire::{ClientProtocol, Endpoint, Protocols, Quirks, Tokens};
 #[derive(Debug, PartialEq)]
 struct Outcome {
     sent: Vec<u8>,
-    progress: Progress,
+    progress: AnswerProgress,
     has_begun: bool,
     end: Option<StreamEnd>,
 }

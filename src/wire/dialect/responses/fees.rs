@@ -2,7 +2,7 @@
 
 use super::{CLIENT_TOOL_CALLS, USAGE_KEYS};
 use crate::wire::json::Json;
-use crate::wire::progress::Progress;
+use crate::wire::progress::AnswerProgress;
 use crate::wire::usage::{EstimateReason, ReportedCounts, SideUsage};
 
 pub const ITEM_KEYS: [&str; 3] = ["type", "action", "environment"];
@@ -11,7 +11,7 @@ pub const ITEM_KEYS: [&str; 3] = ["type", "action", "environment"];
 const FREE_CALLS: [&str; 2] = ["mcp_call", "tool_search_call"];
 
 /// Counts one finished item of the output.
-pub fn count_item([kind, action, environment]: [Json<'_>; 3], progress: &mut Progress) {
+pub fn count_item([kind, action, environment]: [Json<'_>; 3], progress: &mut AnswerProgress) {
     let is_free = |kind: &str| {
         let runs_in_container = environment.raw().contains("\"container");
         FREE_CALLS.contains(&kind) || (CLIENT_TOOL_CALLS.contains(&kind) && !runs_in_container)
@@ -37,7 +37,7 @@ pub fn count_response(
     output: Json<'_>,
     tools: Json<'_>,
     tool_usage: Json<'_>,
-    progress: &mut Progress,
+    progress: &mut AnswerProgress,
 ) {
     if output.raw().contains('{') {
         progress.counts.web_searches.0 = 0;
@@ -56,7 +56,7 @@ pub fn count_response(
 }
 
 /// Records image generation as side usage, of the model that the tool names.
-fn count_images(usage: Json<'_>, tools: Json<'_>, progress: &mut Progress) {
+fn count_images(usage: Json<'_>, tools: Json<'_>, progress: &mut AnswerProgress) {
     let mut counts = ReportedCounts::default();
     counts.read_openai(usage, USAGE_KEYS);
     if counts.output.0 == 0 {

@@ -19,10 +19,12 @@ static MAX_OPEN: LazyLock<usize> = LazyLock::new(open_files::max_connections);
 /// Like the limit on open files, it is the process's, and outlasts a reload.
 static SOCKETS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(*MAX_OPEN));
 
+/// A byte stream to an upstream or a proxy, with or without TLS.
 pub trait Socket: Read + Write + Send + Unpin {}
 
 impl<S: Read + Write + Send + Unpin> Socket for S {}
 
+/// An open connection to an upstream, with its share of the limit on open files.
 pub struct UpstreamConnection {
     pub socket: Box<dyn Socket>,
     pub permit: SemaphorePermit<'static>,
@@ -35,6 +37,7 @@ pub struct UpstreamConnection {
     pub handshake_took: Duration,
 }
 
+/// How an upstream is reached: its origin, and any proxy on the way.
 #[derive(Debug)]
 pub struct ConnectionRoute {
     /// The upstream's scheme, host and port.
@@ -77,6 +80,6 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
 
 impl fmt::Debug for UpstreamConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Link")
+        f.write_str("UpstreamConnection")
     }
 }

@@ -12,7 +12,7 @@ use hyper::rt::Write;
 
 const MAX_PIECES_A_WRITE: usize = 16;
 
-/// None of them is empty.
+/// A request's bytes, as pieces that are written one after another. None of them is empty.
 #[derive(Clone, Debug)]
 pub struct RequestChunks(VecDeque<Bytes>);
 
