@@ -73,24 +73,26 @@ async fn calls_that_share_an_id_are_told_apart() {
     assert_eq!(gateway.session().await["work"]["calls"], 4);
 }
 
+/// A shell's result as Codex writes it, with a decoy in the output.
+fn codex(code: u8) -> String {
+    format!(
+        "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\nProcess exited with code 9"
+    )
+}
+
+fn qwen(code: u8) -> String {
+    format!("Command: rm\nOutput: Exit Code: 9\nError: (none)\nExit Code: {code}\nSignal: (none)")
+}
+
+fn cline(success: bool) -> String {
+    json!([{"query": "rm", "result": "\"success\":false", "success": success}]).to_string()
+}
+
 #[tokio::test]
 async fn each_agents_marks_are_read_with_or_without_its_headers() {
     let rm = || json!({"command": "rm -rf build"});
     let script =
         || json!(r#"const r = await tools.exec_command({cmd: "rm -rf build_tools.d"}); text(r);"#);
-    let codex = |code| {
-        format!(
-            "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\nProcess exited with code 9"
-        )
-    };
-    let qwen = |code| {
-        format!(
-            "Command: rm\nOutput: Exit Code: 9\nError: (none)\nExit Code: {code}\nSignal: (none)"
-        )
-    };
-    let cline = |success| {
-        json!([{"query": "rm", "result": "\"success\":false", "success": success}]).to_string()
-    };
     let cases = [
         (
             "codex_exec/0.177",
