@@ -81,7 +81,7 @@ impl Ledger {
             Some(url) => Some(Fleet::join(url, folder.clone(), Arc::clone(&salt)).await?),
             None => None,
         };
-        let writer = Writer::start(&folder, &process_lock.id).map_err(failed)?;
+        let writer = Writer::start(&folder, &process_lock.id, fleet.is_some()).map_err(failed)?;
 
         Ok(Self {
             lookups: Lookups {

@@ -23,7 +23,11 @@ use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::sqlite::blocking;
 
 /// The pause after a fold, in which entries gather for the next. A call that waits ends it.
-const FOLD_EVERY: Duration = Duration::from_millis(50);
+const FOLD_EVERY: Duration = Duration::from_millis(250);
+
+/// A node ships only what is folded, and the other nodes' caps wait for that.
+const FOLD_EVERY_IN_FLEET: Duration = Duration::from_millis(50);
+
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
 /// The longest that a call waits for the store.
@@ -36,6 +40,7 @@ const MAX_REQUESTS: usize = 50_000;
 #[derive(Debug)]
 pub struct Writer {
     state: Mutex<WriterState>,
+    fold_every: Duration,
     /// Wakes the task when it is idle.
     work_added: Notify,
     /// Ends the pause between two folds.
@@ -77,7 +82,7 @@ struct FoldOutput {
 }
 
 impl Writer {
-    pub fn start(folder: &DataFolder, process: &str) -> QueryResult<Arc<Self>> {
+    pub fn start(folder: &DataFolder, process: &str, is_in_fleet: bool) -> QueryResult<Arc<Self>> {
         let mut connection = folder.connect_for_hot_path()?;
         if fold::rejected_entries(&connection)? > 0 {
             fold::retry_rejected(&mut connection)?;
@@ -91,6 +96,7 @@ impl Writer {
         };
         let writer = Arc::new(Self {
             state: Mutex::new(state),
+            fold_every: if is_in_fleet { FOLD_EVERY_IN_FLEET } else { FOLD_EVERY },
             work_added: Notify::new(),
             fold_now: Notify::new(),
             closing: CancellationToken::new(),
@@ -214,7 +220,7 @@ impl Writer {
             return Duration::ZERO;
         }
         state.backlog.note_folded(position);
-        if state.backlog.is_all_on_disk() { FOLD_EVERY } else { RETRY_EVERY }
+        if state.backlog.is_all_on_disk() { self.fold_every } else { RETRY_EVERY }
     }
 }
 
