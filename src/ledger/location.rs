@@ -82,9 +82,13 @@ pub(super) async fn fold_journals(folder: &DataFolder) -> QueryResult<()> {
 }
 
 pub(super) async fn with_journals_folded(folder: DataFolder) -> Result<DataFolder, OpenError> {
-    if folder.is_writable {
-        fold_journals(&folder).await.map_err(|cause| folder.error(cause))?;
-    }
+    let result = if folder.is_writable {
+        fold_journals(&folder).await
+    } else {
+        let data_dir = folder.path.clone();
+        folder.pool.run(move |connection| fold::wait_for_writers(connection, &data_dir)).await
+    };
+    result.map_err(|cause| folder.error(cause))?;
     Ok(folder)
 }
 

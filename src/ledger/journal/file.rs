@@ -137,6 +137,11 @@ impl Journal {
         Ok(chunk)
     }
 
+    /// False once it has been folded and deleted.
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
     pub fn delete(self) {
         // Another process may have been quicker. If it stays, the next fold tries again.
         let _ = fs::remove_file(self.path);

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::slice;
+use std::time::{Duration, Instant};
+use std::{slice, thread};
 
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -17,6 +18,9 @@ use crate::ledger::store::sql::Sql;
 /// How much of one journal is folded in one transaction: about a thousand records. Other writers
 /// wait meanwhile.
 const MAX_CHUNK_LEN: u64 = 1 << 20;
+
+/// Several times a writer's pause between folds. A dead process's journal is waited for in vain.
+const MAX_READER_WAIT: Duration = Duration::from_secs(2);
 
 /// The result of one folding transaction.
 #[derive(Debug)]
@@ -65,6 +69,21 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
         transaction.commit()?;
     }
     Ok(())
+}
+
+/// For a reader who may not fold: waits until the journals' writers have folded all that the
+/// journals hold now, or for [`MAX_READER_WAIT`].
+pub fn wait_for_writers(connection: &Connection, data_dir: &Path) -> QueryResult<()> {
+    let deadline = Instant::now() + MAX_READER_WAIT;
+    let mut unfolded = Journal::all(data_dir)?;
+    loop {
+        let offsets = offsets(connection)?;
+        unfolded.retain(|journal| has_unfolded(journal, &offsets) && journal.exists());
+        if unfolded.is_empty() || Instant::now() > deadline {
+            return Ok(());
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// Whether some journal has entries that the store lacks.
