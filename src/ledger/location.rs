@@ -53,7 +53,7 @@ impl StoreLocation<'_> {
         let Store::Sqlite(pool) = store else { return Ok(None) };
         let data_dir = self.data_dir.to_owned();
         pool.run(move |connection| {
-            if connection.is_readonly("main")? && fold::is_behind(connection, &data_dir)? {
+            if connection.is_readonly("main")? && !fold::wait_for_writers(connection, &data_dir)? {
                 let gap = "the latest calls are missing, until a user who may write to the store opens it";
                 return Ok(Some(gap.to_owned()));
             }
@@ -86,7 +86,8 @@ pub(super) async fn with_journals_folded(folder: DataFolder) -> Result<DataFolde
         fold_journals(&folder).await
     } else {
         let data_dir = folder.path.clone();
-        folder.pool.run(move |connection| fold::wait_for_writers(connection, &data_dir)).await
+        let waited = folder.pool.run(move |it| fold::wait_for_writers(it, &data_dir));
+        waited.await.map(drop)
     };
     result.map_err(|cause| folder.error(cause))?;
     Ok(folder)

@@ -9,7 +9,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::apply::Applier;
 use super::entry::JournalEntry;
-use super::file::{self, Journal};
+use super::file::{self, Chunk, Journal};
 use crate::ledger::model::record::{Outcome, Record};
 use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::process_lock;
@@ -19,7 +19,10 @@ use crate::ledger::store::sql::Sql;
 /// wait meanwhile.
 const MAX_CHUNK_LEN: u64 = 1 << 20;
 
-/// Several times a writer's pause between folds. A dead process's journal is waited for in vain.
+/// About half a millisecond's work, after which a call that waits for the same core may have it.
+const ENTRIES_BETWEEN_YIELDS: usize = 16;
+
+/// Several times a writer's pause between folds.
 const MAX_READER_WAIT: Duration = Duration::from_secs(2);
 
 /// The result of one folding transaction.
@@ -50,7 +53,7 @@ pub fn fold_then<T>(
 /// interrupted. It writes nothing where there is nothing to do.
 pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()> {
     // Before the fold, so that all that the dead have written is folded.
-    let mut dead = dead_processes(connection, data_dir)?;
+    let mut dead: HashSet<String> = dead_processes(connection, data_dir)?.into_iter().collect();
     let journals = Journal::all(data_dir)?;
     let writers = journals.iter().map(Journal::process);
     dead.extend(writers.filter(|it| process_lock::is_dead(data_dir, it)).map(str::to_owned));
@@ -72,25 +75,20 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
 }
 
 /// For a reader who may not fold: waits until the journals' writers have folded all that the
-/// journals hold now, or for [`MAX_READER_WAIT`].
-pub fn wait_for_writers(connection: &Connection, data_dir: &Path) -> QueryResult<()> {
+/// journals hold now. False if a writer is dead, or has not done so within [`MAX_READER_WAIT`].
+pub fn wait_for_writers(connection: &Connection, data_dir: &Path) -> QueryResult<bool> {
     let deadline = Instant::now() + MAX_READER_WAIT;
     let mut unfolded = Journal::all(data_dir)?;
     loop {
         let offsets = offsets(connection)?;
         unfolded.retain(|journal| has_unfolded(journal, &offsets) && journal.exists());
-        if unfolded.is_empty() || Instant::now() > deadline {
-            return Ok(());
+
+        let are_dead = unfolded.iter().all(|it| process_lock::is_dead(data_dir, it.process()));
+        if are_dead || Instant::now() > deadline {
+            return Ok(unfolded.is_empty());
         }
         thread::sleep(Duration::from_millis(20));
     }
-}
-
-/// Whether some journal has entries that the store lacks.
-pub fn is_behind(connection: &Connection, data_dir: &Path) -> QueryResult<bool> {
-    let offsets = offsets(connection)?;
-    let journals = Journal::all(data_dir)?;
-    Ok(journals.iter().any(|it| has_unfolded(it, &offsets)))
 }
 
 /// How many entries are set aside, because they were damaged or the store would not take them.
@@ -161,7 +159,7 @@ fn fold_transaction<T>(
 
         let chunk = journal.read(start, MAX_CHUNK_LEN)?;
         if chunk.end > start {
-            apply_lines(&transaction, journal.process(), &chunk.lines, mode)?;
+            apply_chunk(&transaction, journal.process(), &chunk, mode)?;
             let note = "INSERT OR REPLACE INTO journals (name, folded) VALUES (?, ?)";
             transaction.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
         }
@@ -194,21 +192,27 @@ fn has_unfolded(journal: &Journal, offsets: &HashMap<String, u64>) -> bool {
     journal.len > offsets.get(&journal.name).copied().unwrap_or(0)
 }
 
-fn apply_lines(
+fn apply_chunk(
     connection: &Connection,
     process: &str,
-    lines: &[Vec<u8>],
+    chunk: &Chunk,
     mode: FoldMode,
 ) -> QueryResult<()> {
-    match mode {
-        FoldMode::Batches => {
-            let entries: Result<Vec<_>, _> = lines.iter().map(|line| file::decode(line)).collect();
-            Applier::new(connection)?.apply(process, &entries.map_err(QueryError::decode)?)
-        }
-        FoldMode::OneByOne => {
-            lines.iter().try_for_each(|line| apply_or_set_aside(connection, process, line))
+    if let FoldMode::OneByOne = mode {
+        return chunk.lines.iter().try_for_each(|it| apply_or_set_aside(connection, process, it));
+    }
+
+    let applier = Applier::new(connection)?;
+    for lines in chunk.lines.chunks(ENTRIES_BETWEEN_YIELDS) {
+        let entries: Result<Vec<_>, _> = lines.iter().map(|line| file::decode(line)).collect();
+        applier.apply(process, &entries.map_err(QueryError::decode)?)?;
+
+        // A fold that has fallen behind keeps the core, since it holds the store's lock.
+        if lines.len() == ENTRIES_BETWEEN_YIELDS && !chunk.has_more {
+            thread::yield_now();
         }
     }
+    Ok(())
 }
 
 fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> QueryResult<()> {

@@ -15,6 +15,9 @@ async fn on_a_full_disk(home: Home, upstream: &ScriptedUpstream) -> Gateway {
     }
     let stored = || home.number("SELECT sum(folded) FROM journals").cast_unsigned();
     eventually("the fold", async || stored() >= FULL).await;
+    // A fold may take in a record that came after it began. The gateway counts that one as waiting
+    // until its next fold, which a report makes it run.
+    assert_eq!(gateway.get("/admin/api/sessions/earlier").ask().await.status, 200);
     limit_files(&gateway, FULL);
     gateway
 }
