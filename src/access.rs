@@ -20,10 +20,7 @@ pub use settings::AccessSettings;
 pub use tokens::{AdminRole, AdminTokens};
 
 use crate::ledger::{Key, Ledger, Secret, owner};
-use crate::wire::ErrorReply;
-
-/// Keys that only their maker should ever see.
-const MAKERS_KEY_PREFIXES: [&str; 4] = ["sk-ant-", "sk-proj-", "sk-svcacct-", "sk-admin-"];
+use crate::wire::{ErrorReply, maker_of_key};
 
 /// The callers that a listener serves.
 #[derive(Debug)]
@@ -132,9 +129,8 @@ impl Access {
             (None, None) => owner::ANONYMOUS.to_owned(),
         };
 
-        let has_makers_key = credentials::all(headers).any(|credential| {
-            MAKERS_KEY_PREFIXES.iter().any(|prefix| credential.starts_with(prefix.as_bytes()))
-        });
+        let has_makers_key =
+            credentials::all(headers).any(|credential| maker_of_key(credential).is_some());
         Caller { owner, credential_hash, has_provider_key: has_makers_key, detour: None, secret }
     }
 

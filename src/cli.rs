@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use tokio::runtime::Builder;
 
-use crate::config::{Config, ConfigError, Overrides};
+use crate::config::{Config, ConfigError, ModelFlag, Overrides};
 use crate::gateway::TlsError;
 use crate::ledger::OpenError;
 use crate::ledger::QueryError;
@@ -35,6 +35,8 @@ use crate::upstream::SetupError;
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    model: ModelFlag,
     #[command(flatten, next_help_heading = "Settings")]
     overrides: Overrides,
 }
@@ -44,7 +46,7 @@ struct Cli {
 enum Command {
     /// Run the gateway (the default)
     #[command(after_help = examples::SERVE)]
-    Serve,
+    Serve(ModelFlag),
     /// Show what it does, against a simulated upstream; needs no key
     #[command(after_help = examples::DEMO)]
     Demo,
@@ -109,10 +111,24 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
     let config = || Config::load(&cli.overrides);
-    match cli.command.unwrap_or(Command::Serve) {
-        Command::Serve => return block_on(serve::run(config()?, &cli.overrides)),
+    let only_model = cli.model.name();
+    let takes_model = matches!(cli.command, None | Some(Command::Serve(_) | Command::Run(_)));
+    if only_model.is_some() && !takes_model {
+        return Err(CliError::Usage(
+            "--model before a command is for `serve` and `run` alone".to_owned(),
+        ));
+    }
+    let config_with = |flag: &ModelFlag| {
+        config().map(|config| Config { only_model: flag.name().or(only_model), ..config })
+    };
+
+    match cli.command.unwrap_or_else(|| Command::Serve(ModelFlag::default())) {
+        Command::Serve(model) => return block_on(serve::run(config_with(&model)?, &cli.overrides)),
         Command::Demo => block_on(demo::run(&cli.overrides))?,
-        Command::Run(args) => return block_on(run::run(args, config()?)),
+        Command::Run(args) => {
+            let config = config_with(&args.model)?;
+            return block_on(run::run(args, config));
+        }
         Command::Spend(query) => block_on(spend::run(&query, &config()?))?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,
         Command::Prices(args) => return block_on(prices::run(args, &config()?)),

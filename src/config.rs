@@ -19,7 +19,9 @@ use crate::ledger::{DatabaseUrl, Retention, StoreLocation};
 use crate::pricing::Prices;
 use crate::rules::Rules;
 use crate::units::read_word;
-use crate::upstream::{self, Limits, RetrySettings, Timeouts, UpstreamSettings};
+use crate::upstream::{
+    self, Limits, ModelMap, ModelSettings, RetrySettings, Timeouts, UpstreamSettings,
+};
 use listen::Listen;
 pub use log::{LogFormat, LogLevel};
 
@@ -60,6 +62,14 @@ pub struct Overrides {
     log_level: Option<String>,
 }
 
+/// The flag of the commands that serve calls. Others have a `--model` of their own.
+#[derive(Debug, Default, clap::Args)]
+pub struct ModelFlag {
+    /// Send every call as this model, whichever it asks for
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
 /// Why the settings could not be loaded.
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -88,6 +98,11 @@ pub struct Config {
     #[serde(deserialize_with = "LogLevel::read")]
     pub log_level: Option<LogLevel>,
     pub upstreams: Vec<UpstreamSettings>,
+    #[serde(skip_serializing_if = "ModelMap::is_empty")]
+    pub models: ModelMap<ModelSettings>,
+    /// From `--model`.
+    #[serde(skip)]
+    pub only_model: Option<String>,
     pub retry: RetrySettings,
     pub timeouts: Timeouts,
     pub limits: Limits,
@@ -106,6 +121,12 @@ impl Overrides {
         non_blank(self.listen.as_deref())
             .map(|text| parse_flag("listen", text).map(|Listen(address)| address))
             .transpose()
+    }
+}
+
+impl ModelFlag {
+    pub fn name(&self) -> Option<String> {
+        non_blank(self.model.as_deref()).map(str::to_owned)
     }
 }
 
@@ -148,8 +169,15 @@ impl Config {
     }
 
     pub fn upstreams_config(&self) -> upstream::UpstreamsConfig<'_> {
-        let Self { upstreams, retry, timeouts, limits, .. } = self;
-        upstream::UpstreamsConfig { upstreams, retry, timeouts: *timeouts, limits: *limits }
+        let Self { upstreams, models, only_model, retry, timeouts, limits, .. } = self;
+        upstream::UpstreamsConfig {
+            upstreams,
+            models,
+            only_model: only_model.as_deref(),
+            retry,
+            timeouts: *timeouts,
+            limits: *limits,
+        }
     }
 
     pub fn store(&self) -> StoreLocation<'_> {

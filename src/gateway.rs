@@ -26,6 +26,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
+use call::count_tokens::TokenCountRequest;
 use call::options::CallOptions;
 use call::read::{RequestReader, RequestSource};
 use call::{admit, buffering, decoding, forward, identify, routing};
@@ -43,7 +44,7 @@ pub use server::{TlsError, TlsSettings, serve};
 use crate::access::{Access, Caller};
 use crate::sessions::Sessions;
 use crate::upstream::{Call, ForwardedRequest, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply, NonstandardPath, Path, Protocols};
+use crate::wire::{self, Endpoint, ErrorReply, NonstandardPath, Path};
 
 /// The request path under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
@@ -101,7 +102,8 @@ impl Gateway {
         let body = decoding::read_decoded(&mut headers, body, upstreams).await?;
         let spelling = NonstandardPath::of(&url.path, endpoint.path);
         let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
-        let request = reader.read(source, body, &caller, &options).await?;
+        let mut request = reader.read(source, body, &caller, &options).await?;
+        request.facts.replace_model(upstreams.only_model.as_deref());
         let constraints =
             routing::constraints(upstreams, &ledger.lookups, &request.facts, &caller).await?;
 
@@ -118,10 +120,12 @@ impl Gateway {
         evidence.record_history(&session, &request.tool_calls, &request.findings).await;
 
         // Route: the upstreams that may take it.
-        let needs = constraints.needs(&caller, &request.facts);
+        let fallbacks = routing::fallbacks(upstreams, &request.facts, &caller);
+        let needs = constraints.needs(&caller, &request.facts, &fallbacks);
         let plan = routing::plan(upstreams, &ledger.lookups, needs, &session).await?;
 
         // From here on, the call leaves exactly one record.
+        let estimated_input_tokens = request.requested_usage.input_tokens;
         let start = CallStart {
             id,
             request: &request.facts,
@@ -145,7 +149,8 @@ impl Gateway {
             spelling,
             query: url.query.clone(),
             headers,
-            protocols: Protocols::native(request.client),
+            client: request.client,
+            estimated_input_tokens,
             commit: options.commit,
         };
         Ok(relay::run(upstreams, call, plan, meter, &metering.shutdown).await)
@@ -173,7 +178,7 @@ impl Gateway {
             None => buffering::read_as_sent(&headers, body, upstreams).await?,
         };
         let query = url.query.as_deref();
-        let mut request = ForwardedRequest {
+        let request = ForwardedRequest {
             id,
             method,
             path: &url.path,
@@ -187,8 +192,13 @@ impl Gateway {
             return forward::list_models(upstreams, request, &caller).await;
         }
 
-        let (plan, model) =
-            forward::plan(upstreams, &ledger.lookups, &mut request, token_counter, &caller).await?;
+        if let Some(counter) = token_counter
+            && let Some(count) = TokenCountRequest::read(counter, &request, upstreams).await?
+        {
+            return count.answer(upstreams, &ledger.lookups, request, &caller).await;
+        }
+
+        let (plan, model) = forward::plan(upstreams, &request, &caller).await?;
         if Path::new(&url.path).is_free(&request.method, &request.body) {
             return forward::send_unbilled(upstreams, background, request, plan, &caller).await;
         }

@@ -25,6 +25,7 @@ mod scripted;
 mod sessions;
 mod telemetry;
 mod text;
+mod translate;
 mod units;
 mod upstream;
 mod wire;

@@ -33,18 +33,20 @@ mod transport;
 mod upstreams;
 
 pub use answer::{Answer, AnswerStream, StreamStep};
-pub use buffers::{BodyBuffer, BufferPermit};
+pub use buffers::{BodyBuffer, BufferPermit, SizeClass};
 pub use calls::forward::ForwardedRequest;
 pub use calls::metered::Call;
 pub use calls::price_list::{PriceListError, PriceListRequest};
 pub use failure::{Billing, Failure};
 pub use health::UpstreamStatus;
 pub use retry::{
-    AttemptObserver, AttemptRefusal, FailedAttempt, GaveUp, PendingAttempt, Unanswered,
+    AttemptObserver, AttemptRefusal, FailedAttempt, GaveUp, PendingAttempt, RequestChanges,
+    Unanswered,
 };
-pub use routing::{RoutingNeeds, RoutingPlan, SetupError, Upstream};
+pub use routing::{RoutingNeeds, RoutingPlan, SetupError, Target, Upstream};
 pub use settings::{
-    BaseUrl, ChosenBy, CommitMode, Limits, RetrySettings, Timeouts, UpstreamSettings,
+    BaseUrl, ChosenBy, CommitMode, Limits, ModelMap, ModelSettings, RetrySettings, Timeouts,
+    UpstreamSettings,
 };
 pub use transport::{Body, ResponseHead, UnknownEncoding, root_cause};
 pub use upstreams::{Upstreams, UpstreamsConfig};

@@ -1,4 +1,4 @@
-//! The API dialects, as bytes in and meaning out. No I/O happens here, and no other module knows
+//! The API dialects, as bytes in and meaning out. No I/O happens here, and only `translate` also knows
 //! one dialect from another.
 
 mod answer;
@@ -14,15 +14,22 @@ mod route;
 mod sse;
 mod usage;
 
-pub use answer::{EventStream, StoredResponse, StreamEnd, WholeAnswer, read_whole};
+pub use answer::{
+    EventStream, EventTranslator, StoredResponse, StreamEnd, WholeAnswer, read_whole,
+};
 pub use conversation::{History, Role, Text, ToolCall, ToolResult, Turn};
 pub use dialect::Dialect;
 pub use error::{ErrorReply, RetryAdvice, SpentQuota, UpstreamError};
 pub use json::splice::Edit;
+pub use json::{Json, escapes};
 pub use progress::AnswerProgress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
 pub use request::{MalformedBody, Payload, PayloadVariant, Request, RequestedUsage};
-pub use route::{DIALECTS, Endpoint, KEY_HEADERS, NonstandardPath, Path, dialect_of, key_value};
+pub use route::{
+    DIALECTS, Endpoint, KEY_HEADERS, NonstandardPath, Path, bare_key, bearer_token, dialect_of,
+    key_value, maker_of_key,
+};
+pub use sse::Event;
 pub use usage::{
     BillingDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
 };

@@ -9,7 +9,8 @@ use bytes::Bytes;
 use tokio::process::{Child, Command};
 
 use crate::family::usage;
-use crate::support::{Home, closed_port, millis};
+use crate::loads::Load;
+use crate::support::{Api, Home, closed_port, millis};
 use crate::upstream::Upstream;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,8 @@ pub enum Kind {
 pub struct Contender {
     pub kind: Kind,
     pub calls: Cell<u32>,
-    url: reqwest::Url,
+    /// What stands for `/v1`.
+    base: String,
     client: reqwest::Client,
     home: Home,
     process: Option<Child>,
@@ -58,6 +60,19 @@ impl Kind {
         !self.is_a_peer() || peers().join("bin/litellm").exists()
     }
 
+    /// One of the peers takes calls only in chat.
+    pub fn can_take(self, load: Load) -> bool {
+        self != Self::TensorZero || load.client() == Api::Chat
+    }
+
+    /// Those that only copy bytes get a translated call in the upstream's own dialect.
+    pub fn version_of(self, load: Load) -> Load {
+        match (self, load) {
+            (Self::None | Self::Nginx, Load::Translated(_)) => Load::Agent,
+            _ => load,
+        }
+    }
+
     pub fn streams_to_hold(self) -> u32 {
         if self.is_a_peer() { 200 } else { 1000 }
     }
@@ -85,14 +100,16 @@ impl Kind {
                 &["nginx", "-e", "nginx.log", "-c", "nginx.conf", "-p", "."]
             }
             Self::Steadygate => {
-                home.write("config.toml", "prices.m = { input = 2, output = 10 }");
+                let upstream = format!("upstreams = [{{ url = '{url}', dialects = ['chat'] }}]");
+                home.write(
+                    "config.toml",
+                    format!("prices.m = {{ input = 2, output = 10 }}\n{upstream}"),
+                );
                 &[
                     env!("CARGO_BIN_EXE_steadygate"),
                     "--config=config.toml",
                     "--data-dir=data",
                     &format!("--listen={port}"),
-                    "--upstream",
-                    &url,
                 ]
             }
             Self::TensorZero => {
@@ -107,7 +124,11 @@ impl Kind {
                 let model = format!(
                     "{{model_name: m, litellm_params: {{model: openai/m, api_base: '{url}', api_key: none}}}}"
                 );
-                home.write("peer.yaml", format!("model_list: [{model}]\ngeneral_settings: {{master_key: sk-bench-0123456789abcdef}}"));
+                // Under this provider it translates to chat, and under `openai` it does not.
+                let chat_only = model
+                    .replace("model_name: m", "model_name: chat-only")
+                    .replace("openai/m", "deepseek/m");
+                home.write("peer.yaml", format!("model_list: [{model}, {chat_only}]\ngeneral_settings: {{master_key: sk-bench-0123456789abcdef}}"));
                 &[
                     &peer("litellm"),
                     "--config=peer.yaml",
@@ -164,13 +185,10 @@ impl Contender {
                 Kind::TensorZero => std::fs::read_to_string(home.path("url")).unwrap_or_default(),
                 _ => format!("http://127.0.0.1:{port}/v1"),
             };
-            let Ok(url) =
-                reqwest::Url::parse(&format!("{}/chat/completions", base.trim_end_matches('/')))
-            else {
-                continue;
-            };
+            let base = base.trim_end_matches('/').to_owned();
+            let Ok(url) = reqwest::Url::parse(&base) else { continue };
             if tokio::net::TcpStream::connect(("127.0.0.1", url.port().unwrap())).await.is_ok() {
-                return Self { kind, calls: Cell::new(0), url, client, home, process };
+                return Self { kind, calls: Cell::new(0), base, client, home, process };
             }
         }
         panic!(
@@ -188,15 +206,26 @@ impl Contender {
         usage(self.pid()).cpu
     }
 
-    pub fn call(&self, mut body: Bytes, session: Option<usize>) -> reqwest::RequestBuilder {
+    pub fn call(
+        &self,
+        api: Api,
+        mut body: Bytes,
+        session: Option<usize>,
+    ) -> reqwest::RequestBuilder {
         self.calls.set(self.calls.get() + 1);
-        if self.kind == Kind::TensorZero {
-            body = str::from_utf8(&body)
-                .unwrap()
-                .replace(r#""model":"m""#, r#""model":"tensorzero::model_name::m""#)
-                .into();
+        let other_name = match self.kind {
+            Kind::TensorZero => Some("tensorzero::model_name::m"),
+            Kind::LiteLlm if api != Api::Chat => Some("chat-only"),
+            _ => None,
+        };
+        if let Some(name) = other_name {
+            let renamed = format!(r#""model":"{name}""#);
+            body = str::from_utf8(&body).unwrap().replace(r#""model":"m""#, &renamed).into();
         }
-        let call = self.client.post(self.url.clone()).bearer_auth("sk-bench-0123456789abcdef");
+        let call = self
+            .client
+            .post(api.path().replace("/v1", &self.base))
+            .bearer_auth("sk-bench-0123456789abcdef");
         let call = session
             .into_iter()
             .fold(call, |call, session| call.header("x-steadygate-session", session));

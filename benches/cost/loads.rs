@@ -1,4 +1,4 @@
-//! The calls, and their answers. All are chat completions, which every gateway speaks.
+//! The calls, and their answers. The upstream speaks chat completions, as every gateway does.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use memchr::memmem;
 
-use crate::support::{Api, Reply, Script, json, millis};
+use crate::support::{Api, Reply, Script, ToolUse, json, millis};
 
 /// Where each call's own number goes, so that no two are the same.
 const NUMBER: &str = "##########";
@@ -22,6 +22,8 @@ pub enum Load {
     /// The same, but no call has a session that the gateway has seen.
     Strangers,
     Agent,
+    /// The same, but the client speaks this dialect.
+    Translated(Api),
     Paced,
 }
 
@@ -29,13 +31,22 @@ pub enum Load {
 pub struct Template(Vec<String>);
 
 impl Load {
-    pub const ALL: [Self; 4] = [Self::Small, Self::Agent, Self::Paced, Self::Strangers];
+    pub const ALL: [Self; 6] = [
+        Self::Small,
+        Self::Agent,
+        Self::Translated(Api::Messages),
+        Self::Translated(Api::Responses),
+        Self::Paced,
+        Self::Strangers,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Small => "small",
             Self::Strangers => "strangers",
             Self::Agent => "agent",
+            Self::Translated(Api::Messages) => "messages",
+            Self::Translated(_) => "responses",
             Self::Paced => "paced",
         }
     }
@@ -47,8 +58,15 @@ impl Load {
             Self::Agent => {
                 "200 KB with 45 tool results and a note, 200 events back in one burst, 16 connections"
             }
+            Self::Translated(_) => {
+                "as agent, but translated from this dialect; nginx copies the same call in chat"
+            }
             Self::Paced => "50 streams at once, 100 events each, one every 10 ms",
         }
+    }
+
+    pub fn client(self) -> Api {
+        if let Self::Translated(api) = self { api } else { Api::Chat }
     }
 
     pub fn connections(self) -> usize {
@@ -59,7 +77,7 @@ impl Load {
         let body = match self {
             Self::Small | Self::Strangers => Api::Chat.prompt(&question(), false),
             Self::Paced => Api::Chat.prompt(&question(), true),
-            Self::Agent => conversation(200_000),
+            Self::Agent | Self::Translated(_) => conversation(self.client(), 200_000),
         };
         Template(body.to_string().split(NUMBER).map(str::to_owned).collect())
     }
@@ -76,7 +94,7 @@ impl Load {
             Self::Small | Self::Strangers => {
                 api.answer(&format!("{WORD} ").repeat(self.words()), false)
             }
-            Self::Agent | Self::Paced => (0..self.words())
+            Self::Agent | Self::Translated(_) | Self::Paced => (0..self.words())
                 .fold(Reply::stream().queue(api.opening()), event)
                 .send(api.ending("")),
         };
@@ -84,15 +102,21 @@ impl Load {
     }
 
     pub fn is_whole(self, answer: &[u8]) -> bool {
-        let has_ended = matches!(self, Self::Small | Self::Strangers)
-            || answer.trim_ascii_end().ends_with(b"[DONE]");
-        has_ended && memmem::find_iter(answer, WORD).count() == self.words()
+        // A Responses stream says its text again as it closes.
+        let (ending, times) = match self {
+            Self::Small | Self::Strangers => ("}", 1),
+            Self::Translated(Api::Messages) => ("message_stop", 1),
+            Self::Translated(_) => ("response.completed", 5),
+            Self::Agent | Self::Paced => ("[DONE]", 1),
+        };
+        memmem::rfind(answer, ending.as_bytes()).is_some()
+            && memmem::find_iter(answer, WORD).count() == self.words() * times
     }
 
     fn words(self) -> usize {
         match self {
             Self::Small | Self::Strangers => 40,
-            Self::Agent => 200,
+            Self::Agent | Self::Translated(_) => 200,
             Self::Paced => 100,
         }
     }
@@ -112,10 +136,21 @@ fn question() -> String {
 
 /// A cleanup, which gets a note, and then tool calls whose results are source code. As in a real
 /// session, each request resends them all, and the last is new.
-pub fn conversation(len: usize) -> serde_json::Value {
+pub fn conversation(api: Api, len: usize) -> serde_json::Value {
     let tool = |name: &str| {
         let parameters = json!({"type": "object", "properties": {"command": {"type": "string"}, "path": {"type": "string"}}});
-        json!({"type": "function", "function": {"name": name, "description": "Does its job. ".repeat(20), "parameters": parameters}})
+        let description = "Does its job. ".repeat(20);
+        match api {
+            Api::Chat => {
+                json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
+            }
+            Api::Responses => {
+                json!({"type": "function", "name": name, "description": description, "parameters": parameters})
+            }
+            Api::Messages => {
+                json!({"name": name, "description": description, "input_schema": parameters})
+            }
+        }
     };
     let mut messages = vec![
         json!({"role": "system", "content": "You are a careful coding agent.\n".repeat(100)}),
@@ -132,7 +167,6 @@ pub fn conversation(len: usize) -> serde_json::Value {
                 ("bash", json!({"command": format!("find build-{step} -name '*.rs' | xargs cat")}))
             }
         };
-        let call = json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
         let mut output = String::new();
         while output.len() < (len - 7000) / TOOL_RESULTS * 7 / 8 {
             writeln!(
@@ -142,10 +176,19 @@ pub fn conversation(len: usize) -> serde_json::Value {
             )
             .unwrap();
         }
-        messages.push(json!({"role": "assistant", "content": null, "tool_calls": [call]}));
-        messages.push(json!({"role": "tool", "tool_call_id": id, "content": output}));
+        messages.extend(api.calling(&[ToolUse {
+            id: id.clone(),
+            name: name.to_owned(),
+            arguments,
+        }]));
+        messages.push(api.result(&id, &output.into(), false));
     }
-    let mut request = Api::Chat.request(&messages.into(), true);
+
+    let system = (api == Api::Messages).then(|| messages.remove(0)["content"].take());
+    let mut request = api.request(&messages.into(), true);
+    if let Some(system) = system {
+        request["system"] = system;
+    }
     request["tools"] = ["bash", "read", "edit", "write", "grep", "glob"].map(tool).into();
     request
 }

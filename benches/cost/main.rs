@@ -48,6 +48,10 @@ async fn main() {
             None => compare_memory(&kinds[1..]).await,
         }
     }
+    // The chart compares all the gateways, and not all of them translate.
+    panels.retain(|(name, _)| {
+        Load::ALL.iter().any(|it| it.name() == *name && it.client() == support::Api::Chat)
+    });
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/cost.svg");
     std::fs::write(path, chart::draw(&panels)).unwrap();
     println!("The chart is in {path}");
@@ -67,7 +71,7 @@ fn chosen<T>(all: impl Iterator<Item = (&'static str, T)>) -> Vec<T> {
 async fn compare(load: Load, kinds: &[Kind]) -> Vec<(&'static str, Spread)> {
     let upstream = Upstream::start(load.script());
     let mut contenders = Vec::new();
-    for kind in kinds {
+    for kind in kinds.iter().filter(|kind| kind.can_take(load)) {
         contenders.push((Contender::start(*kind, &upstream, "0").await, Vec::new()));
     }
     // In turns, so that all meet the same moods of the machine. The first round warms them up.

@@ -28,6 +28,7 @@ pub struct Held {
 }
 
 pub async fn run(contender: &Contender, load: Load) -> Run {
+    let load = contender.kind.version_of(load);
     let (template, cpu_before, start) = (load.template(), contender.cpu(), Instant::now());
     let callers = (0..load.connections())
         .map(|caller| call_until(start + UNDER_LOAD, contender, load, &template, caller));
@@ -62,14 +63,19 @@ async fn call_until(
     let mut times = Vec::new();
     while Instant::now() < end {
         let session = (load != Load::Strangers).then_some(caller);
-        let (call, start) =
-            (contender.call(template.body(contender.calls.get()), session), Instant::now());
+        let (call, start) = (
+            contender.call(load.client(), template.body(contender.calls.get()), session),
+            Instant::now(),
+        );
         let response = call.send().await.unwrap();
         let has_note = response.headers().contains_key("x-steadygate-rules");
         let answer = response.bytes().await.unwrap();
         times.push(start.elapsed());
         assert!(load.is_whole(&answer), "{}", String::from_utf8_lossy(&answer));
-        assert_eq!(has_note, load == Load::Agent && contender.kind == Kind::Steadygate);
+        assert_eq!(
+            has_note,
+            matches!(load, Load::Agent | Load::Translated(_)) && contender.kind == Kind::Steadygate
+        );
     }
     times
 }
@@ -84,12 +90,12 @@ pub async fn hold_streams(kind: Kind, streams: u32, cores: &str) -> Held {
     let contender = Contender::start(kind, &upstream, cores).await;
     tokio::time::sleep(millis(1000)).await;
     let (body, idle_kib) =
-        (Bytes::from(conversation(100_000).to_string()), usage(contender.pid()).resident_kib);
+        (Bytes::from(conversation(api, 100_000).to_string()), usage(contender.pid()).resident_kib);
 
     let start = Instant::now();
     let open = async |session| {
         let mut response =
-            contender.call(body.clone(), Some(session as usize)).send().await.unwrap();
+            contender.call(api, body.clone(), Some(session as usize)).send().await.unwrap();
         assert!(response.chunk().await.unwrap().is_some() && response.status() == 200);
         response
     };

@@ -5,8 +5,8 @@ use std::{fmt, io};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use subtle::ConstantTimeEq;
 
-use super::{credentials, secret};
-use crate::wire::{ErrorReply, key_value};
+use super::secret;
+use crate::wire::{ErrorReply, bare_key, key_value};
 
 /// A temporary key that the agent of a `run` sends in place of its own credential, since an agent
 /// can be given only one.
@@ -29,7 +29,7 @@ pub fn exchange(
     placeholders: &[PlaceholderKey],
 ) -> Result<(), ErrorReply> {
     let find = |value: &HeaderValue| {
-        placeholders.iter().find(|it| it.secret.as_bytes().ct_eq(credentials::bare(value)).into())
+        placeholders.iter().find(|it| it.secret.as_bytes().ct_eq(bare_key(value)).into())
     };
     let shown: Vec<_> =
         headers.iter().filter_map(|(name, value)| Some((name.clone(), find(value)?))).collect();

@@ -11,9 +11,8 @@ use percent_encoding::percent_decode_str;
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
-use super::credentials;
 use super::secret::{SaltedHash, hash};
-use crate::wire::ErrorReply;
+use crate::wire::{ErrorReply, bare_key, bearer_token};
 
 const COOKIE_NAME: &str = "steadygate_admin";
 const COOKIE_SECONDS: i64 = 12 * 60 * 60;
@@ -59,7 +58,7 @@ impl AdminTokens {
         headers: &HeaderMap,
         only_reads: bool,
     ) -> Result<AdminRole, ErrorReply> {
-        let role = match credentials::bearer(headers) {
+        let role = match bearer_token(headers) {
             Some(shown) => self.find(shown).map(|(_, role)| role),
             None => self.signed_in(headers),
         };
@@ -92,8 +91,7 @@ impl AdminTokens {
         };
 
         if self.are_set()
-            && (headers.values().map(credentials::bare).any(is_token)
-                || query.is_some_and(is_in_query))
+            && (headers.values().map(bare_key).any(is_token) || query.is_some_and(is_in_query))
         {
             let message = "an admin token never goes upstream. Give the agent a gateway key, or the upstream's.";
             return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "admin_token_misused", message));

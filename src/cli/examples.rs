@@ -15,6 +15,7 @@ pub const DEMO: &str = "Example:
 
 pub const RUN: &str = "Examples:
   steadygate run --budget 5 -- claude -p \"fix the failing test\"
+  steadygate run --upstream http://127.0.0.1:8080 --model local -- codex exec \"fix the failing test\"
   steadygate run --session task-42 --tag suite=swe --report 42.json -- python agent.py";
 
 pub const SPEND: &str = "Examples:

@@ -29,6 +29,7 @@ use super::node::{self, Node};
 use super::{CliError, log, print_stderr};
 use crate::admin;
 use crate::config::Config;
+use crate::config::ModelFlag;
 use crate::gateway::{self, AgentRun, RunOutcome, TlsSettings};
 use crate::ledger::QueryResult;
 use crate::ledger::queries;
@@ -43,6 +44,8 @@ pub struct RunArgs {
     /// The session; name an earlier one to go on with it [default: a new one]
     #[arg(long, value_name = "ID", value_parser = labels::session_id)]
     session: Option<String>,
+    #[command(flatten)]
+    pub(super) model: ModelFlag,
     /// Cap the session, with all that it has spent before, at this many dollars
     #[arg(long, value_name = "USD")]
     budget: Option<Cap>,

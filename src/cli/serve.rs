@@ -69,7 +69,7 @@ async fn serve(config: &Config, overrides: &Overrides) -> Result<(), CliError> {
 
 async fn reload(node: &mut Node, at_start: &Config, overrides: &Overrides, address: SocketAddr) {
     let reloaded = async {
-        let config = Config::load(overrides)?;
+        let config = Config { only_model: at_start.only_model.clone(), ..Config::load(overrides)? };
         node.reconfigure(&config, audience(&config)).await.map(|()| config)
     };
     let reloaded = Box::pin(reloaded).await;

@@ -2,10 +2,10 @@
 
 pub mod admit;
 pub mod buffering;
+pub mod count_tokens;
 pub mod decoding;
 pub mod forward;
 pub mod identify;
 pub mod options;
 pub mod read;
 pub mod routing;
-mod size_class;

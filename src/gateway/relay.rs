@@ -35,7 +35,7 @@ pub async fn run(
     meter: CallMeter,
     shutdown: &Shutdown,
 ) -> Response {
-    let client = call.protocols.client;
+    let client = call.client;
     let is_streamed = call.payload.streamed;
     let timeouts = upstreams.timeouts;
     let mut attempts = start_attempts(upstreams, call, plan, &meter);

@@ -8,6 +8,8 @@ pub struct RequestFacts {
     pub endpoint: &'static Endpoint,
     /// Empty if the request names none.
     pub model: String,
+    /// What the request names, if `--model` has replaced that.
+    pub replaced_model: Option<String>,
     pub names_other_models: bool,
     pub streamed: bool,
     pub previous_response_id: Option<String>,
@@ -22,6 +24,7 @@ impl RequestFacts {
         Self {
             endpoint: Endpoint::unmetered_at(path),
             model,
+            replaced_model: None,
             names_other_models: false,
             streamed: false,
             previous_response_id: None,
@@ -29,10 +32,20 @@ impl RequestFacts {
         }
     }
 
+    /// From here on the call is for `only_model`. Embeddings keep theirs, which no other could replace.
+    pub fn replace_model(&mut self, only_model: Option<&str>) {
+        if let Some(model) =
+            only_model.filter(|_| self.endpoint.generates && !self.model.is_empty())
+        {
+            self.replaced_model = Some(std::mem::replace(&mut self.model, model.to_owned()));
+        }
+    }
+
     pub fn of(request: &Request<'_>, have_own_key: bool) -> Self {
         Self {
             endpoint: request.endpoint,
             model: request.model.clone(),
+            replaced_model: None,
             names_other_models: request.names_other_models(),
             streamed: request.streamed,
             previous_response_id: request.previous_response_id(),

@@ -57,6 +57,7 @@ pub const SESSION: HeaderName = HeaderName::from_static("x-steadygate-session");
 pub const RULES: HeaderName = HeaderName::from_static("x-steadygate-rules");
 pub const ATTEMPTS: HeaderName = HeaderName::from_static("x-steadygate-attempts");
 pub const UPSTREAM: HeaderName = HeaderName::from_static("x-steadygate-upstream");
+pub const MODEL: HeaderName = HeaderName::from_static("x-steadygate-model");
 pub const COST_USD: HeaderName = HeaderName::from_static("x-steadygate-cost-usd");
 pub const SESSION_SPEND_USD: HeaderName = HeaderName::from_static("x-steadygate-session-spend-usd");
 

@@ -1,12 +1,14 @@
 //! Counts the bytes of all requests and held answers against `limits.buffered`.
 
 mod body_buffer;
+mod size_class;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use body_buffer::BodyBuffer;
 use bytes::Bytes;
+pub use size_class::SizeClass;
 
 use crate::units::Size;
 

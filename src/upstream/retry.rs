@@ -18,7 +18,7 @@ mod wait;
 pub use attempt::{Attempt, Attempter, FailedAttempt};
 pub use context::RetryContext;
 pub use history::Repeatable;
-pub use observer::{AttemptObserver, AttemptRefusal, PendingAttempt};
+pub use observer::{AttemptObserver, AttemptRefusal, PendingAttempt, RequestChanges};
 pub use outcome::{Answered, GaveUp, Unanswered};
 pub use repeats::{BodyHash, RepeatedRequests};
 pub use retry_loop::run;

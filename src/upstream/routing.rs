@@ -1,6 +1,8 @@
 //! Who may take a call: the upstreams, their keys, and their order.
 
 mod key;
+mod known_repairs;
+mod known_routes;
 mod markups;
 mod needs;
 mod plan;

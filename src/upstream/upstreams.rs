@@ -18,11 +18,13 @@ use super::client::Client;
 use super::health::UpstreamStatus;
 use super::retry::{AttemptObserver, RepeatedRequests, Unanswered};
 use super::routing::{Router, RoutingNeeds, RoutingPlan, SetupError, Upstream};
-use super::settings::{ChosenBy, Limits, RetrySettings, Timeouts, UpstreamSettings};
+use super::settings::{
+    ChosenBy, Limits, ModelMap, ModelSettings, RetrySettings, Timeouts, UpstreamSettings,
+};
 use super::transport::{Body, Connector, ResponseHead};
 use crate::alerts::Alerts;
 use crate::ledger::Ledger;
-use crate::wire::ErrorReply;
+use crate::wire::{Dialect, ErrorReply};
 
 /// All the upstreams of one configuration: routes calls to them, and runs the calls' attempts.
 #[derive(Debug)]
@@ -30,6 +32,9 @@ pub struct Upstreams {
     pub timeouts: Timeouts,
     pub limits: Limits,
     pub buffers: Buffers,
+    /// The model as which every call that generates is sent, if `--model` names one.
+    pub only_model: Option<String>,
+    models: ModelMap<ModelSettings>,
     router: Router,
     client: Arc<Client>,
 }
@@ -38,6 +43,8 @@ pub struct Upstreams {
 #[derive(Clone, Copy, Debug)]
 pub struct UpstreamsConfig<'a> {
     pub upstreams: &'a [UpstreamSettings],
+    pub models: &'a ModelMap<ModelSettings>,
+    pub only_model: Option<&'a str>,
     pub retry: &'a RetrySettings,
     pub timeouts: Timeouts,
     pub limits: Limits,
@@ -51,7 +58,7 @@ impl Upstreams {
         alerts: &Alerts,
         ledger: &Ledger,
     ) -> Result<Self, SetupError> {
-        let UpstreamsConfig { upstreams, retry, timeouts, limits } = settings;
+        let UpstreamsConfig { upstreams, models, only_model, retry, timeouts, limits } = settings;
         let all = upstreams.iter().map(|settings| Upstream::new(settings, alerts).map(Arc::new));
         let router = Router::new(all.collect::<Result<_, _>>()?);
 
@@ -74,7 +81,15 @@ impl Upstreams {
             repeats: RepeatedRequests::new().into(),
             ledger: ledger.clone(),
         };
-        Ok(Self { timeouts, limits, buffers, router, client: Arc::new(client) })
+        Ok(Self {
+            timeouts,
+            limits,
+            buffers,
+            only_model: only_model.map(str::to_owned),
+            models: models.clone(),
+            router,
+            client: Arc::new(client),
+        })
     }
 
     /// After a reload: keeps sessions where they are, and what is known of each upstream that is
@@ -90,6 +105,12 @@ impl Upstreams {
 
     pub fn plan(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         self.router.plan(needs)
+    }
+
+    /// The other models to try, in order, while `model` is down.
+    pub fn fallbacks_of<'u>(&'u self, model: &'u str) -> impl Iterator<Item = &'u str> {
+        let listed = self.models.get(model).into_iter().flat_map(|it| &it.fallbacks);
+        listed.map(String::as_str).filter(move |other| *other != model)
     }
 
     /// For a call that may mean something to one upstream alone, such as the fetch of a file.
@@ -157,6 +178,17 @@ impl Upstreams {
 
     pub fn iter(&self) -> impl Iterator<Item = &Upstream> {
         self.router.upstreams.iter().map(AsRef::as_ref)
+    }
+
+    /// Whether an upstream's own list of models would not do for a client of `dialect`.
+    pub fn rewrites_model_list(&self, dialect: &'static dyn Dialect) -> bool {
+        let is_foreign = |it: &Upstream| {
+            let has_same_form =
+                it.dialects_for(dialect).any(|it| it.provider() == dialect.provider());
+            !has_same_form && !it.settings.choice.is_agents()
+        };
+        let has_alias = |it: &Upstream| it.settings.models.exact().next().is_some();
+        self.has_several() || self.iter().any(|it| has_alias(it) || is_foreign(it))
     }
 
     /// Whether there is a choice. An agent's own upstreams do not count, since each dialect has

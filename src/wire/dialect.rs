@@ -6,7 +6,7 @@ pub mod responses;
 
 use std::fmt::Debug;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::conversation::{History, HistoryItem};
 use super::error::{ErrorReply, UpstreamError};
@@ -56,6 +56,19 @@ pub trait Dialect: UsageReporting + Debug + Sync {
     /// The header in which its upstreams expect a key.
     fn key_header(&self) -> &'static str {
         "authorization"
+    }
+
+    /// The header without which its upstreams take no request.
+    fn version_header(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// A list of models, whose entries may have come in any dialect.
+    fn model_list(&self, mut models: Vec<Value>) -> Value {
+        for model in models.iter_mut().filter(|model| model["type"] == "model") {
+            fill_in(model, json!({"object": "model", "created": 0, "owned_by": "unknown"}));
+        }
+        json!({"object": "list", "data": models, "has_more": false})
     }
 
     /// The request's member that holds the conversation.
@@ -112,4 +125,19 @@ pub trait Dialect: UsageReporting + Debug + Sync {
 
     /// An event with data that adds nothing to the answer, for use as a heartbeat.
     fn empty_event(&self) -> &'static str;
+}
+
+impl PartialEq for dyn Dialect + '_ {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+/// Gives `object` those members of `defaults` that it lacks.
+fn fill_in(object: &mut Value, defaults: Value) {
+    if let (Value::Object(object), Value::Object(defaults)) = (object, defaults) {
+        for (key, value) in defaults {
+            object.entry(key).or_insert(value);
+        }
+    }
 }

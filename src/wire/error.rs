@@ -42,6 +42,20 @@ const FAILURE_REASON_PARTS: [&str; 9] = [
     "malformed",
 ];
 
+/// Words of a 404 that is about something in the request. A router says `endpoints` of a model.
+const RESOURCE_WORDS: [&str; 10] = [
+    "model",
+    "deployment",
+    "deploymentnotfound",
+    "endpoints",
+    "previous",
+    "item",
+    "id",
+    "conversation",
+    "container",
+    "prompt",
+];
+
 const MAX_QUOTED_LEN: usize = 2000;
 
 /// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
@@ -52,6 +66,8 @@ pub struct UpstreamError {
     /// As it was sent: a string, a number or null.
     pub code: Value,
     pub message: String,
+    /// The member of the request that it blames.
+    pub param: Option<String>,
     pub spent_quota: Option<SpentQuota>,
     /// How long its body asks the client to wait.
     pub wait: Option<Duration>,
@@ -91,9 +107,20 @@ impl UpstreamError {
         }
     }
 
+    /// For an answer that ended properly, but that the client cannot be given as whole.
+    pub fn malformed(problem: &str) -> Self {
+        Self {
+            kind: Some("server_error".to_owned()),
+            code: "malformed_answer".into(),
+            message: format!("server error: the upstream's answer cannot be translated: {problem}"),
+            is_finish_reason: true,
+            ..Self::default()
+        }
+    }
+
     /// Reads an `error` member, which is an object or a bare message.
     pub(super) fn read(error: Json<'_>) -> Option<Self> {
-        let [kind, code, message] = error.fields(["type", "code", "message"]);
+        let [kind, code, message, param] = error.fields(["type", "code", "message", "param"]);
         let is_set = error.text_len() > 0 || (error.is_object() && error.raw() != "{}");
 
         is_set.then(|| Self {
@@ -105,6 +132,7 @@ impl UpstreamError {
                 .or(code.count().map(Value::from))
                 .unwrap_or_default(),
             message: message.or(error).text().unwrap_or_default().into_owned(),
+            param: param.text().map(Into::into),
             spent_quota: spent_quota(error),
             wait: stated_wait(error),
             is_finish_reason: false,
@@ -151,6 +179,16 @@ impl UpstreamError {
         let number = self.code.as_u64().or_else(|| self.code.as_str()?.parse().ok())?;
         let status = StatusCode::from_u16(number.try_into().ok()?).ok()?;
         (status.is_client_error() || status.is_server_error()).then_some(status)
+    }
+
+    /// Whether it speaks of `model`, or of anything else than the route that a 404 may be about.
+    pub fn names_a_resource(&self, model: &str) -> bool {
+        let text =
+            self.names().chain([&*self.message]).collect::<Vec<_>>().join(" ").to_lowercase();
+        let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+        // A short name could be any word.
+        let names_model = model.len() > 4 && text.contains(&model.to_lowercase());
+        names_model || words.any(|word| RESOURCE_WORDS.contains(&word))
     }
 
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {

@@ -30,13 +30,18 @@ impl<'a> Json<'a> {
         cursor.value().filter(|_| cursor.peek().is_none())
     }
 
+    /// For a `document` that has been checked before. What is malformed in it reads as absent.
+    pub fn unchecked(document: &'a str) -> Self {
+        Self(document.trim())
+    }
+
     /// `None` unless `document` is one well-formed object. Finds its named members in the same pass.
     pub fn parse_object<const N: usize>(
         document: &'a str,
         keys: [&str; N],
     ) -> Option<(Self, [Self; N])> {
         let members = read_object(document, keys)?;
-        Some((Self(document.trim()), members))
+        Some((Self::unchecked(document), members))
     }
 
     /// The value's own bytes; empty if it is absent.
@@ -71,11 +76,16 @@ impl<'a> Json<'a> {
 
     /// The length of a string as it is escaped; 0 for any other value.
     pub fn text_len(self) -> usize {
-        if self.is_string() { self.0.len() - 2 } else { 0 }
+        self.word().len()
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
         self.text_start(usize::MAX)
+    }
+
+    /// A string that is a keyword, such as a type, as it is written. Empty for any other value.
+    pub fn word(self) -> &'a str {
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
     }
 
     /// The text of a key, an id or a name, which is cut where no real one is so long.
@@ -115,6 +125,35 @@ impl<'a> Json<'a> {
     /// Calls `each` with the key and value of every member of an object.
     pub fn for_each_member(self, mut each: impl FnMut(&str, Self)) {
         Cursor::new(self.0).walk_object(|cursor, key| cursor.value().map(|it| each(&key, it)));
+    }
+
+    /// Calls `each` with every member of an object that is not null, until it fails.
+    pub fn try_for_each_set_member<E>(
+        self,
+        mut each: impl FnMut(&str, Self) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut result = Ok(());
+        self.for_each_member(|key, value| {
+            if result.is_ok() && !value.is_null_or_absent() {
+                result = each(key, value);
+            }
+        });
+        result
+    }
+
+    /// The named members of each object in an array. `None` unless it is an array of at most
+    /// `max_len` objects.
+    pub fn objects<const N: usize>(
+        self,
+        keys: [&str; N],
+        max_len: usize,
+    ) -> Option<Vec<[Self; N]>> {
+        let mut objects = Vec::new();
+        Cursor::new(self.0).walk_array(|cursor| {
+            objects.push(read_members(cursor, keys)?);
+            (objects.len() <= max_len).then_some(())
+        })?;
+        Some(objects)
     }
 
     /// Calls `each` with every item of an array.

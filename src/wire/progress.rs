@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::json::Json;
 use super::usage::{BillingDetails, ReportedCounts, Tokens, Usage, estimate_tokens};
+use crate::text::start_of;
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -76,6 +77,11 @@ impl AnswerProgress {
     /// What the client will send back of it: the id of its first tool call, or the end of its text.
     pub fn signature(&self) -> &str {
         self.end.first_call_id.as_deref().unwrap_or(&self.end.text)
+    }
+
+    /// For a translated answer, whose client may get another id than the upstream gave.
+    pub fn set_first_call_id(&mut self, id: &str) {
+        self.end.first_call_id = Some(start_of(id, Self::TEXT_KEPT).to_owned());
     }
 
     /// A copy without the text, which is cheap and has all that the cost depends on.

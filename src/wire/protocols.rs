@@ -94,7 +94,11 @@ impl ClientProtocol {
         } else {
             None
         };
-        let data = self.dialect.error_data(&error, events_before + u64::from(own_event.is_some()));
-        format!("{}event: error\ndata: {data}\n\n", own_event.unwrap_or_default())
+        let last = self.error_event(&error, events_before + u64::from(own_event.is_some()));
+        own_event.unwrap_or_default() + &last
+    }
+
+    pub fn error_event(self, error: &ErrorReply, events_before: u64) -> String {
+        format!("event: error\ndata: {}\n\n", self.dialect.error_data(error, events_before))
     }
 }

@@ -5,5 +5,5 @@ mod key_headers;
 mod path;
 
 pub use endpoint::{DIALECTS, Endpoint, dialect_of};
-pub use key_headers::{KEY_HEADERS, key_value};
+pub use key_headers::{KEY_HEADERS, bare_key, bearer_token, key_value, maker_of_key};
 pub use path::{NonstandardPath, Path};

@@ -3,6 +3,7 @@
 
 mod default_models;
 mod set_ups;
+mod translated;
 
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, OnceLock};

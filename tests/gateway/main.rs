@@ -18,3 +18,4 @@ mod run;
 mod sdks;
 #[path = "../support/mod.rs"]
 mod support;
+mod translation;

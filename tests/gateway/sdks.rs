@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::process::Command;
 
 use crate::support::*;
+use crate::translation::mocks::{Said, name_of, rejection};
 
 const TEXT: &str = "whole answer €";
 
@@ -35,6 +36,15 @@ fn faulty_upstream() -> ScriptedUpstream {
     .unwrap()
 }
 
+async fn run_client(program: &str, script: &str, gateway: &Gateway) {
+    let mut client = Command::new(program);
+    client.arg(format!("{}/tests/sdks/{script}", env!("CARGO_MANIFEST_DIR")));
+    client.args([&format!("http://{}/s/s", gateway.address), TEXT]).env("NO_PROXY", "127.0.0.1");
+
+    let output = Home::finish(&mut client).await;
+    assert!(output.succeeded, "{}{}", output.stdout, output.stderr);
+}
+
 /// Runs a client, which makes `whole` calls that succeed and `broken` ones that must raise.
 async fn drive(program: &str, script: &str, whole: usize, broken: usize) {
     let upstream = faulty_upstream();
@@ -42,13 +52,9 @@ async fn drive(program: &str, script: &str, whole: usize, broken: usize) {
         Home::with_config("timeouts.heartbeat = \"40ms\"\nretry.commit = \"first-token\"")
             .serve(&upstream.url())
             .await;
-    let mut client = Command::new(program);
-    client.arg(format!("{}/tests/sdks/{script}", env!("CARGO_MANIFEST_DIR")));
-    client.args([&format!("http://{}/s/s", gateway.address), TEXT]).env("NO_PROXY", "127.0.0.1");
 
-    let output = Home::finish(&mut client).await;
+    run_client(program, script, &gateway).await;
 
-    assert!(output.succeeded, "{}{}", output.stdout, output.stderr);
     let records = gateway.records().await;
     let count = |outcome| records.iter().filter(|record| record["outcome"] == outcome).count();
     assert_eq!((count("ok"), count("broken"), records.len()), (whole, broken, whole + broken));
@@ -65,4 +71,41 @@ async fn the_python_sdks_get_whole_answers_and_raise_on_broken_ones() {
 #[ignore = "needs the SDKs: run tests/sdks/run"]
 async fn the_node_sdk_gets_whole_answers_and_raises_on_broken_ones() {
     drive("node", "client.mjs", 10, 12).await;
+}
+
+/// Runs a client, which holds a tool loop across each pair of dialects.
+async fn drive_translated(program: &str, script: &str) {
+    let upstream = ScriptedUpstream::start(Script::by(|request| {
+        let api = Api::of_target(&request.target).unwrap();
+        let body = request.json().to_string();
+        let has_results = body.contains("\"ok\"");
+        let lacks_reasoning =
+            (has_results && !body.contains("a thought")).then(|| "no reasoning".to_owned());
+        if let Some(problem) = rejection(api, request).or(lacks_reasoning) {
+            return Reply::json(400, &api.error("invalid_request_error", &problem));
+        }
+
+        let first = Said::text("Reading \"both\" €").thinking("a thought");
+        let first =
+            first.calling("c1", "read", json!({"path": "a\n"})).calling("c2", "read", json!({}));
+        let said = if has_results { Said::text("Done.") } else { first };
+        Said { tokens: [1000, 400, 100], ..said }.reply(api, true)
+    }));
+    let upstream = upstream.unwrap();
+    let tables = Api::ALL.map(name_of).map(|name| {
+        format!("[[upstreams]]\nname = '{name}'\nurl = '{}'\nserves = ['{name}']\ndialects = ['{name}']\n", upstream.url())
+    });
+    let home = Home::with_config(&tables.concat());
+    let gateway = home.start(&mut home.command()).await;
+
+    run_client(program, script, &gateway).await;
+
+    assert_eq!(gateway.records().await.len(), 12);
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs: run tests/sdks/run"]
+async fn the_stream_helpers_assemble_the_same_answer_from_every_pair_of_dialects() {
+    drive_translated("python3", "translated.py").await;
+    drive_translated("node", "translated.mjs").await;
 }

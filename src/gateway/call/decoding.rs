@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::buffering::{collect, read_as_sent, too_slow, unreadable};
-use super::size_class::SizeClass;
+use crate::upstream::SizeClass;
 use crate::upstream::{Body, UnknownEncoding, Upstreams};
 use crate::wire::ErrorReply;
 

@@ -10,17 +10,17 @@ use http::header::ACCEPT_ENCODING;
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 
-use super::routing::{self, base_needs, check_model};
-use super::size_class::SizeClass;
+use super::routing::{base_needs, check_model};
 use crate::access::Caller;
 use crate::gateway::metering::BackgroundResponses;
 use crate::gateway::request_facts::RequestFacts;
 use crate::gateway::respond;
-use crate::ledger::Lookups;
+use crate::upstream::SizeClass;
 use crate::upstream::{
-    AttemptObserver, ForwardedRequest, RoutingNeeds, RoutingPlan, Unanswered, Upstream, Upstreams,
+    AttemptObserver, ForwardedRequest, RoutingNeeds, RoutingPlan, Target, Unanswered, Upstream,
+    Upstreams,
 };
-use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Payload, Request, StoredResponse};
+use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Request, StoredResponse};
 
 /// Whether it asks for the list of models, and no one upstream's list is the answer.
 pub fn needs_merged_models(
@@ -29,7 +29,7 @@ pub fn needs_merged_models(
     caller: &Caller,
 ) -> bool {
     let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
-    lists_models(request) && (upstreams.has_several() || has_limited_key)
+    request.lists_models() && (upstreams.rewrites_model_list(request.dialect) || has_limited_key)
 }
 
 pub async fn list_models(
@@ -46,24 +46,13 @@ pub async fn list_models(
 }
 
 /// Picks the upstreams for a forwarded request, and returns the model that its body names, if any.
-/// An upstream with its own key takes only requests for its list of models and for counting tokens.
+/// An upstream with its own key takes only requests for its list of models.
 pub async fn plan(
     upstreams: &Upstreams,
-    lookups: &Lookups,
-    request: &mut ForwardedRequest<'_>,
-    token_counter: Option<&'static Endpoint>,
+    request: &ForwardedRequest<'_>,
     caller: &Caller,
 ) -> Result<(RoutingPlan, String), ErrorReply> {
-    let (facts, payload) =
-        parse_body(request.body.clone(), token_counter, upstreams.any_has_own_key()).await?.unzip();
-
-    if let Some(facts) = facts.as_ref().filter(|_| token_counter.is_some()) {
-        let constraints = routing::constraints(upstreams, lookups, facts, caller).await?;
-        request.renamable = payload;
-        let needs = RoutingNeeds { runs_model: false, ..constraints.needs(caller, facts) };
-        return Ok((upstreams.plan(needs)?, facts.model.clone()));
-    }
-
+    let facts = parse_body(request.body.clone()).await?;
     if facts.is_none() && !request.body.is_empty() {
         check_model(None, caller)?;
     }
@@ -71,7 +60,7 @@ pub async fn plan(
     facts.iter().try_for_each(|facts| check_model(Some(facts), caller))?;
 
     let model = facts.as_ref().map(|facts| &*facts.model);
-    let unfit_for_own_key = (!lists_models(request)).then_some("this route");
+    let unfit_for_own_key = (!request.lists_models()).then_some("this route");
     let needs = RoutingNeeds { model, unfit_for_own_key, ..base_needs(caller, request.dialect) };
     Ok((upstreams.plan_for_one(needs)?, model.unwrap_or_default().to_owned()))
 }
@@ -105,26 +94,15 @@ pub async fn send_unbilled(
 }
 
 /// `None` unless the body is a JSON object.
-async fn parse_body(
-    body: Bytes,
-    token_counter: Option<&'static Endpoint>,
-    has_own_key: bool,
-) -> Result<Option<(RequestFacts, Payload)>, ErrorReply> {
+async fn parse_body(body: Bytes) -> Result<Option<RequestFacts>, ErrorReply> {
     let size = SizeClass::of(body.len());
-    let job = move || {
-        let request = Request::parse(token_counter.unwrap_or(Endpoint::UNKNOWN), &body).ok()?;
-        let facts = RequestFacts::of(&request, token_counter.is_some() && has_own_key);
-        Some((facts, Payload::new(&body, &request, Vec::new())))
-    };
+    let job =
+        move || Some(RequestFacts::of(&Request::parse(Endpoint::UNKNOWN, &body).ok()?, false));
     size.run(job).await
 }
 
-fn lists_models(request: &ForwardedRequest<'_>) -> bool {
-    request.method == Method::GET && request.path.trim_end_matches('/') == "/v1/models"
-}
-
 /// Follows the attempts of a request that leaves no record, for its headers and its line in the log.
-struct AttemptLog<'a> {
+pub struct AttemptLog<'a> {
     id: &'a str,
     method: Method,
     dialect: &'static dyn Dialect,
@@ -133,7 +111,7 @@ struct AttemptLog<'a> {
 }
 
 impl<'a> AttemptLog<'a> {
-    fn of(request: &ForwardedRequest<'a>) -> Self {
+    pub fn of(request: &ForwardedRequest<'a>) -> Self {
         Self {
             id: request.id,
             method: request.method.clone(),
@@ -142,7 +120,7 @@ impl<'a> AttemptLog<'a> {
         }
     }
 
-    fn finish(self, result: Result<Response, Unanswered>) -> Result<Response, ErrorReply> {
+    pub fn finish(self, result: Result<Response, Unanswered>) -> Result<Response, ErrorReply> {
         let Self { id, method, dialect, upstreams } = self;
         let mut response = match result {
             Ok(response) => response,
@@ -162,7 +140,7 @@ impl<'a> AttemptLog<'a> {
 }
 
 impl AttemptObserver for AttemptLog<'_> {
-    fn started(&self, upstream: &Arc<Upstream>) {
-        self.upstreams.lock().push(Arc::clone(upstream));
+    fn started(&self, target: &Target) {
+        self.upstreams.lock().push(Arc::clone(&target.upstream));
     }
 }

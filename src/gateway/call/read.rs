@@ -8,13 +8,13 @@ use http::HeaderMap;
 
 use super::buffering;
 use super::options::CallOptions;
-use super::size_class::SizeClass;
 use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
 use crate::evidence::{Finding, RunEvidence, ToolCallEvidence};
 use crate::gateway::request_facts::RequestFacts;
 use crate::rules::{Notes, RuleMode, Rules, TriggerCache};
 use crate::sessions::SessionClaim;
+use crate::upstream::SizeClass;
 use crate::wire::{
     ClientProtocol, Endpoint, ErrorReply, NonstandardPath, Payload, Request, RequestedUsage,
 };

@@ -44,6 +44,16 @@ pub async fn constraints(
     Ok(constraints)
 }
 
+/// The models to try while the request's is down, as far as the caller may use them.
+pub fn fallbacks<'a>(
+    upstreams: &'a Upstreams,
+    request: &'a RequestFacts,
+    caller: &Caller,
+) -> Vec<&'a str> {
+    let is_allowed = |model: &&str| caller.key().is_none_or(|key| key.allows(model));
+    upstreams.fallbacks_of(&request.model).filter(is_allowed).collect()
+}
+
 /// Orders the upstreams that may take the call. A session stays on the upstream that last answered
 /// it, on whichever node.
 pub async fn plan(
@@ -63,9 +73,16 @@ pub async fn plan(
 
 impl RoutingConstraints {
     /// The caller's routing needs, narrowed by the request's model and these constraints.
-    pub fn needs<'a>(&'a self, caller: &'a Caller, request: &'a RequestFacts) -> RoutingNeeds<'a> {
+    pub fn needs<'a>(
+        &'a self,
+        caller: &'a Caller,
+        request: &'a RequestFacts,
+        fallbacks: &'a [&'a str],
+    ) -> RoutingNeeds<'a> {
         RoutingNeeds {
             model: Some(&request.model),
+            fallbacks,
+            can_be_translated: request.endpoint.can_be_translated(),
             runs_model: true,
             dialect_is_guess: false,
             continues_at: self.continues_at.as_deref(),
@@ -105,6 +122,8 @@ pub fn base_needs<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNe
         owner: &caller.owner,
         credential_hash: caller.credential_hash,
         model: None,
+        fallbacks: &[],
+        can_be_translated: false,
         runs_model: false,
         dialect,
         dialect_is_guess: true,

@@ -123,6 +123,9 @@ impl CallMeter {
         respond::set(response, respond::ATTEMPTS, &builder.attempts().to_string());
         if builder.attempts() > 0 {
             respond::set(response, respond::UPSTREAM, &builder.record.upstream);
+            if !builder.record.model.is_empty() {
+                respond::set(response, respond::MODEL, &builder.record.model);
+            }
         }
     }
 

@@ -16,6 +16,8 @@ use crate::wire::{AnswerProgress, BillingDetails, EstimateReason, RequestedUsage
 #[derive(Clone, Debug)]
 pub struct BilledAttempt {
     pub upstream: Arc<Upstream>,
+    /// As clients name it.
+    pub model: String,
     pub progress: AnswerProgress,
     pub billing: Billing,
     /// A price inferred from an earlier reported cost, where the model has no known one.
@@ -37,7 +39,6 @@ impl BilledAttempt {
 #[derive(Debug)]
 pub struct CostCalculator<'a> {
     pub pricing: &'a Pricing,
-    pub model: &'a str,
     pub at: Timestamp,
     pub demand: &'a RequestedUsage,
     /// For an attempt that reports none.
@@ -80,8 +81,9 @@ impl CostCalculator<'_> {
         let (mut usage, lacks_usage) = answer.progress.usage(self.estimated_prompt);
         let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
         if self.continues_in_background(answer) {
-            usage.tokens.output =
-                self.pricing.max_output(self.priced_model(&answer.upstream), self.demand);
+            usage.tokens.output = self
+                .pricing
+                .max_output(self.priced_model(&answer.upstream, &answer.model), self.demand);
             reason = Some(EstimateReason::Background);
         }
 
@@ -136,12 +138,9 @@ impl CostCalculator<'_> {
         }
     }
 
-    pub fn priced_model<'i>(&'i self, upstream: &'i Upstream) -> PricedModel<'i> {
-        let sent = upstream.name_for(self.model).unwrap_or(self.model);
-        PricedModel {
-            alias: self.model,
-            ..PricedModel::new(sent, upstream.price_source_url(), self.at)
-        }
+    pub fn priced_model<'i>(&self, upstream: &'i Upstream, model: &'i str) -> PricedModel<'i> {
+        let sent = upstream.name_for(model).unwrap_or(model);
+        PricedModel { alias: model, ..PricedModel::new(sent, upstream.price_source_url(), self.at) }
     }
 
     fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {
@@ -151,7 +150,7 @@ impl CostCalculator<'_> {
             listed_as: reported.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
             deployment: reported.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
             inferred: attempt.inferred.as_deref(),
-            ..self.priced_model(&attempt.upstream)
+            ..self.priced_model(&attempt.upstream, &attempt.model)
         };
 
         let (terms, unconfirmed) = reported.terms.or_as_asked(&self.demand.terms);

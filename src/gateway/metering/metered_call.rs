@@ -15,11 +15,12 @@ use super::cost_calculator::CostCalculator;
 use super::record_builder::{CallStart, RecordBuilder};
 use super::services::Metering;
 use crate::budget::Reservation;
-use crate::ledger::labels::to_label;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
 use crate::telemetry::TraceParent;
-use crate::upstream::{AttemptObserver, AttemptRefusal, FailedAttempt, PendingAttempt, Upstream};
+use crate::upstream::{
+    AttemptObserver, AttemptRefusal, FailedAttempt, PendingAttempt, RequestChanges, Target,
+};
 use crate::wire::{AnswerProgress, RequestedUsage, Tokens};
 
 /// A call that lasts this long is written down as running, so that a crash cannot hide it.
@@ -34,7 +35,6 @@ pub struct MeteredCall {
     pub reservation: Reservation,
     /// Told at the commit, which is worth a checkpoint.
     pub committed: Notify,
-    model: String,
     started_at: Timestamp,
     demand: RequestedUsage,
     is_metered: bool,
@@ -56,7 +56,6 @@ impl MeteredCall {
             metering: Arc::clone(metering),
             reservation,
             committed: Notify::new(),
-            model: to_label(&start.request.model),
             started_at,
             demand: start.requested_usage.clone(),
             is_metered: start.request.endpoint.is_metered,
@@ -78,7 +77,6 @@ impl MeteredCall {
     fn calculator(&self) -> CostCalculator<'_> {
         CostCalculator {
             pricing: &self.metering.pricing,
-            model: &self.model,
             at: self.started_at,
             demand: &self.demand,
             estimated_prompt: self.estimated_prompt,
@@ -113,8 +111,12 @@ impl AttemptObserver for MeteredCall {
         self.reservation.release();
     }
 
-    fn started(&self, upstream: &Arc<Upstream>) {
-        self.builder().start(upstream);
+    fn started(&self, target: &Target) {
+        self.builder().start(target);
+    }
+
+    fn sends(&self, attempt: usize, changes: RequestChanges) {
+        self.builder().note_changes(attempt, changes);
     }
 
     fn progressed(&self, attempt: usize, progress: &AnswerProgress) {

@@ -17,7 +17,7 @@ use crate::pricing::Price;
 use crate::rules::Notes;
 use crate::sessions::FirstCall;
 use crate::telemetry::TraceParent;
-use crate::upstream::{Billing, FailedAttempt, Failure, ResponseHead, Upstream};
+use crate::upstream::{Billing, FailedAttempt, Failure, RequestChanges, ResponseHead, Target};
 use crate::wire::{AnswerProgress, RequestedUsage, Tokens};
 
 /// What is known of a call before its first attempt.
@@ -44,6 +44,10 @@ pub struct CallStart<'a> {
 pub struct RecordBuilder {
     /// Complete but for its outcome, end, waits, tokens and money, and the attempts that are running.
     pub record: Record,
+    /// The model that the request names.
+    asked_for: String,
+    /// Several upstreams may take the call.
+    had_choice: bool,
     /// Its answer has put it in another session than the one in which it reserved.
     pub has_moved: bool,
     /// What the session has cost, once the call is settled.
@@ -69,6 +73,8 @@ struct RunningAttempt {
     number: usize,
     record: AttemptRecord,
     billed: BilledAttempt,
+    is_fallback: bool,
+    changes: RequestChanges,
 }
 
 impl RecordBuilder {
@@ -89,10 +95,14 @@ impl RecordBuilder {
             tags,
             endpoint: request.endpoint.path.to_owned(),
             model: to_label(&request.model),
+            requested_model: request.replaced_model.as_deref().map(to_label),
             streamed: request.streamed,
             status: None,
             upstream: String::new(),
             upstream_model: None,
+            upstream_dialect: None,
+            dropped_fields: Vec::new(),
+            repairs: Vec::new(),
             answered_model: None,
             upstream_request_id: None,
             had_choice,
@@ -113,6 +123,8 @@ impl RecordBuilder {
         };
 
         Self {
+            asked_for: record.requested_model.clone().unwrap_or_else(|| record.model.clone()),
+            had_choice,
             record,
             has_moved: false,
             session_cost: None,
@@ -142,8 +154,8 @@ impl RecordBuilder {
         self.queued_since = is_waiting.then(Instant::now);
     }
 
-    pub fn start(&mut self, upstream: &Arc<Upstream>) {
-        self.note_upstream(upstream, None);
+    pub fn start(&mut self, target: &Target) {
+        let upstream = &target.upstream;
         let record = AttemptRecord {
             upstream: upstream.name.clone(),
             start_ms: self.elapsed_ms(),
@@ -153,13 +165,29 @@ impl RecordBuilder {
         };
         let billed = BilledAttempt {
             upstream: Arc::clone(upstream),
+            model: to_label(target.model()),
             progress: AnswerProgress::default(),
             billing: Billing::Prompt,
             inferred: self.inferred.take(),
             stand_in: self.stand_in.take(),
             guess: None,
         };
-        self.running.push(RunningAttempt { number: self.attempts(), record, billed });
+        let attempt = RunningAttempt {
+            number: self.attempts(),
+            record,
+            billed,
+            is_fallback: target.is_fallback(),
+            changes: RequestChanges::default(),
+        };
+        self.note_attempt(&attempt, None);
+        self.running.push(attempt);
+    }
+
+    pub fn note_changes(&mut self, attempt: usize, changes: RequestChanges) {
+        if let Some(running) = self.running.iter_mut().find(|it| it.number == attempt) {
+            running.changes = changes;
+            running.write_changes(&mut self.record);
+        }
     }
 
     pub fn fail(&mut self, attempt: usize, failed: &FailedAttempt, was_mended: bool) {
@@ -167,7 +195,7 @@ impl RecordBuilder {
             return;
         };
 
-        self.note_upstream(&ended.billed.upstream, failed.head.as_ref());
+        self.note_attempt(&ended, failed.head.as_ref());
         ended.record.status = failed.head.as_ref().map(|head| head.status.as_u16());
         ended.billed.progress = failed.progress.without_text();
 
@@ -202,10 +230,10 @@ impl RecordBuilder {
     pub fn commit(&mut self, head: &ResponseHead, progress: &AnswerProgress) {
         self.record.first_token_ms = Some(self.elapsed_ms());
         self.advance(progress);
-        if let Some(answering) = self.running.first_mut() {
+        if let Some(mut answering) = self.running.pop() {
             answering.record.status = Some(head.status.as_u16());
-            let upstream = Arc::clone(&answering.billed.upstream);
-            self.note_upstream(&upstream, Some(head));
+            self.note_attempt(&answering, Some(head));
+            self.running.push(answering);
         }
     }
 
@@ -240,9 +268,10 @@ impl RecordBuilder {
     ) -> Usd {
         for billed in self.possibly_billed.iter_mut().filter(|it| it.billing == Billing::Answer) {
             let max_output = || {
-                calculator
-                    .pricing
-                    .max_output(calculator.priced_model(&billed.upstream), calculator.demand)
+                calculator.pricing.max_output(
+                    calculator.priced_model(&billed.upstream, &billed.model),
+                    calculator.demand,
+                )
             };
             billed.guess = billed.guess.or_else(|| Some(guess(max_output())));
         }
@@ -286,10 +315,20 @@ impl RecordBuilder {
         }
     }
 
-    fn note_upstream(&mut self, upstream: &Upstream, head: Option<&ResponseHead>) {
-        self.record.upstream.clone_from(&upstream.name);
-        self.record.upstream_model = upstream.name_for(&self.record.model).map(str::to_owned);
-        self.record.upstream_request_id = head.and_then(ResponseHead::request_id).map(to_label);
+    /// The record describes the attempt that answered, or else the latest.
+    fn note_attempt(&mut self, attempt: &RunningAttempt, head: Option<&ResponseHead>) {
+        let BilledAttempt { upstream, model, .. } = &attempt.billed;
+        let if_other = |name: &str| (name != self.asked_for).then(|| name.to_owned());
+
+        let record = &mut self.record;
+        record.upstream.clone_from(&upstream.name);
+        record.model.clone_from(model);
+        record.requested_model = (*model != self.asked_for).then(|| self.asked_for.clone());
+        record.upstream_model = if_other(upstream.name_for(model).unwrap_or(model));
+        record.upstream_request_id = head.and_then(ResponseHead::request_id).map(to_label);
+        // A session does not stay with a fallback.
+        record.had_choice = self.had_choice && !attempt.is_fallback;
+        attempt.write_changes(record);
     }
 
     fn queued(&self) -> Duration {
@@ -298,6 +337,14 @@ impl RecordBuilder {
 
     fn elapsed_ms(&self) -> u32 {
         millis(self.started.elapsed())
+    }
+}
+
+impl RunningAttempt {
+    fn write_changes(&self, record: &mut Record) {
+        record.upstream_dialect = self.changes.dialect.map(str::to_owned);
+        record.dropped_fields.clone_from(&self.changes.dropped_fields);
+        record.repairs.clone_from(&self.changes.repairs);
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Record {
     /// The gateway's own; sorts by time.
     pub id: String,
     pub outcome: Outcome,
-    /// The code with which a budget ended the call.
+    /// The code with which the gateway itself ended the call, as for a budget.
     pub refusal: Option<String>,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
@@ -30,14 +30,25 @@ pub struct Record {
     pub key: Option<String>,
     pub tags: Tags,
     pub endpoint: String,
+    /// The model that answered, or was tried last, as clients name it.
     pub model: String,
+    /// The model that the request named, if a fallback or `--model` took its place.
+    pub requested_model: Option<String>,
     pub streamed: bool,
     /// What the client got, if it stayed for one.
     pub status: Option<u16>,
     /// Empty if there was no attempt.
     pub upstream: String,
-    /// The name that was sent, if the upstream has another for the model.
+    /// The name that was sent, if that is not the one in the request.
     pub upstream_model: Option<String>,
+    /// The dialect in which the request was sent. `None` if none was, or in an older record.
+    pub upstream_dialect: Option<String>,
+    /// What the request lost on its way, by name.
+    #[serde(default)]
+    pub dropped_fields: Vec<String>,
+    /// The tuning parameters that were mended, by name.
+    #[serde(default)]
+    pub repairs: Vec<String>,
     /// The name that the answer gave.
     pub answered_model: Option<String>,
     pub upstream_request_id: Option<String>,
@@ -129,7 +140,7 @@ pub enum Outcome {
     Ok,
     /// No answer began, and the client got an error.
     Failed,
-    /// A budget allowed no attempt, or no further one.
+    /// A budget allowed no attempt or no further one, or the call could not be translated.
     Refused,
     /// The answer began, and ended in an error event.
     Broken,

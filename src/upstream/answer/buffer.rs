@@ -7,6 +7,7 @@ use http::header::CONTENT_LENGTH;
 use tokio::time::{Instant, timeout_at};
 
 use super::stream::AnswerStream;
+use crate::translate::{AnswerTranslator, CallIdentity, Translation};
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
@@ -30,6 +31,8 @@ pub struct AnswerBuffer<'a, B, P> {
     pub payload: &'a Payload,
     pub variant: PayloadVariant<'a>,
     pub protocols: Protocols,
+    /// Set if the request was translated.
+    pub translation: Option<(&'a Translation, CallIdentity<'a>)>,
     /// A stream commits at its end, and not at its first token.
     pub until_complete: bool,
     /// Asked of an answer in which the model says nothing: whether that is a failure.
@@ -63,7 +66,10 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
             Some(b'd' | b'e' | b':') => true,
             _ => self.asks_for_stream(),
         };
-        head.set_type(is_stream && !self.variant.as_stream);
+        head.set_type(match self.translation {
+            Some(_) => self.payload.streamed,
+            None => is_stream && !self.variant.as_stream,
+        });
         let answer = if is_stream {
             self.hold_stream(head, body).await?
         } else {
@@ -101,7 +107,14 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
             WholeAnswer::Unreadable => return Err(attempt.failed(Cause::Unreadable)),
         };
         progress.details.litellm = self.litellm(head);
-        Ok(Answer::Whole(answer, Box::new(progress)))
+
+        let Some(translator) = self.translator() else {
+            return Ok(Answer::Whole(answer, Box::new(progress)));
+        };
+        match translator.translate_whole(&answer, &mut progress) {
+            Ok(answer) => Ok(self.whole(answer, progress)),
+            Err(error) => Err(attempt.failed(Cause::InBand(*error)).after(progress)),
+        }
     }
 
     async fn hold_stream(
@@ -113,8 +126,15 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
         let hides_usage = payload.streamed && payload.asks_for_usage(variant);
         let events = EventStream::new(self.protocols, hides_usage, client.limits.event.0)
             .with_choices(payload.choices)
-            .with_litellm(self.litellm(head));
+            .with_litellm(self.litellm(head))
+            .with_translator(self.translator().map(|it| Box::new(it) as _));
         let mut stream = AnswerStream::new(body, events, attempt, client);
+
+        // For a client that did not ask for a stream, the translator writes one answer at the end.
+        if self.translation.is_some() && !payload.streamed {
+            let answer = stream.hold_all(attempt, &self.progressed).await?;
+            return Ok(Answer::Whole(answer, Box::new(stream.progress().clone())));
+        }
 
         let Some(assemble) = payload.endpoint.assemble.filter(|_| variant.as_stream) else {
             stream
@@ -126,16 +146,23 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
         let events = stream.hold_all(attempt, &self.progressed).await?;
         let progress = stream.progress().clone();
         match assemble(&events) {
-            Some(answer) => {
-                Ok(Answer::Whole(client.buffers.permit().attach(answer), Box::new(progress)))
-            }
+            Some(answer) => Ok(self.whole(answer, progress)),
             None => Err(attempt.failed(Cause::Unreadable).after(progress)),
         }
     }
 
+    fn whole(&self, answer: Vec<u8>, progress: AnswerProgress) -> Answer {
+        Answer::Whole(self.client.buffers.permit().attach(answer), Box::new(progress))
+    }
+
+    fn translator(&self) -> Option<AnswerTranslator> {
+        self.translation.map(|(translation, call)| translation.answer_translator(call))
+    }
+
     fn litellm(&self, head: &ResponseHead) -> Option<Arc<LiteLlm>> {
         let shown = LiteLlm::read(&head.headers, self.protocols.upstream, self.asks_for_stream());
-        self.attempt.target.upstream.markups.reconcile(&self.payload.model, shown).map(Arc::new)
+        let target = self.attempt.target;
+        target.upstream.markups.reconcile(target.model(), shown).map(Arc::new)
     }
 
     fn asks_for_stream(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::upstream::failure::{Cause, FailureClass};
 use crate::upstream::retry::FailedAttempt;
-use crate::upstream::routing::Upstream;
+use crate::upstream::routing::{Target, Upstream};
 use crate::wire::{Payload, PayloadVariant};
 
 /// The changes to a request that hold for the rest of its call.
@@ -18,16 +18,13 @@ pub struct Repairs {
 }
 
 impl Repairs {
-    /// The request as it stands for `upstream`.
-    pub fn variant<'u>(
-        &self,
-        upstream: &'u Arc<Upstream>,
-        payload: &Payload,
-    ) -> PayloadVariant<'u> {
+    /// The request as it stands for `target`.
+    pub fn variant<'t>(&self, target: &'t Target, payload: &Payload) -> PayloadVariant<'t> {
+        let upstream = &target.upstream;
         PayloadVariant {
-            model: upstream.name_for(&payload.model),
+            model: Some(target.sent_model()).filter(|sent| *sent != payload.model),
             omits_usage_option: contains(&self.usage_option_was_refused_by, upstream)
-                || upstream.rejects_usage_option.contains_key(&payload.model),
+                || upstream.rejects_usage_option.contains_key(target.model()),
             as_stream: contains(&self.needs_stream_at, upstream) && !self.stream_was_refused,
             drops_thinking: self.drops_thinking,
         }

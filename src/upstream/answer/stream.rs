@@ -148,6 +148,8 @@ impl AnswerStream {
                 return StreamStep::Whole(self.take_ready());
             } else if self.events.ready_len() > 0 {
                 return StreamStep::More(self.take_ready());
+            } else if self.events.held_len() > self.client.limits.held_answer.0 {
+                self.stop(Cause::AnswerTooLarge(self.client.limits.held_answer));
             } else if self.buffer.fit_answer(self.events.buffered_len()) {
                 let silent_since = *self.silent_since.get_or_insert_with(Instant::now);
                 self.read(silent_since + self.idle_limit(), Cause::IdleTimeout).await;
@@ -174,7 +176,9 @@ impl AnswerStream {
         if self.stopped_by.is_some() {
             return None;
         }
-        timeout(TRAILING_WAIT, self.body.read()).await.ok()?.ok()?
+        let rest = timeout(TRAILING_WAIT, self.body.read()).await.ok()?.ok()?;
+        // It is read all the same, which keeps the connection.
+        rest.map(|bytes| if self.events.is_translated() { Bytes::new() } else { bytes })
     }
 
     pub fn progress(&self) -> &AnswerProgress {
@@ -218,7 +222,7 @@ impl AnswerStream {
 
     fn buffer_overflow(&mut self) -> Option<Cause> {
         let limits = &self.client.limits;
-        if self.events.ready_len() > limits.held_answer.0 {
+        if self.events.ready_len().max(self.events.held_len()) > limits.held_answer.0 {
             Some(Cause::AnswerTooLarge(limits.held_answer))
         } else {
             let fits = self.buffer.fit_answer(self.events.buffered_len());
@@ -230,7 +234,7 @@ impl AnswerStream {
         match self.events.end()? {
             StreamEnd::Whole => None,
             StreamEnd::Cut => Some(match self.stopped_by.clone().unwrap_or(Cause::Cut(None)) {
-                Cause::Cut(_) if self.events_read() == 0 => Cause::Empty,
+                Cause::Cut(_) if !self.events.has_events() => Cause::Empty,
                 cause => cause,
             }),
             StreamEnd::EventTooLarge => Some(Cause::EventTooLarge(self.client.limits.event)),

@@ -97,11 +97,28 @@ impl Attempter for ForwardAttempter<'_> {
 }
 
 impl ForwardedRequest<'_> {
+    pub fn lists_models(&self) -> bool {
+        self.method == Method::GET && self.path.trim_end_matches('/') == "/v1/models"
+    }
+
+    /// Every dialect has a list of models, so an upstream is asked for that in one that it speaks.
+    fn headers_for(&self, target: &Target) -> HeaderMap {
+        let spoken = target.upstream.dialects_for(self.dialect).next().filter(|spoken| {
+            self.lists_models()
+                && spoken.provider() != self.dialect.provider()
+                && target.misdirected_key(&self.headers, self.dialect, *spoken).is_none()
+        });
+        match spoken {
+            Some(spoken) => target.translated_headers(&self.headers, spoken),
+            None => target.headers(&self.headers, self.dialect),
+        }
+    }
+
     fn to(&self, target: &Target) -> OutgoingRequest {
         let upstream = &target.upstream;
         let pieces = match &self.renamable {
             Some(payload) => {
-                let model = upstream.name_for(&payload.model);
+                let model = Some(target.sent_model()).filter(|sent| *sent != payload.model);
                 payload.pieces(PayloadVariant { model, ..PayloadVariant::default() })
             }
             None => vec![self.body.clone()],
@@ -109,7 +126,7 @@ impl ForwardedRequest<'_> {
         OutgoingRequest {
             method: self.method.clone(),
             url: upstream.settings.url.of_path(self.path, self.query),
-            headers: target.headers(&self.headers, self.dialect),
+            headers: self.headers_for(target),
             pieces,
         }
     }

@@ -4,21 +4,25 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use http::Method;
-use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use super::adapter::RequestAdapter;
+use crate::translate::{CallIdentity, Translation};
 use crate::upstream::answer::{Answer, AnswerBuffer, Repairs, read_error};
 use crate::upstream::client::Client;
 use crate::upstream::failure::{Cause, Fault};
 use crate::upstream::retry::{
     self, Answered, Attempt, AttemptObserver, Attempter, BodyHash, FailedAttempt, Repeatable,
-    RetryContext, Unanswered,
+    RequestChanges, RetryContext, Unanswered,
 };
 use crate::upstream::routing::{Router, RoutingPlan, Target};
 use crate::upstream::settings::CommitMode;
 use crate::upstream::transport::{OutgoingRequest, ResponseHead};
-use crate::wire::{NonstandardPath, Payload, PayloadVariant, Protocols};
+use crate::wire::{
+    ClientProtocol, ErrorReply, NonstandardPath, Payload, PayloadVariant, Protocols,
+};
 
 /// A request for a model on a route that the gateway understands, and meters.
 #[derive(Debug)]
@@ -29,9 +33,16 @@ pub struct Call {
     pub query: Option<String>,
     /// The client's.
     pub headers: HeaderMap,
-    pub protocols: Protocols,
+    pub client: ClientProtocol,
+    pub estimated_input_tokens: u64,
     /// `None`: as configured.
     pub commit: Option<CommitMode>,
+}
+
+impl Call {
+    fn identity(&self) -> CallIdentity<'_> {
+        CallIdentity { id: &self.id, estimated_input_tokens: self.estimated_input_tokens }
+    }
 }
 
 /// The [`Attempter`] for a [`Call`], with what it learns from one attempt to the next.
@@ -40,6 +51,7 @@ struct MeteredAttempter<'a, O> {
     call: &'a Call,
     owner: &'a str,
     observer: &'a O,
+    adapter: RequestAdapter<'a>,
     repairs: Mutex<Repairs>,
     has_had_blank: AtomicBool,
     body_hash: OnceLock<BodyHash>,
@@ -61,6 +73,7 @@ pub async fn send_with_retries(
         call: &call,
         owner: &plan.owner,
         observer,
+        adapter: RequestAdapter::new(client, &plan, &call.payload, &call.headers),
         repairs: Mutex::default(),
         has_had_blank: AtomicBool::new(false),
         body_hash: OnceLock::new(),
@@ -78,32 +91,94 @@ pub async fn send_with_retries(
     };
 
     match retry::run(&context, probe).await {
-        Ok(Answered { answer: (head, mut answer), upstream, permit }) => {
-            attempter.repairs.lock().learn_from_answer(&upstream, &call.payload.model);
+        Ok(Answered { answer: (head, mut answer), target, permit }) => {
+            let answered = &plan.targets[target];
+            attempter.repairs.lock().learn_from_answer(&answered.upstream, answered.model());
+            attempter.adapter.learn_from_answer(answered);
             if let Answer::Streamed(stream) = &mut answer {
                 stream.commit(permit, attempter.body_hash.get().copied());
             }
-            router.remember(plan, &upstream);
+            router.remember(plan, target);
             Ok((head, answer))
         }
-        Err(unanswered) => {
-            if matches!(&unanswered, Unanswered::GaveUp(gave_up) if gave_up.has_exhausted_retries())
-            {
+        Err(Unanswered::GaveUp(mut gave_up)) => {
+            if gave_up.has_exhausted_retries() {
                 client.repeats.give_up(attempter.body_hash());
             }
-            Err(unanswered)
+            gave_up.restate(call.client, call.identity());
+            Err(Unanswered::GaveUp(gave_up))
         }
+        Err(refused) => Err(refused),
     }
 }
 
 impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
     type Answer = (ResponseHead, Answer);
 
+    fn prepare(&self, target: &Target) -> impl Future<Output = Result<(), ErrorReply>> + Send {
+        self.adapter.prepare(target)
+    }
+
     async fn attempt(&self, attempt: &Attempt<'_>) -> Result<Self::Answer, Box<FailedAttempt>> {
-        let Call { payload, protocols, .. } = self.call;
+        let rewritten = self.adapter.request(attempt.target);
+        let payload = rewritten.as_ref().map_or(&self.call.payload, |it| &it.payload);
+        let translation = rewritten.as_ref().and_then(|it| it.translation.as_ref());
+
+        let dialect = Some(payload.endpoint.dialect.name());
+        let changes = rewritten.as_ref().map(|it| it.changes.clone()).unwrap_or_default();
+        self.observer.sends(attempt.number, RequestChanges { dialect, ..changes });
+
+        let mut result = self.send_and_hold(attempt, payload, translation.map(AsRef::as_ref)).await;
+        if let Err(failed) = &mut result {
+            failed.translation = translation.cloned();
+        }
+        result
+    }
+
+    fn repeatable(&self) -> Repeatable {
+        *self.repeatable.get_or_init(|| {
+            if self.call.payload.offers_hosted_tools() {
+                Repeatable::UnlessRun
+            } else if self.client.repeats.was_given_up(self.body_hash()) {
+                Repeatable::Never
+            } else {
+                Repeatable::Always
+            }
+        })
+    }
+
+    fn is_streamed(&self) -> bool {
+        self.call.payload.streamed
+    }
+
+    fn mend(&self, target: &Target, failed: &mut FailedAttempt) -> bool {
+        if matches!(failed.failure.cause, Cause::Blank) {
+            self.has_had_blank.store(true, Ordering::Relaxed);
+        }
+
+        let rewritten = self.adapter.request(target);
+        let payload = rewritten.as_ref().map_or(&self.call.payload, |it| &it.payload);
+        let mut repairs = self.repairs.lock();
+        let sent = repairs.variant(target, payload);
+        let is_mended = repairs.mend(&target.upstream, payload, sent, failed);
+        if repairs.drops_thinking {
+            self.observer.drops_thinking();
+        }
+        is_mended || self.adapter.mend(target, payload, failed)
+    }
+}
+
+impl<O: AttemptObserver> MeteredAttempter<'_, O> {
+    /// Sends `payload`, which is in the upstream's dialect, and holds its answer until the commit.
+    async fn send_and_hold(
+        &self,
+        attempt: &Attempt<'_>,
+        payload: &Payload,
+        translation: Option<&Translation>,
+    ) -> Result<(ResponseHead, Answer), Box<FailedAttempt>> {
         let target = attempt.target;
-        let variant = self.repairs.lock().variant(&target.upstream, payload);
-        let sent = self.client.send(target, self.request(target, variant)).await;
+        let variant = self.repairs.lock().variant(target, payload);
+        let sent = self.client.send(target, self.request(target, payload, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
         if !head.is_web_page() {
             self.client.note_answer(&target.upstream);
@@ -117,7 +192,8 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
             attempt,
             payload,
             variant,
-            protocols: *protocols,
+            protocols: Protocols { client: self.call.client, upstream: payload.endpoint.dialect },
+            translation: translation.map(|it| (it, self.call.identity())),
             until_complete: payload.streamed && self.holds_whole_stream(target),
             refuses_blank: || self.refuses_blank(attempt),
             progressed: |progress: &_| self.observer.progressed(attempt.number, progress),
@@ -138,54 +214,41 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
         }
     }
 
-    fn repeatable(&self) -> Repeatable {
-        *self.repeatable.get_or_init(|| {
-            if self.call.payload.offers_hosted_tools() {
-                Repeatable::UnlessRun
-            } else if self.client.repeats.was_given_up(self.body_hash()) {
-                Repeatable::Never
-            } else {
-                Repeatable::Always
-            }
-        })
-    }
+    fn request(
+        &self,
+        target: &Target,
+        payload: &Payload,
+        variant: PayloadVariant<'_>,
+    ) -> OutgoingRequest {
+        let dialect = payload.endpoint.dialect;
+        let (url, mut headers) = if dialect == self.call.client.dialect {
+            (self.url_as_spelt(target), target.headers(&self.call.headers, dialect))
+        } else {
+            let mut headers = target.translated_headers(&self.call.headers, dialect);
+            headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            (target.upstream.settings.url.of_endpoint(payload.endpoint, None), headers)
+        };
 
-    fn is_streamed(&self) -> bool {
-        self.call.payload.streamed
-    }
-
-    fn mend(&self, target: &Target, failed: &FailedAttempt) -> bool {
-        if matches!(failed.failure.cause, Cause::Blank) {
-            self.has_had_blank.store(true, Ordering::Relaxed);
-        }
-
-        let mut repairs = self.repairs.lock();
-        let payload = &self.call.payload;
-        let sent = repairs.variant(&target.upstream, payload);
-        let is_mended = repairs.mend(&target.upstream, payload, sent, failed);
-        if repairs.drops_thinking {
-            self.observer.drops_thinking();
-        }
-        is_mended
-    }
-}
-
-impl<O: AttemptObserver> MeteredAttempter<'_, O> {
-    fn request(&self, target: &Target, variant: PayloadVariant<'_>) -> OutgoingRequest {
-        let Call { payload, spelling, query, headers, .. } = self.call;
-        let mut headers = target.headers(headers, self.call.protocols.upstream);
         if variant.drops_thinking {
             Payload::allow_dropping_thinking(&mut headers);
         }
+        OutgoingRequest { method: Method::POST, url, headers, pieces: payload.pieces(variant) }
+    }
 
-        // A client may not take an upstream's own key to a path of its choosing.
-        let spelling = spelling.as_ref().filter(|it| target.key().is_none() || it.model.is_some());
+    /// The URL of a call that is not translated, with the client's own path and query.
+    fn url_as_spelt(&self, target: &Target) -> String {
+        let Call { payload, spelling, query, .. } = self.call;
+        let spelling = spelling.as_ref().filter(|it| match it.model {
+            Some(_) => target.model() == payload.model,
+            // A client may not take an upstream's own key to a path of its choosing.
+            None => target.key().is_none(),
+        });
+
         let base = &target.upstream.settings.url;
-        let url = match spelling {
+        match spelling {
             Some(spelling) => base.of_path(&spelling.path, query.as_deref()),
             None => base.of_endpoint(payload.endpoint, query.as_deref()),
-        };
-        OutgoingRequest { method: Method::POST, url, headers, pieces: payload.pieces(variant) }
+        }
     }
 
     fn holds_whole_stream(&self, target: &Target) -> bool {

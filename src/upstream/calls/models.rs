@@ -1,4 +1,4 @@
-//! `/v1/models` across several upstreams, or for a key that may use only some.
+//! `/v1/models` across several upstreams, with aliases, or for a key that may use only some.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -50,7 +50,7 @@ pub async fn list(
     models.retain(|model| {
         model["id"].as_str().is_some_and(&is_allowed) && seen.insert(model["id"].clone())
     });
-    Ok(json!({"object": "list", "data": models, "has_more": false}))
+    Ok(request.dialect.model_list(models))
 }
 
 async fn models_of(
@@ -75,8 +75,16 @@ async fn models_of(
         let body = body.decoded(&mut head.headers).map_err(|_| failed(Cause::Unreadable))?;
         client.read_to_end(body, Instant::now() + MAX_WAIT).await.map_err(failed)
     };
-    let listing =
-        timeout(MAX_WAIT, fetch).await.map_err(|_| failed(Cause::FirstTokenTimeout))??;
+    let has_aliases = upstream.settings.models.exact().next().is_some();
+    let listing = match timeout(MAX_WAIT, fetch)
+        .await
+        .map_err(|_| failed(Cause::FirstTokenTimeout))?
+    {
+        Err(Unanswered::GaveUp(gave_up)) if has_aliases && gave_up.last.is_missing_route("") => {
+            return Ok(as_served(upstream, &[]));
+        }
+        listing => listing?,
+    };
 
     let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
     let listed = listing["data"].as_array().ok_or_else(|| failed(Cause::Unreadable))?;
@@ -86,7 +94,7 @@ async fn models_of(
 /// The `listed` models that `upstream` serves, with its renamed ones under the names that
 /// clients ask for.
 fn as_served(upstream: &Upstream, listed: &[Value]) -> Vec<Value> {
-    let renamed = upstream.settings.models.iter().map(|(asked_for, sent_as)| {
+    let renamed = upstream.settings.models.exact().map(|(asked_for, sent_as)| {
         let entry = listed.iter().find(|model| model["id"] == **sent_as);
         let mut entry = entry.cloned().unwrap_or_else(|| json!({"object": "model"}));
         entry["id"] = asked_for.as_str().into();

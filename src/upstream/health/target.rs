@@ -40,6 +40,12 @@ impl TargetHealth {
         self.credential.state().cooldown_until.is_some_and(|until| now < until)
     }
 
+    /// Whether the model, or its whole upstream, is in an outage.
+    pub fn is_in_outage(&self) -> bool {
+        let is_model_down = self.model.state().outage.down_since().is_some();
+        is_model_down || self.upstream.queue.state().outage.down_since().is_some()
+    }
+
     /// The share of this model's attempts that fail by chance.
     pub fn failure_rate(&self) -> f64 {
         self.model.state().failure_rate

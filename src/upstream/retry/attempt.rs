@@ -1,19 +1,27 @@
 //! One attempt as the loop sees it, whatever is sent.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::history::{Reach, Repeatable};
-use crate::upstream::failure::{Billing, Cause, Failure, FailureRule};
+use crate::translate::Translation;
+use crate::upstream::failure::{Billing, Cause, Failure, FailureClass, FailureRule};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Target;
 use crate::upstream::transport::ResponseHead;
-use crate::wire::AnswerProgress;
+use crate::wire::{AnswerProgress, ErrorReply, UpstreamError};
 
 /// The sender of one call's attempts, which the retry loop drives.
 pub trait Attempter: Sync {
     type Answer: Send;
+
+    /// Gets the request ready for `target`, before each attempt there. An error rules that target out.
+    fn prepare(&self, _target: &Target) -> impl Future<Output = Result<(), ErrorReply>> + Send {
+        async { Ok(()) }
+    }
 
     /// Ends when the attempt commits or fails. Dropping the future closes it.
     fn attempt(
@@ -30,8 +38,9 @@ pub trait Attempter: Sync {
         false
     }
 
-    /// True if the failure was due to an edit of the gateway's, which the next attempt will not have.
-    fn mend(&self, _target: &Target, _failed: &FailedAttempt) -> bool {
+    /// True if the next attempt at `target` will send another request, which should not fail so.
+    /// It may correct what the failure is taken for.
+    fn mend(&self, _target: &Target, _failed: &mut FailedAttempt) -> bool {
         false
     }
 }
@@ -57,13 +66,15 @@ pub struct Attempt<'a> {
 pub struct RespondingAttempts(Mutex<Vec<usize>>);
 
 /// A failed attempt: its classified failure, and what the upstream had sent by then.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FailedAttempt {
     pub failure: Failure,
     pub head: Option<ResponseHead>,
     /// All that the upstream said, if that was an error of its own.
     pub body: Option<Bytes>,
     pub progress: AnswerProgress,
+    /// Set if the request was translated, so that what the upstream said is in another dialect.
+    pub(in crate::upstream) translation: Option<Arc<Translation>>,
     /// Its stream shows all that the model did up to its error, and no hosted tool among that.
     pub(in crate::upstream) rules_out_hosted_tool: bool,
 }
@@ -111,6 +122,7 @@ impl FailedAttempt {
             head: None,
             body,
             progress: AnswerProgress::default(),
+            translation: None,
             rules_out_hosted_tool: false,
         })
     }
@@ -128,6 +140,22 @@ impl FailedAttempt {
     pub fn with_head(mut self: Box<Self>, head: ResponseHead) -> Box<Self> {
         self.head = Some(head);
         self
+    }
+
+    /// The error in the upstream's own words, in whichever form its body had them.
+    pub fn reported_error(&self) -> Option<UpstreamError> {
+        let cause = &self.failure.cause;
+        let of_other_body =
+            || cause.rejection().and(UpstreamError::from_other_body(self.body.as_ref()?));
+        cause.reported().cloned().or_else(of_other_body)
+    }
+
+    /// Whether it is a 404 or a 405 about the route, and not about `model` or anything else that
+    /// the request names.
+    pub fn is_missing_route(&self, model: &str) -> bool {
+        matches!(self.failure.cause.status(), Some(404 | 405))
+            && self.failure.class == FailureClass::Final
+            && !self.reported_error().is_some_and(|error| error.names_a_resource(model))
     }
 
     pub(super) fn reach(&self) -> Reach {

@@ -1,13 +1,11 @@
 //! What stays the same through all of a call's attempts, and what it has been through so far.
 
-use std::sync::Arc;
-
 use http::HeaderMap;
 use tokio::time::Instant;
 
 use super::attempt::Attempter;
 use super::history::{FailureCost, PastAttempt, Reach, Repeatable, TargetState};
-use super::observer::PendingAttempt;
+use super::observer::{AttemptObserver, AttemptRefusal, PendingAttempt};
 use super::policy::{self, RetryDecision, RetryState};
 use crate::upstream::failure::{FailureClass, Fault};
 use crate::upstream::health::{AdmissionRequest, PeerOutcomes};
@@ -35,7 +33,7 @@ pub struct AttemptHistory {
     /// How many have started, mended ones included.
     pub attempts: usize,
     pub failures: Vec<PastAttempt>,
-    /// The targets that the observer has refused.
+    /// The targets that the observer has refused, or that cannot be sent the request.
     pub barred: Vec<usize>,
 }
 
@@ -49,14 +47,15 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
         let now = Instant::now();
         let targets = &self.plan.targets;
         let target_state = |(index, target): (usize, &Target)| {
-            let first_key =
-                targets.iter().position(|it| Arc::ptr_eq(&it.upstream, &target.upstream));
+            let first_key = targets.iter().position(|it| it.is_alike(target));
             TargetState {
                 upstream: first_key.unwrap_or(index),
                 is_known: target.upstream.health.has_answered(),
                 is_sticky: self.plan.first_is_sticky && first_key == Some(0),
                 is_cooling_down: target.health.is_cooling_down(now),
                 is_barred: history.barred.contains(&index),
+                fallback_rank: target.fallback_rank,
+                is_in_outage: self.plan.has_fallbacks() && target.health.is_in_outage(),
                 pause: target.health.pause(now),
                 failure_rate: target.health.failure_rate(),
             }
@@ -95,6 +94,15 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
             jitter: 0.0,
         }));
         self.decide(&history)
+    }
+
+    /// Gets the request ready for an attempt, and then asks the observer.
+    pub(super) async fn approve(&self, pending: &PendingAttempt<'_>) -> Result<(), AttemptRefusal>
+    where
+        O: AttemptObserver,
+    {
+        self.attempter.prepare(pending.target).await.map_err(AttemptRefusal::Here)?;
+        self.observer.admit(pending).await
     }
 
     pub(super) fn admission_request(&self, history: &AttemptHistory) -> AdmissionRequest {

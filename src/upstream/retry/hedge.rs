@@ -81,7 +81,7 @@ async fn admit<A: Attempter, O: AttemptObserver>(
         let Some(permit) = targets[target].health.try_admit(request) else { continue };
         let pending_hedge =
             PendingAttempt { is_hedge: true, ..call.pending_attempt(target, history) };
-        if call.observer.admit(&pending_hedge).await.is_ok() {
+        if call.approve(&pending_hedge).await.is_ok() {
             return Some(Admitted { target, permit });
         }
     }

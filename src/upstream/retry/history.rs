@@ -60,7 +60,7 @@ pub struct PastAttempt {
 #[derive(Clone, Copy, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct TargetState {
-    /// The same for all the keys of one upstream.
+    /// The same for all the keys of one upstream and model.
     pub upstream: usize,
     /// Whether its address has ever answered.
     pub is_known: bool,
@@ -70,6 +70,10 @@ pub struct TargetState {
     pub is_cooling_down: bool,
     /// The observer has refused it.
     pub is_barred: bool,
+    /// 0 for the model that was asked for, and from 1 for its fallbacks.
+    pub fallback_rank: usize,
+    /// Other calls have shown that it is down. Looked up only where there are fallbacks.
+    pub is_in_outage: bool,
     /// What is left of the wait that it asked for.
     pub pause: Duration,
     /// The share of its attempts that fail by chance.

@@ -25,7 +25,10 @@ pub trait AttemptObserver: Sync {
     /// The call begins, or ends, to wait for an upstream.
     fn waiting(&self, _is_waiting: bool) {}
 
-    fn started(&self, upstream: &Arc<Upstream>);
+    fn started(&self, target: &Target);
+
+    /// An attempt that has just started sends the request with these changes.
+    fn sends(&self, _attempt: usize, _changes: RequestChanges) {}
 
     /// More has come of an answer that is being held.
     fn progressed(&self, _attempt: usize, _progress: &AnswerProgress) {}
@@ -51,6 +54,16 @@ pub struct PendingAttempt<'a> {
     pub(in crate::upstream) clients_headers: &'a HeaderMap,
 }
 
+/// How the request that an attempt sends differs from the client's.
+#[derive(Clone, Debug, Default)]
+pub struct RequestChanges {
+    /// The dialect in which it is sent.
+    pub dialect: Option<&'static str>,
+    pub dropped_fields: Vec<String>,
+    /// The tuning parameters that were mended.
+    pub repairs: Vec<String>,
+}
+
 /// An observer's refusal of an attempt, with the error for the client.
 #[derive(Debug)]
 pub enum AttemptRefusal {
@@ -60,6 +73,11 @@ pub enum AttemptRefusal {
 }
 
 impl PendingAttempt<'_> {
+    /// As clients name it.
+    pub fn model(&self) -> &str {
+        self.target.model()
+    }
+
     pub fn upstream(&self) -> &Arc<Upstream> {
         &self.target.upstream
     }

@@ -4,22 +4,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::StatusCode;
 
 use super::attempt::FailedAttempt;
 use super::policy::GiveUp;
+use crate::translate::CallIdentity;
 use crate::upstream::failure::{Cause, Failure};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Upstream;
-use crate::wire::{ErrorReply, UpstreamError};
+use crate::wire::{ClientProtocol, Dialect, ErrorReply};
 
 /// A client's own retries would outlast anything shorter, and must not be switched off.
 const MIN_TIME_TO_FORBID_RETRY: Duration = Duration::from_mins(1);
 
-/// A committed answer, and the upstream that gave it.
+/// A committed answer, and the target that gave it.
 #[derive(Debug)]
 pub struct Answered<A> {
     pub answer: A,
-    pub upstream: Arc<Upstream>,
+    /// An index into the call's targets.
+    pub target: usize,
     /// To be kept for as long as the answer goes on.
     pub permit: Permit,
 }
@@ -40,6 +43,8 @@ pub struct GaveUp {
     pub(super) attempts: usize,
     pub(super) reason: GiveUp,
     pub(super) took: Duration,
+    /// The failure in the client's terms, if the upstream spoke another dialect.
+    pub(super) restated: Option<Box<ErrorReply>>,
 }
 
 impl GaveUp {
@@ -47,7 +52,7 @@ impl GaveUp {
     pub(in crate::upstream) fn at_once(cause: Cause, upstream: Arc<Upstream>) -> Self {
         let took = Duration::ZERO;
         let last = FailedAttempt::new(Failure::classify(cause, None, false, took), None);
-        Self { last, upstream, attempts: 1, reason: GiveUp::FinalFailure, took }
+        Self { last, upstream, attempts: 1, reason: GiveUp::FinalFailure, took, restated: None }
     }
 
     /// Whether the gateway has spent so much time or money that the client should not start over.
@@ -74,20 +79,40 @@ impl GaveUp {
         }
     }
 
-    /// The upstream's own stream, if its final error came in one.
+    /// Whether the upstream seems not to have the route that was asked for, in a dialect in which it
+    /// has never answered.
+    pub fn lacks_route(&self, dialect: &dyn Dialect) -> bool {
+        !self.upstream.routes.has_answered(dialect) && self.last.is_missing_route("")
+    }
+
+    /// Puts the failure of a translated attempt in the client's terms.
+    pub(in crate::upstream) fn restate(&mut self, client: ClientProtocol, call: CallIdentity<'_>) {
+        let Some(translation) = self.last.translation.take() else { return };
+        let error = translation.restate(&self.reply());
+
+        self.last.body = translation.error_stream(&error, client, call).map(Into::into);
+        if let Some(head) = self.last.head.as_mut().filter(|_| self.last.body.is_some()) {
+            head.status = StatusCode::OK;
+            head.set_type(true);
+        }
+        self.restated = Some(Box::new(error));
+    }
+
+    /// The stream that holds the final error, if that comes in one.
     pub fn as_events(&self) -> Option<Bytes> {
-        self.last.body.clone().filter(|_| matches!(self.last.failure.cause, Cause::InBand(_)))
+        let is_stream =
+            self.restated.is_some() || matches!(self.last.failure.cause, Cause::InBand(_));
+        self.last.body.clone().filter(|_| is_stream)
     }
 
     /// The last failure as an error in any form, with the upstream's type, code and message.
     pub fn reply(&self) -> ErrorReply {
-        let FailedAttempt { failure, body, .. } = &*self.last;
-        if let Cause::Status(rejection) = &failure.cause
-            && let Some(error) =
-                rejection.error.clone().or_else(|| UpstreamError::from_other_body(body.as_ref()?))
-        {
-            return ErrorReply::relay(rejection.status, &error);
+        if let Some(restated) = &self.restated {
+            return ErrorReply::clone(restated);
         }
-        failure.reply(&self.upstream.name, self.attempts)
+        match self.last.failure.cause.rejection().zip(self.last.reported_error()) {
+            Some((rejection, error)) => ErrorReply::relay(rejection.status, &error),
+            None => self.last.failure.reply(&self.upstream.name, self.attempts),
+        }
     }
 }

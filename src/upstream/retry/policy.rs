@@ -26,6 +26,10 @@ const UNKNOWN_ADDRESS_RETRY_WINDOW: Duration = Duration::from_secs(9);
 /// How long a new call waits for room where its prompt is cached, before it goes elsewhere.
 const MAX_STICKY_WAIT: Duration = Duration::from_secs(2);
 
+/// A model is down at an upstream after this many failures of one call, or if it asks for a longer wait.
+const FAILURES_BEFORE_FALLBACK: usize = 3;
+const MAX_PAUSE_BEFORE_FALLBACK: Duration = Duration::from_secs(10);
+
 /// The policy's input: a call and its targets at one moment. Times count from the call's start.
 #[derive(Clone, Copy, Debug)]
 pub struct RetryState<'a> {
@@ -94,12 +98,13 @@ pub fn decide(call: RetryState<'_>, retry: &RetrySettings) -> RetryDecision {
             Err(reason) => reasons.push((target, reason)),
         }
     }
+    call.drop_needless_fallbacks(&mut choices, retry);
     if choices.is_empty() {
         return call.without_choices(&reasons);
     }
 
     call.drop_cooling_keys(&mut choices);
-    if retry.max_attempts.is_some_and(|most| call.failures.len() + 1 == most.0) {
+    if call.is_last_attempt(retry) {
         call.prefer_untried_or_paused(&mut choices);
     }
 
@@ -261,6 +266,34 @@ impl RetryState<'_> {
         let spacing =
             if last.cost == FailureCost::BilledAndSlow { billed.max(slow) } else { billed };
         last.started + spacing
+    }
+
+    /// Drops the targets of each fallback model that comes after a model which is not down.
+    fn drop_needless_fallbacks(&self, choices: &mut Vec<TargetChoice>, retry: &RetrySettings) {
+        let is_up = |choice: &&TargetChoice| !self.is_down(choice.target, retry);
+        let up =
+            choices.iter().filter(is_up).map(|choice| self.targets[choice.target].fallback_rank);
+
+        // A call that is refused its model everywhere has not found that model down.
+        let mut asked_for = self.targets.iter().filter(|it| it.fallback_rank == 0);
+        let refused = asked_for.all(|it| it.is_barred).then_some(0);
+        if let Some(first_up) = up.chain(refused).min() {
+            choices.retain(|choice| self.targets[choice.target].fallback_rank <= first_up);
+        }
+    }
+
+    fn is_down(&self, target: usize, retry: &RetrySettings) -> bool {
+        let state = &self.targets[target];
+        let failures = self.failures_at(target).count();
+        state.is_in_outage
+            || state.pause > MAX_PAUSE_BEFORE_FALLBACK
+            || failures >= FAILURES_BEFORE_FALLBACK
+            || (failures > 0 && self.is_last_attempt(retry))
+            || self.failures_at(target).any(|it| it.cost == FailureCost::BilledAndSlow)
+    }
+
+    fn is_last_attempt(&self, retry: &RetrySettings) -> bool {
+        retry.max_attempts.is_some_and(|most| self.failures.len() + 1 == most.0)
     }
 
     /// Drops each key that is cooling down, if its pool has another that is not.

@@ -50,7 +50,8 @@ pub async fn run<A: Attempter, O: AttemptObserver>(
 
     let mut has_just_failed = false;
     loop {
-        let decision = match state.mended.take() {
+        let mended = state.mended.take();
+        let decision = match mended {
             Some(target) => RetryDecision::Try(vec![TargetChoice::at_once(target)]),
             None => call.decide(&state.history),
         };
@@ -73,6 +74,8 @@ pub async fn run<A: Attempter, O: AttemptObserver>(
                 return Err(Unanswered::Barred(refusal));
             }
             Err(NotAdmitted::Barred(target, AttemptRefusal::Here(refusal))) => {
+                // The refusal says more than the failure that the request was to get round.
+                state.last.take_if(|_| mended.is_some() && state.history.failures.is_empty());
                 state.history.barred.push(target);
                 state.refusal = Some(refusal);
             }
@@ -120,8 +123,7 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
                     drop(attempts);
                     call.observer.committed(attempt.number);
                     attempt.permit.answered();
-                    let upstream = Arc::clone(&attempt.target.upstream);
-                    return Some(Answered { answer, upstream, permit: attempt.permit });
+                    return Some(Answered { answer, target, permit: attempt.permit });
                 }
                 Err(failed) => {
                     running.retain(|it| *it != (target, attempt.started));
@@ -146,7 +148,7 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
         if number == 0 && call.attempter.is_streamed() {
             target.health.count_stream();
         }
-        call.observer.started(&target.upstream);
+        call.observer.started(target);
 
         let allows_retry = policy::allows_billed_retry(&self.history.failures, call.retry);
         Attempt {
@@ -161,10 +163,15 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
         }
     }
 
-    fn count_failure(&mut self, target: usize, attempt: &Attempt<'_>, failed: Box<FailedAttempt>) {
+    fn count_failure(
+        &mut self,
+        target: usize,
+        attempt: &Attempt<'_>,
+        mut failed: Box<FailedAttempt>,
+    ) {
         let call = self.call;
+        let was_mended = call.attempter.mend(attempt.target, &mut failed);
         let failure = &failed.failure;
-        let was_mended = call.attempter.mend(attempt.target, &failed);
         call.observer.failed(attempt.number, &failed, was_mended);
         let is_own_key = !attempt.target.gets_clients_credential();
         let peers = attempt.permit.failed(failure, &mut self.marks, is_own_key);
@@ -232,7 +239,7 @@ impl<A: Attempter, O: AttemptObserver> RetryLoop<'_, A, O> {
         } else {
             tracing::warn!(%id, upstream = upstream.name, ?reason, attempts, "giving up: {failure}");
         }
-        Unanswered::GaveUp(GaveUp { last, upstream, attempts, reason, took })
+        Unanswered::GaveUp(GaveUp { last, upstream, attempts, reason, took, restated: None })
     }
 
     fn log(&self, decision: &RetryDecision, has_just_failed: bool) {

@@ -4,16 +4,19 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::select_all;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::attempt::Attempter;
 use super::context::{AttemptHistory, RetryContext};
 use super::observer::{AttemptObserver, AttemptRefusal};
-use super::policy::TargetChoice;
+use super::policy::{RetryDecision, TargetChoice};
 use crate::upstream::health::{Permit, Probe};
 
 /// A call that its budget keeps waiting for longer must not keep others from the upstream.
 const MAX_UNUSED_PERMIT: Duration = Duration::from_millis(250);
+
+/// How often a waiting call looks whether its model has gone down meanwhile.
+const FALLBACK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A target that has admitted a call, with the permit for its attempt.
 #[derive(Debug)]
@@ -26,7 +29,7 @@ pub struct Admitted {
 #[derive(Debug)]
 pub enum NotAdmitted {
     /// The choices are out of date: an upstream has asked for a wait that would pass the deadline,
-    /// or has filled up while the observer kept the call waiting.
+    /// or has filled up while the observer kept the call waiting, or a fallback model is due.
     Outdated,
     QueueFull,
     DeadlinePassed,
@@ -52,7 +55,7 @@ pub async fn for_attempt<A: Attempter, O: AttemptObserver>(
     probe.take_if(|_| target > 0);
 
     let pending = call.pending_attempt(target, history);
-    let mut approval = pin!(call.observer.admit(&pending));
+    let mut approval = pin!(call.approve(&pending));
     let barred = |barred| NotAdmitted::Barred(target, barred);
     if let Ok(verdict) = timeout(MAX_UNUSED_PERMIT, &mut approval).await {
         return verdict.map(|()| admitted).map_err(barred);
@@ -123,9 +126,13 @@ async fn wait_in_queues<A: Attempter, O: AttemptObserver>(
     };
     let admitted = async {
         match choices {
-            AllowedTargets::Any(choices) => {
-                select_all(choices.iter().map(|it| Box::pin(wait_for(*it)))).await.0
-            }
+            AllowedTargets::Any(choices) => tokio::select! {
+                biased;
+                (first, ..) = select_all(choices.iter().map(|it| Box::pin(wait_for(*it)))) => first,
+                () = until_fallback_is_due(call, history, choices), if call.plan.has_fallbacks() => {
+                    Err(NotAdmitted::Outdated)
+                }
+            },
             AllowedTargets::DespitePause(target) => {
                 let permit = targets[target].health.admit_despite_pause(request).await;
                 Ok(Admitted { target, permit })
@@ -144,4 +151,19 @@ async fn wait_in_queues<A: Attempter, O: AttemptObserver>(
     };
     tracing::debug!(id = %call.id, upstream, ms = since.elapsed().as_millis(), "waited in line");
     admitted.unwrap_or(Err(NotAdmitted::DeadlinePassed))
+}
+
+/// Ends once the policy would allow a target that is not among the `choices`.
+async fn until_fallback_is_due<A: Attempter, O>(
+    call: &RetryContext<'_, A, O>,
+    history: &AttemptHistory,
+    choices: &[TargetChoice],
+) {
+    let is_new = |choice: &TargetChoice| !choices.iter().any(|it| it.target == choice.target);
+    loop {
+        sleep(FALLBACK_CHECK_INTERVAL).await;
+        if matches!(call.decide(history), RetryDecision::Try(now) if now.iter().any(is_new)) {
+            return;
+        }
+    }
 }

@@ -14,11 +14,15 @@ pub struct RoutingNeeds<'a> {
     pub credential_hash: [u8; 32],
     /// `None` for a call that names none, which any upstream may take.
     pub model: Option<&'a str>,
+    /// The models to try, in order, while that one is down.
+    pub fallbacks: &'a [&'a str],
     /// Otherwise it only names one, as the counting of tokens does, and no limit on models concerns it.
     pub runs_model: bool,
     pub dialect: &'a dyn Dialect,
     /// The route is of no known dialect, and `dialect` is only what the client seems to speak.
     pub dialect_is_guess: bool,
+    /// Its route has a counterpart in the other dialects.
+    pub can_be_translated: bool,
     pub session: Option<&'a str>,
     /// The session's last upstream, as other nodes have reported it.
     pub last_upstream_in_fleet: Option<&'a LastUpstream>,

@@ -1,5 +1,6 @@
 //! Which upstreams a call may go to, in which order, and which of them get its client's credential.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use http::StatusCode;
@@ -31,6 +32,7 @@ struct Candidate<'r> {
     upstream: &'r Arc<Upstream>,
     priority: i64,
     gets_credential: bool,
+    needs_translation: bool,
 }
 
 impl Router {
@@ -50,6 +52,14 @@ impl Router {
     }
 
     pub fn plan(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
+        let mut plan = self.plan_for_model(needs)?;
+        for (rank, model) in (1..).zip(needs.fallbacks) {
+            self.add_fallback(&mut plan, RoutingNeeds { model: Some(model), ..needs }, rank);
+        }
+        Ok(plan)
+    }
+
+    fn plan_for_model(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         let mut candidates = self.candidates(needs)?;
         // A call without a choice says nothing of where its session should be.
         if candidates.len() == 1 {
@@ -65,6 +75,13 @@ impl Router {
             .max_by_key(|(_, at)| *at);
         let sticky = needs.continues_at.or(latest.map(|(upstream, _)| &**upstream));
 
+        // A session goes back from a translation as soon as an upstream speaks its dialect again.
+        let has_speaker = candidates.iter().any(|it| !it.needs_translation);
+        let is_translated = |name: &&str| {
+            candidates.iter().any(|it| it.needs_translation && it.upstream.name == *name)
+        };
+        let sticky = sticky.filter(|name| !(has_speaker && is_translated(name)));
+
         let probe = order(&mut candidates, needs, sticky);
         Ok(RoutingPlan {
             first_is_sticky: probe.is_none() && Some(&*candidates[0].upstream.name) == sticky,
@@ -74,10 +91,26 @@ impl Router {
         })
     }
 
+    /// Adds the targets of a fallback model, if any upstream serves it.
+    fn add_fallback(&self, plan: &mut RoutingPlan, needs: RoutingNeeds<'_>, rank: usize) {
+        let mut candidates = self.candidates(needs).unwrap_or_default();
+        candidates.sort_by(|one, other| compare(one, other, needs));
+
+        // A fallback must not show the client's credential to one more upstream.
+        let trusted = plan.targets.iter().find(|target| target.gets_clients_credential());
+        if let Some(trusted) = trusted {
+            for it in &mut candidates {
+                it.gets_credential = it.upstream.settings.forward_credential
+                    || Arc::ptr_eq(it.upstream, &trusted.upstream);
+            }
+        }
+        plan.targets.extend(targets_of(&candidates, needs, rank));
+    }
+
     /// For a call that may mean something to one upstream alone, such as the fetch of a file.
     pub fn plan_for_one(&self, needs: RoutingNeeds<'_>) -> Result<RoutingPlan, ErrorReply> {
         let candidates = self.candidates(needs)?;
-        let fits = |it: &Candidate<'_>| it.gets_credential && it.upstream.speaks(needs.dialect);
+        let fits = |it: &Candidate<'_>| it.gets_credential && it.upstream.may_speak(needs.dialect);
         let trusted = candidates.iter().position(fits).unwrap_or(0);
         Ok(plan_of(&candidates[trusted..=trusted], needs))
     }
@@ -88,20 +121,33 @@ impl Router {
         candidates.chunks(1).map(|candidate| plan_of(candidate, needs)).collect()
     }
 
-    /// Keeps the plan's session at the upstream that has answered it.
-    pub fn remember(&self, plan: RoutingPlan, upstream: &Upstream) {
-        if let Some(session) = plan.session {
-            self.last_answered
-                .insert((plan.owner, session), (upstream.name.clone(), Timestamp::now()));
+    /// Keeps the plan's session at the target that has `answered` it, unless that was a fallback.
+    pub fn remember(&self, plan: RoutingPlan, answered: usize) {
+        let target = &plan.targets[answered];
+        if let Some(session) = plan.session.filter(|_| !target.is_fallback()) {
+            let last = (target.upstream.name.clone(), Timestamp::now());
+            self.last_answered.insert((plan.owner, session), last);
         }
     }
 
     /// The upstreams that fit the call, in the file's order. Never empty.
     fn candidates(&self, needs: RoutingNeeds<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
-        let can_answer = |upstream: &Upstream| {
+        let serves = |upstream: &Upstream| {
             upstream.settings.choice.takes(needs.detour)
                 && needs.model.is_none_or(|model| upstream.serves(model))
-                && (needs.dialect_is_guess || upstream.speaks(needs.dialect))
+        };
+        let may_translate = |upstream: &Upstream| {
+            let has_speaker =
+                || self.upstreams.iter().any(|it| serves(it) && it.speaks(needs.dialect));
+            needs.can_be_translated
+                && !upstream.settings.choice.is_agents()
+                && (needs.model.is_some_and(|model| upstream.names(model)) || !has_speaker())
+        };
+        let can_answer = |upstream: &Upstream| {
+            serves(upstream)
+                && (needs.dialect_is_guess
+                    || upstream.may_speak(needs.dialect)
+                    || may_translate(upstream))
         };
         let fitting = (1..).zip(&self.upstreams).filter(|(_, upstream)| can_answer(upstream));
         let mut candidates: Vec<Candidate<'_>> = fitting
@@ -109,6 +155,7 @@ impl Router {
                 upstream,
                 priority: upstream.settings.priority.unwrap_or(position),
                 gets_credential: upstream.settings.forward_credential,
+                needs_translation: !upstream.speaks(needs.dialect),
             })
             .collect();
         if candidates.is_empty() {
@@ -116,12 +163,16 @@ impl Router {
         }
 
         let keyless = candidates.iter_mut().filter(|it| it.upstream.keys.is_empty());
-        if let Some(trusted) = keyless.min_by_key(|it| !it.upstream.speaks(needs.dialect)) {
+        if let Some(trusted) = keyless.min_by_key(|it| !it.upstream.may_speak(needs.dialect)) {
             trusted.gets_credential = true;
         }
 
         if let Some(what) = needs.unfit_for_own_key {
-            candidates.retain(|it| it.upstream.keys.is_empty());
+            // What is unfit for a shared key does not survive translation.
+            let is_translated = |it: &Candidate<'_>| {
+                needs.can_be_translated && !it.upstream.may_speak(needs.dialect)
+            };
+            candidates.retain(|it| it.upstream.keys.is_empty() || is_translated(it));
             if candidates.is_empty() {
                 return Err(not_allowed(what));
             }
@@ -130,24 +181,26 @@ impl Router {
     }
 }
 
-fn plan_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>) -> RoutingPlan {
-    let model = needs.model.filter(|_| needs.runs_model);
+fn targets_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>, rank: usize) -> Vec<Target> {
     let mut targets = Vec::new();
     for Candidate { upstream, gets_credential, .. } in candidates {
-        let mut add = |credential| targets.push(Target::new(upstream, credential, model));
+        let mut add = |credential| targets.push(Target::new(upstream, credential, needs, rank));
         match upstream.keys.len() {
             0 if *gets_credential => add(Credential::Clients(needs.credential_hash)),
             0 => add(Credential::None),
             keys => (0..keys).map(Credential::Own).for_each(add),
         }
     }
+    targets
+}
 
+fn plan_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>) -> RoutingPlan {
     let [owner, session] = [needs.owner, needs.session.unwrap_or_default()]
         .map(|name| digest::stable(&[name.as_bytes()]));
     RoutingPlan {
         owner: needs.owner.to_owned(),
         fairness_key: FairnessKey { owner, session },
-        targets,
+        targets: targets_of(candidates, needs, 0),
         first_is_sticky: false,
         probe: None,
         session: None,
@@ -164,11 +217,7 @@ fn order(
 ) -> Option<Probe> {
     let is_sticky = |it: &Candidate<'_>| Some(&*it.upstream.name) == sticky;
     let is_failing = |it: &Candidate<'_>| it.upstream.health.breaker.is_open();
-    candidates.sort_by(|one, other| {
-        let by_weight =
-            || distance(one.upstream, needs).total_cmp(&distance(other.upstream, needs));
-        one.priority.cmp(&other.priority).then_with(by_weight)
-    });
+    candidates.sort_by(|one, other| compare(one, other, needs));
 
     // A probe would take a session from its sticky upstream, so only calls without one are probes.
     let has_sticky = candidates.iter().any(|it| is_sticky(it) && !is_failing(it));
@@ -180,6 +229,13 @@ fn order(
         |it: &Candidate<'_>| probed.is_some_and(|probed| Arc::ptr_eq(probed, it.upstream));
     candidates.sort_by_cached_key(|it| (!is_probed(it), is_failing(it), !is_sticky(it)));
     probe
+}
+
+/// Those that speak the client's dialect go first, whatever their priority.
+fn compare(one: &Candidate<'_>, other: &Candidate<'_>, needs: RoutingNeeds<'_>) -> Ordering {
+    let rank = |it: &Candidate<'_>| (it.needs_translation, it.priority);
+    let by_weight = || distance(one.upstream, needs).total_cmp(&distance(other.upstream, needs));
+    rank(one).cmp(&rank(other)).then_with(by_weight)
 }
 
 /// A weighted rendezvous hash: each session has its own order, on which all nodes agree without

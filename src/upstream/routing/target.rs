@@ -7,11 +7,12 @@ use bytes::Bytes;
 use http::HeaderMap;
 
 use super::key::OwnKey;
+use super::needs::RoutingNeeds;
 use super::upstream::Upstream;
 use crate::upstream::failure::{Cause, Failure, FailureRule};
 use crate::upstream::health::TargetHealth;
 use crate::upstream::transport::headers;
-use crate::wire::Dialect;
+use crate::wire::{Dialect, KEY_HEADERS, bare_key, maker_of_key};
 
 /// The credential that is sent to an upstream.
 #[derive(Clone, Copy, Debug)]
@@ -23,20 +24,53 @@ pub enum Credential {
     None,
 }
 
-/// An upstream and a credential, to which an attempt can go. Cheap to clone.
+/// An upstream, a model and a credential, to which an attempt can go. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Target {
     pub upstream: Arc<Upstream>,
-    pub health: TargetHealth,
+    pub(in crate::upstream) health: TargetHealth,
+    /// As clients name it. `None` for a call that names none.
+    pub(super) model: Option<Arc<str>>,
+    /// 0 for the model that was asked for, and from 1 for its fallbacks.
+    pub(in crate::upstream) fallback_rank: usize,
     credential: Credential,
 }
 
 impl Target {
-    /// `model` is `None` for a call that runs none.
-    pub fn new(upstream: &Arc<Upstream>, credential: Credential, model: Option<&str>) -> Self {
-        let model = model.map(|model| upstream.name_for(model).unwrap_or(model));
-        let health = TargetHealth::new(&upstream.health, &credential.hash(), model);
-        Self { upstream: Arc::clone(upstream), health, credential }
+    pub(super) fn new(
+        upstream: &Arc<Upstream>,
+        credential: Credential,
+        needs: RoutingNeeds<'_>,
+        fallback_rank: usize,
+    ) -> Self {
+        let run = needs.model.filter(|_| needs.runs_model);
+        let run = run.map(|model| upstream.name_for(model).unwrap_or(model));
+        Self {
+            upstream: Arc::clone(upstream),
+            health: TargetHealth::new(&upstream.health, &credential.hash(), run),
+            model: needs.model.map(Into::into),
+            fallback_rank,
+            credential,
+        }
+    }
+
+    /// As clients name it. Empty for a call that names none.
+    pub fn model(&self) -> &str {
+        self.model.as_deref().unwrap_or_default()
+    }
+
+    /// The name that the upstream is sent.
+    pub fn sent_model(&self) -> &str {
+        self.upstream.name_for(self.model()).unwrap_or(self.model())
+    }
+
+    pub fn is_fallback(&self) -> bool {
+        self.fallback_rank > 0
+    }
+
+    /// Whether it is the same model at the same upstream, on whichever key.
+    pub(in crate::upstream) fn is_alike(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.upstream, &other.upstream) && self.model == other.model
     }
 
     pub fn gets_clients_credential(&self) -> bool {
@@ -68,6 +102,34 @@ impl Target {
             key.add_to_headers(&mut headers, dialect);
         }
         headers
+    }
+
+    /// [`Self::headers`] for a request that the client wrote for another dialect than `spoken`.
+    pub fn translated_headers(&self, clients: &HeaderMap, spoken: &dyn Dialect) -> HeaderMap {
+        let mut headers = self.headers(clients, spoken);
+        if self.gets_clients_credential() {
+            headers::move_key(&mut headers, spoken.key_header());
+        }
+        headers::replace_dialects_own(&mut headers, spoken.version_header());
+        headers
+    }
+
+    /// The maker of the client's key, if translating from `clients` to `spoken` would take that key
+    /// to someone else. A key that is already of the upstream's dialect, and not of the client's,
+    /// was put there for this upstream.
+    pub fn misdirected_key(
+        &self,
+        headers: &HeaderMap,
+        clients: &dyn Dialect,
+        spoken: &dyn Dialect,
+    ) -> Option<&'static str> {
+        let values = KEY_HEADERS.iter().flat_map(|name| headers.get_all(name));
+        let mut makers = values.filter_map(|value| maker_of_key(bare_key(value)));
+        let is_meant = |maker: &str| {
+            self.upstream.settings.url.belongs_to(maker)
+                || (maker == spoken.provider() && maker != clients.provider())
+        };
+        makers.find(|maker| self.gets_clients_credential() && !is_meant(maker))
     }
 
     /// Classifies a failure at this target, and masks the key in it. `body` is that of an error status.

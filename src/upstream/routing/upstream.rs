@@ -6,13 +6,15 @@ use quick_cache::sync::Cache;
 use wildmatch::WildMatch;
 
 use super::key::OwnKey;
+use super::known_repairs::KnownRepairs;
+use super::known_routes::KnownRoutes;
 use super::markups::Markups;
 use crate::alerts::Alerts;
 use crate::proxy::UnusableProxy;
 use crate::upstream::health::UpstreamHealth;
 use crate::upstream::settings::UpstreamSettings;
 use crate::upstream::transport::{ConnectionRoute, Pool};
-use crate::wire::Dialect;
+use crate::wire::{DIALECTS, Dialect};
 
 /// Clients choose their model names, so what is kept for each has a bound.
 const MAX_REMEMBERED: usize = 4096;
@@ -44,6 +46,8 @@ pub struct Upstream {
     /// Models for which it refuses `stream_options`.
     pub(in crate::upstream) rejects_usage_option: Cache<String, ()>,
     pub(in crate::upstream) markups: Markups,
+    pub(in crate::upstream) routes: KnownRoutes,
+    pub(in crate::upstream) repairs: KnownRepairs,
     serves: Option<Vec<WildMatch>>,
 }
 
@@ -64,23 +68,39 @@ impl Upstream {
             pool: Pool::new(ConnectionRoute::to(origin)?),
             rejects_usage_option: Cache::new(MAX_REMEMBERED),
             markups: Markups::new(),
+            routes: KnownRoutes::default(),
+            repairs: KnownRepairs::new(),
             serves: settings.serves.as_ref().map(compile),
         })
     }
 
     pub fn serves(&self, model: &str) -> bool {
-        self.settings.models.contains_key(model)
-            || self
-                .serves
-                .as_ref()
-                .is_none_or(|patterns| patterns.iter().any(|it| it.matches(model)))
+        self.serves.is_none() || self.names(model)
     }
 
-    pub(super) fn speaks(&self, dialect: &dyn Dialect) -> bool {
-        self.settings
-            .dialects
-            .as_ref()
-            .is_none_or(|names| names.iter().any(|it| it == dialect.name()))
+    /// Whether its `serves` or its `models` has `model`.
+    pub(in crate::upstream) fn names(&self, model: &str) -> bool {
+        self.name_for(model).is_some() || self.serves.iter().flatten().any(|it| it.matches(model))
+    }
+
+    /// Whether its settings leave `dialect` to it.
+    pub(in crate::upstream) fn may_speak(&self, dialect: &dyn Dialect) -> bool {
+        let names = self.settings.dialects.as_ref();
+        names.is_none_or(|names| names.iter().any(|it| it == dialect.name()))
+    }
+
+    /// Whether it may speak `dialect`, and has not shown that it lacks the route.
+    pub(in crate::upstream) fn speaks(&self, dialect: &dyn Dialect) -> bool {
+        self.may_speak(dialect) && !self.routes.is_missing(dialect)
+    }
+
+    /// The dialects that it speaks: the client's first, and then chat, which most upstreams have.
+    pub(in crate::upstream) fn dialects_for(
+        &self,
+        clients: &'static dyn Dialect,
+    ) -> impl Iterator<Item = &'static dyn Dialect> {
+        let others = DIALECTS.into_iter().filter(move |it| *it != clients);
+        [clients].into_iter().chain(others).filter(|it| self.speaks(*it))
     }
 
     /// The URL under which its prices are kept, whatever it is named.

@@ -41,6 +41,11 @@ impl BaseUrl {
         self.0.scheme() == "https"
     }
 
+    /// Whether it is the API of this `maker`, as a dialect names one.
+    pub fn belongs_to(&self, maker: &str) -> bool {
+        self.0.host_str().is_some_and(|host| host.ends_with(&format!(".{maker}.com")))
+    }
+
     pub fn authority(&self) -> String {
         self.0[Position::BeforeHost..Position::AfterPort].to_owned()
     }

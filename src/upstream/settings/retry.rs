@@ -24,6 +24,8 @@ pub struct RetrySettings {
     #[serde(deserialize_with = "read_word")]
     pub commit: CommitMode,
     pub hedge_after: HedgeAfter,
+    /// Whether a call is sent again with a tuning parameter mended, if an upstream rejects that.
+    pub repair: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<FailureRule>,
 }
@@ -38,6 +40,7 @@ impl Default for RetrySettings {
             deadline: ConfigDuration::secs(600),
             commit: CommitMode::Auto,
             hedge_after: HedgeAfter::Auto,
+            repair: true,
             rules: Vec::new(),
         }
     }

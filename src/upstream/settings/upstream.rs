@@ -1,12 +1,12 @@
 //! One `[[upstreams]]` table.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use http::HeaderName;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::address::BaseUrl;
+use super::models::ModelMap;
 use crate::units::{Positive, read_scalar};
 use crate::wire::{DIALECTS, Dialect};
 
@@ -35,12 +35,12 @@ pub struct UpstreamSettings {
     pub forward_credential: bool,
     /// Patterns of model names. Unset: every model.
     pub serves: Option<Vec<String>>,
-    /// Unset: every dialect.
+    /// Unset: every dialect for which it has a route.
     #[serde(default, deserialize_with = "read_dialects")]
     pub dialects: Option<Vec<String>>,
-    /// From the name that clients ask for to the name that is sent.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub models: BTreeMap<String, String>,
+    /// From a name or a pattern that clients ask for to the name that is sent.
+    #[serde(default, skip_serializing_if = "ModelMap::is_empty")]
+    pub models: ModelMap<String>,
     /// Calls in flight, each until its stream has ended.
     pub max_concurrent: Option<Positive>,
     /// Attempts a minute, evenly spaced.
@@ -93,7 +93,7 @@ impl UpstreamSettings {
             forward_credential: false,
             serves: None,
             dialects: None,
-            models: BTreeMap::new(),
+            models: ModelMap::default(),
             max_concurrent: None,
             rpm: None,
             priority: None,

@@ -1,8 +1,8 @@
 //! Which headers cross the gateway, in either direction.
 
-use http::header::{CONNECTION, HeaderMap, HeaderName};
+use http::header::{CONNECTION, HeaderMap, HeaderName, HeaderValue};
 
-use crate::wire::KEY_HEADERS;
+use crate::wire::{DIALECTS, Dialect, KEY_HEADERS, bare_key, key_value};
 
 /// Hop-by-hop headers, and those that speak of one connection's peer.
 const NOT_PASSED: [&str; 12] = [
@@ -59,6 +59,28 @@ pub fn remove_credentials(headers: &mut HeaderMap) {
     remove_where(headers, |name| {
         is_credential(name) || prefixes.iter().any(|prefix| name.starts_with(prefix))
     });
+}
+
+/// Puts the key in the header `to`, from the one that the other dialects use.
+pub fn move_key(headers: &mut HeaderMap, to: &'static str) {
+    let others = DIALECTS.map(Dialect::key_header).into_iter().filter(|name| *name != to);
+    for value in others.filter_map(|name| headers.remove(name)).collect::<Vec<_>>() {
+        let to = HeaderName::from_static(to);
+        if let Some(key) = str::from_utf8(bare_key(&value)).ok().and_then(|it| key_value(&to, it)) {
+            headers.entry(to).or_insert(key);
+        }
+    }
+}
+
+/// Removes what is meant for the client's own API, and adds the `version` that the upstream's needs.
+pub fn replace_dialects_own(
+    headers: &mut HeaderMap,
+    version: Option<(&'static str, &'static str)>,
+) {
+    remove_where(headers, |name| name.starts_with("anthropic-") || name == "openai-beta");
+    if let Some((name, value)) = version {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
 }
 
 pub fn is_credential(name: &str) -> bool {

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use delta_template::DeltaTemplate;
 use encoding_rs::UTF_8;
 
+use super::translator::EventTranslator;
 use crate::wire::dialect::{Dialect, EventMeaning};
 use crate::wire::error::{ErrorReply, UpstreamError};
 use crate::wire::progress::AnswerProgress;
 use crate::wire::protocols::Protocols;
 use crate::wire::sse::{Event, EventScanner, EventTooLarge};
-
 use crate::wire::usage::LiteLlm;
 
 /// How a streamed answer ended.
@@ -41,6 +41,7 @@ pub struct EventStream {
     choices: u32,
     scanner: EventScanner,
     template: DeltaTemplate,
+    translator: Option<Box<dyn EventTranslator>>,
     ready: Vec<u8>,
     events: u64,
     progress: AnswerProgress,
@@ -58,6 +59,7 @@ impl EventStream {
             choices: 1,
             scanner: EventScanner::new(event_limit),
             template: DeltaTemplate::default(),
+            translator: None,
             ready: Vec::new(),
             events: 0,
             progress: AnswerProgress::default(),
@@ -79,6 +81,15 @@ impl EventStream {
         self
     }
 
+    /// The client then gets the translator's events, and none of the upstream's.
+    pub fn with_translator(self, translator: Option<Box<dyn EventTranslator>>) -> Self {
+        Self { translator, ..self }
+    }
+
+    pub fn is_translated(&self) -> bool {
+        self.translator.is_some()
+    }
+
     pub fn feed(&mut self, mut read: &[u8]) {
         while self.end.is_none() {
             match self.scanner.next(&mut read) {
@@ -88,7 +99,7 @@ impl EventStream {
             }
         }
 
-        if self.end == Some(StreamEnd::Whole) {
+        if self.end == Some(StreamEnd::Whole) && !self.is_translated() {
             // What follows a proper ending, such as a router's `[DONE]`, is the client's too.
             self.ready.extend_from_slice(read);
         }
@@ -125,18 +136,33 @@ impl EventStream {
     /// Ends a stream that lacks its last event. It is whole all the same if the model has finished.
     fn end_without_last_event(&mut self) {
         let closing =
-            self.protocols.client.dialect.closing_event().filter(|_| self.progress.is_concluded);
-        self.ready.extend_from_slice(closing.unwrap_or_default().as_bytes());
+            self.protocols.upstream.closing_event().filter(|_| self.progress.is_concluded);
+        if !self.is_translated() {
+            self.ready.extend_from_slice(closing.unwrap_or_default().as_bytes());
+        }
 
         let has_every_choice = self.progress.is_finished()
             && self.progress.choices_finished.count_ones() >= self.choices;
-        let is_whole = closing.is_some() || has_every_choice;
-        self.end = Some(if is_whole { StreamEnd::Whole } else { StreamEnd::Cut });
+        if closing.is_some() || has_every_choice {
+            self.end_properly();
+        } else {
+            self.end = Some(StreamEnd::Cut);
+        }
+    }
+
+    fn end_properly(&mut self) {
+        let finished =
+            self.translator.as_mut().map(|it| it.finish(&mut self.progress, &mut self.ready));
+        self.end = Some(match finished {
+            Some(Err(error)) => StreamEnd::Error { error: *error, raised: false },
+            Some(Ok(())) | None => StreamEnd::Whole,
+        });
     }
 
     fn accept_frame(&mut self, frame: &[u8]) {
         let meaning = self.read(frame);
         let has_data = meaning.is_some();
+        let mut is_last = false;
         match meaning.unwrap_or(EventMeaning::Nothing) {
             EventMeaning::OnlyUsage if self.hides_usage => return,
             EventMeaning::Nothing | EventMeaning::OnlyUsage => {}
@@ -145,15 +171,30 @@ impl EventStream {
                 self.has_content = true;
                 self.has_hosted_tool = true;
             }
-            EventMeaning::End => self.end = Some(StreamEnd::Whole),
+            EventMeaning::End => is_last = true,
             EventMeaning::EarlyEnd => return self.end_without_last_event(),
             EventMeaning::Error { error, raised } => {
-                self.end = Some(StreamEnd::Error { error, raised });
+                self.end =
+                    Some(StreamEnd::Error { error, raised: raised && !self.is_translated() });
             }
         }
 
         self.events += u64::from(has_data);
-        self.ready.extend_from_slice(frame);
+        self.pass_on(frame);
+        if is_last {
+            self.end_properly();
+        }
+    }
+
+    fn pass_on(&mut self, frame: &[u8]) {
+        let Some(translator) = &mut self.translator else {
+            return self.ready.extend_from_slice(frame);
+        };
+
+        let (frame, _) = UTF_8.decode_without_bom_handling(frame);
+        if let Some(event) = Event::parse(&frame).filter(|_| self.end.is_none()) {
+            translator.translate(&event, &self.progress, &mut self.ready);
+        }
     }
 
     fn read(&mut self, frame: &[u8]) -> Option<EventMeaning> {
@@ -194,7 +235,7 @@ impl EventStream {
 
     /// Whether any event has had an `id:` line.
     pub fn has_ids(&self) -> bool {
-        self.has_ids
+        self.has_ids && !self.is_translated()
     }
 
     pub fn end(&self) -> Option<&StreamEnd> {
@@ -209,14 +250,24 @@ impl EventStream {
         self.ready.len()
     }
 
-    /// All that is in memory: the ready events and an unfinished one.
-    pub fn buffered_len(&self) -> usize {
-        self.ready.len() + self.scanner.unfinished_len()
+    /// How much of the answer a translator keeps until the end.
+    pub fn held_len(&self) -> usize {
+        self.translator.as_ref().map_or(0, |it| it.held_len())
     }
 
-    /// How many events have had data. Comments do not count.
+    /// All that is in memory: the ready events, an unfinished one, and what a translator keeps.
+    pub fn buffered_len(&self) -> usize {
+        self.ready.len() + self.scanner.unfinished_len() + self.held_len()
+    }
+
+    /// Whether any of the upstream's events has had data.
+    pub fn has_events(&self) -> bool {
+        self.events > 0
+    }
+
+    /// How many events with data there have been for the client. Comments do not count.
     pub fn events(&self) -> u64 {
-        self.events
+        self.translator.as_ref().map_or(self.events, |it| it.events_written())
     }
 
     /// The whole events that have arrived since the last call.
@@ -226,7 +277,9 @@ impl EventStream {
 
     /// Ends the events with an error of the gateway's making.
     pub fn push_error(&mut self, error: &ErrorReply) {
-        let events = self.protocols.client.error_events(error, self.events);
+        let restated = self.translator.as_ref().map(|it| it.restate(error));
+        let events =
+            self.protocols.client.error_events(restated.as_ref().unwrap_or(error), self.events());
         self.ready.extend_from_slice(events.as_bytes());
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, EventMeaning};
+use super::{Dialect, EventMeaning, fill_in};
 use crate::wire::conversation::{History, HistoryItem, Role};
 use crate::wire::error::{ErrorReply, UpstreamError};
 use crate::wire::hosted_tools;
@@ -32,6 +32,24 @@ impl Dialect for Messages {
 
     fn key_header(&self) -> &'static str {
         "x-api-key"
+    }
+
+    fn version_header(&self) -> Option<(&'static str, &'static str)> {
+        Some(("anthropic-version", "2023-06-01"))
+    }
+
+    fn model_list(&self, mut models: Vec<Value>) -> Value {
+        for model in &mut models {
+            let name = model["id"].clone();
+            let created_at = "1970-01-01T00:00:00Z";
+            fill_in(
+                model,
+                json!({"type": "model", "display_name": name, "created_at": created_at}),
+            );
+        }
+
+        let [first_id, last_id] = [models.first(), models.last()].map(|it| it.map(|it| &it["id"]));
+        json!({"object": "list", "data": models, "has_more": false, "first_id": first_id, "last_id": last_id})
     }
 
     fn output_limit_keys(&self) -> &'static [&'static str] {

@@ -77,6 +77,11 @@ impl Payload {
         &self.body
     }
 
+    /// As the client sent it, with the notes and no other edit.
+    pub fn with_notes(&self) -> Vec<Bytes> {
+        splice::apply(&self.body, &self.notes)
+    }
+
     pub fn pieces(&self, variant: PayloadVariant<'_>) -> Vec<Bytes> {
         let renamed = self.rename_model.as_ref().zip(variant.model);
         let renamed =

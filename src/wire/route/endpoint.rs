@@ -10,6 +10,7 @@ use crate::wire::dialect::responses::Responses;
 
 /// A route of an API, with its dialect and what the gateway can do for it.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Endpoint {
     /// Below `/v1`, without a leading slash.
     pub path: &'static str,
@@ -21,6 +22,8 @@ pub struct Endpoint {
     pub is_metered: bool,
     /// Whether its answers have output tokens.
     pub generates: bool,
+    /// Whether it answers with a summary of the history.
+    pub compacts: bool,
     /// Makes a whole answer of a stream's events, where a stream can stand in for one.
     pub assemble: Option<Assemble>,
 }
@@ -36,7 +39,7 @@ static ENDPOINTS: [Endpoint; 6] = [
     Endpoint::with_notes("messages", &Messages),
     Endpoint { operation: "text_completion", ..Endpoint::plain("completions", &Chat) },
     Endpoint { operation: "embeddings", generates: false, ..Endpoint::plain("embeddings", &Chat) },
-    Endpoint::plain("responses/compact", &Responses),
+    Endpoint { compacts: true, ..Endpoint::plain("responses/compact", &Responses) },
 ];
 
 /// These take the request of an endpoint above, and only count its tokens.
@@ -78,6 +81,7 @@ impl Endpoint {
             takes_notes: false,
             is_metered: true,
             generates: true,
+            compacts: false,
             assemble: None,
         }
     }
@@ -92,6 +96,16 @@ impl Endpoint {
 
     pub fn with_rules() -> impl Iterator<Item = &'static Self> {
         ENDPOINTS.iter().filter(|endpoint| endpoint.takes_notes)
+    }
+
+    /// The route on which `dialect` holds a conversation.
+    pub fn main_of(dialect: &dyn Dialect) -> &'static Self {
+        Self::with_rules().find(|it| it.dialect == dialect).unwrap_or(Self::UNKNOWN)
+    }
+
+    /// Whether another dialect has something to take its place.
+    pub fn can_be_translated(&self) -> bool {
+        self.takes_notes || self.compacts
     }
 
     pub fn counter_at(path: &str) -> Option<&'static Self> {

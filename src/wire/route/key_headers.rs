@@ -1,6 +1,6 @@
 //! The headers in which the APIs take a key.
 
-use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
 pub static KEY_HEADERS: [HeaderName; 5] = [
     AUTHORIZATION,
@@ -16,4 +16,31 @@ pub fn key_value(header: &HeaderName, key: &str) -> Option<HeaderValue> {
     let mut value = HeaderValue::try_from([scheme, key].concat()).ok()?;
     value.set_sensitive(true);
     Some(value)
+}
+
+/// The provider that issued `key`, as a dialect names it, if that is Anthropic or OpenAI.
+pub fn maker_of_key(key: &[u8]) -> Option<&'static str> {
+    let prefixes = [
+        ("sk-ant-", "anthropic"),
+        ("sk-proj-", "openai"),
+        ("sk-svcacct-", "openai"),
+        ("sk-admin-", "openai"),
+    ];
+    prefixes.into_iter().find(|(prefix, _)| key.starts_with(prefix.as_bytes())).map(|it| it.1)
+}
+
+/// A header's value without its `Bearer`.
+pub fn bare_key(value: &HeaderValue) -> &[u8] {
+    strip_bearer(value.as_bytes()).unwrap_or(value.as_bytes())
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+    strip_bearer(headers.get(AUTHORIZATION)?.as_bytes())
+}
+
+fn strip_bearer(value: &[u8]) -> Option<&[u8]> {
+    let (scheme, token) = value.split_at_checked("bearer".len())?;
+    let is_bearer =
+        scheme.eq_ignore_ascii_case(b"bearer") && token.first().is_none_or(u8::is_ascii_whitespace);
+    is_bearer.then(|| token.trim_ascii())
 }

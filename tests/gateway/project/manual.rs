@@ -98,6 +98,7 @@ async fn the_settings_are_those_of_the_binary() {
     };
     let tables = [
         "[[upstreams]]",
+        "[models.\"NAME\"]",
         "[retry]",
         "[[retry.rules]]",
         "[timeouts]",

@@ -53,13 +53,15 @@ fn table(api: Api, streamed: bool) -> Vec<(Reply, &'static str, usize)> {
     let statuses: [(&[u16], _); 3] = [
         (&[408, 429, 502, 503, 529], TRANSIENT),
         (&[500, 504], DOUBTFUL),
-        (&[307, 400, 401, 402, 403, 404, 409, 413, 422, 501], FINAL),
+        (&[307, 400, 401, 402, 403, 409, 413, 422, 501], FINAL),
     ];
     for (codes, attempts) in statuses {
         rows.extend(
             codes.iter().map(|code| (status(api, *code, "some_error"), "status", attempts)),
         );
     }
+    // A 404 that is about no model leads to the other dialects.
+    rows.push((status(api, 404, "model_not_found"), "status", FINAL));
     for (codes, attempts) in
         [(&[520, 521, 522, 523, 527, 530][..], TRANSIENT), (&[524, 525, 526], DOUBTFUL)]
     {

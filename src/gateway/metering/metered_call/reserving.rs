@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::MeteredCall;
 use crate::budget::{ASSUMED_OUTPUT, AttemptCeiling};
 use crate::gateway::metering::refusals;
+use crate::ledger::labels::to_label;
 use crate::money::Usd;
 use crate::pricing::{Price, PricedModel};
 use crate::upstream::{AttemptRefusal, PendingAttempt};
@@ -16,7 +17,8 @@ impl MeteredCall {
         pending: &PendingAttempt<'_>,
     ) -> Result<(), AttemptRefusal> {
         let calculator = self.calculator();
-        let model = calculator.priced_model(pending.upstream());
+        let name = to_label(pending.model());
+        let model = calculator.priced_model(pending.upstream(), &name);
 
         self.reservation.refresh().await;
         if !self.is_metered && self.reservation.is_capped() {
@@ -92,7 +94,7 @@ impl MeteredCall {
         }
 
         let earlier =
-            metering.ledger.lookups.last_reported_cost(&pending.upstream().name, &self.model).await;
+            metering.ledger.lookups.last_reported_cost(&pending.upstream().name, model.alias).await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
 
         if inferred.is_none()
@@ -115,7 +117,7 @@ impl MeteredCall {
         let ceiling = self.attempt_ceiling(PricedModel { inferred: inferred.as_ref(), ..model });
         self.builder().inferred = inferred.map(Arc::new);
         ceiling.ok_or_else(|| {
-            refusals::unpriced(&self.model, metering.price_lists.last_error(pending, model))
+            refusals::unpriced(model.alias, metering.price_lists.last_error(pending, model))
         })
     }
 }

@@ -11,7 +11,7 @@ use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 
 /// A record's row, by column. `process` is the one that served the call.
-pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 40] {
+pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 44] {
     let Record { session, tokens, .. } = record;
     [
         ("id", (&record.id).into()),
@@ -34,6 +34,10 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'
         ("status", record.status.into()),
         ("upstream", (&record.upstream).into()),
         ("upstream_model", record.upstream_model.as_ref().into()),
+        ("requested_model", record.requested_model.as_ref().into()),
+        ("upstream_dialect", record.upstream_dialect.as_ref().into()),
+        ("dropped_fields", json(&record.dropped_fields)),
+        ("repairs", json(&record.repairs)),
         ("answered_model", record.answered_model.as_ref().into()),
         ("upstream_request_id", record.upstream_request_id.as_ref().into()),
         ("response_id", record.response_id.as_ref().into()),
@@ -103,6 +107,10 @@ impl FromRow for Record {
             status: row.optional_number("status")?,
             upstream: row.get("upstream")?,
             upstream_model: row.get("upstream_model")?,
+            requested_model: row.get("requested_model")?,
+            upstream_dialect: row.get("upstream_dialect")?,
+            dropped_fields: row.json("dropped_fields")?,
+            repairs: row.json("repairs")?,
             answered_model: row.get("answered_model")?,
             upstream_request_id: row.get("upstream_request_id")?,
             had_choice: row.flag("had_choice")?,

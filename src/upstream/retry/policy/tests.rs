@@ -7,6 +7,8 @@ const HEALTHY: TargetState = TargetState {
     is_sticky: false,
     is_cooling_down: false,
     is_barred: false,
+    fallback_rank: 0,
+    is_in_outage: false,
     pause: Duration::ZERO,
     failure_rate: 0.0,
 };

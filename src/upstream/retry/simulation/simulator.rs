@@ -13,7 +13,7 @@ use crate::upstream::failure::{Cause, Rejection};
 use crate::upstream::retry::{
     self, Attempt, AttemptObserver, Attempter, FailedAttempt, Repeatable, RetryContext,
 };
-use crate::upstream::routing::{Router, RoutingNeeds, Upstream};
+use crate::upstream::routing::{Router, RoutingNeeds, Target, Upstream};
 use crate::upstream::settings::{RetrySettings, UpstreamSettings};
 use crate::wire::Endpoint;
 
@@ -108,6 +108,8 @@ impl Simulator {
         let session = agent.to_string();
         let started = Instant::now();
         let needs = RoutingNeeds {
+            fallbacks: &[],
+            can_be_translated: false,
             owner: "local",
             credential_hash: [0; 32],
             model: Some("m"),
@@ -216,7 +218,7 @@ impl<'w> Attempter for SimulatedCall<'w> {
 }
 
 impl AttemptObserver for SimulatedCall<'_> {
-    fn started(&self, _: &Arc<Upstream>) {}
+    fn started(&self, _: &Target) {}
 }
 
 impl SimulationLog {

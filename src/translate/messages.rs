@@ -1,0 +1,20 @@
+//! Anthropic's Messages API.
+
+mod output_schema;
+mod read_answer;
+mod read_request;
+mod remove_envelopes;
+mod write_answer;
+mod write_request;
+
+use super::codec::Codec;
+
+pub static CODEC: Codec = Codec {
+    read_request: read_request::read,
+    write_request: write_request::write,
+    answer_reader: || Box::<read_answer::MessagesAnswerReader>::default(),
+    write_event: write_answer::write_event,
+    write_answer: write_answer::write_whole,
+    has_string_arguments: false,
+    remove_envelopes: remove_envelopes::remove,
+};

@@ -1,0 +1,54 @@
+//! Which dialects an upstream has shown that it speaks, where its settings do not say.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use crate::wire::{DIALECTS, Dialect};
+
+/// After this a missing route is tried again, since it may have been missing only during a deploy.
+const MISSING_FOR: Duration = Duration::from_mins(10);
+
+/// What is known of an upstream's route for each dialect.
+#[derive(Debug, Default)]
+pub struct KnownRoutes(Mutex<[RouteState; DIALECTS.len()]>);
+
+/// What is known of one route.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum RouteState {
+    #[default]
+    Unknown,
+    Answers,
+    MissingUntil(Instant),
+}
+
+impl KnownRoutes {
+    pub fn has_answered(&self, dialect: &dyn Dialect) -> bool {
+        self.0.lock()[index_of(dialect)] == RouteState::Answers
+    }
+
+    pub fn is_missing(&self, dialect: &dyn Dialect) -> bool {
+        let state = self.0.lock()[index_of(dialect)];
+        matches!(state, RouteState::MissingUntil(until) if Instant::now() < until)
+    }
+
+    pub fn note_answer(&self, dialect: &dyn Dialect) {
+        self.0.lock()[index_of(dialect)] = RouteState::Answers;
+    }
+
+    pub fn note_missing(&self, dialect: &dyn Dialect) {
+        let mut states = self.0.lock();
+        let now = Instant::now();
+        states[index_of(dialect)] = RouteState::MissingUntil(now + MISSING_FOR);
+
+        // An address with no route at all is wrong or not ready, and says nothing of dialects.
+        if states.iter().all(|it| matches!(it, RouteState::MissingUntil(until) if now < *until)) {
+            *states = Default::default();
+        }
+    }
+}
+
+fn index_of(dialect: &dyn Dialect) -> usize {
+    DIALECTS.iter().position(|it| *it == dialect).unwrap_or(0)
+}
