@@ -178,7 +178,7 @@ impl Gateway {
             None => buffering::read_as_sent(&headers, body, upstreams).await?,
         };
         let query = url.query.as_deref();
-        let request = ForwardedRequest {
+        let mut request = ForwardedRequest {
             id,
             method,
             path: &url.path,
@@ -188,8 +188,8 @@ impl Gateway {
             body,
             renamable: None,
         };
-        if forward::needs_merged_models(upstreams, &request, &caller) {
-            return forward::list_models(upstreams, request, &caller).await;
+        if let Some(models) = forward::list_models(upstreams, &mut request, &caller).await {
+            return models;
         }
 
         if let Some(counter) = token_counter

@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use crate::agents::Dialogue;
 use crate::rules::{Notes, RuleOptions, Rules, TriggerCache, Verdict};
+use crate::translate::{self, CallIdentity, Provider, Translation};
 use crate::wire::{
-    ClientProtocol, Endpoint, EventStream, Payload, PayloadVariant, Protocols, Quirks, Request,
-    Tokens, read_whole,
+    ClientProtocol, DIALECTS, Endpoint, Event, EventStream, Json, Payload, PayloadVariant,
+    Protocols, Quirks, Request, Tokens, WholeAnswer, read_whole,
 };
 
 const EVENT_LIMIT: usize = 2000;
@@ -123,4 +124,56 @@ pub fn splice(data: &[u8]) {
         Some(members)
     };
     assert!(untouched(input).is_none_or(|before| untouched(&edited) == Some(before)));
+}
+
+/// As a request, the input is refused or becomes one that parses. As an answer, it becomes JSON, or
+/// events of JSON, and the same wherever its reads fall.
+pub fn translation(data: &[u8]) {
+    let Some((endpoint, choice, input)) = split(data) else { return };
+    let other = DIALECTS.into_iter().filter(|it| *it != endpoint.dialect).nth(choice % 2);
+    let Some(other) = other.map(Endpoint::main_of) else { return };
+
+    if let (Ok(_), Ok(body)) = (Request::parse(endpoint, input), str::from_utf8(input)) {
+        let provider = Provider::new(other.dialect, "", ["m", "mistral", "gemini"][choice / 2 % 3]);
+        let translated = Translation::of_request(endpoint, body, &provider).ok().map(|it| it.0);
+        let written =
+            translated.into_iter().chain(translate::without_envelopes(endpoint.dialect, body));
+        written.for_each(|body| assert!(is_json(&body)));
+    }
+    translate_answer(other, endpoint, input, 1 + choice / 2);
+}
+
+fn translate_answer(client: &Endpoint, upstream: &Endpoint, answer: &[u8], read_len: usize) {
+    let request =
+        r#"{"stream": true, "tools": [{"type": "custom", "name": "f", "custom": {"name": "f"}}]}"#;
+    let provider = Provider::new(upstream.dialect, "", "m");
+    let Ok((_, translation)) = Translation::of_request(client, request, &provider) else { return };
+    let translator =
+        || translation.answer_translator(CallIdentity { id: "1", estimated_input_tokens: 1 });
+
+    let play = |read_len: usize| {
+        let client = ClientProtocol { dialect: client.dialect, quirks: Quirks::default() };
+        let stream =
+            EventStream::new(Protocols { client, upstream: upstream.dialect }, false, EVENT_LIMIT);
+        let mut stream = stream.with_translator(Some(Box::new(translator())));
+        answer.chunks(read_len).for_each(|read| stream.feed(read));
+        stream.close();
+        (stream.events(), stream.end().cloned(), stream.take_ready())
+    };
+    let (count, end, mut events) = play(usize::MAX);
+    // The bytes hold the time.
+    let (count_in_pieces, end_in_pieces, _) = play(read_len);
+    assert_eq!((count, end), (count_in_pieces, end_in_pieces));
+
+    if let WholeAnswer::Good(mut progress) = read_whole(upstream.dialect, answer) {
+        events.extend(translator().translate_whole(answer, &mut progress).unwrap_or_default());
+    }
+    for frame in String::from_utf8_lossy(&events).split_terminator("\n\n") {
+        let data = Event::parse(frame).map(|event| event.data).unwrap_or_default();
+        assert!(data == "[DONE]" || is_json(data.as_bytes()), "{frame}");
+    }
+}
+
+fn is_json(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).ok().and_then(Json::parse).is_some()
 }

@@ -13,6 +13,7 @@ use crate::wire::{
 #[derive(Debug)]
 pub struct AnswerTranslator {
     reader: Box<dyn AnswerReader>,
+    answer_key: &'static str,
     builder: AnswerBuilder,
     client: &'static dyn Dialect,
     writer: &'static Codec,
@@ -24,13 +25,14 @@ pub struct AnswerTranslator {
 
 impl AnswerTranslator {
     pub(super) fn new(
-        reader: Box<dyn AnswerReader>,
+        upstreams: &'static Codec,
         builder: AnswerBuilder,
         (client, writer): (&'static dyn Dialect, &'static Codec),
         is_streamed: bool,
     ) -> Self {
         Self {
-            reader,
+            reader: (upstreams.answer_reader)(),
+            answer_key: upstreams.answer_key,
             estimated_prompt: builder.answer.usage.tokens,
             builder,
             client,
@@ -47,7 +49,11 @@ impl AnswerTranslator {
         progress: &mut AnswerProgress,
     ) -> Result<Vec<u8>, Box<UpstreamError>> {
         let (document, _) = UTF_8.decode_with_bom_removal(body);
-        self.reader.read_whole(Json::unchecked(&document), &mut self.builder);
+        let answer = Json::unchecked(&document);
+        if !answer.get(self.answer_key).raw().starts_with('[') {
+            return Err(UpstreamError::malformed("it is no answer in that dialect").into());
+        }
+        self.reader.read_whole(answer, &mut self.builder);
 
         let mut translated = Vec::with_capacity(body.len());
         self.finish(progress, &mut translated)?;
@@ -56,7 +62,7 @@ impl AnswerTranslator {
 
     fn note_progress(&mut self, progress: &AnswerProgress) {
         let answer = &mut self.builder.answer;
-        answer.usage = progress.usage(self.estimated_prompt).0;
+        answer.usage = progress.usage_for_client(self.estimated_prompt);
         // A stream keeps the name with which it began.
         if let Some(model) = progress.details.answered_model().filter(|_| self.events_written == 0)
         {

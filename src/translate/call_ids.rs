@@ -2,10 +2,14 @@
 
 use std::collections::HashSet;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
 use crate::digest;
 
-/// Marks an id that is another one in hex.
+/// Marks an id that is another one, with `-` and two hex digits for each unusual byte.
 const ENCODED: &str = "sgx_";
+
+const UNUSUAL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_');
 
 /// LiteLLM puts Gemini's signature behind this in an id.
 const SIGNATURE_MARK: &str = "__thought__";
@@ -35,8 +39,8 @@ impl CallIds {
 
     /// It depends only on the calls before it, so a longer history keeps its earlier ids.
     pub fn next(&mut self, clients: &str) -> String {
-        let decoded = clients.strip_prefix(ENCODED).and_then(|it| hex::decode(it).ok());
-        let decoded = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
+        let encoded = clients.strip_prefix(ENCODED).map(|it| it.replace('-', "%"));
+        let decoded = encoded.as_deref().map(|it| percent_decode_str(it).decode_utf8_lossy());
         let mut id = without_signature(decoded.as_deref().unwrap_or(clients)).to_owned();
 
         if !self.rule.allows(&id) || self.used.contains(&id) {
@@ -65,7 +69,10 @@ impl IdRule {
 /// translation. [`CallIds`] turns it back, since Kimi needs its own `functions.Bash:0`.
 pub fn for_client(upstreams: &str) -> String {
     let id = without_signature(upstreams);
-    if is_plain(id) { id.to_owned() } else { format!("{ENCODED}{}", hex::encode(id)) }
+    if is_plain(id) {
+        return id.to_owned();
+    }
+    format!("{ENCODED}{}", utf8_percent_encode(id, UNUSUAL)).replace('%', "-")
 }
 
 pub fn is_plain(name: &str) -> bool {

@@ -15,6 +15,8 @@ use crate::wire::{Event, Json};
 pub struct Codec {
     pub read_request: for<'a> fn(Json<'a>, &mut NeutralRequest<'a>) -> Result<(), Untranslatable>,
     pub write_request: WriteRequest,
+    /// The member that any whole answer has, as a list.
+    pub answer_key: &'static str,
     pub answer_reader: fn() -> Box<dyn AnswerReader>,
     pub write_event: fn(&AnswerEvent<'_>, &NeutralAnswer, &mut EventSink<'_>),
     pub write_answer: fn(&NeutralAnswer) -> JsonNode<'_>,

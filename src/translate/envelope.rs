@@ -16,6 +16,9 @@ const PREFIX: &str = "steadygate:1:";
 /// The origin of a compaction's summary, which any provider may read.
 pub const ANY_ORIGIN: &str = "summary";
 
+/// The origin of reasoning of which no provider needs anything back.
+pub const NO_ORIGIN: &str = "none";
+
 pub fn seal(origin: &str, content: &JsonNode<'_>) -> String {
     format!("{PREFIX}{origin}:{}", String::from_utf8_lossy(&content.to_bytes(64)))
 }

@@ -9,10 +9,11 @@ use crate::wire::{Dialect, ErrorReply};
 pub const CODE: &str = "context_length_exceeded";
 
 /// How upstreams say it, in their message, code or type.
-const PHRASES: [&str; 13] = [
+const PHRASES: [&str; 14] = [
     CODE,
     "maximum context length",
     "maximum prompt length",
+    "`inputs` tokens +",
     "exceed context limit",
     "exceed_context_size",
     "exceeded model token limit",
@@ -77,12 +78,17 @@ impl OverflowCounts {
 
         let window = after(&["length is ", "length of ", "context size ", "allowed ", "limit of "])
             .or_else(|| before(&[" maximum context length"]))?;
-        let output = before(&[" in the completion", " in the output", " output tokens"])
-            .or_else(|| after(&["too large: "]))
-            .unwrap_or(0);
+        let output = before(&[
+            " in the completion",
+            " in the output",
+            " output tokens",
+            " tokens for the completion",
+        ])
+        .or_else(|| after(&["too large: "]))
+        .unwrap_or(0);
         let total = before(&[" tokens ("]).filter(|_| message.contains(" in the "));
         let input = (total.and_then(|total| total.checked_sub(output)))
-            .or_else(|| before(&[" input tokens", " tokens) exceeds"]))
+            .or_else(|| before(&[" input tokens", " tokens) exceeds", " tokens from the input"]))
             .or_else(|| after(&["resulted in ", "token count ", "contains "]))?;
         Some(Self { input, output, window })
     }

@@ -19,6 +19,7 @@ pub enum ModelMaker {
     DeepSeek,
     Google,
     Mistral,
+    Moonshot,
     OpenAi,
     Other,
 }
@@ -62,6 +63,8 @@ impl ModelMaker {
             || starts_with(&["mistral", "magistral", "devstral", "codestral", "ministral"])
         {
             Self::Mistral
+        } else if model.contains("kimi") {
+            Self::Moonshot
         } else if url.contains(".openai.") || is_hosted_openai {
             Self::OpenAi
         } else {

@@ -15,6 +15,7 @@ use super::codec::Codec;
 pub static CODEC: Codec = Codec {
     read_request: read_request::read,
     write_request: write_request::write,
+    answer_key: "output",
     answer_reader: || Box::<read_answer::ResponsesAnswerReader>::default(),
     write_event: write_answer::write_event,
     write_answer: write_answer::write_whole,

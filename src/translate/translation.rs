@@ -8,8 +8,8 @@ use super::answer_translator::AnswerTranslator;
 use super::codec::Codec;
 use super::json::{Escaped, object};
 use super::neutral::{
-    AnswerBuilder, AnswerEvent, Compaction, Content, EventSink, NeutralAnswer, NeutralRequest,
-    ToolTable, Untranslatable,
+    AnswerBuilder, AnswerEvent, Compaction, Content, EventSink, KnownOfRequest, NeutralAnswer,
+    NeutralRequest, Untranslatable,
 };
 use super::provider::Provider;
 use super::{chat, messages, overflow, responses};
@@ -22,7 +22,7 @@ pub struct Translation {
     pub dropped_fields: Vec<String>,
     client: &'static dyn Dialect,
     provider: Provider,
-    tools: Arc<ToolTable>,
+    request: Arc<KnownOfRequest>,
     is_streamed: bool,
     wants_usage: bool,
     compaction: Option<Compaction>,
@@ -53,12 +53,17 @@ impl Translation {
         let written = (codec(provider.dialect).write_request)(&request, provider, &mut dropped)?;
         let translated = written.to_bytes(body.len() + body.len() / 8);
 
+        let call_ids = request.history.call_ids();
         let NeutralRequest { tool_table, streamed, wants_usage, compaction, .. } = request;
         let translation = Self {
             dropped_fields: dropped.into_sorted(),
             client: endpoint.dialect,
             provider: provider.clone(),
-            tools: Arc::new(tool_table),
+            request: Arc::new(KnownOfRequest {
+                tools: tool_table,
+                call_ids,
+                origin: provider.origin.clone(),
+            }),
             is_streamed: streamed,
             wants_usage,
             compaction,
@@ -68,10 +73,13 @@ impl Translation {
 
     /// A translator for the answer of one attempt.
     pub fn answer_translator(&self, call: CallIdentity<'_>) -> AnswerTranslator {
-        let origin = self.provider.origin.clone();
-        let builder = AnswerBuilder::new(self.empty_answer(call), Arc::clone(&self.tools), origin);
-        let reader = (codec(self.provider.dialect).answer_reader)();
-        AnswerTranslator::new(reader, builder, (self.client, codec(self.client)), self.is_streamed)
+        let builder = AnswerBuilder::new(self.empty_answer(call), Arc::clone(&self.request));
+        AnswerTranslator::new(
+            codec(self.provider.dialect),
+            builder,
+            (self.client, codec(self.client)),
+            self.is_streamed,
+        )
     }
 
     pub fn restate(&self, error: &ErrorReply) -> ErrorReply {
@@ -138,5 +146,5 @@ fn user_texts(request: &NeutralRequest<'_>) -> Vec<Escaped<'static>> {
     let texts =
         contents.filter_map(|it| if let Content::Text(text) = it { Some(text) } else { None });
     let texts = texts.filter(|text| !text.as_str().starts_with(responses::SUMMARY_HEADING));
-    texts.map(|text| Escaped::concat(&[text])).collect()
+    texts.map(Escaped::to_static).collect()
 }

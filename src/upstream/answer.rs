@@ -2,10 +2,10 @@
 
 mod buffer;
 mod error;
-mod repairs;
+mod own_edits;
 mod stream;
 
 pub use buffer::{Answer, AnswerBuffer};
 pub use error::read_error;
-pub use repairs::Repairs;
+pub use own_edits::OwnEdits;
 pub use stream::{AnswerStream, StreamStep};

@@ -5,4 +5,3 @@ pub mod forward;
 pub mod metered;
 pub mod models;
 pub mod price_list;
-mod rewrite;

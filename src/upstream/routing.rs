@@ -13,5 +13,5 @@ mod upstream;
 pub use needs::RoutingNeeds;
 pub use plan::RoutingPlan;
 pub use router::Router;
-pub use target::Target;
+pub use target::{Target, TargetTier};
 pub use upstream::{SetupError, Upstream};

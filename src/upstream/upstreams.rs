@@ -149,7 +149,7 @@ impl Upstreams {
 
     pub async fn list_models(
         &self,
-        request: ForwardedRequest<'_>,
+        request: &mut ForwardedRequest<'_>,
         needs: RoutingNeeds<'_>,
         is_allowed: impl Fn(&str) -> bool,
         observer: &impl AttemptObserver,
@@ -183,12 +183,14 @@ impl Upstreams {
     /// Whether an upstream's own list of models would not do for a client of `dialect`.
     pub fn rewrites_model_list(&self, dialect: &'static dyn Dialect) -> bool {
         let is_foreign = |it: &Upstream| {
-            let has_same_form =
-                it.dialects_for(dialect).any(|it| it.provider() == dialect.provider());
+            let has_same_form = it
+                .dialects_for(dialect)
+                .next()
+                .is_some_and(|it| it.provider() == dialect.provider());
             !has_same_form && !it.settings.choice.is_agents()
         };
         let has_alias = |it: &Upstream| it.settings.models.exact().next().is_some();
-        self.has_several() || self.iter().any(|it| has_alias(it) || is_foreign(it))
+        self.iter().any(|it| has_alias(it) || is_foreign(it))
     }
 
     /// Whether there is a choice. An agent's own upstreams do not count, since each dialect has

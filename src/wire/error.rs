@@ -42,20 +42,6 @@ const FAILURE_REASON_PARTS: [&str; 9] = [
     "malformed",
 ];
 
-/// Words of a 404 that is about something in the request. A router says `endpoints` of a model.
-const RESOURCE_WORDS: [&str; 10] = [
-    "model",
-    "deployment",
-    "deploymentnotfound",
-    "endpoints",
-    "previous",
-    "item",
-    "id",
-    "conversation",
-    "container",
-    "prompt",
-];
-
 const MAX_QUOTED_LEN: usize = 2000;
 
 /// An error in an upstream's own words. The message may quote a prompt or a key: it goes to the
@@ -179,16 +165,6 @@ impl UpstreamError {
         let number = self.code.as_u64().or_else(|| self.code.as_str()?.parse().ok())?;
         let status = StatusCode::from_u16(number.try_into().ok()?).ok()?;
         (status.is_client_error() || status.is_server_error()).then_some(status)
-    }
-
-    /// Whether it speaks of `model`, or of anything else than the route that a 404 may be about.
-    pub fn names_a_resource(&self, model: &str) -> bool {
-        let text =
-            self.names().chain([&*self.message]).collect::<Vec<_>>().join(" ").to_lowercase();
-        let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
-        // A short name could be any word.
-        let names_model = model.len() > 4 && text.contains(&model.to_lowercase());
-        names_model || words.any(|word| RESOURCE_WORDS.contains(&word))
     }
 
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {

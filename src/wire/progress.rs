@@ -110,6 +110,17 @@ impl AnswerProgress {
         (usage, lacks_input || lacks_output || !self.counts_are_final())
     }
 
+    /// The usage, with a prompt no longer than the upstream said. Gemini is paid for writing a
+    /// prompt to the cache and for reading it in the same call, but a client counts its context.
+    pub fn usage_for_client(&self, estimated_prompt: Tokens) -> Usage {
+        let (mut usage, _) = self.usage(estimated_prompt);
+        if let prompt @ 1.. = self.counts.prompt.0 {
+            let tokens = &mut usage.tokens;
+            tokens.cache_write = tokens.cache_write.min(prompt.saturating_sub(tokens.cache_read));
+        }
+        usage
+    }
+
     /// Whether it wrote to the cache for an unknown lifetime. `asked_for_long` says that the request
     /// asked for a long one.
     pub fn has_unknown_cache_lifetime(&self, asked_for_long: bool) -> bool {

@@ -4,6 +4,7 @@ mod agent_features;
 mod failures;
 pub mod mocks;
 mod models;
+mod odd_answers;
 mod repairs;
 mod requests;
 mod round_trips;

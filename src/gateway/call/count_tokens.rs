@@ -72,9 +72,7 @@ impl TokenCountRequest {
         let request = ForwardedRequest { renamable: Some(payload), ..request };
         let log = AttemptLog::of(&request);
         match upstreams.forward(&request, plan, &log).await {
-            Err(Unanswered::GaveUp(gave_up)) if gave_up.lacks_route(request.dialect) => {
-                Ok(estimated())
-            }
+            Err(Unanswered::GaveUp(gave_up)) if gave_up.lacks_route() => Ok(estimated()),
             answer => log.finish(answer.map(|(head, body)| {
                 respond::with(head, axum::body::Body::from_stream(upstreams.stream_body(body)))
             })),

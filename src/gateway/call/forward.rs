@@ -22,27 +22,27 @@ use crate::upstream::{
 };
 use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Request, StoredResponse};
 
-/// Whether it asks for the list of models, and no one upstream's list is the answer.
-pub fn needs_merged_models(
-    upstreams: &Upstreams,
-    request: &ForwardedRequest<'_>,
-    caller: &Caller,
-) -> bool {
-    let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
-    request.lists_models() && (upstreams.rewrites_model_list(request.dialect) || has_limited_key)
-}
-
+/// The answer to a request for the list of models, unless one upstream's own list will do.
 pub async fn list_models(
     upstreams: &Upstreams,
-    request: ForwardedRequest<'_>,
+    request: &mut ForwardedRequest<'_>,
     caller: &Caller,
-) -> Result<Response, ErrorReply> {
-    let log = AttemptLog::of(&request);
+) -> Option<Result<Response, ErrorReply>> {
+    let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
+    let must_be_read = upstreams.has_several() || has_limited_key;
+    if !request.lists_models() || !(must_be_read || upstreams.rewrites_model_list(request.dialect))
+    {
+        return None;
+    }
+
+    let log = AttemptLog::of(request);
     let is_allowed = |model: &str| caller.key().is_none_or(|key| key.allows(model));
     let needs = base_needs(caller, request.dialect);
-
-    let models = upstreams.list_models(request, needs, is_allowed, &log).await;
-    log.finish(models.map(|models| Json(models).into_response()))
+    match upstreams.list_models(request, needs, is_allowed, &log).await {
+        // A list of another form is of more use as it is than none at all.
+        Err(Unanswered::GaveUp(gave_up)) if gave_up.was_unreadable() && !must_be_read => None,
+        models => Some(log.finish(models.map(|models| Json(models).into_response()))),
+    }
 }
 
 /// Picks the upstreams for a forwarded request, and returns the model that its body names, if any.

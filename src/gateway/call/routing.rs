@@ -51,7 +51,9 @@ pub fn fallbacks<'a>(
     caller: &Caller,
 ) -> Vec<&'a str> {
     let is_allowed = |model: &&str| caller.key().is_none_or(|key| key.allows(model));
-    upstreams.fallbacks_of(&request.model).filter(is_allowed).collect()
+    // Another model's embeddings would not fit those that the client has.
+    let listed = upstreams.fallbacks_of(&request.model).filter(|_| request.endpoint.generates);
+    listed.filter(is_allowed).collect()
 }
 
 /// Orders the upstreams that may take the call. A session stays on the upstream that last answered

@@ -140,7 +140,10 @@ impl CostCalculator<'_> {
 
     pub fn priced_model<'i>(&self, upstream: &'i Upstream, model: &'i str) -> PricedModel<'i> {
         let sent = upstream.name_for(model).unwrap_or(model);
-        PricedModel { alias: model, ..PricedModel::new(sent, upstream.price_source_url(), self.at) }
+        PricedModel {
+            alias: if upstream.renames_by_pattern(model) { sent } else { model },
+            ..PricedModel::new(sent, upstream.price_source_url(), self.at)
+        }
     }
 
     fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {

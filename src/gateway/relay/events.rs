@@ -151,8 +151,8 @@ impl EventRelay {
                 self.meter.finish_answer(stream.progress());
             }
             // The upstream's comments do not put off a heartbeat, since some clients ignore them.
-            if stream.events_read() > self.events_sent {
-                self.events_sent = stream.events_read();
+            if stream.events_for_client() > self.events_sent {
+                self.events_sent = stream.events_for_client();
                 self.postpone_heartbeat();
             }
         }

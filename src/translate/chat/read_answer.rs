@@ -4,13 +4,24 @@ use serde_json::Value;
 
 use crate::translate::codec::AnswerReader;
 use crate::translate::json::{Escaped, JsonNode, object};
-use crate::translate::neutral::{AnswerBuilder, StopReason};
+use crate::translate::neutral::{AnswerBuilder, MAX_PARTS, StopReason};
 use crate::wire::{Event, Json};
 
 /// Bounds on what is kept outside the answer's own parts. No real answer comes near them.
 const MAX_DETAILS_LEN: usize = 32 << 20;
-const MAX_CALLS: usize = 4096;
 const MAX_NAME_LEN: usize = 1024;
+
+/// Parts of the finish reasons by which a filter stops the model.
+const REFUSALS: [&str; 8] = [
+    "content_filter",
+    "refusal",
+    "safety",
+    "sensitive",
+    "recitation",
+    "prohibited",
+    "blocklist",
+    "spii",
+];
 
 /// Reads the first choice of a chat answer.
 #[derive(Debug, Default)]
@@ -21,6 +32,7 @@ pub struct ChatAnswerReader {
     /// OpenRouter's `reasoning_details` that are in no envelope yet, with their pieces joined.
     details: Vec<Value>,
     details_len: usize,
+    has_had_delta: bool,
 }
 
 /// A tool call as the upstream has identified it.
@@ -35,23 +47,11 @@ struct SeenCall {
 
 impl AnswerReader for ChatAnswerReader {
     fn read_event(&mut self, event: &Event<'_>, answer: &mut AnswerBuilder) {
-        self.read_whole(Json::unchecked(&event.data), answer);
+        self.read_choices(Json::unchecked(&event.data).get("choices"), answer);
     }
 
     fn read_whole(&mut self, body: Json<'_>, answer: &mut AnswerBuilder) {
-        let keys = ["delta", "message", "finish_reason"];
-        body.get("choices").for_each(keys, |[delta, message, finish]| {
-            self.read_message(delta.or(message), delta.is_null_or_absent(), answer);
-            match &*finish.word().to_lowercase() {
-                "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => {
-                    answer.answer.stop = StopReason::CutShort;
-                }
-                "content_filter" | "refusal" | "safety" | "sensitive" => {
-                    answer.answer.stop = StopReason::Refused;
-                }
-                _ => {}
-            }
-        });
+        self.read_choices(body.get("choices"), answer);
     }
 
     fn finish(&mut self, answer: &mut AnswerBuilder) {
@@ -64,6 +64,27 @@ impl AnswerReader for ChatAnswerReader {
 }
 
 impl ChatAnswerReader {
+    fn read_choices(&mut self, choices: Json<'_>, answer: &mut AnswerBuilder) {
+        choices.for_each(["delta", "message", "finish_reason"], |[delta, message, finish]| {
+            // A stream may close with the whole message, which repeats its deltas.
+            self.has_had_delta |= delta.is_object();
+            let is_whole = !self.has_had_delta;
+            self.read_message(if is_whole { message } else { delta }, is_whole, answer);
+
+            let finish = finish.word().to_lowercase();
+            answer.answer.stop = match &*finish {
+                "tool_calls" => StopReason::CalledTools,
+                "length"
+                | "model_length"
+                | "max_tokens"
+                | "model_context_window_exceeded"
+                | "repetition" => StopReason::CutShort,
+                _ if REFUSALS.iter().any(|part| finish.contains(part)) => StopReason::Refused,
+                _ => answer.answer.stop,
+            };
+        });
+    }
+
     fn read_message(&mut self, message: Json<'_>, is_whole: bool, answer: &mut AnswerBuilder) {
         let [content, refusal, reasoning_content, reasoning, details, calls, extra] = message
             .fields([
@@ -125,12 +146,23 @@ impl ChatAnswerReader {
         // Some upstreams give every call the same index or none, and some no id either.
         let is_another = |earlier: &SeenCall| {
             let has_other_id = !id.is_empty() && !earlier.id.is_empty() && id != earlier.id;
-            let starts_anew =
-                || arguments.as_str().starts_with('{') && answer.has_whole_arguments(earlier.part);
+            // Under the same id, an empty object only stood in for the arguments.
+            let is_stand_in = !id.is_empty() && answer.arguments(earlier.part).as_str() == "{}";
+            let starts_anew = || {
+                arguments.as_str().starts_with('{')
+                    && !is_stand_in
+                    && answer.has_whole_arguments(earlier.part)
+            };
             is_whole || (!name.is_empty() && (has_other_id || starts_anew()))
         };
         let by_id =
             self.calls.iter().rposition(|it| it.index == index && !id.is_empty() && it.id == id);
+        // And some repeat a whole call at its end.
+        let is_repeat =
+            |at: usize| !name.is_empty() && *answer.arguments(self.calls[at].part) == arguments;
+        if !is_whole && by_id.is_some_and(is_repeat) {
+            return;
+        }
         let by_index = || self.calls.iter().rposition(|it| it.index == index || index.is_none());
         let earlier = by_id.or_else(by_index).filter(|at| !is_another(&self.calls[*at]));
 
@@ -142,8 +174,8 @@ impl ChatAnswerReader {
                 answer.rename_call(earlier.part, &earlier.name);
             }
             earlier.part
-        } else if self.calls.len() >= MAX_CALLS {
-            return answer.set_fault("the answer has more than 4,096 tool calls");
+        } else if self.calls.len() >= MAX_PARTS {
+            return answer.set_fault("it has too many parts");
         } else if name.is_empty() && id.is_empty() && arguments.is_empty() {
             return;
         } else {

@@ -8,7 +8,8 @@ use crate::translate::neutral::{
 use crate::wire::Json;
 
 pub fn read<'a>(body: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(), Untranslatable> {
-    body.try_for_each_set_member(|key, value| read_member(key, value, request))
+    body.try_for_each_set_member(|key, value| read_member(key, value, request))?;
+    request.history.refuse_prefill()
 }
 
 fn read_member<'a>(
@@ -186,7 +187,7 @@ fn read_tools<'a>(tools: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(
             },
             "custom" => Tool::custom(name, description, format.get("grammar").get("definition")),
             other => return Err(Untranslatable::hosted_tool(other)),
-        });
+        })?;
     }
     Ok(())
 }

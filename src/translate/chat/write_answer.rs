@@ -102,7 +102,7 @@ fn call_delta<'a>(call: &CalledTool, piece: JsonNode<'a>) -> JsonNode<'a> {
 /// `None` for a custom tool's call that was cut, since half of a raw input would look whole.
 fn whole_call<'a>(call: &'a CalledTool, part: &'a AnswerPart) -> Option<JsonNode<'a>> {
     if call.kind != CallForm::Custom {
-        return Some(function_call(call, part.content.since(0)));
+        return Some(function_call(call, part.content.borrowed()));
     }
     let custom = object! {"name": &*call.tool.name, "input": part.custom_input()?};
     Some(object! {"id": &*call.id, "type": "custom", "custom": custom})

@@ -24,7 +24,7 @@ pub fn write<'r>(
             "name": name,
             "description": tool.description(),
             "parameters": tool.parameters(),
-            "strict": tool.is_strict.then_some(true),
+            "strict": tool.is_strict_for_openai().then_some(true),
         };
         object! {"type": "function", "function": function}
     });
@@ -67,7 +67,12 @@ fn messages<'r>(
         messages.push(object! {"role": "system", "content": system});
     }
 
-    let rule = if maker == ModelMaker::Mistral { IdRule::Nine } else { IdRule::AtMost(40) };
+    let rule = match maker {
+        ModelMaker::Mistral => IdRule::Nine,
+        // Kimi's ids hold the tool's name, and it needs them back as they were.
+        ModelMaker::Moonshot => IdRule::AtMost(256),
+        _ => IdRule::AtMost(40),
+    };
     let mut call_ids = CallIds::new(rule);
     for round in &request.history.rounds {
         let ids: Vec<String> = round.calls().map(|call| call_ids.next(&call.id)).collect();
@@ -153,7 +158,7 @@ fn add_replies<'r>(
     let is_all_text = !user.iter().any(|content| content.is_media());
     if let Some(last) = outputs.last_mut().filter(|_| maker == ModelMaker::Mistral && is_all_text) {
         let texts = user.drain(..).filter_map(Content::text);
-        *last = Escaped::concat(&[&Escaped::paragraphs([&*last].into_iter().chain(texts))]);
+        *last = Escaped::paragraphs([&*last].into_iter().chain(texts)).to_static();
     }
 
     for (id, output) in ids.into_iter().zip(outputs) {

@@ -50,6 +50,14 @@ impl<'a> Escaped<'a> {
         Self(texts.iter().map(|text| text.as_str()).collect())
     }
 
+    pub fn borrowed(&self) -> Escaped<'_> {
+        self.since(0)
+    }
+
+    pub fn to_static(&self) -> Escaped<'static> {
+        Escaped(self.0.to_string().into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

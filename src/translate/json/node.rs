@@ -128,7 +128,7 @@ impl<'a> From<Escaped<'a>> for JsonNode<'a> {
 
 impl<'a> From<&'a Escaped<'_>> for JsonNode<'a> {
     fn from(text: &'a Escaped<'_>) -> Self {
-        Self::Escaped(text.since(0))
+        Self::Escaped(text.borrowed())
     }
 }
 

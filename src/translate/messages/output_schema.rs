@@ -36,8 +36,9 @@ fn closed_to_depth(schema: Json<'_>, depth: usize) -> JsonNode<'_> {
         members.push((key.to_owned().into(), value));
     });
 
-    let [kind, additional] = schema.fields(["type", "additionalProperties"]);
-    if kind.raw().contains(r#""object""#) && additional.is_absent() {
+    // Closing an object without properties would leave the model nothing but `{}` to write.
+    let [properties, additional] = schema.fields(["properties", "additionalProperties"]);
+    if properties.is_object() && additional.is_absent() {
         members.push(("additionalProperties".into(), false.into()));
     }
     JsonNode::Object(members)

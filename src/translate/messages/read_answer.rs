@@ -35,6 +35,8 @@ impl AnswerReader for MessagesAnswerReader {
             "message_start" => self.read_whole(message, answer),
             "content_block_start" => self.start_block(block, answer),
             "content_block_delta" => self.read_delta(delta, answer),
+            // Only the stop reason or another block will tell whether such a call was cut.
+            "content_block_stop" if self.has_unfinished_call(answer) => {}
             "content_block_stop" => self.end_block(answer),
             "message_delta" => read_stop(delta.get("stop_reason"), answer),
             _ => {}
@@ -44,8 +46,8 @@ impl AnswerReader for MessagesAnswerReader {
     fn read_whole(&mut self, body: Json<'_>, answer: &mut AnswerBuilder) {
         let [content, stop] = body.fields(["content", "stop_reason"]);
         content.for_each_item(|block| self.start_block(block, answer));
-        self.end_block(answer);
         read_stop(stop, answer);
+        self.end_block(answer);
     }
 
     fn finish(&mut self, answer: &mut AnswerBuilder) {
@@ -54,6 +56,10 @@ impl AnswerReader for MessagesAnswerReader {
 }
 
 impl MessagesAnswerReader {
+    fn has_unfinished_call(&self, answer: &AnswerBuilder) -> bool {
+        matches!(self.open, OpenBlock::Call { part, .. } if !answer.has_whole_arguments(part))
+    }
+
     fn start_block(&mut self, block: Json<'_>, answer: &mut AnswerBuilder) {
         self.end_block(answer);
         let [kind, id, name, input] = block.fields(["type", "id", "name", "input"]);
@@ -63,7 +69,7 @@ impl MessagesAnswerReader {
             "redacted_thinking" => return answer.end_reasoning(&block.into()),
             "tool_use" => {
                 let [id, name] = [id, name].map(|it| it.name().unwrap_or_default());
-                let input = Escaped::concat(&[&Escaped::of_any(input)]);
+                let input = Escaped::of_any(input).to_static();
                 self.open = OpenBlock::Call { part: answer.start_call(&id, &name), input };
             }
             _ => return,
@@ -78,7 +84,7 @@ impl MessagesAnswerReader {
         answer.add_reasoning(&thinking);
         match &mut self.open {
             OpenBlock::Thinking { signature } if !more_signature.is_empty() => {
-                *signature = Escaped::concat(&[&more_signature]);
+                *signature = more_signature.to_static();
             }
             OpenBlock::Call { part, .. } => answer.add_arguments(*part, &arguments),
             _ => {}
@@ -96,10 +102,13 @@ impl MessagesAnswerReader {
                 );
             }
             OpenBlock::Call { part, input } => {
-                if !answer.has_arguments(part) {
+                // The `input` of a call that was cut is an object too, but not all of it.
+                if !answer.has_arguments(part) && !answer.answer.stop.is_early() {
                     answer.add_arguments(part, &input);
                 }
-                answer.end_part(part);
+                if answer.has_whole_arguments(part) {
+                    answer.end_part(part);
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use crate::translate::json::Escaped;
 use crate::translate::neutral::{
     Content, Effort, MediaSource, NeutralRequest, OutputFormat, Tool, ToolChoice, ToolName,
-    ToolOutput, Untranslatable, objects,
+    ToolOutput, Untranslatable, members, objects,
 };
 use crate::wire::Json;
 
@@ -13,25 +13,13 @@ const BILLING_LINE: &str = "x-anthropic-billing-header:";
 /// Hosted tools that only inform the model, and that agents offer beside their own just in case.
 const OPTIONAL_HOSTED_TOOLS: [&str; 3] = ["web_search", "web_fetch", "advisor"];
 
-const BLOCK_KEYS: [&str; 15] = [
-    "type",
-    "cache_control",
-    "text",
-    "source",
-    "title",
-    "content",
-    "tool_name",
-    "tool",
-    "thinking",
-    "signature",
-    "id",
-    "name",
-    "input",
-    "tool_use_id",
-    "is_error",
-];
-
-type Block<'a> = [Json<'a>; BLOCK_KEYS.len()];
+members! {
+    /// A block of any type.
+    struct RequestBlock {
+        kind = "type", cache_control, text, source, title, context, citations, content, tool_name, tool,
+        thinking, signature, id, name, input, tool_use_id, is_error,
+    }
+}
 
 pub fn read<'a>(body: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(), Untranslatable> {
     let mut messages = Json::default();
@@ -48,11 +36,7 @@ pub fn read<'a>(body: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(), 
 
     read_thinking(thinking, request);
     read_messages(messages, request)?;
-    if request.history.ends_with_assistant() {
-        let problem = "ends in the assistant's text, which only this API goes on from";
-        return Err(Untranslatable::new("messages", problem));
-    }
-    Ok(())
+    request.history.refuse_prefill()
 }
 
 fn read_member<'a>(
@@ -124,7 +108,7 @@ fn read_messages<'a>(
         if content.is_string() {
             request.history.add_message(role.word(), vec![Content::text_of(content)])?;
         } else {
-            for block in objects("content", content, BLOCK_KEYS)? {
+            for block in RequestBlock::list("content", content)? {
                 read_block(role.word(), &block, request)?;
             }
         }
@@ -134,26 +118,11 @@ fn read_messages<'a>(
 
 fn read_block<'a>(
     role: &str,
-    block: &Block<'a>,
+    block: &RequestBlock<'a>,
     request: &mut NeutralRequest<'a>,
 ) -> Result<(), Untranslatable> {
-    let [
-        kind,
-        cache_control,
-        _,
-        _,
-        _,
-        content,
-        _,
-        _,
-        thinking,
-        signature,
-        id,
-        name,
-        input,
-        call_id,
-        is_error,
-    ] = *block;
+    let RequestBlock { kind, cache_control, content, thinking, signature, id, name, input, .. } =
+        *block;
     request.dropped.add_if_set("cache_control", cache_control);
 
     match kind.word() {
@@ -163,9 +132,8 @@ fn read_block<'a>(
         "tool_use" => request.add_call(id, ToolName::of(name), Escaped::of_any(input)),
         "tool_result" => {
             let content = read_content(content, request)?;
-            request
-                .history
-                .add_output(call_id, ToolOutput { content, is_error: is_error.is_true() });
+            let output = ToolOutput { content, is_error: block.is_error.is_true() };
+            request.history.add_output(block.tool_use_id, output);
         }
         // The provider reads nothing before its own summary, but the rest does no harm.
         "compaction" if content.is_string() => request.history.add_user(Content::text_of(content)),
@@ -191,27 +159,32 @@ fn read_content<'a>(
     }
 
     let mut parts = Vec::new();
-    for block in objects("content", content, BLOCK_KEYS)? {
+    for block in RequestBlock::list("content", content)? {
         parts.extend(read_content_block(&block, request)?);
     }
     Ok(parts)
 }
 
 fn read_content_block<'a>(
-    block: &Block<'a>,
+    block: &RequestBlock<'a>,
     request: &mut NeutralRequest<'a>,
 ) -> Result<Vec<Content<'a>>, Untranslatable> {
-    let [kind, cache_control, text, source, title, content, tool_name, tool, ..] = *block;
-    request.dropped.add_if_set("cache_control", cache_control);
+    let RequestBlock { kind, text, source, title, content, tool_name, tool, .. } = *block;
+    request.dropped.add_if_set("cache_control", block.cache_control);
+    request.dropped.add_if_set("citations", block.citations);
 
     Ok(match kind.word() {
         "text" => vec![Content::text_of(text)],
         "image" => vec![Content::Image { source: read_source(source)?, detail: Json::default() }],
-        "document" => match source.get("type").word() {
-            "text" => vec![Content::text_of(title), Content::text_of(source.get("data"))],
-            "content" => titled_texts(title, source.get("content"))?,
-            _ => vec![Content::Document { source: read_source(source)?, name: title }],
-        },
+        "document" => {
+            let mut parts = match source.get("type").word() {
+                "text" => titled_texts(title, source.get("data"))?,
+                "content" => titled_texts(title, source.get("content"))?,
+                _ => vec![Content::Document { source: read_source(source)?, name: title }],
+            };
+            parts.push(Content::text_of(block.context));
+            parts
+        }
         "search_result" => {
             let mut texts = titled_texts(title, content)?;
             texts.insert(0, Content::text_of(source));
@@ -272,7 +245,7 @@ fn read_tools<'a>(tools: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(
                 is_strict: strict.is_true(),
                 is_deferred: is_deferred.is_true(),
                 ..Tool::default()
-            });
+            })?;
         } else if kind.word().starts_with("tool_search") {
             request.tools.offers_deferred = true;
             request.dropped.add(kind.word());

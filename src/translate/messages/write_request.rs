@@ -5,7 +5,7 @@ use crate::translate::call_ids::{CallIds, IdRule};
 use crate::translate::json::{Escaped, JsonNode, object};
 use crate::translate::neutral::{
     AssistantPart, Content, DroppedFields, Effort, MediaSource, NeutralRequest, OutputFormat,
-    PastCall, Round, ToolChoice, Untranslatable,
+    PastCall, Round, STAND_IN_PROMPT, ToolChoice, Untranslatable,
 };
 use crate::translate::provider::Provider;
 
@@ -13,9 +13,6 @@ use crate::translate::provider::Provider;
 const DEFAULT_OUTPUT_LIMIT: u64 = 32_000;
 
 const MIN_THINKING_BUDGET: u64 = 1024;
-
-/// A history must begin and end with the user.
-const STAND_IN_PROMPT: &str = "Continue.";
 
 pub fn write<'r>(
     request: &'r NeutralRequest<'r>,
@@ -159,15 +156,12 @@ fn assistant_blocks<'r>(
     let blocks = round.assistant.iter().map(|part| match part {
         AssistantPart::Text(text) => object! {"type": "text", "text": text},
         AssistantPart::Reasoning { state, .. } => JsonNode::raw(&**state),
-        AssistantPart::Call(call) => {
-            let malformed = || object! {"malformed_arguments": &call.arguments};
-            object! {
-                "type": "tool_use",
-                "id": ids.next(),
-                "name": request.tool_table.sent_name(&call.tool),
-                "input": call.arguments.to_object().map_or_else(malformed, JsonNode::raw),
-            }
-        }
+        AssistantPart::Call(call) => object! {
+            "type": "tool_use",
+            "id": ids.next(),
+            "name": request.tool_table.sent_name(&call.tool),
+            "input": JsonNode::raw(call.arguments.unescaped()),
+        },
     });
     blocks.collect()
 }

@@ -5,6 +5,8 @@ use super::tools::{CallForm, ToolName};
 use crate::translate::json::Escaped;
 use crate::wire::{Json, Usage};
 
+const MAX_TENTATIVE_LEN: usize = 64;
+
 /// An answer, with what a writer must know of its request.
 #[derive(Debug, Default)]
 pub struct NeutralAnswer {
@@ -25,7 +27,7 @@ pub struct NeutralAnswer {
 #[derive(Debug)]
 pub struct AnswerPart {
     pub kind: PartKind,
-    /// The text, or the call's arguments. It only grows.
+    /// The text, or the call's arguments. Once it has started, it only grows.
     pub content: Escaped<'static>,
     pub is_done: bool,
 }
@@ -82,17 +84,35 @@ impl AnswerPart {
         if let PartKind::Call(call) = &self.kind { Some(call) } else { None }
     }
 
+    /// Whether it has nothing yet that a client could use: a call no real arguments, or a text only
+    /// a little white space. So it may still be replaced or dropped, and does not start.
+    pub fn is_tentative(&self) -> bool {
+        let content = self.content.as_str();
+        !self.is_done
+            && match self.kind {
+                PartKind::Call(_) => matches!(content, "" | "{}"),
+                _ => content.len() <= MAX_TENTATIVE_LEN && self.content.is_blank(),
+            }
+    }
+
     /// The raw text that a call gives a custom tool. `None` if its arguments are cut or malformed.
     pub fn custom_input(&self) -> Option<String> {
         let arguments = self.content.to_object()?;
-        let mut texts = Vec::new();
+        let mut members = Vec::new();
         Json::unchecked(&arguments).for_each_member(|key, value| {
-            texts.extend(value.text().map(|text| (key == "input", text.into_owned())));
+            members.push((key == "input", value));
         });
 
         // A model may give its one argument another name.
-        let is_only = texts.len() == 1;
-        let input = texts.into_iter().find(|(is_input, _)| *is_input || is_only);
-        Some(input.map_or(arguments, |(_, text)| text))
+        let input = members.iter().find(|(is_input, _)| *is_input || members.len() == 1);
+        let input = input.and_then(|(_, value)| value.text()).map(Into::into);
+        Some(input.unwrap_or(arguments))
+    }
+}
+
+impl StopReason {
+    /// Whether the model was stopped, so that its last part may be half of one.
+    pub fn is_early(self) -> bool {
+        matches!(self, Self::CutShort | Self::Refused)
     }
 }

@@ -1,21 +1,32 @@
 //! Collects an answer's parts as a reader finds them, in whatever order their pieces come.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::answer::{AnswerPart, CalledTool, NeutralAnswer, PartKind, StopReason};
 use super::tools::{CallForm, ToolTable};
+use crate::digest;
 use crate::translate::json::{Escaped, JsonNode, object};
 use crate::translate::{call_ids, envelope};
 
 /// No model writes so many. It bounds the time of the searches among them.
-const MAX_PARTS: usize = 4096;
+pub const MAX_PARTS: usize = 4096;
+
+/// What the reading of an answer needs to know of its request.
+#[derive(Debug)]
+pub struct KnownOfRequest {
+    pub tools: ToolTable,
+    /// Hashes of the ids of the calls in its history.
+    pub call_ids: HashSet<u64>,
+    /// What envelopes call its provider.
+    pub origin: String,
+}
 
 /// An answer that is being read.
 #[derive(Debug)]
 pub struct AnswerBuilder {
     pub answer: NeutralAnswer,
-    tools: Arc<ToolTable>,
-    origin: String,
+    request: Arc<KnownOfRequest>,
     calls: usize,
     /// The length of all its parts.
     len: usize,
@@ -24,8 +35,8 @@ pub struct AnswerBuilder {
 }
 
 impl AnswerBuilder {
-    pub fn new(answer: NeutralAnswer, tools: Arc<ToolTable>, origin: String) -> Self {
-        Self { answer, tools, origin, calls: 0, len: 0, fault: None }
+    pub fn new(answer: NeutralAnswer, request: Arc<KnownOfRequest>) -> Self {
+        Self { answer, request, calls: 0, len: 0, fault: None }
     }
 
     pub fn len(&self) -> usize {
@@ -58,7 +69,12 @@ impl AnswerBuilder {
 
     /// Ends the reasoning, which may have had no text. The provider is to get `state` back with it.
     pub fn end_reasoning(&mut self, state: &JsonNode<'_>) {
-        let envelope = envelope::seal(&self.origin, state);
+        // Only a tool loop needs it, and a simple client takes the first part for the text.
+        if self.request.tools.is_empty() && self.open_reasoning_text().is_none() {
+            return;
+        }
+
+        let envelope = envelope::seal(&self.request.origin, state);
         self.len += envelope.len();
         let index = self.open_reasoning();
         self.answer.parts[index].kind = PartKind::Reasoning { envelope };
@@ -68,11 +84,17 @@ impl AnswerBuilder {
     /// Returns the index of the call's part.
     pub fn start_call(&mut self, upstreams_id: &str, name: &str) -> usize {
         let mut id = call_ids::for_client(upstreams_id);
-        if upstreams_id.is_empty() || self.answer.calls().any(|(earlier, _)| earlier.id == id) {
+        // Some servers number each turn's calls from zero, and Anthropic rejects a repeated id.
+        let is_taken = self.request.call_ids.contains(&digest::stable(&[id.as_bytes()]))
+            || self.answer.calls().any(|(earlier, _)| earlier.id == id);
+        if upstreams_id.is_empty() || is_taken {
             id = format!("call_{}_{}", self.answer.id, self.calls);
         }
 
-        let (tool, kind) = self.tools.called(name);
+        // Anthropic rejects a blank text too.
+        self.answer.parts.pop_if(|last| matches!(last.kind, PartKind::Text) && last.is_tentative());
+
+        let (tool, kind) = self.request.tools.called(name);
         self.len += id.len() + name.len();
         self.calls += 1;
         self.push(PartKind::Call(CalledTool { id, number: self.calls - 1, tool, kind }))
@@ -81,12 +103,18 @@ impl AnswerBuilder {
     /// For a name that comes in pieces, before any argument.
     pub fn rename_call(&mut self, index: usize, name: &str) {
         if let PartKind::Call(call) = &mut self.answer.parts[index].kind {
-            (call.tool, call.kind) = self.tools.called(name);
+            (call.tool, call.kind) = self.request.tools.called(name);
         }
     }
 
     pub fn add_arguments(&mut self, index: usize, arguments: &Escaped<'_>) {
-        if !self.answer.parts[index].is_done {
+        let part = &mut self.answer.parts[index];
+        if part.is_tentative() && arguments.as_str().starts_with('{') {
+            // Some upstreams open a call with an empty object.
+            part.content = Escaped::default();
+        }
+
+        if !part.is_done {
             self.append(index, arguments);
         } else if !arguments.is_blank() {
             self.fault = Some("a tool call went on after its end");
@@ -96,8 +124,24 @@ impl AnswerBuilder {
     /// Adds what the deltas have left out of a call's `whole` arguments.
     pub fn complete_arguments(&mut self, index: usize, whole: &Escaped<'_>) {
         let so_far = self.answer.parts[index].content.unescaped();
-        if let Some(rest) = whole.unescaped().strip_prefix(&so_far) {
+        if self.answer.parts[index].is_tentative() && so_far == "{}" {
+            self.add_arguments(index, whole);
+        } else if let Some(rest) = whole.unescaped().strip_prefix(&so_far) {
             self.add_arguments(index, &Escaped::plain(rest));
+        }
+    }
+
+    pub fn arguments(&self, index: usize) -> &Escaped<'static> {
+        &self.answer.parts[index].content
+    }
+
+    /// Ends the last part, if that is a text with something in it.
+    pub fn end_text(&mut self) {
+        let last = self.answer.parts.last_mut();
+        if let Some(text) =
+            last.filter(|it| matches!(it.kind, PartKind::Text) && !it.is_tentative())
+        {
+            text.is_done = true;
         }
     }
 
@@ -108,12 +152,13 @@ impl AnswerBuilder {
     /// Whether a call's arguments are a whole JSON object by now.
     pub fn has_whole_arguments(&self, index: usize) -> bool {
         let arguments = &self.answer.parts[index].content;
-        arguments.as_str().ends_with('}') && arguments.to_object().is_some()
+        arguments.as_str().trim_end_matches([' ', '\\', 'n']).ends_with('}')
+            && arguments.to_object().is_some()
     }
 
     /// Marks a part as done. A call that has no arguments gets an empty object.
     pub fn end_part(&mut self, index: usize) {
-        let is_cut = self.answer.stop == StopReason::CutShort;
+        let is_cut = self.answer.stop.is_early();
         let part = &mut self.answer.parts[index];
         if part.call().is_some() && part.content.is_blank() && !is_cut {
             part.content.push(&Escaped::plain("{}"));
@@ -126,7 +171,7 @@ impl AnswerBuilder {
     }
 
     /// Ends every part. Fails if the client would take a broken answer for a whole one.
-    pub fn finish(&mut self, takes_malformed_arguments: bool) -> Result<(), &'static str> {
+    pub fn finish(&mut self, has_string_arguments: bool) -> Result<(), &'static str> {
         (0..self.answer.parts.len()).for_each(|index| self.end_part(index));
         if let Some(fault) = self.fault {
             return Err(fault);
@@ -136,13 +181,21 @@ impl AnswerBuilder {
         }
 
         let answer = &mut self.answer;
-        if matches!(answer.stop, StopReason::CutShort | StopReason::Refused) {
+        if answer.stop.is_early() {
             return Ok(());
+        }
+        let is_blank =
+            |part: &AnswerPart| !matches!(part.kind, PartKind::Text) || part.content.is_blank();
+        if answer.stop == StopReason::CalledTools
+            && self.calls == 0
+            && answer.parts.iter().all(is_blank)
+        {
+            return Err("it stops for a tool call, and has none");
         }
         answer.stop = if self.calls > 0 { StopReason::CalledTools } else { StopReason::Finished };
 
         let is_unusable = |(call, part): (&CalledTool, &AnswerPart)| {
-            let needs_object = call.kind != CallForm::Function || !takes_malformed_arguments;
+            let needs_object = call.kind != CallForm::Function || !has_string_arguments;
             call.tool.name.is_empty() || (needs_object && part.content.to_object().is_none())
         };
         if answer.calls().any(is_unusable) { Err("a tool call is malformed") } else { Ok(()) }
@@ -151,7 +204,7 @@ impl AnswerBuilder {
     /// Puts the summary in place of all parts. It will replace the history, so half of one is no use.
     fn finish_compaction(&mut self) -> Result<(), &'static str> {
         let summary = self.answer.joined(|kind| matches!(kind, PartKind::Text));
-        if summary.is_blank() || self.answer.stop != StopReason::Finished {
+        if summary.is_blank() || self.answer.stop.is_early() || self.has_calls() {
             return Err("the model wrote no whole summary");
         }
 
@@ -162,8 +215,7 @@ impl AnswerBuilder {
     }
 
     fn open_reasoning(&mut self) -> usize {
-        // If it is cut off before its end, its envelope gives nothing back.
-        let envelope = || envelope::seal("none", &object! {});
+        let envelope = || envelope::seal(envelope::NO_ORIGIN, &object! {});
         let is_reasoning = |kind: &PartKind| matches!(kind, PartKind::Reasoning { .. });
         self.open_part(is_reasoning, || PartKind::Reasoning { envelope: envelope() })
     }
@@ -185,7 +237,7 @@ impl AnswerBuilder {
         }
 
         if self.answer.parts.len() >= MAX_PARTS {
-            self.fault = Some("the answer has more than 4,096 parts");
+            self.fault = Some("it has too many parts");
         } else {
             self.answer.parts.push(AnswerPart {
                 kind,

@@ -74,7 +74,7 @@ impl<'a> MediaSource<'a> {
 
     pub fn to_url(&self) -> Escaped<'_> {
         match self {
-            Self::Url(url) => url.since(0),
+            Self::Url(url) => url.borrowed(),
             Self::Base64 { media_type, data } => {
                 let [scheme, encoding] = ["data:", ";base64,"].map(Escaped::plain);
                 Escaped::concat(&[&scheme, media_type, &encoding, data])

@@ -42,8 +42,7 @@ impl EventCursor {
         let part = answer.parts.get(index)?;
         let len = part.content.as_str().len();
         match self.len {
-            // Until a call has arguments, more of its name may come.
-            None if len == 0 && !part.is_done => None,
+            None if part.is_tentative() => None,
             None => {
                 self.len = Some(0);
                 Some(AnswerEvent::PartStart { index, part })

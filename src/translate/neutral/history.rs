@@ -2,16 +2,20 @@
 //! call is answered at once.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::content::Content;
 use super::tools::ToolName;
 use super::untranslatable::Untranslatable;
+use crate::digest;
 use crate::translate::json::Escaped;
 use crate::wire::Json;
 
 /// What stands in for the output of a call that was interrupted.
 const NO_OUTPUT: &str = "The call was interrupted, and has no result.";
+
+/// What stands in for the user, where a provider demands a turn of theirs.
+pub const STAND_IN_PROMPT: &str = "Continue.";
 
 /// The system prompt and the history of a request.
 #[derive(Debug, Default)]
@@ -48,7 +52,7 @@ pub enum AssistantPart<'a> {
 pub struct PastCall<'a> {
     pub id: Cow<'a, str>,
     pub tool: ToolName,
-    /// Usually a JSON object, but a model may have written anything.
+    /// A JSON object.
     pub arguments: Escaped<'a>,
     pub output: ToolOutput<'a>,
 }
@@ -111,7 +115,14 @@ impl<'a> NeutralHistory<'a> {
 
     pub fn add_call(&mut self, id: Json<'a>, tool: ToolName, arguments: Escaped<'a>) {
         let id = id.name().unwrap_or_default();
-        let arguments = if arguments.is_blank() { Escaped::plain("{}") } else { arguments };
+        // Servers parse the history's arguments, so one malformed call would end the session.
+        let arguments = match arguments.to_object() {
+            Some(_) => arguments,
+            None if arguments.is_blank() => Escaped::plain("{}"),
+            None => {
+                Escaped::plain(&format!(r#"{{"malformed_arguments":"{}"}}"#, arguments.as_str()))
+            }
+        };
         let output = ToolOutput { content: vec![Content::plain(NO_OUTPUT)], is_error: true };
         let call = PastCall { id: id.clone(), tool, arguments, output };
         self.add_assistant(AssistantPart::Call(call));
@@ -130,6 +141,9 @@ impl<'a> NeutralHistory<'a> {
     pub fn add_output(&mut self, id: Json<'a>, mut output: ToolOutput<'a>) {
         let open = self.open_calls.get_mut(&id.name().unwrap_or_default());
         let Some((round, part)) = open.and_then(VecDeque::pop_front) else {
+            if output.is_error {
+                self.add_user(Content::plain("Error:"));
+            }
             return output.content.into_iter().for_each(|content| self.add_user(content));
         };
 
@@ -141,9 +155,34 @@ impl<'a> NeutralHistory<'a> {
         }
     }
 
-    /// Whether it ends in the assistant's text, with nothing after it.
-    pub fn ends_with_assistant(&self) -> bool {
-        self.rounds.last().is_some_and(|it| it.user.is_empty() && it.calls().next().is_none())
+    /// Fails if the history ends in the assistant's text. Some providers go on from that, and others
+    /// start anew.
+    pub fn refuse_prefill(&self) -> Result<(), Untranslatable> {
+        if self.rounds.last().is_some_and(|it| it.has_assistant_turn() && it.lacks_reply()) {
+            let problem = "ends in the assistant's text, which another API would not go on from";
+            return Err(Untranslatable::new("messages", problem));
+        }
+        Ok(())
+    }
+
+    /// Drops turns of nothing but reasoning, which providers reject, and makes the user speak last.
+    pub fn finish(&mut self) {
+        self.rounds.dedup_by(|round, earlier| {
+            let is_dropped = !round.has_assistant_turn();
+            if is_dropped {
+                earlier.user.append(&mut round.user);
+            }
+            is_dropped
+        });
+        if self.rounds.last().is_none_or(Round::lacks_reply) {
+            self.add_user(Content::plain(STAND_IN_PROMPT));
+        }
+    }
+
+    /// Hashes of the ids of all its calls.
+    pub fn call_ids(&self) -> HashSet<u64> {
+        let calls = self.rounds.iter().flat_map(Round::calls);
+        calls.map(|call| digest::stable(&[call.id.as_bytes()])).collect()
     }
 }
 
@@ -165,6 +204,10 @@ impl<'a> Round<'a> {
     /// False if the assistant did nothing but reason. Providers reject such a turn.
     pub fn has_assistant_turn(&self) -> bool {
         self.assistant.iter().any(|part| !matches!(part, AssistantPart::Reasoning { .. }))
+    }
+
+    fn lacks_reply(&self) -> bool {
+        self.user.is_empty() && self.calls().next().is_none()
     }
 
     fn is_unanswered(&self) -> bool {

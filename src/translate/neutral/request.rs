@@ -121,6 +121,7 @@ impl<'a> NeutralRequest<'a> {
             self.tool_choice = Some(ToolChoice::None);
             self.format = None;
         }
+        self.history.finish();
         if let Some(ToolChoice::Only(tool)) = &self.tool_choice {
             self.tools.reveal(tool.clone());
         }

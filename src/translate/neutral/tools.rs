@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::untranslatable::Untranslatable;
 use crate::digest;
 use crate::translate::call_ids::is_plain;
 use crate::translate::json::{Escaped, JsonNode, object};
@@ -9,6 +10,13 @@ use crate::wire::Json;
 
 /// OpenAI's limit, which is the lowest.
 const MAX_NAME_LEN: usize = 64;
+
+/// Bounds on memory, since each tool of a namespace has a copy of that name.
+const MAX_CLIENTS_NAME_LEN: usize = 256;
+const MAX_TOOLS: usize = 10_000;
+
+/// Each level of a schema is read again, and OpenAI takes none so deep as strict.
+const MAX_STRICT_DEPTH: usize = 16;
 
 /// A tool's name as the client knows it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -98,7 +106,7 @@ impl<'a> Tool<'a> {
                 Escaped::of(grammar),
             ]);
         }
-        let description = Escaped::concat(&[&Escaped::paragraphs(&texts)]);
+        let description = Escaped::paragraphs(&texts).to_static();
         Self { name, kind: CallForm::Custom, description, ..Self::default() }
     }
 
@@ -109,6 +117,11 @@ impl<'a> Tool<'a> {
 
     pub fn description(&self) -> Option<&Escaped<'a>> {
         Some(&self.description).filter(|text| !text.is_empty())
+    }
+
+    /// Unlike Anthropic, OpenAI rejects a strict tool that has an optional property.
+    pub fn is_strict_for_openai(&self) -> bool {
+        self.is_strict && requires_all(self.schema, MAX_STRICT_DEPTH)
     }
 
     /// Its schema, which providers demand to be that of an object.
@@ -136,8 +149,15 @@ impl<'a> Tool<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn add(&mut self, tool: Tool<'a>) {
+    pub fn add(&mut self, tool: Tool<'a>) -> Result<(), Untranslatable> {
+        let ToolName { namespace, name } = &tool.name;
+        let name_len = namespace.as_ref().map_or(0, String::len) + name.len();
+        if name_len > MAX_CLIENTS_NAME_LEN || self.declared.len() >= MAX_TOOLS {
+            let problem = "is past the limit of 10,000 tools, or of 256 bytes for a name";
+            return Err(Untranslatable::new("tools", problem));
+        }
         self.declared.push(tool);
+        Ok(())
     }
 
     pub fn reveal(&mut self, name: ToolName) {
@@ -174,6 +194,10 @@ impl<'a> Tools<'a> {
 }
 
 impl ToolTable {
+    pub fn is_empty(&self) -> bool {
+        self.sent_names.is_empty()
+    }
+
     /// The name to send. A history may name a tool that is gone, or leave out its namespace.
     pub fn sent_name(&self, tool: &ToolName) -> String {
         let by_bare_name = || self.by_bare_name.get(&tool.name)?.as_ref();
@@ -188,4 +212,17 @@ impl ToolTable {
         let unknown = || (ToolName { namespace: None, name: name.to_owned() }, CallForm::Function);
         self.by_sent_name.get(name).or_else(by_bare_name).cloned().unwrap_or_else(unknown)
     }
+}
+
+fn requires_all(schema: Json<'_>, depth: usize) -> bool {
+    let Some(depth) = depth.checked_sub(1) else { return false };
+    let [properties, required, items] = schema.fields(["properties", "required", "items"]);
+
+    let mut required_names = HashSet::new();
+    required.for_each_item(|name| required_names.extend(name.name()));
+    let mut holds = !items.is_object() || requires_all(items, depth);
+    properties.for_each_member(|name, inner| {
+        holds = holds && required_names.contains(name) && requires_all(inner, depth);
+    });
+    holds
 }

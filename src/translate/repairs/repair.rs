@@ -11,10 +11,18 @@ pub type TuningParameter = &'static str;
 pub struct Repair {
     pub parameter: TuningParameter,
     pub(super) change: TuningChange,
-    /// Only where the parameter has this JSON, since another client's value may be sound.
-    pub(super) only_value: Option<String>,
+    pub(super) scope: RepairScope,
+}
+
+/// The requests to which a repair applies. Another client's may be sound as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RepairScope {
+    /// Only where the parameter has this JSON.
+    pub only_value: Option<String>,
     /// Only where this parameter is there too.
-    pub(super) only_beside: Option<TuningParameter>,
+    pub only_beside: Option<TuningParameter>,
+    /// Not where reasoning is turned off, since models take more parameters then.
+    pub spares_reasoning_off: bool,
 }
 
 /// What is done to a parameter.
@@ -32,15 +40,15 @@ impl Repair {
     pub fn apply(&self, body: &str) -> Option<Vec<u8>> {
         let request = Json::unchecked(body);
         let value = value_of(request, self.parameter);
-        let applies = !value.is_null_or_absent()
-            && self.only_value.as_ref().is_none_or(|only| only == value.raw())
-            && self.only_beside.is_none_or(|other| !value_of(request, other).is_null_or_absent());
-        if !applies {
+        if value.is_null_or_absent() || !self.scope.holds(request, value) {
             return None;
         }
 
         let repaired = match &self.change {
             TuningChange::Remove => with(request, self.parameter, JsonNode::Absent),
+            TuningChange::Rename(name) if !request.get(name).is_null_or_absent() => {
+                with(request, self.parameter, JsonNode::Absent)
+            }
             TuningChange::Rename(name) => {
                 with(request, self.parameter, JsonNode::Absent).with(name, value)
             }
@@ -52,6 +60,20 @@ impl Repair {
         };
         Some(repaired.to_bytes(body.len()))
     }
+}
+
+impl RepairScope {
+    fn holds(&self, request: Json<'_>, value: Json<'_>) -> bool {
+        self.only_value.as_ref().is_none_or(|only| only == value.raw())
+            && self.only_beside.is_none_or(|other| !value_of(request, other).is_null_or_absent())
+            && !(self.spares_reasoning_off && has_reasoning_off(request))
+    }
+}
+
+pub fn has_reasoning_off(request: Json<'_>) -> bool {
+    let [effort, reasoning, thinking] =
+        request.fields(["reasoning_effort", "reasoning", "thinking"]);
+    effort.or(reasoning.get("effort")).word() == "none" || thinking.get("type").word() == "disabled"
 }
 
 pub fn value_of<'a>(request: Json<'a>, parameter: &str) -> Json<'a> {

@@ -1,21 +1,23 @@
 //! Reads a Responses answer, whole or event by event.
 
+use std::mem;
+
 use crate::translate::codec::AnswerReader;
 use crate::translate::json::{Escaped, JsonNode};
-use crate::translate::neutral::{AnswerBuilder, StopReason};
+use crate::translate::neutral::{AnswerBuilder, MAX_PARTS, StopReason};
 use crate::wire::{Event, Json};
-
-/// No real answer comes near it. It bounds the search among the calls.
-const MAX_CALLS: usize = 4096;
 
 /// Reads a Responses answer. Upstreams send an item as deltas, when it is done, in the closing
 /// event, or in all three, and whichever comes first counts.
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct ResponsesAnswerReader {
     calls: Vec<CallItem>,
-    /// How many bytes of text have come in deltas, and not yet in a finished item.
-    streamed_text_len: usize,
-    finished_items: usize,
+    /// Whether text has come in deltas since the last message was done. The same for reasoning.
+    has_streamed_text: bool,
+    has_streamed_reasoning: bool,
+    has_finished_message: bool,
+    has_finished_item: bool,
 }
 
 /// A function call that has begun.
@@ -35,10 +37,11 @@ impl AnswerReader for ResponsesAnswerReader {
 
         match if kind.is_string() { kind.word() } else { event.name } {
             "response.output_text.delta" | "response.refusal.delta" => {
-                self.streamed_text_len += delta.as_str().len();
+                self.has_streamed_text |= !delta.is_empty();
                 answer.add_text(&delta);
             }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
+                self.has_streamed_reasoning |= !delta.is_empty();
                 answer.add_reasoning(&delta);
             }
             "response.reasoning_summary_part.added" => start_paragraph(answer),
@@ -69,11 +72,18 @@ impl AnswerReader for ResponsesAnswerReader {
             _ => {}
         }
 
-        let already_read = self.finished_items;
+        // A call is known by its id. Other items count only if none like them has come before.
+        let lacks_messages = !self.has_finished_message;
+        let lacks_reasoning = !self.has_finished_item;
         let mut index = 0;
         output.for_each_item(|item| {
-            if index >= already_read {
-                self.finish_item(item, index.try_into().ok(), answer);
+            let is_new = match item.get("type").word() {
+                "message" => lacks_messages,
+                "reasoning" => lacks_reasoning,
+                _ => true,
+            };
+            if is_new {
+                self.finish_item(item, Some(index), answer);
             }
             index += 1;
         });
@@ -90,7 +100,7 @@ impl ResponsesAnswerReader {
         let [call_id, name] =
             item.fields(["call_id", "name"]).map(|it| it.name().unwrap_or_default());
         let part = answer.start_call(&call_id, &name);
-        if self.calls.len() < MAX_CALLS {
+        if self.calls.len() < MAX_PARTS {
             self.calls.push(CallItem { output_index, call_id: call_id.into_owned(), part });
         }
         part
@@ -102,13 +112,14 @@ impl ResponsesAnswerReader {
         output_index: Option<u32>,
         answer: &mut AnswerBuilder,
     ) {
-        self.finished_items += 1;
+        self.has_finished_item = true;
         let [kind, content, summary, call_id, arguments, status] =
             item.fields(["type", "content", "summary", "call_id", "arguments", "status"]);
 
         match kind.word() {
             "message" => {
-                let was_streamed = std::mem::take(&mut self.streamed_text_len) > 0;
+                let was_streamed = mem::take(&mut self.has_streamed_text);
+                self.has_finished_message = true;
                 content.for_each(["text", "refusal"], |[text, refusal]| {
                     if !was_streamed {
                         answer.add_text(&Escaped::of(text.or(refusal)));
@@ -117,9 +128,16 @@ impl ResponsesAnswerReader {
                         answer.answer.stop = StopReason::Refused;
                     }
                 });
+                answer.end_text();
             }
-            "reasoning" if self.streamed_text_len == 0 => {
-                finish_reasoning(item, [summary, content], answer);
+            "reasoning" => {
+                // Some servers say that their items are done only after the last, which is too late.
+                let is_late = self.has_streamed_text
+                    || (mem::take(&mut self.has_streamed_reasoning)
+                        && answer.open_reasoning_text().is_none());
+                if !is_late {
+                    finish_reasoning(item, [summary, content], answer);
+                }
             }
             "function_call" => {
                 let is_same = |call: &&CallItem| {
@@ -130,7 +148,8 @@ impl ResponsesAnswerReader {
                 let part = begun.unwrap_or_else(|| self.start_call(item, output_index, answer));
 
                 answer.complete_arguments(part, &Escaped::of_any(arguments));
-                if status.word() != "incomplete" {
+                let has_none = !answer.has_arguments(part) && status.word() == "completed";
+                if has_none || answer.has_whole_arguments(part) {
                     answer.end_part(part);
                 }
             }

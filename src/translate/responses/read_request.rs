@@ -5,28 +5,20 @@ use super::summary;
 use crate::translate::json::Escaped;
 use crate::translate::neutral::{
     Compaction, Content, MediaSource, NeutralRequest, OutputFormat, Tool, ToolChoice, ToolName,
-    ToolOutput, Untranslatable, objects,
+    ToolOutput, Untranslatable, members, objects,
 };
 use crate::wire::Json;
 
 /// How everything begins that OpenAI has encrypted.
 const ENCRYPTED: &str = "\"gAAAAA";
 
-const ITEM_KEYS: [&str; 13] = [
-    "type",
-    "role",
-    "content",
-    "call_id",
-    "namespace",
-    "name",
-    "arguments",
-    "input",
-    "output",
-    "summary",
-    "encrypted_content",
-    "tools",
-    "execution",
-];
+members! {
+    /// An item of any type.
+    struct InputItem {
+        kind = "type", role, content, call_id, namespace, name, arguments, input, output, summary,
+        encrypted = "encrypted_content", tools, execution,
+    }
+}
 
 pub fn read<'a>(body: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(), Untranslatable> {
     // The instructions and the tools come first, wherever they stand.
@@ -43,7 +35,7 @@ pub fn read<'a>(body: Json<'a>, request: &mut NeutralRequest<'a>) -> Result<(), 
         request.history.add_user(Content::text_of(input));
         return Ok(());
     }
-    objects("input", input, ITEM_KEYS)?.iter().try_for_each(|item| read_item(item, request))
+    InputItem::list("input", input)?.iter().try_for_each(|item| read_item(item, request))
 }
 
 fn read_member<'a>(
@@ -89,26 +81,12 @@ fn read_member<'a>(
 }
 
 fn read_item<'a>(
-    item: &[Json<'a>; ITEM_KEYS.len()],
+    item: &InputItem<'a>,
     request: &mut NeutralRequest<'a>,
 ) -> Result<(), Untranslatable> {
-    let [
-        kind,
-        role,
-        content,
-        call_id,
-        namespace,
-        name,
-        arguments,
-        input,
-        output,
-        summary,
-        encrypted,
-        tools,
-        execution,
-    ] = *item;
-    let tool = || ToolName::within(namespace, name);
-    let is_clients = execution.word() == "client";
+    let InputItem { kind, role, content, call_id, arguments, input, encrypted, tools, .. } = *item;
+    let tool = || ToolName::within(item.namespace, item.name);
+    let is_clients = item.execution.word() == "client";
 
     match kind.word() {
         "" | "message" if role.is_string() => {
@@ -117,14 +95,14 @@ fn read_item<'a>(
         "agent_message" => request.history.add_message("user", read_content(content)?)?,
         "reasoning" => {
             let mut text = Escaped::default();
-            summary.for_each(["text"], |[more]| text.push(&Escaped::of(more)));
+            item.summary.for_each(["text"], |[more]| text.push(&Escaped::of(more)));
             request.add_reasoning("reasoning", text, encrypted);
         }
 
         "function_call" => request.add_call(call_id, tool(), Escaped::of_any(arguments)),
         "custom_tool_call" => request.add_call(call_id, tool(), Tool::custom_arguments(input)),
         "function_call_output" | "custom_tool_call_output" => {
-            let output = ToolOutput { content: read_content(output)?, is_error: false };
+            let output = ToolOutput { content: read_content(item.output)?, is_error: false };
             request.history.add_output(call_id, output);
         }
 

@@ -64,6 +64,9 @@ fn read_within<'a>(
                 Tool { name: search_tool(), kind: CallForm::Search, ..function }
             }
             "namespace" if namespace.is_absent() => {
+                if description.text_len() > 0 {
+                    request.dropped.add("namespace.description");
+                }
                 read_within(name, inner, list, request)?;
                 continue;
             }
@@ -83,7 +86,7 @@ fn read_within<'a>(
         }
         request
             .tools
-            .add(Tool { is_deferred: is_deferred.is_true() || list == ToolList::Found, ..tool });
+            .add(Tool { is_deferred: is_deferred.is_true() || list == ToolList::Found, ..tool })?;
     }
     Ok(())
 }

@@ -109,13 +109,13 @@ impl<'a> OutputItem<'a> {
                 let data =
                     self.in_text().with("text", content).with("logprobs", JsonNode::EMPTY_LIST);
                 send(sink, "response.output_text.done", data);
-                let data = self.in_text().with("part", output_text(content.since(0)));
+                let data = self.in_text().with("part", output_text(content.borrowed()));
                 send(sink, "response.content_part.done", data);
             }
             PartKind::Reasoning { .. } if !content.is_empty() => {
                 let data = self.in_summary().with("text", content);
                 send(sink, "response.reasoning_summary_text.done", data);
-                let data = self.in_summary().with("part", summary_text(content.since(0)));
+                let data = self.in_summary().with("part", summary_text(content.borrowed()));
                 send(sink, "response.reasoning_summary_part.done", data);
             }
             PartKind::Call(call) if call.kind == CallForm::Function => {
@@ -162,16 +162,15 @@ impl<'a> OutputItem<'a> {
         let item = self.begun();
         Some(match &self.part.kind {
             PartKind::Text => item
-                .with("content", vec![output_text(content.since(0))])
+                .with("content", vec![output_text(content.borrowed())])
                 .with("status", "completed"),
             PartKind::Reasoning { envelope } => {
-                let summary = (!content.is_empty()).then(|| summary_text(content.since(0)));
+                let summary = (!content.is_empty()).then(|| summary_text(content.borrowed()));
                 item.with("summary", Vec::from_iter(summary)).with("encrypted_content", &**envelope)
             }
             PartKind::Summary { .. } => item,
             PartKind::Call(call) => {
-                let is_cut =
-                    self.answer.stop == StopReason::CutShort && content.to_object().is_none();
+                let is_cut = self.answer.stop.is_early() && content.to_object().is_none();
                 let item = item.with("status", if is_cut { "incomplete" } else { "completed" });
                 match call.kind {
                     CallForm::Function => item.with("arguments", content),

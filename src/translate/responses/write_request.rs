@@ -27,7 +27,7 @@ pub fn write<'r>(
             "description": tool.description(),
             "parameters": tool.parameters(),
             // Unless it is told, this API is strict, and makes every parameter required.
-            "strict": tool.is_strict,
+            "strict": tool.is_strict_for_openai(),
         }
     });
     let tool_choice = request.tool_choice.as_ref().map(|choice| match choice {

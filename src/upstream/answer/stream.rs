@@ -69,7 +69,8 @@ impl AnswerStream {
     /// when a tool begins that must not run twice, or when there is no room to hold more.
     ///
     /// From the `deadline` on no retry can follow. An answer that is under way commits then, since
-    /// some agents give up on ten minutes of nothing but heartbeats.
+    /// some agents give up on ten minutes of nothing but heartbeats. Without a `deadline` the client
+    /// can take no part of an answer, and only a lack of room ends the wait early.
     pub(super) async fn hold(
         &mut self,
         attempt: &Attempt<'_>,
@@ -81,7 +82,8 @@ impl AnswerStream {
         let mut is_under_way = false;
         loop {
             let has_begun = self.events.has_begun();
-            let is_due = (has_begun && !until_complete) || self.events.has_hosted_tool();
+            let must_not_repeat = self.events.has_hosted_tool() && deadline.is_some();
+            let is_due = (has_begun && !until_complete) || must_not_repeat;
             if is_due || self.is_whole() || self.buffer_overflow().is_some() {
                 return Ok(());
             }
@@ -186,7 +188,7 @@ impl AnswerStream {
     }
 
     /// How many events with data have come. Comments do not count.
-    pub fn events_read(&self) -> u64 {
+    pub fn events_for_client(&self) -> u64 {
         self.events.events()
     }
 

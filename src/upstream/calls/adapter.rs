@@ -1,18 +1,22 @@
 //! Fits one call's request to each of its targets: it chooses the dialect and the repairs, and
 //! changes both as the upstream's errors demand.
 
+mod dialect_search;
+mod rewrite;
+
 use std::sync::Arc;
 
 use http::{HeaderMap, StatusCode};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::rewrite::{Rewrite, RewrittenRequest, as_text};
 use crate::translate::{self, Provider, Repair};
 use crate::upstream::client::Client;
 use crate::upstream::failure::{Cause, Fault};
 use crate::upstream::retry::FailedAttempt;
 use crate::upstream::routing::{RoutingPlan, Target};
 use crate::wire::{Dialect, ErrorReply, Payload};
+use dialect_search::DialectSearch;
+use rewrite::{Rewrite, RewrittenRequest, as_text};
 
 /// Each repair costs an attempt, and no request has more parameters to mend.
 const MAX_NEW_REPAIRS: usize = 8;
@@ -24,15 +28,13 @@ pub struct RequestAdapter<'a> {
     original: &'a Payload,
     clients_headers: &'a HeaderMap,
     may_hold_envelopes: bool,
+    dialects: DialectSearch<'a>,
     adaptations: Mutex<Vec<Adaptation>>,
 }
 
 /// What the call has learnt of one model at one upstream.
 struct Adaptation {
     target: Target,
-    /// The dialects whose routes have turned out to be missing, and the error for the first.
-    missing_routes: Vec<&'static dyn Dialect>,
-    first_missing: Option<FailedAttempt>,
     new_repairs: Vec<Repair>,
     request: Option<Arc<RewrittenRequest>>,
     /// The dialect and the repairs for which `request` was made.
@@ -45,6 +47,7 @@ impl<'a> RequestAdapter<'a> {
         plan: &'a RoutingPlan,
         original: &'a Payload,
         clients_headers: &'a HeaderMap,
+        has_own_path: bool,
     ) -> Self {
         Self {
             client,
@@ -52,13 +55,30 @@ impl<'a> RequestAdapter<'a> {
             original,
             clients_headers,
             may_hold_envelopes: translate::may_hold_envelopes(original.original()),
+            dialects: DialectSearch::new(plan, original.endpoint, has_own_path),
             adaptations: Mutex::default(),
         }
     }
 
     /// Rewrites the request for `target`, unless it can go as it is or has been rewritten already.
     pub async fn prepare(&self, target: &Target) -> Result<(), ErrorReply> {
-        let dialect = self.next_dialect(target).unwrap_or(self.clients_dialect());
+        // With every dialect ruled out, another key or model still gets the call as it came.
+        let clients = self.clients_dialect();
+        let dialect = self.dialects.next(target).unwrap_or(clients);
+        match self.prepare_in(target, dialect).await {
+            // That the route was missing for another call is no ground for a refusal.
+            Err(_) if dialect != clients && self.dialects.may_try_clients(target) => {
+                self.prepare_in(target, clients).await
+            }
+            prepared => prepared,
+        }
+    }
+
+    async fn prepare_in(
+        &self,
+        target: &Target,
+        dialect: &'static dyn Dialect,
+    ) -> Result<(), ErrorReply> {
         let repairs = self.repairs(target, dialect);
         let is_as_sent =
             dialect == self.clients_dialect() && repairs.is_empty() && !self.may_hold_envelopes;
@@ -83,56 +103,29 @@ impl<'a> RequestAdapter<'a> {
 
     /// True if the next attempt at `target` will be in another dialect, or have another repair.
     pub fn mend(&self, target: &Target, sent: &Payload, failed: &mut FailedAttempt) -> bool {
-        if failed.is_missing_route(target.sent_model()) {
-            self.try_other_dialect(target, sent.endpoint.dialect, failed)
-        } else {
-            self.client.retry.repair && self.add_repair(target, sent, failed)
-        }
-    }
-
-    /// Only an answer proves that a route is there, and that the repairs were right.
-    pub fn learn_from_answer(&self, target: &Target) {
-        let sent = self.request(target);
-        let endpoint = sent.as_ref().map_or(self.original, |it| &it.payload).endpoint;
-        if endpoint.takes_notes {
-            target.upstream.routes.note_answer(endpoint.dialect);
-        }
-        for repair in self.existing(target).iter().flat_map(|it| &it.new_repairs) {
-            target.upstream.repairs.add(target.sent_model(), endpoint.dialect, repair.clone());
-        }
-    }
-
-    fn try_other_dialect(
-        &self,
-        target: &Target,
-        missing: &'static dyn Dialect,
-        failed: &mut FailedAttempt,
-    ) -> bool {
-        let upstream = &target.upstream;
-        let is_known =
-            upstream.settings.dialects.is_some() || upstream.routes.has_answered(missing);
-        if is_known || !self.may_be_translated(target) {
-            return false;
-        }
-
-        // An upstream may have a dialect without its route for compaction.
-        if self.original.endpoint.takes_notes || missing != self.clients_dialect() {
-            upstream.routes.note_missing(missing);
-        }
-        failed.failure.fault = Fault::Placement;
-        let first = {
-            let mut adaptation = self.adaptation(target);
-            adaptation.missing_routes.push(missing);
-            adaptation.new_repairs.clear();
-            adaptation.first_missing.get_or_insert_with(|| failed.clone()).clone()
+        let is_mended = match self.dialects.note_failure(target, sent.endpoint.dialect, failed) {
+            Some(has_another) => {
+                self.adaptation(target).new_repairs.clear();
+                has_another
+            }
+            None => self.client.retry.repair && self.add_repair(target, sent, failed),
         };
 
-        let has_another = self.next_dialect(target).is_some();
-        if !has_another {
-            // The client is told about the route that was tried first.
-            *failed = first;
+        // What a stand-in rejects, the upstream that it stands in for may yet take.
+        if !is_mended && failed.failure.ends_call() && self.plan.is_stand_in(target) {
+            failed.failure.blame_placement();
         }
-        has_another
+        is_mended
+    }
+
+    /// Only an answer proves that the dialect and the repairs were right.
+    pub fn learn_from_answer(&self, target: &Target) {
+        let sent = self.request(target);
+        let dialect = sent.as_ref().map_or(self.original, |it| &it.payload).endpoint.dialect;
+        self.dialects.learn_from_answer(target, dialect);
+        for repair in self.existing(target).iter().flat_map(|it| &it.new_repairs) {
+            target.upstream.repairs.add(target.sent_model(), dialect, repair.clone());
+        }
     }
 
     fn add_repair(&self, target: &Target, sent: &Payload, failed: &FailedAttempt) -> bool {
@@ -159,21 +152,6 @@ impl<'a> RequestAdapter<'a> {
             new_repairs.push(repair);
         }
         is_new
-    }
-
-    /// The dialect to speak to `target`. `None` if there is none left to try.
-    fn next_dialect(&self, target: &Target) -> Option<&'static dyn Dialect> {
-        let clients = self.clients_dialect();
-        let missing = self.existing(target).map(|it| it.missing_routes.clone()).unwrap_or_default();
-        let first = target.upstream.dialects_for(clients).find(|it| !missing.contains(it))?;
-        let may_translate =
-            || self.may_be_translated(target) && self.plan.may_translate(target, clients);
-        (first == clients || may_translate()).then_some(first)
-    }
-
-    /// An agent's own upstream is where its calls went without the gateway.
-    fn may_be_translated(&self, target: &Target) -> bool {
-        self.original.endpoint.can_be_translated() && !target.upstream.settings.choice.is_agents()
     }
 
     fn repairs(&self, target: &Target, dialect: &dyn Dialect) -> Vec<Repair> {
@@ -239,8 +217,6 @@ impl<'a> RequestAdapter<'a> {
             if at == all.len() {
                 all.push(Adaptation {
                     target: target.clone(),
-                    missing_routes: Vec::new(),
-                    first_missing: None,
                     new_repairs: Vec::new(),
                     request: None,
                     made_for: None,

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::adapter::RequestAdapter;
 use crate::translate::{CallIdentity, Translation};
-use crate::upstream::answer::{Answer, AnswerBuffer, Repairs, read_error};
+use crate::upstream::answer::{Answer, AnswerBuffer, OwnEdits, read_error};
 use crate::upstream::client::Client;
 use crate::upstream::failure::{Cause, Fault};
 use crate::upstream::retry::{
@@ -52,7 +52,7 @@ struct MeteredAttempter<'a, O> {
     owner: &'a str,
     observer: &'a O,
     adapter: RequestAdapter<'a>,
-    repairs: Mutex<Repairs>,
+    own_edits: Mutex<OwnEdits>,
     has_had_blank: AtomicBool,
     body_hash: OnceLock<BodyHash>,
     repeatable: OnceLock<Repeatable>,
@@ -73,8 +73,14 @@ pub async fn send_with_retries(
         call: &call,
         owner: &plan.owner,
         observer,
-        adapter: RequestAdapter::new(client, &plan, &call.payload, &call.headers),
-        repairs: Mutex::default(),
+        adapter: RequestAdapter::new(
+            client,
+            &plan,
+            &call.payload,
+            &call.headers,
+            call.spelling.is_some(),
+        ),
+        own_edits: Mutex::default(),
         has_had_blank: AtomicBool::new(false),
         body_hash: OnceLock::new(),
         repeatable: OnceLock::new(),
@@ -93,7 +99,7 @@ pub async fn send_with_retries(
     match retry::run(&context, probe).await {
         Ok(Answered { answer: (head, mut answer), target, permit }) => {
             let answered = &plan.targets[target];
-            attempter.repairs.lock().learn_from_answer(&answered.upstream, answered.model());
+            attempter.own_edits.lock().learn_from_answer(&answered.upstream, answered.model());
             attempter.adapter.learn_from_answer(answered);
             if let Answer::Streamed(stream) = &mut answer {
                 stream.commit(permit, attempter.body_hash.get().copied());
@@ -158,10 +164,10 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
 
         let rewritten = self.adapter.request(target);
         let payload = rewritten.as_ref().map_or(&self.call.payload, |it| &it.payload);
-        let mut repairs = self.repairs.lock();
-        let sent = repairs.variant(target, payload);
-        let is_mended = repairs.mend(&target.upstream, payload, sent, failed);
-        if repairs.drops_thinking {
+        let mut own_edits = self.own_edits.lock();
+        let sent = own_edits.variant(target, payload);
+        let is_mended = own_edits.mend(&target.upstream, payload, sent, failed);
+        if own_edits.drops_thinking {
             self.observer.drops_thinking();
         }
         is_mended || self.adapter.mend(target, payload, failed)
@@ -177,7 +183,7 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
         translation: Option<&Translation>,
     ) -> Result<(ResponseHead, Answer), Box<FailedAttempt>> {
         let target = attempt.target;
-        let variant = self.repairs.lock().variant(target, payload);
+        let variant = self.own_edits.lock().variant(target, payload);
         let sent = self.client.send(target, self.request(target, payload, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
         if !head.is_web_page() {

@@ -25,13 +25,13 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// for. Fails, as the first upstream did, only if they all do.
 pub async fn list(
     client: &Client,
-    mut request: ForwardedRequest<'_>,
+    request: &mut ForwardedRequest<'_>,
     plans: &[RoutingPlan],
     is_allowed: impl Fn(&str) -> bool,
     observer: &impl AttemptObserver,
 ) -> Result<Value, Unanswered> {
     request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-    let lists = plans.iter().map(|plan| models_of(client, &request, plan, observer));
+    let lists = plans.iter().map(|plan| models_of(client, request, plan, observer));
 
     let mut models = None::<Vec<Value>>;
     let mut failures = Vec::new();
@@ -76,18 +76,19 @@ async fn models_of(
         client.read_to_end(body, Instant::now() + MAX_WAIT).await.map_err(failed)
     };
     let has_aliases = upstream.settings.models.exact().next().is_some();
-    let listing = match timeout(MAX_WAIT, fetch)
-        .await
-        .map_err(|_| failed(Cause::FirstTokenTimeout))?
-    {
-        Err(Unanswered::GaveUp(gave_up)) if has_aliases && gave_up.last.is_missing_route("") => {
-            return Ok(as_served(upstream, &[]));
-        }
-        listing => listing?,
-    };
+    let listing =
+        match timeout(MAX_WAIT, fetch).await.map_err(|_| failed(Cause::FirstTokenTimeout))? {
+            Err(Unanswered::GaveUp(gave_up)) if has_aliases && gave_up.lacks_route() => {
+                return Ok(as_served(upstream, &[]));
+            }
+            listing => listing?,
+        };
 
     let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
-    let listed = listing["data"].as_array().ok_or_else(|| failed(Cause::Unreadable))?;
+    let listed = listing["data"]
+        .as_array()
+        .or(listing.as_array())
+        .ok_or_else(|| failed(Cause::Unreadable))?;
     Ok(as_served(upstream, listed))
 }
 

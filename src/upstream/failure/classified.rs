@@ -39,6 +39,12 @@ impl Failure {
             && !matches!(self.fault, Fault::Credential | Fault::Placement)
     }
 
+    /// Makes it rule out its own upstream, and no other.
+    pub fn blame_placement(&mut self) {
+        self.class = FailureClass::Final;
+        self.fault = Fault::Placement;
+    }
+
     /// Whether the model may have begun, and with it any tool that the provider runs. That can be
     /// so where nothing is billed, as with a 500.
     pub fn may_have_run(&self) -> bool {

@@ -40,10 +40,11 @@ impl TargetHealth {
         self.credential.state().cooldown_until.is_some_and(|until| now < until)
     }
 
-    /// Whether the model, or its whole upstream, is in an outage.
+    /// Whether the model, or its whole upstream, is in an outage, or keeps failing.
     pub fn is_in_outage(&self) -> bool {
         let is_model_down = self.model.state().outage.down_since().is_some();
-        is_model_down || self.upstream.queue.state().outage.down_since().is_some()
+        let is_upstream_down = self.upstream.queue.state().outage.down_since().is_some();
+        is_model_down || is_upstream_down || self.upstream.breaker.is_open()
     }
 
     /// The share of this model's attempts that fail by chance.

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::history::{Reach, Repeatable};
 use crate::translate::Translation;
-use crate::upstream::failure::{Billing, Cause, Failure, FailureClass, FailureRule};
+use crate::upstream::failure::{Billing, Cause, Failure, FailureClass, FailureRule, WrongDialect};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Target;
 use crate::upstream::transport::ResponseHead;
@@ -150,12 +150,12 @@ impl FailedAttempt {
         cause.reported().cloned().or_else(of_other_body)
     }
 
-    /// Whether it is a 404 or a 405 about the route, and not about `model` or anything else that
-    /// the request names.
-    pub fn is_missing_route(&self, model: &str) -> bool {
-        matches!(self.failure.cause.status(), Some(404 | 405))
-            && self.failure.class == FailureClass::Final
-            && !self.reported_error().is_some_and(|error| error.names_a_resource(model))
+    /// What it shows of the request's dialect, if anything. `model` is the name that was sent.
+    pub fn wrong_dialect(&self, model: Option<&str>) -> Option<WrongDialect> {
+        let status = self.failure.cause.status()?;
+        // The operator's rule may have made a 404 a passing failure.
+        WrongDialect::shown_by(status, self.reported_error().as_ref(), model)
+            .filter(|_| self.failure.class == FailureClass::Final || status == 500)
     }
 
     pub(super) fn reach(&self) -> Reach {

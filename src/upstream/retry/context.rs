@@ -46,6 +46,7 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
     pub(super) fn decide(&self, history: &AttemptHistory) -> RetryDecision {
         let now = Instant::now();
         let targets = &self.plan.targets;
+        let has_tiers = self.plan.has_tiers();
         let target_state = |(index, target): (usize, &Target)| {
             let first_key = targets.iter().position(|it| it.is_alike(target));
             TargetState {
@@ -54,8 +55,8 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
                 is_sticky: self.plan.first_is_sticky && first_key == Some(0),
                 is_cooling_down: target.health.is_cooling_down(now),
                 is_barred: history.barred.contains(&index),
-                fallback_rank: target.fallback_rank,
-                is_in_outage: self.plan.has_fallbacks() && target.health.is_in_outage(),
+                tier: target.tier,
+                is_in_outage: has_tiers && target.health.is_in_outage(),
                 pause: target.health.pause(now),
                 failure_rate: target.health.failure_rate(),
             }
@@ -102,7 +103,13 @@ impl<'a, A: Attempter, O> RetryContext<'a, A, O> {
         O: AttemptObserver,
     {
         self.attempter.prepare(pending.target).await.map_err(AttemptRefusal::Here)?;
-        self.observer.admit(pending).await
+        match self.observer.admit(pending).await {
+            // The call's own model may cost less, and may yet come back.
+            Err(AttemptRefusal::Everywhere(refusal)) if self.plan.is_stand_in(pending.target) => {
+                Err(AttemptRefusal::Here(refusal))
+            }
+            verdict => verdict,
+        }
     }
 
     pub(super) fn admission_request(&self, history: &AttemptHistory) -> AdmissionRequest {

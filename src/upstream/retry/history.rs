@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::upstream::failure::{Billing, Cause, Failure, FailureClass, Fault};
 use crate::upstream::health::PeerOutcomes;
+use crate::upstream::routing::TargetTier;
 
 /// An attempt that may have been billed is slow from this on, or if the model was left running.
 const SLOW: Duration = Duration::from_secs(30);
@@ -70,9 +71,8 @@ pub struct TargetState {
     pub is_cooling_down: bool,
     /// The observer has refused it.
     pub is_barred: bool,
-    /// 0 for the model that was asked for, and from 1 for its fallbacks.
-    pub fallback_rank: usize,
-    /// Other calls have shown that it is down. Looked up only where there are fallbacks.
+    pub tier: TargetTier,
+    /// Other calls have shown that it is down. Looked up only where there are several tiers.
     pub is_in_outage: bool,
     /// What is left of the wait that it asked for.
     pub pause: Duration,

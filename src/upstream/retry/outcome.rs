@@ -9,10 +9,10 @@ use http::StatusCode;
 use super::attempt::FailedAttempt;
 use super::policy::GiveUp;
 use crate::translate::CallIdentity;
-use crate::upstream::failure::{Cause, Failure};
+use crate::upstream::failure::{Cause, Failure, WrongDialect};
 use crate::upstream::health::Permit;
 use crate::upstream::routing::Upstream;
-use crate::wire::{ClientProtocol, Dialect, ErrorReply};
+use crate::wire::{ClientProtocol, ErrorReply};
 
 /// A client's own retries would outlast anything shorter, and must not be switched off.
 const MIN_TIME_TO_FORBID_RETRY: Duration = Duration::from_mins(1);
@@ -79,10 +79,13 @@ impl GaveUp {
         }
     }
 
-    /// Whether the upstream seems not to have the route that was asked for, in a dialect in which it
-    /// has never answered.
-    pub fn lacks_route(&self, dialect: &dyn Dialect) -> bool {
-        !self.upstream.routes.has_answered(dialect) && self.last.is_missing_route("")
+    pub fn lacks_route(&self) -> bool {
+        self.last.wrong_dialect(None) == Some(WrongDialect::MissingRoute)
+    }
+
+    /// Whether the upstream answered, but with something that the gateway cannot read.
+    pub fn was_unreadable(&self) -> bool {
+        matches!(self.last.failure.cause, Cause::Unreadable)
     }
 
     /// Puts the failure of a translated attempt in the client's terms.

@@ -98,7 +98,7 @@ pub fn decide(call: RetryState<'_>, retry: &RetrySettings) -> RetryDecision {
             Err(reason) => reasons.push((target, reason)),
         }
     }
-    call.drop_needless_fallbacks(&mut choices, retry);
+    call.drop_later_tiers(&mut choices, retry);
     if choices.is_empty() {
         return call.without_choices(&reasons);
     }
@@ -268,17 +268,18 @@ impl RetryState<'_> {
         last.started + spacing
     }
 
-    /// Drops the targets of each fallback model that comes after a model which is not down.
-    fn drop_needless_fallbacks(&self, choices: &mut Vec<TargetChoice>, retry: &RetrySettings) {
-        let is_up = |choice: &&TargetChoice| !self.is_down(choice.target, retry);
-        let up =
-            choices.iter().filter(is_up).map(|choice| self.targets[choice.target].fallback_rank);
+    /// Drops the targets that come after a tier which is not down: fallback models, and upstreams
+    /// that need the call translated.
+    fn drop_later_tiers(&self, choices: &mut Vec<TargetChoice>, retry: &RetrySettings) {
+        let tier = |choice: &TargetChoice| self.targets[choice.target].tier;
+        let up = choices.iter().filter(|choice| !self.is_down(choice.target, retry));
+        if let Some(first_up) = up.map(tier).min() {
+            choices.retain(|choice| tier(choice) <= first_up);
+        }
 
         // A call that is refused its model everywhere has not found that model down.
-        let mut asked_for = self.targets.iter().filter(|it| it.fallback_rank == 0);
-        let refused = asked_for.all(|it| it.is_barred).then_some(0);
-        if let Some(first_up) = up.chain(refused).min() {
-            choices.retain(|choice| self.targets[choice.target].fallback_rank <= first_up);
+        if self.targets.iter().filter(|it| it.tier.fallback_rank == 0).all(|it| it.is_barred) {
+            choices.clear();
         }
     }
 

@@ -15,7 +15,7 @@ use crate::upstream::health::{Permit, Probe};
 /// A call that its budget keeps waiting for longer must not keep others from the upstream.
 const MAX_UNUSED_PERMIT: Duration = Duration::from_millis(250);
 
-/// How often a waiting call looks whether its model has gone down meanwhile.
+/// How often a waiting call looks whether its targets have gone down meanwhile.
 const FALLBACK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A target that has admitted a call, with the permit for its attempt.
@@ -29,7 +29,7 @@ pub struct Admitted {
 #[derive(Debug)]
 pub enum NotAdmitted {
     /// The choices are out of date: an upstream has asked for a wait that would pass the deadline,
-    /// or has filled up while the observer kept the call waiting, or a fallback model is due.
+    /// or has filled up while the observer kept the call waiting, or the next tier of targets is due.
     Outdated,
     QueueFull,
     DeadlinePassed,
@@ -129,7 +129,7 @@ async fn wait_in_queues<A: Attempter, O: AttemptObserver>(
             AllowedTargets::Any(choices) => tokio::select! {
                 biased;
                 (first, ..) = select_all(choices.iter().map(|it| Box::pin(wait_for(*it)))) => first,
-                () = until_fallback_is_due(call, history, choices), if call.plan.has_fallbacks() => {
+                () = until_fallback_is_due(call, history, choices), if call.plan.has_tiers() => {
                     Err(NotAdmitted::Outdated)
                 }
             },

@@ -38,14 +38,7 @@ impl KnownRoutes {
     }
 
     pub fn note_missing(&self, dialect: &dyn Dialect) {
-        let mut states = self.0.lock();
-        let now = Instant::now();
-        states[index_of(dialect)] = RouteState::MissingUntil(now + MISSING_FOR);
-
-        // An address with no route at all is wrong or not ready, and says nothing of dialects.
-        if states.iter().all(|it| matches!(it, RouteState::MissingUntil(until) if now < *until)) {
-            *states = Default::default();
-        }
+        self.0.lock()[index_of(dialect)] = RouteState::MissingUntil(Instant::now() + MISSING_FOR);
     }
 }
 

@@ -1,7 +1,5 @@
 //! Where one call may go, in order of preference.
 
-use std::sync::Arc;
-
 use super::target::Target;
 use crate::upstream::health::{FairnessKey, Probe};
 use crate::wire::Dialect;
@@ -33,25 +31,13 @@ impl RoutingPlan {
         (!self.targets.is_empty()).then_some(self)
     }
 
-    /// Whether `target` may take a call in `dialect` by translation: if it names the model, or if no
-    /// other upstream that serves the model speaks that dialect.
-    pub(in crate::upstream) fn may_translate(
-        &self,
-        target: &Target,
-        dialect: &dyn Dialect,
-    ) -> bool {
-        let upstream = &target.upstream;
-        let is_rival = |other: &Target| {
-            other.model == target.model
-                && !Arc::ptr_eq(&other.upstream, upstream)
-                && other.upstream.speaks(dialect)
-        };
-        !upstream.may_speak(dialect)
-            || upstream.names(target.model())
-            || !self.targets.iter().any(is_rival)
+    /// Whether some of its targets wait until others are down.
+    pub(in crate::upstream) fn has_tiers(&self) -> bool {
+        self.targets.iter().any(|target| target.tier != self.targets[0].tier)
     }
 
-    pub(in crate::upstream) fn has_fallbacks(&self) -> bool {
-        self.targets.last().is_some_and(Target::is_fallback)
+    /// Whether `target` only stands in for others, while those are down.
+    pub(in crate::upstream) fn is_stand_in(&self, target: &Target) -> bool {
+        self.targets.iter().any(|other| other.tier < target.tier)
     }
 }

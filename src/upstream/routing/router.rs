@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 
 use super::needs::{LastUpstream, RoutingNeeds};
 use super::plan::RoutingPlan;
-use super::target::{Credential, Target};
+use super::target::{Credential, Target, TargetTier};
 use super::upstream::Upstream;
 use crate::digest;
 use crate::upstream::health::{FairnessKey, Probe};
@@ -98,11 +98,10 @@ impl Router {
 
         // A fallback must not show the client's credential to one more upstream.
         let trusted = plan.targets.iter().find(|target| target.gets_clients_credential());
-        if let Some(trusted) = trusted {
-            for it in &mut candidates {
-                it.gets_credential = it.upstream.settings.forward_credential
-                    || Arc::ptr_eq(it.upstream, &trusted.upstream);
-            }
+        for it in &mut candidates {
+            let is_trusted =
+                trusted.is_some_and(|target| Arc::ptr_eq(it.upstream, &target.upstream));
+            it.gets_credential = is_trusted || it.upstream.settings.forward_credential;
         }
         plan.targets.extend(targets_of(&candidates, needs, rank));
     }
@@ -155,7 +154,7 @@ impl Router {
                 upstream,
                 priority: upstream.settings.priority.unwrap_or(position),
                 gets_credential: upstream.settings.forward_credential,
-                needs_translation: !upstream.speaks(needs.dialect),
+                needs_translation: needs.can_be_translated && !upstream.speaks(needs.dialect),
             })
             .collect();
         if candidates.is_empty() {
@@ -183,8 +182,9 @@ impl Router {
 
 fn targets_of(candidates: &[Candidate<'_>], needs: RoutingNeeds<'_>, rank: usize) -> Vec<Target> {
     let mut targets = Vec::new();
-    for Candidate { upstream, gets_credential, .. } in candidates {
-        let mut add = |credential| targets.push(Target::new(upstream, credential, needs, rank));
+    for Candidate { upstream, gets_credential, needs_translation, .. } in candidates {
+        let tier = TargetTier { fallback_rank: rank, needs_translation: *needs_translation };
+        let mut add = |credential| targets.push(Target::new(upstream, credential, needs, tier));
         match upstream.keys.len() {
             0 if *gets_credential => add(Credential::Clients(needs.credential_hash)),
             0 => add(Credential::None),

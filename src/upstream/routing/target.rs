@@ -24,6 +24,14 @@ pub enum Credential {
     None,
 }
 
+/// A target's place among those of its call. It gets attempts only while all before it are down.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TargetTier {
+    /// 0 for the model that was asked for, and from 1 for its fallbacks.
+    pub fallback_rank: usize,
+    pub needs_translation: bool,
+}
+
 /// An upstream, a model and a credential, to which an attempt can go. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -31,8 +39,7 @@ pub struct Target {
     pub(in crate::upstream) health: TargetHealth,
     /// As clients name it. `None` for a call that names none.
     pub(super) model: Option<Arc<str>>,
-    /// 0 for the model that was asked for, and from 1 for its fallbacks.
-    pub(in crate::upstream) fallback_rank: usize,
+    pub(in crate::upstream) tier: TargetTier,
     credential: Credential,
 }
 
@@ -41,7 +48,7 @@ impl Target {
         upstream: &Arc<Upstream>,
         credential: Credential,
         needs: RoutingNeeds<'_>,
-        fallback_rank: usize,
+        tier: TargetTier,
     ) -> Self {
         let run = needs.model.filter(|_| needs.runs_model);
         let run = run.map(|model| upstream.name_for(model).unwrap_or(model));
@@ -49,7 +56,7 @@ impl Target {
             upstream: Arc::clone(upstream),
             health: TargetHealth::new(&upstream.health, &credential.hash(), run),
             model: needs.model.map(Into::into),
-            fallback_rank,
+            tier,
             credential,
         }
     }
@@ -65,7 +72,7 @@ impl Target {
     }
 
     pub fn is_fallback(&self) -> bool {
-        self.fallback_rank > 0
+        self.tier.fallback_rank > 0
     }
 
     /// Whether it is the same model at the same upstream, on whichever key.
@@ -124,7 +131,9 @@ impl Target {
         spoken: &dyn Dialect,
     ) -> Option<&'static str> {
         let values = KEY_HEADERS.iter().flat_map(|name| headers.get_all(name));
-        let mut makers = values.filter_map(|value| maker_of_key(bare_key(value)));
+        // The token of a ChatGPT login has no prefix, but comes with this header.
+        let of_login = headers.contains_key("chatgpt-account-id").then_some("openai");
+        let mut makers = values.filter_map(|value| maker_of_key(bare_key(value))).chain(of_login);
         let is_meant = |maker: &str| {
             self.upstream.settings.url.belongs_to(maker)
                 || (maker == spoken.provider() && maker != clients.provider())

@@ -94,13 +94,16 @@ impl Upstream {
         self.may_speak(dialect) && !self.routes.is_missing(dialect)
     }
 
-    /// The dialects that it speaks: the client's first, and then chat, which most upstreams have.
+    /// The dialects that it may speak: the client's first, and then chat, which most upstreams
+    /// have. Those whose routes were lately missing come last.
     pub(in crate::upstream) fn dialects_for(
         &self,
         clients: &'static dyn Dialect,
     ) -> impl Iterator<Item = &'static dyn Dialect> {
         let others = DIALECTS.into_iter().filter(move |it| *it != clients);
-        [clients].into_iter().chain(others).filter(|it| self.speaks(*it))
+        let all = [clients].into_iter().chain(others).filter(|it| self.may_speak(*it));
+        let missing = all.clone().filter(|it| self.routes.is_missing(*it));
+        all.filter(|it| !self.routes.is_missing(*it)).chain(missing)
     }
 
     /// The URL under which its prices are kept, whatever it is named.
@@ -110,6 +113,13 @@ impl Upstream {
 
     pub fn takes_key_in(&self, header: &str) -> bool {
         self.settings.key_header.as_deref() == Some(header)
+    }
+
+    /// Whether `model` has another name only through a pattern. Any client can choose such a name,
+    /// so it says nothing of the price.
+    pub fn renames_by_pattern(&self, model: &str) -> bool {
+        self.name_for(model).is_some()
+            && !self.settings.models.exact().any(|(name, _)| name == model)
     }
 
     /// Its own name for `model`, if it has another.

@@ -11,6 +11,7 @@ use encoding_rs::UTF_8;
 use super::translator::EventTranslator;
 use crate::wire::dialect::{Dialect, EventMeaning};
 use crate::wire::error::{ErrorReply, UpstreamError};
+use crate::wire::json::Json;
 use crate::wire::progress::AnswerProgress;
 use crate::wire::protocols::Protocols;
 use crate::wire::sse::{Event, EventScanner, EventTooLarge};
@@ -162,6 +163,7 @@ impl EventStream {
     fn accept_frame(&mut self, frame: &[u8]) {
         let meaning = self.read(frame);
         let has_data = meaning.is_some();
+        let has_meaning = !matches!(meaning, Some(EventMeaning::Nothing));
         let mut is_last = false;
         match meaning.unwrap_or(EventMeaning::Nothing) {
             EventMeaning::OnlyUsage if self.hides_usage => return,
@@ -180,19 +182,25 @@ impl EventStream {
         }
 
         self.events += u64::from(has_data);
-        self.pass_on(frame);
+        self.pass_on(frame, has_meaning);
         if is_last {
             self.end_properly();
         }
     }
 
-    fn pass_on(&mut self, frame: &[u8]) {
+    fn pass_on(&mut self, frame: &[u8], has_meaning: bool) {
         let Some(translator) = &mut self.translator else {
             return self.ready.extend_from_slice(frame);
         };
 
         let (frame, _) = UTF_8.decode_without_bom_handling(frame);
-        if let Some(event) = Event::parse(&frame).filter(|_| self.end.is_none()) {
+        let Some(event) = Event::parse(&frame).filter(|_| self.end.is_none()) else { return };
+
+        // A client would raise on a damaged event, and must not get an answer with a hole instead.
+        if !has_meaning && event.data.contains(['{', '}']) && Json::parse(&event.data).is_none() {
+            let error = UpstreamError::malformed("an event is not JSON");
+            self.end = Some(StreamEnd::Error { error, raised: false });
+        } else {
             translator.translate(&event, &self.progress, &mut self.ready);
         }
     }

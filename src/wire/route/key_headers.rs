@@ -1,6 +1,7 @@
 //! The headers in which the APIs take a key.
 
 use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use memchr::memmem;
 
 pub static KEY_HEADERS: [HeaderName; 5] = [
     AUTHORIZATION,
@@ -26,7 +27,9 @@ pub fn maker_of_key(key: &[u8]) -> Option<&'static str> {
         ("sk-svcacct-", "openai"),
         ("sk-admin-", "openai"),
     ];
-    prefixes.into_iter().find(|(prefix, _)| key.starts_with(prefix.as_bytes())).map(|it| it.1)
+    let by_prefix = prefixes.into_iter().find(|(prefix, _)| key.starts_with(prefix.as_bytes()));
+    // OpenAI's older keys begin as anyone's do, but have its name in base64 in their middle.
+    by_prefix.map(|(_, maker)| maker).or(memmem::find(key, b"T3BlbkFJ").map(|_| "openai"))
 }
 
 /// A header's value without its `Bearer`.

@@ -26,7 +26,7 @@ impl LatestCount {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReportedCounts {
     /// The prompt with its cached part, as OpenAI counts.
-    prompt: LatestCount,
+    pub prompt: LatestCount,
     /// The prompt without its cached part, as Anthropic counts.
     uncached: LatestCount,
     pub output: LatestCount,

@@ -28,3 +28,9 @@ fn the_readers_and_the_splices_promises_hold_on_their_seeds() {
     each_seed("requests", fuzz::request_reader);
     each_seed("requests", fuzz::splice);
 }
+
+#[test]
+fn the_promises_of_translation_hold_on_all_seeds() {
+    each_seed("requests", fuzz::translation);
+    each_seed("streams", fuzz::translation);
+}

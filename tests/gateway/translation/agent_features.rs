@@ -119,18 +119,37 @@ async fn a_compactions_summary_is_read_again_by_every_upstream() {
 }
 
 #[tokio::test]
-async fn half_a_summary_never_replaces_a_history() {
+async fn half_a_summary_or_the_words_before_a_call_never_replace_a_history() {
     let half = Said { is_cut_short: true, ..Said::text("They") };
-    let (gateway, _upstream) = rig_speaking(Chat, vec![half.reply(Chat, true)]).await;
     let body = request(
         Responses,
         json!([user("hi"), {"type": "compaction_trigger"}]),
         json!({"stream": true}),
     );
-    let answer = gateway.call(Responses, &body).ask().await;
-    assert!(
-        answer.body.contains("no whole summary") && !answer.body.contains("encrypted_content"),
-        "{answer:?}"
+    for said in [half, Said::text("Let me look.").calling("c1", "f", json!({}))] {
+        let (gateway, _upstream) = rig_speaking(Chat, vec![said.reply(Chat, true)]).await;
+        let answer = gateway.call(Responses, &body).ask().await;
+        assert!(
+            answer.body.contains("no whole summary") && !answer.body.contains("encrypted_content"),
+            "{answer:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_upstream_without_a_route_for_compaction_keeps_its_dialect_for_other_calls() {
+    let native = || Responses.answer("hi", false);
+    let (gateway, upstream) =
+        rig([native(), Reply::status(404), Chat.answer("Met.", false), native()]).await;
+    for path in ["/v1/responses", "/v1/responses/compact", "/v1/responses"] {
+        assert_eq!(
+            gateway.post(path, Responses.prompt("hi", false).to_string()).ask().await.status,
+            200
+        );
+    }
+    assert_eq!(
+        [2, 3].map(|at| upstream.received()[at].target.clone()),
+        [Chat.path(), Responses.path()]
     );
 }
 

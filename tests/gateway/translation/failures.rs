@@ -141,7 +141,7 @@ async fn an_error_keeps_its_status_and_words_in_the_clients_form() {
 
 #[tokio::test]
 async fn a_refusal_is_still_a_refusal() {
-    let filtered = || chat_stream(&[json!({"content": "No."})], "content_filter");
+    let filtered = || chat_stream(&[json!({"content": "No."})], "content_filter: RECITATION");
     assert_eq!(
         heard(Messages, Chat, Messages.prompt("hi", true), filtered()).await.whole["stop_reason"],
         "refusal"
@@ -173,4 +173,52 @@ async fn a_cap_stops_a_translated_session() {
         (gateway.hello(Messages, true).ask().await.status, upstream.received().len()),
         (402, 1)
     );
+}
+
+#[tokio::test]
+async fn a_damaged_event_leaves_no_hole_in_an_answer_that_looks_whole() {
+    for (client, upstream) in pairs() {
+        let damaged = format!("{}\n\n", upstream.delta("NOT ").split_once("NOT ").unwrap().0);
+        let reply = begun(upstream).pause(millis(30)).send(damaged + &upstream.ending(""));
+        let (gateway, _server) = rig_speaking(upstream, vec![reply]).await;
+        assert_eq!(gateway.hello(client, true).ask().await.broken().1["code"], "malformed_answer");
+    }
+}
+
+#[tokio::test]
+async fn a_200_that_is_no_answer_is_not_turned_into_an_empty_one() {
+    let no_call = json!({"choices": [{"message": {"content": ""}, "finish_reason": "tool_calls"}]});
+    for body in [json!({"detail": "Not logged in"}), no_call] {
+        let (gateway, _upstream) = rig_speaking(Chat, vec![Reply::json(200, &body)]).await;
+        assert_eq!(
+            gateway.hello(Messages, false).ask().await.refusal(),
+            (502, "malformed_answer".to_owned())
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_was_cut_before_its_arguments_is_not_given_empty_ones() {
+    let block = json!({"type": "tool_use", "id": "c1", "name": "exec", "input": {}});
+    let events = [
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}),
+    ];
+    let whole = json!({"content": [block], "stop_reason": "max_tokens"});
+    let body = request(
+        Responses,
+        json!([user("hi")]),
+        json!({"tools": [{"type": "custom", "name": "exec"}], "stream": true}),
+    );
+
+    for reply in [Reply::stream().send(Messages.events(&events)), Reply::json(200, &whole)] {
+        let (gateway, _upstream) = rig_speaking(Messages, vec![reply]).await;
+        let answer = gateway.call(Responses, &body).ask().await;
+        assert!(
+            answer.body.contains("response.incomplete")
+                && !answer.body.contains("output_item.done"),
+            "{answer:?}"
+        );
+    }
 }

@@ -186,20 +186,62 @@ async fn a_keys_models_bind_its_fallbacks() {
 
 #[tokio::test]
 async fn a_fallback_may_be_translated_and_shows_the_credential_to_nobody_new() {
-    let other = format!("{}\nserves = [\"second\"]", speaks(Chat));
-    let upstreams =
-        [("serves = [\"m\"]", vec![Reply::status(529)]), (&*other, vec![Chat.answer("hi", false)])];
-    let (gateway, [_down, other]) =
-        rig_several("models.m.fallbacks = [\"second\"]", upstreams).await;
+    for first in ["serves = [\"m\"]", "serves = [\"m\"]\napi_key_env = \"KEY\""] {
+        let other = format!("{}\nserves = [\"second\"]", speaks(Chat));
+        let upstreams =
+            [(first, vec![Reply::status(529)]), (&*other, vec![Chat.answer("hi", false)])];
+        let (gateway, [_down, other]) =
+            rig_several("models.m.fallbacks = [\"second\"]", upstreams).await;
 
-    let answer = gateway.hello(Messages, false).header("x-api-key", "k").ask().await;
+        let answer = gateway.hello(Messages, false).header("x-api-key", "k").ask().await;
 
-    assert_eq!(
-        (&*Heard::of(Messages, &answer).said.text, answer.ours("upstream")),
-        ("hi", Some("b"))
-    );
-    assert_eq!(
-        ["authorization", "x-api-key"].map(|name| other.received()[0].header(name).is_some()),
-        [false, false]
-    );
+        assert_eq!(
+            (&*Heard::of(Messages, &answer).said.text, answer.ours("upstream")),
+            ("hi", Some("b"))
+        );
+        assert_eq!(
+            ["authorization", "x-api-key"].map(|name| other.received()[0].header(name).is_some()),
+            [false, false]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_fallbacks_rejection_does_not_end_the_call_and_embeddings_have_no_fallback() {
+    let config = "models.\"*\".fallbacks = [\"second\"]";
+    let unknown = Reply::json(404, &Chat.error("model_not_found", "no such model"));
+    for (path, fourth, model) in
+        [(Chat.path(), unknown, "second"), ("/v1/embeddings", Reply::status(503), "m")]
+    {
+        let replies =
+            [vec![Reply::status(503); 3], vec![fourth, Chat.answer("hi", false)]].concat();
+        let (gateway, upstream) = rig_with(config, replies).await;
+
+        let answer = gateway.post(path, asking_for(Chat, "m").to_string()).ask().await;
+
+        assert_eq!(
+            (answer.status, models_sent(&upstream)),
+            (200, json!(["m", "m", "m", model, "m"]))
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_name_that_only_matches_a_pattern_does_not_choose_the_price() {
+    let config = "prices.free = { input = 0, output = 0 }";
+    let (gateway, _upstreams) =
+        rig_several(config, [("models = { \"*\" = \"m\" }", vec![Chat.answer("hi", false)])]).await;
+    let call =
+        || gateway.call(Chat, &asking_for(Chat, "free")).header("x-steadygate-budget-usd", "0.002");
+
+    assert_eq!(call().ask().await.ours("cost-usd"), Some("0.003"));
+    assert_eq!(call().ask().await.status, 402);
+}
+
+#[tokio::test]
+async fn one_upstreams_list_in_another_form_passes_as_it_is() {
+    let listing = json!({"models": [{"slug": "m"}]});
+    let (gateway, _upstreams) =
+        rig_several("", [("models = { fast = \"m\" }", vec![Reply::json(200, &listing)])]).await;
+    assert_eq!(gateway.get("/v1/models").ask().await.json(), listing);
 }

@@ -11,29 +11,49 @@ fn tuned(api: Api, tuning: &Value) -> Value {
     request(api, json!([user("hi")]), tuning.clone())
 }
 
+/// After `message`, what was `asked` is sent as `mended`. The record has the `name`, and the next call
+/// needs no second attempt.
+async fn check_mended((api, message, asked, mended, name): (Api, &str, Value, Value, &str)) {
+    let (gateway, upstream) = rig([rejecting(message), api.answer("hi", false)]).await;
+
+    let first = gateway.call(api, &tuned(api, &asked)).ask().await;
+    let second = gateway.call(api, &tuned(api, &asked)).ask().await;
+
+    assert_eq!(
+        [first.ours("attempts"), second.ours("attempts")],
+        [Some("2"), Some("1")],
+        "{message}"
+    );
+    assert!(
+        upstream.received()[1..].iter().all(|it| it.json() == tuned(api, &mended)),
+        "{message}"
+    );
+    assert_eq!(each(&gateway.records().await.into(), "repairs"), json!([[name], [name]]));
+}
+
 #[tokio::test]
-async fn the_parameter_is_mended_the_record_names_it_and_the_next_call_needs_no_second_attempt() {
-    for (api, message, asked, mended, name) in [
+async fn a_limit_is_lowered_or_renamed() {
+    for case in [
         (
             Chat,
-            "Unsupported value: 'temperature' does not support 0.2 with this model. Only the default (1) value is supported.",
-            json!({"temperature": 0.2, "top_p": 1}),
-            json!({"top_p": 1}),
-            "temperature",
+            "Range of max_tokens should be [1,8192]",
+            json!({"max_tokens": 32_000}),
+            json!({"max_tokens": 8192}),
+            "max_tokens",
+        ),
+        (
+            Chat,
+            "it has a maxOutputTokens value of 99999 but the supported range is from 1 (inclusive) to 65537 (exclusive)",
+            json!({"max_tokens": 99_999}),
+            json!({"max_tokens": 65_536}),
+            "max_tokens",
         ),
         (
             Messages,
-            "`temperature` and `top_p` cannot both be specified for this model. Please use only one.",
-            json!({"temperature": 1, "top_p": 1}),
-            json!({"top_p": 1}),
-            "temperature",
-        ),
-        (
-            Responses,
-            "Unsupported parameter: 'top_p' is not supported with this model.",
-            json!({"top_p": 0.5}),
-            json!({}),
-            "top_p",
+            "The maximum tokens you requested exceeds the model limit of 8192.",
+            json!({"max_tokens": 32_000}),
+            json!({"max_tokens": 8192}),
+            "max_tokens",
         ),
         (
             Chat,
@@ -70,6 +90,35 @@ async fn the_parameter_is_mended_the_record_names_it_and_the_next_call_needs_no_
             json!({"max_tokens": 10_000, "thinking": {"type": "enabled", "budget_tokens": 8000}}),
             "max_tokens",
         ),
+    ] {
+        check_mended(case).await;
+    }
+}
+
+#[tokio::test]
+async fn sampling_and_effort_are_mended() {
+    for case in [
+        (
+            Chat,
+            "Unsupported value: 'temperature' does not support 0.2 with this model. Only the default (1) value is supported.",
+            json!({"temperature": 0.2, "top_p": 1}),
+            json!({"top_p": 1}),
+            "temperature",
+        ),
+        (
+            Messages,
+            "`temperature` and `top_p` cannot both be specified for this model. Please use only one.",
+            json!({"temperature": 1, "top_p": 1}),
+            json!({"top_p": 1}),
+            "temperature",
+        ),
+        (
+            Responses,
+            "Unsupported parameter: 'top_p' is not supported with this model.",
+            json!({"top_p": 0.5}),
+            json!({}),
+            "top_p",
+        ),
         (
             Chat,
             "Unsupported value: 'reasoning_effort' does not support 'xhigh' with this model. Supported values are: 'low', 'medium', and 'high'.",
@@ -92,21 +141,7 @@ async fn the_parameter_is_mended_the_record_names_it_and_the_next_call_needs_no_
             "thinking",
         ),
     ] {
-        let (gateway, upstream) = rig([rejecting(message), api.answer("hi", false)]).await;
-
-        let first = gateway.call(api, &tuned(api, &asked)).ask().await;
-        let second = gateway.call(api, &tuned(api, &asked)).ask().await;
-
-        assert_eq!(
-            [first.ours("attempts"), second.ours("attempts")],
-            [Some("2"), Some("1")],
-            "{message}"
-        );
-        assert!(
-            upstream.received()[1..].iter().all(|it| it.json() == tuned(api, &mended)),
-            "{message}"
-        );
-        assert_eq!(each(&gateway.records().await.into(), "repairs"), json!([[name], [name]]));
+        check_mended(case).await;
     }
 }
 
@@ -159,6 +194,11 @@ async fn a_mend_holds_only_for_its_model_and_for_the_requests_that_need_it() {
             json!({"temperature": 1}),
             json!({"temperature": 1, "model": "other"}),
         ),
+        (
+            "temperature is not supported",
+            json!({"temperature": 1}),
+            json!({"temperature": 1, "reasoning_effort": "none"}),
+        ),
     ] {
         let (gateway, upstream) = rig([rejecting(message), Chat.answer("hi", false)]).await;
         assert_eq!(gateway.call(Chat, &tuned(Chat, &rejected)).ask().await.status, 200);
@@ -191,6 +231,13 @@ async fn nothing_that_carries_meaning_is_dropped_and_repairs_can_be_turned_off()
             "",
             "'max_tokens' is too large: 2000. This model's maximum context length is 1000 tokens and your request has 900 input tokens.",
         ),
+        (
+            "",
+            "max_tokens: `inputs` tokens + `max_new_tokens` must be <= 1000. Given: 25 `inputs` tokens",
+        ),
+        ("", "Requests with max_tokens > 1000 must have stream=true"),
+        ("", "Tool call validation failed: missing properties: 'temperature'"),
+        ("", "Could not finish the message. Please try again with higher max_tokens."),
         ("retry.repair = false", "temperature is not supported"),
     ] {
         let (gateway, _upstream) =

@@ -57,11 +57,11 @@ async fn a_request_becomes_the_one_that_the_upstreams_own_client_would_write() {
 #[tokio::test]
 async fn the_order_of_a_schemas_properties_stays_and_anthropic_gets_closed_objects() {
     let (gateway, upstream) = rig_speaking(Messages, vec![Messages.answer("hi", false)]).await;
-    let format = r#"{"type":"json_schema","json_schema":{"schema":{"type":"object","properties":{"z":{"type":"object"},"a":{}}}}}"#;
+    let format = r#"{"type":"json_schema","json_schema":{"schema":{"type":"object","properties":{"z":{"properties":{}},"a":{"type":"object"}}}}}"#;
     let body = format!(r#"{{"model":"m","messages":[{}],"response_format":{format}}}"#, user("hi"));
     gateway.post(Chat.path(), body).ask().await;
 
-    let closed = r#""properties":{"z":{"type":"object","additionalProperties":false},"a":{}},"additionalProperties":false"#;
+    let closed = r#""properties":{"z":{"properties":{},"additionalProperties":false},"a":{"type":"object"}},"additionalProperties":false"#;
     assert!(str::from_utf8(&upstream.received()[0].body).unwrap().contains(closed));
 }
 
@@ -163,6 +163,8 @@ async fn an_untidy_history_becomes_one_that_a_provider_takes() {
         call("same", ""), output("same", ""),
         {"role": "assistant", "content": " "},
         call("", "{}"),
+        user("more"),
+        {"role": "assistant", "content": "Last."},
     ]);
 
     for upstream in [Chat, Messages] {
@@ -263,6 +265,18 @@ async fn what_would_change_the_answer_is_refused_by_name_before_any_attempt() {
             "file_id",
         ),
         (Responses, Chat, json!({"input": [user("hi"), 7, user("more")]}), "input"),
+        (
+            Responses,
+            Chat,
+            json!({"tools": [{"type": "function", "name": "n".repeat(257)}]}),
+            "tools",
+        ),
+        (
+            Chat,
+            Messages,
+            json!({"messages": [user("hi"), {"role": "assistant", "content": "{"}]}),
+            "messages",
+        ),
         (Chat, Messages, json!({"n": 2}), "n"),
         (Chat, Messages, json!({"logprobs": true}), "logprobs"),
         (Chat, Messages, json!({"response_format": {"type": "json_object"}}), "json_object"),
@@ -344,4 +358,19 @@ async fn a_note_is_in_the_translated_prompt_and_a_large_request_crosses_too() {
         );
         assert_eq!(lines[1].len(), "assistant: ".len() + 600_000);
     }
+}
+
+#[tokio::test]
+async fn a_tool_is_strict_for_openai_only_if_it_requires_every_property() {
+    let tool = |name, required| {
+        let schema =
+            json!({"type": "object", "properties": {"a": {}, "b": {}}, "required": required});
+        json!({"name": name, "strict": true, "input_schema": schema})
+    };
+    let tools = json!([tool("all", json!(["a", "b"])), tool("some", json!(["a"]))]);
+    let body = request(Messages, json!([user("hi")]), json!({"tools": tools}));
+    assert_eq!(
+        each(&sent(Messages, Responses, &body).await["tools"], "strict"),
+        json!([true, false])
+    );
 }

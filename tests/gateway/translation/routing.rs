@@ -100,6 +100,7 @@ async fn a_makers_key_never_follows_a_translated_call_to_another_maker() {
         (Responses, Chat, "sk-proj-1"),
         (Chat, Messages, "sk-proj-1"),
         (Chat, Responses, "sk-ant-1"),
+        (Responses, Chat, "sk-00T3BlbkFJ00"),
     ] {
         let (gateway, server) = rig_speaking(upstream, answering(upstream)).await;
         let price_list = server.lists_prices([Reply::status(404)]);
@@ -122,8 +123,10 @@ async fn a_missing_route_leads_to_chat_and_then_to_the_rest_and_what_works_is_re
         404,
         &json!({"error": {"message": "File Not Found", "type": "not_found_error", "code": 404}}),
     );
-    let openai =
-        Reply::json(404, &json!({"error": {"message": "Invalid URL (POST /v1/messages)"}}));
+    let openai = Reply::json(
+        404,
+        &json!({"error": {"message": "Invalid URL (POST /v1/messages) (request id: 1)"}}),
+    );
     let page = Reply::status(405).send("<html>Our model is great</html>");
     for missing in [
         Reply::status(404),
@@ -155,6 +158,7 @@ async fn a_404_about_something_else_or_on_a_route_that_has_answered_is_the_clien
         "The model `m` does not exist",
         "No endpoints found that support tool use",
         "Previous response with id 'r' not found.",
+        "File not found: file_011",
     ] {
         let (gateway, upstream) =
             rig([Reply::json(404, &json!({"error": {"message": message}}))]).await;
@@ -203,4 +207,72 @@ async fn after_a_missing_route_the_refusal_names_what_cannot_cross() {
         answer.status == 400 && answer.message().contains("`previous_response_id`"),
         "{answer:?}"
     );
+}
+
+#[tokio::test]
+async fn a_hiccup_a_full_upstream_or_a_backups_rejection_leaves_a_call_where_it_was_answered() {
+    let backup = format!("{}\nserves = [\"m\"]", speaks(Chat));
+    let rejecting = || vec![Reply::json(400, &Chat.error("bad", "no images"))];
+    for (failures, at_backup) in [(1, 0), (3, 1)] {
+        let mut primary = vec![Reply::status(529); failures];
+        primary.push(Messages.answer("hi", false).after(millis(50)));
+        let (gateway, upstreams) =
+            rig_several("", [("max_concurrent = 1", primary), (&*backup, rejecting())]).await;
+
+        let first = gateway.hello(Messages, false).ask().await;
+        let (second, third) = tokio::join!(
+            gateway.hello(Messages, false).ask(),
+            gateway.hello(Messages, false).ask()
+        );
+
+        assert_eq!([first, second, third].map(|answer| answer.status), [200; 3]);
+        assert_eq!(counts(&upstreams), [failures + 3, at_backup]);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_wants_a_bearer_or_knows_the_dialect_in_part_is_tried_in_chat() {
+    for (client, status, error) in [
+        (Messages, 401, json!("Unauthorized")),
+        (Responses, 400, json!({"message": "Cannot determine type of 'item'"})),
+        (
+            Messages,
+            500,
+            json!({"message": "Jinja Exception: System message must be at the beginning."}),
+        ),
+    ] {
+        let (gateway, upstream) =
+            rig([Reply::json(status, &json!({"error": error})), Chat.answer("hi", false)]).await;
+        for _ in 0..2 {
+            assert_eq!(
+                gateway.hello(client, false).header("x-api-key", "k").ask().await.status,
+                200
+            );
+        }
+        assert_eq!(paths(&upstream), [client, Chat, Chat].map(Api::path));
+    }
+}
+
+#[tokio::test]
+async fn a_404_that_led_to_no_answer_or_was_for_the_clients_own_path_is_not_remembered() {
+    for path in ["/v1/messages", "/typo/v1/messages"] {
+        let (gateway, upstream) = rig([Reply::status(404), Messages.answer("hi", false)]).await;
+        let call = |path| gateway.post(path, Messages.prompt("hi", false).to_string());
+        assert_ne!(call(path).header("x-api-key", "sk-ant-1").ask().await.status, 200);
+
+        assert_eq!(call(Messages.path()).ask().await.status, 200);
+        assert_eq!(paths(&upstream), [path, Messages.path()]);
+    }
+}
+
+#[tokio::test]
+async fn a_call_that_cannot_cross_tries_a_route_that_was_missing_for_another() {
+    let (gateway, upstream) =
+        rig([Reply::status(404), Chat.answer("hi", false), Messages.answer("hi", false)]).await;
+    gateway.hello(Messages, false).ask().await;
+    assert_eq!(
+        gateway.hello(Messages, false).header("x-api-key", "sk-ant-1").ask().await.status,
+        200
+    );
+    assert_eq!(paths(&upstream), [Messages, Chat, Messages].map(Api::path));
 }

@@ -93,8 +93,11 @@ impl MeteredCall {
             return Ok(ceiling);
         }
 
-        let earlier =
-            metering.ledger.lookups.last_reported_cost(&pending.upstream().name, model.alias).await;
+        let earlier = metering
+            .ledger
+            .lookups
+            .last_reported_cost(&pending.upstream().name, &to_label(pending.model()))
+            .await;
         let inferred = earlier.and_then(|(tokens, cost)| Price::inferred(tokens, cost));
 
         if inferred.is_none()

@@ -1,5 +1,6 @@
 use super::*;
 use crate::units::{ConfigDuration, Count};
+use crate::upstream::routing::TargetTier;
 
 const HEALTHY: TargetState = TargetState {
     upstream: 0,
@@ -7,7 +8,7 @@ const HEALTHY: TargetState = TargetState {
     is_sticky: false,
     is_cooling_down: false,
     is_barred: false,
-    fallback_rank: 0,
+    tier: TargetTier { fallback_rank: 0, needs_translation: false },
     is_in_outage: false,
     pause: Duration::ZERO,
     failure_rate: 0.0,

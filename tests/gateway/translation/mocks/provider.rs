@@ -86,7 +86,9 @@ fn check_chat(body: &Value) -> Verdict {
                 has_only(message, "role content tool_calls reasoning_content")?;
                 for call in items(&message["tool_calls"]) {
                     demand((1..=40).contains(&text(&call["id"]).len()), "a call's id is unfit")?;
-                    demand(call["function"]["arguments"].is_string(), "arguments are no string")?;
+                    let arguments =
+                        serde_json::from_str::<Value>(text(&call["function"]["arguments"]));
+                    demand(arguments.is_ok_and(|it| it.is_object()), "malformed arguments")?;
                     unanswered.push(&call["id"]);
                 }
                 demand(message["content"].is_string() || !unanswered.is_empty(), "an empty turn")?;
@@ -100,7 +102,8 @@ fn check_chat(body: &Value) -> Verdict {
         }
         last_role = role;
     }
-    demand(unanswered.is_empty(), "a call has no result")
+    demand(unanswered.is_empty(), "a call has no result")?;
+    demand(matches!(last_role, "user" | "tool"), "it must end with the user")
 }
 
 fn check_messages(body: &Value) -> Verdict {

@@ -7,9 +7,9 @@ use crate::upstream::retry::FailedAttempt;
 use crate::upstream::routing::{Target, Upstream};
 use crate::wire::{Payload, PayloadVariant};
 
-/// The changes to a request that hold for the rest of its call.
+/// Which of the gateway's own edits a request gets, for the rest of its call.
 #[derive(Debug, Default)]
-pub struct Repairs {
+pub struct OwnEdits {
     pub drops_thinking: bool,
     stream_was_refused: bool,
     usage_option_was_refused_by: Vec<Arc<Upstream>>,
@@ -17,7 +17,7 @@ pub struct Repairs {
     needs_stream_at: Vec<Arc<Upstream>>,
 }
 
-impl Repairs {
+impl OwnEdits {
     /// The request as it stands for `target`.
     pub fn variant<'t>(&self, target: &'t Target, payload: &Payload) -> PayloadVariant<'t> {
         let upstream = &target.upstream;
@@ -38,7 +38,7 @@ impl Repairs {
     }
 
     /// True if it has mended a request that was refused for something that our edits can have caused.
-    /// Each repair happens once and counts against no limit, or the gateway could fail a call that
+    /// Each change happens once and counts against no limit, or the gateway could fail a call that
     /// was sound.
     pub fn mend(
         &mut self,
