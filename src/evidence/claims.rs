@@ -211,9 +211,7 @@ fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 fn fold(text: &str) -> String {
-    let mut folded = text.to_lowercase();
-    folded.retain(|letter| !matches!(letter, '\'' | '’'));
-    folded
+    text.to_lowercase().replace('\'', "").replace('’', "")
 }
 
 fn words(folded: &str) -> impl Iterator<Item = &str> {

@@ -17,6 +17,7 @@ mod backlog;
 pub mod entry;
 pub mod file;
 pub mod fold;
+mod pacer;
 mod reservations;
 pub mod writer;
 

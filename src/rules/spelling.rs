@@ -13,7 +13,13 @@ pub fn corrected<'w>(
 ) -> &'w str {
     // Only in the shortest words is the first letter mistyped.
     let first = word.get(1..).filter(|_| word.len() == 2).unwrap_or(word);
-    let meant = often_mistyped.first_words_like(first).filter(|meant| is_typo(word, meant));
+    // No typo moves the last letter by more than one place, which rules out most words at once.
+    let ends_alike =
+        |meant: &&str| meant.bytes().rev().take(2).any(|it| Some(it) == word.bytes().last());
+    let meant = often_mistyped
+        .first_words_like(first)
+        .filter(ends_alike)
+        .filter(|meant| is_typo(word, meant));
     let nearest = meant.min_by_key(|meant| meant.len().abs_diff(word.len()));
     nearest.filter(|_| !often_mistyped.has(word) && !is_known(word)).unwrap_or(word)
 }

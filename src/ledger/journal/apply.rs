@@ -3,6 +3,7 @@
 use rusqlite::{Connection, Params, params, params_from_iter};
 
 use super::entry::JournalEntry;
+use super::pacer::Pacer;
 use crate::ledger::model::accounting::Contribution;
 use crate::ledger::model::caps::CapChange;
 use crate::ledger::model::evidence::SessionEvidence;
@@ -15,14 +16,15 @@ use crate::money::Usd;
 /// Applies journal entries to the store, within one transaction.
 pub struct Applier<'c> {
     connection: &'c Connection,
+    pacer: &'c Pacer,
     /// The folder is a node's, so each new row must be named in its outbox.
     is_node: bool,
 }
 
 impl<'c> Applier<'c> {
-    pub fn new(connection: &'c Connection) -> QueryResult<Self> {
+    pub fn new(connection: &'c Connection, pacer: &'c Pacer) -> QueryResult<Self> {
         let is_node = connection.prepare_cached("SELECT 1 FROM membership")?.exists([])?;
-        Ok(Self { connection, is_node })
+        Ok(Self { connection, pacer, is_node })
     }
 
     /// `process` is the one that wrote the entries. Applying one twice changes nothing.
@@ -58,6 +60,7 @@ impl<'c> Applier<'c> {
 
         let mut contributions = Vec::with_capacity(records.len());
         for record in records {
+            self.pacer.step();
             let cells = records::cells(process, record);
             let mut insert =
                 || insert.execute(params_from_iter(cells.iter().map(|(_, cell)| cell)));
@@ -81,8 +84,9 @@ impl<'c> Applier<'c> {
             }
         }
 
-        let changes = row_change::merged(contributions.iter().flat_map(Contribution::changes));
-        sums::merge_into_sqlite(self.connection, &changes)
+        let contributions = contributions.iter().inspect(|_| self.pacer.step());
+        let changes = row_change::merged(contributions.flat_map(Contribution::changes));
+        sums::merge_into_sqlite(self.connection, &changes, || self.pacer.step())
     }
 
     fn change_cap(&self, change: &CapChange) -> QueryResult<()> {

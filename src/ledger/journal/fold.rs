@@ -10,6 +10,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::apply::Applier;
 use super::entry::JournalEntry;
 use super::file::{self, Chunk, Journal};
+use super::pacer::Pacer;
 use crate::ledger::model::record::{Outcome, Record};
 use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::process_lock;
@@ -18,9 +19,6 @@ use crate::ledger::store::sql::Sql;
 /// How much of one journal is folded in one transaction: about a thousand records. Other writers
 /// wait meanwhile.
 const MAX_CHUNK_LEN: u64 = 1 << 20;
-
-/// About half a millisecond's work, after which a call that waits for the same core may have it.
-const ENTRIES_BETWEEN_YIELDS: usize = 16;
 
 /// Several times a writer's pause between folds.
 const MAX_READER_WAIT: Duration = Duration::from_secs(2);
@@ -39,11 +37,12 @@ pub struct Folded<T> {
 pub fn fold_then<T>(
     connection: &mut Connection,
     data_dir: &Path,
+    pacer: &Pacer,
     then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
-    match fold_transaction(connection, data_dir, FoldMode::Batches, &then) {
+    match fold_transaction(connection, data_dir, FoldMode::Batches, pacer, &then) {
         Err(error) if error.is_caused_by_data() => {
-            fold_transaction(connection, data_dir, FoldMode::OneByOne, &then)
+            fold_transaction(connection, data_dir, FoldMode::OneByOne, pacer, &then)
         }
         folded => folded,
     }
@@ -64,7 +63,7 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
         journals.iter().any(|it| it.is_closed || has_unfolded(it, &offsets))
     };
     while has_more {
-        has_more = fold_then(connection, data_dir, |_| Ok(()))?.has_more;
+        has_more = fold_then(connection, data_dir, &Pacer::hurried(), |_| Ok(()))?.has_more;
     }
     for process in dead {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -126,7 +125,7 @@ pub fn store_records(
 ) -> QueryResult<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let entries: Vec<JournalEntry> = records.into_iter().map(JournalEntry::from).collect();
-    Applier::new(&transaction)?.apply(process, &entries)?;
+    Applier::new(&transaction, &Pacer::hurried())?.apply(process, &entries)?;
     Ok(transaction.commit()?)
 }
 
@@ -142,6 +141,7 @@ fn fold_transaction<T>(
     connection: &mut Connection,
     data_dir: &Path,
     mode: FoldMode,
+    pacer: &Pacer,
     then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
     // The journals are listed under the store's lock. So a journal that is found has not lost its offset.
@@ -159,7 +159,7 @@ fn fold_transaction<T>(
 
         let chunk = journal.read(start, MAX_CHUNK_LEN)?;
         if chunk.end > start {
-            apply_chunk(&transaction, journal.process(), &chunk, mode)?;
+            apply_chunk(&transaction, journal.process(), &chunk, mode, pacer)?;
             let note = "INSERT OR REPLACE INTO journals (name, folded) VALUES (?, ?)";
             transaction.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
         }
@@ -197,29 +197,23 @@ fn apply_chunk(
     process: &str,
     chunk: &Chunk,
     mode: FoldMode,
+    pacer: &Pacer,
 ) -> QueryResult<()> {
     if let FoldMode::OneByOne = mode {
         return chunk.lines.iter().try_for_each(|it| apply_or_set_aside(connection, process, it));
     }
 
-    let applier = Applier::new(connection)?;
-    for lines in chunk.lines.chunks(ENTRIES_BETWEEN_YIELDS) {
-        let entries: Result<Vec<_>, _> = lines.iter().map(|line| file::decode(line)).collect();
-        applier.apply(process, &entries.map_err(QueryError::decode)?)?;
-
-        // A fold that has fallen behind keeps the core, since it holds the store's lock.
-        if lines.len() == ENTRIES_BETWEEN_YIELDS && !chunk.has_more {
-            thread::yield_now();
-        }
-    }
-    Ok(())
+    let entries = chunk.lines.iter().inspect(|_| pacer.step()).map(|line| file::decode(line));
+    let entries: Result<Vec<_>, _> = entries.collect();
+    Applier::new(connection, pacer)?.apply(process, &entries.map_err(QueryError::decode)?)
 }
 
 fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> QueryResult<()> {
     connection.execute_batch("SAVEPOINT entry")?;
     let entry = file::decode(line).map_err(QueryError::decode);
-    let applied =
-        entry.and_then(|entry| Applier::new(connection)?.apply(process, slice::from_ref(&entry)));
+    let applied = entry.and_then(|entry| {
+        Applier::new(connection, &Pacer::hurried())?.apply(process, slice::from_ref(&entry))
+    });
 
     match applied {
         Err(cause) if cause.is_caused_by_data() => {

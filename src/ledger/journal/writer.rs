@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use super::backlog::{Backlog, StoreHealth};
 use super::entry::JournalEntry;
 use super::file::{self, OwnJournal};
+use super::pacer::Pacer;
 use super::{fold, reservations};
 use crate::ledger::model::record::Record;
 use crate::ledger::model::reservation::{ReservationRefusal, SharedReservation};
@@ -249,7 +250,8 @@ impl FoldJob {
         reservations: &[Option<SharedReservation>],
     ) -> QueryResult<fold::Folded<FoldOutput>> {
         let Self { connection, data_dir, process } = self;
-        let folded = fold::fold_then(connection, data_dir, |connection| {
+        let pacer = if reservations.is_empty() { Pacer::yielding() } else { Pacer::hurried() };
+        let folded = fold::fold_then(connection, data_dir, &pacer, |connection| {
             let write = |reservation: &Option<SharedReservation>| match reservation {
                 Some(reservation) => reservations::write(connection, process, reservation),
                 None => Ok(None),

@@ -49,7 +49,11 @@ pub fn merges(columns: &[ColumnChange<'_>]) -> String {
 }
 
 /// `changes` are in the order of their tables.
-pub fn merge_into_sqlite(connection: &Connection, changes: &[RowChange<'_>]) -> QueryResult<()> {
+pub fn merge_into_sqlite(
+    connection: &Connection,
+    changes: &[RowChange<'_>],
+    before_each: impl Fn(),
+) -> QueryResult<()> {
     for of_table in changes.chunk_by(|a, b| a.table == b.table) {
         let RowChange { table, columns } = &of_table[0];
         let mut upsert = connection.prepare_cached(&format!(
@@ -60,6 +64,7 @@ pub fn merge_into_sqlite(connection: &Connection, changes: &[RowChange<'_>]) -> 
             merges(columns)
         ))?;
         for change in of_table {
+            before_each();
             upsert.execute(params_from_iter(change.columns.iter().map(|it| &it.value)))?;
         }
     }
