@@ -127,7 +127,7 @@ impl Kind {
                 // Under this provider it translates to chat, and under `openai` it does not.
                 let chat_only = model
                     .replace("model_name: m", "model_name: chat-only")
-                    .replace("openai/m", "deepseek/m");
+                    .replace("openai/m", "cerebras/m");
                 home.write("peer.yaml", format!("model_list: [{model}, {chat_only}]\ngeneral_settings: {{master_key: sk-bench-0123456789abcdef}}"));
                 &[
                     &peer("litellm"),
