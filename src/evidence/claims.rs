@@ -211,7 +211,7 @@ fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
 }
 
 fn fold(text: &str) -> String {
-    text.to_lowercase().replace('\'', "").replace('’', "")
+    text.to_lowercase().replace(['\'', '’'], "")
 }
 
 fn words(folded: &str) -> impl Iterator<Item = &str> {
