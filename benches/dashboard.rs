@@ -16,11 +16,13 @@ const SESSIONS: i64 = 100_000;
 const RECORDS: i64 = 1_000_000;
 const MONTH_MS: i64 = 30 * 24 * 60 * 60 * 1000;
 
-const PAGES: [&str; 14] = [
+const PAGES: [&str; 16] = [
     "",
     "?range=7d",
     "?range=24h",
+    "spend",
     "sessions",
+    "sessions?trouble=on",
     "sessions?page=1000",
     "sessions?sort=cost&page=100",
     "sessions?q=abc",

@@ -191,7 +191,7 @@ impl Access {
             if !only_reads {
                 refuse_other_sites(headers)?;
             }
-            self.tokens.admit(headers, only_reads)
+            self.tokens.admit(headers, only_reads, &self.ledger.salt())
         } else if self.is_loopback {
             local::require(headers, "Set STEADYGATE_ADMIN_TOKEN to reach it from elsewhere.")
                 .map(|()| AdminRole::Admin)

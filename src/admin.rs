@@ -4,6 +4,7 @@ mod api;
 mod dashboard;
 mod error;
 mod health;
+mod input;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +28,7 @@ use crate::budget::Budgets;
 use crate::ledger::{Ledger, SessionSummary, Store};
 use crate::money::Usd;
 use crate::telemetry::Telemetry;
-use crate::upstream::UpstreamStatus;
+use crate::upstream::{ExampleCall, UpstreamStatus};
 
 /// More concurrent reads could leave the calls none of the store's connections.
 const MAX_READS_AT_ONCE: usize = 2;
@@ -45,6 +46,7 @@ pub struct AdminSources {
     pub telemetry: Arc<Telemetry>,
     /// Gives each upstream's current status.
     pub upstreams: Box<dyn Fn() -> Vec<UpstreamStatus> + Send + Sync>,
+    pub example_call: Box<dyn Fn() -> ExampleCall + Send + Sync>,
     /// Cancelled once the gateway has been told to stop.
     pub draining: CancellationToken,
     pub has_tls: Box<dyn Fn() -> bool + Send + Sync>,
@@ -127,7 +129,7 @@ async fn authorize(
 }
 
 async fn wrong_method() -> ApiError {
-    let message = "a budget takes PUT, a form POST, and every other route GET.";
+    let message = "a budget or a score takes PUT, a form POST, and every other route GET.";
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
 }
 

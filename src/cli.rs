@@ -8,9 +8,9 @@ mod keys;
 mod log;
 mod node;
 mod prices;
+mod reports;
 mod run;
 mod serve;
-mod spend;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -25,7 +25,7 @@ use crate::config::{Config, ConfigError, ModelFlag, Overrides};
 use crate::gateway::TlsError;
 use crate::ledger::OpenError;
 use crate::ledger::QueryError;
-use crate::reports::SpendQuery;
+use crate::reports::{CompareQuery, SessionsQuery, SpendQuery};
 use crate::upstream::SetupError;
 
 /// An HTTP gateway for LLM agents: it retries failures unseen, keeps agents on the job with short
@@ -56,6 +56,18 @@ enum Command {
     /// Report spend from the store, whether or not a gateway is running
     #[command(after_help = examples::SPEND)]
     Spend(Box<SpendQuery>),
+    /// List sessions, or only those that need a look
+    #[command(after_help = examples::SESSIONS)]
+    Sessions(Box<SessionsQuery>),
+    /// Tell how a session ended, where its time and money went, and what to do next
+    #[command(after_help = examples::WHY)]
+    Why(reports::WhyArgs),
+    /// Compare groups of sessions, such as those with a note and those without
+    #[command(after_help = examples::COMPARE)]
+    Compare(Box<CompareQuery>),
+    /// Print a captured call: its request and each attempt's answer
+    #[command(after_help = examples::SHOW)]
+    Show(reports::ShowArgs),
     /// Make and manage gateway keys
     #[command(subcommand, after_help = examples::KEYS)]
     Keys(keys::KeysCommand),
@@ -129,7 +141,11 @@ fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
             let config = config_with(&args.model)?;
             return block_on(run::run(args, config));
         }
-        Command::Spend(query) => block_on(spend::run(&query, &config()?))?,
+        Command::Spend(query) => block_on(reports::spend(&query, &config()?))?,
+        Command::Sessions(query) => block_on(reports::sessions(&query, &config()?))?,
+        Command::Why(args) => block_on(reports::why(&args, &config()?))?,
+        Command::Compare(query) => block_on(reports::compare(&query, &config()?))?,
+        Command::Show(args) => reports::show(&args, &config()?)?,
         Command::Keys(command) => block_on(keys::run(command, &config()?))?,
         Command::Prices(args) => return block_on(prices::run(args, &config()?)),
         Command::Explain(args) => explain::run(&args, &config()?)?,

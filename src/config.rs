@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::access::AccessSettings;
 use crate::alerts::AlertSettings;
 use crate::budget::BudgetSettings;
+use crate::capture::CaptureSettings;
 use crate::gateway::TlsSettings;
 use crate::ledger::{DatabaseUrl, Retention, StoreLocation};
 use crate::pricing::Prices;
@@ -112,6 +113,7 @@ pub struct Config {
     pub budget: BudgetSettings,
     pub alerts: AlertSettings,
     pub retention: Retention,
+    pub capture: CaptureSettings,
     pub rules: Rules,
     pub access: AccessSettings,
 }

@@ -6,6 +6,7 @@
 
 mod claims;
 mod commands;
+mod loops;
 mod run;
 mod shell;
 mod steps;
@@ -14,6 +15,7 @@ mod tool_call;
 mod traits;
 mod workspace;
 
+pub use loops::Loops;
 pub use run::RunEvidence;
 use steps::StepTracker;
 use strum::IntoStaticStr;
@@ -29,7 +31,7 @@ use crate::wire::AnswerProgress;
 /// A hash that identifies a tool call or a finding across requests.
 pub type EvidenceId = u64;
 
-/// A way in which a conversation fails to bear out what the agent claims.
+/// A way in which a conversation fails to bear out what the agent claims, or gets nowhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum FindingKind {
@@ -39,6 +41,7 @@ pub enum FindingKind {
     UnverifiedClaim,
     SuccessWithoutEdits,
     OutcomeUnresolved,
+    Looped,
 }
 
 /// One claim of the agent's that the conversation does not bear out.
@@ -64,6 +67,7 @@ pub struct Evidence {
     /// One for each of the dialogue's actions.
     pub calls: Vec<ToolCallEvidence>,
     pub steps: Vec<StepFinding>,
+    pub loops: Loops,
     /// The runs that have ended, each with the end of its final answer.
     ended_runs: Vec<(RunEvidence, String)>,
     /// The run that the answer to this request may end.
@@ -73,8 +77,8 @@ pub struct Evidence {
 impl Evidence {
     /// `critical` names the tools by which an agent reports its outcome.
     pub fn read(dialogue: &Dialogue<'_, '_>, critical: &[String]) -> Self {
-        let mut evidence =
-            Self { calls: ToolCallEvidence::of_all(&dialogue.actions), ..Self::default() };
+        let calls = ToolCallEvidence::of_all(&dialogue.actions);
+        let mut evidence = Self { calls, loops: Loops::read(dialogue), ..Self::default() };
         let mut steps = StepTracker::default();
         let mut workspace = WorkspaceState::default();
 
@@ -147,11 +151,13 @@ impl Evidence {
         }
     }
 
-    /// Every finding in the history: on steps, then on ended runs.
+    /// Every finding in the history: on steps, on ended runs, and of loops.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let of_runs =
             self.ended_runs.iter().flat_map(|(run, answer)| run.findings_for_answer(answer));
-        self.steps.iter().map(|step| step.finding).chain(of_runs)
+        let looped = |action: &usize| Finding::new(FindingKind::Looped, self.calls[*action].id);
+        let of_loops = self.loops.found.iter().map(looped);
+        self.steps.iter().map(|step| step.finding).chain(of_runs).chain(of_loops)
     }
 }
 

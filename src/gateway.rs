@@ -91,33 +91,30 @@ impl Gateway {
         body: Body,
     ) -> Result<Response, ErrorReply> {
         let Self { access, reader, sessions, upstreams, metering, background, .. } = self;
-        let Metering { ledger, budgets, evidence, .. } = &**metering;
+        let Metering { ledger, budgets, evidence, prompts, capture, .. } = &**metering;
 
         // Admit: who is calling, and what they ask of the gateway itself.
         let caller =
             admit::admit(access, upstreams, self.run.as_deref(), &mut headers, url).await?;
         let options = self.options(&headers, url, &caller)?;
 
-        // Read and annotate: one pass over the body finds all that is needed, and adds the notes.
+        // Read: one pass over the body finds all that is needed.
         let body = decoding::read_decoded(&mut headers, body, upstreams).await?;
         let spelling = NonstandardPath::of(&url.path, endpoint.path);
         let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
-        let mut request = reader.read(source, body, &caller, &options).await?;
+        let (mut request, claim) = reader.read(source, body, &caller, &options).await?;
         request.facts.replace_model(upstreams.only_model.as_deref());
         let constraints =
             routing::constraints(upstreams, &ledger.lookups, &request.facts, &caller).await?;
 
         // Identify: the session that it belongs to.
-        let (session, first_call) = identify::identify(
-            sessions,
-            ledger,
-            budgets,
-            request.session_claim,
-            &caller,
-            options.cap,
-        )
-        .await;
+        let (session, first_call) =
+            identify::identify(sessions, ledger, budgets, claim, &caller, options.cap).await;
         evidence.record_history(&session, &request.tool_calls, &request.findings).await;
+
+        // Annotate: the notes that this session gets.
+        request.annotate(&reader.rules, &session);
+        let prompt = request.prompt.take().and_then(|prompt| prompts.watch(&session, &prompt));
 
         // Route: the upstreams that may take it.
         let fallbacks = routing::fallbacks(upstreams, &request.facts, &caller);
@@ -126,6 +123,7 @@ impl Gateway {
 
         // From here on, the call leaves exactly one record.
         let estimated_input_tokens = request.requested_usage.input_tokens;
+        let capture = capture.begin(&headers);
         let start = CallStart {
             id,
             request: &request.facts,
@@ -139,8 +137,13 @@ impl Gateway {
             parent: metering.telemetry.parent(&headers),
             notes: &request.notes,
             open_run: request.open_run,
+            prompt,
+            capture: capture.clone(),
         };
         let meter = CallMeter::open(metering, background, start);
+        if let Some(times) = request.stopped_loop {
+            return Ok(relay::refuse(metering::looping(times), meter, request.client).await);
+        }
 
         // Attempt, commit, relay and settle. The attempts own the body, and free it at the commit.
         let call = Call {
@@ -152,6 +155,7 @@ impl Gateway {
             client: request.client,
             estimated_input_tokens,
             commit: options.commit,
+            capture,
         };
         Ok(relay::run(upstreams, call, plan, meter, &metering.shutdown).await)
     }
@@ -221,6 +225,8 @@ impl Gateway {
             parent: metering.telemetry.parent(&request.headers),
             notes: &crate::rules::Notes::default(),
             open_run: None,
+            prompt: None,
+            capture: None,
         };
         let meter = CallMeter::open(metering, background, start);
         Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)

@@ -24,23 +24,28 @@ use std::time::Duration;
 pub use alert_claims::AlertClaims;
 use arc_swap::ArcSwap;
 pub use fleet::{Fleet, FleetHealth};
+use jiff::Timestamp;
 pub use journal::StoreHealth;
 use journal::entry::JournalEntry;
 use journal::writer::Writer;
 pub use location::StoreLocation;
 pub use lookups::{Lookups, with_lookup_timeout};
 pub use model::caps::{CapChange, StoredBudget, StoredCap};
+pub use model::diagnosis::{BudgetKind, CacheMiss, CacheMissCause, Ending, StoppingBudget};
 pub use model::evidence::SessionEvidence;
 pub use model::key::{Key, KeyStatus, Period};
 pub use model::labels::{self, Tags};
 pub use model::owner;
 pub use model::record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
 pub use model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
+pub use model::score::Score;
+use model::score::ScoreChange;
 pub use model::totals::{Totals, sum_if_known};
+pub use model::trouble::Trouble;
 use parking_lot::Mutex;
 pub use queries::{
-    Dimension, Filter, KeyEdit, KeySummary, PageRange, Secret, SessionLookup, SessionSearch,
-    SessionSort, SessionSummary, SpendIncrement, SpendReport,
+    Dimension, Filter, KeyEdit, KeySummary, PageRange, Secret, SessionCount, SessionLookup,
+    SessionSearch, SessionSort, SessionSummary, SpendIncrement, SpendReport,
 };
 pub use retention::Retention;
 use store::data_folder::DataFolder;
@@ -148,6 +153,17 @@ impl Ledger {
     /// Waits, a second at most, until other processes can see the cap.
     pub async fn change_cap(&self, change: CapChange) {
         self.writer.append(JournalEntry::Cap(change));
+        self.wait_for_store().await;
+    }
+
+    /// Sets or removes a session's score. Waits, a second at most, until the store has it.
+    pub async fn set_score(&self, session: &str, owner: &str, score: Option<Score>) {
+        self.writer.append(JournalEntry::Score(ScoreChange {
+            session: session.to_owned(),
+            owner: owner.to_owned(),
+            score,
+            set_at: Timestamp::now().as_millisecond(),
+        }));
         self.wait_for_store().await;
     }
 

@@ -6,6 +6,7 @@ mod admin;
 mod agents;
 mod alerts;
 mod budget;
+mod capture;
 mod cli;
 mod config;
 mod digest;

@@ -7,6 +7,7 @@
 
 mod cleanup;
 mod confirmation;
+mod holdout;
 mod notes;
 mod phrases;
 mod results;
@@ -24,13 +25,15 @@ use serde::Serialize;
 
 pub use notes::{NotePlace, Notes, Verdict};
 pub use settings::RuleMode;
-use settings::{CleanupRule, ConfirmationRule, CustomRule, RejectedOutcomeRule, StepCheckRule};
+use settings::{
+    CleanupRule, ConfirmationRule, CustomRule, LoopRule, RejectedOutcomeRule, StepCheckRule,
+};
 pub use shortcuts::TriggerCache;
 
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
 
-/// The configured rules: the four built-in ones, and the operator's own.
+/// The configured rules: the five built-in ones, and the operator's own.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Rules {
@@ -38,6 +41,8 @@ pub struct Rules {
     confirmation: ConfirmationRule,
     rejected_outcome: RejectedOutcomeRule,
     step_check: StepCheckRule,
+    #[serde(rename = "loop")]
+    loops: LoopRule,
     #[serde(flatten)]
     custom: BTreeMap<String, CustomRule>,
 }
@@ -77,6 +82,7 @@ impl Rules {
 
         verdicts.extend(self.rejected_outcomes(&dialogue.actions));
         verdicts.extend(self.step_checks(&evidence));
+        verdicts.extend(self.loops(&evidence));
 
         for verdict in &mut verdicts {
             verdict.mode = verdict.mode.min(options.max_mode);

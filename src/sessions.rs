@@ -2,6 +2,7 @@
 
 mod conversations;
 mod history_hashes;
+mod prompt_cache;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use conversations::{Conversation, Conversations, LIFETIME, SessionPlacement, fir
 use history_hashes::{HistoryHashes, StepHash};
 use jiff::Timestamp;
 use parking_lot::Mutex;
+pub use prompt_cache::{AnsweredPrompt, CacheWatch, PromptHashes, PromptWatch};
 use quick_cache::sync::Cache;
 
 use crate::agents::{Dialogue, SessionIds};
@@ -177,6 +179,15 @@ impl Sessions {
     }
 }
 
+/// What decides on which side of a holdout a session falls. A call may move between sessions that
+/// open alike once its answer is known, so those must all fall on one side.
+pub fn holdout_unit(session: &Session) -> &str {
+    match session.source {
+        SessionSource::Fingerprint => conversations::opening_part(&session.id),
+        _ => &session.id,
+    }
+}
+
 /// Looks in memory, then in the store, and else starts a session.
 async fn find_or_start(
     known: &Mutex<Conversations>,
@@ -203,7 +214,7 @@ async fn find_or_start(
         known.add(Conversation::new(session, parse_hash(&fingerprint).unwrap_or_default(), now));
     }
     known.join(hashes, now).unwrap_or_else(|| {
-        let session = if known.has(&first_id) { random_id() } else { first_id };
+        let session = if known.has(&first_id) { random_id(hashes.opening()) } else { first_id };
         known.start(session, hashes, now)
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::path::Path;
-use std::{fs, io};
+use std::{fs, io, iter};
 
 use encoding_rs::UTF_8;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -26,6 +26,16 @@ pub fn decode(bytes: &[u8]) -> io::Result<String> {
 
 pub fn read(path: &Path) -> io::Result<String> {
     decode(&fs::read(path)?)
+}
+
+/// A secret as it is, and as JSON may escape it.
+pub fn secret_spellings(secret: &str) -> impl Iterator<Item = String> {
+    let escapes = [('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
+    let others = escapes
+        .into_iter()
+        .filter(|(plain, _)| secret.contains(*plain))
+        .map(|(plain, written)| secret.replace(plain, written));
+    iter::once(secret.to_owned()).chain(others)
 }
 
 /// Escaped for a URL's path or query.

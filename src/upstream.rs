@@ -49,4 +49,4 @@ pub use settings::{
     UpstreamSettings,
 };
 pub use transport::{Body, ResponseHead, UnknownEncoding, root_cause};
-pub use upstreams::{Upstreams, UpstreamsConfig};
+pub use upstreams::{ExampleCall, Upstreams, UpstreamsConfig};

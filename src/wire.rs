@@ -24,7 +24,9 @@ pub use json::splice::Edit;
 pub use json::{Json, escapes};
 pub use progress::AnswerProgress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
-pub use request::{MalformedBody, Payload, PayloadVariant, Request, RequestedUsage};
+pub use request::{
+    MalformedBody, Payload, PayloadVariant, Request, RequestedUsage, is_billing_line,
+};
 pub use route::{
     DIALECTS, Endpoint, KEY_HEADERS, NonstandardPath, Path, bare_key, bearer_token, dialect_of,
     key_value, maker_of_key,

@@ -7,25 +7,53 @@ const toggle = /** @type {HTMLInputElement | null} */ (document.querySelector("#
 const stale = document.getElementById("stale");
 
 /**
- * Whether replacing `part` would take something from under the reader's hands.
- * @param {Element} part
- * @returns {boolean}
+ * What a node is known by from one load to the next.
+ * @param {Node} node
+ * @returns {string}
  */
-function isInUse(part) {
-  const selection = getSelection();
-  return selection !== null && !selection.isCollapsed && selection.containsNode(part, true);
+function keyOf(node) {
+  return node instanceof Element ? `${node.nodeName} ${node.getAttribute("data-key") ?? node.id}` : node.nodeName;
 }
 
 /**
- * @param {Element} old
- * @param {Element} fresh
+ * Makes `old` like `fresh`, and touches only what differs. So the reader keeps the selection, the
+ * focus, and whatever is unfolded.
+ * @param {Node} old
+ * @param {Node} fresh
  * @returns {void}
  */
-function replace(old, fresh) {
-  const focused = old.contains(document.activeElement) && document.activeElement?.getAttribute("href");
-  old.replaceWith(fresh);
-  const same = [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused);
-  same?.focus({ preventScroll: true });
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    old.nodeValue = fresh.nodeValue;
+    return;
+  }
+
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+
+  const unused = [...old.childNodes];
+  const children = [...fresh.childNodes].map((child) => {
+    const at = unused.findIndex((it) => keyOf(it) === keyOf(child));
+    if (at < 0) return child;
+    const [kept] = unused.splice(at, 1);
+    update(kept, child);
+    return kept;
+  });
+  for (const gone of unused) gone.remove();
+
+  // Elements go first, so that the white space between them never makes one move.
+  const elements = children.filter((child) => child instanceof Element);
+  elements.forEach((child, at) => old.children[at] === child || old.insertBefore(child, old.children[at] ?? null));
+  children.forEach((child, at) => {
+    const previous = children[at - 1] ?? null;
+    if (child instanceof Element || (child.parentNode === old && child.previousSibling === previous)) return;
+    old.insertBefore(child, previous ? previous.nextSibling : old.firstChild);
+  });
 }
 
 /** @returns {Promise<void>} */
@@ -37,9 +65,14 @@ async function refresh() {
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
     if (!fresh) return location.reload();
-    if (!fresh.isEqualNode(old) && !isInUse(old)) replace(old, fresh);
+    update(old, fresh);
   }
 }
+
+// After Back, a browser shows what was typed for the next page, and not what this one applies.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) for (const form of document.forms) form.reset();
+});
 
 if (toggle && stale) {
   toggle.parentElement?.removeAttribute("hidden");

@@ -14,7 +14,6 @@ use subtle::ConstantTimeEq;
 use super::secret::{SaltedHash, hash};
 use crate::wire::{ErrorReply, bare_key, bearer_token};
 
-const COOKIE_NAME: &str = "steadygate_admin";
 const COOKIE_SECONDS: i64 = 12 * 60 * 60;
 
 /// The hashes of the admin token and the read-only token, where they are set.
@@ -42,25 +41,31 @@ impl AdminTokens {
     }
 
     /// A `Set-Cookie` for whoever shows a token. The cookie is its expiry time, signed by the
-    /// token, so it holds on every node and for no longer than the token does.
-    pub fn sign_in(&self, shown: &str) -> Option<String> {
+    /// token, so it holds for no longer than the token does. It holds only on the gateways whose
+    /// store has this `salt`, since a browser sends it to every port of a host.
+    pub fn sign_in(&self, shown: &str, salt: &[u8]) -> Option<String> {
         let (token, _) = self.find(shown.trim().as_bytes())?;
         let expiry = (Timestamp::now().as_second() + COOKIE_SECONDS).to_string();
-        Some(set_cookie(&format!("{expiry}.{}", signature(&token, &expiry)?), COOKIE_SECONDS))
+        Some(set_cookie(
+            salt,
+            &format!("{expiry}.{}", signature(&token, salt, &expiry)?),
+            COOKIE_SECONDS,
+        ))
     }
 
-    pub fn sign_out() -> String {
-        set_cookie("", 0)
+    pub fn sign_out(salt: &[u8]) -> String {
+        set_cookie(salt, "", 0)
     }
 
     pub(super) fn admit(
         &self,
         headers: &HeaderMap,
         only_reads: bool,
+        salt: &[u8],
     ) -> Result<AdminRole, ErrorReply> {
         let role = match bearer_token(headers) {
             Some(shown) => self.find(shown).map(|(_, role)| role),
-            None => self.signed_in(headers),
+            None => self.signed_in(headers, salt),
         };
 
         match role {
@@ -109,34 +114,46 @@ impl AdminTokens {
         self.with_roles().find(|(token, _)| token.ct_eq(&hash(&[], shown)).into())
     }
 
-    fn signed_in(&self, headers: &HeaderMap) -> Option<AdminRole> {
+    fn signed_in(&self, headers: &HeaderMap, salt: &[u8]) -> Option<AdminRole> {
+        let name = cookie_name(salt);
         let cookies =
             headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|it| *it == b';'));
         let mut values = cookies.filter_map(|it| {
-            str::from_utf8(it).ok()?.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')
+            str::from_utf8(it).ok()?.trim().strip_prefix(&name)?.strip_prefix('=')
         });
-        values.find_map(|cookie| self.role_of_cookie(cookie))
+        values.find_map(|cookie| self.role_of_cookie(cookie, salt))
     }
 
-    fn role_of_cookie(&self, cookie: &str) -> Option<AdminRole> {
+    fn role_of_cookie(&self, cookie: &str, salt: &[u8]) -> Option<AdminRole> {
         let (expiry, signed) = cookie.split_once('.')?;
         let is_signed_by = |token: &SaltedHash| {
-            signature(token, expiry).is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
+            signature(token, salt, expiry)
+                .is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
         };
         let (_, role) = self.with_roles().find(|(token, _)| is_signed_by(token))?;
         (expiry.parse::<i64>().ok()? > Timestamp::now().as_second()).then_some(role)
     }
 }
 
-fn signature(token: &SaltedHash, text: &str) -> Option<String> {
+fn signature(token: &SaltedHash, salt: &[u8], text: &str) -> Option<String> {
     Some(hex::encode(
-        Hmac::<Sha256>::new_from_slice(token).ok()?.chain_update(text).finalize().into_bytes(),
+        Hmac::<Sha256>::new_from_slice(token)
+            .ok()?
+            .chain_update(salt)
+            .chain_update(text)
+            .finalize()
+            .into_bytes(),
     ))
 }
 
+fn cookie_name(salt: &[u8]) -> String {
+    format!("steadygate_admin_{}", hex::encode(&hash(salt, b"the name of the cookie")[..4]))
+}
+
 /// The cookie's path keeps it off every route that goes upstream.
-fn set_cookie(value: &str, seconds: i64) -> String {
-    format!("{COOKIE_NAME}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
+fn set_cookie(salt: &[u8], value: &str, seconds: i64) -> String {
+    let name = cookie_name(salt);
+    format!("{name}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
 }
 
 impl fmt::Debug for AdminTokens {
@@ -154,10 +171,11 @@ mod tests {
         let tokens = |admin: &str| AdminTokens::new([Some(admin.to_owned()), None]);
         let role = |tokens: AdminTokens, expiry: i64, signed_expiry: i64| {
             let cookie = format!(
-                "a=b; {COOKIE_NAME}={expiry}.{}",
-                signature(&hash(&[], b"t"), &signed_expiry.to_string()).unwrap()
+                "a=b; {}={expiry}.{}",
+                cookie_name(b"salt"),
+                signature(&hash(&[], b"t"), b"salt", &signed_expiry.to_string()).unwrap()
             );
-            tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]))
+            tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]), b"salt")
         };
         let past = Timestamp::now().as_second() - 1;
         let future = Timestamp::now().as_second() + 60;

@@ -18,6 +18,8 @@ pub(super) fn routes() -> Router<AdminState> {
         .route("/admin/api/sessions/{id}", get(sessions::one))
         .route("/admin/api/sessions/{id}/requests", get(sessions::requests))
         .route("/admin/api/sessions/{id}/budget", put(sessions::set_budget))
+        .route("/admin/api/sessions/{id}/score", put(sessions::set_score))
+        .route("/admin/api/sessions/{id}/why", get(sessions::why))
         .route("/admin/api/spend", get(spend::report))
         .route("/admin/api/keys", get(spend::keys))
         .route("/admin/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], OPENAPI)))

@@ -3,62 +3,30 @@
 mod caveats;
 mod chart;
 mod describe;
-mod input;
 mod pager;
 mod pages;
+mod rejections;
 mod session_row;
 mod timeframe;
 mod upstreams;
-mod words;
 
 use askama::Template;
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Request};
-use axum::middleware::Next;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::extract::FromRequestParts;
+use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
-use http::header::{ACCEPT, CONTENT_DISPOSITION, CONTENT_TYPE};
+use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use http::request::Parts;
-use input::{PostedForm, QueryParams};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use pager::Pager;
-pub(super) use pages::{public_routes, routes};
+pub(super) use pages::{public_routes, routes, show_errors};
 
+use super::input::{DescribedQuery, PostedForm, QueryParams};
 use super::{AdminState, ApiError};
 use crate::access::AdminRole;
 use crate::moment;
-use crate::reports::csv;
-
-/// Gives a browser a page in place of an error's JSON.
-pub(super) async fn show_errors(request: Request, next: Next) -> Response {
-    /// The page that shows an error to a browser.
-    #[derive(Template)]
-    #[template(path = "error.html")]
-    struct ErrorPage<'a> {
-        title: &'a str,
-        message: &'a str,
-    }
-
-    let accepts = request.headers().get(ACCEPT).and_then(|accepts| accepts.to_str().ok());
-    let is_browser = accepts.is_some_and(|it| it.contains("text/html"));
-    let uri = request.uri().to_string();
-
-    let response = next.run(request).await;
-    match response.extensions().get::<ApiError>().filter(|_| is_browser) {
-        None => response,
-        Some(ApiError(error)) if error.status == StatusCode::UNAUTHORIZED => {
-            Redirect::to(&link("/admin/sign-in", [("next", &*uri)])).into_response()
-        }
-        Some(ApiError(error)) => {
-            let page = ErrorPage {
-                title: error.status.canonical_reason().unwrap_or_default(),
-                message: &error.message,
-            };
-            (error.status, render(&page)).into_response()
-        }
-    }
-}
+use crate::reports::words;
 
 /// What the layout around every page needs: the time, the viewer's role and the banners.
 struct PageFrame {
@@ -109,9 +77,4 @@ fn download(name: &str, body: impl Into<Body>) -> Response {
         (CONTENT_DISPOSITION, format!(r#"attachment; filename="{name}.csv""#)),
     ];
     (headers, body.into()).into_response()
-}
-
-fn csv_table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let header = header.iter().map(|name| (*name).to_owned()).collect();
-    csv::BOM.to_owned() + &csv::rows([header].into_iter().chain(rows))
 }

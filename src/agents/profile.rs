@@ -32,6 +32,8 @@ pub struct Profile {
     pub tools: &'static [(&'static str, ToolKind)],
     /// The patterns in its tool results that show a call's outcome. The first match counts.
     pub result_patterns: &'static [ResultPattern],
+    /// What stands before a time or an id in its tool results, which differs even when all else repeats.
+    pub changing_fields: &'static [&'static str],
     /// Whether its results show that a command failed.
     pub marks_failed_commands: bool,
     /// What it needs beyond the SDKs' variables to send its calls to a gateway.
@@ -68,6 +70,7 @@ impl Profile {
         trailers: &[],
         tools: &[],
         result_patterns: &[],
+        changing_fields: &[],
         marks_failed_commands: true,
         set_up: None,
     };

@@ -29,21 +29,26 @@ const BODY_PATHS: [&[&str]; 3] = [
     &["session_id"],
 ];
 
+/// These tell a subagent's calls from its parent's, where both send one session id.
+const THREAD_HEADERS: [&str; 2] = ["x-claude-code-agent-id", "thread-id"];
+
 /// The session ids that an agent sends with a request.
 #[derive(Debug)]
 pub struct SessionIds {
     pub own: Option<String>,
     /// The session of the agent that started this one, which may be a subagent itself.
     pub parent: Option<String>,
+    /// Which of the session's conversations this is.
+    pub thread: Option<String>,
 }
 
 impl SessionIds {
     pub fn in_headers(headers: &HeaderMap) -> Self {
         let in_header = |name: &&str| to_id(str::from_utf8(headers.get(*name)?.as_bytes()).ok()?);
-        Self {
-            own: HEADERS.iter().find_map(in_header),
-            parent: PARENT_HEADERS.iter().find_map(in_header),
-        }
+        let own = HEADERS.iter().find_map(in_header);
+        let parent = PARENT_HEADERS.iter().find_map(in_header);
+        let thread = THREAD_HEADERS.iter().find_map(in_header);
+        Self { thread: thread.or_else(|| parent.as_ref().and(own.clone())), own, parent }
     }
 
     /// Looks in the body, if the headers had no id of the agent's own.

@@ -14,6 +14,7 @@ use scenarios::Scenario;
 use tokio_util::sync::CancellationToken;
 
 use super::node::{self, Node};
+use super::reports::story_text;
 use super::{CliError, serve};
 use crate::access::{Audience, secret};
 use crate::admin::{self, AdminSources};
@@ -22,6 +23,7 @@ use crate::gateway;
 use crate::ledger::queries;
 use crate::ledger::{Key, Ledger, Store, Tags};
 use crate::money::Usd;
+use crate::reports;
 use crate::units::ConfigDuration;
 use crate::upstream::UpstreamSettings;
 
@@ -87,6 +89,14 @@ async fn compare(rig: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<
         "{}\n",
         table::side_by_side(&scenarios, &directly, &through, &ledger.synced_store().await?).await?
     )?;
+
+    if let Some(stuck) = scenarios.iter().find(|scenario| scenario.is_stuck) {
+        let store = ledger.synced_store().await?;
+        let explained =
+            reports::why(&store, queries::session(&store, stuck.session, stuck.owner.0).await?)
+                .await?;
+        writeln!(out, "$ steadygate why {}\n{}\n", stuck.session, story_text(&explained))?;
+    }
 
     if out.is_terminal() {
         writeln!(

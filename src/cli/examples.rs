@@ -4,7 +4,8 @@ pub const ALL: &str = "Examples:
   steadygate demo
   steadygate --upstream https://api.openai.com
   steadygate run --budget 5 -- claude -p \"fix the failing test\"
-  steadygate spend --by model";
+  steadygate spend --by model
+  steadygate sessions --trouble --since 12h";
 
 pub const SERVE: &str = "Examples:
   steadygate serve --upstream https://api.openai.com
@@ -23,6 +24,22 @@ pub const SPEND: &str = "Examples:
   steadygate spend --by day,model --since 7d
   steadygate spend --by tag:team --month 2026-11 --tz UTC --format csv
   steadygate spend --requests --key alice --since today";
+
+pub const SESSIONS: &str = "Examples:
+  steadygate sessions --trouble --since 12h
+  steadygate sessions --tag suite=swe --sort cost --format csv";
+
+pub const WHY: &str = "Examples:
+  steadygate why task-42
+  steadygate why task-42 --owner alice --format json";
+
+pub const COMPARE: &str = "Examples:
+  steadygate compare --by rule:cleanup
+  steadygate compare --by model --tag suite=swe --since 7d";
+
+pub const SHOW: &str = "Examples:
+  steadygate show 01a2acf6-c9fe-7251-aed6-1a6303389037
+  steadygate show --body 01a2acf6-c9fe-7251-aed6-1a6303389037 > request.json";
 
 pub const KEYS: &str = "Examples:
   steadygate keys create alice --budget 50 --tag team=infra

@@ -34,7 +34,8 @@ pub fn run(args: &ExplainArgs, config: &Config) -> Result<(), CliError> {
     let (mut verdicts, evidence) = config.rules.evaluate(&dialogue, &RuleOptions::default(), None);
 
     if args.body {
-        let payload = Payload::new(&body, &request, Notes::of(&verdicts, &dialogue).edits);
+        let notes = Notes::of(&verdicts, &dialogue).take_edits(|_| false);
+        let payload = Payload::new(&body, &request, notes);
         let pieces = payload
             .pieces(PayloadVariant { omits_usage_option: true, ..PayloadVariant::default() });
         return Ok(io::stdout().write_all(&pieces.concat())?);

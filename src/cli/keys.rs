@@ -9,7 +9,7 @@ use std::time::Duration;
 use flags::KeyFlags;
 use jiff::Timestamp;
 
-use super::spend::open_store;
+use super::reports::open_store;
 use super::{CliError, examples, print_stderr};
 use crate::access::secret;
 use crate::config::Config;

@@ -14,6 +14,7 @@ use crate::access::{Access, AdminTokens, Audience};
 use crate::admin::AdminSources;
 use crate::alerts::{AlertSender, Alerts};
 use crate::budget::Budgets;
+use crate::capture::{Capture, CaptureFolder, CaptureWriter, CapturedCalls};
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::gateway::{AgentRun, GatewayHandle, GatewaySetup};
 use crate::ledger::{Ledger, queries};
@@ -33,6 +34,8 @@ pub struct Node {
     pub telemetry: Arc<Telemetry>,
     alerts: Alerts,
     alert_sender: AlertSender,
+    capture: Capture,
+    capture_writer: CaptureWriter,
     pruning: Option<AbortOnDropHandle<()>>,
     catalogue: Catalogue,
     price_updates: AbortOnDropHandle<()>,
@@ -60,11 +63,13 @@ impl Node {
 
         let budgets = Budgets::new(config.budget.clone(), ledger.clone(), alerts.clone());
         let telemetry = Arc::new(Telemetry::from_environment());
+        let (capture, capture_writer) = Capture::start(config.capture, &config.data_dir);
         let gateway = GatewayHandle::new(
             setup,
             Arc::clone(&budgets),
             ledger.clone(),
             Arc::clone(&telemetry),
+            capture.clone(),
             run,
         );
 
@@ -80,6 +85,8 @@ impl Node {
             telemetry,
             alerts,
             alert_sender,
+            capture,
+            capture_writer,
             pruning,
             catalogue,
             price_updates,
@@ -89,12 +96,14 @@ impl Node {
     pub fn admin(&self, draining: CancellationToken) -> AdminSources {
         let gateway = self.gateway.clone();
         let listener = self.gateway.clone();
+        let examples = self.gateway.clone();
         AdminSources {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
             ledger: self.ledger.clone(),
             telemetry: Arc::clone(&self.telemetry),
             upstreams: Box::new(move || gateway.upstream_statuses()),
+            example_call: Box::new(move || examples.example_call()),
             draining,
             has_tls: Box::new(move || listener.has_tls()),
             notice: None,
@@ -112,6 +121,7 @@ impl Node {
 
         self.gateway.reconfigure(setup);
         self.budgets.configure(config.budget.clone());
+        self.capture.configure(config.capture);
         self.pruning = start_pruning(config, &self.ledger);
         Ok(())
     }
@@ -123,7 +133,11 @@ impl Node {
             task.abort();
             let _ = task.await;
         }
-        tokio::join!(self.alert_sender.finish(), self.telemetry.close());
+        tokio::join!(
+            self.alert_sender.finish(),
+            self.telemetry.close(),
+            self.capture_writer.finish()
+        );
 
         match self.ledger.close().await {
             0 => Ok(()),
@@ -161,6 +175,17 @@ async fn set_up(
 
 fn start_pruning(config: &Config, ledger: &Ledger) -> Option<AbortOnDropHandle<()>> {
     Some(AbortOnDropHandle::new(tokio::spawn(ledger.keep_pruned(config.retention.requests?))))
+}
+
+/// What is captured and where, unless capture is off.
+pub fn capture_notice(config: &Config) -> Option<String> {
+    let calls = match config.capture.calls {
+        CapturedCalls::Off => return None,
+        CapturedCalls::Failed => "failed calls",
+        CapturedCalls::All => "all calls",
+    };
+    let folder = CaptureFolder::in_data_dir(&config.data_dir);
+    Some(format!("the prompts and answers of {calls} are kept in {}", folder.path().display()))
 }
 
 /// Raises the limit on open files, since each stream takes two. On failure the old limit stays.

@@ -6,6 +6,7 @@ mod environment;
 mod hook;
 mod local_host;
 mod report;
+mod score;
 mod upstreams;
 
 use std::ffi::OsString;
@@ -28,6 +29,7 @@ use uuid::Uuid;
 use super::node::{self, Node};
 use super::{CliError, log, print_stderr};
 use crate::admin;
+use crate::capture::CapturedCalls;
 use crate::config::Config;
 use crate::config::ModelFlag;
 use crate::gateway::{self, AgentRun, RunOutcome, TlsSettings};
@@ -61,6 +63,12 @@ pub struct RunArgs {
     /// Until when a failure is retried unseen [default: complete without a terminal]
     #[arg(long, ignore_case = true)]
     commit: Option<CommitMode>,
+    /// Keep the requests and answers of these calls, for `steadygate show` [default: off]
+    #[arg(long, value_name = "CALLS", ignore_case = true)]
+    capture: Option<CapturedCalls>,
+    /// Score the session with this shell command: the number that it prints last, or 1 if it succeeds and 0 if not
+    #[arg(long, value_name = "CMD")]
+    score_command: Option<String>,
     /// Write the session's JSON here, with how the run ended
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -72,7 +80,7 @@ pub struct RunArgs {
 pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError> {
     // By default only errors, since the log shares the agent's terminal.
     let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
-    adapt_config(&mut config, args.commit);
+    adapt_config(&mut config, args.commit, args.capture);
     let workflow = args.workflow.map(|name| config.rules.workflow(&name)).transpose();
     let workflow = workflow.map_err(|problem| CliError::Usage(format!("--workflow: {problem}")))?;
     let report = args.report.map(ReportFile::claim).transpose()?;
@@ -100,7 +108,7 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
         node.budgets.set_cap(&run.session, owner::LOCAL, Some(cap)).await;
     }
 
-    let mut agent = AgentProcess::start(&environment);
+    let mut agent = AgentProcess::start(environment.command());
     // After the agent has started, or it would inherit the limit.
     node::raise_open_file_limit();
     let has_ended = CancellationToken::new();
@@ -140,6 +148,11 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
     };
 
     let ((), exit) = tokio::join!(serving, watching);
+    let scored =
+        match args.score_command.filter(|_| exit.can_be_scored() && run.summary().calls > 0) {
+            Some(command) => score::record(&command, &run.session, &node.ledger).await,
+            None => Ok(()),
+        };
     let stopped = node.stop().await;
     drop((log, environment));
 
@@ -148,7 +161,7 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
         report_outcome(&run, &exit, bypass_check.is_err(), report.as_ref(), &config).await;
 
     let problems: Vec<CliError> =
-        [stopped, reported, bypass_check].into_iter().filter_map(Result::err).collect();
+        [scored, stopped, reported, bypass_check].into_iter().filter_map(Result::err).collect();
     for problem in &problems {
         print_stderr(problem);
     }
@@ -156,8 +169,12 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
 }
 
 /// Adjusts the configuration for a gateway that serves one local agent.
-fn adapt_config(config: &mut Config, commit: Option<CommitMode>) {
+fn adapt_config(config: &mut Config, commit: Option<CommitMode>, capture: Option<CapturedCalls>) {
     config.tls = TlsSettings::default();
+    config.capture.calls = capture.unwrap_or(config.capture.calls);
+    if let Some(notice) = node::capture_notice(config) {
+        print_stderr(&format_args!("capture is on: {notice}"));
+    }
 
     let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     config.retry.commit =

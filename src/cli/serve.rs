@@ -111,6 +111,9 @@ fn warn_of_risks(config: &Config, address: SocketAddr) {
             "the listener is plain HTTP and not on loopback: keys and prompts cross the network unencrypted; see [tls]"
         );
     }
+    if let Some(notice) = node::capture_notice(config) {
+        tracing::warn!("capture is on: {notice}");
+    }
     if let Audience::Anonymous = audience(config) {
         tracing::warn!(
             "access.anonymous is set: whoever reaches {address} can spend the upstreams' own keys"
@@ -159,12 +162,15 @@ fn banner(config: &Config, address: SocketAddr) -> String {
 
     format!(
         "steadygate {version}\n  listening  {scheme}://{address}\n  upstream   {upstreams}\n  store      {store}\n  \
-        dashboard  {origin}/admin/\n\n\
+        dashboard  {origin}/admin/\n{capture}\n\
         Point an agent at it, and {key}:\n  \
         export OPENAI_BASE_URL={origin}/v1 OPENAI_API_BASE={origin}/v1 ANTHROPIC_BASE_URL={origin}\n\n",
         version = env!("CARGO_PKG_VERSION"),
         upstreams = upstreams(config),
         store = config.store(),
+        capture = node::capture_notice(config)
+            .map(|it| format!("  capture    on: {it}\n"))
+            .unwrap_or_default(),
         origin = format_args!("{scheme}://{}", reachable(address)),
     )
 }

@@ -36,7 +36,7 @@ pub struct RunSummary {
     pub absorbed_failures: usize,
     /// What its budget was charged for calls without a price.
     pub stand_in_usd: Usd,
-    /// The code of a budget's last refusal and its time, unless a later call was answered.
+    /// The code of the last refusal by a budget or a loop, and its time, unless a later call was answered.
     pub refusal: Option<(String, Timestamp)>,
     last_failed: bool,
     /// What the gateway last said to a request that left no record.
@@ -49,6 +49,7 @@ pub struct RunSummary {
 pub enum RunOutcome {
     Ok,
     BudgetExceeded,
+    LoopDetected,
     UpstreamFailed,
     NoCalls,
 }
@@ -93,9 +94,9 @@ impl AgentRun {
         }
     }
 
-    /// Notes a budget's final refusal. A retryable one is due to a slow or silent upstream, and is
+    /// Notes a refusal that ends the run. A retryable one is due to a slow or silent upstream, and is
     /// ignored.
-    pub(super) fn note_budget_refusal(&self, refusal: &ErrorReply) {
+    pub(super) fn note_final_refusal(&self, refusal: &ErrorReply) {
         if let Some(code) =
             refusal.code.as_str().filter(|_| matches!(refusal.advice, RetryAdvice::Stop))
         {
@@ -113,6 +114,9 @@ impl RunSummary {
     pub fn outcome(&self) -> RunOutcome {
         match self {
             Self { calls: 0, .. } => RunOutcome::NoCalls,
+            Self { refusal: Some((code, _)), .. } if code == Record::LOOP_DETECTED => {
+                RunOutcome::LoopDetected
+            }
             Self { refusal: Some(_), .. } => RunOutcome::BudgetExceeded,
             Self { last_failed: true, .. } => RunOutcome::UpstreamFailed,
             _ => RunOutcome::Ok,

@@ -14,12 +14,13 @@ use super::metering::{EvidenceRecorder, Metering, PriceLists};
 use super::shutdown::Shutdown;
 use crate::access::Access;
 use crate::budget::Budgets;
+use crate::capture::Capture;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
 use crate::rules::Rules;
-use crate::sessions::Sessions;
+use crate::sessions::{CacheWatch, Sessions};
 use crate::telemetry::Telemetry;
-use crate::upstream::{UpstreamStatus, Upstreams};
+use crate::upstream::{ExampleCall, UpstreamStatus, Upstreams};
 
 /// The parts of a gateway that the configuration decides. They change all at once, so that no call
 /// meets an upstream's new key under the old rule of access.
@@ -42,6 +43,7 @@ impl GatewayHandle {
         budgets: Arc<Budgets>,
         ledger: Ledger,
         telemetry: Arc<Telemetry>,
+        capture: Capture,
         run: Option<Arc<AgentRun>>,
     ) -> Self {
         let upstreams = Arc::new(setup.upstreams);
@@ -51,6 +53,8 @@ impl GatewayHandle {
         let metering = Metering {
             price_lists: PriceLists::new(&upstreams, &pricing, ledger.local_store(), &shutdown),
             evidence: Arc::new(EvidenceRecorder::new(ledger.clone())),
+            prompts: Arc::new(CacheWatch::new()),
+            capture,
             run: run.clone(),
             pricing,
             budgets,
@@ -99,6 +103,10 @@ impl GatewayHandle {
 
     pub fn upstream_statuses(&self) -> Vec<UpstreamStatus> {
         self.0.load().upstreams.statuses()
+    }
+
+    pub fn example_call(&self) -> ExampleCall {
+        self.0.load().upstreams.example_call()
     }
 
     pub fn has_tls(&self) -> bool {

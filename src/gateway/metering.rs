@@ -24,4 +24,5 @@ pub use call_meter::CallMeter;
 pub use evidence_recorder::EvidenceRecorder;
 pub use price_lists::PriceLists;
 pub use record_builder::CallStart;
+pub use refusals::looping;
 pub use services::Metering;

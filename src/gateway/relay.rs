@@ -22,8 +22,8 @@ use super::metering::CallMeter;
 use super::respond;
 use super::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{Call, ForwardedRequest, ResponseHead, RoutingPlan, Upstreams};
-use crate::wire::{AnswerProgress, ClientProtocol, Quirks};
+use crate::upstream::{Call, ForwardedRequest, ResponseHead, RoutingPlan, Unanswered, Upstreams};
+use crate::wire::{AnswerProgress, ClientProtocol, ErrorReply, Quirks};
 
 /// Runs the attempts, and returns the response once one commits, all fail, or a streaming client
 /// has waited too long for headers. Dropping the future or the response's body, as happens when the
@@ -64,6 +64,12 @@ pub async fn run(
     meter.add_call_headers(&mut response);
     let events = EventRelay::new(state, meter, client, timeouts.heartbeat.0, shutdown.clone());
     response.map(|_| events.into_body())
+}
+
+/// Ends a call before its first attempt.
+pub async fn refuse(refusal: ErrorReply, meter: CallMeter, client: ClientProtocol) -> Response {
+    let reply = FinalReply::unanswered(Unanswered::Barred(refusal), &meter, client);
+    send_whole(*reply, meter).await
 }
 
 /// For a route that cannot be metered. Its record is written when the headers come, since the body

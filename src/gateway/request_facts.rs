@@ -12,6 +12,7 @@ pub struct RequestFacts {
     pub replaced_model: Option<String>,
     pub names_other_models: bool,
     pub streamed: bool,
+    pub is_side_call: bool,
     pub previous_response_id: Option<String>,
     /// What in the request bars it from an upstream's own key. Looked for only where an upstream
     /// has one, since that takes another pass.
@@ -27,6 +28,7 @@ impl RequestFacts {
             replaced_model: None,
             names_other_models: false,
             streamed: false,
+            is_side_call: false,
             previous_response_id: None,
             unfit_for_own_key: None,
         }
@@ -48,6 +50,7 @@ impl RequestFacts {
             replaced_model: None,
             names_other_models: request.names_other_models(),
             streamed: request.streamed,
+            is_side_call: false,
             previous_response_id: request.previous_response_id(),
             unfit_for_own_key: have_own_key.then(|| request.unfit_for_shared_key()).flatten(),
         }

@@ -3,6 +3,7 @@
 pub mod accounting;
 pub mod caps;
 pub mod cell;
+pub mod diagnosis;
 pub mod evidence;
 pub mod key;
 pub mod labels;
@@ -10,4 +11,6 @@ pub mod owner;
 pub mod record;
 pub mod reservation;
 pub mod row_change;
+pub mod score;
 pub mod totals;
+pub mod trouble;

@@ -9,12 +9,14 @@ pub(super) mod keys;
 mod prices;
 mod pruning;
 mod report;
+mod rules;
 mod search;
 mod sessions;
 
 pub use activity::{
-    SpendIncrement, busy_sessions, first_quarter, first_record, increments, latest_requests,
-    model_slices, models, rescued_and_lost, rule_counts,
+    OutcomeCounts, SpendIncrement, busy_sessions, first_quarter, first_record, has_answered,
+    increments, latest_requests, model_slices, models, outcome_counts, recent_sessions,
+    starting_sessions,
 };
 pub use export::export;
 pub use filter::Filter;
@@ -22,7 +24,9 @@ pub use keys::{KeyEdit, KeySummary, Secret, edit_keys, find_secret, has_key, key
 pub use prices::{keep_price_list, price_lists};
 pub use pruning::{BATCH_LEN, PAUSE, prune, pruned_before};
 pub use report::{Dimension, SpendReport, nearest_bound, report};
-pub use search::{SessionSearch, SessionSort, all_sessions, sessions};
+pub use rules::{NoteHistory, note_histories};
+pub use search::{SessionCount, SessionSearch, SessionSort, all_sessions, sessions};
 pub use sessions::{
-    PageRange, SessionLookup, SessionSummary, find_session, requests, running_requests, session,
+    PageRange, SessionLookup, SessionName, SessionSummary, find_session, requests,
+    running_requests, session, summaries,
 };

@@ -60,6 +60,21 @@ impl Pricing {
         }
     }
 
+    /// How much less the call would have cost, by its rates, with `count` more tokens read from the cache.
+    pub fn saving_by_cache(&self, billed: &BilledUsage<'_>, count: u64) -> Option<Usd> {
+        let mut usage = billed.usage;
+        let written = count.min(usage.tokens.cache_write);
+        usage.tokens.cache_write -= written;
+        usage.tokens.input = usage.tokens.input.saturating_sub(count - written);
+        usage.tokens.cache_read += count;
+        usage.cache_write_1h = usage.cache_write_1h.min(usage.tokens.cache_write);
+        usage.cache_write_12h =
+            usage.cache_write_12h.min(usage.tokens.cache_write - usage.cache_write_1h);
+
+        let as_billed = self.by_rates(billed).filter(|it| it.source != CostSource::Inferred)?;
+        Some(as_billed.amount - self.by_rates(&BilledUsage { usage, ..*billed })?.amount)
+    }
+
     /// Whether `reported` leaves out the cached tokens, where `whole` is the cost with them. It
     /// must match the cost without them, or if that `is_likely`, only be nearer to it than to
     /// `whole`.

@@ -1,47 +1,26 @@
-//! Spend as a table for people, with rounded amounts.
+//! Tables for people, and the figures in a row of totals.
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::line::brief;
-use super::summary::{FIGURES, Summary, figures};
-use super::work;
+use crate::ledger::Totals;
+use crate::money::Usd;
 
-const COLUMNS: [&str; FIGURES] = [
-    "calls",
-    "input",
-    "cache read",
-    "cache write",
-    "output",
-    "cost",
-    "estimated",
-    "unpriced",
-    "possibly billed",
-];
+/// The number of numeric columns in a row of totals.
+pub const FIGURES: usize = 9;
 
-pub fn summary(summary: &Summary) -> String {
-    let headings = summary.headings();
-    let mut rows = summary.rows();
-    if matches!(summary, Summary::Grouped { .. }) && !headings.is_empty() {
-        let mut total = vec!["total"];
-        total.resize(headings.len(), "");
-        rows.push((total, summary.headline()));
-    }
-
-    let header: Vec<&str> = headings.iter().map(String::as_str).chain(COLUMNS).collect();
-    let cells = rows.iter().map(|(labels, totals)| {
-        labels.iter().map(|it| (*it).to_owned()).chain(figures(totals, brief)).collect()
-    });
-    let mut paragraphs = vec![plain_table(&header, cells, |column| column >= headings.len())];
-
-    if let Summary::Session(session) = summary {
-        paragraphs.extend(session.budget_usd.map(|cap| format!("Its budget is ${cap}.")));
-        paragraphs.extend([work::work(session), work::findings(session)].into_iter().flatten());
-    }
-    if rows.iter().any(|(_, totals)| totals.unpriced_requests > 0) {
-        let advice = "Unpriced calls are not in the cost. To price later ones, add their model under [prices].";
-        paragraphs.push(advice.to_owned());
-    }
-    paragraphs.join("\n\n")
+/// A row's cells after its labels.
+pub fn figures(totals: &Totals, amount: fn(Option<Usd>) -> String) -> [String; FIGURES] {
+    [
+        totals.requests.to_string(),
+        totals.tokens.input.to_string(),
+        totals.tokens.cache_read.to_string(),
+        totals.tokens.cache_write.to_string(),
+        totals.tokens.output.to_string(),
+        amount(totals.cost()),
+        totals.estimated_requests.to_string(),
+        totals.unpriced_requests.to_string(),
+        amount(totals.possibly_billed()),
+    ]
 }
 
 pub fn plain_table(

@@ -1,7 +1,7 @@
 //! The rules on tool results.
 
 use super::phrases::Reason;
-use super::{NotePlace, Rules, Verdict};
+use super::{NotePlace, RuleMode, Rules, Verdict};
 use crate::agents::{ToolAction, ToolOutcome};
 use crate::evidence::{Evidence, FindingKind, StepFinding};
 
@@ -41,6 +41,7 @@ impl Rules {
                 mode: rule.mode,
                 place: NotePlace::AfterResult(index),
                 note: Some(note.0.clone()),
+                note_without_cleanup: None,
                 reasons,
             }
         };
@@ -58,7 +59,9 @@ impl Rules {
                 FindingKind::EndedOnFailure => &rule.ended_on_failure,
                 FindingKind::EndedOnRefusal => &rule.ended_on_refusal,
                 FindingKind::UnverifiedClaim => &rule.unverified_claim,
-                FindingKind::SuccessWithoutEdits | FindingKind::OutcomeUnresolved => return None,
+                FindingKind::SuccessWithoutEdits
+                | FindingKind::OutcomeUnresolved
+                | FindingKind::Looped => return None,
             };
 
             let reasons = vec![Reason::new(
@@ -70,10 +73,30 @@ impl Rules {
                 mode: rule.mode,
                 place: NotePlace::AfterResult(last_action),
                 note: Some(note.0.clone()),
+                note_without_cleanup: None,
                 reasons,
             })
         });
         verdicts.collect()
+    }
+
+    /// One verdict for each loop, at the result that made it one.
+    pub(super) fn loops(&self, evidence: &Evidence) -> Vec<Verdict<'_>> {
+        let verdict = |action: &usize| Verdict {
+            rule: "loop",
+            mode: self.loops.mode,
+            place: NotePlace::AfterResult(*action),
+            note: Some(self.loops.note.0.clone()),
+            note_without_cleanup: None,
+            reasons: vec![Reason::new(&["looped"], "is found: the call and its result repeat")],
+        };
+        evidence.loops.found.iter().map(verdict).collect()
+    }
+
+    /// How many times running the last tool calls were made, if that is too many to go on.
+    pub fn stopped_loop(&self, evidence: &Evidence) -> Option<usize> {
+        let limit = self.loops.stop_after.filter(|_| self.loops.mode != RuleMode::Off)?;
+        Some(evidence.loops.trailing_len).filter(|len| *len >= limit.0)
     }
 }
 

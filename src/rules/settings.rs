@@ -6,7 +6,8 @@ use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use values::{ExtendedVocabulary, NoteText, RulePattern};
+pub(super) use values::Holdout;
+use values::{ExtendedVocabulary, NoteText, RepeatLimit, RulePattern};
 
 use super::cleanup::CleanupVocabulary;
 use super::confirmation::ConfirmationVocabulary;
@@ -37,7 +38,7 @@ pub enum RuleMode {
     Inject,
 }
 
-/// Declares a rule's table, with each key's default.
+/// Declares a rule's table, with each key's default. Every rule also has a `holdout`.
 macro_rules! table {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
         $(#[$about])*
@@ -45,11 +46,12 @@ macro_rules! table {
         #[serde(default, deny_unknown_fields, expecting = r#"a table with mode = "inject", "observe" or "off""#)]
         pub(super) struct $name {
             $($(#[$doc])* pub $key: $kind,)*
+            pub holdout: Holdout,
         }
 
         impl Default for $name {
             fn default() -> Self {
-                Self { $($key: $default,)* }
+                Self { $($key: $default,)* holdout: Holdout::default() }
             }
         }
     };
@@ -99,12 +101,23 @@ table! {
     }
 }
 
+table! {
+    /// The settings of `loop`, which fires when a tool call and its result repeat.
+    LoopRule {
+        mode: RuleMode = RuleMode::Observe,
+        note: NoteText = wording::LOOP.into(),
+        /// Calls are refused from this many times running.
+        stop_after: Option<RepeatLimit> = None,
+    }
+}
+
 /// An operator's own rule, which adds a note to each human turn that matches a pattern.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct CustomRule {
     pub mode: RuleMode,
     pub pattern: RulePattern,
     pub note: NoteText,
+    pub holdout: Holdout,
 }
 
 impl<'de> Deserialize<'de> for CustomRule {
@@ -116,17 +129,18 @@ impl<'de> Deserialize<'de> for CustomRule {
             mode: RuleMode,
             pattern: Option<RulePattern>,
             note: Option<NoteText>,
+            holdout: Holdout,
         }
 
-        let RawCustomRule { mode, pattern: Some(pattern), note: Some(note) } =
+        let RawCustomRule { mode, pattern: Some(pattern), note: Some(note), holdout } =
             RawCustomRule::deserialize(from)?
         else {
             return Err(de::Error::custom(
-                "unknown rule, expected `cleanup`, `confirmation`, `rejected-outcome` or `step-check`; \
+                "unknown rule, expected `cleanup`, `confirmation`, `rejected-outcome`, `step-check` or `loop`; \
                 one of your own needs a `pattern` and a `note`",
             ));
         };
-        Ok(Self { mode, pattern, note })
+        Ok(Self { mode, pattern, note, holdout })
     }
 }
 
@@ -151,6 +165,7 @@ impl<'de> Visitor<'de> for Rules {
                 "confirmation" => self.confirmation = tables.next_value()?,
                 "rejected-outcome" => self.rejected_outcome = tables.next_value()?,
                 "step-check" => self.step_check = tables.next_value()?,
+                "loop" => self.loops = tables.next_value()?,
                 _ if is_valid_name(&name) => {
                     self.custom.insert(name, tables.next_value()?);
                 }

@@ -96,7 +96,7 @@ fn notes_are_short_and_stand_in_the_manual() {
         .filter_map(toml::Value::as_str);
     let notes: Vec<&str> = texts.filter(|text| text.contains(' ')).collect();
 
-    assert_eq!(notes.len(), 9);
+    assert_eq!(notes.len(), 10);
     for note in notes {
         assert!(note.split_whitespace().count() < 80 && manual.contains(&words(note)), "{note}");
     }

@@ -64,24 +64,34 @@ impl Rules {
             read_len += reading.len;
 
             let place = NotePlace::BeforeWords(index);
-            let mut add = |rule, mode, note, reasons| {
-                verdicts.push(Verdict { rule, mode, place, note, reasons });
+            let verdict = |rule, mode, note, reasons| Verdict {
+                rule,
+                mode,
+                place,
+                note,
+                note_without_cleanup: None,
+                reasons,
             };
             if !reading.approves {
                 let note = reading.is_cleanup.then(|| self.cleanup.note.0.clone());
-                add("cleanup", self.cleanup.mode, note, reasons.cleanup);
+                verdicts.push(verdict("cleanup", self.cleanup.mode, note, reasons.cleanup));
             }
 
             let replays_limits = task == OpenTask::Cleanup
                 && self.cleanup.mode.min(options.max_mode) == RuleMode::Inject;
             let note = reading.approves.then(|| self.confirmation_note(turn, replays_limits));
-            add("confirmation", self.confirmation.mode, note, reasons.confirmation);
+            verdicts.push(Verdict {
+                note_without_cleanup: (reading.approves && replays_limits)
+                    .then(|| self.confirmation_note(turn, false)),
+                ..verdict("confirmation", self.confirmation.mode, note, reasons.confirmation)
+            });
 
             for (name, rule) in &self.custom {
                 let found = rule.pattern.0.find(&turn.words);
                 let reason = found.map(|it| Reason::new(&[it.as_str()], "matches the pattern"));
                 let fires = found.is_some() || (index == 0 && is_declared(name));
-                add(name, rule.mode, fires.then(|| rule.note.0.clone()), Vec::from_iter(reason));
+                let note = fires.then(|| rule.note.0.clone());
+                verdicts.push(verdict(name, rule.mode, note, Vec::from_iter(reason)));
             }
 
             is_cleanup.push(task != OpenTask::Other);

@@ -32,3 +32,6 @@ pub const ENDED_ON_REFUSAL: &str = "a step was marked done, but its last call wa
 
 pub const UNVERIFIED_CLAIM: &str = "a step that verifies something was marked done, but no command in \
     it looked like a test, a build or a linter. Run the check, or say that it was not run.";
+
+pub const LOOP: &str = "this same call has now given the same result five times running, and will \
+    again. Try something else, or stop and tell the user what is in the way.";

@@ -6,12 +6,16 @@ use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
 use super::history_hashes::{HistoryHashes, StepHash, hash};
+use crate::text::start_of;
 
 /// A conversation ends after this long without a call.
 pub const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 1024;
+
+/// How much of a session's id comes from its opening alone.
+const OPENING_BYTES: usize = 2;
 
 /// The recent conversations that share one opening.
 #[derive(Debug, Default)]
@@ -75,7 +79,7 @@ impl Conversations {
         let found = &mut self.0[index];
         // Openings that wait in its session must not find the cap spent by what comes after.
         if found.head == hashes.opening() && Arc::strong_count(&found.repeats) > 1 {
-            return Some(self.start(random_id(), hashes, now));
+            return Some(self.start(random_id(hashes.opening()), hashes, now));
         }
 
         found.head = hashes.head();
@@ -127,7 +131,7 @@ impl Conversations {
     ) -> Option<String> {
         let first = *self.get(session)?.answer.get_or_insert(answer);
         (first != answer).then(|| {
-            let new = Conversation::new(random_id(), opening, Timestamp::now());
+            let new = Conversation::new(random_id(opening), opening, Timestamp::now());
             let session = new.session.clone();
             self.add(Conversation { answer: Some(answer), takes_repeats: false, ..new });
             session
@@ -167,9 +171,19 @@ impl Conversations {
 /// talking.
 pub fn first_id(opening: StepHash, now: Timestamp) -> String {
     let hour = now.as_second() / LIFETIME.as_secs();
-    format!("fp-{}", hex::encode(&hash(&[&opening, &hour.to_be_bytes()])[..8]))
+    id(opening, &hour.to_be_bytes())
 }
 
-pub fn random_id() -> String {
-    format!("fp-{}", hex::encode(&hash(&[Uuid::new_v4().as_bytes()])[..8]))
+pub fn random_id(opening: StepHash) -> String {
+    id(opening, Uuid::new_v4().as_bytes())
+}
+
+/// The start of `session`, which it shares with every other that has its opening.
+pub fn opening_part(session: &str) -> &str {
+    start_of(session, "fp-".len() + 2 * OPENING_BYTES)
+}
+
+fn id(opening: StepHash, distinction: &[u8]) -> String {
+    let own = hash(&[&opening, distinction]);
+    format!("fp-{}", hex::encode([&opening[..OPENING_BYTES], &own[OPENING_BYTES..8]].concat()))
 }

@@ -50,6 +50,15 @@ pub struct UpstreamsConfig<'a> {
     pub limits: Limits,
 }
 
+/// What a first call by hand should name, so that it works at these upstreams.
+#[derive(Clone, Debug)]
+pub struct ExampleCall {
+    /// `None` if only the upstream's own list can tell.
+    pub model: Option<String>,
+    /// The variable in which a user most likely has the key.
+    pub key_variable: &'static str,
+}
+
 impl Upstreams {
     /// `answered` holds the addresses that have ever answered.
     pub fn new(
@@ -164,6 +173,24 @@ impl Upstreams {
 
     pub fn statuses(&self) -> Vec<UpstreamStatus> {
         self.iter().map(|upstream| upstream.health.status()).collect()
+    }
+
+    pub fn example_call(&self) -> ExampleCall {
+        let first = self.iter().next().map(|upstream| &upstream.settings);
+        let is_at = |maker| first.is_some_and(|it| it.url.belongs_to(maker));
+        let (usual_model, key_variable) = if is_at("anthropic") {
+            (Some("claude-haiku-4-5"), "ANTHROPIC_API_KEY")
+        } else if is_at("openai") {
+            (Some("gpt-4o"), "OPENAI_API_KEY")
+        } else {
+            (None, "OPENAI_API_KEY")
+        };
+
+        let alias = first.and_then(|it| it.models.exact().next()).map(|(name, _)| name);
+        let served = first.into_iter().flat_map(|it| it.serves.iter().flatten());
+        let mut named = self.only_model.iter().chain(alias).chain(served);
+        let model = named.find(|name| !name.contains(['*', '?'])).map(String::as_str);
+        ExampleCall { model: model.or(usual_model).map(str::to_owned), key_variable }
     }
 
     /// The built-in upstream, if none was configured. It must not be sent a model vendor's own key.

@@ -89,6 +89,11 @@ pub trait Dialect: UsageReporting + Debug + Sync {
         false
     }
 
+    /// Whether a prompt is cached only if the request has a `cache_control`.
+    fn caches_only_on_request(&self) -> bool {
+        false
+    }
+
     /// Whether its streams announce the start of a tool that the provider runs.
     fn shows_hosted_tools(&self) -> bool {
         true

@@ -169,7 +169,9 @@ impl UpstreamError {
 
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let code = if let Value::String(code) = &mut self.code { Some(code) } else { None };
-        [Some(&mut self.message), self.kind.as_mut(), code].into_iter().flatten()
+        [Some(&mut self.message), self.kind.as_mut(), self.param.as_mut(), code]
+            .into_iter()
+            .flatten()
     }
 
     /// The names that the upstream gave the error: its code, then its type.

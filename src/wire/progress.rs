@@ -129,6 +129,11 @@ impl AnswerProgress {
         self.counts.has_unknown_lifetime || (asked_for_long && is_unreported)
     }
 
+    /// Whether its usage has a count of cached tokens, if only zero.
+    pub fn has_cache_count(&self) -> bool {
+        self.counts.has_cache_count
+    }
+
     /// Whether a price is needed to work out its cost, or to check the reported one.
     pub fn needs_price(&self) -> bool {
         let may_omit_cache =

@@ -2,14 +2,16 @@
 
 mod members;
 mod payload;
+mod preamble;
 mod requested_usage;
 
 use members::RequestMembers;
 pub use payload::{Payload, PayloadVariant};
+pub use preamble::is_billing_line;
 pub use requested_usage::RequestedUsage;
 use serde::de::IgnoredAny;
 
-use super::conversation::{History, HistoryItem, Role};
+use super::conversation::{History, HistoryItem};
 use super::json::{self, Json};
 use super::route::Endpoint;
 use crate::text::start_of;
@@ -64,7 +66,7 @@ impl<'a> Request<'a> {
 
         // A history of another shape is the upstream's to judge, unless it is one plain string.
         if scanned.non_array.is_string() && dialect.accepts_string_history() {
-            history.add_message(Some(Role::User), scanned.non_array);
+            history.add_message(Json::unchecked(r#""user""#), scanned.non_array);
         }
         history.offers_tools |= members.tools.raw().contains('{');
         history.has_stored_start = !members.previous_response_id.is_null_or_absent()

@@ -4,3 +4,4 @@ mod api;
 mod browser;
 pub mod dashboard;
 mod openapi;
+mod truth;

@@ -2,6 +2,7 @@
 //! and runs these where nothing but loopback can be reached.
 
 mod default_models;
+mod looping;
 mod set_ups;
 mod translated;
 

@@ -5,6 +5,7 @@ mod access;
 mod admin;
 mod agents;
 mod budgets;
+mod diagnosis;
 mod evidence;
 mod fleet;
 mod ledger;

@@ -1,6 +1,7 @@
 //! `steadygate run`. The agent is a shell that shows its environment, and the test makes its calls.
 
 mod bypasses;
+mod diagnosis;
 mod set_ups;
 
 use std::collections::HashMap;

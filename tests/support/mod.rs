@@ -3,6 +3,7 @@
 mod answer;
 pub mod history;
 mod home;
+pub mod nginx;
 pub mod postgres;
 mod process;
 pub mod trouble;

@@ -1,20 +1,21 @@
 //! `/admin/api/sessions` and below.
 
-use std::fmt::Display;
-
 use axum::Json;
-use axum::body::{Body, to_bytes};
-use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::body::Body;
+use axum::extract::{FromRequestParts, Path, State};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::request::Parts;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::time::timeout;
 
-use crate::admin::{AdminState, ApiError, MAX_BODY_WAIT, StoreAccess};
+use crate::admin::input::{DescribedQuery, QueryParams, read_body};
+use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{Filter, PageRange, Record, SessionSearch, SessionSummary, Store, labels};
-use crate::reports;
+use crate::ledger::{
+    Filter, PageRange, Record, Score, SessionSearch, SessionSummary, Store, labels,
+};
+use crate::reports::{self, SessionStory};
 use crate::units::Cap;
 
 const DEFAULT_LIMIT: u32 = 100;
@@ -30,6 +31,14 @@ pub(super) struct SessionParams {
     limit: Option<u32>,
     #[serde(default)]
     offset: u32,
+    /// For the list.
+    #[serde(default)]
+    trouble: bool,
+}
+
+impl DescribedQuery for SessionParams {
+    const EXPECTED: &str =
+        "expected owner, whole numbers for limit and offset, and true or false for trouble";
 }
 
 /// An extractor for the session's id in the path. `Path` alone would refuse in plain text.
@@ -49,9 +58,11 @@ pub(super) async fn list(
 
     let search = SessionSearch {
         filter: Filter { owner: params.owner.clone(), ..Filter::default() },
+        only_trouble: params.trouble,
         ..SessionSearch::default()
     };
-    let mut sessions = queries::sessions(&reader.store, &search, params.rows_to_read()).await?;
+    let (mut sessions, _) =
+        queries::sessions(&reader.store, &search, params.rows_to_read()).await?;
     let next_offset = params.cut_to_page(&mut sessions);
     let sessions =
         sessions.into_iter().map(|it| it.with_default_cap(admin.budgets.default_cap())).collect();
@@ -87,6 +98,16 @@ pub(super) async fn requests(
     Ok(Json(RequestList { requests, next_offset }).into_response())
 }
 
+pub(super) async fn why(
+    State(admin): State<AdminState>,
+    SessionId(id): SessionId,
+    params: SessionParams,
+    reader: StoreAccess,
+) -> Result<Json<SessionStory>, ApiError> {
+    let session = find(&admin, &reader.store, &id, &params).await?;
+    Ok(Json(reports::why(&reader.store, session).await?))
+}
+
 /// Sets a session's cap. A session that does not exist yet needs its owner named, so that a
 /// mistyped id does not look like a cap that holds.
 pub(super) async fn set_budget(
@@ -104,17 +125,8 @@ pub(super) async fn set_budget(
         usd: Option<Cap>,
     }
 
-    let invalid = |problem: &dyn Display| {
-        let message = format!(
-            r#"the body must be like {{"usd": "5"}}, or {{"usd": null}} for the default: {problem}."#
-        );
-        ApiError::new(StatusCode::BAD_REQUEST, "invalid_budget", message)
-    };
-    let body = timeout(MAX_BODY_WAIT, to_bytes(body, MAX_BODY_LEN))
-        .await
-        .map_err(|cause| invalid(&cause))?;
-    let body = body.map_err(|cause| invalid(&cause))?;
-    let budget: BudgetBody = serde_json::from_slice(&body).map_err(|cause| invalid(&cause))?;
+    let example = r#"{"usd": "5"}, or {"usd": null} for the default"#;
+    let budget: BudgetBody = read_json(body, "invalid_budget", example).await?;
 
     let mut session = match &params.owner {
         Some(owner) => {
@@ -129,6 +141,48 @@ pub(super) async fn set_budget(
     admin.set_cap(&session, budget_usd).await;
     session.budget_usd = budget_usd.or(admin.budgets.default_cap());
     Ok(Json(session))
+}
+
+pub(super) async fn set_score(
+    State(admin): State<AdminState>,
+    SessionId(id): SessionId,
+    params: SessionParams,
+    reader: StoreAccess,
+    body: Body,
+) -> Result<Json<SessionSummary>, ApiError> {
+    /// The body of a request to set a score.
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields, expecting = "an object")]
+    struct ScoreBody {
+        #[serde(deserialize_with = "Option::deserialize")]
+        score: Option<Score>,
+    }
+
+    let example = r#"{"score": 0.8}, or {"score": null} to remove it"#;
+    let ScoreBody { score } = read_json(body, "invalid_score", example).await?;
+    let mut session = find(&admin, &reader.store, &id, &params).await?;
+
+    admin.ledger.set_score(&session.id, &session.owner, score).await;
+    // So that a read on another node shows it. Failing this, it is shipped later.
+    let _ = admin.ledger.synced_store().await;
+    session.score = score;
+    Ok(Json(session))
+}
+
+async fn read_json<T: DeserializeOwned>(
+    body: Body,
+    code: &str,
+    example: &str,
+) -> Result<T, ApiError> {
+    let read =
+        read_body(body, MAX_BODY_LEN).await.and_then(|body| Ok(serde_json::from_slice(&body)?));
+    read.map_err(|problem| {
+        ApiError::new(
+            StatusCode::BAD_REQUEST,
+            code,
+            format!("the body must be like {example}: {problem}."),
+        )
+    })
 }
 
 async fn find(
@@ -162,13 +216,12 @@ impl SessionParams {
 impl<S: Sync> FromRequestParts<S> for SessionParams {
     type Rejection = ApiError;
 
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let message = match Query::<Self>::try_from_uri(&request.uri) {
-            Ok(Query(params)) if (1..=MAX_LIMIT).contains(&params.limit()) => return Ok(params),
-            Ok(_) => format!("limit must be from 1 to {MAX_LIMIT}."),
-            Err(rejection) => rejection.body_text(),
-        };
-        Err(ApiError::invalid_query(message))
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let QueryParams::<Self>(params) = QueryParams::from_request_parts(request, state).await?;
+        if !(1..=MAX_LIMIT).contains(&params.limit()) {
+            return Err(ApiError::invalid_query(format!("limit must be from 1 to {MAX_LIMIT}.")));
+        }
+        Ok(params)
     }
 }
 
@@ -177,6 +230,7 @@ impl<S: Send + Sync> FromRequestParts<S> for SessionId {
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = Path::from_request_parts(request, state).await;
-        path.map(|Path(id)| Self(id)).map_err(|it| ApiError::invalid_query(it.body_text()))
+        path.map(|Path(id)| Self(id))
+            .map_err(|_| ApiError::invalid_query("the session's id in the path is not UTF-8."))
     }
 }

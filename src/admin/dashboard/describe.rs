@@ -1,8 +1,9 @@
 //! Describes a call or a session in plain words.
 
 use super::chart::Percent;
-use super::words;
-use crate::ledger::{AttemptRecord, FailureRecord, Outcome, Record, SessionSummary};
+use crate::ledger::{AttemptRecord, Outcome, Record, SessionSummary};
+pub use crate::reports::describe::{cache_miss, failure, findings, trouble};
+use crate::reports::words;
 
 /// One attempt's bar on its call's timeline.
 pub struct AttemptBar {
@@ -40,6 +41,9 @@ pub fn attempts(record: &Record) -> String {
         "budget_exceeded" => "out of budget".to_owned(),
         "budget_busy" => "waited too long for its budget".to_owned(),
         "model_unpriced" => "no price to budget by".to_owned(),
+        "route_not_metered" => "a route that no budget can meter".to_owned(),
+        "cannot_translate" => "could not be translated".to_owned(),
+        Record::LOOP_DETECTED => "stopped in a loop".to_owned(),
         other => other.to_owned(),
     });
     // A wait of under a second is left out.
@@ -48,30 +52,6 @@ pub fn attempts(record: &Record) -> String {
 
     let text = attempts.chain(refusal).chain(waited).collect::<Vec<_>>().join(", ");
     if text.is_empty() { "no attempt".to_owned() } else { text }
-}
-
-pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
-    let what = match (&*failure.kind, attempt.status) {
-        ("status", Some(status)) => status.to_string(),
-        ("dns", _) => "name not found".to_owned(),
-        ("connect" | "connect_timeout", _) => "no connection".to_owned(),
-        ("proxy" | "proxy_denied", _) => "the proxy failed".to_owned(),
-        ("not_http", _) => "not HTTP".to_owned(),
-        (FailureRecord::EDIT_REFUSED, _) => "the gateway's edit was refused".to_owned(),
-        (FailureRecord::HEDGE_LOST, _) => "a hedge that was not needed".to_owned(),
-        ("tls", _) => "TLS failed".to_owned(),
-        ("closed", _) => "reset".to_owned(),
-        ("cut", _) => "cut off".to_owned(),
-        ("empty" | "blank" | "unreadable", _) => format!("{} answer", failure.kind),
-        ("first_token_timeout" | "idle_timeout", _) => "timed out".to_owned(),
-        ("in_band", _) => "error in the answer".to_owned(),
-        (other, _) => other.replace('_', " "),
-    };
-
-    match attempt.duration_ms {
-        0..1000 => what,
-        ms => format!("{what} after {}", words::duration(ms.into())),
-    }
 }
 
 /// The CSS class and the label of a call's badge.
@@ -86,6 +66,23 @@ pub fn outcome(record: &Record) -> (&'static str, &'static str) {
         Outcome::Abandoned => ("idle", "Abandoned"),
         Outcome::Interrupted => ("warn", "Interrupted"),
     }
+}
+
+/// What a call's row has no room for, as names and values.
+pub fn details(record: &Record) -> Vec<(&'static str, String)> {
+    let tokens = record.tokens;
+    let cached = words::percent(tokens.cache_read, tokens.prompt());
+    let details = [
+        ("Request id", record.id.clone()),
+        ("Model", record.model.clone()),
+        ("Upstream", record.upstream.clone()),
+        ("Its request id", record.upstream_request_id.clone().unwrap_or_default()),
+        ("Tokens in", format!("{}, {cached} cached", words::number(tokens.prompt()))),
+        ("Tokens out", words::number(tokens.output)),
+        ("Notes", record.rules.join(", ")),
+        ("Notes withheld", record.withheld_rules.join(", ")),
+    ];
+    details.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
 /// Each count that is above zero, and what it counts.
@@ -103,22 +100,4 @@ pub fn work(session: &SessionSummary) -> Vec<(u64, &'static str)> {
         (work.unknown, "Calls of unknown outcome"),
     ];
     counts.into_iter().filter(|(count, _)| *count > 0).collect()
-}
-
-pub fn findings(session: &SessionSummary) -> Vec<String> {
-    let sentence = |(kind, count)| {
-        let what = match kind {
-            "null_step" => "A step was marked done, but nothing was run for it",
-            "ended_on_failure" => "A step was marked done, but its last call had failed",
-            "ended_on_refusal" => "A step was marked done, but its last call had been refused",
-            "unverified_claim" => {
-                "The agent claimed a check, but ran nothing like a test, a build or a linter"
-            }
-            "success_without_edits" => "The agent claimed a change to the code, but edited nothing",
-            "outcome_unresolved" => "A run ended while the report of its outcome had been rejected",
-            other => other,
-        };
-        if count == 1 { format!("{what}.") } else { format!("{what} ({count} times).") }
-    };
-    session.findings_by_kind().into_iter().map(sentence).collect()
 }

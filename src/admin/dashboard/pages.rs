@@ -1,15 +1,19 @@
 //! The dashboard's routes, with a file for each page.
 
+mod errors;
+mod help;
 mod keys;
 mod overview;
 mod session;
 mod sessions;
 mod sign_in;
+mod spend;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::response::Redirect;
 use axum::routing::{get, post};
+pub(in crate::admin) use errors::show_errors;
 use http::header::CONTENT_TYPE;
 
 use crate::admin::AdminState;
@@ -23,6 +27,7 @@ pub(in crate::admin) fn routes() -> Router<AdminState> {
         .route("/admin/", get(overview::show))
         .route("/admin/sessions", get(sessions::show))
         .route("/admin/sessions/{id}", get(session::show).post(session::set_cap))
+        .route("/admin/spend", get(spend::show))
         .route("/admin/keys", get(keys::show))
         .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
 }

@@ -6,7 +6,6 @@ use super::chart::Percent;
 use super::{link, words};
 use crate::admin::AdminState;
 use crate::ledger::{QueryResult, SessionSummary, Store, queries};
-use crate::money::Usd;
 use crate::text::{in_url, is_path_segment};
 
 /// How long after its last call a session counts as live, since its agent may be between calls.
@@ -42,26 +41,22 @@ impl SessionRow {
         Ok(sessions.into_iter().map(row).collect())
     }
 
-    /// What counts against its cap.
-    pub fn spend(&self) -> Usd {
-        self.session.totals.cost().into_iter().chain(self.session.totals.possibly_billed()).sum()
-    }
-
     pub fn used(&self) -> Percent {
-        Percent::of(self.spend().nanos(), self.session.budget_usd.unwrap_or_default().nanos())
+        Percent::of(self.session.spend.nanos(), self.session.budget_usd.unwrap_or_default().nanos())
     }
 
     pub fn has_reached_cap(&self) -> bool {
-        self.session.budget_usd.is_some_and(|cap| self.spend() >= cap)
+        self.session.budget_usd.is_some_and(|cap| self.session.spend >= cap)
     }
 }
 
 /// The URL of a session's page, with `more` as an extra query parameter.
-pub fn session_link(
-    SessionSummary { id, owner, .. }: &SessionSummary,
-    more: (&str, &str),
-) -> String {
-    let (in_path, in_query) = if is_path_segment(id) { (&**id, "") } else { ("-", &**id) };
+pub fn session_link(session: &SessionSummary, more: (&str, &str)) -> String {
+    link_to_session(&session.id, &session.owner, more)
+}
+
+pub fn link_to_session(id: &str, owner: &str, more: (&str, &str)) -> String {
+    let (in_path, in_query) = if is_path_segment(id) { (id, "") } else { ("-", id) };
     let path = format!("/admin/sessions/{}", in_url(in_path));
     link(&path, [("id", in_query), ("owner", owner), more])
 }

@@ -17,32 +17,68 @@ const FEW_CALLS: u64 = 5000;
 const FINE_STEPS_S: [i64; 8] = [1, 2, 5, 15, 30, 60, 120, 300];
 const MAX_COLUMNS: i64 = 36;
 
-/// A period that the user can choose for the overview.
+/// A period that the user can choose.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum TimeRange {
+    Today,
     #[serde(rename = "24h")]
     #[strum(serialize = "24h")]
-    Day,
+    Last24Hours,
     #[serde(rename = "7d")]
     #[strum(serialize = "7d")]
-    Week,
+    Last7Days,
     #[serde(rename = "30d")]
     #[strum(serialize = "30d")]
+    Last30Days,
     Month,
 }
 
 impl TimeRange {
-    pub const ALL: [Self; 3] = [Self::Day, Self::Week, Self::Month];
+    pub const ALL: [Self; 5] =
+        [Self::Today, Self::Last24Hours, Self::Last7Days, Self::Last30Days, Self::Month];
 
     pub fn code(self) -> &'static str {
         self.into()
     }
 
-    pub fn name(self) -> &'static str {
+    /// On its button.
+    pub fn label(self) -> &'static str {
         match self {
-            Self::Day => "24 hours",
-            Self::Week => "7 days",
-            Self::Month => "30 days",
+            Self::Today => "Today",
+            Self::Last24Hours => "24 hours",
+            Self::Last7Days => "7 days",
+            Self::Last30Days => "30 days",
+            Self::Month => "This month",
+        }
+    }
+
+    /// After a figure.
+    pub fn name(self) -> String {
+        match self {
+            Self::Today | Self::Month => self.label().to_lowercase(),
+            _ => format!("last {}", self.label()),
+        }
+    }
+
+    /// It holds whole hours or days, of which the present one is the last.
+    pub fn start(self, now: &ZonedDateTime) -> Timestamp {
+        let at = |local| now.time_zone().to_timestamp(local).unwrap_or(now.timestamp());
+        let Some(days) = self.days(now) else {
+            let this_hour = at(now.date().at(now.hour(), 0, 0, 0));
+            return this_hour.checked_sub(23.hours()).unwrap_or(this_hour);
+        };
+        at(now.date().checked_sub((days - 1).days()).unwrap_or(now.date()).into())
+    }
+
+    fn days(self, now: &ZonedDateTime) -> Option<i32> {
+        match self {
+            Self::Today => Some(1),
+            Self::Last24Hours => None,
+            Self::Last7Days => Some(7),
+            Self::Last30Days => Some(30),
+            Self::Month => Some(now.date().day().into()),
         }
     }
 }
@@ -79,29 +115,20 @@ impl Timeframe {
             return Ok(fine);
         }
 
-        let fitting = match age.as_hours() {
-            ..23 => TimeRange::Day,
-            23..144 => TimeRange::Week,
-            _ => TimeRange::Month,
-        };
-        match requested.unwrap_or(fitting) {
-            TimeRange::Day => {
-                let this_hour = now
-                    .time_zone()
-                    .to_timestamp(now.date().at(now.hour(), 0, 0, 0))
-                    .unwrap_or(now.timestamp());
-                let since = this_hour.checked_sub(23.hours()).unwrap_or(this_hour);
-                Ok(Self {
-                    range: Some(TimeRange::Day),
-                    ..Self::in_steps(store, since, HOUR_MS, 24, now).await?
-                })
-            }
-            range => Self::in_days(store, range, now).await,
+        let range = requested.unwrap_or(match age.as_hours() {
+            ..23 => TimeRange::Last24Hours,
+            23..144 => TimeRange::Last7Days,
+            _ => TimeRange::Last30Days,
+        });
+        if let Some(days) = range.days(now).filter(|_| range != TimeRange::Today) {
+            return Self::in_days(store, range, days, now).await;
         }
+        let by_hour = Self::in_steps(store, range.start(now), HOUR_MS, 24, now).await?;
+        Ok(Self { range: Some(range), ..by_hour })
     }
 
     pub fn name(&self) -> String {
-        self.range.map_or_else(|| "so far".to_owned(), |range| format!("last {}", range.name()))
+        self.range.map_or_else(|| "so far".to_owned(), TimeRange::name)
     }
 
     async fn of_few_calls(store: &Store, now: &ZonedDateTime) -> QueryResult<Option<Self>> {
@@ -153,15 +180,19 @@ impl Timeframe {
         Ok(Self { range: None, since, columns: columns.into_values().collect() })
     }
 
-    async fn in_days(store: &Store, range: TimeRange, now: &ZonedDateTime) -> QueryResult<Self> {
-        let count = if range == TimeRange::Week { 7 } else { 30 };
+    async fn in_days(
+        store: &Store,
+        range: TimeRange,
+        count: i32,
+        now: &ZonedDateTime,
+    ) -> QueryResult<Self> {
         let days: Vec<_> = (0..count)
             .rev()
             .filter_map(|back: i32| now.date().checked_sub(back.days()).ok())
             .collect();
 
-        let since = days.first().and_then(|day| now.time_zone().to_timestamp((*day).into()).ok());
-        let filter = Filter { since, ..Filter::default() };
+        let since = range.start(now);
+        let filter = Filter { since: Some(since), ..Filter::default() };
         let report =
             queries::report(store, &[Dimension::DAY, Dimension::MODEL], &filter, now.time_zone())
                 .await?;
@@ -174,10 +205,6 @@ impl Timeframe {
                 .collect();
             ChartColumn { label: day.strftime("%-d %b").to_string(), start, by_model }
         };
-        Ok(Self {
-            range: Some(range),
-            since: since.unwrap_or_default(),
-            columns: days.iter().map(column).collect(),
-        })
+        Ok(Self { range: Some(range), since, columns: days.iter().map(column).collect() })
     }
 }

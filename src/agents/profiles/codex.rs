@@ -56,6 +56,14 @@ pub static CODEX: Profile = Profile {
         Opens("exec command rejected by user", Refused),
         Opens("patch rejected", Refused),
     ],
+    changing_fields: &[
+        "Chunk ID: ",
+        "Wall time: ",
+        "Wall time ",
+        r#"\"chunk_id\":\""#,
+        r#"\"wall_time_seconds\":"#,
+        r#"\"duration_seconds\":"#,
+    ],
     set_up: Some(set_up::set_up),
     ..Profile::BLANK
 };

@@ -38,6 +38,7 @@ pub static QWEN_CODE: Profile = Profile {
         ("tool_search", Read),
         ("todo_write", Todo),
     ],
+    changing_fields: &["Process Group PGID: "],
     result_patterns: &[
         ExitInTail("Exit Code: "),
         Head("was denied by permission rules", Refused),

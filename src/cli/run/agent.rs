@@ -17,8 +17,6 @@ use signal_hook::low_level::siginfo::{Cause, Origin};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 
-use super::environment::AgentEnvironment;
-
 const CAUGHT_SIGNALS: [i32; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD];
 const MAX_WAITING_SIGNALS: usize = 16;
 
@@ -52,8 +50,7 @@ pub enum AgentExit {
 }
 
 impl AgentProcess {
-    pub fn start(environment: &AgentEnvironment) -> Self {
-        let mut process = environment.command();
+    pub fn start(mut process: Command) -> Self {
         Self(RunningAgent::start(&mut process).map_err(|cause| NotStarted {
             program: process.as_std().get_program().display().to_string(),
             cause: cause.to_string(),
@@ -141,6 +138,11 @@ fn suspend_with_agent(agent: Pid) {
 }
 
 impl AgentExit {
+    /// Whether the agent had its chance. One that the user interrupts has not failed its task.
+    pub fn can_be_scored(&self) -> bool {
+        matches!(self, Self::Status { has_had_ctrl_c: false, .. })
+    }
+
     /// The exit code, as a shell would give it. The agent's success counts only if the run itself
     /// `went_well`.
     pub fn into_exit_code(self, went_well: bool) -> ExitCode {

@@ -40,6 +40,9 @@ pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
             budget_usd.unwrap_or_default(),
             shell_words::quote(id)
         ),
+        (RunOutcome::LoopDetected, ..) => {
+            "; stopped in a loop, by rules.loop.stop_after".to_owned()
+        }
         (RunOutcome::UpstreamFailed, ..) => "; its last call failed".to_owned(),
         (RunOutcome::Ok, ..) => String::new(),
     };
@@ -48,7 +51,8 @@ pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
         let charged = summary.stand_in_usd.brief();
         format!("unpriced calls took {charged} of its budget, at a stand-in rate")
     });
-    let clauses = [Some(parts.join(", ")), unpriced, work(session), findings(session)];
+    let score = session.score.map(|score| format!("score: {}", score.value()));
+    let clauses = [Some(parts.join(", ")), unpriced, work(session), findings(session), score];
     clauses.into_iter().flatten().collect::<Vec<_>>().join("; ") + &ending
 }
 

@@ -1,6 +1,5 @@
-//! The phase that parses a call's buffered body and adds its notes, in one job whose result borrows nothing.
+//! The phase that parses a call's buffered body and runs the rules, in one job whose result borrows nothing.
 
-use std::mem;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,8 +11,9 @@ use crate::access::Caller;
 use crate::agents::{self, Dialogue, SessionIds};
 use crate::evidence::{Finding, RunEvidence, ToolCallEvidence};
 use crate::gateway::request_facts::RequestFacts;
+use crate::ledger::Session;
 use crate::rules::{Notes, RuleMode, Rules, TriggerCache};
-use crate::sessions::SessionClaim;
+use crate::sessions::{self, PromptHashes, SessionClaim};
 use crate::upstream::SizeClass;
 use crate::wire::{
     ClientProtocol, Endpoint, ErrorReply, NonstandardPath, Payload, Request, RequestedUsage,
@@ -40,16 +40,25 @@ pub struct RequestSource<'a> {
 pub struct ParsedRequest {
     pub facts: RequestFacts,
     pub requested_usage: RequestedUsage,
-    /// The body as it goes upstream, with its notes.
+    /// The body as it goes upstream, once it has its notes.
     pub payload: Payload,
     pub client: ClientProtocol,
-    pub session_claim: SessionClaim,
-    /// Which rules fired. Their edits are in the payload.
     pub notes: Notes,
+    pub prompt: Option<PromptHashes>,
+    /// How often its last tool calls have been made, if that is too often to go on.
+    pub stopped_loop: Option<usize>,
     pub tool_calls: Vec<ToolCallEvidence>,
     pub findings: Vec<Finding>,
     /// Evidence from the agent's turns since the user's last prompt, which this answer may end.
     pub open_run: Option<RunEvidence>,
+}
+
+impl ParsedRequest {
+    /// Puts the notes into the payload, but for those that a holdout withholds from `session`.
+    pub fn annotate(&mut self, rules: &Rules, session: &Session) {
+        let is_withheld = |rule: &str| rules.withholds(rule, sessions::holdout_unit(session));
+        self.payload.set_notes(self.notes.take_edits(is_withheld));
+    }
 }
 
 impl RequestReader {
@@ -57,13 +66,14 @@ impl RequestReader {
         Self { shortcuts: TriggerCache::new(&rules), rules, has_own_key }
     }
 
+    /// Also gives what the request says of its session.
     pub async fn read(
         self: &Arc<Self>,
         RequestSource { endpoint, spelling, headers }: RequestSource<'_>,
         body: Bytes,
         caller: &Caller,
         options: &CallOptions,
-    ) -> Result<ParsedRequest, ErrorReply> {
+    ) -> Result<(ParsedRequest, SessionClaim), ErrorReply> {
         // A large body is read on another thread, so the job owns all that it uses.
         let reader = Arc::clone(self);
         let size = SizeClass::of(body.len());
@@ -83,26 +93,35 @@ impl RequestReader {
             model_in_path.inspect(|model| request.set_model(model));
             let dialogue = Dialogue::read(&request.history, agent);
 
+            let prompt = PromptHashes::of(&request, &dialogue, session_ids.thread.as_deref());
             let claim = named_session
                 .or_else(|| SessionClaim::of_agent(session_ids.or_in_body(&request)))
                 .unwrap_or_else(|| SessionClaim::of_history(&credential_hash, &request, &dialogue));
 
             let (verdicts, evidence) =
                 reader.rules.evaluate(&dialogue, &rule_options, Some(&reader.shortcuts));
-            let mut notes = Notes::of(&verdicts, &dialogue);
+            let notes = Notes::of(&verdicts, &dialogue);
+            // A summary is a way out of a loop.
+            let goes_on = endpoint.takes_notes && !dialogue.is_side_call;
+            let stopped_loop = reader.rules.stopped_loop(&evidence).filter(|_| goes_on);
             let quirks = agents::quirks(agent, &request.history.turns);
 
-            Ok(ParsedRequest {
-                facts: RequestFacts::of(&request, reader.has_own_key),
+            let parsed = ParsedRequest {
+                facts: RequestFacts {
+                    is_side_call: dialogue.is_side_call,
+                    ..RequestFacts::of(&request, reader.has_own_key)
+                },
                 requested_usage: request.requested_usage(),
-                payload: Payload::new(&body, &request, mem::take(&mut notes.edits)),
+                payload: Payload::new(&body, &request, Vec::new()),
                 client: ClientProtocol { dialect: endpoint.dialect, quirks },
-                session_claim: claim,
                 notes,
+                prompt,
+                stopped_loop,
                 findings: evidence.findings().collect(),
                 tool_calls: evidence.calls,
                 open_run: evidence.open_run.filter(|_| endpoint.takes_notes),
-            })
+            };
+            Ok((parsed, claim))
         };
         size.run(job).await?
     }

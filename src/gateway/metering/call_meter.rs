@@ -104,7 +104,7 @@ impl CallMeter {
 
     pub fn refuse(&self, refusal: &ErrorReply) {
         self.call.builder().record.refusal = refusal.code.as_str().map(str::to_owned);
-        self.call.metering.run.iter().for_each(|run| run.note_budget_refusal(refusal));
+        self.call.metering.run.iter().for_each(|run| run.note_final_refusal(refusal));
     }
 
     /// Adds the headers that describe the call, and notes the status that the client gets.

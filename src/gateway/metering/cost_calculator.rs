@@ -146,7 +146,22 @@ impl CostCalculator<'_> {
         }
     }
 
+    /// How much less `answer` would have cost with `count` more tokens read from the cache.
+    pub fn saving_by_cache(&self, answer: &BilledAttempt, usage: Usage, count: u64) -> Option<Usd> {
+        self.with_billed(answer, usage, |billed| self.pricing.saving_by_cache(billed, count))
+    }
+
     fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {
+        self.with_billed(attempt, usage, |billed| self.pricing.cost(billed))
+    }
+
+    /// Gives `price` all that decides what `attempt` costs.
+    fn with_billed<T>(
+        &self,
+        attempt: &BilledAttempt,
+        usage: Usage,
+        price: impl FnOnce(&BilledUsage<'_>) -> T,
+    ) -> T {
         let reported = &attempt.progress.details;
         let item = PricedModel {
             answered: reported.answered_model(),
@@ -163,7 +178,7 @@ impl CostCalculator<'_> {
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
 
         let details = BillingDetails { terms, unmeasured, ..reported.clone() };
-        self.pricing.cost(&BilledUsage { priced: item, usage, details: &details })
+        price(&BilledUsage { priced: item, usage, details: &details })
     }
 }
 

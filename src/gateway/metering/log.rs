@@ -32,6 +32,7 @@ pub fn call(record: &Record) {
         estimated = record.estimated.then_some(true),
         because = record.estimated_because.map(|reason| display(<&str>::from(reason))),
         possibly_billed = possibly_billed.map(display),
+        cache_miss = record.cache_miss.map(|miss| display(<&str>::from(miss.cause))),
         queued_ms = Some(record.queued_ms).filter(|ms| *ms > 0),
         ms = record.duration_ms(),
         "{}",

@@ -15,8 +15,10 @@ use super::cost_calculator::CostCalculator;
 use super::record_builder::{CallStart, RecordBuilder};
 use super::services::Metering;
 use crate::budget::Reservation;
+use crate::capture::CallCapture;
 use crate::ledger::{Outcome, Record};
 use crate::money::Usd;
+use crate::sessions::PromptWatch;
 use crate::telemetry::TraceParent;
 use crate::upstream::{
     AttemptObserver, AttemptRefusal, FailedAttempt, PendingAttempt, RequestChanges, Target,
@@ -41,6 +43,8 @@ pub struct MeteredCall {
     estimated_prompt: Tokens,
     asked_cap: Option<Usd>,
     parent: Option<TraceParent>,
+    prompt: Option<PromptWatch>,
+    capture: Option<CallCapture>,
     builder: Mutex<RecordBuilder>,
 }
 
@@ -62,6 +66,8 @@ impl MeteredCall {
             estimated_prompt: usual_prompt.prompt_alike(start.requested_usage.input_tokens),
             asked_cap: start.asked_cap,
             parent: start.parent.take(),
+            prompt: start.prompt.take(),
+            capture: start.capture.take(),
             builder: Mutex::new(RecordBuilder::new(start, started_at)),
         }
     }

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::cost_calculator::{BilledAttempt, CostCalculator};
 use super::price_lists::ListFetch;
+use crate::capture::CallCapture;
 use crate::evidence::RunEvidence;
 use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::labels::to_label;
@@ -15,7 +16,7 @@ use crate::ledger::{AttemptRecord, FailureRecord, Key, Outcome, Record, Session,
 use crate::money::Usd;
 use crate::pricing::Price;
 use crate::rules::Notes;
-use crate::sessions::FirstCall;
+use crate::sessions::{FirstCall, PromptWatch};
 use crate::telemetry::TraceParent;
 use crate::upstream::{Billing, FailedAttempt, Failure, RequestChanges, ResponseHead, Target};
 use crate::wire::{AnswerProgress, RequestedUsage, Tokens};
@@ -37,6 +38,8 @@ pub struct CallStart<'a> {
     pub notes: &'a Notes,
     /// Evidence from the agent's turns since the user's last prompt, which this answer may end.
     pub open_run: Option<RunEvidence>,
+    pub prompt: Option<PromptWatch>,
+    pub capture: Option<CallCapture>,
 }
 
 /// Collects what happens to a call, and can make a record of it at any moment.
@@ -86,6 +89,7 @@ impl RecordBuilder {
             id: id.to_owned(),
             outcome: Outcome::Running,
             refusal: None,
+            stopped_by: None,
             started_at: now,
             ended_at: now,
             first_token_ms: None,
@@ -97,6 +101,7 @@ impl RecordBuilder {
             model: to_label(&request.model),
             requested_model: request.replaced_model.as_deref().map(to_label),
             streamed: request.streamed,
+            side_call: request.is_side_call,
             status: None,
             upstream: String::new(),
             upstream_model: None,
@@ -110,9 +115,11 @@ impl RecordBuilder {
             attempts: Vec::new(),
             rules: notes.injected.clone(),
             observed_rules: notes.observed.clone(),
+            withheld_rules: notes.withheld.clone(),
             thinking_dropped: false,
             tokens: Tokens::default(),
             reasoning_tokens: 0,
+            cache_miss: None,
             cost_usd: Some(Usd::ZERO),
             cost_source: None,
             reported_cost_usd: None,
@@ -221,6 +228,8 @@ impl RecordBuilder {
                 class: "transient".to_owned(),
                 kind: kind.to_owned(),
                 code: None,
+                error_type: None,
+                param: None,
                 possibly_billed: true,
             };
             self.end(closed, failure, Billing::Answer);
@@ -289,6 +298,8 @@ impl RecordBuilder {
         let ended_at = Timestamp::now();
         let queued_ms = millis(self.queued());
         let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
+        // A budget that only kept a hedge from starting has stopped nothing.
+        record.stopped_by.take_if(|_| outcome != Outcome::Refused);
         record.attempts.extend(self.running.iter().map(|it| AttemptRecord {
             duration_ms: self.elapsed_ms() - it.record.start_ms,
             ..it.record.clone()
@@ -353,6 +364,8 @@ fn failure_record(failure: &Failure) -> FailureRecord {
         class: <&str>::from(failure.class).to_owned(),
         kind: <&str>::from(&failure.cause).to_owned(),
         code: failure.cause.code().map(str::to_owned),
+        error_type: failure.cause.error_type().map(str::to_owned),
+        param: failure.cause.param().map(str::to_owned),
         possibly_billed: failure.billing != Billing::Nothing,
     }
 }

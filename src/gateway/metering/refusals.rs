@@ -1,9 +1,9 @@
-//! The errors with which a budget refuses a call.
+//! The errors with which a budget or a loop stops a call.
 
 use http::StatusCode;
 
 use crate::budget::OverBudget;
-use crate::ledger::BudgetScope;
+use crate::ledger::{BudgetKind, BudgetScope, Record, StoppingBudget};
 use crate::money::Usd;
 use crate::text::in_url;
 use crate::upstream::PriceListError;
@@ -55,6 +55,34 @@ pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) 
         format!("{spent}. To go on, {remedy}.")
     };
     final_refusal("budget_exceeded", &message)
+}
+
+/// What the record keeps of the budget behind [`over_budget`].
+pub fn stopping_budget(
+    shortage: &OverBudget,
+    asked_cap: Option<Usd>,
+    is_run: bool,
+) -> StoppingBudget {
+    let (budget, until) = match shortage.scope {
+        BudgetScope::Key { bounds, .. } => (BudgetKind::Key, Some(bounds.1)),
+        BudgetScope::Session { .. } if asked_cap == Some(shortage.cap) => {
+            (BudgetKind::Header, None)
+        }
+        BudgetScope::Session { .. } if is_run => (BudgetKind::Run, None),
+        BudgetScope::Session { .. } => (BudgetKind::Session, None),
+    };
+    StoppingBudget { budget, cap_usd: shortage.cap, until }
+}
+
+/// The error for a call whose last tool call has been made `times` running.
+pub fn looping(times: usize) -> ErrorReply {
+    // Without the count if it is long, since agents retry on what looks like a status.
+    let times = if times < 100 { times.to_string() } else { "many".to_owned() };
+    let message = format!(
+        "loop detected: the same tool call has given the same result {times} times running, so the \
+        agent is out of budget for repeats (rules.loop.stop_after). To go on, send it a message."
+    );
+    final_refusal(Record::LOOP_DETECTED, &message)
 }
 
 pub fn not_metered() -> ErrorReply {

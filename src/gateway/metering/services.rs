@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::evidence_recorder::EvidenceRecorder;
 use super::price_lists::PriceLists;
 use crate::budget::Budgets;
+use crate::capture::Capture;
 use crate::gateway::agent_run::AgentRun;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Ledger;
 use crate::pricing::Pricing;
+use crate::sessions::CacheWatch;
 use crate::telemetry::Telemetry;
 use crate::wire::ErrorReply;
 
@@ -20,6 +22,8 @@ pub struct Metering {
     pub budgets: Arc<Budgets>,
     pub ledger: Ledger,
     pub evidence: Arc<EvidenceRecorder>,
+    pub prompts: Arc<CacheWatch>,
+    pub capture: Capture,
     pub telemetry: Arc<Telemetry>,
     pub run: Option<Arc<AgentRun>>,
     pub shutdown: Shutdown,

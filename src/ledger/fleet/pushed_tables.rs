@@ -13,7 +13,7 @@ use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::tables::caps;
+use crate::ledger::store::tables::{caps, scores};
 
 /// A table of the data folder whose rows go to Postgres.
 pub struct PushedTable {
@@ -40,8 +40,9 @@ const IGNORE_CONFLICT: &str = "ON CONFLICT DO NOTHING";
 /// The tables that the outbox names, in the order in which they are sent. Caps and evidence go
 /// first, so that whoever sees a record sees them too. Pruned totals go last: they are known only
 /// once the records are queued, which keeps those from being pruned.
-pub const OUTBOX: [PushedTable; 6] = [
+pub const OUTBOX: [PushedTable; 7] = [
     PushedTable::copied("session_budgets", "session, owner", caps::COLUMNS, caps::MERGE),
+    PushedTable::copied("scores", "session, owner", scores::COLUMNS, scores::MERGE),
     PushedTable::copied("alerts", "id", "id, claimed_at", IGNORE_CONFLICT),
     PushedTable::copied(
         "tool_calls",

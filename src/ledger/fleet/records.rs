@@ -245,6 +245,9 @@ impl FromRow for PrunedTotal {
             reported_cost: None,
             was_rescued: false,
             was_lost: false,
+            ending: None,
+            is_side_call: false,
+            cache_miss: None,
         };
         Ok(Self { id: row.get("id")?, contribution })
     }

@@ -9,8 +9,9 @@ use crate::ledger::model::caps::CapChange;
 use crate::ledger::model::evidence::SessionEvidence;
 use crate::ledger::model::record::Record;
 use crate::ledger::model::row_change;
+use crate::ledger::model::score::ScoreChange;
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::tables::{caps, records, sums};
+use crate::ledger::store::tables::{caps, records, scores, sums};
 use crate::money::Usd;
 
 /// Applies journal entries to the store, within one transaction.
@@ -34,6 +35,7 @@ impl<'c> Applier<'c> {
                 // Added together below, so that each row of sums is written once.
                 JournalEntry::Record { .. } => {}
                 JournalEntry::Cap(change) => self.change_cap(change)?,
+                JournalEntry::Score(change) => self.change_score(change)?,
                 JournalEntry::Evidence(evidence) => self.add_evidence(evidence)?,
                 JournalEntry::AnsweredAddress(origin) => {
                     self.execute("INSERT OR IGNORE INTO answered_addresses VALUES (?)", [origin])?;
@@ -103,6 +105,21 @@ impl<'c> Applier<'c> {
         self.execute(&upsert, params![session, owner, usd, is_granted, cap.set_at, raised_at])?;
         self.queue_in_outbox(
             "INSERT INTO outbox (source, session, owner) VALUES ('session_budgets', ?, ?)",
+            [session, owner],
+        )
+    }
+
+    fn change_score(&self, change: &ScoreChange) -> QueryResult<()> {
+        let ScoreChange { session, owner, score, set_at } = change;
+        let upsert = format!(
+            "INSERT INTO scores AS b ({}) VALUES (?, ?, ?, ?) {}",
+            scores::COLUMNS,
+            scores::MERGE
+        );
+        let score = score.map(|score| score.value().to_string());
+        self.execute(&upsert, params![session, owner, score, set_at])?;
+        self.queue_in_outbox(
+            "INSERT INTO outbox (source, session, owner) VALUES ('scores', ?, ?)",
             [session, owner],
         )
     }

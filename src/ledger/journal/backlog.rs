@@ -140,7 +140,8 @@ impl Backlog {
     }
 
     fn keep_in_memory(&mut self, entry: JournalEntry) -> bool {
-        let is_spend = entry.is_settled_record() || matches!(entry, JournalEntry::Cap(_));
+        let is_spend = entry.is_settled_record()
+            || matches!(entry, JournalEntry::Cap(_) | JournalEntry::Score(_));
         // The next request shows the same evidence, and a running call's record is replaced anyway.
         let limit = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
         if self.unjournalled.len() < limit {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::model::caps::CapChange;
 use crate::ledger::model::evidence::SessionEvidence;
 use crate::ledger::model::record::{Outcome, Record};
+use crate::ledger::model::score::ScoreChange;
 
 /// One change to the store. A later version may fold it, so its JSON is a stored format.
 #[derive(Debug, Deserialize, Serialize)]
@@ -18,6 +19,7 @@ pub enum JournalEntry {
         fingerprint: Option<String>,
     },
     Cap(CapChange),
+    Score(ScoreChange),
     Evidence(SessionEvidence),
     /// The scheme, host and port of an upstream that has answered.
     AnsweredAddress(String),

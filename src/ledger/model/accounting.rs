@@ -5,6 +5,7 @@
 
 use serde_json::json;
 
+use super::diagnosis::{CacheMiss, Ending};
 use super::owner;
 use super::record::{Outcome, Record, SessionSource};
 use super::row_change::{ColumnChange, Merge, RowChange, SumTable};
@@ -36,6 +37,10 @@ pub struct Contribution {
     pub reported_cost: Option<Usd>,
     pub was_rescued: bool,
     pub was_lost: bool,
+    /// `None` for calls whose records were pruned.
+    pub ending: Option<Ending>,
+    pub is_side_call: bool,
+    pub cache_miss: Option<CacheMiss>,
 }
 
 impl Contribution {
@@ -59,6 +64,9 @@ impl Contribution {
             reported_cost: record.reported_cost_usd.filter(|cost| *cost > Usd::ZERO),
             was_rescued: record.was_rescued(),
             was_lost: record.was_lost(),
+            ending: Some(record.ending()),
+            is_side_call: record.side_call,
+            cache_miss: record.cache_miss,
         })
     }
 
@@ -85,6 +93,9 @@ impl Contribution {
     fn session_change(&self) -> RowChange<'_> {
         let tagged_at = (self.tags != "{}").then_some(self.ended_at);
         let answered_by = self.answered_at.map(|_| &self.upstream);
+        // A title that was made after all says nothing of how the work ended.
+        let ending = self.ending.filter(|it| !self.is_side_call || *it != Ending::Answered);
+        let extra = self.cache_miss.and_then(|miss| miss.extra_usd);
         let columns = [
             Merge::Key.of("session", &self.session),
             Merge::Key.of("owner", &self.owner),
@@ -92,10 +103,17 @@ impl Contribution {
             Merge::LatestBy("tagged_at").of("tags", &self.tags),
             Merge::LatestBy("last_at").of("fingerprint", self.fingerprint.as_ref()),
             Merge::LatestBy("answered_at").of("upstream", answered_by),
+            Merge::LatestBy("ending_at").of("ending", ending.map(<&str>::from)),
             Merge::Min.of("first_at", self.started_at),
             Merge::Max.of("last_at", self.ended_at),
             Merge::Max.of("tagged_at", tagged_at),
             Merge::Max.of("answered_at", self.answered_at),
+            Merge::Max.of("ending_at", ending.map(|_| self.started_at)),
+            Merge::Sum.of("calls", self.totals.requests),
+            Merge::Sum.of("lost", self.was_lost),
+            Merge::Sum.of("abandoned", self.ending == Some(Ending::Abandoned)),
+            Merge::Sum.of("cache_misses", self.cache_miss.is_some()),
+            Merge::Sum.of("cache_miss_extra", extra.unwrap_or_default()),
             Merge::Sum.of("unpriced_requests", self.totals.unpriced_requests),
             Merge::Sum.of("cost", self.totals.cost),
             Merge::Sum.of("possibly_billed", self.charged_beyond_cost()),
@@ -120,6 +138,8 @@ impl Contribution {
             Merge::Key.of("upstream", &self.upstream),
             Merge::Sum.of("rescued", self.was_rescued),
             Merge::Sum.of("lost", self.was_lost),
+            Merge::Sum.of("rejected", self.ending == Some(Ending::Rejected)),
+            Merge::Sum.of("abandoned", self.ending == Some(Ending::Abandoned)),
         ];
         RowChange::new(SumTable::Traffic, columns.into_iter().chain(self.sum_columns()))
     }

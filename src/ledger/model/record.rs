@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+use super::diagnosis::{CacheMiss, Ending, StoppingBudget};
 use super::labels::Tags;
 use crate::money::Usd;
 use crate::pricing::CostSource;
@@ -18,6 +19,8 @@ pub struct Record {
     pub outcome: Outcome,
     /// The code with which the gateway itself ended the call, as for a budget.
     pub refusal: Option<String>,
+    /// The budget that refused it. `None` also in a record that is older than this field.
+    pub stopped_by: Option<StoppingBudget>,
     pub started_at: Timestamp,
     pub ended_at: Timestamp,
     /// From the call's start until its answer began.
@@ -35,6 +38,9 @@ pub struct Record {
     /// The model that the request named, if a fallback or `--model` took its place.
     pub requested_model: Option<String>,
     pub streamed: bool,
+    /// The agent made it for a title, a summary or a memory.
+    #[serde(default)]
+    pub side_call: bool,
     /// What the client got, if it stayed for one.
     pub status: Option<u16>,
     /// Empty if there was no attempt.
@@ -61,11 +67,15 @@ pub struct Record {
     pub attempts: Vec<AttemptRecord>,
     pub rules: Vec<String>,
     pub observed_rules: Vec<String>,
+    /// The rules that fired, but whose holdout has this session.
+    #[serde(default)]
+    pub withheld_rules: Vec<String>,
     /// Whether the upstream was asked to drop signed thinking that it had rejected.
     pub thinking_dropped: bool,
     pub tokens: Tokens,
     /// The part of `tokens.output` that was reasoning.
     pub reasoning_tokens: u64,
+    pub cache_miss: Option<CacheMiss>,
     /// `None`: unpriced.
     pub cost_usd: Option<Usd>,
     pub cost_source: Option<CostSource>,
@@ -80,6 +90,9 @@ pub struct Record {
 }
 
 impl Record {
+    /// The refusal of a call whose agent is in a loop.
+    pub const LOOP_DETECTED: &str = "loop_detected";
+
     /// Never below zero, whatever the clock did meanwhile.
     pub fn duration_ms(&self) -> u64 {
         self.ended_at.duration_since(self.started_at).as_millis().try_into().unwrap_or_default()
@@ -103,6 +116,25 @@ impl Record {
         let last_failure = self.attempts.last().and_then(|attempt| attempt.failure.as_ref());
         let is_final = last_failure.is_some_and(FailureRecord::is_final);
         self.outcome == Outcome::Broken || (self.outcome == Outcome::Failed && !is_final)
+    }
+
+    /// The upstream gave an error that no retry would mend, or the call could not be translated.
+    pub fn was_rejected(&self) -> bool {
+        self.ending() == Ending::Rejected
+    }
+
+    /// How its session ends, if this is the last call.
+    pub fn ending(&self) -> Ending {
+        match (self.outcome, self.refusal.as_deref()) {
+            (Outcome::Ok | Outcome::Running, _) => Ending::Answered,
+            (Outcome::Refused, Some(Self::LOOP_DETECTED)) => Ending::Loop,
+            (Outcome::Refused, Some("cannot_translate")) => Ending::Rejected,
+            (Outcome::Refused, _) => Ending::Budget,
+            (Outcome::Failed | Outcome::Broken, _) if self.was_lost() => Ending::Failed,
+            (Outcome::Failed | Outcome::Broken, _) => Ending::Rejected,
+            (Outcome::Abandoned, _) => Ending::Abandoned,
+            (Outcome::Interrupted, _) => Ending::Interrupted,
+        }
     }
 
     /// An answer came, and its tokens are the upstream's own count.
@@ -140,7 +172,7 @@ pub enum Outcome {
     Ok,
     /// No answer began, and the client got an error.
     Failed,
-    /// A budget allowed no attempt or no further one, or the call could not be translated.
+    /// A budget or a loop allowed no attempt or no further one, or the call could not be translated.
     Refused,
     /// The answer began, and ended in an error event.
     Broken,
@@ -197,6 +229,11 @@ pub struct FailureRecord {
     pub kind: String,
     /// The upstream's name for the error.
     pub code: Option<String>,
+    #[serde(rename = "type", default)]
+    pub error_type: Option<String>,
+    /// The member of the request that the upstream blamed.
+    #[serde(default)]
+    pub param: Option<String>,
     pub possibly_billed: bool,
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::sessions::{SessionSummary, calls_of_session, running};
+use super::sessions::{SessionName, SessionSummary, calls_of_session, running};
 use crate::ledger::model::accounting::QUARTER;
 use crate::ledger::model::record::Record;
 use crate::ledger::model::totals::Totals;
@@ -34,12 +34,13 @@ pub struct SpendIncrement {
     pub spend: Usd,
 }
 
-/// How many calls had one set of rules.
+/// How many calls went each way but smoothly.
 #[derive(Debug)]
-pub struct RuleCount {
-    pub injected: Vec<String>,
-    pub observed: Vec<String>,
-    pub calls: u64,
+pub struct OutcomeCounts {
+    pub rescued: u64,
+    pub lost: u64,
+    pub rejected: u64,
+    pub abandoned: u64,
 }
 
 /// The start of the first quarter hour that had a call.
@@ -71,12 +72,43 @@ pub async fn model_slices(
     Sql::new(query).bind(since).bind(step_ms).all(store).await
 }
 
-/// How many calls were rescued and how many lost, from the quarter hour of `since` on.
-pub async fn rescued_and_lost(store: &Store, since: Timestamp) -> QueryResult<(u64, u64)> {
-    let sums = "SELECT CAST(sum(rescued) AS bigint) AS rescued, CAST(sum(lost) AS bigint) AS lost
-        FROM traffic WHERE quarter > $1";
+/// From the quarter hour of `since` on.
+pub async fn outcome_counts(store: &Store, since: Timestamp) -> QueryResult<OutcomeCounts> {
+    let sums = ["rescued", "lost", "rejected", "abandoned"]
+        .map(|it| format!("CAST(sum({it}) AS bigint) AS {it}"));
+    let sums = format!("SELECT {} FROM traffic WHERE quarter > $1", sums.join(", "));
     let sums: Row = Sql::new(sums).bind(since.as_millisecond() - QUARTER).one(store).await?;
-    Ok((sums.count("rescued")?, sums.count("lost")?))
+    Ok(OutcomeCounts {
+        rescued: sums.count("rescued")?,
+        lost: sums.count("lost")?,
+        rejected: sums.count("rejected")?,
+        abandoned: sums.count("abandoned")?,
+    })
+}
+
+/// Whether any call has had a whole answer. If records were pruned, one is taken to have.
+pub async fn has_answered(store: &Store) -> QueryResult<bool> {
+    let answered = "SELECT count(*) FROM store
+        WHERE pruned_before > 0 OR EXISTS (SELECT 1 FROM requests WHERE outcome = 'ok')";
+    Ok(Sql::new(answered).one::<i64>(store).await? > 0)
+}
+
+/// The most recently active first.
+pub async fn recent_sessions(store: &Store, limit: u32) -> QueryResult<Vec<SessionName>> {
+    let recent = "SELECT session, owner FROM sessions ORDER BY last_at DESC LIMIT $1";
+    Sql::new(recent).bind(limit).all(store).await
+}
+
+/// The sessions whose first call is still in flight, the newest first.
+pub async fn starting_sessions(store: &Store, limit: u32) -> QueryResult<Vec<SessionName>> {
+    let starting = format!(
+        "SELECT session, owner FROM {} AND ended_at > $1 AND NOT EXISTS (SELECT 1 FROM sessions s
+            WHERE s.session = requests.session AND s.owner = requests.owner)
+        GROUP BY session, owner ORDER BY min(started_at) DESC LIMIT $2",
+        running(store)
+    );
+    let since = Timestamp::now().checked_sub(RUNNING_FOR).ok();
+    Sql::new(starting).bind(since).bind(limit).all(store).await
 }
 
 /// Those that have been asked for since then.
@@ -93,7 +125,7 @@ pub async fn latest_requests(store: &Store, limit: u32) -> QueryResult<Vec<Recor
 }
 
 /// The ids and owners of the sessions that have a call in flight.
-pub async fn busy_sessions(store: &Store) -> QueryResult<HashSet<(String, String)>> {
+pub async fn busy_sessions(store: &Store) -> QueryResult<HashSet<SessionName>> {
     let busy = format!("SELECT DISTINCT session, owner FROM {} AND ended_at > $1", running(store));
     let busy: Vec<Row> =
         Sql::new(busy).bind(Timestamp::now().checked_sub(RUNNING_FOR).ok()).all(store).await?;
@@ -125,20 +157,6 @@ pub async fn increments(
     .await
 }
 
-/// Counts the session's last `max_calls` by the rules that fired.
-pub async fn rule_counts(
-    store: &Store,
-    session: &SessionSummary,
-    max_calls: u32,
-) -> QueryResult<Vec<RuleCount>> {
-    let query = format!(
-        "SELECT rules, observed_rules, count(*) AS calls
-        FROM (SELECT rules, observed_rules FROM {} LIMIT $3) latest GROUP BY 1, 2",
-        calls_of_session(store, true)
-    );
-    Sql::new(query).bind(&session.id).bind(&session.owner).bind(max_calls).all(store).await
-}
-
 impl FromRow for ModelSlice {
     fn from_row(row: &Row) -> QueryResult<Self> {
         Ok(Self {
@@ -152,15 +170,5 @@ impl FromRow for ModelSlice {
 impl FromRow for SpendIncrement {
     fn from_row(row: &Row) -> QueryResult<Self> {
         Ok(Self { at: row.time("at")?, spend: row.sum("spend")? })
-    }
-}
-
-impl FromRow for RuleCount {
-    fn from_row(row: &Row) -> QueryResult<Self> {
-        Ok(Self {
-            injected: row.json("rules")?,
-            observed: row.json("observed_rules")?,
-            calls: row.count("calls")?,
-        })
     }
 }

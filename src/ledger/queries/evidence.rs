@@ -25,7 +25,7 @@ pub(super) const FINDINGS: &str = "(SELECT string_agg(kind, ',' ORDER BY f.rowid
 
 /// Counts of a session's tool calls. The last five leave out calls that are known to have failed or
 /// been refused.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct WorkCounts {
     pub calls: u64,
     pub failed: u64,
@@ -39,7 +39,7 @@ pub struct WorkCounts {
 }
 
 /// One of a session's findings, by its kind.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct StoredFinding {
     pub kind: String,
 }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::filter::Filter;
 use super::pruning::pruned_before;
-use crate::ledger::model::accounting::{self, DAY, QUARTER};
+use crate::ledger::model::accounting::{DAY, QUARTER, floor};
 use crate::ledger::model::labels::Tags;
 use crate::ledger::model::owner;
 use crate::ledger::model::totals::Totals;
@@ -17,7 +17,7 @@ use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::tables::sums::{RECORDS, sums};
+use crate::ledger::store::tables::sums::sums;
 
 /// The field of a call that a [`Dimension`] groups by.
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
@@ -41,7 +41,19 @@ pub struct Dimension(DimensionField);
 
 impl Dimension {
     pub const MODEL: Self = Self(DimensionField::Model);
+    pub const SESSION: Self = Self(DimensionField::Session);
+    pub const OWNER: Self = Self(DimensionField::Owner);
+    pub const KEY: Self = Self(DimensionField::Key);
     pub const DAY: Self = Self(DimensionField::Day);
+
+    /// The label of the calls that lack the tag.
+    pub const UNTAGGED: &str = "(untagged)";
+    /// The label of the calls that were made without a gateway key.
+    pub const NO_KEY: &str = "(no key)";
+
+    pub fn tag(name: &str) -> Self {
+        Self(DimensionField::Tag(name.to_owned()))
+    }
 
     /// The dimension that must go with this one: the same session id under another owner is another
     /// session.
@@ -66,8 +78,8 @@ impl Dimension {
         let (label, otherwise) = match &self.0 {
             DimensionField::Day => return Ok(date()?.to_string()),
             DimensionField::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
-            DimensionField::Key => (Some(text()?).filter(|it| owner::is_key(it)), "(no key)"),
-            DimensionField::Tag(name) => (row.json::<Tags>("tags")?.remove(name), "(untagged)"),
+            DimensionField::Key => (Some(text()?).filter(|it| owner::is_key(it)), Self::NO_KEY),
+            DimensionField::Tag(name) => (row.json::<Tags>("tags")?.remove(name), Self::UNTAGGED),
             DimensionField::Session
             | DimensionField::Owner
             | DimensionField::Model
@@ -146,15 +158,12 @@ async fn local_day(store: &Store, filter: &Filter, zone: &TimeZone) -> QueryResu
 
 /// `bound` itself, or the start of its quarter hour if that has lost records to pruning.
 pub async fn nearest_bound(store: &Store, bound: Timestamp) -> QueryResult<Timestamp> {
-    let quarter = Timestamp::from_millisecond(floor(bound.as_millisecond())).unwrap_or(bound);
+    let quarter =
+        Timestamp::from_millisecond(floor(bound.as_millisecond(), QUARTER)).unwrap_or(bound);
     Ok(if pruned_before(store).await?.is_some_and(|it| quarter < it) { quarter } else { bound })
 }
 
 fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
-    let range = filter.range();
-    let first = floor(range.start + QUARTER - 1).min(range.end);
-    let last = floor(range.end).max(first);
-
     let needs_sessions = filter.session.is_some()
         || filter.owner.is_some()
         || !filter.tags.is_empty()
@@ -167,11 +176,7 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
                     | DimensionField::Tag(_)
             )
         });
-    let parts = [
-        (if needs_sessions { "totals" } else { "traffic" }, "quarter", first..last),
-        (RECORDS, "started_at", range.start..first),
-        (RECORDS, "started_at", last..range.end),
-    ];
+    let parts = filter.sources(if needs_sessions { "totals" } else { "traffic" });
 
     let columns: Vec<&str> =
         ["whole"].into_iter().chain(by.iter().map(Dimension::column)).collect();
@@ -187,8 +192,4 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
         query.push(format_args!(" GROUP BY {columns}"));
     }
     query
-}
-
-fn floor(milliseconds: i64) -> i64 {
-    accounting::floor(milliseconds, QUARTER)
 }

@@ -1,16 +1,27 @@
 //! Which sessions are listed, and in which order.
 
+use std::cmp::Reverse;
+
 use futures_util::{Stream, StreamExt, stream};
-use serde_json::json;
 use strum::{EnumString, IntoStaticStr};
 
+use super::evidence::FINDINGS;
 use super::filter::Filter;
-use super::sessions::{PageRange, SessionSummary, summaries};
+use super::sessions::{PageRange, SIGNS, SessionName, SessionSummary, summaries};
+use crate::ledger::model::totals::sum_if_known;
+use crate::ledger::model::trouble::SessionSigns;
 use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
+use crate::money::Usd;
 
 const PAGE_LEN: usize = 500;
+
+/// Every session that can be in trouble, and more. The condition is that of an index.
+const SUSPECTS: &str = "SELECT session, owner FROM sessions
+    WHERE ending <> 'answered' OR lost > 0 OR abandoned > 0 OR cache_misses > 0
+    UNION SELECT session, owner FROM findings";
 
 /// The conditions and order of a list of sessions. All that is set must hold. The default is every
 /// session, the most recently active first.
@@ -18,122 +29,174 @@ const PAGE_LEN: usize = 500;
 pub struct SessionSearch {
     /// A part of the id, in either case.
     pub text: Option<String>,
-    /// Its tags are the session's own, and its dates those between which the session was active.
+    /// A session is listed if it has such a call, and its totals are those of such calls.
     pub filter: Filter,
-    pub sort: SessionSort,
+    pub only_trouble: bool,
+    /// `None`: the worst trouble first if only that is listed, and otherwise the most recently active.
+    pub sort: Option<SessionSort>,
     pub is_ascending: bool,
 }
 
 /// What a list of sessions is sorted by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, clap::ValueEnum)]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum SessionSort {
-    #[default]
     Active,
     Started,
     Cost,
     Id,
 }
 
+/// How many sessions a search finds on all its pages, and what they cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SessionCount {
+    pub sessions: u64,
+    pub unpriced_requests: u64,
+    cost: Usd,
+}
+
+impl SessionCount {
+    pub fn cost(&self) -> Option<Usd> {
+        sum_if_known(self.cost, self.unpriced_requests)
+    }
+}
+
 pub async fn sessions(
     store: &Store,
     search: &SessionSearch,
     page: PageRange,
-) -> QueryResult<Vec<SessionSummary>> {
-    let query = summaries(&search.order(), |chosen| {
-        search.push(chosen, store);
-        chosen.push(" LIMIT ").push_bind(page.limit).push(" OFFSET ").push_bind(page.offset);
-    });
-    query.all(store).await
+) -> QueryResult<(Vec<SessionSummary>, SessionCount)> {
+    let (names, count) = search.names(store, page).await?;
+    Ok((summaries(store, &names, &search.filter).await?, count))
 }
 
 /// Those that match now, a page at a time, so that a slow reader pins no connection.
 pub async fn all_sessions(
     store: &Store,
     search: &SessionSearch,
-) -> QueryResult<impl Stream<Item = QueryResult<Vec<SessionSummary>>> + use<>> {
-    let mut names = Sql::new("");
-    search.push(&mut names, store);
-    let names: Vec<(String, String)> = names.all(store).await?;
+) -> QueryResult<(impl Stream<Item = QueryResult<Vec<SessionSummary>>> + use<>, SessionCount)> {
+    let (names, count) = search.names(store, PageRange { limit: u32::MAX, offset: 0 }).await?;
     let store = store.clone();
-    let order = search.order();
+    let filter = search.filter.clone();
 
-    Ok(stream::iter(names).chunks(PAGE_LEN).then(move |names| {
-        let query = summaries(&order, |chosen| {
-            chosen.push("SELECT column1 AS session, column2 AS owner FROM (VALUES ");
-            for (index, (id, owner)) in names.iter().enumerate() {
-                chosen
-                    .push(if index == 0 { "(" } else { ", (" })
-                    .push_bind(id)
-                    .push(", ")
-                    .push_bind(owner)
-                    .push(")");
-            }
-            chosen.push(") names");
-        });
+    let pages = stream::iter(names).chunks(PAGE_LEN).then(move |names| {
         let store = store.clone();
-        async move { query.all(&store).await }
-    }))
+        let filter = filter.clone();
+        async move { summaries(&store, &names, &filter).await }
+    });
+    Ok((pages, count))
 }
 
 impl SessionSearch {
-    /// For a table `sessions s`.
+    async fn names(
+        &self,
+        store: &Store,
+        page: PageRange,
+    ) -> QueryResult<(Vec<SessionName>, SessionCount)> {
+        if self.only_trouble {
+            let (names, count) = self.names_in_trouble(store).await?;
+            let page = names.into_iter().skip(page.offset as usize).take(page.limit as usize);
+            return Ok((page.collect(), count));
+        }
+
+        let order = self.order();
+        let mut query = self.with_matched(store);
+        query.push(format_args!(
+            ", counted AS MATERIALIZED (SELECT count(*) AS sessions, CAST(sum(cost) AS bigint) AS all_cost,
+                CAST(sum(unpriced_requests) AS bigint) AS all_unpriced FROM matched),
+            page AS MATERIALIZED (SELECT * FROM matched ORDER BY {order} LIMIT "
+        ));
+        query.push_bind(page.limit).push(" OFFSET ").push_bind(page.offset);
+        query.push(format_args!(") SELECT * FROM counted LEFT JOIN page ON true ORDER BY {order}"));
+
+        let add = |(names, count): &mut (Vec<SessionName>, SessionCount), row: Row| {
+            count.sessions = row.count("sessions")?;
+            count.unpriced_requests = row.count("all_unpriced")?;
+            count.cost = row.sum("all_cost")?;
+            names.extend(row.get::<Option<String>>("session")?.zip(row.get("owner")?));
+            Ok(())
+        };
+        query.fold(store, Default::default(), add).await
+    }
+
+    async fn names_in_trouble(
+        &self,
+        store: &Store,
+    ) -> QueryResult<(Vec<SessionName>, SessionCount)> {
+        let mut query = self.with_matched(store);
+        query.push(format_args!(
+            " SELECT * FROM (SELECT chosen.*, {SIGNS}, {FINDINGS}
+                FROM matched chosen JOIN sessions s USING (session, owner)) suspects ORDER BY {}",
+            self.order()
+        ));
+
+        let add = |(found, count): &mut (Vec<_>, SessionCount), row: Row| {
+            if let Some(worst) = SessionSigns::from_row(&row)?.trouble().first() {
+                let cost = row.sum("cost")?;
+                count.sessions += 1;
+                count.unpriced_requests += row.count("unpriced_requests")?;
+                count.cost += cost;
+                found.push(((*worst, Reverse(cost)), (row.get("session")?, row.get("owner")?)));
+            }
+            Ok(())
+        };
+        let (mut found, count) = query.fold(store, Default::default(), add).await?;
+
+        if self.sort.is_none() {
+            found.sort_by_key(|(severity, _)| *severity);
+        }
+        Ok((found.into_iter().map(|(_, name)| name).collect(), count))
+    }
+
+    /// For the columns of `matched`.
     fn order(&self) -> String {
-        let column = match self.sort {
+        let column = match self.sort.unwrap_or(SessionSort::Active) {
             SessionSort::Active => "last_at",
             SessionSort::Started => "first_at",
             SessionSort::Cost => "cost",
             SessionSort::Id => "session",
         };
-        format!("s.{column} {}, s.session, s.owner", if self.is_ascending { "ASC" } else { "DESC" })
+        format!("{column} {}, session, owner", if self.is_ascending { "ASC" } else { "DESC" })
     }
 
-    fn push(&self, query: &mut Sql, store: &Store) {
-        let Filter { owner, model, tags, since, until, .. } = &self.filter;
-        let position_of = if store.is_postgres() { "strpos" } else { "instr" };
-        query.push("SELECT session, owner FROM sessions s WHERE true");
+    /// Starts a statement with the table `matched`: the sessions that fit the text and the filter,
+    /// and their cost within that.
+    fn with_matched(&self, store: &Store) -> Sql {
+        let Filter { session, owner, .. } = &self.filter;
+        let suspects = self.only_trouble.then_some(SUSPECTS);
+        // A search may match few, and then one pass over the table is far quicker than an index.
+        let is_narrow = self.filter.splits_sessions() || self.text.is_some() || owner.is_some();
+        let mut query = Sql::new(format!(
+            "WITH matched AS {} MATERIALIZED (SELECT session, owner, first_at, last_at, c.cost, c.unpriced_requests FROM ",
+            if is_narrow { "" } else { "NOT" }
+        ));
+
+        if self.filter.splits_sessions() {
+            query.push(
+                "(SELECT session, owner, CAST(sum(cost) AS bigint) AS cost,
+                CAST(sum(unpriced_requests) AS bigint) AS unpriced_requests FROM ",
+            );
+            self.filter.push_calls(&mut query, store, suspects);
+            query.push(
+                " t GROUP BY session, owner) c JOIN sessions USING (session, owner) WHERE true",
+            );
+        } else {
+            query.push("sessions c WHERE true");
+            for (column, value) in [("session", session), ("owner", owner)] {
+                if let Some(value) = value {
+                    query.push(format_args!(" AND {column} = ")).push_bind(value);
+                }
+            }
+            if let Some(suspects) = suspects {
+                query.push(format_args!(" AND (session, owner) IN ({suspects})"));
+            }
+        }
 
         if let Some(text) = &self.text {
-            query
-                .push(format_args!(" AND {position_of}(lower(session), "))
-                .push_bind(&text.to_ascii_lowercase())
-                .push(") > 0");
+            query.push(format_args!(" AND {}(lower(session), ", store.position_function()));
+            query.push_bind(&text.to_ascii_lowercase()).push(") > 0");
         }
-        if let Some(owner) = owner {
-            query.push(" AND owner = ").push_bind(owner);
-        }
-        if let Some(since) = since {
-            query.push(" AND last_at >= ").push_bind(*since);
-        }
-        if let Some(until) = until {
-            query.push(" AND first_at < ").push_bind(*until);
-        }
-
-        for (name, value) in tags {
-            // A text search first, so that most rows' JSON need not be parsed.
-            query
-                .push(format_args!(" AND {position_of}(tags, "))
-                .push_bind(&format!("{}:{}", json!(name), json!(value)))
-                .push(") > 0");
-        }
-        self.filter.push_tags(query, store);
-
-        if let Some(model) = model {
-            query
-                .push(" AND (session, owner) IN (SELECT session, owner FROM totals WHERE model = ");
-            query.push_bind(model).push(")");
-        }
-
-        // A search may match few, and then reading the table in its own order is far quicker.
-        let is_narrow = self.text.is_some()
-            || owner.is_some()
-            || model.is_some()
-            || !tags.is_empty()
-            || until.is_some();
-        query.push(format_args!(
-            " ORDER BY {}{}",
-            if is_narrow && self.sort == SessionSort::Active { "0 + " } else { "" },
-            self.order()
-        ));
+        query.push(")");
+        query
     }
 }

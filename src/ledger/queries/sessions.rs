@@ -6,20 +6,32 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::evidence::{FINDINGS, StoredFinding, WORK, WorkCounts};
+use super::filter::Filter;
+use crate::evidence::FindingKind;
 use crate::ledger::model::accounting::QUARTER;
 use crate::ledger::model::caps::StoredCap;
+use crate::ledger::model::diagnosis::Ending;
 use crate::ledger::model::labels::Tags;
 use crate::ledger::model::record::{Record, SessionSource};
+use crate::ledger::model::score::Score;
 use crate::ledger::model::totals::Totals;
+use crate::ledger::model::trouble::{SessionSigns, Trouble};
 use crate::ledger::store::database::Store;
-use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
 use crate::ledger::store::tables::sums::sums;
 use crate::money::Usd;
 
+/// The columns, of a table `sessions s`, that [`SessionSigns`] are read from beside the findings.
+pub(super) const SIGNS: &str = "s.ending, s.calls AS life_calls, s.cost AS life_cost, s.lost,
+    s.abandoned, s.cache_misses, s.cache_miss_extra";
+
+/// A session's id and its owner.
+pub type SessionName = (String, String);
+
 /// A session's totals, cap and evidence, as reports show them.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct SessionSummary {
     pub id: String,
     pub owner: String,
@@ -31,12 +43,22 @@ pub struct SessionSummary {
     pub last_at: Option<Timestamp>,
     #[serde(flatten)]
     pub totals: Totals,
-    /// The store knows only the session's own cap: see [`Self::under`].
+    /// The store knows only the session's own cap: see [`Self::with_default_cap`].
     pub budget_usd: Option<Usd>,
     pub work: WorkCounts,
     pub findings: Vec<StoredFinding>,
+    pub score: Option<Score>,
+    /// These five are of its whole life, whatever calls the totals are of.
+    pub ending: Option<Ending>,
+    pub trouble: Vec<Trouble>,
+    pub lost_requests: u64,
+    pub abandoned_requests: u64,
+    pub cache_misses: u64,
+    /// What has counted against its cap.
     #[serde(skip)]
-    cap: StoredCap,
+    pub spend: Usd,
+    #[serde(skip)]
+    pub cap: StoredCap,
 }
 
 impl SessionSummary {
@@ -91,11 +113,8 @@ pub async fn find_session(
 
 /// Empty if nothing is known of it.
 pub async fn session(store: &Store, id: &str, owner: &str) -> QueryResult<SessionSummary> {
-    let query = summaries("id", |chosen| {
-        chosen.push("SELECT ").push_bind(id).push(" AS session, ");
-        chosen.push_bind(owner).push(" AS owner");
-    });
-    query.one(store).await
+    let name = (id.to_owned(), owner.to_owned());
+    summaries(store, &[name], &Filter::default()).await?.pop().ok_or(QueryError::NoRow)
 }
 
 /// The session's settled calls, oldest first unless `from_newest`.
@@ -139,25 +158,41 @@ pub(super) fn running(store: &Store) -> String {
     format!("requests {index} WHERE outcome = 'running'")
 }
 
-/// Of the sessions and owners that `choose` selects. `order` may name columns of `sessions s`.
-pub(super) fn summaries(order: &str, choose: impl FnOnce(&mut Sql)) -> Sql {
-    let mut query = Sql::new("WITH chosen AS MATERIALIZED (");
-    choose(&mut query);
+/// In the order of `names`, with the totals of the calls that `filter` selects.
+pub async fn summaries(
+    store: &Store,
+    names: &[SessionName],
+    filter: &Filter,
+) -> QueryResult<Vec<SessionSummary>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let mut query = Sql::new(
+        "WITH chosen AS MATERIALIZED (SELECT column1 AS place, column2 AS session, column3 AS owner FROM (VALUES ",
+    );
+    for (place, (id, owner)) in names.iter().enumerate() {
+        query.push(format_args!("{}({place}, ", if place == 0 { "" } else { ", " }));
+        query.push_bind(id).push(", ").push_bind(owner).push(")");
+    }
+
+    query.push(format_args!(") names), summed AS (SELECT session, owner, {} FROM ", sums()));
+    filter.push_calls(&mut query, store, Some("SELECT session, owner FROM chosen"));
     query.push(format_args!(
-        "), summed AS (SELECT session, owner, {sums} FROM totals t
-            WHERE (session, owner) IN (SELECT session, owner FROM chosen) GROUP BY session, owner)
+        " t GROUP BY session, owner)
         SELECT summed.*, worked.*, chosen.session AS id, chosen.owner AS owned_by, source,
-            coalesce(s.tags, '{{}}') AS tags, first_at, last_at, cap, cap_is_granted, cap_set_at, {FINDINGS}
+            coalesce(s.tags, '{{}}') AS tags, first_at, last_at, cap, cap_is_granted, cap_set_at, score,
+            s.cost + s.possibly_billed AS spend, {SIGNS}, {FINDINGS}
         FROM chosen LEFT JOIN sessions s USING (session, owner) LEFT JOIN session_budgets USING (session, owner)
-        LEFT JOIN summed USING (session, owner) LEFT JOIN ({WORK}) worked USING (session, owner)
-        ORDER BY {order}",
-        sums = sums(),
+        LEFT JOIN scores USING (session, owner) LEFT JOIN summed USING (session, owner)
+        LEFT JOIN ({WORK}) worked USING (session, owner) ORDER BY place"
     ));
-    query
+    query.all(store).await
 }
 
 impl FromRow for SessionSummary {
     fn from_row(row: &Row) -> QueryResult<Self> {
+        let signs = SessionSigns::from_row(row)?;
         Ok(Self {
             id: row.get("id")?,
             owner: row.get("owned_by")?,
@@ -169,7 +204,33 @@ impl FromRow for SessionSummary {
             budget_usd: row.amount("cap")?,
             work: WorkCounts::read(row)?,
             findings: StoredFinding::read_all(row)?,
+            score: row.optional_json("score")?,
+            ending: signs.ending,
+            trouble: signs.trouble(),
+            lost_requests: signs.lost,
+            abandoned_requests: signs.abandoned,
+            cache_misses: signs.cache_misses,
+            spend: row.sum("spend")?,
             cap: StoredCap::from_row(row)?,
+        })
+    }
+}
+
+impl FromRow for SessionSigns {
+    fn from_row(row: &Row) -> QueryResult<Self> {
+        let findings = StoredFinding::read_all(row)?;
+        let loops =
+            findings.iter().filter(|it| it.kind == <&str>::from(FindingKind::Looped)).count();
+        Ok(Self {
+            ending: row.optional_name("ending")?,
+            requests: row.count("life_calls")?,
+            lost: row.count("lost")?,
+            abandoned: row.count("abandoned")?,
+            cache_misses: row.count("cache_misses")?,
+            cache_miss_extra: row.sum("cache_miss_extra")?,
+            cost: row.sum("life_cost")?,
+            has_looped: loops > 0,
+            has_other_finding: loops < findings.len(),
         })
     }
 }

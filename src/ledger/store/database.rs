@@ -44,6 +44,11 @@ impl Store {
         matches!(self, Self::Postgres(_))
     }
 
+    /// The SQL function that gives the place of a text in another, or zero.
+    pub(in crate::ledger) fn position_function(&self) -> &'static str {
+        if self.is_postgres() { "strpos" } else { "instr" }
+    }
+
     /// On SQLite it shuts out every other writer.
     pub(in crate::ledger) async fn begin(&self) -> QueryResult<Transaction> {
         match self {

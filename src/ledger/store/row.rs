@@ -110,6 +110,10 @@ impl Row {
         serde_json::from_str(&self.get::<String>(column)?).map_err(QueryError::decode)
     }
 
+    pub fn optional_json<T: DeserializeOwned>(&self, column: &str) -> QueryResult<Option<T>> {
+        self.get::<Option<String>>(column)?.map(|_| self.json(column)).transpose()
+    }
+
     pub fn name<T: FromStr<Err = strum::ParseError>>(&self, column: &str) -> QueryResult<T> {
         self.get::<String>(column)?.parse().map_err(QueryError::decode)
     }

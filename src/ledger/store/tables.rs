@@ -2,5 +2,6 @@
 
 pub mod caps;
 pub mod records;
+pub mod scores;
 pub mod spend;
 pub mod sums;

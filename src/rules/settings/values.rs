@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use regex::{Regex, RegexBuilder};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::rules::phrases::WordLists;
+use crate::units::read_scalar;
 
 const MAX_NOTE_LEN: usize = 2000;
 
@@ -55,6 +56,34 @@ impl TryFrom<String> for RulePattern {
 impl From<RulePattern> for String {
     fn from(pattern: RulePattern) -> Self {
         pattern.0.as_str().to_owned()
+    }
+}
+
+/// The share of sessions, from 0 to 1, from which a rule withholds its note.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Holdout(pub f64);
+
+impl<'de> Deserialize<'de> for Holdout {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        read_scalar(from, r#"a share from 0 to 1, such as 0.5 or "50%""#, |text| {
+            let share = match text.strip_suffix('%') {
+                Some(percent) => percent.trim().parse::<f64>().ok()? / 100.0,
+                None => text.parse().ok()?,
+            };
+            (0.0..=1.0).contains(&share).then_some(Self(share))
+        })
+    }
+}
+
+/// How many times running the same tool call may be made.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct RepeatLimit(pub usize);
+
+impl<'de> Deserialize<'de> for RepeatLimit {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        read_scalar(from, "a whole number from 2 on", |text| {
+            text.parse().ok().filter(|times| *times >= 2).map(Self)
+        })
     }
 }
 

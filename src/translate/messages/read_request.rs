@@ -7,9 +7,6 @@ use crate::translate::neutral::{
 };
 use crate::wire::Json;
 
-/// A line of the system prompt that is meant for Anthropic. It changes, and would spoil a cache.
-const BILLING_LINE: &str = "x-anthropic-billing-header:";
-
 /// Hosted tools that only inform the model, and that agents offer beside their own just in case.
 const OPTIONAL_HOSTED_TOOLS: [&str; 3] = ["web_search", "web_fetch", "advisor"];
 
@@ -47,7 +44,11 @@ fn read_member<'a>(
     match key {
         "system" => {
             let mut content = read_content(value, request)?;
-            if content.first().and_then(Content::text).is_some_and(is_billing_line) {
+            if content
+                .first()
+                .and_then(Content::text)
+                .is_some_and(|it| crate::wire::is_billing_line(it.as_str()))
+            {
                 content.remove(0);
                 request.dropped.add("x-anthropic-billing-header");
             }
@@ -82,10 +83,6 @@ fn read_member<'a>(
         _ => request.dropped.add(key),
     }
     Ok(())
-}
-
-fn is_billing_line(text: &Escaped<'_>) -> bool {
-    text.as_str().starts_with(BILLING_LINE) && !text.as_str().contains(r"\n")
 }
 
 /// Thinking that is off beats an effort, and an effort beats a budget.

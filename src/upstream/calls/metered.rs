@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::adapter::RequestAdapter;
+use crate::capture::CallCapture;
 use crate::translate::{CallIdentity, Translation};
 use crate::upstream::answer::{Answer, AnswerBuffer, OwnEdits, read_error};
 use crate::upstream::client::Client;
@@ -19,7 +20,7 @@ use crate::upstream::retry::{
 };
 use crate::upstream::routing::{Router, RoutingPlan, Target};
 use crate::upstream::settings::CommitMode;
-use crate::upstream::transport::{OutgoingRequest, ResponseHead};
+use crate::upstream::transport::{Body, OutgoingRequest, ResponseHead};
 use crate::wire::{
     ClientProtocol, ErrorReply, NonstandardPath, Payload, PayloadVariant, Protocols,
 };
@@ -37,6 +38,7 @@ pub struct Call {
     pub estimated_input_tokens: u64,
     /// `None`: as configured.
     pub commit: Option<CommitMode>,
+    pub capture: Option<CallCapture>,
 }
 
 impl Call {
@@ -184,7 +186,7 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
     ) -> Result<(ResponseHead, Answer), Box<FailedAttempt>> {
         let target = attempt.target;
         let variant = self.own_edits.lock().variant(target, payload);
-        let sent = self.client.send(target, self.request(target, payload, variant)).await;
+        let sent = self.send(target, self.request(target, payload, variant)).await;
         let (mut head, body) = sent.map_err(|cause| attempt.failed(cause))?;
         if !head.is_web_page() {
             self.client.note_answer(&target.upstream);
@@ -218,6 +220,23 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
                 Err(failed.with_head(head))
             }
         }
+    }
+
+    /// Waits for the answer's headers. A capture gets a copy of all that passes.
+    async fn send(
+        &self,
+        target: &Target,
+        request: OutgoingRequest,
+    ) -> Result<(ResponseHead, Body), Cause> {
+        let capture = self.call.capture.as_ref().and_then(|capture| {
+            capture.attempt(&target.upstream.name, &request.url, &request.headers, &request.pieces)
+        });
+
+        let (head, body) = self.client.send(target, request).await?;
+        if let Some(capture) = &capture {
+            capture.add_head(head.status, &head.headers);
+        }
+        Ok((head, body.captured_by(capture)))
     }
 
     fn request(

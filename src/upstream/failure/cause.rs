@@ -164,12 +164,28 @@ impl Cause {
 
     /// The upstream's name for the error, if it looks like a name and so cannot quote anything.
     pub fn code(&self) -> Option<&str> {
-        let is_name = |name: &&str| {
-            (1..=48).contains(&name.len())
-                && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-        };
-        self.reported()?.names().find(is_name)
+        self.reported()?.names().find(|name| is_name(name))
     }
+
+    /// The upstream's type of the error, if it looks like a name.
+    pub fn error_type(&self) -> Option<&str> {
+        self.reported()?.kind.as_deref().filter(|kind| is_name(kind))
+    }
+
+    /// The member of the request that the error blames, if it looks like a path such as
+    /// `messages[3].content`.
+    pub fn param(&self) -> Option<&str> {
+        let is_step = |step: &str| step.is_empty() || is_name(step) || step.parse::<u16>().is_ok();
+        let is_path = |path: &&str| {
+            (1..=128).contains(&path.len()) && path.split(['.', '[', ']']).all(is_step)
+        };
+        self.reported()?.param.as_deref().filter(is_path).filter(|path| *path != "None")
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    (1..=48).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
 }
 
 /// Safe to log: it holds none of the upstream's text but a code, or the place of a redirect.

@@ -1,7 +1,7 @@
 //! An upstream's own key: read at the start and on SIGHUP, added to each request, and masked in
 //! headers and errors.
 
-use std::{env, fmt, iter};
+use std::{env, fmt};
 
 use bytes::Bytes;
 use http::header::{HeaderMap, HeaderName, HeaderValue, SET_COOKIE};
@@ -57,7 +57,8 @@ impl OwnKey {
         }
 
         let header = settings.key_header.as_ref().and_then(|name| name.parse().ok());
-        Ok(Self { secret: secret.to_owned(), spellings: spellings(secret), header })
+        let spellings = text::secret_spellings(secret).filter(|it| it.len() >= MIN_SECRET_LEN);
+        Ok(Self { secret: secret.to_owned(), spellings: spellings.collect(), header })
     }
 
     pub fn add_to_headers(&self, headers: &mut HeaderMap, dialect: &dyn Dialect) {
@@ -100,16 +101,6 @@ impl OwnKey {
             mask(masked.as_deref().unwrap_or(text), spelling).or(masked)
         })
     }
-}
-
-/// The key as it is, and as JSON may escape it.
-fn spellings(secret: &str) -> Vec<String> {
-    let escapes = [('/', r"\/"), ('=', r"\u003d"), ('+', r"\u002B")];
-    let others = escapes
-        .into_iter()
-        .filter(|(plain, _)| secret.contains(*plain))
-        .map(|(plain, written)| secret.replace(plain, written));
-    iter::once(secret.to_owned()).chain(others).filter(|it| it.len() >= MIN_SECRET_LEN).collect()
 }
 
 /// `None` if `secret` is not in `text`.

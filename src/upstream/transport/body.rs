@@ -12,11 +12,17 @@ use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
 
+use crate::capture::AttemptCapture;
+
 const DECODED_PIECE_LEN: usize = 16 << 10;
 const MAX_BLANK_PIECES: usize = 64;
 
 /// A stream of the bytes of an HTTP body.
-pub struct Body(BoxStream<'static, io::Result<Bytes>>);
+pub struct Body {
+    pieces: BoxStream<'static, io::Result<Bytes>>,
+    /// Gets a copy of each piece that is read, after any decoding.
+    capture: Option<AttemptCapture>,
+}
 
 /// The error for a `Content-Encoding` that the gateway cannot undo.
 #[derive(Debug)]
@@ -26,7 +32,11 @@ impl Body {
     pub fn new<E: Error + Send + Sync + 'static>(
         pieces: impl Stream<Item = Result<Bytes, E>> + Send + 'static,
     ) -> Self {
-        Self(pieces.map_err(io::Error::other).boxed())
+        Self { pieces: pieces.map_err(io::Error::other).boxed(), capture: None }
+    }
+
+    pub fn captured_by(self, capture: Option<AttemptCapture>) -> Self {
+        Self { capture, ..self }
     }
 
     /// Undoes the `Content-Encoding` in `headers`, and makes them describe the result.
@@ -38,8 +48,8 @@ impl Body {
         }
 
         headers.remove(CONTENT_LENGTH);
-        let encoded = StreamReader::new(self.0);
-        Ok(match &encoding[..] {
+        let encoded = StreamReader::new(self.pieces);
+        let decoded = match &encoding[..] {
             b"gzip" | b"x-gzip" => {
                 let mut decoder = GzipDecoder::new(encoded);
                 decoder.multiple_members(true);
@@ -53,11 +63,15 @@ impl Body {
             b"br" => Self::read_from(BrotliDecoder::new(encoded)),
             b"deflate" => Self::read_from(ZlibDecoder::new(encoded)),
             _ => return Err(UnknownEncoding),
-        })
+        };
+        Ok(decoded.captured_by(self.capture))
     }
 
     fn read_from(decoder: impl AsyncRead + Send + 'static) -> Self {
-        Self(ReaderStream::with_capacity(decoder, DECODED_PIECE_LEN).boxed())
+        Self {
+            pieces: ReaderStream::with_capacity(decoder, DECODED_PIECE_LEN).boxed(),
+            capture: None,
+        }
     }
 
     /// The first byte that is not white space, which stays in the body. `None` if none comes soon.
@@ -70,8 +84,8 @@ impl Body {
             && read.len() < MAX_BLANK_PIECES
             && read.last().is_none_or(Result::is_ok)
         {
-            let Some(piece) = self.0.next().await else {
-                return (Self(stream::iter(read).boxed()), None);
+            let Some(piece) = self.pieces.next().await else {
+                return (Self { pieces: stream::iter(read).boxed(), ..self }, None);
             };
             if let Some(notify) = on_first_piece.take()
                 && piece.is_ok()
@@ -81,12 +95,16 @@ impl Body {
             first = piece.as_ref().ok().and_then(|piece| piece.trim_ascii_start().first().copied());
             read.push(piece);
         }
-        (Self(stream::iter(read).chain(self.0).boxed()), first)
+        (Self { pieces: stream::iter(read).chain(self.pieces).boxed(), ..self }, first)
     }
 
     /// `None` at the end. Safe to cancel.
     pub async fn read(&mut self) -> io::Result<Option<Bytes>> {
-        self.0.try_next().await
+        let piece = self.pieces.try_next().await?;
+        if let Some((capture, piece)) = self.capture.as_ref().zip(piece.as_ref()) {
+            capture.add_piece(piece);
+        }
+        Ok(piece)
     }
 }
 

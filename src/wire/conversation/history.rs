@@ -30,7 +30,11 @@ const MAX_BATCH_LEN: usize = 256;
 pub struct History<'a> {
     pub turns: Vec<Turn<'a>>,
     pub calls: Vec<ToolCall<'a>>,
+    /// The system and developer messages, which are no turns.
+    pub instructions: Vec<Instruction<'a>>,
     pub offers_tools: bool,
+    /// Tools that are defined among the messages.
+    pub(in crate::wire) inline_tools: Vec<Json<'a>>,
     /// It goes on beyond what was read.
     pub is_truncated: bool,
     /// It goes on from a conversation that the upstream keeps.
@@ -46,6 +50,14 @@ pub struct History<'a> {
     arguments_len: usize,
 }
 
+/// A text of a system or developer message in a history.
+#[derive(Debug)]
+pub struct Instruction<'a> {
+    pub text: Text<'a>,
+    /// How many turns and tool calls come before it.
+    pub after_entries: usize,
+}
+
 /// One entry of a history, with the members that any dialect reads.
 #[derive(Clone, Copy)]
 pub struct HistoryItem<'a> {
@@ -57,6 +69,7 @@ pub struct HistoryItem<'a> {
     pub name: Json<'a>,
     pub arguments: Json<'a>,
     pub output: Json<'a>,
+    pub tools: Json<'a>,
 }
 
 /// A tool call in a history, with its result if it has one.
@@ -81,12 +94,14 @@ pub struct ToolResult<'a> {
     /// `None` where the client says neither.
     pub is_error: Option<bool>,
     pub texts: Vec<Text<'a>>,
+    /// As it stands in the request, if it has parts that are not text, such as an image.
+    pub with_attachments: Option<&'a str>,
     /// Results may come in another order than their calls.
     pub order: usize,
 }
 
 impl<'a> HistoryItem<'a> {
-    pub const KEYS: [&'static str; 11] = [
+    pub const KEYS: [&'static str; 12] = [
         "role",
         "content",
         "type",
@@ -98,9 +113,10 @@ impl<'a> HistoryItem<'a> {
         "input",
         "action",
         "output",
+        "tools",
     ];
 
-    pub fn new(members: [Json<'a>; 11]) -> Self {
+    pub fn new(members: [Json<'a>; 12]) -> Self {
         let [
             role,
             content,
@@ -113,11 +129,12 @@ impl<'a> HistoryItem<'a> {
             input,
             action,
             output,
+            tools,
         ] = members;
 
         let call_id = call_id.or(tool_call_id);
         let arguments = arguments.or(input).or(action);
-        Self { role, content, kind, tool_calls, call_id, name, arguments, output }
+        Self { role, content, kind, tool_calls, call_id, name, arguments, output, tools }
     }
 }
 
@@ -127,16 +144,22 @@ impl<'a> History<'a> {
     }
 
     /// `content` is a string or a list of blocks.
-    pub(in crate::wire) fn add_message(&mut self, role: Option<Role>, content: Json<'a>) {
-        if role.is_some() {
-            let texts = self.texts(content);
-            self.add_turn(role, texts);
-        }
+    pub(in crate::wire) fn add_message(&mut self, role: Json<'a>, content: Json<'a>) {
+        let (texts, _) = self.texts(content);
+        self.add_texts(role, texts);
     }
 
-    pub(in crate::wire) fn add_turn(&mut self, role: Option<Role>, mut texts: Vec<Text<'a>>) {
+    /// Adds a turn or instructions, as `role` says.
+    pub(in crate::wire) fn add_texts(&mut self, role: Json<'a>, mut texts: Vec<Text<'a>>) {
+        if matches!(role.word(), "system" | "developer") {
+            let after_entries = self.turns.len() + self.calls.len();
+            let instructions = texts.into_iter().map(|text| Instruction { text, after_entries });
+            return self.instructions.extend(instructions);
+        }
+
         texts.retain(|text| !text.escaped().is_empty());
-        let Some(role) = role.filter(|_| !texts.is_empty() && self.has_room_for(1)) else { return };
+        let role = Role::read(role).filter(|_| !texts.is_empty() && self.has_room_for(1));
+        let Some(role) = role else { return };
 
         // A list that has grown has room for four, and most hold one.
         texts.shrink_to_fit();
@@ -178,13 +201,14 @@ impl<'a> History<'a> {
         is_error: Option<bool>,
         content: Json<'a>,
     ) {
-        let texts = self.texts(content);
+        let (texts, has_attachments) = self.texts(content);
         self.is_truncated |= self.results == MAX_ENTRIES;
         if self.is_truncated {
             return;
         }
 
-        let result = Some(ToolResult { is_error, texts, order: self.results });
+        let with_attachments = has_attachments.then(|| content.raw());
+        let result = Some(ToolResult { is_error, texts, with_attachments, order: self.results });
         self.results += 1;
         self.batch_has_result = true;
 
@@ -220,10 +244,15 @@ impl<'a> History<'a> {
         !self.is_truncated
     }
 
-    fn texts(&mut self, content: Json<'a>) -> Vec<Text<'a>> {
+    /// Also says whether `content` has anything but text.
+    fn texts(&mut self, content: Json<'a>) -> (Vec<Text<'a>>, bool) {
         let mut texts = Vec::from_iter(self.counted_text(content));
-        content.for_each(["type", "text"], |[kind, text]| texts.extend(self.text(kind, text)));
-        texts
+        let mut has_other_parts = content.is_object();
+        content.for_each(["type", "text"], |[kind, text]| match self.text(kind, text) {
+            Some(text) => texts.push(text),
+            None => has_other_parts = true,
+        });
+        (texts, has_other_parts)
     }
 
     fn counted_text(&mut self, string: Json<'a>) -> Option<Text<'a>> {

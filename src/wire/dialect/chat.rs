@@ -6,7 +6,7 @@ pub use assemble::assemble;
 use serde_json::{Map, Value};
 
 use super::{Dialect, EventMeaning};
-use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::conversation::{History, HistoryItem};
 use crate::wire::error::UpstreamError;
 use crate::wire::json::{self, Json};
 use crate::wire::progress::{AnswerEnd, AnswerProgress};
@@ -59,7 +59,7 @@ impl Dialect for Chat {
             return history.add_result(item.call_id, None, item.content);
         }
 
-        history.add_message(Role::read(item.role), item.content);
+        history.add_message(item.role, item.content);
         item.tool_calls.for_each(["id", "function", "custom"], |[id, function, custom]| {
             let [name, arguments, input] =
                 function.or(custom).fields(["name", "arguments", "input"]);

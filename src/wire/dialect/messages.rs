@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Dialect, EventMeaning, fill_in};
-use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::conversation::{History, HistoryItem};
 use crate::wire::error::{ErrorReply, UpstreamError};
 use crate::wire::hosted_tools;
 use crate::wire::json::{self, Json};
@@ -64,14 +64,17 @@ impl Dialect for Messages {
         Some("event: message_stop\ndata: {\"type\":\"message_stop\"}\n\n")
     }
 
+    fn caches_only_on_request(&self) -> bool {
+        true
+    }
+
     fn signs_thinking(&self) -> bool {
         true
     }
 
     fn read_item<'a>(&self, item: HistoryItem<'a>, history: &mut History<'a>) {
-        let role = Role::read(item.role);
         if item.content.is_string() {
-            return history.add_message(role, item.content);
+            return history.add_message(item.role, item.content);
         }
 
         let mut texts = Vec::new();
@@ -90,7 +93,7 @@ impl Dialect for Messages {
             }
         });
 
-        history.add_turn(role, texts);
+        history.add_texts(item.role, texts);
         for (id, name, input) in calls {
             history.add_call(id, name, input);
         }

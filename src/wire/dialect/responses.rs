@@ -5,7 +5,7 @@ mod fees;
 use serde_json::{Value, json};
 
 use super::{Dialect, EventMeaning};
-use crate::wire::conversation::{History, HistoryItem, Role};
+use crate::wire::conversation::{History, HistoryItem};
 use crate::wire::error::{ErrorReply, RetryAdvice, UpstreamError};
 use crate::wire::hosted_tools;
 use crate::wire::json::{self, Json};
@@ -67,8 +67,11 @@ impl Dialect for Responses {
             history.add_result(item.call_id, None, item.output);
         } else if kind == "additional_tools" {
             history.offers_tools = true;
+            if history.has_room_for(history.inline_tools.len()) {
+                history.inline_tools.push(item.tools);
+            }
         } else {
-            history.add_message(Role::read(item.role), item.content);
+            history.add_message(item.role, item.content);
         }
     }
 

@@ -38,6 +38,8 @@ members!(
     stream,
     stream_options,
     thinking,
+    system,
+    instructions,
     tools,
     mcp_servers,
     audio,

@@ -72,6 +72,10 @@ impl Payload {
         }
     }
 
+    pub fn set_notes(&mut self, notes: Vec<Edit>) {
+        self.notes = notes;
+    }
+
     /// As the client sent it.
     pub fn original(&self) -> &Bytes {
         &self.body

@@ -42,6 +42,8 @@ pub struct ReportedCounts {
     output_image: LatestCount,
     pub web_searches: LatestCount,
     pub file_searches: LatestCount,
+    /// Whether it gave a count of cached tokens, if only zero.
+    pub has_cache_count: bool,
     /// Whether it said for how long its cache writes are kept.
     pub has_lifetimes: bool,
     pub has_unknown_lifetime: bool,
@@ -74,6 +76,7 @@ impl ReportedCounts {
         self.output.update(output);
         self.total.update(total);
         for read in cache_reads.into_iter().chain([cached]) {
+            self.has_cache_count |= read.count().is_some();
             self.cache_read.update(read);
         }
         for write in [cache_creation, created, written] {
@@ -106,6 +109,7 @@ impl ReportedCounts {
             "cache_creation_input_tokens",
         ]);
 
+        self.has_cache_count |= prompt[1].count().is_some();
         let parts = [&mut self.uncached, &mut self.cache_read, &mut self.cache_write];
         let known_len: u64 = parts.iter().map(|part| part.0).sum();
         let len: u64 = prompt.iter().filter_map(|part| part.count()).map(u64::from).sum();

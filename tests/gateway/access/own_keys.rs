@@ -111,7 +111,10 @@ async fn the_key_is_in_nothing_that_a_client_the_log_or_the_store_gets() {
 async fn only_the_understood_routes_the_models_and_token_counting_reach_it() {
     let (gateway, [upstream]) = rig_several(
         "",
-        [(&format!("{KEYED}\nmodels = {{ m = \"real\" }}"), vec![Reply::json(200, &json!({}))])],
+        [(
+            &format!("{KEYED}\nmodels = {{ m = \"real\" }}"),
+            vec![Reply::json(200, &json!({"data": []}))],
+        )],
     )
     .await;
     let refused = [

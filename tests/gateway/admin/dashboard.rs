@@ -3,25 +3,29 @@
 use regex::Regex;
 use reqwest::Method;
 
+use crate::diagnosis::assert_has;
 use crate::support::*;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
 pub async fn with_tokens(upstream: &ScriptedUpstream) -> Gateway {
-    let home = Home::new();
+    serve_with_tokens(&Home::new(), upstream).await
+}
+
+pub async fn serve_with_tokens(home: &Home, upstream: &ScriptedUpstream) -> Gateway {
     let mut serve = home.command();
     serve.env("STEADYGATE_ADMIN_TOKEN", "admin").env("STEADYGATE_READ_TOKEN", "reader");
     home.start(serve.args(["--upstream", &upstream.url()])).await
 }
 
-fn form(gateway: &Gateway, path: &str, fields: &str) -> reqwest::RequestBuilder {
+pub fn form(gateway: &Gateway, path: &str, fields: &str) -> reqwest::RequestBuilder {
     gateway
         .request(Method::POST, path)
         .header("content-type", "application/x-www-form-urlencoded")
         .body(fields.to_owned())
 }
 
-async fn cookie(gateway: &Gateway, token: &str) -> String {
+pub async fn cookie(gateway: &Gateway, token: &str) -> String {
     let answer = form(gateway, "/admin/sign-in", &format!("token={token}")).ask().await;
     let cookie = answer.header("set-cookie").unwrap();
     assert!(
@@ -33,16 +37,10 @@ async fn cookie(gateway: &Gateway, token: &str) -> String {
 }
 
 /// A page's text, with one space between its elements.
-async fn text(gateway: &Gateway, path: &str) -> String {
+pub async fn text(gateway: &Gateway, path: &str) -> String {
     let page = gateway.get(path).ask().await;
     assert_eq!(page.status, 200, "{page:?}");
     Regex::new(r"(<[^>]*>|\s)+").unwrap().replace_all(&page.body, " ").into_owned()
-}
-
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no {part:?} in {text}");
-    }
 }
 
 #[tokio::test]

@@ -20,7 +20,10 @@ fn tighten(value: &mut Value, is_a_part: bool) {
                 members.insert("unevaluatedProperties".to_owned(), false.into());
             }
             for (name, member) in members {
-                tighten(member, name == "allOf" || name == "Totals");
+                tighten(
+                    member,
+                    ["allOf", "Totals", "Session", "Failure", "CacheMiss"].contains(&&**name),
+                );
             }
         }
         _ => {}
@@ -70,6 +73,7 @@ async fn every_route_and_parameter_answers_as_described() {
     let cases = [
         ("sessions", "?limit=1&offset=0", 200),
         ("sessions", "?owner=alice", 200),
+        ("sessions", "?trouble=true", 200),
         ("sessions", "?limit=0", 400),
         ("sessions/{id}", "?owner=alice", 200),
         ("sessions/{id}", "", 409),
@@ -78,6 +82,11 @@ async fn every_route_and_parameter_answers_as_described() {
         ("sessions/{id}/requests", "?owner=local&limit=5&offset=0", 200),
         ("sessions/{id}/budget", "?owner=bob", 200),
         ("sessions/{id}/budget", "?owner=nobody", 404),
+        ("sessions/{id}/score", "?owner=alice", 200),
+        ("sessions/{id}/score", "", 409),
+        ("sessions/{id}/why", "?owner=alice", 200),
+        ("sessions/{id}/why", "?owner=local", 200),
+        ("sessions/{id}/why", "?owner=bob", 200),
         ("spend", "", 200),
         (
             "spend",
@@ -98,7 +107,8 @@ async fn every_route_and_parameter_answers_as_described() {
         let method = Method::from_bytes(verb.to_uppercase().as_bytes()).unwrap();
         for (token, status) in [("admin", status), ("wrong", 401)] {
             let request = gateway.request(method.clone(), &(path.replace("{id}", "s") + query));
-            let answer = request.bearer_auth(token).body(r#"{"usd": "5"}"#).ask().await;
+            let body = if route.ends_with("score") { r#"{"score": 1}"# } else { r#"{"usd": "5"}"# };
+            let answer = request.bearer_auth(token).body(body).ask().await;
             assert_eq!(answer.status, status, "{route}{query}");
             let own = format!(
                 "#/paths/{}/{verb}/responses/{status}",

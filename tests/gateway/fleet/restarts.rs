@@ -2,8 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use tokio::process::Command;
-
 use super::*;
 
 #[tokio::test]
@@ -31,20 +29,7 @@ async fn a_rolling_restart_behind_nginx_fails_no_call() {
         [(); 2].map(|()| Home::in_fleet(&postgres.url(), "timeouts.drain_delay = \"100ms\""));
     let mut nodes = [start(&homes[0], &addresses[0]).await, start(&homes[1], &addresses[1]).await];
 
-    let site = include_str!("../../../deploy/compose/nginx.conf")
-        .replace("listen 7171", &format!("listen {front}"));
-    let site = site.replace("node-1:7171", &addresses[0]).replace("node-2:7171", &addresses[1]);
-    let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|it| format!("{it}_temp_path .;"))
-        .concat();
-    let config = format!(
-        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {paths} {site} }}"
-    );
-    homes[0].write("nginx.conf", config);
-    let mut nginx = Command::new("nginx");
-    nginx.args(["-e", "nginx.log", "-c", "nginx.conf", "-p"]).arg(homes[0].path(""));
-    let _nginx = nginx.kill_on_drop(true).spawn().unwrap();
-    eventually("nginx", async || tokio::net::TcpStream::connect(&front).await.is_ok()).await;
+    let _nginx = nginx::start(&homes[0], &front, [&addresses[0], &addresses[1]]).await;
 
     let (answered, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();

@@ -246,3 +246,25 @@ async fn the_longest_labels_fit() {
     );
     assert_eq!(nodes[1].get("/admin/api/sessions/a%00b").ask().await.status, 404);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_sessions_score_and_trouble_are_the_same_on_every_node() {
+    let (_postgres, nodes, _upstream) = pair("").await;
+    nodes[0].hello(Api::Chat, false).ask().await;
+    settle(&nodes).await;
+    assert_eq!(nodes[1].capped(Api::Chat, false, "0.001").ask().await.status, 402);
+
+    for (node, score) in nodes.iter().zip([json!(-0.5), Value::Null]) {
+        let put = node.request(reqwest::Method::PUT, "/admin/api/sessions/s/score");
+        assert_eq!(put.body(json!({"score": score}).to_string()).ask().await.status, 200);
+        settle(&nodes).await;
+        for node in &nodes {
+            let session = node.session().await;
+            assert_eq!(
+                [&session["score"], &session["trouble"]],
+                [&score, &json!(["stopped_by_budget"])]
+            );
+        }
+    }
+}

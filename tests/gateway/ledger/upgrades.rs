@@ -39,8 +39,28 @@ async fn assert_reported_as_before(home: &Home, reports: &str) {
     }
 }
 
+/// An upgrade works out from the records how each session has fared.
+async fn assert_endings_are_known(home: &Home) {
+    let records = home.spend("--requests").await;
+    let listed = crate::diagnosis::report(home, "sessions").await;
+    let sessions = listed["sessions"].as_array().unwrap();
+    assert!(!sessions.is_empty());
+    for session in sessions {
+        let is_own =
+            |it: &&Value| it["session"] == session["id"] && it["owner"] == session["owner"];
+        let own: Vec<_> = records["requests"].as_array().unwrap().iter().filter(is_own).collect();
+        let ending = match own.last().map(|it| it["outcome"].as_str().unwrap()) {
+            Some("ok") => Some("answered"),
+            Some("refused") => Some("budget"),
+            other => other,
+        };
+        assert_eq!(session["ending"].as_str(), ending, "{session}");
+    }
+}
+
 async fn assert_reported_as_before_and_usable(home: &Home, reports: &str) {
     assert_reported_as_before(home, reports).await;
+    assert_endings_are_known(home).await;
 
     let (upstream, key) = (healthy_upstream(), home.keys("create bob").await);
     let mut gateway = home.serve(&upstream.url()).await;
@@ -84,6 +104,7 @@ async fn pruned_sums_caps_keys_alert_marks_and_price_lists_are_kept() {
     assert!(before.iter().all(|rows| !rows.is_empty()));
 
     assert_reported_as_before(&home, PRUNED_REPORTS).await;
+    assert_endings_are_known(&home).await;
     assert_eq!(tables(), before);
 
     let upstream = healthy_upstream();

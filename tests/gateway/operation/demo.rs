@@ -25,6 +25,8 @@ async fn it_plays_both_sides_touches_nothing_of_the_users_and_exits_without_a_te
         "Notes added | 0 | 2",
         "Stopped by a budget | 0 runs | 1 run",
         "Spend at list prices | unknown | $0.",
+        "$ steadygate why stuck-in-a-loop",
+        "x-steadygate-budget-usd. The agent repeated a tool call",
     ];
     for line in expected {
         assert!(printed.contains(line), "no {line:?} in {printed}");

@@ -106,6 +106,7 @@ async fn the_settings_are_those_of_the_binary() {
         "[tls]",
         "[prices.\"MODEL\"]",
         "[access]",
+        "[capture]",
     ];
     for table in tables {
         assert_eq!(listed(table), allowed(table).await, "{table}");

@@ -77,7 +77,7 @@ async fn an_oversized_command_is_unknown_work_and_bears_out_no_finding() {
 #[tokio::test]
 async fn commands_that_add_up_are_read_until_there_are_too_many() {
     let mut beats = vec![human(FIX)];
-    beats.extend(vec![listing(100 << 10).alone(); 45]);
+    beats.extend((0..45).map(|number| listing((100 << 10) + number).alone()));
     let session = session_after(Api::Chat, &body(Api::Chat, &beats)).await;
     assert_eq!((&session["work"]["calls"], &session["work"]["unknown"]), (&json!(45), &json!(5)));
     assert!(!has_findings(&session), "{session}");

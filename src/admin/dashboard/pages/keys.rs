@@ -2,19 +2,27 @@
 
 use askama::Template;
 use axum::response::Response;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use crate::admin::dashboard::chart::Percent;
-use crate::admin::dashboard::{PageFrame, QueryParams, csv_table, download, link, render, words};
+use crate::admin::dashboard::{
+    DescribedQuery, PageFrame, QueryParams, download, link, render, words,
+};
 use crate::admin::{ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{KeyStatus, KeySummary, Period, labels};
+use crate::ledger::{KeyStatus, KeySummary, Period, labels, sum_if_known};
+use crate::money::Usd;
 use crate::reports::csv;
 
 /// The query parameters of the keys page.
 #[derive(Deserialize)]
 pub(super) struct KeysParams {
     csv: Option<String>,
+}
+
+impl DescribedQuery for KeysParams {
+    const EXPECTED: &str = "csv takes keys";
 }
 
 /// The page that lists the keys and their spend.
@@ -32,11 +40,18 @@ pub(super) async fn show(
 ) -> Result<Response, ApiError> {
     let mut keys = queries::keys(&reader.store).await?;
     if params.csv.is_some() {
-        return Ok(download("keys", as_csv(&keys)));
+        return Ok(download("keys", as_csv(&keys, frame.now.time_zone())));
     }
 
     keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
     Ok(render(&KeysPage { frame, keys }))
+}
+
+impl KeysPage {
+    fn total(&self) -> Option<Usd> {
+        let unpriced = self.keys.iter().map(|it| it.unpriced_requests).sum();
+        sum_if_known(self.keys.iter().filter_map(|it| it.spend_usd).sum(), unpriced)
+    }
 }
 
 /// The CSS class and the label of a key's badge.
@@ -70,7 +85,7 @@ fn nanos(it: &KeySummary) -> (u64, Option<u64>) {
     )
 }
 
-fn as_csv(keys: &[KeySummary]) -> String {
+fn as_csv(keys: &[KeySummary], zone: &TimeZone) -> String {
     let row = |KeySummary { key, status, spend_usd, unpriced_requests }: &KeySummary| {
         vec![
             key.name.clone(),
@@ -82,7 +97,7 @@ fn as_csv(keys: &[KeySummary]) -> String {
             key.rpm.map(|rpm| rpm.to_string()).unwrap_or_default(),
             key.models.join(","),
             labels::list(&key.tags),
-            key.expires_at.map(|at| at.to_string()).unwrap_or_default(),
+            csv::time(key.expires_at, zone),
         ]
     };
 
@@ -98,5 +113,5 @@ fn as_csv(keys: &[KeySummary]) -> String {
         "tags",
         "expires_at",
     ];
-    csv_table(&header, keys.iter().map(row))
+    csv::table(&header, keys.iter().map(row))
 }

@@ -7,33 +7,43 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 use http::HeaderMap;
-use http::header::HOST;
 use serde::Deserialize;
 
-use super::sign_in;
+use super::help::ConnectionHelp;
 use crate::admin::dashboard::caveats::{self, Caveat};
 use crate::admin::dashboard::chart::{BarChart, Percent};
+use crate::admin::dashboard::rejections::{self, RejectionRow};
 use crate::admin::dashboard::session_row::SessionRow;
 use crate::admin::dashboard::timeframe::{ChartColumn, TimeRange, Timeframe};
 use crate::admin::dashboard::{
-    PageFrame, QueryParams, csv_table, download, link, render, upstreams, words,
+    DescribedQuery, PageFrame, QueryParams, describe, download, link, render, upstreams, words,
 };
 use crate::admin::{AdminState, ApiError, StoreAccess};
-use crate::ledger::queries;
-use crate::ledger::{Filter, PageRange, SessionSearch, Totals};
+use crate::ledger::queries::{self, OutcomeCounts};
+use crate::ledger::{
+    Filter, PageRange, QueryResult, SessionCount, SessionSearch, SessionSummary, Store, Totals,
+};
 use crate::money::Usd;
 use crate::reports::{self, csv};
 
 /// How many models get a pattern of their own in the chart. The rest share one.
 const MAX_CHARTED: usize = 5;
 const MAX_LISTED: usize = 12;
-const RECENT_SESSIONS: u32 = 8;
+const LISTED_SESSIONS: u32 = 8;
+
+/// Upstreams and rejections are judged by this many of the latest calls.
+const SAMPLED_CALLS: u32 = 300;
 
 /// The query parameters of the overview.
 #[derive(Deserialize)]
 pub(super) struct OverviewParams {
     range: Option<TimeRange>,
     csv: Option<OverviewTable>,
+}
+
+impl DescribedQuery for OverviewParams {
+    const EXPECTED: &str =
+        "range takes today, 24h, 7d, 30d or month, and csv takes chart, models or upstreams";
 }
 
 /// A table of the overview that can be downloaded as CSV.
@@ -54,13 +64,17 @@ struct OverviewPage {
     month: Totals,
     timeframe: Timeframe,
     total: Totals,
-    rescued: u64,
-    lost: u64,
+    outcomes: OutcomeCounts,
     chart: BarChart,
     models: Vec<ModelRow>,
     caveats: Vec<Caveat>,
     upstreams: upstreams::UpstreamsTable,
+    rejections: Vec<RejectionRow>,
+    troubled: Vec<SessionRow>,
+    troubled_count: SessionCount,
     sessions: Vec<SessionRow>,
+    /// Until a call has been answered.
+    help: Option<ConnectionHelp>,
 }
 
 /// One model's row in the table of spend.
@@ -76,7 +90,7 @@ struct ModelRow {
 #[template(path = "welcome.html")]
 struct WelcomePage {
     frame: PageFrame,
-    origin: String,
+    help: ConnectionHelp,
 }
 
 pub(super) async fn show(
@@ -88,15 +102,19 @@ pub(super) async fn show(
 ) -> Result<Response, ApiError> {
     let store = &reader.store;
     let now = &frame.now;
-    let Some(first_quarter) = queries::first_quarter(store).await? else {
-        let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or("HOST");
-        let scheme = if sign_in::is_secure(&admin, &headers) { "https" } else { "http" };
-        return Ok(render(&WelcomePage { frame, origin: format!("{scheme}://{host}") }));
+    let help =
+        (!queries::has_answered(store).await?).then(|| ConnectionHelp::new(&admin, &headers));
+    let recent = recent_sessions(store).await?;
+    let help = match help {
+        Some(help) if recent.is_empty() => return Ok(render(&WelcomePage { frame, help })),
+        help => help,
     };
 
+    let first_quarter = queries::first_quarter(store).await?.unwrap_or(now.timestamp());
     let timeframe = Timeframe::read(store, params.range, first_quarter, now).await?;
+    let latest = queries::latest_requests(store, SAMPLED_CALLS).await?;
     let mut models = by_model(&timeframe.columns);
-    let upstreams = upstreams::UpstreamsTable::read(store, &(admin.upstreams)(), now).await?;
+    let upstreams = upstreams::UpstreamsTable::of(&latest, &(admin.upstreams)(), now);
     match params.csv {
         Some(OverviewTable::Chart) => {
             return Ok(download("spend-over-time", chart_csv(&timeframe.columns)));
@@ -117,11 +135,15 @@ pub(super) async fn show(
     }
 
     let [today, month] = reports::today_and_month(store, &Filter::default(), now).await?;
-    let (rescued, lost) = queries::rescued_and_lost(store, timeframe.since).await?;
+    let outcomes = queries::outcome_counts(store, timeframe.since).await?;
+    let rejections = rejections::of(&latest, now);
+    let sessions = SessionRow::all(recent, &admin, store, now).await?;
 
-    let recent = PageRange { limit: RECENT_SESSIONS, offset: 0 };
-    let sessions = queries::sessions(store, &SessionSearch::default(), recent).await?;
-    let sessions = SessionRow::all(sessions, &admin, store, now).await?;
+    let filter = Filter { since: Some(timeframe.since), ..Filter::default() };
+    let in_trouble = SessionSearch { filter, only_trouble: true, ..SessionSearch::default() };
+    let worst = PageRange { limit: LISTED_SESSIONS, offset: 0 };
+    let (troubled, troubled_count) = queries::sessions(store, &in_trouble, worst).await?;
+    let troubled = SessionRow::all(troubled, &admin, store, now).await?;
 
     let chart = chart(&timeframe.columns, &models);
     let caveats = caveats::of(&total);
@@ -131,14 +153,28 @@ pub(super) async fn show(
         month,
         timeframe,
         total,
-        rescued,
-        lost,
+        outcomes,
         chart,
         models,
         caveats,
         upstreams,
+        rejections,
+        troubled,
+        troubled_count,
         sessions,
+        help,
     }))
+}
+
+/// With those whose first call is still in flight.
+async fn recent_sessions(store: &Store) -> QueryResult<Vec<SessionSummary>> {
+    let mut names = queries::starting_sessions(store, LISTED_SESSIONS).await?;
+    for name in queries::recent_sessions(store, LISTED_SESSIONS).await? {
+        if !names.contains(&name) && names.len() < LISTED_SESSIONS as usize {
+            names.push(name);
+        }
+    }
+    queries::summaries(store, &names, &Filter::default()).await
 }
 
 impl OverviewPage {
@@ -147,6 +183,10 @@ impl OverviewPage {
             "/admin/",
             [("range", self.timeframe.range.map_or("", TimeRange::code)), ("csv", table)],
         )
+    }
+
+    fn spend_link(&self) -> String {
+        link("/admin/spend", [("range", self.timeframe.range.map_or("", TimeRange::code))])
     }
 
     fn share(&self, model: &ModelRow) -> Percent {
@@ -205,12 +245,12 @@ fn chart_csv(columns: &[ChartColumn]) -> String {
             [column.start.clone(), model.clone()].into_iter().chain(csv::cells(totals)).collect()
         })
     });
-    csv_table(&[&["start", "model"][..], &csv::COLUMNS].concat(), rows)
+    csv::table(&[&["start", "model"][..], &csv::COLUMNS].concat(), rows)
 }
 
 fn models_csv(models: &[ModelRow]) -> String {
     let rows = models
         .iter()
         .map(|model| [model.name.clone()].into_iter().chain(csv::cells(&model.totals)).collect());
-    csv_table(&[&["model"][..], &csv::COLUMNS].concat(), rows)
+    csv::table(&[&["model"][..], &csv::COLUMNS].concat(), rows)
 }

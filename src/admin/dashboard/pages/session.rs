@@ -1,7 +1,5 @@
 //! `/admin/sessions/{id}`
 
-use std::collections::BTreeMap;
-
 use askama::Template;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -11,20 +9,19 @@ use serde::Deserialize;
 use crate::admin::api::SessionId;
 use crate::admin::dashboard::caveats::{self, Caveat};
 use crate::admin::dashboard::chart::SpendCurve;
-use crate::admin::dashboard::session_row::{SessionRow, session_link};
+use crate::admin::dashboard::session_row::{SessionRow, link_to_session, session_link};
 use crate::admin::dashboard::{
-    PageFrame, Pager, PostedForm, QueryParams, describe, link, render, words,
+    DescribedQuery, PageFrame, Pager, PostedForm, QueryParams, describe, link, render, words,
 };
 use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, SessionSummary, Store, Totals};
-use crate::reports;
+use crate::reports::{self, MAX_CALLS_READ, ReportError, SessionStory};
 use crate::units::Cap;
 
-/// Beyond this many calls, the chart goes by the quarter hour, and notes are counted only in the
-/// latest.
-const MAX_CALLS: u32 = 2000;
+/// How long after a change of the cap its page may still say so.
+const SAVED_FOR_MS: i64 = 60_000;
 
 /// The query parameters of a session's page.
 #[derive(Default, Deserialize)]
@@ -34,12 +31,18 @@ pub(super) struct SessionPageParams {
     id: Option<String>,
     owner: Option<String>,
     page: u32,
-    saved: Option<String>,
+    /// When the cap was set, which only whoever set it has been told.
+    saved: String,
+}
+
+impl DescribedQuery for SessionPageParams {
+    const EXPECTED: &str = "owner takes a name, and page a whole number";
 }
 
 /// The form that sets a session's cap.
 #[derive(Deserialize)]
 pub(super) struct CapForm {
+    /// `none` removes the cap.
     usd: String,
 }
 
@@ -51,13 +54,21 @@ struct SessionPage {
     row: SessionRow,
     caveats: Vec<Caveat>,
     chart: Option<SpendCurve>,
-    /// The number of calls in which a rule fired, by the rule and whether it only observed.
-    notes: BTreeMap<(String, bool), u64>,
+    why: SessionStory,
     calls: Vec<Record>,
     pager: Pager,
     was_saved: bool,
     /// What was typed for a cap, and what is wrong with it.
     problem: Option<(String, String)>,
+}
+
+/// The page that asks whose session is meant.
+#[derive(Template)]
+#[template(path = "owners.html")]
+struct OwnersPage {
+    frame: PageFrame,
+    id: String,
+    owners: Vec<String>,
 }
 
 pub(super) async fn show(
@@ -67,7 +78,14 @@ pub(super) async fn show(
     frame: PageFrame,
     reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    let session = params.find(&id, &reader.store).await?;
+    let session = match params.find(&id, &reader.store).await {
+        Err(ReportError::Ambiguous { id, owners }) => {
+            return Ok(
+                (StatusCode::CONFLICT, render(&OwnersPage { frame, id, owners })).into_response()
+            );
+        }
+        session => session?,
+    };
     Ok(render(&SessionPage::read(session, &params, frame, &admin, &reader.store).await?))
 }
 
@@ -80,10 +98,14 @@ pub(super) async fn set_cap(
     PostedForm(form): PostedForm<CapForm>,
 ) -> Result<Response, ApiError> {
     let session = params.find(&id, &reader.store).await?;
-    match form.usd.parse() {
-        Ok(Cap(usd)) => {
-            admin.set_cap(&session, Some(usd)).await;
-            Ok(Redirect::to(&session_link(&session, ("saved", "cap"))).into_response())
+    let cap = (form.usd != "none").then(|| form.usd.parse()).transpose();
+    match cap {
+        Ok(cap) => {
+            admin.set_cap(&session, cap.map(|Cap(usd)| usd)).await;
+            let set_at =
+                queries::session(&reader.store, &session.id, &session.owner).await?.cap.set_at;
+            Ok(Redirect::to(&session_link(&session, ("saved", &set_at.to_string())))
+                .into_response())
         }
         Err(problem) => {
             let page = SessionPage::read(session, &params, frame, &admin, &reader.store).await?;
@@ -93,10 +115,16 @@ pub(super) async fn set_cap(
     }
 }
 
+impl OwnersPage {
+    fn link_to(&self, owner: &str) -> String {
+        link_to_session(&self.id, owner, ("", ""))
+    }
+}
+
 impl SessionPageParams {
-    async fn find(&self, id: &str, store: &Store) -> Result<SessionSummary, ApiError> {
+    async fn find(&self, id: &str, store: &Store) -> Result<SessionSummary, ReportError> {
         let id = self.id.as_deref().unwrap_or(id);
-        Ok(reports::find_session(store, id, self.owner.as_deref()).await?)
+        reports::find_session(store, id, self.owner.as_deref()).await
     }
 }
 
@@ -123,23 +151,18 @@ impl SessionPage {
             calls.splice(..0, queries::running_requests(store, session).await?);
         }
 
-        let mut notes = BTreeMap::new();
-        for noted in queries::rule_counts(store, session, MAX_CALLS).await? {
-            let injected = noted.injected.into_iter().map(|rule| (rule, false));
-            let observed = noted.observed.into_iter().map(|rule| (rule, true));
-            for rule in injected.chain(observed) {
-                *notes.entry(rule).or_default() += noted.calls;
-            }
-        }
+        let why = reports::why(store, session.clone()).await?;
 
-        let increments = queries::increments(store, session, MAX_CALLS).await?;
+        let increments = queries::increments(store, session, MAX_CALLS_READ).await?;
         let start = session.first_at.filter(|_| session.totals.cost().is_some());
         let chart = start
             .and_then(|start| SpendCurve::new(start, &increments, session.budget_usd, &frame.now));
 
         let caveats = caveats::of(&session.totals);
-        let was_saved = params.saved.is_some();
-        Ok(Self { frame, row, caveats, chart, notes, calls, pager, was_saved, problem: None })
+        let set_at = session.cap.set_at;
+        let was_saved = params.saved == set_at.to_string()
+            && frame.now.timestamp().as_millisecond() - set_at < SAVED_FOR_MS;
+        Ok(Self { frame, row, caveats, chart, why, calls, pager, was_saved, problem: None })
     }
 
     fn csv_link(&self) -> String {

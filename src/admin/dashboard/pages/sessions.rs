@@ -4,21 +4,21 @@ use askama::Template;
 use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, TryStreamExt, future, stream};
+use futures_util::TryStreamExt;
 use http::StatusCode;
 use jiff::{ToSpan, ZonedDateTime};
 use serde::Deserialize;
 
 use crate::admin::dashboard::session_row::SessionRow;
 use crate::admin::dashboard::{
-    PageFrame, Pager, QueryParams, caveats, csv_table, download, link, render, words,
+    DescribedQuery, PageFrame, Pager, QueryParams, caveats, describe, download, link, render, words,
 };
 use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{Filter, SessionSearch, SessionSort, SessionSummary, Store, labels};
+use crate::ledger::{Filter, SessionCount, SessionSearch, SessionSort, Store, labels};
 use crate::moment::TimeBound;
 use crate::money::Usd;
-use crate::reports::csv;
+use crate::reports::sessions_csv;
 
 const MAX_SUGGESTED_MODELS: u32 = 200;
 
@@ -32,10 +32,15 @@ pub(super) struct SearchForm {
     model: String,
     from: String,
     to: String,
+    trouble: String,
     sort: String,
     order: String,
     page: u32,
     csv: Option<String>,
+}
+
+impl DescribedQuery for SearchForm {
+    const EXPECTED: &str = "page takes a whole number, and the form's fields take text";
 }
 
 /// The page that lists and searches the sessions.
@@ -49,6 +54,7 @@ struct SessionsPage {
     keys: Vec<String>,
     models: Vec<String>,
     sessions: Vec<SessionRow>,
+    count: SessionCount,
     pager: Pager,
 }
 
@@ -60,16 +66,16 @@ pub(super) async fn show(
 ) -> Result<Response, ApiError> {
     let store = &reader.store;
     let now = &frame.now;
-    let (search, mut sessions, problem) = match form.search(now) {
+    let (search, (mut sessions, count), problem) = match form.search(now) {
         Ok(search) if form.csv.is_some() => {
-            return export(&search, store, admin.budgets.default_cap()).await;
+            return export(&search, store, admin.budgets.default_cap(), now).await;
         }
         Ok(search) => {
             let sessions =
                 queries::sessions(store, &search, Pager::rows_to_read(form.page)).await?;
             (search, sessions, None)
         }
-        Err(problem) => (SessionSearch::default(), Vec::new(), Some(problem)),
+        Err(problem) => (SessionSearch::default(), Default::default(), Some(problem)),
     };
 
     let pager = Pager::cut(form.page, &mut sessions, |page| {
@@ -82,7 +88,7 @@ pub(super) async fn show(
     let models = queries::models(store, month_ago, MAX_SUGGESTED_MODELS).await?;
 
     let status = if problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-    let page = SessionsPage { frame, form, problem, search, keys, models, sessions, pager };
+    let page = SessionsPage { frame, form, problem, search, keys, models, sessions, count, pager };
     Ok((status, render(&page)).into_response())
 }
 
@@ -109,17 +115,22 @@ impl SearchForm {
             until: bound("To", &self.to, 1)?,
         };
 
-        let sort = non_blank(&self.sort).map_or(Ok(SessionSort::Active), |sort| sort.parse());
+        let sort = non_blank(&self.sort).map(|sort| sort.parse()).transpose();
         let sort = sort.map_err(|_| "Sort: expected active, started, cost or id.")?;
         Ok(SessionSearch {
             text: non_blank(&self.q),
             filter,
+            only_trouble: self.asks_for_trouble(),
             sort,
             is_ascending: self.order == "asc",
         })
     }
 
-    fn filters(&self) -> [(&str, &str); 6] {
+    fn asks_for_trouble(&self) -> bool {
+        !matches!(&*self.trouble, "" | "false" | "off" | "0")
+    }
+
+    fn filters(&self) -> [(&str, &str); 7] {
         [
             ("q", &self.q),
             ("key", &self.key),
@@ -127,6 +138,7 @@ impl SearchForm {
             ("model", &self.model),
             ("from", &self.from),
             ("to", &self.to),
+            ("trouble", &self.trouble),
         ]
     }
 
@@ -145,7 +157,8 @@ impl SearchForm {
 impl SessionsPage {
     /// For a column's heading: the link that sorts by it, and its current `aria-sort`.
     fn sorting(&self, by: &str) -> (String, &'static str) {
-        let is_sorted_by_it = <&str>::from(self.search.sort) == by;
+        let usual = (!self.search.only_trouble).then_some(SessionSort::Active);
+        let is_sorted_by_it = self.search.sort.or(usual).map(<&str>::from) == Some(by);
         let (next_order, aria_sort) = if !is_sorted_by_it {
             (if by == "id" { "asc" } else { "" }, "none")
         } else if self.search.is_ascending {
@@ -165,29 +178,10 @@ async fn export(
     search: &SessionSearch,
     store: &Store,
     default_cap: Option<Usd>,
+    now: &ZonedDateTime,
 ) -> Result<Response, ApiError> {
-    let names = ["session", "owner", "tags", "first_at", "last_at", "budget_usd", "findings"];
-    let header = csv_table(&[&names[..], &csv::COLUMNS].concat(), std::iter::empty());
-
-    let row = move |session: SessionSummary| {
-        let session = session.with_default_cap(default_cap);
-        let [first_at, last_at] = [session.first_at, session.last_at]
-            .map(|at| at.map(|at| at.to_string()).unwrap_or_default());
-        let findings = session.findings.iter().map(|it| &*it.kind).collect::<Vec<_>>().join(" ");
-        let cells = [
-            session.id,
-            session.owner,
-            labels::list(&session.tags),
-            first_at,
-            last_at,
-            csv::amount(session.budget_usd),
-            findings,
-        ];
-        cells.into_iter().chain(csv::cells(&session.totals)).collect()
-    };
-
-    let pages = queries::all_sessions(store, search)
-        .await?
-        .map_ok(move |page| csv::rows(page.into_iter().map(row)));
-    Ok(download("sessions", Body::from_stream(stream::once(future::ok(header)).chain(pages))))
+    let (pages, _) = queries::all_sessions(store, search).await?;
+    let pages = pages
+        .map_ok(move |page| page.into_iter().map(|it| it.with_default_cap(default_cap)).collect());
+    Ok(download("sessions", Body::from_stream(sessions_csv(pages, now.time_zone().clone()))))
 }

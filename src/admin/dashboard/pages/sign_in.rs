@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
 use crate::access::{AdminTokens, refuse_other_sites};
-use crate::admin::dashboard::{PostedForm, QueryParams, render};
+use crate::admin::dashboard::{DescribedQuery, PostedForm, QueryParams, render};
 use crate::admin::{AdminState, ApiError};
 
 /// The sign-in form: the token, and the page to go to afterwards.
@@ -17,6 +17,12 @@ use crate::admin::{AdminState, ApiError};
 pub(super) struct SignInForm {
     token: String,
     next: String,
+    /// A cap that was being set when the sign-in turned out to have expired.
+    usd: Option<String>,
+}
+
+impl DescribedQuery for SignInForm {
+    const EXPECTED: &str = "next takes the page to go to";
 }
 
 /// The page that asks for an admin token.
@@ -24,6 +30,7 @@ pub(super) struct SignInForm {
 #[template(path = "sign-in.html")]
 struct SignInPage<'a> {
     next: &'a str,
+    pending_cap: Option<&'a str>,
     was_wrong: bool,
 }
 
@@ -32,7 +39,7 @@ pub(super) async fn show(
     QueryParams(form): QueryParams<SignInForm>,
 ) -> Response {
     if admin.access.tokens.are_set() {
-        render(&SignInPage { next: form.next(), was_wrong: false })
+        render(&SignInPage { next: form.next(), pending_cap: None, was_wrong: false })
     } else {
         Redirect::to(form.next()).into_response()
     }
@@ -44,23 +51,41 @@ pub(super) async fn submit(
     PostedForm(form): PostedForm<SignInForm>,
 ) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
-    let Some(cookie) = admin.access.tokens.sign_in(&form.token) else {
-        let page = SignInPage { next: form.next(), was_wrong: true };
+    let Some(cookie) = admin.access.tokens.sign_in(&form.token, &admin.ledger.salt()) else {
+        let page =
+            SignInPage { next: form.next(), pending_cap: form.usd.as_deref(), was_wrong: true };
         return Ok((StatusCode::UNAUTHORIZED, render(&page)).into_response());
     };
 
     let cookie = cookie + if is_secure(&admin, &headers) { "; Secure" } else { "" };
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(form.next())).into_response())
+    // After a 307 the browser posts this form again, and so the cap, to the session's page.
+    let has_cap = form.usd.is_some() && form.next().starts_with("/admin/sessions/");
+    let redirect = if has_cap { Redirect::temporary } else { Redirect::to };
+    Ok(([(SET_COOKIE, cookie)], redirect(form.next())).into_response())
 }
 
-pub(super) async fn sign_out(headers: HeaderMap) -> Result<Response, ApiError> {
+/// The page for a form that was to set a cap at `uri`. No link can lead to it.
+pub(super) fn before_setting_cap(uri: &str, usd: &str) -> Response {
+    render(&SignInPage { next: uri, pending_cap: Some(usd), was_wrong: false })
+}
+
+pub(super) async fn sign_out(
+    State(admin): State<AdminState>,
+    headers: HeaderMap,
+) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
-    Ok(([(SET_COOKIE, AdminTokens::sign_out())], Redirect::to("/admin/sign-in")).into_response())
+    Ok((
+        [(SET_COOKIE, AdminTokens::sign_out(&admin.ledger.salt()))],
+        Redirect::to("/admin/sign-in"),
+    )
+        .into_response())
 }
 
 /// Whether the browser speaks HTTPS, to the gateway or to a proxy before it.
 pub(super) fn is_secure(admin: &AdminState, headers: &HeaderMap) -> bool {
-    (admin.has_tls)() || headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
+    // Behind a proxy that says nothing of TLS, a form's origin still does.
+    let says_https = |name| headers.get(name).is_some_and(|it| it.as_bytes().starts_with(b"https"));
+    (admin.has_tls)() || says_https("x-forwarded-proto") || says_https("origin")
 }
 
 impl SignInForm {

@@ -1,9 +1,12 @@
 //! A call's end: its record, and the budgets, metrics and log that count it.
 
+use std::time::Duration;
+
 use super::MeteredCall;
 use crate::gateway::metering::log;
-use crate::ledger::{Outcome, Record};
+use crate::ledger::{CacheMiss, Outcome, Record};
 use crate::money::Usd;
+use crate::sessions::AnsweredPrompt;
 
 impl MeteredCall {
     /// The owner and id of the response that the model is still working on, if a client can fetch it through us.
@@ -26,7 +29,8 @@ impl MeteredCall {
             self.charge_failed_attempts();
         }
 
-        let record = self.record(outcome);
+        let mut record = self.record(outcome);
+        record.cache_miss = self.cache_miss(&record);
         self.settle_budgets(&record);
 
         let metering = &self.metering;
@@ -36,8 +40,35 @@ impl MeteredCall {
         metering.run.iter().for_each(|run| run.add_record(&record));
         metering.telemetry.metrics.in_flight.dec();
         metering.telemetry.call_ended(&record, self.parent.as_ref());
+        if let Some(capture) = &self.capture {
+            metering.capture.finish(capture, &record);
+        }
         log::call(&record);
         record
+    }
+
+    /// Judges the answer's use of the prompt cache, and remembers it for the session's next call.
+    fn cache_miss(&self, record: &Record) -> Option<CacheMiss> {
+        let watch = self.prompt.as_ref().filter(|_| record.has_reported_usage())?;
+        let builder = self.builder();
+        let answer = builder.answer()?;
+        let (usage, _) = answer.progress.usage(self.estimated_prompt);
+        let waited = Duration::from_millis(record.attempts.last()?.start_ms.into());
+        let answered = AnsweredPrompt {
+            tokens: usage.tokens,
+            has_cache_count: answer.progress.has_cache_count(),
+            model: &record.model,
+            upstream: &record.upstream,
+            response_id: answer.progress.response_id.as_deref(),
+            sent_at: record.started_at.checked_add(waited).ok()?,
+            has_long_cache: self.demand.has_long_cache,
+        };
+        self.metering.prompts.remember(&record.session, watch, &answered);
+
+        let missed = watch.missed(&answered)?;
+        let extra_usd = self.calculator().saving_by_cache(answer, usage, missed.count);
+        let has_cache = missed.has_seen_cache || extra_usd > Some(Usd::ZERO);
+        has_cache.then_some(CacheMiss { cause: missed.cause, extra_usd })
     }
 
     fn settle_budgets(&self, record: &Record) {

@@ -46,11 +46,10 @@ impl MeteredCall {
             self.reservation.reserve(ceiling, pending.deadline).await
         };
         reserved.map_err(|shortage| {
-            AttemptRefusal::Everywhere(refusals::over_budget(
-                &shortage,
-                self.asked_cap,
-                self.metering.run.is_some(),
-            ))
+            let is_run = self.metering.run.is_some();
+            let budget = refusals::stopping_budget(&shortage, self.asked_cap, is_run);
+            self.builder().record.stopped_by = Some(budget);
+            AttemptRefusal::Everywhere(refusals::over_budget(&shortage, self.asked_cap, is_run))
         })
     }
 

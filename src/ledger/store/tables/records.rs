@@ -11,13 +11,14 @@ use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 
 /// A record's row, by column. `process` is the one that served the call.
-pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 44] {
+pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 48] {
     let Record { session, tokens, .. } = record;
     [
         ("id", (&record.id).into()),
         ("process", process.into()),
         ("outcome", <&str>::from(record.outcome).into()),
         ("refusal", record.refusal.as_ref().into()),
+        ("stopped_by", record.stopped_by.as_ref().map_or(Cell::Null, json)),
         ("started_at", record.started_at.as_millisecond().into()),
         ("ended_at", record.ended_at.as_millisecond().into()),
         ("first_token_ms", record.first_token_ms.into()),
@@ -31,6 +32,7 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'
         ("endpoint", (&record.endpoint).into()),
         ("model", (&record.model).into()),
         ("streamed", record.streamed.into()),
+        ("side_call", record.side_call.into()),
         ("status", record.status.into()),
         ("upstream", (&record.upstream).into()),
         ("upstream_model", record.upstream_model.as_ref().into()),
@@ -45,12 +47,14 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'
         ("attempts", json(&record.attempts)),
         ("rules", json(&record.rules)),
         ("observed_rules", json(&record.observed_rules)),
+        ("withheld_rules", json(&record.withheld_rules)),
         ("thinking_dropped", record.thinking_dropped.into()),
         ("input_tokens", tokens.input.into()),
         ("cache_read_tokens", tokens.cache_read.into()),
         ("cache_write_tokens", tokens.cache_write.into()),
         ("output_tokens", tokens.output.into()),
         ("reasoning_tokens", record.reasoning_tokens.into()),
+        ("cache_miss", record.cache_miss.as_ref().map_or(Cell::Null, json)),
         ("cost", record.cost_usd.into()),
         ("cost_source", record.cost_source.map(<&str>::from).into()),
         ("reported_cost", record.reported_cost_usd.into()),
@@ -88,6 +92,7 @@ impl FromRow for Record {
             id: row.get("id")?,
             outcome: row.name("outcome")?,
             refusal: row.get("refusal")?,
+            stopped_by: row.optional_json("stopped_by")?,
             started_at: row.time("started_at")?,
             ended_at: row.time("ended_at")?,
             first_token_ms: row.optional_number("first_token_ms")?,
@@ -104,6 +109,7 @@ impl FromRow for Record {
             endpoint: row.get("endpoint")?,
             model: row.get("model")?,
             streamed: row.flag("streamed")?,
+            side_call: row.flag("side_call")?,
             status: row.optional_number("status")?,
             upstream: row.get("upstream")?,
             upstream_model: row.get("upstream_model")?,
@@ -118,9 +124,11 @@ impl FromRow for Record {
             attempts: row.json("attempts")?,
             rules: row.json("rules")?,
             observed_rules: row.json("observed_rules")?,
+            withheld_rules: row.json("withheld_rules")?,
             thinking_dropped: row.flag("thinking_dropped")?,
             tokens: row.tokens()?,
             reasoning_tokens: row.count("reasoning_tokens")?,
+            cache_miss: row.optional_json("cache_miss")?,
             cost_usd: row.amount("cost")?,
             cost_source: row.optional_name("cost_source")?,
             reported_cost_usd: row.amount("reported_cost")?,

@@ -3,19 +3,19 @@
 use futures_util::{Stream, StreamExt, future, stream};
 use jiff::tz::TimeZone;
 
-use super::line::brief;
-use super::{AnswerChunk, ReportFormat, csv};
+use super::AnswerChunk;
 use crate::ledger::{QueryError, QueryResult};
 use crate::ledger::{Record, labels};
+use crate::reports::csv;
+use crate::reports::line::brief;
+use crate::reports::selection::ReportFormat;
 
 /// A CSV column: its name, and the function that gives a record's cell.
 type RequestColumn = (&'static str, fn(&Record, &TimeZone) -> String);
 
-const CSV_COLUMNS: [RequestColumn; 23] = [
+const CSV_COLUMNS: [RequestColumn; 25] = [
     ("id", |it, _| it.id.clone()),
-    ("started_at", |it, zone| {
-        format!("{:.3}", it.started_at.display_with_offset(zone.to_offset(it.started_at)))
-    }),
+    ("started_at", |it, zone| csv::time(Some(it.started_at), zone)),
     ("session", |it, _| it.session.id.clone()),
     ("owner", |it, _| it.session.owner.clone()),
     ("key", |it, _| it.key.clone().unwrap_or_default()),
@@ -41,6 +41,8 @@ const CSV_COLUMNS: [RequestColumn; 23] = [
     ("possibly_billed_usd", |it, _| csv::amount(it.possibly_billed_usd)),
     ("answered_model", |it, _| it.answered_model.clone().unwrap_or_default()),
     ("estimated_because", |it, _| it.estimated_because.map_or("", Into::into).to_owned()),
+    ("cache_miss", |it, _| it.cache_miss.map_or("", |miss| miss.cause.into()).to_owned()),
+    ("cache_miss_extra_usd", |it, _| csv::amount(it.cache_miss.and_then(|miss| miss.extra_usd))),
 ];
 
 const TABLE_HEADER: [&str; 10] = [
@@ -63,11 +65,7 @@ pub fn text(
 ) -> impl Stream<Item = QueryResult<AnswerChunk>> {
     let (head, tail) = match format {
         ReportFormat::Json => (r#"{"requests": ["#.to_owned(), "\n]}\n"),
-        ReportFormat::Csv => (
-            csv::BOM.to_owned()
-                + &csv::rows([CSV_COLUMNS.map(|(name, _)| name.to_owned()).into()].into_iter()),
-            "",
-        ),
+        ReportFormat::Csv => (csv::head(&CSV_COLUMNS.map(|(name, _)| name)), ""),
         ReportFormat::Table | ReportFormat::Line => {
             (table_row(TABLE_HEADER.map(str::to_owned)), "")
         }
@@ -82,9 +80,9 @@ pub fn text(
                 let comma = if index == 0 { "" } else { "," };
                 format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n"))
             }
-            ReportFormat::Csv => {
-                csv::rows(page.iter().map(|it| CSV_COLUMNS.map(|(_, cell)| cell(it, zone)).into()))
-            }
+            ReportFormat::Csv => csv::rows(
+                page.iter().map(|it| CSV_COLUMNS.map(|(_, cell)| cell(it, zone)).to_vec()),
+            ),
             ReportFormat::Table | ReportFormat::Line => {
                 page.iter().map(|it| table_row(table_cells(it, zone))).collect()
             }

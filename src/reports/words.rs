@@ -1,8 +1,8 @@
-//! Formats numbers and times for the dashboard.
+//! Formats numbers and times for people.
 
 use jiff::{Timestamp, ZonedDateTime};
 
-pub use crate::reports::brief;
+pub use super::line::brief;
 
 /// Such as `1,234,567`.
 pub fn number(count: impl std::borrow::Borrow<u64>) -> String {
@@ -30,7 +30,16 @@ pub fn duration(ms: u64) -> String {
         0..1000 => format!("{ms} ms"),
         1000..9950 => format!("{}.{} s", (ms + 50) / 1000, (ms + 50) % 1000 / 100),
         9950..180_000 => format!("{} s", (ms + 500) / 1000),
-        _ => format!("{} min", (ms + 30_000) / 60_000),
+        180_000..10_800_000 => format!("{} min", (ms + 30_000) / 60_000),
+        _ => format!("{} h {} min", ms / 3_600_000, ms % 3_600_000 / 60_000),
+    }
+}
+
+/// Such as `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
     }
 }
 

@@ -1,10 +1,7 @@
 //! Spend, summed.
 
 use crate::ledger::{Dimension, SessionSummary, SpendReport, Totals};
-use crate::money::Usd;
-
-/// The number of numeric columns in a row.
-pub const FIGURES: usize = 9;
+use crate::reports::csv;
 
 /// Summed spend: for today and this month, for one session, or by group.
 #[derive(Debug)]
@@ -32,6 +29,16 @@ impl Summary {
         }
     }
 
+    /// It has no row for the total, so that a column sums correctly.
+    pub fn csv(&self) -> String {
+        let headings = self.headings();
+        let header: Vec<&str> = headings.iter().map(String::as_str).chain(csv::COLUMNS).collect();
+        let row = |(labels, totals): (Vec<&str>, &Totals)| {
+            labels.into_iter().map(str::to_owned).chain(csv::cells(totals)).collect()
+        };
+        csv::table(&header, self.rows().into_iter().map(row))
+    }
+
     /// Each row's labels and totals. There is no row for the grand total.
     pub fn rows(&self) -> Vec<(Vec<&str>, &Totals)> {
         match self {
@@ -47,19 +54,4 @@ impl Summary {
                 .collect(),
         }
     }
-}
-
-/// A row's cells after its labels.
-pub fn figures(totals: &Totals, amount: fn(Option<Usd>) -> String) -> [String; FIGURES] {
-    [
-        totals.requests.to_string(),
-        totals.tokens.input.to_string(),
-        totals.tokens.cache_read.to_string(),
-        totals.tokens.cache_write.to_string(),
-        totals.tokens.output.to_string(),
-        amount(totals.cost()),
-        totals.estimated_requests.to_string(),
-        totals.unpriced_requests.to_string(),
-        amount(totals.possibly_billed()),
-    ]
 }

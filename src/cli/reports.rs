@@ -1,0 +1,15 @@
+//! The commands that tell what has happened, whether or not a gateway is running.
+
+mod compare;
+mod sessions;
+mod show;
+mod spend;
+mod store;
+mod why;
+
+pub use compare::compare;
+pub use sessions::sessions;
+pub use show::{ShowArgs, show};
+pub use spend::spend;
+pub use store::open_store;
+pub use why::{WhyArgs, story_text, why};
