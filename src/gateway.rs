@@ -114,7 +114,7 @@ impl Gateway {
 
         // Annotate: the notes that this session gets.
         request.annotate(&reader.rules, &session);
-        let prompt = request.prompt.take().and_then(|prompt| prompts.watch(&session, &prompt));
+        let prompt = request.prompt.take().map(|prompt| prompts.watch(&session, &prompt));
 
         // Route: the upstreams that may take it.
         let fallbacks = routing::fallbacks(upstreams, &request.facts, &caller);

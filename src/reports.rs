@@ -21,4 +21,4 @@ pub use selection::ReportFormat;
 pub use sessions::{SessionsQuery, list_sessions, sessions_csv};
 pub use spend::{SpendAnswer, SpendQuery, query_spend, today_and_month};
 pub use table::plain_table;
-pub use why::{MAX_CALLS_READ, SessionStory, why};
+pub use why::{CAPTURE_ADVICE, MAX_CALLS_READ, SessionStory, why};

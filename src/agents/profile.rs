@@ -34,6 +34,8 @@ pub struct Profile {
     pub result_patterns: &'static [ResultPattern],
     /// What stands before a time or an id in its tool results, which differs even when all else repeats.
     pub changing_fields: &'static [&'static str],
+    /// The tags of the reminders that it adds to some tool results.
+    pub result_wrappers: &'static [&'static str],
     /// Whether its results show that a command failed.
     pub marks_failed_commands: bool,
     /// What it needs beyond the SDKs' variables to send its calls to a gateway.
@@ -71,6 +73,7 @@ impl Profile {
         tools: &[],
         result_patterns: &[],
         changing_fields: &[],
+        result_wrappers: &[],
         marks_failed_commands: true,
         set_up: None,
     };

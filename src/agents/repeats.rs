@@ -1,6 +1,5 @@
 //! Whether one tool call repeats another, apart from what an agent changes each time.
 
-use std::iter;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,7 +9,7 @@ use super::outcome::ToolOutcome;
 use super::profiles::from_all_profiles;
 use super::tool_kind::ToolKind;
 use super::tools::outcome_of;
-use crate::wire::ToolResult;
+use crate::wire::{Text, ToolResult};
 
 /// Whether both ask the same of one tool, and got the same result.
 pub fn is_same_call(one: &ToolAction<'_, '_>, other: &ToolAction<'_, '_>) -> bool {
@@ -22,14 +21,13 @@ pub fn is_same_call(one: &ToolAction<'_, '_>, other: &ToolAction<'_, '_>) -> boo
     }
 
     if one.call.raw_arguments() == other.call.raw_arguments() {
-        let is_alike = |a: &str, b: &str| a == b || lasting_parts(a).eq(lasting_parts(b));
-        return is_same_result(result, other_result, is_alike);
+        return is_same_result(result, other_result) || is_like_result(result, other_result);
     }
 
     // A model may describe the same command in other words each time.
     let commands = |action: &ToolAction<'_, '_>| action.shell().map(|shell| shell.commands);
     one.tool == ToolKind::Shell
-        && is_same_result(result, other_result, |a, b| a == b)
+        && is_same_result(result, other_result)
         && commands(one).is_some_and(|it| !it.is_empty() && Some(it) == commands(other))
 }
 
@@ -40,21 +38,25 @@ pub fn is_inconclusive(action: &ToolAction<'_, '_>) -> bool {
         == ToolOutcome::Unknown
 }
 
-fn is_same_result(
-    one: &ToolResult<'_>,
-    other: &ToolResult<'_>,
-    is_alike: impl Fn(&str, &str) -> bool,
-) -> bool {
+fn is_same_result(one: &ToolResult<'_>, other: &ToolResult<'_>) -> bool {
     one.with_attachments == other.with_attachments
-        && one.texts.len() == other.texts.len()
-        && iter::zip(&one.texts, &other.texts).all(|(a, b)| is_alike(a.escaped(), b.escaped()))
+        && one.texts.iter().map(Text::escaped).eq(other.texts.iter().map(Text::escaped))
 }
 
-/// An escaped result in pieces, without the values of the agents' changing fields.
-fn lasting_parts(text: &str) -> impl Iterator<Item = &str> {
+fn is_like_result(one: &ToolResult<'_>, other: &ToolResult<'_>) -> bool {
+    one.with_attachments == other.with_attachments && lasting_parts(one).eq(lasting_parts(other))
+}
+
+/// A result's escaped text in pieces, without the agents' changing fields and reminders.
+fn lasting_parts<'r>(result: &'r ToolResult<'_>) -> impl Iterator<Item = &'r str> {
     static CHANGING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let fields = from_all_profiles(|it| it.changing_fields).map(|it| regex::escape(it));
-        Regex::new(&format!("(?:{})[0-9a-f.-]+", fields.collect::<Vec<_>>().join("|"))).ok()
+        let fields = from_all_profiles(|it| it.changing_fields)
+            .map(|field| format!("{}[0-9a-f.-]+", regex::escape(field)));
+        let reminders = from_all_profiles(|it| it.result_wrappers)
+            .map(|tag| format!(r"(?:\\n)*<{tag}>.*?</{tag}>(?:\\n)*"));
+        Regex::new(&fields.chain(reminders).collect::<Vec<_>>().join("|")).ok()
     });
-    CHANGING.iter().flat_map(|changing| changing.split(text))
+    let texts = result.texts.iter().map(Text::escaped);
+    let parts = texts.flat_map(|text| CHANGING.iter().flat_map(|changing| changing.split(text)));
+    parts.filter(|part| !part.is_empty())
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use http::HeaderMap;
-use regex::Regex;
+use regex::{Captures, Regex};
+use serde_json::Value;
+use url::Url;
 
 use crate::text::secret_spellings;
 use crate::wire::bare_key;
@@ -52,6 +54,14 @@ static SECRETS_IN_BODY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r#"({member})(?:[^"\\]|\\.)*|{key}"#)).ok()
 });
 
+/// The settings of an MCP server that can hold its credentials: an object of headers, and a URL.
+static SERVER_SETTINGS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let string = r#""(?:[^"\\]|\\.)*""#;
+    let headers =
+        format!(r#"("\w*headers"\s*:\s*)(\{{(?:\s*{string}\s*:\s*{string}\s*,?)+\s*\}})"#);
+    Regex::new(&format!(r#"{headers}|("(?:server_)?url"\s*:\s*)("https?:[^"]*")"#)).ok()
+});
+
 /// The credentials that one call was seen to carry.
 #[derive(Default)]
 pub struct Secrets(BTreeSet<String>);
@@ -82,10 +92,11 @@ impl Secrets {
                 text = text.replace(secret, MASK).into();
             }
         }
-        match &*SECRETS_IN_BODY {
-            Some(secrets) => secrets.replace_all(&text, format!("${{1}}{MASK}")).into_owned(),
-            None => MASK.to_owned(),
-        }
+        let (Some(secrets), Some(settings)) = (&*SECRETS_IN_BODY, &*SERVER_SETTINGS) else {
+            return MASK.to_owned();
+        };
+        let text = settings.replace_all(&text, mask_setting);
+        secrets.replace_all(&text, format!("${{1}}{MASK}")).into_owned()
     }
 
     pub fn mask_url(&self, url: &str) -> String {
@@ -106,6 +117,33 @@ impl Secrets {
             self.0.extend(secret_spellings(secret));
         }
     }
+}
+
+fn mask_setting(found: &Captures<'_>) -> String {
+    let (whole, [name, value]) = found.extract();
+    let masked = match serde_json::from_str(value) {
+        Ok(Value::String(url)) => mask_secrets_in_url(&url).map(Value::from),
+        // One with a `type` is a tool's schema of a parameter named `headers`.
+        Ok(Value::Object(headers)) if !headers.contains_key("type") => {
+            Some(headers.into_iter().map(|(name, _)| (name, MASK)).collect())
+        }
+        _ => None,
+    };
+    masked.map_or(whole.to_owned(), |masked| format!("{name}{masked}"))
+}
+
+/// `None` if it has none.
+fn mask_secrets_in_url(url: &str) -> Option<String> {
+    let mut url = Url::parse(url).ok()?;
+    let has_secret_query = url.query_pairs().any(|(name, _)| is_secret_name(&name.to_lowercase()));
+    let has_login = url.authority().contains('@');
+    if has_secret_query {
+        url.set_query(Some(MASK));
+    }
+    if has_login {
+        url.set_username(MASK).and(url.set_password(None)).ok()?;
+    }
+    (has_secret_query || has_login).then(|| url.into())
 }
 
 fn is_secret_name(name: &str) -> bool {

@@ -10,16 +10,29 @@ use crate::agents::{self, Dialogue, DialogueEvent, ToolAction, ToolKind};
 /// This many times running is a loop.
 const LOOP_LEN: usize = 5;
 
-/// Words in the name of a tool that waits, looks how something else is getting on, or takes one
-/// step of many.
+/// Words in the name of a tool that looks how something else is getting on, or takes one step of many.
 static POLLING_TOOLS: PhraseTable = PhraseTable::of_words(
-    "await check click heartbeat inbox key keypress listen logs monitor next output poll press \
-    progress receive screenshot scroll sleep snapshot status stdin step tail tasklist wait watch",
+    "check click heartbeat inbox key keypress logs next output press progress screenshot scroll \
+    snapshot status stdin step tail tasklist",
 );
 
-/// The starts of commands that do the same.
+/// These may also fail for as long as they have to wait.
+static WAITING_TOOLS: PhraseTable =
+    PhraseTable::of_words("await listen monitor poll receive sleep wait watch");
+
+/// Words anywhere in a command that waits, or asks whether a server is up. In doubt, it does.
+static WAITING_WORDS: PhraseTable = PhraseTable::of_words("sleep health healthz readyz");
+
+/// Words after which the real command is yet to come.
+static COMMAND_LEADS: PhraseTable =
+    PhraseTable::of_words("bash do sh sudo then timeout until while");
+
+/// Names that end like a log's, and are none.
+const NO_LOGS: [&str; 3] = ["a.out", "console.log", "System.out"];
+
+/// The starts of commands that poll.
 static POLLING_COMMANDS: PhraseTable = PhraseTable::of_phrases(
-    "sleep,wait,watch,tail -f,pgrep,ps,jobs,lsof,ping,nc,pg_isready,journalctl,squeue,nvidia-smi,\
+    "wait,watch,tail -f,pgrep,ps,jobs,lsof,ping,nc,pg_isready,journalctl,squeue,nvidia-smi,\
     systemctl status,systemctl is-active,gh run,gh pr checks,gh pr view,gh pr status,glab ci,\
     docker ps,docker logs,docker inspect,docker compose ps,docker compose logs,kubectl get,\
     kubectl logs,kubectl describe,kubectl rollout,kubectl wait,tmux capture-pane,xdotool",
@@ -28,7 +41,7 @@ static POLLING_COMMANDS: PhraseTable = PhraseTable::of_phrases(
 /// Words in a short result that say that something is not over yet.
 static UNFINISHED: PhraseTable = PhraseTable::of_phrases(
     "pending,queued,in progress,inprogress,still,not yet,not ready,status running,state running,\
-    is running,processing,waiting,provisioning,building,deploying,starting",
+    is running,done false,ready false,finished false,completed false,processing,waiting,provisioning,building,deploying,starting",
 );
 
 /// A longer result is a command's own output, in which such words prove nothing.
@@ -95,7 +108,8 @@ fn polls(action: &ToolAction<'_, '_>) -> bool {
     let mut statuses = result.filter(|text| text.escaped().len() <= MAX_STATUS_LEN);
     let says_unfinished = statuses.any(|text| {
         let words = words_of(&text.unescape());
-        (0..words.len()).any(|at| starts_with_any(&words[at..], &UNFINISHED))
+        words == ["running"]
+            || (0..words.len()).any(|at| starts_with_any(&words[at..], &UNFINISHED))
     });
 
     agents::is_inconclusive(action)
@@ -103,12 +117,15 @@ fn polls(action: &ToolAction<'_, '_>) -> bool {
         || match action.tool {
             ToolKind::Shell | ToolKind::Script => runs_polling_command(action),
             ToolKind::Edit => false,
-            _ => is_polling_tool(action.name()) || reads_log(action.call.raw_arguments()),
+            _ => is_polling_tool(action) || reads_log(action.call.raw_arguments()),
         }
 }
 
-fn is_polling_tool(name: &str) -> bool {
-    POLLING_TOOLS.has(&name.to_lowercase()) || words_of(name).iter().any(|it| POLLING_TOOLS.has(it))
+fn is_polling_tool(action: &ToolAction<'_, '_>) -> bool {
+    let mut words = words_of(action.name());
+    words.push(action.name().to_lowercase());
+    let is_named_in = |table: &PhraseTable| words.iter().any(|word| table.has(word));
+    is_named_in(&WAITING_TOOLS) || (is_named_in(&POLLING_TOOLS) && !action.outcome.went_wrong())
 }
 
 fn runs_polling_command(action: &ToolAction<'_, '_>) -> bool {
@@ -117,12 +134,14 @@ fn runs_polling_command(action: &ToolAction<'_, '_>) -> bool {
     let mut is_polling = shell.is_partial || shell.is_oversized;
     for line in &shell.commands {
         is_polling |= reads_log(line);
+        is_polling |= words_of(line).iter().any(|word| WAITING_WORDS.has(word));
         for_each_command(line, |command| {
             let words = command.words.unwrap_or_default();
-            // After `do`, `timeout 5` or `bash -c`, too.
             let words: Vec<&str> = words.iter().flat_map(|it| it.split_whitespace()).collect();
-            is_polling |=
-                (0..words.len().min(3)).any(|at| starts_with_any(&words[at..], &POLLING_COMMANDS));
+            let has_lead = words.first().is_some_and(|first| COMMAND_LEADS.has(first));
+            let starts = if has_lead { 3 } else { 1 };
+            is_polling |= (0..words.len().min(starts))
+                .any(|at| starts_with_any(&words[at..], &POLLING_COMMANDS));
         });
     }
     is_polling
@@ -131,6 +150,7 @@ fn runs_polling_command(action: &ToolAction<'_, '_>) -> bool {
 /// Whether it names a file that another process is likely to be writing.
 fn reads_log(arguments: &str) -> bool {
     let words = arguments.split(|c: char| c.is_whitespace() || "\"'\\;|".contains(c));
+    let words = words.filter(|word| !NO_LOGS.contains(&word.trim_start_matches("./")));
     let mut endings = words.filter_map(|word| word.rsplit_once('.')).map(|(_, ending)| ending);
     !arguments.contains('>') && endings.any(|ending| matches!(ending, "log" | "output" | "out"))
 }

@@ -83,6 +83,6 @@ pub fn cache_miss(cause: CacheMissCause) -> &'static str {
         CacheMissCause::Model => "the model changed",
         CacheMissCause::Upstream => "the upstream changed",
         CacheMissCause::Expired => "the cache had expired",
-        CacheMissCause::Unknown => "the cache missed for no visible reason",
+        CacheMissCause::Unknown => "nothing visible changed",
     }
 }

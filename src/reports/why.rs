@@ -5,6 +5,7 @@ mod facts;
 mod sentences;
 mod time;
 
+pub use advice::CAPTURE_ADVICE;
 use facts::StoryFacts;
 use jiff::tz::TimeZone;
 use serde::Serialize;

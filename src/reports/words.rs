@@ -1,5 +1,6 @@
 //! Formats numbers and times for people.
 
+use crate::ledger::Totals;
 use jiff::{Timestamp, ZonedDateTime};
 
 pub use super::line::brief;
@@ -23,6 +24,15 @@ pub fn percent(part: u64, whole: u64) -> String {
         Some(100) if part < whole => ">99%".to_owned(),
         Some(percent) => format!("{percent}%"),
     }
+}
+
+/// The share of the prompts that was read from the cache. An estimate of tokens does not say.
+pub fn cached_share(totals: &Totals) -> String {
+    let cache_read = totals.tokens.cache_read;
+    if cache_read == 0 && totals.estimated_requests > 0 {
+        return "unknown".to_owned();
+    }
+    percent(cache_read, totals.tokens.prompt())
 }
 
 pub fn duration(ms: u64) -> String {

@@ -45,18 +45,18 @@ impl CacheWatch {
         Self { hasher: RandomState::default(), threads: Cache::new(MAX_SESSIONS) }
     }
 
-    /// Finds the thread that `prompt` goes on with. `None` for a side call, which only replays one.
-    pub fn watch(&self, session: &Session, prompt: &PromptHashes) -> Option<PromptWatch> {
+    /// Finds the thread that `prompt` goes on with.
+    pub fn watch(&self, session: &Session, prompt: &PromptHashes) -> PromptWatch {
+        let digest = prompt.digest();
         let earlier = self.threads.get(&self.key(session)).and_then(|threads| {
             let threads = threads.lock();
-            let continued =
-                threads.iter().filter_map(|it| Some((*it, prompt.continuity(&it.digest)?)));
-            continued.max_by_key(|(it, continuity)| (*continuity, it.digest.steps))
+            // A call that replays a thread without its tools is a side call, and starts its own.
+            let candidates = threads.iter().filter(|it| digest.has_tools || !it.digest.has_tools);
+            let continued = candidates.filter_map(|it| Some((*it, prompt.continuity(&it.digest)?)));
+            continued
+                .max_by_key(|(it, continuity)| (*continuity, it.digest.has_tools, it.digest.steps))
         });
-
-        let digest = prompt.digest();
-        let is_side_call = earlier.is_some_and(|(it, _)| it.digest.has_tools && !digest.has_tools);
-        (!is_side_call).then_some(PromptWatch { digest, earlier })
+        PromptWatch { digest, earlier }
     }
 
     /// Makes an answered call the last of its thread.

@@ -78,6 +78,7 @@ pub static CLAUDE_CODE: Profile = Profile {
         Opens("Command running in background", Unknown),
         Opens("[Old tool result content cleared]", Unknown),
     ],
+    result_wrappers: &["system-reminder"],
     set_up: Some(set_up::set_up),
     ..Profile::BLANK
 };

@@ -40,7 +40,7 @@ pub async fn open_store(config: &Config) -> Result<Store, CliError> {
 impl From<ReportError> for CliError {
     fn from(error: ReportError) -> Self {
         let remedy = match error {
-            ReportError::NoSession(_) => "; `spend --by session` lists them",
+            ReportError::NoSession(_) => "; `steadygate sessions` lists them",
             ReportError::Ambiguous { .. } => "; add --owner with one of them",
             ReportError::NoKey(_) => "; `keys list` lists them",
             ReportError::Invalid(_) | ReportError::Store(_) => "",

@@ -37,9 +37,7 @@ pub async fn why(args: &WhyArgs, config: &Config) -> Result<(), CliError> {
 
         let text = match args.format {
             StoryFormat::Json => serde_json::to_string_pretty(&story).map_err(io::Error::other)?,
-            StoryFormat::Text => {
-                story_text(&story) + &capture_hint(&story, config).unwrap_or_default()
-            }
+            StoryFormat::Text => story_text(&with_capture_hint(story, config)),
         };
         Ok(writeln!(io::stdout(), "{text}")?)
     })
@@ -61,8 +59,11 @@ pub fn story_text(story: &SessionStory) -> String {
     )
 }
 
-fn capture_hint(story: &SessionStory, config: &Config) -> Option<String> {
-    let id = &story.facts.last_call.as_ref()?.id;
-    let is_captured = CaptureFolder::in_data_dir(&config.data_dir).has(id);
-    is_captured.then(|| format!("\n\nIts last call was captured: steadygate show {id}"))
+fn with_capture_hint(mut story: SessionStory, config: &Config) -> SessionStory {
+    let captures = CaptureFolder::in_data_dir(&config.data_dir);
+    if let Some(call) = story.facts.last_call.as_ref().filter(|call| captures.has(&call.id)) {
+        story.next.retain(|step| step != reports::CAPTURE_ADVICE);
+        story.next.push(format!("To read its last call, run `steadygate show {}`.", call.id));
+    }
+    story
 }

@@ -63,6 +63,10 @@ fn read(output: &str, exit_code: Option<i32>) -> Result<Score, String> {
 
     let line =
         output.trim().lines().last().unwrap_or_default().trim().trim_start_matches('\u{feff}');
+    let labelled = line.split_once([':', '=']);
+    let labelled = labelled.filter(|(label, _)| label.trim().eq_ignore_ascii_case("score"));
+    let line = labelled.map_or(line, |(_, figure)| figure.trim());
+
     let is_figure = line.contains(|c: char| c.is_ascii_digit())
         && line.chars().all(|c| c.is_ascii_digit() || "+-.,%/ ".contains(c));
     match line.parse::<f64>() {

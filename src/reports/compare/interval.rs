@@ -41,10 +41,11 @@ impl Difference {
         let margin = student_975(count(&own) + count(&other) - 2.0) * variance.sqrt();
 
         let estimate = mean(sample)? - mean(baseline)?;
+        let most = if is_pass_or_fail { 1.0 } else { f64::INFINITY };
         Some(Self {
             estimate,
-            low: estimate.min(centre - margin),
-            high: estimate.max(centre + margin),
+            low: estimate.min(centre - margin).max(-most),
+            high: estimate.max(centre + margin).min(most),
         })
     }
 
@@ -148,6 +149,7 @@ mod tests {
         assert!(Difference::between(&[1.0; 7], &[0.0; 100]).is_none());
         let alike = Difference::between(&[1.0; 10], &[1.0; 10]).unwrap();
         assert!(alike.low < -0.2 && alike.high > 0.2);
+        assert!(Difference::between(&[1.0; 8], &[0.0; 8]).unwrap().high <= 1.0);
         assert!(!Difference::between(&[0.003; 9], &[0.003; 31]).unwrap().is_clear());
     }
 }

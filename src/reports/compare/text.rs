@@ -162,7 +162,7 @@ fn verdict(group: &ComparedGroup, baseline: &ComparedGroup) -> String {
                 clauses.push(format!(
                     "{} {direction} by {}",
                     measure.name,
-                    (measure.write)(it.estimate.abs())
+                    (measure.write)(it.estimate.abs()).replace('%', " points")
                 ));
             }
             Some(_) => unclear.push(measure.name.to_owned()),

@@ -4,6 +4,10 @@ use super::facts::{LastError, StoryFacts};
 use crate::ledger::{BudgetKind, CacheMissCause, Ending, Trouble};
 use crate::text::in_url;
 
+/// For a rejection that only its message explains.
+pub const CAPTURE_ADVICE: &str = "The upstream's message is not kept. It is often about too long a \
+    prompt, or too little credit. To read it, run again with `--capture failed` or [capture].";
+
 /// One sentence or two for each thing that needs doing, the most pressing first.
 pub fn next_steps(facts: &StoryFacts) -> Vec<String> {
     let session = &facts.session;
@@ -98,9 +102,7 @@ fn past_rejection(facts: &StoryFacts) -> String {
         (Some(401 | 403), _) => "Check the key that the upstream is sent, and what it may use.",
         (Some(404), _) => "Check the model's name, and the upstream's URL.",
         (_, Some(param)) => return format!("Correct `{param}` in the agent's request."),
-        _ => {
-            "The upstream's message is not kept. To read it, run again with `--capture failed` or [capture], and then `steadygate show REQUEST_ID`."
-        }
+        _ => CAPTURE_ADVICE,
     };
     step.to_owned()
 }

@@ -136,7 +136,7 @@ fn sum_misses(records: &[Record]) -> Vec<MissSummary> {
 
 fn count_notes(records: &[Record]) -> BTreeMap<String, NoteCounts> {
     let mut notes = BTreeMap::<String, NoteCounts>::new();
-    for record in records {
+    for record in records.iter().filter(|it| it.refusal.is_none()) {
         for rule in &record.rules {
             notes.entry(rule.clone()).or_default().injected += 1;
         }

@@ -4,7 +4,7 @@ use super::facts::{MissSummary, StoryFacts};
 use crate::ledger::{BudgetKind, Ending, Record};
 use crate::money::Usd;
 use crate::reports::describe;
-use crate::reports::words::{brief, counted, duration, list, number, percent};
+use crate::reports::words::{brief, cached_share, counted, duration, list, number};
 
 const MAX_MODELS_NAMED: usize = 3;
 
@@ -124,7 +124,7 @@ fn time(facts: &StoryFacts) -> Vec<String> {
     let mut parts = [
         (time.model_ms, "on the model"),
         (time.retries_ms, "on failed attempts and retries"),
-        (time.queue_ms, "in the queue"),
+        (time.queue_ms, "in the gateway and its queue"),
         (time.agent_ms, "on the agent's own tools or its user"),
     ];
     parts.sort_by_key(|(ms, _)| std::cmp::Reverse(*ms));
@@ -164,9 +164,9 @@ fn money(facts: &StoryFacts) -> Vec<String> {
     let tokens = totals.tokens;
     if tokens.prompt() > 0 {
         sentences.push(format!(
-            "It sent {} tokens, {} of them from the cache, and got back {}.",
+            "It sent {} tokens ({} from the cache) and got back {}.",
             number(tokens.prompt()),
-            percent(tokens.cache_read, tokens.prompt()),
+            cached_share(totals),
             number(tokens.output)
         ));
     }

@@ -8,6 +8,9 @@ use foldhash::quality::RandomState;
 use crate::agents::{Dialogue, DialogueEvent};
 use crate::wire::{History, Request, Role, Text, ToolCall};
 
+/// A time or a counter changes a system prompt's length by at most this. Another agent's differs by more.
+const MAX_STAMP_GROWTH: usize = 32;
+
 /// The hashes of one request's prompt, step by step. A step is a turn, or a tool call with its result.
 #[derive(Debug)]
 pub struct PromptHashes {
@@ -27,6 +30,7 @@ pub struct PromptDigest {
     thread: u64,
     pub tools: u64,
     pub system: u64,
+    system_len: usize,
     opening: u64,
     history: u64,
     last_anchor: Option<u64>,
@@ -72,10 +76,12 @@ impl PromptHashes {
         }
 
         let (prefixes, anchors) = hash_steps(history);
+        let system = request.system_texts();
         let digest = PromptDigest {
             thread: salted(thread),
             tools: request.tool_definitions().fold(0, |hash, tools| salted((hash, tools))),
-            system: salted(request.system_texts()),
+            system: salted(&system),
+            system_len: system.iter().map(|text| text.len()).sum(),
             opening: prefixes.first().copied().unwrap_or_default(),
             history: prefixes.last().copied().unwrap_or_default(),
             last_anchor: anchors.last().copied(),
@@ -110,7 +116,9 @@ impl PromptHashes {
         let has_prefix = self.prefixes.get(earlier.steps.checked_sub(1)?) == Some(&earlier.history);
         if self.anchors.is_empty() {
             // Before any answer, only a repeat can be told from a subagent with the same task.
-            let is_same_agent = own.tools == earlier.tools || own.system == earlier.system;
+            let is_like_system = own.system_len.abs_diff(earlier.system_len) <= MAX_STAMP_GROWTH;
+            let is_same_agent =
+                own.system == earlier.system || (own.tools == earlier.tools && is_like_system);
             let is_repeat = has_prefix && own.steps == earlier.steps && is_same_agent;
             return is_repeat.then_some(Continuity::Extended);
         }

@@ -7,10 +7,21 @@ use crate::support::*;
 
 const COMMAND: &str = "cat missing.txt";
 
-fn calling(api: Api, id: String) -> Reply {
+fn calling(api: Api, id: &str) -> Reply {
     if api == Api::Messages {
-        let call = ToolUse { id, name: "Bash".into(), arguments: json!({"command": COMMAND}) };
-        return api.answer_calling("Once more.", &call);
+        // Claude Code joins answers that have the same id.
+        let usage = json!({"input_tokens": 1000, "output_tokens": 100});
+        let message = json!({"id": id, "role": "assistant", "content": [], "usage": usage});
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {}});
+        let input = json!({"type": "input_json_delta", "partial_json": json!({"command": COMMAND}).to_string()});
+        return Reply::stream().send(api.events(&[
+            json!({"type": "message_start", "message": message}),
+            json!({"type": "content_block_start", "index": 0, "content_block": call}),
+            json!({"type": "content_block_delta", "index": 0, "delta": input}),
+            json!({"type": "content_block_stop", "index": 0}),
+            json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage}),
+            json!({"type": "message_stop"}),
+        ]));
     }
 
     // Codex's shell is a custom tool that takes JavaScript.
@@ -25,7 +36,7 @@ async fn check(command: &str) {
     let calls = AtomicUsize::new(0);
     let script = Script::by(move |request| match api_of(request) {
         Some(api) if calls.load(Ordering::Relaxed) > 20 => answer(api, "I give up.", true),
-        Some(api) => calling(api, format!("call_{}", calls.fetch_add(1, Ordering::Relaxed))),
+        Some(api) => calling(api, &format!("call_{}", calls.fetch_add(1, Ordering::Relaxed))),
         None => Reply::status(404),
     });
     let (upstream, home) = (ScriptedUpstream::start(script).unwrap(), Home::new());

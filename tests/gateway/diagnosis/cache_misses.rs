@@ -230,3 +230,26 @@ async fn why_sums_the_misses_and_an_unknown_extra_is_not_zero() {
     let causes = &report(&gateway.home, "why unpriced").await["cache_miss_causes"];
     assert_eq!(causes, &json!([{"cause": "system", "requests": 5, "extra_usd": null}]));
 }
+
+#[tokio::test]
+async fn other_agents_with_one_task_miss_nothing_and_one_that_drops_its_tools_is_still_followed() {
+    let upstream = puppet();
+    let gateway = Home::new().serve(&upstream.url()).await;
+    for api in Api::ALL {
+        let session = &format!("{api:?}");
+        for system in ["Look for leaks. ", "Look for races. And for deadlocks. "] {
+            let review = body(api, &system.repeat(9), &turns("review", 0));
+            assert_eq!(miss(&gateway, session, api, &review, [9000, 0]).await, Value::Null);
+        }
+
+        let mut causes = Vec::new();
+        for steps in 1..5 {
+            let mut body = body(api, &format!("It is 10:0{steps}."), &turns("fix", steps));
+            if steps > 1 {
+                body.as_object_mut().unwrap().remove("tools");
+            }
+            causes.push(miss(&gateway, session, api, &body, [9000, 0]).await["cause"].clone());
+        }
+        assert_eq!(json!(causes), json!([null, null, "system", "system"]));
+    }
+}

@@ -116,7 +116,13 @@ async fn no_credential_is_kept_wherever_it_stands() {
     let key = gateway.home.keys("create alice").await;
 
     let mut body = Api::Messages.prompt(&format!("env says {key} and clients-own-key"), false);
-    body["mcp_servers"] = json!([{"authorization_token": "mcp-servers-own"}]);
+    body["mcp_servers"] = json!([
+        {"authorization_token": "mcp-servers-own", "url": "https://me:mcp-servers-own@mcp.example/sse"},
+        {"server_url": "https://mcp.example/sse?api_key=mcp-servers-own", "headers": {"X-Odd": "mcp-servers-own"}},
+    ]);
+    let harmless =
+        json!({"headers": {"type": "object"}, "url": "https://images.example/a.png?size=2"});
+    body["metadata"] = harmless.clone();
     let call = gateway.post("/v1/messages?api_key=in-the-query", body.to_string());
     let call = call.header("x-steadygate-key", &key).header("x-api-key", "clients-own-key");
     call.header("x-odd", "odd-header-value").header("cookie", "cookie-value").ask().await;
@@ -124,6 +130,7 @@ async fn no_credential_is_kept_wherever_it_stands() {
 
     let [(file, _)] = &files(&gateway.home)[..] else { panic!("not one file") };
     assert_has(file, &["env says *** and ***", "/v1/messages?api_key=***"]);
+    assert!(file.replace('\\', "").contains(&harmless.to_string()), "{file}");
     for secret in secrets.into_iter().chain([&*key, "AAAA"]) {
         assert!(!file.contains(secret), "{secret} in {file}");
     }

@@ -38,6 +38,14 @@ async fn five_times_running_is_a_loop_and_polling_is_none() {
         broken_by(says("Let me try that again.")),
         bash("cat src/status.rs", "fn main() {}"),
         bash("git status", "nothing to commit"),
+        bash("gcc main.c && ./a.out", "Segmentation fault"),
+        bash("grep -rn console.log src", "src/a.js:1"),
+        bash("npm run watch", "missing script"),
+        tool("type_check", "<tool_use_error>No such tool</tool_use_error>"),
+        varying(&|step| {
+            let reminder = "\n\n<system-reminder>\nUse the to-do list.\n</system-reminder>";
+            tool_call("Read", json!({"path": "a"}), &format!("empty{}", reminder.repeat(step % 2)))
+        }),
         tool("Read", "File does not exist."),
         tool("mcp__db__query", "0 rows"),
         vec![ScriptedTurn::Does(vec![shell("ls"), stuck.clone()]); 5],
@@ -65,6 +73,12 @@ async fn five_times_running_is_a_loop_and_polling_is_none() {
         bash("tail -n 5 build.log", "compiling"),
         bash("aws deploy get-deployment --id 1", r#"{"status": "InProgress"}"#),
         bash("npm test", "[Old tool result content cleared]"),
+        bash("python -c 'import time; time.sleep(60)'", "ok"),
+        bash("curl -s localhost:3000/health", "refused"),
+        bash("timeout 60 kubectl get pods", "0/1"),
+        tool("get_build", "running"),
+        tool("get_task", r#"{"done": false}"#),
+        tool("browser_wait_for", "<tool_use_error>Timed out</tool_use_error>"),
         tool("TaskOutput", "no new output"),
         tool("write_stdin", ""),
         tool("mcp__ci__get_job", "The job is still running."),

@@ -150,7 +150,7 @@ async fn time_is_split_between_the_model_retries_the_queue_and_the_agent() {
     assert_eq!((&why["time"], &why["rescued_requests"]), (&time, &json!(1)));
     assert_eq!(why, report(&gateway.home, "why s").await);
 
-    let sentence = "It took 90 s: 60 s on the agent's own tools or its user, 23 s on the model, 5.0 s on failed attempts and retries and 2.0 s in the queue.";
+    let sentence = "It took 90 s: 60 s on the agent's own tools or its user, 23 s on the model, 5.0 s on failed attempts and retries and 2.0 s in the gateway and its queue.";
     assert_has(
         &gateway.home.run("why s").await.stdout,
         &[sentence, "Its 3 calls to m cost $0.009.", "nothing needs doing"],

@@ -15,6 +15,7 @@ async fn the_score_is_the_number_that_its_command_prints_or_else_its_success() {
         ("echo 3 tests failed; exit 1", Ok(0.0)),
         (r"printf 'testing\n 0.75\r\n\n'; exit 1", Ok(0.75)),
         (r#"echo "${#STEADYGATE_SESSION}""#, Ok(16.0)),
+        ("echo Score: -0.2", Ok(-0.2)),
         ("echo 0,2", Err("expected a plain number")),
         ("echo nan", Err("expected a number")),
         ("no-such-program", Err("could not run it")),

@@ -53,5 +53,6 @@ fn call(id: &Value, name: &Value, arguments: &Value) -> String {
 }
 
 fn result(id: &Value, content: &Value) -> String {
-    format!("result {id}: {}", text(content))
+    let blocks: String = items(content).iter().map(|block| text(&block["text"])).collect();
+    format!("result {id}: {}{blocks}", text(content))
 }
