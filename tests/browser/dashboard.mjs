@@ -1,37 +1,14 @@
 // Run by tests/gateway/admin/browser.rs, which starts the gateway and makes its first calls.
 
 import assert from "node:assert/strict";
-import { execSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
-import { after, afterEach, test } from "node:test";
+import { test } from "node:test";
 
 import axe from "axe-core";
-import { chromium } from "playwright-core";
 
-const { GATEWAY, HOSTILE, SPEND_LINE, SPEND_BY_MODEL } = process.env;
-const PAGES = ["/admin/", "/admin/sessions", "/admin/sessions/night-run", "/admin/keys", "/admin/sign-in"];
+import { AGENTS_GATEWAY, GATEWAY, HOSTILE, open, steadygate } from "./page.mjs";
 
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
-  args: ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
-const faults = [];
-after(() => browser.close());
-afterEach(() => assert.deepEqual(faults.splice(0), []));
-
-/** Signs in by keyboard alone. Every console error, and every request to another host, is a fault. */
-async function open(path, token, options = {}) {
-  const page = await browser.newPage(options);
-  page.on("console", (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()));
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("request", (request) => request.url().startsWith(`${GATEWAY}/admin/`) || faults.push(request.url()));
-  await page.goto(GATEWAY + path);
-  await page.locator("input[name=token]:focus").waitFor();
-  await page.keyboard.type(token);
-  await page.keyboard.press("Enter");
-  await page.waitForURL(GATEWAY + path);
-  return page;
-}
+const PAGES = ["", "spend", "sessions", "sessions/night-run", "keys", "sign-in"].map((page) => `/admin/${page}`);
 
 async function tabTo(page, target) {
   await target.waitFor();
@@ -43,25 +20,28 @@ async function tabTo(page, target) {
 }
 
 async function call(session) {
-  const answer = await fetch(`${GATEWAY}/s/${session}/v1/chat/completions`, { method: "POST", body: '{"model": "m"}' });
+  const url = `${AGENTS_GATEWAY}/s/${session}/v1/chat/completions`;
+  const answer = await fetch(url, { method: "POST", body: '{"model": "m"}' });
   return answer.status;
 }
 
 test("the totals are those of `spend`", async () => {
   const page = await open("/admin/", "reader");
-  const [, amount, mark] = SPEND_LINE.match(/^spend: (\S+) \((.+)\)/);
+  const [, amount, mark] = steadygate("spend", "--format", "line").match(/^spend: (\S+) \((.+)\)/);
   assert.equal(await page.locator("#today .amount").innerText(), amount);
   assert.equal(await page.locator("#today small").first().innerText(), mark);
   assert.equal(await page.locator("#rescued .amount").innerText(), "1");
 
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByLabel("CSV of models").click()]);
   const rows = (csv) => csv.trim().split("\r\n").toSorted();
-  assert.deepEqual(rows(await readFile(await download.path(), "utf8")), rows(SPEND_BY_MODEL));
+  assert.deepEqual(rows(await readFile(await download.path(), "utf8")), rows(steadygate("spend", "--by", "model", "--format", "csv")));
   await page.close();
 });
 
 test("the read token changes nothing, and signing out ends it", async () => {
   const page = await open("/admin/sessions/night-run", "reader");
+  const [cookie] = await page.context().cookies();
+  assert.equal(cookie.secure, GATEWAY.startsWith("https:"));
   await page.getByText("Changing it takes the admin token.").waitFor();
   assert.equal(await page.getByRole("button", { name: "Set the cap" }).count(), 0);
   await page.getByRole("button", { name: "Sign out" }).click();
@@ -107,6 +87,50 @@ test("the list shows a new session by itself, and pages and sorts by its links",
   await page.getByRole("link", { name: "Cost" }).click();
   await page.waitForURL(/sort=cost/);
   assert.match(await page.locator("tbody tr").first().innerText(), /^night-run/);
+  await page.close();
+});
+
+test("figures go on updating under a selection, which stays", async () => {
+  const page = await open("/admin/sessions/newcomer", "reader");
+  await page.getByRole("heading", { name: "newcomer" }).selectText();
+  await call("newcomer");
+  await page.locator("#cost").getByText("$0.006").waitFor();
+  assert.equal(await page.evaluate(() => getSelection().toString().trim()), "newcomer");
+  await page.close();
+});
+
+test("after Back, the form is that of the list", async () => {
+  const page = await open("/admin/sessions?q=task-1", "reader");
+  await page.getByLabel("Search").fill("night");
+  await page.getByRole("button", { name: "Filter" }).click();
+  await page.waitForURL(/q=night/);
+  await page.goBack();
+  assert.equal(await page.getByLabel("Search").inputValue(), "task-1");
+  assert.equal(await page.locator("tbody tr").count(), 11);
+  await page.close();
+});
+
+test("a cap survives signing in again, and can be removed", async () => {
+  const page = await open("/admin/sessions/newcomer", "admin");
+  await page.context().clearCookies();
+  await page.getByLabel("New cap").fill("7");
+  await page.keyboard.press("Enter");
+  await page.locator("input[name=token]").fill("admin");
+  await page.keyboard.press("Enter");
+  await page.getByText("of $7.00 is spent").waitFor();
+  await page.getByText("The cap is set").waitFor();
+
+  await page.getByRole("button", { name: "Remove the cap" }).click();
+  await page.getByText("This session has no cap.").waitFor();
+  await page.close();
+});
+
+test("a phone shows a call's details, and they stay open", async () => {
+  const page = await open("/admin/sessions/task-7", "reader", { viewport: { width: 360, height: 800 } });
+  await page.getByText("Details").click();
+  await page.waitForResponse(`${GATEWAY}/admin/sessions/task-7`);
+  assert.match(await page.locator("details[open]").innerText(), /Model\s+m\b/);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
   await page.close();
 });
 
