@@ -97,17 +97,19 @@ impl Filter {
             // A text search first, so that most rows' JSON need not be parsed.
             let member = format!("{}:{}", json!(name), json!(value));
             query.push(format_args!(" AND {}(tags, ", store.position_function()));
-            query.push_bind(&member).push(") > 0");
-
-            // SQLite's `->>` would read the name as a path.
-            if store.is_postgres() {
-                query.push(" AND tags::json ->> ").push_bind(name).push(" = ").push_bind(value);
-            } else {
-                query
-                    .push(" AND EXISTS (SELECT 1 FROM json_each(tags) WHERE key = ")
-                    .push_bind(name);
-                query.push(" AND value = ").push_bind(value).push(")");
-            }
+            query.push_bind(&member).push(") > 0 AND ");
+            push_tag_value(query, store, name).push(" = ").push_bind(value);
         }
     }
+}
+
+/// The value of one tag in the column `tags`, or NULL.
+pub(super) fn push_tag_value<'q>(query: &'q mut Sql, store: &Store, name: &str) -> &'q mut Sql {
+    // SQLite's `->>` would read the name as a path.
+    let start = if store.is_postgres() {
+        "(tags::json ->> "
+    } else {
+        "(SELECT value FROM json_each(tags) WHERE key = "
+    };
+    query.push(start).push_bind(name).push(")")
 }

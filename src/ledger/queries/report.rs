@@ -7,10 +7,9 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::filter::Filter;
+use super::filter::{Filter, push_tag_value};
 use super::pruning::pruned_before;
 use crate::ledger::model::accounting::{DAY, QUARTER, floor};
-use crate::ledger::model::labels::Tags;
 use crate::ledger::model::owner;
 use crate::ledger::model::totals::Totals;
 use crate::ledger::store::database::Store;
@@ -61,29 +60,31 @@ impl Dimension {
         (self.0 == DimensionField::Session).then_some(Self(DimensionField::Owner))
     }
 
-    fn column(&self) -> &'static str {
-        match self.0 {
-            DimensionField::Session => "session",
-            DimensionField::Owner | DimensionField::Key => "owner",
-            DimensionField::Model => "model",
-            DimensionField::Upstream => "upstream",
-            DimensionField::Day | DimensionField::Month => "day",
-            DimensionField::Tag(_) => "tags",
-        }
+    /// Selects what its label is made from, as the column `name`.
+    fn push_column(&self, query: &mut Sql, store: &Store, name: &str) {
+        match &self.0 {
+            DimensionField::Session => query.push("session"),
+            DimensionField::Owner | DimensionField::Key => query.push("owner"),
+            DimensionField::Model => query.push("model"),
+            DimensionField::Upstream => query.push("upstream"),
+            DimensionField::Day | DimensionField::Month => query.push("day"),
+            DimensionField::Tag(tag) => push_tag_value(query, store, tag),
+        };
+        query.push(format_args!(" AS {name}, "));
     }
 
-    fn label(&self, row: &Row) -> QueryResult<String> {
-        let text = || row.get::<String>(self.column());
-        let date = || row.time(self.column()).map(|time| TimeZone::UTC.to_datetime(time).date());
+    fn label(&self, row: &Row, column: &str) -> QueryResult<String> {
+        let text = || row.get::<Option<String>>(column);
+        let date = || row.time(column).map(|time| TimeZone::UTC.to_datetime(time).date());
         let (label, otherwise) = match &self.0 {
             DimensionField::Day => return Ok(date()?.to_string()),
             DimensionField::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
-            DimensionField::Key => (Some(text()?).filter(|it| owner::is_key(it)), Self::NO_KEY),
-            DimensionField::Tag(name) => (row.json::<Tags>("tags")?.remove(name), Self::UNTAGGED),
+            DimensionField::Key => (text()?.filter(|it| owner::is_key(it)), Self::NO_KEY),
+            DimensionField::Tag(_) => (text()?, Self::UNTAGGED),
             DimensionField::Session
             | DimensionField::Owner
             | DimensionField::Model
-            | DimensionField::Upstream => (Some(text()?), "(none)"),
+            | DimensionField::Upstream => (text()?, "(none)"),
         };
         Ok(label.filter(|it| !it.is_empty()).unwrap_or_else(|| otherwise.to_owned()))
     }
@@ -128,9 +129,9 @@ pub async fn report(
 ) -> QueryResult<SpendReport> {
     let day = local_day(store, filter, zone).await?;
     let groups = grouped(store, by, filter, &day);
-    let by = by.to_vec();
+    let by: Vec<_> = by.iter().cloned().zip(label_columns()).collect();
     let add = move |report: &mut SpendReport, group: Row| {
-        let labels = by.iter().map(|dimension| dimension.label(&group));
+        let labels = by.iter().map(|(dimension, column)| dimension.label(&group, column));
         let totals = Totals::from_row(&group)?;
         *report.rows.entry(labels.collect::<Result<_, _>>()?).or_default() += totals;
         report.total += totals;
@@ -163,6 +164,11 @@ pub async fn nearest_bound(store: &Store, bound: Timestamp) -> QueryResult<Times
     Ok(if pruned_before(store).await?.is_some_and(|it| quarter < it) { quarter } else { bound })
 }
 
+/// The names of the columns that hold a report's labels, in order.
+fn label_columns() -> impl Iterator<Item = String> {
+    (0..).map(|index: usize| format!("label_{index}"))
+}
+
 fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
     let needs_sessions = filter.session.is_some()
         || filter.owner.is_some()
@@ -178,18 +184,19 @@ fn grouped(store: &Store, by: &[Dimension], filter: &Filter, day: &str) -> Sql {
         });
     let parts = filter.sources(if needs_sessions { "totals" } else { "traffic" });
 
-    let columns: Vec<&str> =
-        ["whole"].into_iter().chain(by.iter().map(Dimension::column)).collect();
-    let columns = columns.join(", ");
+    let columns: Vec<String> = label_columns().take(by.len()).chain(["whole".to_owned()]).collect();
     let sums = sums();
     let mut query = Sql::new("");
     for (index, (source, time, range)) in parts.into_iter().enumerate() {
-        query.push(if index == 0 { "" } else { " UNION ALL " });
+        query.push(if index == 0 { "SELECT " } else { " UNION ALL SELECT " });
+        for (dimension, column) in by.iter().zip(&columns) {
+            dimension.push_column(&mut query, store, column);
+        }
         query.push(format_args!(
-            "SELECT {columns}, {sums} FROM (SELECT *, 0 AS whole, {day} AS day FROM {source} s) t"
+            "{sums} FROM (SELECT *, 0 AS whole, {day} AS day FROM {source} s) t"
         ));
         filter.push(&mut query, store, time, range);
-        query.push(format_args!(" GROUP BY {columns}"));
+        query.push(format_args!(" GROUP BY {}", columns.join(", ")));
     }
     query
 }

@@ -99,15 +99,19 @@ impl SessionSearch {
             return Ok((page.collect(), count));
         }
 
-        let order = self.order();
+        // Only these columns, so that an index can skip the earlier pages.
+        let sorted = self.sorted_column();
+        let order = self.order_by(sorted);
         let mut query = self.with_matched(store);
         query.push(format_args!(
             ", counted AS MATERIALIZED (SELECT count(*) AS sessions, CAST(sum(cost) AS bigint) AS all_cost,
                 CAST(sum(unpriced_requests) AS bigint) AS all_unpriced FROM matched),
-            page AS MATERIALIZED (SELECT * FROM matched ORDER BY {order} LIMIT "
+            page AS MATERIALIZED (SELECT session, owner, {sorted} AS sorted FROM matched ORDER BY {order} LIMIT "
         ));
         query.push_bind(page.limit).push(" OFFSET ").push_bind(page.offset);
-        query.push(format_args!(") SELECT * FROM counted LEFT JOIN page ON true ORDER BY {order}"));
+        query
+            .push(") SELECT * FROM counted LEFT JOIN page ON true ORDER BY ")
+            .push(self.order_by("sorted"));
 
         let add = |(names, count): &mut (Vec<SessionName>, SessionCount), row: Row| {
             count.sessions = row.count("sessions")?;
@@ -127,7 +131,7 @@ impl SessionSearch {
         query.push(format_args!(
             " SELECT * FROM (SELECT chosen.*, {SIGNS}, {FINDINGS}
                 FROM matched chosen JOIN sessions s USING (session, owner)) suspects ORDER BY {}",
-            self.order()
+            self.order_by(self.sorted_column())
         ));
 
         let add = |(found, count): &mut (Vec<_>, SessionCount), row: Row| {
@@ -148,14 +152,17 @@ impl SessionSearch {
         Ok((found.into_iter().map(|(_, name)| name).collect(), count))
     }
 
-    /// For the columns of `matched`.
-    fn order(&self) -> String {
-        let column = match self.sort.unwrap_or(SessionSort::Active) {
+    /// One of the columns of `matched`.
+    fn sorted_column(&self) -> &'static str {
+        match self.sort.unwrap_or(SessionSort::Active) {
             SessionSort::Active => "last_at",
             SessionSort::Started => "first_at",
             SessionSort::Cost => "cost",
             SessionSort::Id => "session",
-        };
+        }
+    }
+
+    fn order_by(&self, column: &str) -> String {
         format!("{column} {}, session, owner", if self.is_ascending { "ASC" } else { "DESC" })
     }
 
@@ -165,7 +172,10 @@ impl SessionSearch {
         let Filter { session, owner, .. } = &self.filter;
         let suspects = self.only_trouble.then_some(SUSPECTS);
         // A search may match few, and then one pass over the table is far quicker than an index.
-        let is_narrow = self.filter.splits_sessions() || self.text.is_some() || owner.is_some();
+        let is_narrow = self.filter.splits_sessions()
+            || self.text.is_some()
+            || owner.is_some()
+            || self.only_trouble;
         let mut query = Sql::new(format!(
             "WITH matched AS {} MATERIALIZED (SELECT session, owner, first_at, last_at, c.cost, c.unpriced_requests FROM ",
             if is_narrow { "" } else { "NOT" }
