@@ -29,7 +29,7 @@ use axum::response::Response;
 use call::count_tokens::TokenCountRequest;
 use call::options::CallOptions;
 use call::read::{RequestReader, RequestSource};
-use call::{admit, buffering, decoding, forward, identify, routing};
+use call::{admit, allowed_models, buffering, decoding, forward, identify, routing};
 use http::HeaderMap;
 use http::request::Parts;
 use metering::{BackgroundResponses, CallMeter, CallStart, Metering};
@@ -100,6 +100,7 @@ impl Gateway {
 
         // Read: one pass over the body finds all that is needed.
         let body = decoding::read_decoded(&mut headers, body, upstreams).await?;
+        allowed_models::check_other_choices(&caller, url, &headers, &body).await?;
         let spelling = NonstandardPath::of(&url.path, endpoint.path);
         let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
         let (mut request, claim) = reader.read(source, body, &caller, &options).await?;
@@ -192,6 +193,7 @@ impl Gateway {
             body,
             renamable: None,
         };
+        allowed_models::check_other_choices(&caller, url, &request.headers, &request.body).await?;
         if let Some(models) = forward::list_models(upstreams, &mut request, &caller).await {
             return models;
         }

@@ -25,7 +25,8 @@ pub use json::{Json, escapes};
 pub use progress::AnswerProgress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
 pub use request::{
-    MalformedBody, Payload, PayloadVariant, Request, RequestedUsage, is_billing_line,
+    MalformedBody, ModelChoices, Payload, PayloadVariant, Request, RequestedUsage,
+    can_choose_model, is_billing_line,
 };
 pub use route::{
     DIALECTS, Endpoint, KEY_HEADERS, NonstandardPath, Path, bare_key, bearer_token, dialect_of,

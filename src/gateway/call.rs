@@ -1,6 +1,7 @@
 //! The phases of a call before its first attempt. Each takes what it needs, and returns a value.
 
 pub mod admit;
+pub mod allowed_models;
 pub mod buffering;
 pub mod count_tokens;
 pub mod decoding;

@@ -1,11 +1,13 @@
 //! A client's request: read once without a copy, and sent upstream with byte edits.
 
 mod members;
+mod model_choice;
 mod payload;
 mod preamble;
 mod requested_usage;
 
 use members::RequestMembers;
+pub use model_choice::{ModelChoices, can_choose_model};
 pub use payload::{Payload, PayloadVariant};
 pub use preamble::is_billing_line;
 pub use requested_usage::RequestedUsage;

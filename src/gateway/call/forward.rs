@@ -10,7 +10,8 @@ use http::header::ACCEPT_ENCODING;
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 
-use super::routing::{base_needs, check_model};
+use super::allowed_models::check_model;
+use super::routing::base_needs;
 use crate::access::Caller;
 use crate::gateway::metering::BackgroundResponses;
 use crate::gateway::request_facts::RequestFacts;

@@ -2,6 +2,7 @@
 
 use http::StatusCode;
 
+use super::allowed_models::check_model;
 use crate::access::Caller;
 use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::{Lookups, Session};
@@ -98,24 +99,6 @@ fn cannot_check_response() -> ErrorReply {
     let message =
         "the store cannot be read, so `previous_response_id` cannot be checked. Try again.";
     ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
-}
-
-/// Fails if the caller's key may not use the request's model. `None` stands for a body that cannot
-/// be read, and so may name any model.
-pub fn check_model(request: Option<&RequestFacts>, caller: &Caller) -> Result<(), ErrorReply> {
-    let Some(key) = caller.key().filter(|key| !key.models.is_empty()) else { return Ok(()) };
-    let asked_for = match request {
-        None => "a body that is not plain JSON, which may name any model".to_owned(),
-        Some(request) if request.names_other_models => "a list of models".to_owned(),
-        Some(request) if key.allows(&request.model) => return Ok(()),
-        Some(request) => format!("the model {:?}", request.model),
-    };
-    let message = format!(
-        "key {name} may not use {asked_for}, only one of: {}. `steadygate keys update {name} --models` changes that.",
-        key.models.join(", "),
-        name = key.name
-    );
-    Err(ErrorReply::new(StatusCode::FORBIDDEN, "model_not_allowed", message))
 }
 
 /// The routing needs of a request that any upstream may take.

@@ -120,6 +120,13 @@ async fn a_key_is_held_to_its_models_wherever_one_is_named() {
         json!({}),
         json!({"model": "gpt-4o,dear"}),
         json!({"model": "m", "fallbacks": ["dear"]}),
+        json!({"model": "m", "context_window_fallbacks": [{"m": ["dear"]}]}),
+        json!({"model": "m", "content_policy_fallbacks": [{"m": ["dear"]}]}),
+        json!({"model": "m", "deployment_id": "dear"}),
+        json!({"model": "m", "Model": "dear"}),
+        json!({"model": "m", "extra_body": {"model": "dear"}}),
+        json!({"model": "m", "router_settings_override": {}}),
+        json!({"model": "m", "tools": [1, {"type": "advisor_20260301", "model": "dear"}]}),
     ];
     for body in refused {
         for path in ["/v1/responses", "/v1/embeddings", "/v1/messages/count_tokens"] {
@@ -127,6 +134,25 @@ async fn a_key_is_held_to_its_models_wherever_one_is_named() {
             assert_eq!(answer.refusal(), (403, "model_not_allowed".into()), "{path} {body}");
         }
     }
+    for path in ["/v1/chat/completions", "/v1/messages", "/v1/messages/count_tokens"] {
+        let call = |query: &str| gateway.post(&format!("{path}{query}"), r#"{"model": "m"}"#);
+        let calls = [
+            call("?model=dear"),
+            call("?a=1&%6Dodel=dear"),
+            call("").header("azureml-model-deployment", "dear"),
+        ];
+        for call in calls {
+            let answer = call.bearer_auth(&key).ask().await;
+            assert_eq!(answer.refusal(), (403, "model_not_allowed".into()), "{path}");
+        }
+    }
+    assert_eq!(upstream.received().len(), 1);
+
+    let tools = json!([{"model": "gpt-4o"}, {"function": {"parameters": {"model": "car"}}}]);
+    let harmless = json!({"model": "m", "deployment_id": null, "tools": tools});
+    let call = gateway.post("/v1/chat/completions?api-version=1", harmless.to_string());
+    assert_eq!(call.bearer_auth(&key).ask().await.status, 200);
+
     let packed = crate::relay::proxy::compressed("gzip", r#"{"model": "dear"}"#).await;
     for path in ["/v1/messages/count_tokens", "/v1/audio/speech"] {
         let call = gateway.post(path, packed.clone()).header("content-encoding", "gzip");
