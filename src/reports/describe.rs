@@ -8,7 +8,16 @@ use crate::ledger::{
 
 /// Such as `400 (invalid_request_error, about max_tokens)`, or `reset after 12 s`.
 pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
-    let what = match (&*failure.kind, attempt.status) {
+    let what = failure_without_time(attempt.status, failure);
+    match attempt.duration_ms {
+        0..1000 => what,
+        ms => format!("{what} after {}", words::duration(ms.into())),
+    }
+}
+
+/// The same words for every attempt that failed in this way.
+pub fn failure_without_time(status: Option<u16>, failure: &FailureRecord) -> String {
+    let what = match (&*failure.kind, status) {
         ("status", Some(status)) => status.to_string(),
         ("dns", _) => "name not found".to_owned(),
         ("connect" | "connect_timeout", _) => "no connection".to_owned(),
@@ -28,12 +37,7 @@ pub fn failure(attempt: &AttemptRecord, failure: &FailureRecord) -> String {
     let names = failure.error_type.iter().filter(|it| failure.code.as_ref() != Some(it));
     let blamed = failure.param.iter().map(|param| format!("about {param}"));
     let names: Vec<String> = names.chain(&failure.code).cloned().chain(blamed).collect();
-    let what = what + &in_brackets(&names);
-
-    match attempt.duration_ms {
-        0..1000 => what,
-        ms => format!("{what} after {}", words::duration(ms.into())),
-    }
+    what + &in_brackets(&names)
 }
 
 pub fn findings(session: &SessionSummary) -> Vec<String> {

@@ -5,7 +5,7 @@ use futures_util::{Stream, StreamExt, TryStreamExt, future};
 use jiff::tz::TimeZone;
 
 use super::csv::{self, CsvCell};
-use super::line::{above_zero, brief, in_brackets};
+use super::line::{above_zero, brief, in_brackets, inexact_calls};
 use super::lookup::ReportError;
 use super::selection::{CallSelection, ReportFormat, allow_for_pruning};
 use super::table::plain_table;
@@ -113,16 +113,14 @@ async fn table(
 ) -> QueryResult<String> {
     let row = |session: SessionSummary| {
         let totals = &session.totals;
-        let marks =
-            [(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")];
         let active = session.last_at.map(|at| zone.to_datetime(at).strftime("%F %R").to_string());
         vec![
             session.id.clone(),
             session.owner.clone(),
             active.unwrap_or_default(),
             totals.requests.to_string(),
-            brief(totals.cost()) + &in_brackets(&above_zero(&marks)),
-            score(&session),
+            brief(totals.cost()) + &in_brackets(&inexact_calls(totals)),
+            session.score.map(|score| score.value().to_string()).unwrap_or_default(),
             describe::trouble(&session).join("; "),
         ]
     };
@@ -149,10 +147,6 @@ fn line(count: SessionCount, only_trouble: bool) -> String {
         words::counted(count.sessions, "session"),
         brief(count.cost())
     )
-}
-
-fn score(session: &SessionSummary) -> String {
-    session.score.map(|score| score.value().to_string()).unwrap_or_default()
 }
 
 fn once(text: String) -> impl Stream<Item = QueryResult<String>> {

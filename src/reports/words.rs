@@ -1,9 +1,9 @@
 //! Formats numbers and times for people.
 
-use crate::ledger::Totals;
 use jiff::{Timestamp, ZonedDateTime};
 
 pub use super::line::brief;
+use crate::ledger::Totals;
 
 /// Such as `1,234,567`.
 pub fn number(count: impl std::borrow::Borrow<u64>) -> String {

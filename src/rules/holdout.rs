@@ -8,7 +8,8 @@ impl Rules {
     /// Whether `rule` withholds its note from the session that `unit` stands for. That is the same in
     /// every process, and independent from rule to rule.
     pub fn withholds(&self, rule: &str, unit: &str) -> bool {
-        let Some((_, Holdout(share))) = self.holdouts().find(|(name, _)| *name == rule) else {
+        let mut in_use = self.holdouts().filter(|(_, Holdout(share))| *share > 0.0);
+        let Some((_, Holdout(share))) = in_use.find(|(name, _)| *name == rule) else {
             return false;
         };
         let [a, b, c, d, ..] = digest::stable(&[rule.as_bytes(), unit.as_bytes()]).to_be_bytes();

@@ -7,12 +7,10 @@ mod hashes;
 mod verdict;
 
 use std::convert::Infallible;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::quality::RandomState;
 pub use hashes::PromptHashes;
-use hashes::{Continuity, PromptDigest};
+use hashes::{Continuity, PromptDigest, salted};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 pub use verdict::AnsweredPrompt;
@@ -28,7 +26,6 @@ const MAX_THREADS: usize = 16;
 /// The threads of recent sessions.
 #[derive(Debug)]
 pub struct CacheWatch {
-    hasher: RandomState,
     /// The least recently answered first.
     threads: Cache<u64, Arc<Mutex<Vec<Thread>>>>,
 }
@@ -42,13 +39,13 @@ pub struct PromptWatch {
 
 impl CacheWatch {
     pub fn new() -> Self {
-        Self { hasher: RandomState::default(), threads: Cache::new(MAX_SESSIONS) }
+        Self { threads: Cache::new(MAX_SESSIONS) }
     }
 
     /// Finds the thread that `prompt` goes on with.
     pub fn watch(&self, session: &Session, prompt: &PromptHashes) -> PromptWatch {
         let digest = prompt.digest();
-        let earlier = self.threads.get(&self.key(session)).and_then(|threads| {
+        let earlier = self.threads.get(&key(session)).and_then(|threads| {
             let threads = threads.lock();
             // A call that replays a thread without its tools is a side call, and starts its own.
             let candidates = threads.iter().filter(|it| digest.has_tools || !it.digest.has_tools);
@@ -65,9 +62,8 @@ impl CacheWatch {
             return;
         }
 
-        let Ok(threads) = self
-            .threads
-            .get_or_insert_with(&self.key(session), || Ok::<_, Infallible>(Arc::default()));
+        let Ok(threads) =
+            self.threads.get_or_insert_with(&key(session), || Ok::<_, Infallible>(Arc::default()));
         let mut threads = threads.lock();
         let earlier = watch.earlier.as_ref().map(|(thread, _)| thread);
         threads.retain(|it| earlier.is_none_or(|earlier| it.digest != earlier.digest));
@@ -77,10 +73,10 @@ impl CacheWatch {
         threads.reserve_exact(1);
         threads.push(Thread::new(watch.digest, answered, earlier));
     }
+}
 
-    fn key(&self, session: &Session) -> u64 {
-        self.hasher.hash_one((&session.owner, &session.id))
-    }
+fn key(session: &Session) -> u64 {
+    salted((&session.owner, &session.id))
 }
 
 impl PromptWatch {

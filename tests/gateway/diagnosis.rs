@@ -8,12 +8,6 @@ mod trouble;
 
 use crate::support::*;
 
-/// What a command prints with `--format json`.
-pub async fn report(home: &Home, command: &str) -> Value {
-    let output = home.run(&format!("{command} --format json")).await;
-    serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
-}
-
 pub fn call_in(
     gateway: &Gateway,
     session: &str,

@@ -107,7 +107,12 @@ impl Home {
     }
 
     pub async fn spend(&self, args: &str) -> Value {
-        let output = self.run(&format!("spend --format json {args}")).await;
+        self.report(&format!("spend {args}")).await
+    }
+
+    /// What a command prints with `--format json`.
+    pub async fn report(&self, command: &str) -> Value {
+        let output = self.run(&format!("{command} --format json")).await;
         serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
     }
 

@@ -3,8 +3,9 @@
 use jiff::ZonedDateTime;
 
 use super::session_row::link_to_session;
-use super::{describe, words};
-use crate::ledger::{AttemptRecord, Record};
+use super::words;
+use crate::ledger::Record;
+use crate::reports::describe::failure_without_time;
 
 const MAX_REASONS: usize = 5;
 
@@ -43,9 +44,8 @@ pub fn of(records: &[Record], now: &ZonedDateTime) -> Vec<RejectionRow> {
 
 fn reason(record: &Record) -> String {
     let of_upstream = || {
-        // Without its duration, which would set equal reasons apart.
-        let attempt = AttemptRecord { duration_ms: 0, ..record.attempts.last()?.clone() };
-        Some(describe::failure(&attempt, attempt.failure.as_ref()?))
+        let attempt = record.attempts.last()?;
+        Some(failure_without_time(attempt.status, attempt.failure.as_ref()?))
     };
     record.refusal.clone().or_else(of_upstream).unwrap_or_default()
 }

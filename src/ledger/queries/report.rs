@@ -49,6 +49,8 @@ impl Dimension {
     pub const UNTAGGED: &str = "(untagged)";
     /// The label of the calls that were made without a gateway key.
     pub const NO_KEY: &str = "(no key)";
+    /// The label of the calls that have no value in any other dimension.
+    pub const NONE: &str = "(none)";
 
     pub fn tag(name: &str) -> Self {
         Self(DimensionField::Tag(name.to_owned()))
@@ -84,7 +86,7 @@ impl Dimension {
             DimensionField::Session
             | DimensionField::Owner
             | DimensionField::Model
-            | DimensionField::Upstream => (text()?, "(none)"),
+            | DimensionField::Upstream => (text()?, Self::NONE),
         };
         Ok(label.filter(|it| !it.is_empty()).unwrap_or_else(|| otherwise.to_owned()))
     }

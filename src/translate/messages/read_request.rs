@@ -5,7 +5,7 @@ use crate::translate::neutral::{
     Content, Effort, MediaSource, NeutralRequest, OutputFormat, Tool, ToolChoice, ToolName,
     ToolOutput, Untranslatable, members, objects,
 };
-use crate::wire::Json;
+use crate::wire::{Json, is_billing_line};
 
 /// Hosted tools that only inform the model, and that agents offer beside their own just in case.
 const OPTIONAL_HOSTED_TOOLS: [&str; 3] = ["web_search", "web_fetch", "advisor"];
@@ -47,7 +47,7 @@ fn read_member<'a>(
             if content
                 .first()
                 .and_then(Content::text)
-                .is_some_and(|it| crate::wire::is_billing_line(it.as_str()))
+                .is_some_and(|it| is_billing_line(it.as_str()))
             {
                 content.remove(0);
                 request.dropped.add("x-anthropic-billing-header");

@@ -1,6 +1,6 @@
 //! Why the prompt cache missed.
 
-use super::{assert_has, call_in, puppet, report};
+use super::{assert_has, call_in, puppet};
 use crate::support::talk::*;
 use crate::support::*;
 
@@ -178,7 +178,7 @@ async fn subagents_side_calls_and_compactions_are_no_misses_and_hide_none() {
                 Value::Null
             );
         }
-        assert_eq!(report(&gateway.home, &format!("why {session}")).await["cache_misses"], 1);
+        assert_eq!(gateway.home.report(&format!("why {session}")).await["cache_misses"], 1);
     }
 }
 
@@ -227,7 +227,7 @@ async fn why_sums_the_misses_and_an_unknown_extra_is_not_zero() {
             "Keep the system prompt the same",
         ],
     );
-    let causes = &report(&gateway.home, "why unpriced").await["cache_miss_causes"];
+    let causes = &gateway.home.report("why unpriced").await["cache_miss_causes"];
     assert_eq!(causes, &json!([{"cause": "system", "requests": 5, "extra_usd": null}]));
 }
 

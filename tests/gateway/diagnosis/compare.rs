@@ -2,7 +2,7 @@
 
 use reqwest::Method;
 
-use super::{assert_has, call_in, report};
+use super::{assert_has, call_in};
 use crate::support::talk::*;
 use crate::support::*;
 
@@ -60,7 +60,7 @@ async fn a_holdout_withholds_the_note_from_the_same_half_and_compare_finds_its_e
         .filter(|it| it["withheld_rules"] == json!(["cleanup"]));
     assert_eq!(withheld.count(), 2 * (40 - with_note));
 
-    let compared = report(&home, "compare --by rule:cleanup").await;
+    let compared = home.report("compare --by rule:cleanup").await;
     let [held_out, given] = &compared["groups"].as_array().unwrap()[..] else {
         panic!("{compared}")
     };
@@ -128,7 +128,7 @@ async fn groups_by_model_or_tag_leave_unknowns_out_and_say_when_they_are_too_few
         }
     }
 
-    let by_model = report(&gateway.home, "compare --by model").await;
+    let by_model = gateway.home.report("compare --by model").await;
     let groups = by_model["groups"].as_array().unwrap().iter();
     let groups: Vec<_> = groups
         .map(|it| json!([it["name"], it["sessions"], it["cost_usd"]["mean"], it["score"]["mean"]]))

@@ -1,6 +1,6 @@
 //! The same tool call with the same result, over and over.
 
-use super::{assert_has, call_in, puppet, report};
+use super::{assert_has, call_in, puppet};
 use crate::support::talk::*;
 use crate::support::*;
 
@@ -139,7 +139,7 @@ async fn stop_after_refuses_as_a_budget_does_until_a_human_speaks() {
         assert_has(&refused.body, &["loop_detected", "7 times running"]);
         assert_eq!(upstream.received().len(), 1);
 
-        let why = report(&gateway.home, "why s").await;
+        let why = gateway.home.report("why s").await;
         assert_eq!(
             json!([
                 why["ending"],

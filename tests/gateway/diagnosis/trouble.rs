@@ -1,6 +1,6 @@
 //! `sessions` and `why`.
 
-use super::{abandon, assert_has, call_in, puppet, report};
+use super::{abandon, assert_has, call_in, puppet};
 use crate::support::talk::*;
 use crate::support::*;
 
@@ -38,7 +38,7 @@ async fn each_kind_of_trouble_is_listed_with_its_reason_and_the_worst_first() {
         play(&gateway, "uncached", &["usage 9000 0"]).await;
     }
 
-    let listed = report(&gateway.home, "sessions --trouble").await;
+    let listed = gateway.home.report("sessions --trouble").await;
     let found: Vec<_> = listed["sessions"]
         .as_array()
         .unwrap()
@@ -60,7 +60,7 @@ async fn each_kind_of_trouble_is_listed_with_its_reason_and_the_worst_first() {
         gateway.get("/admin/api/sessions?trouble=true").ask().await.json()["sessions"],
         listed["sessions"]
     );
-    assert_eq!(report(&gateway.home, "sessions").await["sessions"].as_array().unwrap().len(), 9);
+    assert_eq!(gateway.home.report("sessions").await["sessions"].as_array().unwrap().len(), 9);
 
     let table = gateway.home.run("sessions --trouble").await.stdout;
     assert_has(
@@ -76,7 +76,7 @@ async fn each_kind_of_trouble_is_listed_with_its_reason_and_the_worst_first() {
 
     // A session that goes on is out of trouble.
     play(&gateway, "rejected", &[""]).await;
-    assert_eq!(report(&gateway.home, "why rejected").await["trouble"], json!([]));
+    assert_eq!(gateway.home.report("why rejected").await["trouble"], json!([]));
 }
 
 #[tokio::test]
@@ -89,7 +89,7 @@ async fn a_title_that_is_made_afterwards_does_not_hide_how_the_work_ended() {
         .ask()
         .await;
 
-    let why = report(&gateway.home, "why s").await;
+    let why = gateway.home.report("why s").await;
     assert_eq!((&why["ending"], &why["error"]["status"]), (&json!("rejected"), &json!(400)));
 }
 
@@ -148,7 +148,7 @@ async fn time_is_split_between_the_model_retries_the_queue_and_the_agent() {
     let why = gateway.get("/admin/api/sessions/s/why").ask().await.json();
     let time = json!({"total_ms": 90_000, "model_ms": 23_000, "retries_ms": 5000, "queue_ms": 2000, "agent_ms": 60_000});
     assert_eq!((&why["time"], &why["rescued_requests"]), (&time, &json!(1)));
-    assert_eq!(why, report(&gateway.home, "why s").await);
+    assert_eq!(why, gateway.home.report("why s").await);
 
     let sentence = "It took 90 s: 60 s on the agent's own tools or its user, 23 s on the model, 5.0 s on failed attempts and retries and 2.0 s in the gateway and its queue.";
     assert_has(
@@ -197,7 +197,7 @@ async fn it_names_the_budget_that_stopped_a_session_and_the_way_on() {
         assert_has(&gateway.home.run(&format!("why {session}")).await.stdout, &said);
         assert_has(&gateway.get(&format!("/admin/sessions/{session}")).ask().await.body, &said);
         assert_eq!(
-            report(&gateway.home, &format!("why {session}")).await["last_call"]["stopped_by"]["budget"],
+            gateway.home.report(&format!("why {session}")).await["last_call"]["stopped_by"]["budget"],
             kind
         );
     }
@@ -217,8 +217,7 @@ async fn a_filtered_list_has_the_totals_that_spend_gives_in_their_order() {
             let spend = gateway.home.spend(&format!("--by session {one} {other}")).await;
             let mut expected = spend["rows"].as_array().unwrap().clone();
             expected.sort_by_key(|row| std::cmp::Reverse(nanos(&row["cost_usd"])));
-            let listed =
-                report(&gateway.home, &format!("sessions --sort cost {one} {other}")).await;
+            let listed = gateway.home.report(&format!("sessions --sort cost {one} {other}")).await;
 
             let figures = |row: &Value, id: &str| {
                 json!([row[id], row["owner"], row["requests"], row["cost_usd"], row["tokens"]])

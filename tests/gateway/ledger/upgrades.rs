@@ -42,7 +42,7 @@ async fn assert_reported_as_before(home: &Home, reports: &str) {
 /// An upgrade works out from the records how each session has fared.
 async fn assert_endings_are_known(home: &Home) {
     let records = home.spend("--requests").await;
-    let listed = crate::diagnosis::report(home, "sessions").await;
+    let listed = home.report("sessions").await;
     let sessions = listed["sessions"].as_array().unwrap();
     assert!(!sessions.is_empty());
     for session in sessions {

@@ -72,7 +72,8 @@ pub(super) async fn show(
     let from = (range != TimeRange::Last24Hours).then(|| words::clock(since, &frame.now, "%F"));
     let table = |index: usize, id: &'static str, heading: &str, prefix: &str| {
         let sessions = |label: &str| {
-            let is_real = !matches!(label, Dimension::NO_KEY | Dimension::UNTAGGED | "(none)");
+            let is_real =
+                !matches!(label, Dimension::NO_KEY | Dimension::UNTAGGED | Dimension::NONE);
             let from = from.as_deref().filter(|_| is_real)?;
             Some(link(
                 "/admin/sessions",
