@@ -99,9 +99,14 @@ impl Account {
 
     /// Catches up with the store, if that is due. Without the store it goes on from memory.
     pub async fn refresh(&self, ledger: &Ledger) {
+        self.refresh_unless(ledger, |read_at| read_at.elapsed() < ledger.fresh_for()).await;
+    }
+
+    /// Catches up with the store, unless the time of the last read `is_fresh`.
+    pub async fn refresh_unless(&self, ledger: &Ledger, is_fresh: impl Fn(Instant) -> bool) {
         let mut read_at = self.read_at.lock().await;
         let max_wait = match *read_at {
-            Some(at) if at.elapsed() < ledger.fresh_for() => return,
+            Some(at) if is_fresh(at) => return,
             Some(_) => MAX_READ_WAIT,
             None => MAX_FIRST_READ_WAIT,
         };

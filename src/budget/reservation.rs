@@ -105,6 +105,7 @@ impl Reservation {
         attempt: AttemptCeiling,
         deadline: Instant,
     ) -> Result<(), OverBudget> {
+        let mut has_reread = false;
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
@@ -117,6 +118,11 @@ impl Reservation {
             };
 
             self.release();
+            if refusal.is_final() && !has_reread {
+                has_reread = true;
+                self.reread().await;
+                continue;
+            }
             if refusal.is_final() || Instant::now() >= deadline {
                 self.alert();
                 return Err(refusal);
@@ -255,6 +261,18 @@ impl Reservation {
     pub async fn refresh(&self) {
         for (account, _) in self.accounts() {
             account.refresh(&self.budgets.ledger).await;
+        }
+    }
+
+    /// A refusal ends an agent's run, so it must not rest on a cap that has just been raised elsewhere.
+    async fn reread(&self) {
+        let ledger = &self.budgets.ledger;
+        if let Some(fleet) = ledger.fleet() {
+            fleet.wait_for_pull().await;
+        }
+        let now = Instant::now();
+        for (account, _) in self.accounts() {
+            account.refresh_unless(ledger, |read_at| read_at > now).await;
         }
     }
 

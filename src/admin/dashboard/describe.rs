@@ -71,7 +71,7 @@ pub fn outcome(record: &Record) -> (&'static str, &'static str) {
 /// What a call's row has no room for, as names and values.
 pub fn details(record: &Record) -> Vec<(&'static str, String)> {
     let tokens = record.tokens;
-    let cached = words::percent(tokens.cache_read, tokens.prompt());
+    let cached = words::cached_share(&record.into());
     let details = [
         ("Request id", record.id.clone()),
         ("Model", record.model.clone()),
