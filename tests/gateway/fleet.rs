@@ -4,6 +4,7 @@ mod chaos;
 mod connecting;
 mod joining;
 mod outages;
+mod pooler;
 mod restarts;
 mod sharing;
 mod wiretap;

@@ -3,9 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use sqlx::migrate::MigrateError;
+use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::PgPoolOptions;
-use sqlx::{ConnectOptions, Error, PgConnection, PgPool};
+use sqlx::{ConnectOptions, Connection, Error, PgConnection, PgPool};
 use tokio::time::timeout;
 
 use super::error::{QueryError, QueryResult};
@@ -16,11 +16,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// For a step of a round. A connection that is silent for longer is given up.
 const STEP_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// Postgres must not queue statements that nobody waits for any more. And a plan that was made
-/// while a table was small must not go on reading all of it.
-const SETTINGS: &str = "SELECT set_config('lock_timeout', '10s', false),
-    set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)";
 
 /// For reports and for calls' questions. The rounds have one more.
 const MAX_CONNECTIONS: u32 = 3;
@@ -44,7 +39,7 @@ pub async fn connect(url: &DatabaseUrl) -> QueryResult<PgConnection> {
     let options = url.options();
     let mut connection = within(CONNECT_TIMEOUT, async { Ok(options.connect().await?) }).await?;
 
-    let mut migrator = sqlx::migrate!("migrations/postgres");
+    let migrator = sqlx::migrate!("migrations/postgres");
     // Asking first spares the lock, and lets in a user who may only read.
     let applied = Sql::new("SELECT max(version) FROM _sqlx_migrations WHERE success");
     let applied = match with_timeout(applied.one::<Option<i64>>(&mut connection)).await {
@@ -52,17 +47,25 @@ pub async fn connect(url: &DatabaseUrl) -> QueryResult<PgConnection> {
         applied => applied?,
     };
     if applied < migrator.iter().map(|migration| migration.version).max() {
-        // It takes an advisory lock.
-        let migrated =
-            migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await;
-        migrated.map_err(|error| match error {
-            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
-            other => other.into(),
-        })?;
+        migrate(migrator, &mut connection).await?;
     }
-
-    with_timeout(Sql::new(SETTINGS).execute(&mut connection)).await?;
     Ok(connection)
+}
+
+/// In one transaction, which holds the lock. A pooler would leave a session's lock on another connection.
+async fn migrate(mut migrator: Migrator, connection: &mut PgConnection) -> QueryResult<()> {
+    let mut transaction = connection.begin().await?;
+    let lock =
+        "SELECT pg_advisory_xact_lock(hashtext('steadygate ' || current_schemas(false)::text))";
+    sqlx::raw_sql(lock).execute(&mut *transaction).await?;
+
+    migrator.set_ignore_missing(true).set_locking(false);
+    let migrated = migrator.run_direct(None, &mut *transaction, false).await;
+    migrated.map_err(|error| match error {
+        MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
+        other => other.into(),
+    })?;
+    Ok(transaction.commit().await?)
 }
 
 /// Fails `work` if Postgres does not answer within `STEP_TIMEOUT`.

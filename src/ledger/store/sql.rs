@@ -1,4 +1,7 @@
 //! One statement, for either database. Parameters are `$1`, `$2`, …, and the text has no other `$`.
+//!
+//! Postgres is sent each statement as one message, with its parameters quoted in place. A prepared
+//! statement takes two, and between them a pooler such as PgBouncer may change the connection.
 
 use std::fmt::{Display, Write};
 
@@ -6,14 +9,17 @@ use futures_util::{Stream, TryStreamExt};
 use jiff::Timestamp;
 use rusqlite::types::ToSqlOutput;
 use rusqlite::{CachedStatement, Connection, ToSql};
-use sqlx::postgres::PgArguments;
-use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, PgConnection, PgExecutor, PgPool, Postgres};
+use sqlx::{AssertSqlSafe, PgConnection, PgPool, RawSql};
 
 use super::error::{QueryError, QueryResult};
 use super::row::{FromRow, Row};
 use super::sqlite::{PooledConnection, SqlitePool};
 use crate::money::Usd;
+
+/// For a node's rounds and for transactions. Postgres must not queue statements that nobody waits for
+/// any more, nor read all of a table whose statistics are old. `LOCAL`, since a pooler shares sessions.
+const SETTINGS: &str =
+    "SET LOCAL lock_timeout = '10s'; SET LOCAL enable_seqscan = off; SET LOCAL jit = off; ";
 
 /// A statement and its parameters. Text from outside the code goes in only as a [`Parameter`].
 #[derive(Debug)]
@@ -70,10 +76,10 @@ impl Sql {
                 connection.run(move |it| self.execute_blocking(it)).await
             }
             Executor::PostgresPool(pool) => {
-                Ok(self.for_postgres().execute(pool).await?.rows_affected())
+                Ok(self.for_postgres("").execute(pool).await?.rows_affected())
             }
             Executor::Postgres(connection) => {
-                Ok(self.for_postgres().execute(connection).await?.rows_affected())
+                Ok(self.for_postgres(SETTINGS).execute(connection).await?.rows_affected())
             }
         }
     }
@@ -92,7 +98,10 @@ impl Sql {
             Executor::Sqlite(connection) => {
                 connection.run(move |it| self.fold_blocking(it, start, add)).await
             }
-            Executor::PostgresPool(pool) => fold_stream(self.postgres_rows(pool), start, add).await,
+            Executor::PostgresPool(pool) => {
+                let rows = self.for_postgres("").fetch(pool).map_ok(Row::from).err_into();
+                fold_stream(rows, start, add).await
+            }
             Executor::Postgres(connection) => {
                 fold_stream(self.postgres_rows(connection), start, add).await
             }
@@ -114,11 +123,11 @@ impl Sql {
         self.optional(executor).await?.ok_or(QueryError::NoRow)
     }
 
-    pub fn postgres_rows<'c>(
+    pub fn postgres_rows(
         self,
-        postgres: impl PgExecutor<'c> + 'c,
-    ) -> impl Stream<Item = QueryResult<Row>> + Unpin + 'c {
-        self.for_postgres().fetch(postgres).map_ok(Row::from).err_into()
+        connection: &mut PgConnection,
+    ) -> impl Stream<Item = QueryResult<Row>> + Unpin {
+        self.for_postgres(SETTINGS).fetch(connection).map_ok(Row::from).err_into()
     }
 
     pub fn execute_blocking(&self, connection: &Connection) -> QueryResult<u64> {
@@ -151,13 +160,35 @@ impl Sql {
         Ok(statement)
     }
 
-    fn for_postgres(self) -> Query<'static, Postgres, PgArguments> {
-        let query = sqlx::query(AssertSqlSafe(self.text));
-        self.values.into_iter().fold(query, |query, value| match value {
-            Parameter::Integer(integer) => query.bind(integer),
-            Parameter::Text(text) => query.bind(text),
-            Parameter::Bytes(bytes) => query.bind(bytes),
-        })
+    fn for_postgres(self, settings: &str) -> RawSql {
+        let mut pieces = self.text.split('$');
+        let mut statement = [settings, pieces.next().unwrap_or_default()].concat();
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|it: char| it.is_ascii_digit());
+            let number: usize = piece[..piece.len() - rest.len()].parse().unwrap_or_default();
+            // A parameter without a value stays as it is, for Postgres to refuse.
+            let value = number.checked_sub(1).and_then(|index| self.values.get(index));
+            statement += &value.map_or_else(|| format!("${number}"), Parameter::postgres_literal);
+            statement += rest;
+        }
+        sqlx::raw_sql(AssertSqlSafe(statement))
+    }
+}
+
+impl Parameter {
+    /// An `E` string reads the same under any server setting, and sqlx always speaks UTF-8.
+    fn postgres_literal(&self) -> String {
+        match self {
+            Self::Integer(None) => "NULL::bigint".to_owned(),
+            Self::Integer(Some(integer)) => format!("'{integer}'::bigint"),
+            Self::Text(None) => "NULL::text".to_owned(),
+            Self::Text(Some(text)) => {
+                // Postgres takes no NUL, and no label holds one.
+                let text = text.replace('\0', "\u{fffd}").replace('\\', r"\\").replace('\'', "''");
+                format!("E'{text}'::text")
+            }
+            Self::Bytes(bytes) => format!("decode('{}', 'hex')", hex::encode(bytes)),
+        }
     }
 }
 
@@ -205,8 +236,7 @@ conversions! {
         time: Timestamp => time.as_millisecond().into(),
         time: Option<Timestamp> => time.map(Timestamp::as_millisecond).into(),
         amount: Option<Usd> => amount.map(Usd::nanos).into(),
-        // Postgres takes no NUL, and no label holds one.
-        text: &'c str => Self::Text(Some(text.replace('\0', "\u{fffd}"))),
+        text: &'c str => Self::Text(Some(text.to_owned())),
         text: &'c String => text.as_str().into(),
         text: Option<String> => Self::Text(text),
         bytes: &'c [u8] => Self::Bytes(bytes.to_vec()),

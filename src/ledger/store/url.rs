@@ -72,6 +72,8 @@ impl FromStr for DatabaseUrl {
             "a parameter has a bad value; sslmode is disable, allow, prefer, require, verify-ca or verify-full"
         })?;
         let name = options.get_application_name().unwrap_or("steadygate").to_owned();
+        // PgBouncer refuses the one, and cannot keep the other.
+        let options = options.extra_float_digits(None).statement_cache_capacity(0);
         let options = Box::new(options.application_name(&name).disable_statement_logging());
 
         let mut masked = url.clone();

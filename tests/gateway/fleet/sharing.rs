@@ -268,3 +268,38 @@ async fn a_sessions_score_and_trouble_are_the_same_on_every_node() {
         }
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_cap_that_one_node_has_raised_refuses_nothing_on_another() {
+    let (_postgres, nodes, _upstream) = pair("").await;
+    nodes[0].capped(Api::Chat, false, "0.003").ask().await;
+    settle(&nodes).await;
+    for cap in ["0.006", "0.009", "0.012", "0.015"] {
+        assert_eq!(status(&nodes[0], "").await, 402);
+        assert_eq!(nodes[1].put_budget(cap).ask().await.status, 200);
+        assert_eq!(status(&nodes[0], "").await, 200);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_clients_text_stays_text_in_postgres() {
+    let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
+    postgres.execute("ALTER ROLE steadygate SET standard_conforming_strings = off").await;
+    let nodes: [_; 1] = nodes(&postgres.url(), "", &upstream).await;
+    let names =
+        [r"'; DROP TABLE sessions; --", r"\'", r"a\", "$1 $2 $$", r"\x27 \u0027 ''", "é\"𝄞"];
+    for name in names {
+        let call = nodes[0].post(Api::Chat.path(), json!({"model": name}).to_string());
+        call.header("x-steadygate-session", name.as_bytes()).ask().await;
+    }
+
+    for name in names {
+        let in_url =
+            percent_encoding::utf8_percent_encode(name, percent_encoding::NON_ALPHANUMERIC);
+        let calls = nodes[0].get(&format!("/admin/api/sessions/{in_url}/requests")).ask().await;
+        let call = &calls.json()["requests"][0];
+        assert_eq!([&call["session"], &call["model"]], [name; 2]);
+    }
+}
