@@ -10,7 +10,7 @@ RUN cargo build --release --locked --bin steadygate
 
 FROM docker.io/library/debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl \
+    && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home --home-dir /data steadygate \
     && install --directory --owner steadygate --group steadygate /data
@@ -19,6 +19,5 @@ USER 10001:10001
 ENV STEADYGATE_LISTEN=0.0.0.0:7171 STEADYGATE_DATA_DIR=/data
 VOLUME /data
 EXPOSE 7171
-HEALTHCHECK --interval=10s --timeout=3s \
-    CMD curl --fail --silent --noproxy '*' "http://127.0.0.1:${STEADYGATE_LISTEN##*:}/healthz"
+HEALTHCHECK --interval=10s --timeout=3s CMD ["steadygate", "health"]
 ENTRYPOINT ["steadygate"]

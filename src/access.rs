@@ -1,8 +1,10 @@
 //! Who is calling, and what they may reach.
 
+mod cookie;
 mod credentials;
 mod keyring;
 mod local;
+mod origins;
 mod placeholder_key;
 pub mod secret;
 mod settings;
@@ -11,10 +13,14 @@ mod tokens;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use cookie::SignInCookie;
+pub use cookie::sign_out;
+use http::header::{AUTHORIZATION, ORIGIN};
 use http::{HeaderMap, StatusCode};
 use keyring::Keyring;
 pub use local::refuse_other_sites;
-pub use placeholder_key::PlaceholderKey;
+use origins::WebOrigins;
+pub use placeholder_key::{PlaceholderKey, exchange as exchange_placeholders};
 use secret::{SaltedHash, hash};
 pub use settings::AccessSettings;
 pub use tokens::{AdminRole, AdminTokens};
@@ -41,6 +47,7 @@ pub struct Access {
     audience: Audience,
     ledger: Ledger,
     pub tokens: AdminTokens,
+    pub origins: WebOrigins,
     keyring: Arc<Keyring>,
 }
 
@@ -71,15 +78,16 @@ impl Access {
             audience: Audience::KeyHolders,
             ledger: ledger.clone(),
             tokens,
+            origins: WebOrigins::default(),
             keyring: Arc::new(Keyring::new(ledger.clone())),
         }
     }
 
     /// A copy for another audience, which shares the cached keys and their rate limits.
-    pub fn for_audience(&self, audience: Audience) -> Self {
+    pub fn for_audience(&self, audience: Audience, settings: &AccessSettings) -> Self {
         let ledger = self.ledger.clone();
         let keyring = Arc::clone(&self.keyring);
-        Self { audience, ledger, keyring, ..*self }
+        Self { audience, ledger, keyring, origins: settings.origins.clone(), ..*self }
     }
 
     /// Identifies the sender of a call that will go upstream, and takes the gateway's own keys out
@@ -93,6 +101,7 @@ impl Access {
         self.tokens.keep_from_upstream(headers, query)?;
         secret::refuse_in_query(query)?;
 
+        let is_web_app = self.origins.find(headers).is_some();
         let secret = match (&self.audience, credentials::gateway_key(headers)) {
             (Audience::Agent(placeholders), _) => {
                 self.admit_agent(headers, placeholders, has_run_token).await?;
@@ -100,12 +109,19 @@ impl Access {
             }
             (_, Some(shown)) => Some(self.keyring.admit(shown).await?),
             (Audience::KeyHolders, None) => return Err(key_required()),
+            (_, None) if is_web_app && credentials::all(headers).next().is_none() => {
+                return Err(key_required());
+            }
             (_, None) => {
                 self.admit_keyless(headers)?;
                 None
             }
         };
 
+        if is_web_app {
+            // The gateway has answered for it, and some upstreams refuse every page.
+            headers.remove(ORIGIN);
+        }
         // Under `run` it may be the key of another gateway, which is the upstream.
         if !matches!(self.audience, Audience::Agent(_)) {
             secret::remove_from(headers);
@@ -179,6 +195,32 @@ impl Access {
             }
         }
         Ok(())
+    }
+
+    /// The key of whoever asks about their own spend, by a header or by the dashboard's cookie.
+    pub async fn key_holder(&self, headers: &HeaderMap) -> Result<Key, ErrorReply> {
+        let secret = match (credentials::gateway_key(headers), self.key_cookie(headers)) {
+            (Some(shown), _) => self.keyring.check(shown).await?,
+            (None, Some(cookie)) => self.keyring.check_cookie(&cookie).await?,
+            (None, None) => return Err(key_required()),
+        };
+        Ok(secret.key.clone())
+    }
+
+    /// Whether it comes from a browser that has signed in with a gateway key, or claims to.
+    pub fn is_signed_in_with_key(&self, headers: &HeaderMap) -> bool {
+        !headers.contains_key(AUTHORIZATION) && self.key_cookie(headers).is_some()
+    }
+
+    /// A `Set-Cookie` for whoever shows a working gateway key.
+    pub async fn sign_in_with_key(&self, shown: &str) -> Option<String> {
+        let shown = Some(shown.trim().as_bytes()).filter(|it| secret::is_gateway_key(it))?;
+        let secret = self.keyring.check(shown).await.ok()?;
+        cookie::sign_in(&secret.hash, Some(&secret.key.name), &self.ledger.salt())
+    }
+
+    fn key_cookie<'h>(&self, headers: &'h HeaderMap) -> Option<SignInCookie<'h>> {
+        SignInCookie::all_in(headers, &self.ledger.salt()).find(|cookie| cookie.key.is_some())
     }
 
     /// The rule for `/admin`: a token if one is set, and otherwise this machine alone.

@@ -3,6 +3,7 @@
 mod api;
 mod dashboard;
 mod error;
+mod guard;
 mod health;
 mod input;
 
@@ -10,8 +11,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{FromRequestParts, Request, State};
-use axum::middleware::{self, Next};
+use axum::extract::FromRequestParts;
+use axum::middleware;
 use axum::response::Response;
 use axum::routing::{MethodRouter, any, get};
 use error::ApiError;
@@ -25,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::budget::Budgets;
-use crate::ledger::{Ledger, SessionSummary, Store};
+use crate::ledger::{ChangeSource, Ledger, SessionSummary, Store};
 use crate::money::Usd;
 use crate::telemetry::Telemetry;
 use crate::upstream::{ExampleCall, UpstreamStatus};
@@ -50,6 +51,8 @@ pub struct AdminSources {
     /// Cancelled once the gateway has been told to stop.
     pub draining: CancellationToken,
     pub has_tls: Box<dyn Fn() -> bool + Send + Sync>,
+    /// Whether some upstream has no key of its own, and so may need a client's.
+    pub forwards_credentials: Box<dyn Fn() -> bool + Send + Sync>,
     /// A banner for the top of every page.
     pub notice: Option<&'static str>,
 }
@@ -84,7 +87,7 @@ pub fn routes(sources: AdminSources) -> Router {
         .merge(api::routes())
         .merge(dashboard::routes())
         .method_not_allowed_fallback(wrong_method)
-        .layer(middleware::from_fn_with_state(admin.clone(), authorize))
+        .layer(middleware::from_fn_with_state(admin.clone(), guard::authorize))
         .merge(dashboard::public_routes().method_not_allowed_fallback(wrong_method))
         .layer(middleware::from_fn(dashboard::show_errors))
         .layer(middleware::map_response(async |response: Response| {
@@ -118,25 +121,16 @@ fn not_found<S: Clone + Send + Sync + 'static>(message: &'static str) -> MethodR
     any(move || async move { ApiError::new(StatusCode::NOT_FOUND, "not_found", message) })
 }
 
-async fn authorize(
-    State(admin): State<AdminState>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    let role = admin.access.admit_admin(request.headers(), request.method().is_safe())?;
-    request.extensions_mut().insert(role);
-    Ok(next.run(request).await)
-}
-
 async fn wrong_method() -> ApiError {
-    let message = "a budget or a score takes PUT, a form POST, and every other route GET.";
+    let message =
+        "this route does not take that method. /admin/api/openapi.json has those of each.";
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
 }
 
 impl AdminState {
     /// Sets a session's cap. `None` goes back to the default.
-    async fn set_cap(&self, session: &SessionSummary, usd: Option<Usd>) {
-        self.budgets.set_cap(&session.id, &session.owner, usd).await;
+    async fn set_cap(&self, session: &SessionSummary, usd: Option<Usd>, via: ChangeSource) {
+        self.budgets.set_cap(&session.id, &session.owner, usd, via).await;
         tracing::info!(
             session = session.id,
             owner = session.owner,
@@ -146,6 +140,13 @@ impl AdminState {
 
         // So that a read on another node shows it. Failing this, it is shipped later.
         let _ = self.ledger.synced_store().await;
+    }
+
+    /// Waits until this node has a change that was made in its fleet's store.
+    async fn pull_change(&self) {
+        if let Some(fleet) = self.ledger.fleet() {
+            fleet.wait_for_pull().await;
+        }
     }
 }
 

@@ -1,13 +1,17 @@
-//! Caps on what a session, or a key in a period, may spend.
+//! Caps on what a session, or a key or a tag in a period, may spend.
 //!
 //! An attempt is admitted while spend plus the other attempts' reservations is under the cap, and
 //! waits if only reservations are in its way. So spend ends within one attempt of the cap, and
 //! nobody is refused before it is reached. Each process keeps accounts in memory, and confirms a
-//! reservation in the store, where it meets those of the others.
+//! reservation in the store, where it meets those of the others. A fleet's processes also hold a
+//! [`lease`] on each budget that they spend.
 
 mod account;
+mod lease;
+mod lease_keeper;
 mod reservation;
 mod settings;
+mod tag_budgets;
 mod usage_history;
 
 use std::convert::Infallible;
@@ -16,14 +20,19 @@ use std::sync::Arc;
 use account::Account;
 use arc_swap::ArcSwap;
 use jiff::Timestamp;
+use lease_keeper::LeaseKeeper;
 use quick_cache::sync::Cache;
 use quick_cache::{DefaultHashBuilder, Lifecycle, UnitWeighter};
 pub use reservation::{AttemptCeiling, OverBudget, Reservation};
+use serde_json::json;
 pub use settings::BudgetSettings;
+use tag_budgets::TagBudgets;
 pub use usage_history::ASSUMED_OUTPUT;
 
 use crate::alerts::Alerts;
-use crate::ledger::{BudgetScope, Key, Ledger};
+use crate::ledger::{
+    BudgetScope, Change, ChangeAction, ChangeKind, ChangeSource, Key, Ledger, PeriodicBudget, Tags,
+};
 use crate::money::Usd;
 use crate::pricing::Price;
 
@@ -32,13 +41,15 @@ const MAX_ACCOUNTS: usize = 16_384;
 
 const MAX_WARNED_OF: usize = 1024;
 
-/// The accounts of all session and key budgets in this process.
+/// The accounts of all budgets in this process.
 #[derive(Debug)]
 pub struct Budgets {
     settings: ArcSwap<BudgetSettings>,
     ledger: Ledger,
     alerts: Alerts,
     accounts: Cache<BudgetScope, Arc<Account>, UnitWeighter, DefaultHashBuilder, KeptWhileInUse>,
+    of_tags: TagBudgets,
+    leases: LeaseKeeper,
     /// Models that the log has called unpriced.
     warned_of: Cache<String, ()>,
 }
@@ -53,6 +64,8 @@ impl Budgets {
             ledger,
             alerts,
             accounts,
+            of_tags: TagBudgets::default(),
+            leases: LeaseKeeper::default(),
             warned_of: Cache::new(MAX_WARNED_OF),
         })
     }
@@ -80,44 +93,58 @@ impl Budgets {
         });
     }
 
+    /// In a fleet, renews this process's leases until it is dropped.
+    pub async fn keep_leases(self: Arc<Self>) {
+        if let Some(fleet) = self.ledger.fleet() {
+            self.leases.run(&self.ledger, fleet).await;
+        }
+    }
+
+    /// The budgets that a call with this key and these tags falls under, beside its session's.
+    pub async fn periodic(&self, key: Option<&Key>, tags: &Tags) -> Vec<PeriodicBudget> {
+        let of_tags = self.of_tags.of(tags, &self.ledger).await;
+        key.and_then(Key::budget).into_iter().chain(of_tags).collect()
+    }
+
     /// An empty reservation for a call that starts at `now`.
     pub fn reservation(
         self: &Arc<Self>,
         call: &str,
         id: &str,
         owner: &str,
-        key: Option<&Key>,
+        periodic: &[PeriodicBudget],
         now: Timestamp,
     ) -> Reservation {
-        let key = key.and_then(|key| {
-            let cap = key.budget_usd?;
-            let scope = BudgetScope::Key {
-                name: key.name.clone(),
-                period: key.period,
-                bounds: key.period.around(now),
-            };
-            Some(self.account(&scope, Some(cap)))
-        });
-        Reservation::new(Arc::clone(self), call, self.session(id, owner), key)
+        let accounts =
+            periodic.iter().map(|it| self.account(&it.scope_at(now), Some(it.budget_usd)));
+        Reservation::new(Arc::clone(self), call, self.session(id, owner), accounts.collect())
     }
 
     /// Sets a session's cap, higher or lower. `None` goes back to the default.
-    pub async fn set_cap(&self, id: &str, owner: &str, cap: Option<Usd>) {
+    pub async fn set_cap(&self, id: &str, owner: &str, cap: Option<Usd>, via: ChangeSource) {
         let account = self.session(id, owner);
         account.refresh(&self.ledger).await;
-        if let Some(change) = account.change_cap(cap, true) {
-            self.ledger.change_cap(change).await;
-        }
+        self.change_cap(&account, cap, via).await;
     }
 
+    /// For the cap that a client asks for in its header.
     pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
         let account = self.session(id, owner);
         account.refresh(&self.ledger).await;
-        let is_lower =
-            account.cap().effective(self.default_cap()).is_none_or(|current| cap < current);
-        if is_lower && let Some(change) = account.change_cap(Some(cap), false) {
-            self.ledger.change_cap(change).await;
+        if account.cap().effective(self.default_cap()).is_none_or(|current| cap < current) {
+            self.change_cap(&account, Some(cap), ChangeSource::Header).await;
         }
+    }
+
+    async fn change_cap(&self, account: &Account, cap: Option<Usd>, via: ChangeSource) {
+        let before = account.cap().usd;
+        let Some(change) = account.change_cap(cap, via != ChangeSource::Header) else { return };
+
+        let action = if cap.is_some() { ChangeAction::Set } else { ChangeAction::Removed };
+        let mut logged = Change::new(via, ChangeKind::Cap, &change.session, action)
+            .with_terms(&json!({"budget_usd": before}), &json!({"budget_usd": cap}));
+        logged.owner = Some(change.owner.clone());
+        self.ledger.change_cap(change, logged).await;
     }
 
     fn session(&self, id: &str, owner: &str) -> Arc<Account> {
@@ -168,8 +195,9 @@ mod tests {
             period: Period::Day,
             ..Key::default()
         };
-        let at =
-            |time: &str| budgets.reservation(time, "s", "k", Some(&key), time.parse().unwrap());
+        let at = |time: &str| {
+            budgets.reservation(time, "s", "k", key.budget().as_slice(), time.parse().unwrap())
+        };
         let admits =
             async |time| at(time).reserve(AttemptCeiling::default(), Instant::now()).await.is_ok();
 

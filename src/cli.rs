@@ -4,13 +4,14 @@ mod check;
 mod demo;
 mod examples;
 mod explain;
-mod keys;
+mod health;
 mod log;
 mod node;
 mod prices;
 mod reports;
 mod run;
 mod serve;
+mod team;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -50,9 +51,9 @@ enum Command {
     /// Show what it does, against a simulated upstream; needs no key
     #[command(after_help = examples::DEMO)]
     Demo,
-    /// Run one agent as one session, through a gateway of its own
+    /// Run one agent as one session, through a gateway of its own or a team's
     #[command(after_help = examples::RUN)]
-    Run(run::RunArgs),
+    Run(Box<run::RunArgs>),
     /// Report spend from the store, whether or not a gateway is running
     #[command(after_help = examples::SPEND)]
     Spend(Box<SpendQuery>),
@@ -70,7 +71,19 @@ enum Command {
     Show(reports::ShowArgs),
     /// Make and manage gateway keys
     #[command(subcommand, after_help = examples::KEYS)]
-    Keys(keys::KeysCommand),
+    Keys(team::keys::KeysCommand),
+    /// Set budgets for tags, such as a team's
+    #[command(subcommand, after_help = examples::BUDGETS)]
+    Budgets(team::budgets::BudgetsCommand),
+    /// List the changes to keys, caps and budgets
+    #[command(after_help = examples::CHANGES)]
+    Changes(team::changes::ChangesArgs),
+    /// Price stored calls again, after a price was added or corrected
+    #[command(after_help = examples::REPRICE)]
+    Reprice(Box<team::reprice::RepriceArgs>),
+    /// Compare the ledger with a provider's export of costs
+    #[command(after_help = examples::RECONCILE)]
+    Reconcile(team::reconcile::ReconcileArgs),
     /// Show a model's rates, or store a newer catalogue of them
     #[command(after_help = examples::PRICES)]
     Prices(prices::PricesArgs),
@@ -80,6 +93,9 @@ enum Command {
     /// Check the configuration and print the effective one
     #[command(after_help = examples::CHECK)]
     Check,
+    /// Succeed if the gateway on this machine serves, with TLS or without
+    #[command(after_help = examples::HEALTH)]
+    Health,
     /// Print a shell's completions
     #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: Shell },
@@ -139,14 +155,19 @@ fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
         Command::Demo => block_on(demo::run(&cli.overrides))?,
         Command::Run(args) => {
             let config = config_with(&args.model)?;
-            return block_on(run::run(args, config));
+            return block_on(run::run(*args, config));
         }
         Command::Spend(query) => block_on(reports::spend(&query, &config()?))?,
         Command::Sessions(query) => block_on(reports::sessions(&query, &config()?))?,
         Command::Why(args) => block_on(reports::why(&args, &config()?))?,
         Command::Compare(query) => block_on(reports::compare(&query, &config()?))?,
         Command::Show(args) => reports::show(&args, &config()?)?,
-        Command::Keys(command) => block_on(keys::run(command, &config()?))?,
+        Command::Keys(command) => block_on(team::keys::run(command, &config()?))?,
+        Command::Budgets(command) => block_on(team::budgets::run(command, &config()?))?,
+        Command::Changes(args) => block_on(team::changes::run(&args, &config()?))?,
+        Command::Reprice(args) => block_on(team::reprice::run(&args, &config()?))?,
+        Command::Reconcile(args) => block_on(team::reconcile::run(&args, &config()?))?,
+        Command::Health => block_on(health::run(&config()?))?,
         Command::Prices(args) => return block_on(prices::run(args, &config()?)),
         Command::Explain(args) => explain::run(&args, &config()?)?,
         Command::Check => check::run(&config()?)?,

@@ -28,6 +28,9 @@ pub use log::{LogFormat, LogLevel};
 
 pub const TOKEN_VARIABLES: [&str; 2] = ["STEADYGATE_ADMIN_TOKEN", "STEADYGATE_READ_TOKEN"];
 
+/// Holds the key for `run --gateway`.
+pub const KEY_VARIABLE: &str = "STEADYGATE_KEY";
+
 pub const DATABASE_VARIABLE: &str = "STEADYGATE_DATABASE_URL";
 
 /// The flags that every command takes. They are kept as text, so that an empty variable can

@@ -17,7 +17,7 @@ mod metering;
 mod relay;
 mod request_facts;
 mod request_url;
-mod respond;
+pub mod respond;
 mod server;
 mod shutdown;
 
@@ -29,22 +29,24 @@ use axum::response::Response;
 use call::count_tokens::TokenCountRequest;
 use call::options::CallOptions;
 use call::read::{RequestReader, RequestSource};
-use call::{admit, allowed_models, buffering, decoding, forward, identify, routing};
+use call::{admit, allowed_models, buffering, decoding, forward, identify, media, routing};
 use http::HeaderMap;
 use http::request::Parts;
 use metering::{BackgroundResponses, CallMeter, CallStart, Metering};
 use request_facts::RequestFacts;
-use request_url::RequestUrl;
 use uuid::Uuid;
 
 pub use agent_run::{AgentRun, RunOutcome, RunSummary};
 pub use handle::{GatewayHandle, GatewaySetup};
+pub use request_url::RequestUrl;
 pub use server::{TlsError, TlsSettings, serve};
 
 use crate::access::{Access, Caller};
 use crate::sessions::Sessions;
-use crate::upstream::{Call, ForwardedRequest, Upstreams};
-use crate::wire::{self, Endpoint, ErrorReply, NonstandardPath, Path};
+use crate::upstream::{Call, ForwardedRequest, MediaCall, Upstreams};
+use crate::wire::{
+    self, Endpoint, ErrorReply, MediaRequest, MediaRoute, NonstandardPath, Path, RequestedUsage,
+};
 
 /// The request path under one configuration. A call keeps the one with which it began.
 #[derive(Debug)]
@@ -68,8 +70,16 @@ impl Gateway {
         let url = RequestUrl::of(&request.uri);
         let dialect = wire::dialect_of(&url.path, &request.headers);
 
+        let web_app = self.access.origins.find(&request.headers);
+        if let Some(preflight) = web_app.as_ref().and_then(|app| app.preflight(&request)) {
+            return preflight.map(|()| Body::empty());
+        }
+
         let result = match url.endpoint(&request.method) {
             Some(endpoint) => self.call(&id, endpoint, &url, request.headers, body).await,
+            None if self.run.is_none() && request.uri.path() == "/" && request.method.is_safe() => {
+                Ok(respond::about())
+            }
             None => Box::pin(self.pass_through(&id, &url, request, body)).await,
         };
 
@@ -78,6 +88,7 @@ impl Gateway {
             respond::error(dialect, &refusal)
         });
         respond::set(&mut response, respond::REQUEST_ID, &id);
+        web_app.inspect(|app| app.allow(response.headers_mut()));
         response
     }
 
@@ -132,6 +143,7 @@ impl Gateway {
             session,
             first_call,
             key: caller.key(),
+            budgets: budgets.periodic(caller.key(), &options.tags).await,
             tags: options.tags,
             asked_cap: options.cap,
             had_choice: plan.has_choice(),
@@ -161,7 +173,7 @@ impl Gateway {
         Ok(relay::run(upstreams, call, plan, meter, &metering.shutdown).await)
     }
 
-    /// Passes on a request for a route that the gateway does not understand. It gets no note.
+    /// Passes on a request for a route that holds no conversation. It gets no note.
     async fn pass_through(
         &self,
         id: &str,
@@ -169,19 +181,27 @@ impl Gateway {
         Parts { method, mut headers, .. }: Parts,
         body: Body,
     ) -> Result<Response, ErrorReply> {
-        let Self { access, sessions, upstreams, metering, background, .. } = self;
-        let Metering { ledger, budgets, .. } = &**metering;
+        let Self { access, upstreams, metering, background, .. } = self;
 
         let dialect = wire::dialect_of(&url.path, &headers);
         let caller =
             admit::admit(access, upstreams, self.run.as_deref(), &mut headers, url).await?;
 
-        let token_counter =
-            Endpoint::counter_at(&url.path).filter(|_| method == http::Method::POST);
-        let body = match token_counter {
-            Some(_) => decoding::read_decoded(&mut headers, body, upstreams).await?,
-            None => buffering::read_as_sent(&headers, body, upstreams).await?,
+        let is_post = method == http::Method::POST;
+        let token_counter = Endpoint::counter_at(&url.path).filter(|_| is_post);
+        let media_route = MediaRoute::at(&url.path).filter(|_| is_post);
+        let body = if token_counter.is_some() || media_route.is_some() {
+            decoding::read_decoded(&mut headers, body, upstreams).await?
+        } else {
+            buffering::read_as_sent(&headers, body, upstreams).await?
         };
+        allowed_models::check_other_choices(&caller, url, &headers, &body).await?;
+        if let Some(route) = media_route
+            && let Some(request) = media::read(route, &headers, &body).await?
+        {
+            return self.call_media(id, url, headers, request, &caller).await;
+        }
+
         let query = url.query.as_deref();
         let mut request = ForwardedRequest {
             id,
@@ -193,7 +213,6 @@ impl Gateway {
             body,
             renamable: None,
         };
-        allowed_models::check_other_choices(&caller, url, &request.headers, &request.body).await?;
         if let Some(models) = forward::list_models(upstreams, &mut request, &caller).await {
             return models;
         }
@@ -201,7 +220,7 @@ impl Gateway {
         if let Some(counter) = token_counter
             && let Some(count) = TokenCountRequest::read(counter, &request, upstreams).await?
         {
-            return count.answer(upstreams, &ledger.lookups, request, &caller).await;
+            return count.answer(upstreams, &metering.ledger.lookups, request, &caller).await;
         }
 
         let (plan, model) = forward::plan(upstreams, &request, &caller).await?;
@@ -211,27 +230,68 @@ impl Gateway {
 
         // It may cost money. An unpriced record keeps any total from looking complete.
         let options = self.options(&request.headers, url, &caller)?;
-        let claim = identify::claim_without_body(&options, &request.headers, &caller);
+        let facts = RequestFacts::unmetered(&url.path, model);
+        let usage = RequestedUsage::default();
+        let meter = self.open_meter(id, &facts, usage, options, &request.headers, &caller).await;
+        Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)
+    }
+
+    /// Serves a call for images, speech, a transcription, moderation or a ranking.
+    async fn call_media(
+        &self,
+        id: &str,
+        url: &RequestUrl,
+        headers: HeaderMap,
+        request: MediaRequest,
+        caller: &Caller,
+    ) -> Result<Response, ErrorReply> {
+        let plan = media::plan(&self.upstreams, &request, caller)?;
+        let options = self.options(&headers, url, caller)?;
+        let query = url.query.as_deref();
+        let call =
+            MediaCall { id, path: &url.path, query, headers, request, commit: options.commit };
+        if call.request.is_free() {
+            return relay::media::run_unbilled(&self.upstreams, &call, plan).await;
+        }
+
+        let facts = RequestFacts::of_media(&call.request);
+        let usage = call.request.requested_usage();
+        let meter = self.open_meter(id, &facts, usage, options, &call.headers, caller).await;
+        Ok(relay::media::run(&self.upstreams, &call, plan, meter).await)
+    }
+
+    /// For a call that shows no conversation.
+    async fn open_meter(
+        &self,
+        id: &str,
+        request: &RequestFacts,
+        requested_usage: RequestedUsage,
+        options: CallOptions,
+        headers: &HeaderMap,
+        caller: &Caller,
+    ) -> CallMeter {
+        let Metering { ledger, budgets, telemetry, .. } = &*self.metering;
+        let claim = identify::claim_without_body(&options, headers, caller);
         let (session, _) =
-            identify::identify(sessions, ledger, budgets, claim, &caller, options.cap).await;
+            identify::identify(&self.sessions, ledger, budgets, claim, caller, options.cap).await;
         let start = CallStart {
             id,
-            request: &RequestFacts::unmetered(&url.path, model),
-            requested_usage: wire::RequestedUsage::default(),
+            request,
+            requested_usage,
             session,
             first_call: None,
             key: caller.key(),
+            budgets: budgets.periodic(caller.key(), &options.tags).await,
             tags: options.tags,
             asked_cap: options.cap,
             had_choice: false,
-            parent: metering.telemetry.parent(&request.headers),
+            parent: telemetry.parent(headers),
             notes: &crate::rules::Notes::default(),
             open_run: None,
             prompt: None,
             capture: None,
         };
-        let meter = CallMeter::open(metering, background, start);
-        Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)
+        CallMeter::open(&self.metering, &self.background, start)
     }
 
     fn options(

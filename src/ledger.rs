@@ -6,6 +6,7 @@
 //! fleet that file is also an outbox, and the [`Store`] that reports read is Postgres.
 
 mod alert_claims;
+pub mod edits;
 mod fleet;
 mod journal;
 mod location;
@@ -30,21 +31,26 @@ use journal::entry::JournalEntry;
 use journal::writer::Writer;
 pub use location::StoreLocation;
 pub use lookups::{Lookups, with_lookup_timeout};
-pub use model::caps::{CapChange, StoredBudget, StoredCap};
+pub use model::budget::caps::{CapChange, StoredBudget, StoredCap};
+pub use model::budget::period::Period;
+pub use model::budget::reservation::{
+    FleetBalance, LeaseClaim, ReservationRefusal, SharedReservation,
+};
+pub use model::budget::scope::{BudgetScope, BudgetSubject, PeriodicBudget};
+pub use model::change::{Change, ChangeAction, ChangeKind, ChangeSource};
 pub use model::diagnosis::{BudgetKind, CacheMiss, CacheMissCause, Ending, StoppingBudget};
 pub use model::evidence::SessionEvidence;
-pub use model::key::{Key, KeyStatus, Period};
+pub use model::key::{Key, KeyStatus};
 pub use model::labels::{self, Tags};
 pub use model::owner;
 pub use model::record::{AttemptRecord, FailureRecord, Outcome, Record, Session, SessionSource};
-pub use model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
 pub use model::score::Score;
 use model::score::ScoreChange;
 pub use model::totals::{Totals, sum_if_known};
 pub use model::trouble::Trouble;
 use parking_lot::Mutex;
 pub use queries::{
-    Dimension, Filter, KeyEdit, KeySummary, PageRange, Secret, SessionCount, SessionLookup,
+    BudgetSummary, Dimension, Filter, KeySummary, PageRange, Secret, SessionCount, SessionLookup,
     SessionSearch, SessionSort, SessionSummary, SpendIncrement, SpendReport,
 };
 pub use retention::Retention;
@@ -151,9 +157,16 @@ impl Ledger {
     }
 
     /// Waits, a second at most, until other processes can see the cap.
-    pub async fn change_cap(&self, change: CapChange) {
+    pub async fn change_cap(&self, change: CapChange, logged: Change) {
         self.writer.append(JournalEntry::Cap(change));
+        self.writer.append(JournalEntry::Change(logged));
         self.wait_for_store().await;
+    }
+
+    /// Folds and deletes this process's journal, and goes on in a new one.
+    pub async fn replace_journal(&self) -> QueryResult<()> {
+        self.writer.begin_new_file()?;
+        location::fold_journals(&self.folder).await
     }
 
     /// Sets or removes a session's score. Waits, a second at most, until the store has it.

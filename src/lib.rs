@@ -15,6 +15,7 @@ mod gateway;
 #[doc(hidden)]
 pub mod internals;
 mod ledger;
+mod manage;
 mod moment;
 mod money;
 mod open_files;

@@ -33,6 +33,11 @@ impl TimeBound {
         now.time_zone().to_timestamp(local).ok()
     }
 
+    /// Reads an expiry.
+    pub fn read_ahead(text: &str, now: &ZonedDateTime) -> Result<Timestamp, &'static str> {
+        text.parse::<Self>()?.looking_ahead(now).ok_or("it is out of range")
+    }
+
     pub fn looking_ahead(self, now: &ZonedDateTime) -> Option<Timestamp> {
         match self {
             Self::Relative(Age(age)) => now.timestamp().checked_add(age).ok(),

@@ -19,6 +19,7 @@ pub struct Usd(i64);
 
 impl Usd {
     pub const ZERO: Self = Self(0);
+    pub const SMALLEST: Self = Self(1);
 
     pub fn from_nanos(nanos: i64) -> Self {
         Self(nanos.max(0))

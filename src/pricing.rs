@@ -1,5 +1,6 @@
 //! From usage to cost. A model without a price has no cost, which is not a cost of zero.
 
+mod billing;
 mod catalogue;
 mod ceiling;
 mod cost;
@@ -12,8 +13,9 @@ mod window;
 
 use std::collections::HashMap;
 
+pub use billing::{AttemptBilling, CallBilling, PossiblyBilled};
 pub use catalogue::{Catalogue, PriceData};
-pub use cost::{BilledUsage, Cost};
+pub use cost::Cost;
 use jiff::Timestamp;
 pub use list::{FetchedPrices, Prices, read_listing};
 use parking_lot::RwLock;
@@ -31,8 +33,20 @@ const MAX_CALL_DOLLARS: i64 = 1_000_000;
 /// The limit on one seller's listed models. Beyond it, those that it no longer lists are forgotten.
 const MAX_LISTED: usize = 20_000;
 
-/// Where a call's cost, or the price behind it, came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
+/// Where a call's cost, or the price behind it, came from. An earlier one beats a later one.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    EnumString,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum CostSource {

@@ -35,6 +35,7 @@ mod upstreams;
 pub use answer::{Answer, AnswerStream, StreamStep};
 pub use buffers::{BodyBuffer, BufferPermit, SizeClass};
 pub use calls::forward::ForwardedRequest;
+pub use calls::media::{MediaAnswer, MediaBody, MediaCall};
 pub use calls::metered::Call;
 pub use calls::price_list::{PriceListError, PriceListRequest};
 pub use failure::{Billing, Failure};

@@ -7,6 +7,7 @@ mod dialect;
 mod error;
 mod hosted_tools;
 mod json;
+mod media;
 mod progress;
 mod protocols;
 mod request;
@@ -22,6 +23,7 @@ pub use dialect::Dialect;
 pub use error::{ErrorReply, RetryAdvice, SpentQuota, UpstreamError};
 pub use json::splice::Edit;
 pub use json::{Json, escapes};
+pub use media::{MediaReader, MediaRequest, MediaRoute};
 pub use progress::AnswerProgress;
 pub use protocols::{ClientProtocol, Protocols, Quirks};
 pub use request::{
@@ -34,5 +36,6 @@ pub use route::{
 };
 pub use sse::Event;
 pub use usage::{
-    BillingDetails, EstimateReason, LiteLlm, Markup, Media, ServiceTerms, SideUsage, Tokens, Usage,
+    BillingDetails, EstimateReason, LiteLlm, Markup, Media, Quantity, ServiceTerms, SideUsage,
+    Tokens, Usage,
 };

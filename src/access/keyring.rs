@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use tokio::time::{Instant, timeout};
 
+use super::cookie::SignInCookie;
 use super::secret::{SaltedHash, hash};
 use crate::ledger::{Key, KeyStatus, Ledger, Secret, queries};
 use crate::wire::{ErrorReply, RetryAdvice};
@@ -39,23 +40,21 @@ impl Keyring {
 
     /// Checks a key, and counts the request against its rate limit.
     pub async fn admit(&self, shown: &[u8]) -> Result<Arc<Secret>, ErrorReply> {
-        let secret = self.find(shown).await?;
-        let now = Timestamp::now();
+        let secret = self.check(shown).await?;
+        self.check_rate_limit(&secret.key).map(|()| secret)
+    }
 
-        let (code, cause) = match secret.map(|secret| (secret.key.status(now), secret)) {
-            None => ("key_invalid", "is not known"),
-            Some((KeyStatus::Revoked, _)) => ("key_revoked", "has been revoked"),
-            Some((_, secret)) if secret.retired_at.is_some_and(|at| at <= now) => {
-                ("key_revoked", "has been replaced")
-            }
-            Some((KeyStatus::Expired, _)) => ("key_expired", "has expired"),
-            Some((KeyStatus::Active, secret)) => {
-                return self.check_rate_limit(&secret.key).map(|()| secret);
-            }
-        };
-        let message =
-            format!("this gateway key {cause}. Ask the gateway's operator for a current one.");
-        Err(ErrorReply::new(StatusCode::UNAUTHORIZED, code, message))
+    pub async fn check(&self, shown: &[u8]) -> Result<Arc<Secret>, ErrorReply> {
+        require_working(self.find(shown).await?)
+    }
+
+    /// Checks the key that a cookie stands for.
+    pub async fn check_cookie(&self, cookie: &SignInCookie<'_>) -> Result<Arc<Secret>, ErrorReply> {
+        let name = cookie.key.as_deref().unwrap_or_default();
+        let secrets = queries::secrets_of(&self.ledger.local_store(), name).await;
+        let salt = self.ledger.salt();
+        let mut secrets = secrets.map_err(|_| unreadable_store())?.into_iter();
+        require_working(secrets.find(|it| cookie.is_signed_by(&it.hash, &salt)).map(Arc::new))
     }
 
     pub async fn knows(&self, shown: &[u8]) -> Result<bool, ErrorReply> {
@@ -78,11 +77,7 @@ impl Keyring {
         let secret = match timeout(max_wait, self.read(shown)).await {
             Ok(Some(secret)) => secret.map(Arc::new),
             _ if last_known.is_some() => last_known,
-            _ => {
-                let message = "the store cannot be read, so this key cannot be checked. Try again.";
-                let status = StatusCode::SERVICE_UNAVAILABLE;
-                return Err(ErrorReply::transient(status, "store_unavailable", message));
-            }
+            _ => return Err(unreadable_store()),
         };
         Ok(secret.inspect(|secret| self.known.insert(digest, (read_at, Arc::clone(secret)))))
     }
@@ -120,4 +115,25 @@ impl Keyring {
                 .with_advice(RetryAdvice::RetryAfter(wait))
         })
     }
+}
+
+fn require_working(secret: Option<Arc<Secret>>) -> Result<Arc<Secret>, ErrorReply> {
+    let now = Timestamp::now();
+    let (code, cause) = match secret.map(|secret| (secret.key.status(now), secret)) {
+        None => ("key_invalid", "is not known"),
+        Some((KeyStatus::Revoked, _)) => ("key_revoked", "has been revoked"),
+        Some((_, secret)) if secret.retired_at.is_some_and(|at| at <= now) => {
+            ("key_revoked", "has been replaced")
+        }
+        Some((KeyStatus::Expired, _)) => ("key_expired", "has expired"),
+        Some((KeyStatus::Active, secret)) => return Ok(secret),
+    };
+    let message =
+        format!("this gateway key {cause}. Ask the gateway's operator for a current one.");
+    Err(ErrorReply::new(StatusCode::UNAUTHORIZED, code, message))
+}
+
+fn unreadable_store() -> ErrorReply {
+    let message = "the store cannot be read, so this key cannot be checked. Try again.";
+    ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", message)
 }

@@ -1,20 +1,15 @@
-//! The tokens for `/admin`, and the cookie that stands for one in a browser.
+//! The tokens for `/admin`.
 
 use std::borrow::Cow;
 use std::fmt;
 
-use hmac::{Hmac, KeyInit, Mac};
-use http::header::COOKIE;
 use http::{HeaderMap, StatusCode};
-use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
-use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
+use super::cookie::{self, SignInCookie};
 use super::secret::{SaltedHash, hash};
 use crate::wire::{ErrorReply, bare_key, bearer_token};
-
-const COOKIE_SECONDS: i64 = 12 * 60 * 60;
 
 /// The hashes of the admin token and the read-only token, where they are set.
 #[derive(Clone, Copy)]
@@ -40,21 +35,10 @@ impl AdminTokens {
         self.with_roles().next().is_some()
     }
 
-    /// A `Set-Cookie` for whoever shows a token. The cookie is its expiry time, signed by the
-    /// token, so it holds for no longer than the token does. It holds only on the gateways whose
-    /// store has this `salt`, since a browser sends it to every port of a host.
+    /// A `Set-Cookie` for whoever shows a token.
     pub fn sign_in(&self, shown: &str, salt: &[u8]) -> Option<String> {
         let (token, _) = self.find(shown.trim().as_bytes())?;
-        let expiry = (Timestamp::now().as_second() + COOKIE_SECONDS).to_string();
-        Some(set_cookie(
-            salt,
-            &format!("{expiry}.{}", signature(&token, salt, &expiry)?),
-            COOKIE_SECONDS,
-        ))
-    }
-
-    pub fn sign_out(salt: &[u8]) -> String {
-        set_cookie(salt, "", 0)
+        cookie::sign_in(&token, None, salt)
     }
 
     pub(super) fn admit(
@@ -115,73 +99,16 @@ impl AdminTokens {
     }
 
     fn signed_in(&self, headers: &HeaderMap, salt: &[u8]) -> Option<AdminRole> {
-        let name = cookie_name(salt);
-        let cookies =
-            headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|it| *it == b';'));
-        let mut values = cookies.filter_map(|it| {
-            str::from_utf8(it).ok()?.trim().strip_prefix(&name)?.strip_prefix('=')
-        });
-        values.find_map(|cookie| self.role_of_cookie(cookie, salt))
+        SignInCookie::all_in(headers, salt).find_map(|cookie| {
+            let (_, role) =
+                self.with_roles().find(|(token, _)| cookie.is_signed_by(token, salt))?;
+            Some(role)
+        })
     }
-
-    fn role_of_cookie(&self, cookie: &str, salt: &[u8]) -> Option<AdminRole> {
-        let (expiry, signed) = cookie.split_once('.')?;
-        let is_signed_by = |token: &SaltedHash| {
-            signature(token, salt, expiry)
-                .is_some_and(|it| it.as_bytes().ct_eq(signed.as_bytes()).into())
-        };
-        let (_, role) = self.with_roles().find(|(token, _)| is_signed_by(token))?;
-        (expiry.parse::<i64>().ok()? > Timestamp::now().as_second()).then_some(role)
-    }
-}
-
-fn signature(token: &SaltedHash, salt: &[u8], text: &str) -> Option<String> {
-    Some(hex::encode(
-        Hmac::<Sha256>::new_from_slice(token)
-            .ok()?
-            .chain_update(salt)
-            .chain_update(text)
-            .finalize()
-            .into_bytes(),
-    ))
-}
-
-fn cookie_name(salt: &[u8]) -> String {
-    format!("steadygate_admin_{}", hex::encode(&hash(salt, b"the name of the cookie")[..4]))
-}
-
-/// The cookie's path keeps it off every route that goes upstream.
-fn set_cookie(salt: &[u8], value: &str, seconds: i64) -> String {
-    let name = cookie_name(salt);
-    format!("{name}={value}; Path=/admin; Max-Age={seconds}; HttpOnly; SameSite=Lax")
 }
 
 impl fmt::Debug for AdminTokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("***")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cookie_holds_until_its_end_and_only_under_its_token() {
-        let tokens = |admin: &str| AdminTokens::new([Some(admin.to_owned()), None]);
-        let role = |tokens: AdminTokens, expiry: i64, signed_expiry: i64| {
-            let cookie = format!(
-                "a=b; {}={expiry}.{}",
-                cookie_name(b"salt"),
-                signature(&hash(&[], b"t"), b"salt", &signed_expiry.to_string()).unwrap()
-            );
-            tokens.signed_in(&HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]), b"salt")
-        };
-        let past = Timestamp::now().as_second() - 1;
-        let future = Timestamp::now().as_second() + 60;
-        assert_eq!(role(tokens("t"), future, future), Some(AdminRole::Admin));
-        assert_eq!(role(tokens("t"), past, past), None);
-        assert_eq!(role(tokens("t"), future, past), None);
-        assert_eq!(role(tokens("changed"), future, future), None);
     }
 }

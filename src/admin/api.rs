@@ -1,12 +1,15 @@
 //! `/admin/api/`
 
+mod budgets;
+mod keys;
+mod me;
+mod page;
 mod sessions;
 mod spend;
 
 use axum::Router;
-use axum::routing::{get, put};
+use axum::routing::{get, patch, post, put};
 use http::header::CONTENT_TYPE;
-pub(super) use sessions::SessionId;
 
 use super::AdminState;
 
@@ -21,6 +24,16 @@ pub(super) fn routes() -> Router<AdminState> {
         .route("/admin/api/sessions/{id}/score", put(sessions::set_score))
         .route("/admin/api/sessions/{id}/why", get(sessions::why))
         .route("/admin/api/spend", get(spend::report))
-        .route("/admin/api/keys", get(spend::keys))
+        .route("/admin/api/keys", get(keys::list).post(keys::create))
+        .route("/admin/api/keys/{name}", patch(keys::update).delete(keys::revoke))
+        .route("/admin/api/keys/{name}/rotate", post(keys::rotate))
+        .route("/admin/api/keys/{name}/forget", post(keys::forget))
+        .route("/admin/api/budgets", get(budgets::list))
+        .route("/admin/api/budgets/{tag}", put(budgets::set).delete(budgets::remove))
+        .route("/admin/api/changes", get(budgets::changes))
+        .route("/admin/api/me", get(me::show))
+        .route("/admin/api/me/sessions/{id}", get(sessions::one))
+        .route("/admin/api/me/sessions/{id}/requests", get(sessions::requests))
+        .route("/admin/api/me/sessions/{id}/why", get(sessions::why))
         .route("/admin/api/openapi.json", get(([(CONTENT_TYPE, "application/json")], OPENAPI)))
 }

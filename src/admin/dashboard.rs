@@ -1,8 +1,10 @@
 //! The pages below `/admin/`, rendered from `web/templates/`, which escape all text.
 
+mod budget_use;
 mod caveats;
 mod chart;
 mod describe;
+mod key_form;
 mod pager;
 mod pages;
 mod rejections;
@@ -22,7 +24,8 @@ use jiff::{Timestamp, ZonedDateTime};
 use pager::Pager;
 pub(super) use pages::{public_routes, routes, show_errors};
 
-use super::input::{DescribedQuery, PostedForm, QueryParams};
+use super::guard::KeyHolder;
+use super::input::{DescribedQuery, PathName, PostedForm, QueryParams};
 use super::{AdminState, ApiError};
 use crate::access::AdminRole;
 use crate::moment;
@@ -33,6 +36,8 @@ struct PageFrame {
     now: ZonedDateTime,
     /// `None` where no sign-in is needed.
     role: Option<AdminRole>,
+    /// Set for one who has signed in with a gateway key.
+    holder: Option<KeyHolder>,
     notice: Option<&'static str>,
     warnings: Vec<String>,
 }
@@ -43,7 +48,7 @@ impl PageFrame {
     }
 
     fn may_write(&self) -> bool {
-        self.role != Some(AdminRole::Reader)
+        self.role != Some(AdminRole::Reader) && self.holder.is_none()
     }
 }
 
@@ -51,11 +56,15 @@ impl FromRequestParts<AdminState> for PageFrame {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, admin: &AdminState) -> Result<Self, ApiError> {
+        let holder: Option<KeyHolder> = request.extensions.get().cloned();
+        let warnings =
+            if holder.is_some() { Vec::new() } else { caveats::of_stores(&admin.readings().await) };
         Ok(Self {
             now: Timestamp::now().to_zoned_datetime(TimeZone::system()),
             role: request.extensions.get().copied().filter(|_| admin.access.tokens.are_set()),
             notice: admin.notice,
-            warnings: caveats::of_stores(&admin.readings().await),
+            holder,
+            warnings,
         })
     }
 }

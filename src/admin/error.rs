@@ -8,6 +8,7 @@ use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 
 use crate::ledger::QueryError;
+use crate::manage::ManageError;
 use crate::reports::ReportError;
 use crate::wire::ErrorReply;
 
@@ -46,11 +47,28 @@ impl From<ReportError> for ApiError {
             ReportError::NoKey(_) => {
                 (StatusCode::NOT_FOUND, "key_not_found", "/admin/api/keys lists them")
             }
+            ReportError::WhichUpstream(_) => return Self::invalid_query(format!("{error}.")),
             ReportError::Store(_) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable", "Try again")
             }
         };
         Self::new(status, code, format!("{error}. {remedy}."))
+    }
+}
+
+impl From<ManageError> for ApiError {
+    fn from(error: ManageError) -> Self {
+        let (status, code) = match error {
+            ManageError::Invalid(_) => (StatusCode::BAD_REQUEST, "invalid_terms"),
+            ManageError::NoKey(_) => (StatusCode::NOT_FOUND, "key_not_found"),
+            ManageError::NoBudget(_) => (StatusCode::NOT_FOUND, "budget_not_found"),
+            ManageError::KeyExists(_) => (StatusCode::CONFLICT, "key_exists"),
+            ManageError::KeyRevoked(_) => (StatusCode::CONFLICT, "key_revoked"),
+            ManageError::FleetNode | ManageError::SecretLost(_) | ManageError::Store(_) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "store_unavailable")
+            }
+        };
+        Self::new(status, code, format!("{error}."))
     }
 }
 

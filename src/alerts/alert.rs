@@ -15,13 +15,14 @@ pub enum Alert {
 }
 
 /// The alert that spend has reached a percentage of a budget.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct BudgetAlert {
-    /// For a key's budget, its name.
-    pub owner: String,
-    /// `None` for a key's budget.
+    /// For a key's budget, its name. `None` for a tag's.
+    pub owner: Option<String>,
     pub session: Option<String>,
-    /// The day or month of a key's budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    /// The day, week or month of the budget of a key or a tag.
     pub period: Option<String>,
     pub percent: u8,
     pub spend_usd: Usd,
@@ -32,8 +33,10 @@ impl Alert {
     /// The key by which duplicates are found. The same in every process and after a restart.
     pub(super) fn id(&self) -> String {
         let id = match self {
-            Self::Budget(BudgetAlert { owner, session, period, percent, budget_usd, .. }) => {
-                json!([owner, session, period, budget_usd, percent])
+            Self::Budget(BudgetAlert {
+                owner, session, tag, period, percent, budget_usd, ..
+            }) => {
+                json!([owner.as_ref().or(tag.as_ref()), session, period, budget_usd, percent])
             }
             Self::BreakerOpened { upstream } | Self::BreakerClosed { upstream } => {
                 json!(["breaker", upstream])
@@ -61,14 +64,17 @@ impl Alert {
             Self::Budget(BudgetAlert {
                 owner,
                 session,
+                tag,
                 period,
                 percent,
                 spend_usd,
                 budget_usd,
             }) => {
-                let subject = match session {
-                    Some(id) => format!("session {id} (owner {owner})"),
-                    None => format!("key {owner}"),
+                let owner = owner.as_deref().unwrap_or_default();
+                let subject = match (session, tag) {
+                    (Some(id), _) => format!("session {id} (owner {owner})"),
+                    (None, Some(tag)) => format!("tag {tag}"),
+                    (None, None) => format!("key {owner}"),
                 };
                 let period = period.as_ref().map(|it| format!(" for {it}")).unwrap_or_default();
                 let effect = if *percent < 100 { "" } else { " Its calls are refused." };

@@ -7,15 +7,16 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
+use super::lease::{Lease, LeaseUse};
 use super::usage_history::UsageHistory;
 use crate::alerts::{Alert, Alerts, BudgetAlert};
-use crate::ledger::{self, BudgetScope, CapChange, Ledger, StoredBudget, StoredCap};
+use crate::ledger::{self, BudgetScope, BudgetSubject, CapChange, Ledger, StoredBudget, StoredCap};
 use crate::money::Usd;
 
 /// A store that is slower than this does not hold up a call. An account's first read may take
 /// longer.
-const MAX_READ_WAIT: Duration = Duration::from_millis(250);
-const MAX_FIRST_READ_WAIT: Duration = Duration::from_secs(5);
+pub const MAX_READ_WAIT: Duration = Duration::from_millis(250);
+pub const MAX_FIRST_READ_WAIT: Duration = Duration::from_secs(5);
 
 const ALERT_PERCENTS: [u8; 2] = [80, 100];
 
@@ -33,51 +34,87 @@ pub struct Account {
 /// What a budget has spent and reserved, and its cap.
 #[derive(Debug, Default)]
 pub struct Balance {
-    /// What this process has charged, always before the store hears of it.
-    pub own: Usd,
-    /// The rest of what the store has. Never too high, and exact once `own` is all written.
-    elsewhere: Usd,
+    /// What counts against the cap.
+    pub spend: SharedSum,
+    /// The part of a session's spend that reports show as its cost.
+    cost: SharedSum,
+    has_unpriced: bool,
+    /// That of the store's sums. `None` until the store has been read.
+    revision: Option<i64>,
     pub reserved: Usd,
-    pub cost: SessionCost,
+    /// The part of this process's spend whose calls have ended, and the part of that which a fleet has.
+    pub settled: Usd,
+    pub shipped: Usd,
+    pub lease: Option<Lease>,
     pub usage_history: UsageHistory,
     cap: StoredCap,
     /// The cap that was last alerted on, and at which percentage.
     alerted: (Usd, u8),
 }
 
-/// The part of a session's spend that reports show as its cost. Like the spend, it is split into
-/// this process's and the rest.
+/// An amount that this process and others add to.
 #[derive(Debug, Default)]
-pub struct SessionCost {
-    own: Usd,
-    /// `None` until the store has been read.
-    elsewhere: Option<Usd>,
-    has_unpriced: bool,
+pub struct SharedSum {
+    /// What this process has added, always before the store hears of it.
+    pub own: Usd,
+    /// The rest of what the store has, in nanodollars. Never too high, and exact once `own` is all
+    /// written. Below zero if this process's calls have been priced down.
+    elsewhere: i64,
 }
 
-impl SessionCost {
-    pub fn add(&mut self, cost: Option<Usd>) {
-        self.own += cost.unwrap_or_default();
-        self.has_unpriced |= cost.is_none();
+impl SharedSum {
+    pub fn total(&self) -> Usd {
+        Usd::from_nanos(self.own.nanos().saturating_add(self.elsewhere))
     }
 
-    pub fn known(&self) -> Option<Usd> {
-        ledger::sum_if_known(self.own + self.elsewhere?, self.has_unpriced.into())
-    }
-
-    fn catch_up(&mut self, stored: &StoredBudget) {
-        self.elsewhere = self.elsewhere.max(Some(stored.cost - self.own));
-        self.has_unpriced |= stored.has_unpriced;
+    pub fn catch_up(&mut self, stored: Usd) {
+        self.elsewhere = self.elsewhere.max(stored.nanos() - self.own.nanos());
     }
 }
 
 impl Balance {
-    pub fn spend(&self) -> Usd {
-        self.own + self.elsewhere
+    /// Counts a settled call's cost, which is `None` if it is unpriced.
+    pub fn add_cost(&mut self, cost: Option<Usd>) {
+        self.cost.own += cost.unwrap_or_default();
+        self.has_unpriced |= cost.is_none();
     }
 
-    pub fn catch_up(&mut self, stored: Usd) {
-        self.elsewhere = self.elsewhere.max(stored - self.own);
+    pub fn known_cost(&self) -> Option<Usd> {
+        self.revision.and(ledger::sum_if_known(self.cost.total(), self.has_unpriced.into()))
+    }
+
+    pub fn lease_use(&self) -> LeaseUse {
+        LeaseUse { taken: self.spend.own + self.reserved, shipped: self.shipped }
+    }
+
+    pub fn is_lease_due(&self, now: Instant) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.is_due(self.lease_use(), now))
+    }
+
+    /// Whether the lease has room for an attempt, beside the `reserved` of others.
+    pub fn lease_admits(&mut self, cap: Usd, reserved: Usd, ceiling: Usd) -> bool {
+        let now = Instant::now();
+        let taken = self.spend.own + reserved;
+        let left = cap - self.spend.total() - reserved;
+        self.lease.take_if(|lease| !lease.holds_for(cap, now));
+        let lease =
+            self.lease.get_or_insert_with(|| Lease::provisional(cap, left, ceiling, taken, now));
+        lease.admits(taken, ceiling, now)
+    }
+
+    fn catch_up(&mut self, stored: &StoredBudget) {
+        if self.revision.replace(stored.revision).is_some_and(|known| known != stored.revision) {
+            // The sums may have fallen, so nothing that was known of them holds.
+            self.spend.elsewhere = i64::MIN;
+            self.cost.elsewhere = i64::MIN;
+            self.has_unpriced = false;
+        }
+        self.spend.catch_up(stored.spend);
+        self.cost.catch_up(stored.cost);
+        self.has_unpriced |= stored.has_unpriced;
+        if stored.cap.set_at >= self.cap.set_at {
+            self.cap = stored.cap;
+        }
     }
 }
 
@@ -112,12 +149,7 @@ impl Account {
         };
 
         if let Ok(Some(stored)) = timeout(max_wait, self.read(ledger, read_at.is_none())).await {
-            let mut balance = self.balance();
-            balance.catch_up(stored.spend);
-            balance.cost.catch_up(&stored);
-            if stored.cap.set_at >= balance.cap.set_at {
-                balance.cap = stored.cap;
-            }
+            self.balance().catch_up(&stored);
         }
         *read_at = Some(Instant::now());
     }
@@ -151,7 +183,7 @@ impl Account {
     /// Sends the alerts that spend has come to since the last look.
     pub fn alert(&self, cap: Usd, alerts: &Alerts) {
         let mut balance = self.balance();
-        let spend = balance.spend();
+        let spend = balance.spend.total();
 
         for percent in ALERT_PERCENTS {
             let is_reached =
@@ -160,21 +192,26 @@ impl Account {
             let is_new = alerted_cap != cap || alerted_percent < percent;
             if is_reached && is_new {
                 balance.alerted = (cap, percent);
-                let (owner, session, period) = match &self.scope {
-                    BudgetScope::Session { id, owner } => (owner.clone(), Some(id.clone()), None),
-                    BudgetScope::Key { name, period, bounds } => {
-                        (name.clone(), None, Some(period.name(bounds.0)))
-                    }
-                };
-                alerts.send(Alert::Budget(BudgetAlert {
-                    owner,
-                    session,
-                    period,
-                    percent,
-                    spend_usd: spend,
-                    budget_usd: cap,
-                }));
+                alerts.send(Alert::Budget(self.describe(percent, spend, cap)));
             }
         }
+    }
+
+    fn describe(&self, percent: u8, spend_usd: Usd, budget_usd: Usd) -> BudgetAlert {
+        let mut alert = BudgetAlert { percent, spend_usd, budget_usd, ..BudgetAlert::default() };
+        match self.scope.clone() {
+            BudgetScope::Session { id, owner } => {
+                alert.owner = Some(owner);
+                alert.session = Some(id);
+            }
+            BudgetScope::Periodic { subject, period, bounds } => {
+                alert.period = Some(period.name(bounds.0));
+                match subject {
+                    BudgetSubject::Key(name) => alert.owner = Some(name),
+                    BudgetSubject::Tag(tag) => alert.tag = Some(tag),
+                }
+            }
+        }
+        alert
     }
 }

@@ -1,4 +1,4 @@
-//! One call's part in the budgets of its session and its key.
+//! One call's part in the budgets of its session, its key and its tags.
 
 use std::iter;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::money::Usd;
 /// reservation.
 const STORE_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What one call has reserved and spent in the budgets of its session and its key.
+/// What one call has reserved and spent in the budgets of its session, its key and its tags.
 ///
 /// Dropping it frees what is reserved.
 #[derive(Debug)]
@@ -27,8 +27,8 @@ pub struct Reservation {
     budgets: Arc<Budgets>,
     call: String,
     session: Arc<Account>,
-    /// If the key has a budget.
-    key: Option<Arc<Account>>,
+    /// Those of its key and its tags that have a budget.
+    periodic: Vec<Arc<Account>>,
     amounts: Mutex<ReservedAmounts>,
     /// Whether the store has a copy, and must hear of each change.
     is_shared: AtomicBool,
@@ -39,6 +39,21 @@ pub struct Reservation {
 struct ReservedAmounts {
     charged: Usd,
     reserved: Usd,
+}
+
+/// An attempt that does not fit now.
+struct Shortage {
+    refusal: OverBudget,
+    obstacle: Obstacle,
+}
+
+/// Whose reservations are in an attempt's way.
+enum Obstacle {
+    OwnCalls,
+    /// Those on this data folder.
+    OtherProcesses,
+    /// The lease has no room, until it is renewed.
+    OtherNodes,
 }
 
 /// The amount that an attempt asks to reserve.
@@ -71,22 +86,22 @@ impl Reservation {
         budgets: Arc<Budgets>,
         call: &str,
         session: Arc<Account>,
-        key: Option<Arc<Account>>,
+        periodic: Vec<Arc<Account>>,
     ) -> Self {
         Self {
             budgets,
             call: call.to_owned(),
             session,
-            key,
+            periodic,
             amounts: Mutex::default(),
             is_shared: AtomicBool::new(false),
         }
     }
 
-    /// An empty one for the same call and key, in another session.
+    /// An empty one for the same call, in another session.
     pub fn in_session(&self, id: &str, owner: &str) -> Self {
         let session = self.budgets.session(id, owner);
-        Self::new(Arc::clone(&self.budgets), &self.call, session, self.key.clone())
+        Self::new(Arc::clone(&self.budgets), &self.call, session, self.periodic.clone())
     }
 
     pub fn is_capped(&self) -> bool {
@@ -109,11 +124,11 @@ impl Reservation {
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
-            let (refusal, is_in_store) = match self.reserve_in_memory(attempt, Usd::ZERO) {
-                Err(refusal) => (refusal, false),
+            let Shortage { refusal, obstacle } = match self.reserve_in_memory(attempt, Usd::ZERO) {
+                Err(shortage) => shortage,
                 Ok(()) => match self.reserve_in_store(attempt, Usd::ZERO).await {
-                    Err(refusal) => (refusal, true),
                     Ok(()) => return Ok(()),
+                    Err(refusal) => Shortage { refusal, obstacle: Obstacle::OtherProcesses },
                 },
             };
 
@@ -129,10 +144,12 @@ impl Reservation {
             }
 
             let after = |pause| deadline.min(Instant::now() + pause);
-            if is_in_store {
-                sleep_until(after(STORE_POLL_INTERVAL)).await;
-            } else {
-                let _ = timeout_at(after(self.budgets.ledger.fresh_for()), changed).await;
+            match obstacle {
+                Obstacle::OwnCalls => {
+                    drop(timeout_at(after(self.budgets.ledger.fresh_for()), changed).await);
+                }
+                Obstacle::OtherProcesses => sleep_until(after(STORE_POLL_INTERVAL)).await,
+                Obstacle::OtherNodes => drop(timeout_at(after(STORE_POLL_INTERVAL), changed).await),
             }
             self.refresh().await;
         }
@@ -141,7 +158,7 @@ impl Reservation {
     /// Reserves for an attempt beside those that are running, if there is room for it now.
     pub async fn reserve_more(&self, attempt: AttemptCeiling) -> Result<(), OverBudget> {
         let kept = self.amounts.lock().reserved;
-        self.reserve_in_memory(attempt, kept)?;
+        self.reserve_in_memory(attempt, kept).map_err(|shortage| shortage.refusal)?;
         let reserved = self.reserve_in_store(attempt, kept).await;
         reserved.inspect_err(|_| self.update(|amounts| amounts.reserved = kept))
     }
@@ -160,46 +177,72 @@ impl Reservation {
     pub fn settle(&self, spend: Usd) {
         self.is_shared.store(false, Ordering::Relaxed);
         self.update(|amounts| *amounts = ReservedAmounts { charged: spend, reserved: Usd::ZERO });
+        for (account, _) in self.accounts() {
+            account.balance().settled += spend;
+        }
         self.alert();
     }
 
     /// Counts a settled call's cost, which is `None` if it is unpriced.
     pub fn add_cost(&self, cost: Option<Usd>) {
-        self.session.balance().cost.add(cost);
+        self.session.balance().add_cost(cost);
     }
 
     /// What the session's priced calls have cost, if that is known.
     pub fn session_cost(&self) -> Option<Usd> {
-        self.session.balance().cost.known()
+        self.session.balance().known_cost()
     }
 
-    /// Reserves in both accounts or in neither, on top of what is `kept` of an earlier reservation.
-    fn reserve_in_memory(&self, attempt: AttemptCeiling, kept: Usd) -> Result<(), OverBudget> {
-        let AttemptCeiling { ceiling, further_answers } = attempt;
-        let mut amounts = self.amounts.lock();
+    /// Reserves in all accounts or in none, on top of what is `kept` of an earlier reservation.
+    fn reserve_in_memory(&self, attempt: AttemptCeiling, kept: Usd) -> Result<(), Shortage> {
         let accounts: Vec<_> = self.accounts().collect();
-        let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
-
-        let refusals = accounts.iter().zip(&balances).filter_map(|((account, cap), balance)| {
-            let cap = (*cap)?;
-            let spend = balance.spend();
-            let others = balance.reserved - amounts.reserved;
-            let is_over = spend + others + kept + further_answers >= cap;
-            is_over.then(|| OverBudget {
-                scope: account.scope.clone(),
-                cap,
-                spend,
-                further_answers,
-            })
-        });
-        if let Some(refusal) = refusals.max_by_key(OverBudget::is_final) {
-            return Err(refusal);
+        let reserved = self.reserve_in_accounts(&accounts, attempt, kept);
+        if self.budgets.ledger.fleet().is_some() {
+            let capped = accounts.iter().filter(|(_, cap)| cap.is_some());
+            capped.for_each(|(account, _)| self.budgets.leases.keep(account));
         }
+        reserved
+    }
+
+    fn reserve_in_accounts(
+        &self,
+        accounts: &[(&Arc<Account>, Option<Usd>)],
+        AttemptCeiling { ceiling, further_answers }: AttemptCeiling,
+        kept: Usd,
+    ) -> Result<(), Shortage> {
+        let fleet = self.budgets.ledger.fleet();
+        let needs_lease = fleet.is_some_and(|fleet| self.budgets.leases.is_working(fleet));
+        let mut amounts = self.amounts.lock();
+        let mut balances: Vec<_> = accounts.iter().map(|(account, _)| account.balance()).collect();
 
         // A request does not show a stored conversation or a search's results, but its cost does.
         let last_answers = balances.iter().map(|balance| balance.usage_history.cost);
-        let new =
-            ReservedAmounts { reserved: kept + last_answers.fold(ceiling, Usd::max), ..*amounts };
+        let ceiling = last_answers.fold(ceiling, Usd::max);
+
+        let shortages =
+            accounts.iter().zip(&mut balances).filter_map(|((account, cap), balance)| {
+                let cap = (*cap)?;
+                let spend = balance.spend.total();
+                let reserved = balance.reserved - amounts.reserved + kept;
+                let obstacle = if spend + reserved + further_answers >= cap {
+                    Obstacle::OwnCalls
+                } else if fleet.is_some()
+                    && !balance.lease_admits(cap, reserved, ceiling)
+                    && needs_lease
+                {
+                    Obstacle::OtherNodes
+                } else {
+                    return None;
+                };
+                let refusal =
+                    OverBudget { scope: account.scope.clone(), cap, spend, further_answers };
+                Some(Shortage { refusal, obstacle })
+            });
+        if let Some(shortage) = shortages.max_by_key(|it| it.refusal.is_final()) {
+            return Err(shortage);
+        }
+
+        let new = ReservedAmounts { reserved: kept + ceiling, ..*amounts };
         for balance in &mut balances {
             replace_amounts(balance, *amounts, new);
         }
@@ -226,13 +269,14 @@ impl Reservation {
 
         self.is_shared.store(was_shared, Ordering::Relaxed);
         for (account, _) in self.accounts().filter(|(account, _)| account.scope == scope) {
-            account.balance().catch_up(spend);
+            account.balance().spend.catch_up(spend);
         }
         Err(OverBudget { scope, cap, spend: spend + amounts.charged, further_answers })
     }
 
     fn to_shared(&self, amounts: ReservedAmounts, must_fit: Option<Usd>) -> SharedReservation {
-        let capped = |(account, cap): (&Account, Option<Usd>)| Some((account.scope.clone(), cap?));
+        let capped =
+            |(account, cap): (&Arc<Account>, Option<Usd>)| Some((account.scope.clone(), cap?));
         SharedReservation {
             call: self.call.clone(),
             amount: amounts.charged + amounts.reserved,
@@ -283,9 +327,9 @@ impl Reservation {
     }
 
     /// The call's accounts with their caps, in the order in which they are locked.
-    fn accounts(&self) -> impl Iterator<Item = (&Account, Option<Usd>)> + Send {
-        let session = (&*self.session, self.session.cap().effective(self.budgets.default_cap()));
-        iter::once(session).chain(self.key.as_ref().map(|account| (&**account, account.cap().usd)))
+    fn accounts(&self) -> impl Iterator<Item = (&Arc<Account>, Option<Usd>)> + Send {
+        let session = (&self.session, self.session.cap().effective(self.budgets.default_cap()));
+        iter::once(session).chain(self.periodic.iter().map(|account| (account, account.cap().usd)))
     }
 }
 
@@ -296,6 +340,6 @@ impl Drop for Reservation {
 }
 
 fn replace_amounts(balance: &mut Balance, old: ReservedAmounts, new: ReservedAmounts) {
-    balance.own = balance.own - old.charged + new.charged;
+    balance.spend.own = balance.spend.own - old.charged + new.charged;
     balance.reserved = balance.reserved - old.reserved + new.reserved;
 }

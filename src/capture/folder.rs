@@ -7,6 +7,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
+use jiff::Timestamp;
+use serde::Deserialize;
 use tempfile::NamedTempFile;
 use uuid::Uuid;
 
@@ -63,6 +65,35 @@ impl CaptureFolder {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             read => Ok(Some(serde_json::from_slice(&read?)?)),
         }
+    }
+
+    /// Deletes the captures for which `is_erased` holds, given their owner and their start. This blocks.
+    pub fn erase(&self, is_erased: impl Fn(&str, Timestamp) -> bool) -> io::Result<u64> {
+        /// As much of a [`CapturedCall`] as says whose it is.
+        #[derive(Deserialize)]
+        struct CaptureOwner {
+            owner: String,
+            started_at: Timestamp,
+        }
+
+        let unless_gone = |error: io::Error| {
+            if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
+        };
+        let entries = match fs::read_dir(&self.path) {
+            Ok(entries) => entries,
+            Err(error) => return unless_gone(error).map(|()| 0),
+        };
+        let mut erased = 0;
+        for entry in entries {
+            let path = entry?.path();
+            let json = fs::read(&path).or_else(|error| unless_gone(error).map(|()| Vec::new()))?;
+            let call = serde_json::from_slice::<CaptureOwner>(&json);
+            if call.is_ok_and(|call| is_erased(&call.owner, call.started_at)) {
+                fs::remove_file(path).or_else(unless_gone)?;
+                erased += 1;
+            }
+        }
+        Ok(erased)
     }
 
     pub(super) fn write_and_trim(

@@ -4,11 +4,11 @@ mod rig;
 mod scenarios;
 mod table;
 
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, IsTerminal, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
 use rig::DemoRig;
 use scenarios::Scenario;
 use tokio_util::sync::CancellationToken;
@@ -16,12 +16,13 @@ use tokio_util::sync::CancellationToken;
 use super::node::{self, Node};
 use super::reports::story_text;
 use super::{CliError, serve};
-use crate::access::{Audience, secret};
+use crate::access::Audience;
 use crate::admin::{self, AdminSources};
 use crate::config::{Config, Overrides};
 use crate::gateway;
 use crate::ledger::queries;
-use crate::ledger::{Key, Ledger, Store, Tags};
+use crate::ledger::{ChangeSource, Key, Ledger, Store, Tags};
+use crate::manage::keys::KeyManager;
 use crate::money::Usd;
 use crate::reports;
 use crate::units::ConfigDuration;
@@ -111,25 +112,15 @@ async fn compare(rig: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<
 
 /// Creates the owners' keys, and returns one secret for each scenario.
 async fn make_keys(scenarios: &[Scenario], store: &Store) -> Result<Vec<String>, CliError> {
-    let salt = store.salt().await?;
-    let mut edit = queries::edit_keys(store).await?;
-    let mut secrets = Vec::new();
-
-    for scenario in scenarios {
-        let (name, team) = scenario.owner;
-        let key = Key {
-            name: name.to_owned(),
-            budget_usd: Some(Usd::from_nanos(5_000_000_000)),
-            tags: Tags::from([("team".to_owned(), team.to_owned())]),
-            created_at: Timestamp::now(),
-            ..Key::default()
+    let keys = KeyManager { store, via: ChangeSource::Cli };
+    let mut secrets = HashMap::new();
+    for (name, team) in scenarios.iter().map(|it| it.owner).collect::<BTreeSet<_>>() {
+        let set_terms = |key: &mut Key| {
+            key.budget_usd = Some(Usd::from_nanos(5_000_000_000));
+            key.tags = Tags::from([("team".to_owned(), team.to_owned())]);
+            Ok(())
         };
-        let secret = secret::generate()?;
-        edit.save(&key).await?;
-        edit.replace_secret(name, &secret::hash(&salt, secret.as_bytes()), Timestamp::MAX).await?;
-        secrets.push(secret);
+        secrets.insert(name, keys.create(name, set_terms, |_| Ok(())).await?.secret);
     }
-
-    edit.commit().await?;
-    Ok(secrets)
+    Ok(scenarios.iter().filter_map(|it| secrets.get(it.owner.0).cloned()).collect())
 }

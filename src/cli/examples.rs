@@ -17,7 +17,8 @@ pub const DEMO: &str = "Example:
 pub const RUN: &str = "Examples:
   steadygate run --budget 5 -- claude -p \"fix the failing test\"
   steadygate run --upstream http://127.0.0.1:8080 --model local -- codex exec \"fix the failing test\"
-  steadygate run --session task-42 --tag suite=swe --report 42.json -- python agent.py";
+  steadygate run --session task-42 --tag suite=swe --report 42.json -- python agent.py
+  steadygate run --gateway https://llm.example.com --budget 5 -- claude";
 
 pub const SPEND: &str = "Examples:
   steadygate spend --session task-42 --format line
@@ -61,6 +62,37 @@ pub const KEYS_REVOKE: &str = "Example:
 
 pub const KEYS_LIST: &str = "Example:
   steadygate keys list --format json";
+
+pub const KEYS_FORGET: &str = "Example:
+  steadygate keys forget alice";
+
+pub const BUDGETS: &str = "Examples:
+  steadygate budgets set team=infra 500 --period month
+  steadygate budgets list";
+
+pub const BUDGETS_SET: &str = "Examples:
+  steadygate budgets set team=infra 500
+  steadygate budgets set suite=nightly 40 --period week";
+
+pub const BUDGETS_REMOVE: &str = "Example:
+  steadygate budgets remove team=infra";
+
+pub const BUDGETS_LIST: &str = "Example:
+  steadygate budgets list --format json";
+
+pub const CHANGES: &str = "Example:
+  steadygate changes --kind key --limit 20";
+
+pub const REPRICE: &str = "Examples:
+  steadygate reprice --month 2026-11 --tz UTC
+  steadygate reprice --since 7d --model my-model --apply";
+
+pub const RECONCILE: &str = "Examples:
+  steadygate reconcile spend_logs.csv
+  steadygate reconcile cost.csv --of-upstream openai --format json";
+
+pub const HEALTH: &str = "Example:
+  steadygate health --listen 127.0.0.1:7171";
 
 pub const PRICES: &str = "Examples:
   steadygate prices claude-sonnet-4-5

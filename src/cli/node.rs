@@ -18,6 +18,7 @@ use crate::capture::{Capture, CaptureFolder, CaptureWriter, CapturedCalls};
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::gateway::{AgentRun, GatewayHandle, GatewaySetup};
 use crate::ledger::{Ledger, queries};
+use crate::manage::forget;
 use crate::pricing::{Catalogue, Pricing};
 use crate::telemetry::Telemetry;
 use crate::upstream::{SetupError, Upstreams};
@@ -38,7 +39,8 @@ pub struct Node {
     capture_writer: CaptureWriter,
     pruning: Option<AbortOnDropHandle<()>>,
     catalogue: Catalogue,
-    price_updates: AbortOnDropHandle<()>,
+    /// Those that no reload concerns.
+    tasks: [AbortOnDropHandle<()>; 3],
 }
 
 impl Node {
@@ -58,8 +60,14 @@ impl Node {
 
         let mut stored_prices = StoredPrices::in_folder(&config.data_dir);
         let catalogue = stored_prices.open_catalogue()?;
-        let setup =
-            set_up(config, access.for_audience(audience), &ledger, &alerts, &catalogue).await?;
+        let setup = set_up(
+            config,
+            access.for_audience(audience, &config.access),
+            &ledger,
+            &alerts,
+            &catalogue,
+        )
+        .await?;
 
         let budgets = Budgets::new(config.budget.clone(), ledger.clone(), alerts.clone());
         let telemetry = Arc::new(Telemetry::from_environment());
@@ -74,8 +82,11 @@ impl Node {
         );
 
         let pruning = start_pruning(config, &ledger);
-        let price_updates =
-            AbortOnDropHandle::new(tokio::spawn(stored_prices.watch(catalogue.clone())));
+        let tasks = [
+            tokio::spawn(stored_prices.watch(catalogue.clone())),
+            tokio::spawn(Arc::clone(&budgets).keep_leases()),
+            tokio::spawn(forget::keep_erased(ledger.clone(), config.data_dir.clone())),
+        ];
 
         Ok(Self {
             gateway,
@@ -89,7 +100,7 @@ impl Node {
             capture_writer,
             pruning,
             catalogue,
-            price_updates,
+            tasks: tasks.map(AbortOnDropHandle::new),
         })
     }
 
@@ -97,6 +108,7 @@ impl Node {
         let gateway = self.gateway.clone();
         let listener = self.gateway.clone();
         let examples = self.gateway.clone();
+        let routing = self.gateway.clone();
         AdminSources {
             access: Arc::clone(&self.access),
             budgets: Arc::clone(&self.budgets),
@@ -106,6 +118,7 @@ impl Node {
             example_call: Box::new(move || examples.example_call()),
             draining,
             has_tls: Box::new(move || listener.has_tls()),
+            forwards_credentials: Box::new(move || routing.forwards_credentials()),
             notice: None,
         }
     }
@@ -116,7 +129,7 @@ impl Node {
         config: &Config,
         audience: Audience,
     ) -> Result<(), CliError> {
-        let access = self.access.for_audience(audience);
+        let access = self.access.for_audience(audience, &config.access);
         let setup = set_up(config, access, &self.ledger, &self.alerts, &self.catalogue).await?;
 
         self.gateway.reconfigure(setup);
@@ -129,7 +142,7 @@ impl Node {
     /// Stops the background tasks and closes the ledger. Call it once the gateway has stopped
     /// serving.
     pub async fn stop(self) -> Result<(), CliError> {
-        for task in self.pruning.into_iter().chain([self.price_updates]) {
+        for task in self.pruning.into_iter().chain(self.tasks) {
             task.abort();
             let _ = task.await;
         }

@@ -11,5 +11,5 @@ pub use compare::compare;
 pub use sessions::sessions;
 pub use show::{ShowArgs, show};
 pub use spend::spend;
-pub use store::open_store;
+pub use store::{open_store, with_store};
 pub use why::{WhyArgs, story_text, why};

@@ -156,7 +156,9 @@ pub fn reachable(address: SocketAddr) -> SocketAddr {
 fn banner(config: &Config, address: SocketAddr) -> String {
     let scheme = if config.tls.cert.is_some() { "https" } else { "http" };
     let key = match audience(config) {
-        Audience::KeyHolders => "give it a key from `steadygate keys create NAME`",
+        Audience::KeyHolders => {
+            "give it a gateway key from `steadygate keys create NAME` as its API key"
+        }
         _ => "leave the agent's key as it is",
     };
 

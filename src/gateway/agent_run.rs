@@ -6,7 +6,7 @@ use serde::Serialize;
 use subtle::ConstantTimeEq;
 
 use super::request_url::RequestUrl;
-use crate::ledger::{Outcome, Record, Tags};
+use crate::ledger::{Outcome, Record, StoppingBudget, Tags};
 use crate::money::Usd;
 use crate::rules::RuleOptions;
 use crate::wire::{ErrorReply, RetryAdvice};
@@ -38,6 +38,8 @@ pub struct RunSummary {
     pub stand_in_usd: Usd,
     /// The code of the last refusal by a budget or a loop, and its time, unless a later call was answered.
     pub refusal: Option<(String, Timestamp)>,
+    /// The budget behind the last refusal by one.
+    pub stopped_by: Option<StoppingBudget>,
     last_failed: bool,
     /// What the gateway last said to a request that left no record.
     pub early_refusal: Option<String>,
@@ -61,7 +63,7 @@ impl AgentRun {
 
     /// `Some` for a call below `/s/{token}`, and with an upstream's index for one below
     /// `/s/{token}.{index}`.
-    pub(super) fn check_token(&self, url: &RequestUrl) -> Option<RunToken> {
+    pub fn check_token(&self, url: &RequestUrl) -> Option<RunToken> {
         let prefix = url.session.as_deref()?;
         let (token, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
         bool::from(token.as_bytes().ct_eq(self.token.as_bytes()))
@@ -73,25 +75,7 @@ impl AgentRun {
     }
 
     pub(super) fn add_record(&self, record: &Record) {
-        let mut summary = self.summary.lock();
-        summary.calls += 1;
-        summary.stand_in_usd += record.stand_in_usd;
-        if record.first_token_ms.is_some() {
-            summary.absorbed_failures += record.absorbed_failures();
-        }
-
-        match record.outcome {
-            Outcome::Ok => {
-                summary.refusal.take_if(|(_, refused_at)| record.started_at > *refused_at);
-                summary.last_failed = false;
-            }
-            Outcome::Failed | Outcome::Broken | Outcome::Refused => summary.last_failed = true,
-            // The agent gave up on a call whose attempts were failing.
-            Outcome::Abandoned | Outcome::Interrupted | Outcome::Running => {
-                let has_failed = record.attempts.iter().any(|attempt| attempt.failure.is_some());
-                summary.last_failed |= has_failed && record.first_token_ms.is_none();
-            }
-        }
+        self.summary.lock().add(record);
     }
 
     /// Notes a refusal that ends the run. A retryable one is due to a slow or silent upstream, and is
@@ -105,12 +89,45 @@ impl AgentRun {
     }
 
     /// Notes the refusal of a request that leaves no record.
-    pub(super) fn note_early_refusal(&self, refusal: &ErrorReply) {
-        self.summary.lock().early_refusal = refusal.code.as_str().map(str::to_owned);
+    pub fn note_early_refusal(&self, code: Option<&str>) {
+        self.summary.lock().early_refusal = code.map(str::to_owned);
     }
 }
 
 impl RunSummary {
+    /// Adds a call that another gateway has served, and so has told of no refusal but by its record.
+    pub fn add_stored(&mut self, record: &Record) {
+        self.add(record);
+        if let Some(code) =
+            record.refusal.clone().filter(|code| code != "budget_busy" && !record.was_rejected())
+        {
+            self.refusal = Some((code, record.ended_at));
+        }
+    }
+
+    fn add(&mut self, record: &Record) {
+        self.calls += 1;
+        self.stand_in_usd += record.stand_in_usd;
+        if record.first_token_ms.is_some() {
+            self.absorbed_failures += record.absorbed_failures();
+        }
+
+        self.stopped_by = record.stopped_by.clone().or(self.stopped_by.take());
+
+        match record.outcome {
+            Outcome::Ok => {
+                self.refusal.take_if(|(_, refused_at)| record.started_at > *refused_at);
+                self.last_failed = false;
+            }
+            Outcome::Failed | Outcome::Broken | Outcome::Refused => self.last_failed = true,
+            // The agent gave up on a call whose attempts were failing.
+            Outcome::Abandoned | Outcome::Interrupted | Outcome::Running => {
+                let has_failed = record.attempts.iter().any(|attempt| attempt.failure.is_some());
+                self.last_failed |= has_failed && record.first_token_ms.is_none();
+            }
+        }
+    }
+
     pub fn outcome(&self) -> RunOutcome {
         match self {
             Self { calls: 0, .. } => RunOutcome::NoCalls,

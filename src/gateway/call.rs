@@ -7,6 +7,7 @@ pub mod count_tokens;
 pub mod decoding;
 pub mod forward;
 pub mod identify;
+pub mod media;
 pub mod options;
 pub mod read;
 pub mod routing;

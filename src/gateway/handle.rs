@@ -109,6 +109,10 @@ impl GatewayHandle {
         self.0.load().upstreams.example_call()
     }
 
+    pub fn forwards_credentials(&self) -> bool {
+        self.0.load().upstreams.any_is_keyless()
+    }
+
     pub fn has_tls(&self) -> bool {
         self.0.load().tls.is_some()
     }

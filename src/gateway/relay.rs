@@ -6,6 +6,7 @@
 mod delivery;
 mod disconnect;
 mod events;
+pub mod media;
 
 use std::sync::Arc;
 

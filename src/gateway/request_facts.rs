@@ -1,6 +1,6 @@
 //! What a request says outside its conversation.
 
-use crate::wire::{Endpoint, Request};
+use crate::wire::{Endpoint, MediaRequest, Request};
 
 /// The fields of a request that routing and metering need, apart from its conversation.
 #[derive(Debug)]
@@ -22,8 +22,20 @@ pub struct RequestFacts {
 impl RequestFacts {
     /// For a route that is not understood.
     pub fn unmetered(path: &str, model: String) -> Self {
+        Self::with_model(Endpoint::unmetered_at(path), model)
+    }
+
+    pub fn of_media(request: &MediaRequest) -> Self {
         Self {
-            endpoint: Endpoint::unmetered_at(path),
+            streamed: request.streamed,
+            names_other_models: request.model.contains(','),
+            ..Self::with_model(&request.route.endpoint, request.model.clone())
+        }
+    }
+
+    fn with_model(endpoint: &'static Endpoint, model: String) -> Self {
+        Self {
+            endpoint,
             model,
             replaced_model: None,
             names_other_models: false,

@@ -1,9 +1,9 @@
 //! Builds the responses that clients get.
 
 use axum::body::Body;
-use axum::response::Response;
-use http::HeaderMap;
+use axum::response::{IntoResponse, Response};
 use http::header::{CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
+use http::{HeaderMap, StatusCode};
 
 use crate::upstream::{GaveUp, ResponseHead};
 use crate::wire::{Dialect, ErrorReply, RetryAdvice};
@@ -45,6 +45,21 @@ pub fn gave_up(dialect: &dyn Dialect, mut gave_up: GaveUp) -> Response {
         response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
     }
     response
+}
+
+/// On this status agents fall back to HTTP at once.
+pub fn no_websockets() -> ErrorReply {
+    let message = "WebSockets are not served. Send the call over HTTP.";
+    ErrorReply::new(StatusCode::UPGRADE_REQUIRED, "websocket_unsupported", message)
+}
+
+/// The answer to `GET /`.
+pub fn about() -> Response {
+    let text = "This is steadygate, an HTTP gateway for LLM agents.\n\n\
+        Agents:     use this address as ANTHROPIC_BASE_URL, and with /v1 as OPENAI_BASE_URL\n\
+        Dashboard:  /admin/\n\
+        Your key:   /admin/me\n";
+    ([(CONTENT_TYPE, "text/plain; charset=utf-8")], text).into_response()
 }
 
 fn error_with(mut headers: HeaderMap, dialect: &dyn Dialect, error: &ErrorReply) -> Response {

@@ -4,6 +4,7 @@
 //! timeout, and does not ask at all while Postgres is known to be unreachable.
 
 mod join;
+mod leases;
 mod outbox;
 mod pull;
 mod pulled_tables;
@@ -27,7 +28,10 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use uuid::Uuid;
 
+use super::model::budget::reservation::{FleetBalance, LeaseClaim};
+use super::model::budget::scope::BudgetScope;
 use super::store::data_folder::DataFolder;
 use super::store::database::Store;
 use super::store::error::{OpenError, QueryError, QueryResult};
@@ -37,6 +41,9 @@ use super::store::url::DatabaseUrl;
 
 /// How long a call waits for Postgres.
 const MAX_CALL_WAIT: Duration = Duration::from_millis(250);
+
+/// How long a call near its cap waits for a lease.
+const MAX_LEASE_WAIT: Duration = Duration::from_secs(2);
 
 /// How long a start, a read of the admin API or an alert waits for it.
 const MAX_WAIT: Duration = Duration::from_secs(3);
@@ -50,6 +57,8 @@ pub struct Fleet {
     pool: PgPool,
     folder: DataFolder,
     node: String,
+    /// This process, in the table of leases.
+    holder: String,
     status: watch::Sender<SyncStatus>,
     /// Starts a round before its time.
     wake: Arc<Notify>,
@@ -95,8 +104,17 @@ impl Fleet {
         let work =
             future::join(sync_loop.run(), trim::keep_trimmed(folder.clone(), membership.joined_at));
         task.spawn(stopping.clone().run_until_cancelled_owned(work));
-        let fleet =
-            Arc::new(Self { pool, folder, node: membership.node, status, wake, stopping, task });
+        let holder = Uuid::new_v4().simple().to_string();
+        let fleet = Arc::new(Self {
+            pool,
+            folder,
+            node: membership.node,
+            holder,
+            status,
+            wake,
+            stopping,
+            task,
+        });
 
         fleet.wait(MAX_WAIT, |status| status.pulled.is_some() || status.last_error.is_some()).await;
 
@@ -118,11 +136,7 @@ impl Fleet {
     pub async fn health(&self) -> FleetHealth {
         let (unshipped_records, refused_records) =
             outbox::len(&self.folder).await.unwrap_or_default();
-        FleetHealth {
-            reachable: self.status.borrow().is_reachable(),
-            unshipped_records,
-            refused_records,
-        }
+        FleetHealth { reachable: self.is_reachable(), unshipped_records, refused_records }
     }
 
     /// False until the node has had its keys for the first time.
@@ -149,6 +163,27 @@ impl Fleet {
         }
     }
 
+    pub fn is_reachable(&self) -> bool {
+        self.status.borrow().is_reachable()
+    }
+
+    /// Claims these parts of budgets for this process. `None` if Postgres does not answer soon.
+    pub async fn claim(&self, claims: &[(BudgetScope, LeaseClaim)]) -> Option<Vec<FleetBalance>> {
+        let claimed =
+            self.is_reachable().then(|| leases::claim(&self.pool, &self.holder, claims))?;
+        timeout(MAX_LEASE_WAIT, claimed).await.ok()?.ok()
+    }
+
+    pub async fn delete_expired_leases(&self) {
+        self.execute(leases::delete(None)).await;
+    }
+
+    /// Waits, however long it takes, for a round that ships all that the folder has now.
+    pub async fn wait_until_shipped(&self) {
+        let now = Instant::now();
+        let _ = self.status.subscribe().wait_for(|status| status.shipped > Some(now)).await;
+    }
+
     pub(super) async fn follow(&self, link: CallLink, id: &str, owner: &str) -> Option<String> {
         let CallLink { from, to, max_wait } = link;
         let start = Instant::now();
@@ -164,8 +199,7 @@ impl Fleet {
 
     /// Gives the number of rows that it changed, if Postgres said.
     pub(super) async fn execute(&self, change: Sql) -> Option<u64> {
-        let is_reachable = self.status.borrow().is_reachable();
-        timeout(MAX_WAIT, is_reachable.then(|| change.execute(&self.pool))?).await.ok()?.ok()
+        timeout(MAX_WAIT, self.is_reachable().then(|| change.execute(&self.pool))?).await.ok()?.ok()
     }
 
     pub(super) fn store(&self) -> Store {
@@ -179,6 +213,9 @@ impl Fleet {
 
     pub(super) async fn leave(&self) {
         let flushed = self.flush_within(SHUTDOWN_WAIT).await;
+        if flushed.is_ok() {
+            self.execute(leases::delete(Some(&self.holder))).await;
+        }
         self.stop().await;
         if let waiting @ 1.. = self.health().await.unshipped_records {
             let cause = flushed.err().map(|cause| cause.to_string());

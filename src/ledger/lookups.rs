@@ -9,9 +9,9 @@ use tokio::time::timeout;
 
 use super::fleet::{CallLink, Fleet};
 use super::journal::writer::Writer;
-use super::model::caps::StoredBudget;
+use super::model::budget::caps::StoredBudget;
+use super::model::budget::scope::{BudgetScope, PeriodicBudget};
 use super::model::record::{Record, Session};
-use super::model::reservation::BudgetScope;
 use super::store::data_folder::DataFolder;
 use super::store::error::QueryResult;
 use super::store::lookup_connection::LookupConnection;
@@ -43,6 +43,14 @@ impl Lookups {
     pub async fn budget(&self, scope: &BudgetScope) -> Option<StoredBudget> {
         let scope = scope.clone();
         self.connection.query(move |store| spend::budget(store, &scope)).await?
+    }
+
+    /// `None` if the store cannot be read.
+    pub async fn tag_budgets(&self) -> Option<Vec<PeriodicBudget>> {
+        let all = |store: &_| {
+            Sql::new("SELECT * FROM tag_budgets WHERE budget IS NOT NULL").all_blocking(store)
+        };
+        self.connection.query(all).await
     }
 
     /// What an earlier call of this model used and was charged.

@@ -1,7 +1,8 @@
-//! The questions that reports ask of a store, and the changes that `keys` and retention make to it.
+//! The questions that reports ask of a store, and the pruning of its records.
 //! Each is one text of SQL for either database.
 
 mod activity;
+mod budgets;
 mod evidence;
 mod export;
 mod filter;
@@ -18,9 +19,10 @@ pub use activity::{
     increments, latest_requests, model_slices, models, outcome_counts, recent_sessions,
     starting_sessions,
 };
+pub use budgets::{BudgetSummary, changes, tag_budgets};
 pub use export::export;
 pub use filter::Filter;
-pub use keys::{KeyEdit, KeySummary, Secret, edit_keys, find_secret, has_key, key_names, keys};
+pub use keys::{KeySummary, Secret, find_secret, has_key, key, key_names, keys, secrets_of};
 pub use prices::{keep_price_list, price_lists};
 pub use pruning::{BATCH_LEN, PAUSE, prune, pruned_before};
 pub use report::{Dimension, SpendReport, nearest_bound, report};

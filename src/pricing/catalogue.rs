@@ -18,7 +18,7 @@ use rust_decimal::Decimal;
 
 use super::PricedModel;
 use super::quote::{Quote, SearchTool};
-use crate::wire::{EstimateReason, ServiceTerms, Usage};
+use crate::wire::{EstimateReason, Quantity, ServiceTerms, Usage};
 
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
@@ -67,6 +67,15 @@ impl Catalogue {
             priced.seller.contains(".api.openai.com").then_some(EstimateReason::Region),
         );
         Some(quote)
+    }
+
+    pub(super) fn quote_quantity(
+        &self,
+        priced: PricedModel<'_>,
+        model: &str,
+        quantity: Quantity,
+    ) -> Option<Quote> {
+        self.read(priced, model, |rates| rates.quote_quantity(quantity))
     }
 
     pub(super) fn fee(

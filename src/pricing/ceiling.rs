@@ -12,10 +12,11 @@ impl Pricing {
     pub fn ceiling(&self, priced: PricedModel<'_>, requested: &RequestedUsage) -> Option<Usd> {
         let input = requested.input_tokens;
         let output = self.max_output(priced, requested);
-        let plain = Usage::from(Tokens { input, output, ..Tokens::default() });
+        let tokens = Tokens { input, output, ..Tokens::default() };
+        let plain = Usage { quantity: requested.quantity, ..Usage::from(tokens) };
         // All of the prompt may be cached for an hour, and all of the answer may be reasoning.
         let tokens = Tokens { cache_write: input, output, ..Tokens::default() };
-        let worst_case = Usage { cache_write_1h: input, reasoning: output, ..Usage::from(tokens) };
+        let worst_case = Usage { cache_write_1h: input, reasoning: output, tokens, ..plain };
 
         // It may not be served as it asks, and `auto` or `fast` may come back as `priority`.
         let usual = ServiceTerms::default();

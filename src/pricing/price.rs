@@ -10,7 +10,7 @@ use super::quote::{Quote, SearchTool};
 use super::window::TimeWindow;
 use crate::money::Usd;
 use crate::units::{Rate, TokenCount};
-use crate::wire::{EstimateReason, ServiceTerms, Tokens, Usage};
+use crate::wire::{EstimateReason, Quantity, ServiceTerms, Tokens, Usage};
 
 /// One model's rates, in dollars per million tokens. Also stored as JSON: a new field needs a
 /// default.
@@ -38,6 +38,11 @@ pub struct Price {
     /// Dollars for one search.
     pub(super) web_search: Option<Rate>,
     pub(super) file_search: Option<Rate>,
+    /// Dollars on the routes that are billed by a quantity. Where one is set, tokens are not charged.
+    per_image: Option<Rate>,
+    per_million_characters: Option<Rate>,
+    per_minute: Option<Rate>,
+    per_query: Option<Rate>,
     /// Factors on every token's rate, by the speed or region that an answer names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) multipliers: BTreeMap<String, Rate>,
@@ -90,6 +95,10 @@ impl Price {
             output_image: others.output_image,
             web_search: None,
             file_search: None,
+            per_image: None,
+            per_million_characters: None,
+            per_minute: None,
+            per_query: None,
             multipliers: BTreeMap::new(),
             max_output_tokens: None,
             tiers: Vec::new(),
@@ -121,12 +130,40 @@ impl Price {
             cache_write_1h: Some(rate(40)),
             ..Tier::default()
         };
-        Self::with(rate(20), rate(100), &cache)
+        let cents = |cents: i64| Some(Rate(Decimal::new(cents, 2)));
+        Self {
+            per_image: cents(25),
+            per_million_characters: Some(rate(100)),
+            per_minute: cents(5),
+            per_query: cents(1),
+            ..Self::with(rate(20), rate(100), &cache)
+        }
     }
 
-    /// What the tokens cost on the usual terms and at peak hours, rounded.
-    pub fn cost_of(&self, usage: &Usage) -> Option<Usd> {
-        Usd::round(self.quote_tokens(usage, None, None).dollars)
+    /// What a budget is charged with this as its stand-in price: on the usual terms, and at peak hours.
+    pub fn charge_for(&self, usage: &Usage) -> Option<Usd> {
+        let quote = match usage.quantity.filter(|_| !usage.has_tokens()) {
+            Some(quantity) => self
+                .quote_quantity(quantity)
+                .or_else(|| Self::stand_in().quote_quantity(quantity))?,
+            None => self.quote_tokens(usage, None, None),
+        };
+        Usd::round(quote.dollars)
+    }
+
+    /// `None` if it has no rate for that.
+    pub(super) fn quote_quantity(&self, quantity: Quantity) -> Option<Quote> {
+        let (count, rate, per) = match quantity {
+            Quantity::Images(count) => (count, self.per_image, 1),
+            Quantity::Characters(count) => (count, self.per_million_characters, 1_000_000),
+            Quantity::Seconds(count) => (count, self.per_minute, 60),
+            Quantity::Queries(count) => (count, self.per_query, 1),
+        };
+        let rate = rate.map(|rate| rate.0).or(self.is_free().then_some(Decimal::ZERO))?;
+        Some(Quote {
+            dollars: rate * Decimal::from(count) / Decimal::from(per),
+            estimate_reason: None,
+        })
     }
 
     pub(super) fn is_free(&self) -> bool {
@@ -142,6 +179,10 @@ impl Price {
             self.output_image,
             self.web_search,
             self.file_search,
+            self.per_image,
+            self.per_million_characters,
+            self.per_minute,
+            self.per_query,
         ];
         self.level().is_zero()
             && self.tiers.is_empty()

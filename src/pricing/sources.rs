@@ -6,7 +6,7 @@ use super::catalogue::{is_same_model, is_spelling_of};
 use super::list::{deployment_key, has_deployments};
 use super::quote::{Quote, SearchTool};
 use super::{CostSource, Price, PricedModel, Pricing};
-use crate::wire::{EstimateReason, ServiceTerms, Usage};
+use crate::wire::{EstimateReason, Quantity, ServiceTerms, Usage};
 
 /// The entry of an upstream's list that priced a model.
 #[derive(Clone, Copy, Debug)]
@@ -17,13 +17,26 @@ pub struct ListMatch<'a> {
 }
 
 impl Pricing {
-    /// What the tokens cost by the first source that has a price, whatever the upstream reported.
+    /// What the tokens, or the quantity, cost by the first source that has a price, whatever the upstream reported.
     pub(super) fn quote(
         &self,
         priced: PricedModel<'_>,
         usage: &Usage,
         terms: &ServiceTerms,
     ) -> Option<(Quote, CostSource)> {
+        if let Some(quantity) = usage.quantity {
+            let configured = self.configured(priced);
+            if let Some(quote) = configured.and_then(|price| price.quote_quantity(quantity)) {
+                return Some((quote, CostSource::Configured));
+            } else if let Some(quote) =
+                self.quote_quantity(priced, quantity).filter(|_| configured.is_none())
+            {
+                return Some((quote, CostSource::Catalogue));
+            } else if !usage.has_tokens() {
+                return None;
+            }
+        }
+
         if let Some(price) = self.configured(priced) {
             return Some((price.quote(usage, terms, priced.at), CostSource::Configured));
         }
@@ -36,6 +49,11 @@ impl Pricing {
 
         let quote = priced.inferred?.quote(usage, terms, priced.at);
         Some((quote.with_estimate(Some(EstimateReason::InferredPrice)), CostSource::Inferred))
+    }
+
+    fn quote_quantity(&self, priced: PricedModel<'_>, quantity: Quantity) -> Option<Quote> {
+        catalogue_names(priced)
+            .find_map(|name| self.catalogue.quote_quantity(priced, name, quantity))
     }
 
     fn quote_from_list(

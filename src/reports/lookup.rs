@@ -1,7 +1,10 @@
 //! Finds the session or the key that a question names, or says why it cannot.
 
 use crate::access::secret;
-use crate::ledger::{QueryError, SessionLookup, SessionSummary, Store, owner, queries};
+use crate::ledger::{
+    BudgetSummary, KeySummary, QueryError, SessionLookup, SessionSummary, Store, labels, owner,
+    queries,
+};
 
 /// Why a question could not be answered.
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +17,8 @@ pub enum ReportError {
     Ambiguous { id: String, owners: Vec<String> },
     #[error("there is no key named {}", secret::quote_unless_secret(.0))]
     NoKey(String),
+    #[error("the export must be that of an upstream with calls on its days, which are: {}", .0.join(", "))]
+    WhichUpstream(Vec<String>),
     #[error("cannot read the store: {0}")]
     Store(#[from] QueryError),
 }
@@ -39,4 +44,17 @@ pub async fn check_owner(store: &Store, name: &str) -> Result<(), ReportError> {
         return Ok(());
     }
     Err(ReportError::NoKey(name.to_owned()))
+}
+
+/// The key, with its own budget and those of its tags.
+pub async fn key_with_budgets(
+    store: &Store,
+    name: &str,
+) -> Result<(KeySummary, Vec<BudgetSummary>), ReportError> {
+    let key =
+        queries::key(store, name).await?.ok_or_else(|| ReportError::NoKey(name.to_owned()))?;
+    let mut of_tags = queries::tag_budgets(store).await?;
+    of_tags.retain(|it| labels::each(&key.key.tags).any(|tag| tag == it.budget.subject.name()));
+    let budgets = BudgetSummary::of_key(&key).into_iter().chain(of_tags).collect();
+    Ok((key, budgets))
 }

@@ -74,6 +74,13 @@ impl CallSelection {
         Ok(true)
     }
 
+    /// The filter for reading each call's record, with remarks on those that have been pruned.
+    pub async fn of_records(&self, store: &Store) -> Result<(Filter, Vec<String>), ReportError> {
+        let mut filter = self.to_filter(store, &self.now()).await?;
+        let remarks = allow_for_pruning(store, &mut filter, true).await?;
+        Ok((filter, remarks))
+    }
+
     /// The present, in the zone that was asked for.
     pub(super) fn now(&self) -> ZonedDateTime {
         Timestamp::now().to_zoned_datetime(self.tz.clone().unwrap_or_else(TimeZone::system))

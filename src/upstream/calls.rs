@@ -2,6 +2,7 @@
 
 mod adapter;
 pub mod forward;
+pub mod media;
 pub mod metered;
 pub mod models;
 pub mod price_list;

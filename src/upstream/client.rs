@@ -36,9 +36,7 @@ impl Client {
         let sent = transport::send(&self.connector, &target.upstream.pool, request);
         let sent = timeout(self.timeouts.first_token.0, sent).await;
         let (mut head, body) = sent.map_err(|_| Cause::FirstTokenTimeout)??;
-        if let Some(key) = target.key() {
-            key.mask_in_headers(&mut head.headers);
-        }
+        target.upstream.secrets.mask_in_headers(&mut head.headers);
         Ok((head, body))
     }
 

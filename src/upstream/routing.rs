@@ -7,6 +7,7 @@ mod markups;
 mod needs;
 mod plan;
 mod router;
+mod secrets;
 mod target;
 mod upstream;
 

@@ -1,6 +1,7 @@
 //! The `[[upstreams]]`, `[retry]`, `[timeouts]` and `[limits]` tables.
 
 mod address;
+mod headers;
 mod limits;
 mod models;
 mod retry;

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::answer::Answer;
 use super::buffers::Buffers;
 use super::calls::forward::{self, ForwardedRequest};
+use super::calls::media::{self, MediaAnswer, MediaCall};
 use super::calls::metered::{self, Call};
 use super::calls::models;
 use super::calls::price_list::{self, PriceListError, PriceListRequest};
@@ -152,6 +153,16 @@ impl Upstreams {
         forward::run(&self.client, &self.client.retry, request, &plan, observer).await
     }
 
+    /// Runs the attempts of a call to a media route, until one commits or the policy gives up.
+    pub async fn call_media(
+        &self,
+        call: &MediaCall<'_>,
+        plan: RoutingPlan,
+        observer: &impl AttemptObserver,
+    ) -> Result<MediaAnswer, Unanswered> {
+        media::run(&self.client, call, plan, observer).await
+    }
+
     pub fn stream_body(&self, body: Body) -> impl Stream<Item = io::Result<Bytes>> + use<> {
         forward::pass_on(body, self.timeouts.idle.0)
     }
@@ -201,6 +212,11 @@ impl Upstreams {
     /// Whether a call can spend a key that is not its client's.
     pub fn any_has_own_key(&self) -> bool {
         self.iter().any(|upstream| upstream.settings.has_own_key())
+    }
+
+    /// Whether some upstream may be shown a client's own credential.
+    pub fn any_is_keyless(&self) -> bool {
+        self.iter().any(|upstream| !upstream.settings.has_own_key())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Upstream> {

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::json::Json;
-use super::usage::{BillingDetails, ReportedCounts, Tokens, Usage, estimate_tokens};
+use super::usage::{BillingDetails, Quantity, ReportedCounts, Tokens, Usage, estimate_tokens};
 use crate::text::start_of;
+
+const MAX_ID_LEN: usize = 256;
 
 /// What is known of one attempt's answer so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +15,10 @@ pub struct AnswerProgress {
     pub details: BillingDetails,
     /// The id by which a later request can go on from this answer, in a dialect that allows it.
     pub response_id: Option<Arc<str>>,
+    /// The answer's own id, in any other dialect.
+    answer_id: Option<Arc<str>>,
+    /// As far as the answer shows it.
+    pub(super) quantity: Option<Quantity>,
     pub(super) end: AnswerEnd,
     pub(super) counts: ReportedCounts,
     /// Whether the model has stopped.
@@ -89,6 +95,7 @@ impl AnswerProgress {
         Self {
             details: self.details.clone(),
             response_id: self.response_id.clone(),
+            answer_id: self.answer_id.clone(),
             end: AnswerEnd::default(),
             ..*self
         }
@@ -108,6 +115,26 @@ impl AnswerProgress {
         }
 
         (usage, lacks_input || lacks_output || !self.counts_are_final())
+    }
+
+    /// The same, on a route that may be billed by a quantity. `expected` is what the request suggests.
+    pub fn usage_with_quantity(&self, expected: Quantity) -> (Usage, bool) {
+        let usage = Usage { quantity: self.quantity.or(Some(expected)), ..self.counts.usage() };
+        let is_measured =
+            self.quantity.is_some() || usage.has_tokens() || self.details.reported_cost().is_some();
+        (usage, !is_measured)
+    }
+
+    /// The id under which the upstream may list it in an export.
+    pub fn id(&self) -> Option<&str> {
+        self.response_id.as_deref().or(self.answer_id.as_deref())
+    }
+
+    /// Keeps the first id that is not empty.
+    pub(super) fn read_id(&mut self, id: Json<'_>) {
+        if self.answer_id.is_none() {
+            self.answer_id = id.text_start(MAX_ID_LEN).filter(|id| !id.is_empty()).map(Into::into);
+        }
     }
 
     /// The usage, with a prompt no longer than the upstream said. Gemini is paid for writing a

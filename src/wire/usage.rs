@@ -61,29 +61,61 @@ impl AddAssign for Tokens {
 }
 
 /// The billable usage of one model in one call: its tokens, their breakdown, and its searches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Records keep it as JSON, with all that is below.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Usage {
     pub tokens: Tokens,
     /// The parts of `tokens.cache_write` that are kept for longer than usual.
+    #[serde(skip_serializing_if = "is_default")]
     pub cache_write_1h: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub cache_write_12h: u64,
     /// The part of `tokens.output` that was reasoning.
+    #[serde(skip_serializing_if = "is_default")]
     pub reasoning: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub media: Media,
+    #[serde(skip_serializing_if = "is_default")]
     pub web_searches: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub file_searches: u64,
+    /// On a route that may be billed by something other than tokens.
+    #[serde(skip_serializing_if = "is_default")]
+    pub quantity: Option<Quantity>,
+}
+
+/// An amount of something that is billed in place of tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Quantity {
+    Images(u32),
+    /// Of text that is spoken.
+    Characters(u32),
+    /// Of audio that is transcribed.
+    Seconds(u32),
+    Queries(u32),
 }
 
 /// The token counts of the audio and images in the prompt and in the output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Media {
+    #[serde(skip_serializing_if = "is_default")]
     pub input_audio: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub input_image: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub output_audio: u64,
+    #[serde(skip_serializing_if = "is_default")]
     pub output_image: u64,
 }
 
 impl Usage {
+    pub fn has_tokens(&self) -> bool {
+        self.tokens != Tokens::default()
+    }
+
     /// The same prompt, answered by so many tokens of text.
     pub fn prompt_with_output(self, output: u64) -> Self {
         Self {
@@ -109,6 +141,11 @@ impl From<Tokens> for Usage {
     fn from(tokens: Tokens) -> Self {
         Self { tokens, ..Self::default() }
     }
+}
+
+/// Each record keeps what it was billed for, and most of that is zero.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Four bytes a token.

@@ -6,9 +6,9 @@ import { test } from "node:test";
 
 import axe from "axe-core";
 
-import { AGENTS_GATEWAY, GATEWAY, HOSTILE, open, steadygate } from "./page.mjs";
+import { AGENTS_GATEWAY, ALICES_KEY, GATEWAY, HOSTILE, open, steadygate } from "./page.mjs";
 
-const PAGES = ["", "spend", "sessions", "sessions/night-run", "keys", "sign-in"].map((page) => `/admin/${page}`);
+const PAGES = ["", "spend", "sessions", "sessions/night-run", "keys", "keys/alice", "budgets", "changes", "sign-in"].map((page) => `/admin/${page}`);
 
 async function tabTo(page, target) {
   await target.waitFor();
@@ -17,6 +17,14 @@ async function tabTo(page, target) {
     if (await target.evaluate((element) => element === document.activeElement)) return;
   }
   assert.fail(`Tab never reaches ${target}`);
+}
+
+/** The page fits its window, has its pictures, and passes axe. */
+async function assertAccessible(page) {
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), page.viewportSize().width, page.url());
+  assert.ok(await page.evaluate(() => [...document.images].every((image) => image.naturalWidth > 0)), page.url());
+  const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
+  assert.deepEqual(violations.map(({ id, nodes }) => `${page.url()}: ${id} ${nodes[0].html}`), []);
 }
 
 async function call(session) {
@@ -146,15 +154,64 @@ test("a client's text stays text", async () => {
   await page.close();
 });
 
+test("the forms make, change, rotate and revoke a key, and set and remove a budget", async () => {
+  const page = await open("/admin/keys", "admin");
+  const me = (key) => fetch(`${AGENTS_GATEWAY}/admin/api/me`, { headers: { authorization: `Bearer ${key}` } });
+  await page.getByLabel("Name").fill("dora");
+  await page.getByLabel("Tags").fill("team=web");
+  await page.getByRole("button", { name: "Make the key" }).click();
+  const first = await page.locator("#secret").innerText();
+  await assertAccessible(page);
+
+  await page.getByRole("link", { name: "To the keys" }).click();
+  await page.getByLabel("Change key dora").click();
+  await page.getByLabel("Budget").fill("25");
+  await page.getByLabel("Period").selectOption("Week");
+  await page.getByRole("button", { name: "Save the terms" }).click();
+  await page.getByRole("row", { name: /dora.*this week.*\$25/ }).waitFor();
+
+  await page.getByRole("link", { name: "Budgets" }).click();
+  for (const tag of ["team=infra", "team=web"]) {
+    await page.getByRole("combobox", { name: "Tag" }).fill(tag);
+    await page.getByLabel("Budget, in").fill("90");
+    await page.getByRole("button", { name: "Set the budget" }).click();
+    await page.getByRole("link", { name: tag }).waitFor();
+  }
+  const { budgets } = await (await me(first)).json();
+  assert.deepEqual(budgets.map((budget) => budget.left_usd), ["25", "90"]);
+  await page.getByLabel("Remove the budget of team=web").click();
+  await page.getByRole("link", { name: "team=web" }).waitFor({ state: "detached" });
+
+  await page.goto(`${GATEWAY}/admin/keys/dora`);
+  await page.getByRole("button", { name: "Rotate the key" }).click();
+  assert.equal((await me(await page.locator("#secret").innerText())).status, 200);
+  await page.goto(`${GATEWAY}/admin/keys/dora`);
+  await page.getByLabel("Stop this key for good").check();
+  await page.getByRole("button", { name: "Revoke the key" }).click();
+  await page.getByRole("row", { name: /dora Revoked/ }).waitFor();
+  await page.getByRole("link", { name: "Changes" }).click();
+  await page.getByRole("heading", { name: "Changes" }).waitFor();
+  assert.equal(await page.getByRole("row", { name: /dora/ }).count(), 4);
+  await page.close();
+});
+
+test("a key's holder sees its budgets and sessions, and nobody else's", async () => {
+  const page = await open("/admin/me", ALICES_KEY, { viewport: { width: 360, height: 800 } });
+  await page.getByRole("row", { name: /team=infra/ }).waitFor();
+  assert.equal(await page.getByText("night-run").count(), 0);
+  await assertAccessible(page);
+  await page.getByRole("link", { name: "task-59" }).click();
+  await page.getByRole("heading", { name: "task-59" }).waitFor();
+  assert.equal(await page.getByRole("button", { name: "Set the cap" }).count(), 0);
+  await page.close();
+});
+
 test("every page fits a phone, and passes axe in light and dark", async () => {
   for (const [colorScheme, width] of [["light", 1280], ["dark", 1280], ["light", 360]]) {
     const page = await open("/admin/", "admin", { colorScheme, viewport: { width, height: 800 } });
     for (const path of PAGES) {
       await page.goto(GATEWAY + path);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
-      assert.ok(await page.evaluate(() => [...document.images].every((image) => image.naturalWidth > 0)), path);
-      const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
-      assert.deepEqual(violations.map(({ id, nodes }) => `${path} ${colorScheme}: ${id} ${nodes[0].html}`), []);
+      await assertAccessible(page);
     }
     await page.close();
   }

@@ -6,7 +6,7 @@ import { after, afterEach } from "node:test";
 
 import { chromium } from "playwright-core";
 
-export const { AGENTS_GATEWAY, GATEWAY, HOSTILE, PROGRAM } = process.env;
+export const { AGENTS_GATEWAY, ALICES_KEY, GATEWAY, HOSTILE, PROGRAM } = process.env;
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),

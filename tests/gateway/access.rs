@@ -2,4 +2,6 @@
 
 mod credentials;
 mod keys;
+mod origins;
 mod own_keys;
+mod upstream_headers;

@@ -3,6 +3,7 @@
 mod chaos;
 mod connecting;
 mod joining;
+mod leases;
 mod outages;
 mod pooler;
 mod restarts;
@@ -30,10 +31,11 @@ async fn pair(config: &str) -> (Postgres, [Gateway; 2], ScriptedUpstream) {
 }
 
 /// Waits until each node knows all that the others have done so far.
-async fn settle<const N: usize>(nodes: &[Gateway; N]) {
+pub async fn settle<const N: usize>(nodes: &[Gateway; N]) {
     // A read ships the node's outbox, and starts a pull.
     for node in nodes.iter().chain(nodes).chain(nodes) {
-        eventually("a read", async || node.get("/admin/api/keys").ask().await.status == 200).await;
+        let read = || node.get("/admin/api/keys").bearer_auth("admin").ask();
+        eventually("a read", async || read().await.status == 200).await;
     }
     // What a node has read of a key or a budget holds for a quarter of a second.
     tokio::time::sleep(millis(260)).await;

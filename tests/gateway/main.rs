@@ -19,4 +19,5 @@ mod run;
 mod sdks;
 #[path = "../support/mod.rs"]
 mod support;
+mod team;
 mod translation;

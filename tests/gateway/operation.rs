@@ -3,6 +3,7 @@
 mod alerts;
 mod config;
 mod demo;
+mod health;
 mod help;
 pub mod metrics;
 mod reload;

@@ -7,6 +7,7 @@ mod connections;
 mod heartbeats;
 mod http2;
 mod limits;
+mod media;
 pub mod proxy;
 mod proxy_variables;
 mod routes;

@@ -2,6 +2,7 @@
 
 mod bypasses;
 mod diagnosis;
+mod remote;
 mod set_ups;
 
 use std::collections::HashMap;

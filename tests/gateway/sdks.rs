@@ -109,3 +109,26 @@ async fn the_stream_helpers_assemble_the_same_answer_from_every_pair_of_dialects
     drive_translated("python3", "translated.py").await;
     drive_translated("node", "translated.mjs").await;
 }
+
+#[tokio::test]
+#[ignore = "needs the SDKs: run tests/sdks/run"]
+async fn the_media_routes_are_retried_on_an_upstreams_key_and_priced_by_the_catalogue() {
+    let usage = json!({"input_tokens": 50, "output_tokens": 1000, "input_tokens_details": {"text_tokens": 50, "image_tokens": 0}});
+    let image =
+        Reply::json(200, &json!({"created": 1, "data": [{"b64_json": "AA=="}], "usage": usage}));
+    let answers = [
+        image.clone(),
+        image,
+        Reply::status(200).header("content-type", "audio/mpeg").send("ID3"),
+        Reply::json(200, &json!({"text": TEXT, "usage": {"type": "duration", "seconds": 90}})),
+        Reply::json(200, &json!({"results": []})),
+    ];
+    let replies = answers.into_iter().flat_map(|answer| [Reply::cloudflare(521), answer]).collect();
+    let (gateway, _upstreams) = rig_several("", [("api_key_env = \"KEY\"", replies)]).await;
+
+    run_client("python3", "media.py", &gateway).await;
+
+    let costs: Vec<Value> =
+        gateway.records().await.iter().map(|it| it["cost_usd"].clone()).collect();
+    assert_eq!(costs, ["0.04025", "0.04025", "0.015", "0.009"]);
+}

@@ -26,6 +26,14 @@ pub async fn execute(url: &str, statements: &str) {
     sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
 }
 
+/// Every row of every table, as text.
+pub async fn dump(url: &str) -> String {
+    let query = "SELECT string_agg(query_to_xml('TABLE ' || tablename, false, false, '')::text, '')
+        FROM pg_tables WHERE schemaname = current_schema()";
+    let mut connection = PgConnection::connect(url).await.unwrap();
+    sqlx::query_scalar(query).fetch_one(&mut connection).await.unwrap()
+}
+
 /// A server of a test's own, which it may stop. It goes when this is dropped.
 pub struct Postgres {
     folder: TempDir,

@@ -2,26 +2,21 @@
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{FromRequestParts, Path, State};
+use axum::extract::{FromRequestParts, State};
 use axum::response::{IntoResponse, Response};
-use http::StatusCode;
 use http::request::Parts;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::admin::input::{DescribedQuery, QueryParams, read_body};
+use super::page::ApiPage;
+use crate::admin::guard::KeyHolder;
+use crate::admin::input::{DescribedQuery, PathName, QueryParams, read_json};
 use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{
-    Filter, PageRange, Record, Score, SessionSearch, SessionSummary, Store, labels,
+    ChangeSource, Filter, Record, Score, SessionSearch, SessionSummary, Store, labels,
 };
 use crate::reports::{self, SessionStory};
 use crate::units::Cap;
-
-const DEFAULT_LIMIT: u32 = 100;
-const MAX_LIMIT: u32 = 1000;
-
-const MAX_BODY_LEN: usize = 1024;
 
 /// The query parameters of the session routes.
 #[derive(Debug, Deserialize)]
@@ -41,37 +36,42 @@ impl DescribedQuery for SessionParams {
         "expected owner, whole numbers for limit and offset, and true or false for trouble";
 }
 
-/// An extractor for the session's id in the path. `Path` alone would refuse in plain text.
-pub struct SessionId(pub String);
-
 pub(super) async fn list(
     State(admin): State<AdminState>,
     params: SessionParams,
     reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    /// One page of sessions.
-    #[derive(Serialize)]
-    struct SessionList {
-        sessions: Vec<SessionSummary>,
-        next_offset: Option<u32>,
-    }
+    Ok(Json(read_list(&admin, &params, &reader.store).await?).into_response())
+}
 
+/// One page of sessions.
+#[derive(Serialize)]
+pub(super) struct SessionList {
+    sessions: Vec<SessionSummary>,
+    next_offset: Option<u32>,
+}
+
+pub(super) async fn read_list(
+    admin: &AdminState,
+    params: &SessionParams,
+    store: &Store,
+) -> Result<SessionList, ApiError> {
     let search = SessionSearch {
         filter: Filter { owner: params.owner.clone(), ..Filter::default() },
         only_trouble: params.trouble,
         ..SessionSearch::default()
     };
-    let (mut sessions, _) =
-        queries::sessions(&reader.store, &search, params.rows_to_read()).await?;
-    let next_offset = params.cut_to_page(&mut sessions);
+    let page = params.page()?;
+    let (mut sessions, _) = queries::sessions(store, &search, page.rows_to_read()).await?;
+    let next_offset = page.cut(&mut sessions);
     let sessions =
         sessions.into_iter().map(|it| it.with_default_cap(admin.budgets.default_cap())).collect();
-    Ok(Json(SessionList { sessions, next_offset }).into_response())
+    Ok(SessionList { sessions, next_offset })
 }
 
 pub(super) async fn one(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
 ) -> Result<Json<SessionSummary>, ApiError> {
@@ -80,7 +80,7 @@ pub(super) async fn one(
 
 pub(super) async fn requests(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
 ) -> Result<Response, ApiError> {
@@ -93,14 +93,14 @@ pub(super) async fn requests(
 
     let session = find(&admin, &reader.store, &id, &params).await?;
     let mut requests =
-        queries::requests(&reader.store, &session, params.rows_to_read(), false).await?;
-    let next_offset = params.cut_to_page(&mut requests);
+        queries::requests(&reader.store, &session, params.page()?.rows_to_read(), false).await?;
+    let next_offset = params.page()?.cut(&mut requests);
     Ok(Json(RequestList { requests, next_offset }).into_response())
 }
 
 pub(super) async fn why(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
 ) -> Result<Json<SessionStory>, ApiError> {
@@ -112,7 +112,7 @@ pub(super) async fn why(
 /// mistyped id does not look like a cap that holds.
 pub(super) async fn set_budget(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
     body: Body,
@@ -138,14 +138,14 @@ pub(super) async fn set_budget(
     };
 
     let budget_usd = budget.usd.map(|cap| cap.0);
-    admin.set_cap(&session, budget_usd).await;
+    admin.set_cap(&session, budget_usd, ChangeSource::Api).await;
     session.budget_usd = budget_usd.or(admin.budgets.default_cap());
     Ok(Json(session))
 }
 
 pub(super) async fn set_score(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
     body: Body,
@@ -169,22 +169,6 @@ pub(super) async fn set_score(
     Ok(Json(session))
 }
 
-async fn read_json<T: DeserializeOwned>(
-    body: Body,
-    code: &str,
-    example: &str,
-) -> Result<T, ApiError> {
-    let read =
-        read_body(body, MAX_BODY_LEN).await.and_then(|body| Ok(serde_json::from_slice(&body)?));
-    read.map_err(|problem| {
-        ApiError::new(
-            StatusCode::BAD_REQUEST,
-            code,
-            format!("the body must be like {example}: {problem}."),
-        )
-    })
-}
-
 async fn find(
     admin: &AdminState,
     store: &Store,
@@ -196,20 +180,8 @@ async fn find(
 }
 
 impl SessionParams {
-    fn limit(&self) -> u32 {
-        self.limit.unwrap_or(DEFAULT_LIMIT)
-    }
-
-    /// The page to read, plus one row, which tells whether another page follows.
-    fn rows_to_read(&self) -> PageRange {
-        PageRange { limit: self.limit() + 1, offset: self.offset }
-    }
-
-    /// Gives the next page's offset, if there is a next page.
-    fn cut_to_page<T>(&self, rows: &mut Vec<T>) -> Option<u32> {
-        let has_more = rows.len() > self.limit() as usize;
-        rows.truncate(self.limit() as usize);
-        self.offset.checked_add(self.limit()).filter(|_| has_more)
+    pub(super) fn page(&self) -> Result<ApiPage, ApiError> {
+        ApiPage::new(self.limit, self.offset)
     }
 }
 
@@ -217,20 +189,10 @@ impl<S: Sync> FromRequestParts<S> for SessionParams {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let QueryParams::<Self>(params) = QueryParams::from_request_parts(request, state).await?;
-        if !(1..=MAX_LIMIT).contains(&params.limit()) {
-            return Err(ApiError::invalid_query(format!("limit must be from 1 to {MAX_LIMIT}.")));
-        }
+        let QueryParams::<Self>(mut params) =
+            QueryParams::from_request_parts(request, state).await?;
+        params.page()?;
+        params.owner = KeyHolder::confine(request.extensions.get(), params.owner)?;
         Ok(params)
-    }
-}
-
-impl<S: Send + Sync> FromRequestParts<S> for SessionId {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        let path = Path::from_request_parts(request, state).await;
-        path.map(|Path(id)| Self(id))
-            .map_err(|_| ApiError::invalid_query("the session's id in the path is not UTF-8."))
     }
 }

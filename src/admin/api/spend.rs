@@ -1,15 +1,12 @@
-//! `/admin/api/spend` and `/admin/api/keys`.
+//! `/admin/api/spend`
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use serde_json::{Value, json};
 
 use crate::admin::{AdminState, ApiError, StoreAccess};
-use crate::ledger::queries;
 use crate::reports::{self, ReportFormat, SpendQuery};
 
 pub(super) async fn report(
@@ -34,8 +31,4 @@ pub(super) async fn report(
 
     let text = answer.into_text(query.format, store).map_ok(|(text, _)| text);
     Ok(([(CONTENT_TYPE, content_type)], download, remarks, Body::from_stream(text)).into_response())
-}
-
-pub(super) async fn keys(reader: StoreAccess) -> Result<Json<Value>, ApiError> {
-    Ok(Json(json!({"keys": queries::keys(&reader.store).await?})))
 }

@@ -1,8 +1,12 @@
 //! The dashboard's routes, with a file for each page.
 
+mod budgets;
+mod changes;
 mod errors;
 mod help;
+mod key;
 mod keys;
+mod me;
 mod overview;
 mod session;
 mod sessions;
@@ -28,7 +32,13 @@ pub(in crate::admin) fn routes() -> Router<AdminState> {
         .route("/admin/sessions", get(sessions::show))
         .route("/admin/sessions/{id}", get(session::show).post(session::set_cap))
         .route("/admin/spend", get(spend::show))
-        .route("/admin/keys", get(keys::show))
+        .route("/admin/keys", get(keys::show).post(keys::create))
+        .route("/admin/keys/{name}", get(key::show).post(key::update))
+        .route("/admin/keys/{name}/rotate", get(key::go_back).post(key::rotate))
+        .route("/admin/keys/{name}/revoke", get(key::go_back).post(key::revoke))
+        .route("/admin/budgets", get(budgets::show).post(budgets::change))
+        .route("/admin/changes", get(changes::show))
+        .route("/admin/me", get(me::show))
         .layer(DefaultBodyLimit::max(MAX_FORM_LEN))
 }
 

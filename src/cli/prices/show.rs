@@ -7,9 +7,7 @@ use jiff::Timestamp;
 use super::StoredPrices;
 use crate::cli::CliError;
 use crate::config::Config;
-use crate::ledger::StoreLocation;
-use crate::ledger::queries;
-use crate::pricing::{Catalogue, CostSource, PricedModel, Pricing, Rates};
+use crate::pricing::{Catalogue, CostSource, PricedModel, Rates};
 use crate::reports::plain_table;
 
 const HEADER: [&str; 8] =
@@ -19,11 +17,7 @@ const HEADER: [&str; 8] =
 const PROMPTS: [(&str, u64); 3] = [("short", 0), ("250k", 250_000), ("900k", 900_000)];
 
 pub async fn run(model: &str, config: &Config) -> Result<(), CliError> {
-    let catalogue = StoredPrices::in_folder(&config.data_dir).open_catalogue()?;
-    let store = StoreLocation { database: None, ..config.store() }.open().await?;
-    let lists = queries::price_lists(&store).await;
-    store.close().await;
-    let pricing = Pricing::new(config.prices.clone(), lists?, catalogue.clone());
+    let (pricing, catalogue) = StoredPrices::pricing_of(config).await?;
 
     let mut rows = Vec::new();
     for upstream in &config.upstreams {

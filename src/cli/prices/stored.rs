@@ -8,7 +8,9 @@ use std::{fs, io};
 use tempfile::NamedTempFile;
 
 use crate::cli::CliError;
-use crate::pricing::{Catalogue, PriceData};
+use crate::config::Config;
+use crate::ledger::{StoreLocation, queries};
+use crate::pricing::{Catalogue, PriceData, Pricing};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -22,6 +24,15 @@ pub struct StoredPrices {
 impl StoredPrices {
     pub fn in_folder(data_dir: &Path) -> Self {
         Self { path: data_dir.join("prices.json"), read_version: None }
+    }
+
+    /// The prices that a gateway with this configuration would start with, and the catalogue among them.
+    pub async fn pricing_of(config: &Config) -> Result<(Pricing, Catalogue), CliError> {
+        let catalogue = Self::in_folder(&config.data_dir).open_catalogue()?;
+        let store = StoreLocation { database: None, ..config.store() }.open().await?;
+        let lists = queries::price_lists(&store).await;
+        store.close().await;
+        Ok((Pricing::new(config.prices.clone(), lists?, catalogue.clone()), catalogue))
     }
 
     /// The bundled catalogue, or the stored one if that is newer.

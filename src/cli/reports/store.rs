@@ -43,6 +43,7 @@ impl From<ReportError> for CliError {
             ReportError::NoSession(_) => "; `steadygate sessions` lists them",
             ReportError::Ambiguous { .. } => "; add --owner with one of them",
             ReportError::NoKey(_) => "; `keys list` lists them",
+            ReportError::WhichUpstream(_) => "; name it with --of-upstream",
             ReportError::Invalid(_) | ReportError::Store(_) => "",
         };
         Self::Usage(format!("{error}{remedy}"))

@@ -11,13 +11,13 @@ use super::upstreams;
 use crate::access::{Audience, PlaceholderKey};
 use crate::agents::{Bypass, CommandLine, SDKS, Sdk, SetUpHost};
 use crate::cli::CliError;
-use crate::config::{Config, DATABASE_VARIABLE, TOKEN_VARIABLES, secret};
+use crate::config::{Config, DATABASE_VARIABLE, KEY_VARIABLE, TOKEN_VARIABLES, secret};
 
 /// The command line and environment variables with which the agent is started.
 pub struct AgentEnvironment {
     /// A call with this in its URL is admitted. It is for an agent whose key is in its own files.
     pub run_token: String,
-    placeholder_keys: Vec<PlaceholderKey>,
+    pub placeholder_keys: Vec<PlaceholderKey>,
     command: CommandLine,
     removed_variables: Vec<String>,
     set_variables: Vec<(&'static str, String)>,
@@ -32,43 +32,65 @@ impl AgentEnvironment {
         config: &mut Config,
         gateway: SocketAddr,
     ) -> Result<Self, CliError> {
+        let environment = Self::set_up(words, config, gateway)?;
+        upstreams::choose(config, &environment.host).map_err(CliError::Usage)?;
+        environment.point_at(gateway, config.has_upstream_key())
+    }
+
+    /// Prepares the command of an agent whose calls `relay` passes on to a team's gateway.
+    pub fn for_relay(
+        words: Vec<OsString>,
+        config: &Config,
+        relay: SocketAddr,
+    ) -> Result<Self, CliError> {
+        let mut environment = Self::set_up(words, config, relay)?;
+        environment.removed_variables.push(KEY_VARIABLE.to_owned());
+        environment.point_at(relay, true)
+    }
+
+    fn set_up(
+        words: Vec<OsString>,
+        config: &Config,
+        gateway: SocketAddr,
+    ) -> Result<Self, CliError> {
         let run_token = Uuid::new_v4().simple().to_string();
         let mut command = CommandLine::read(words);
         let mut host = LocalHost::new(gateway, &run_token, &command);
-        let variables = command.set_up(&mut host).map_err(CliError::Usage)?;
-        upstreams::choose(config, &host).map_err(CliError::Usage)?;
+        let set_variables = command.set_up(&mut host).map_err(CliError::Usage)?;
 
         // With these the agent could go round its cap.
-        let upstream_keys = config.upstreams.iter().flat_map(|it| it.api_key_env.clone());
+        let upstream_keys = config.upstreams.iter().flat_map(|it| it.secret_variables().cloned());
         let removed_variables = upstream_keys
             .chain(TOKEN_VARIABLES.map(str::to_owned))
             .chain([DATABASE_VARIABLE.to_owned()])
             .collect();
-        let mut environment = Self {
+        Ok(Self {
             run_token,
             placeholder_keys: Vec::new(),
             command,
             removed_variables,
-            set_variables: Vec::new(),
+            set_variables,
             host,
-        };
+        })
+    }
 
+    /// Sets the SDKs' variables, below those that the agent's own set-up has asked for.
+    fn point_at(mut self, gateway: SocketAddr, needs_placeholders: bool) -> Result<Self, CliError> {
+        let of_set_up = std::mem::take(&mut self.set_variables);
         for sdk in &SDKS {
             let base = format!("http://{gateway}{}", sdk.in_base);
-            environment
-                .set_variables
-                .extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
-            if config.has_upstream_key() {
-                environment.set_placeholder_keys(sdk)?;
+            self.set_variables.extend(sdk.base_variables.iter().map(|name| (*name, base.clone())));
+            if needs_placeholders {
+                self.set_placeholder_keys(sdk)?;
             }
         }
 
-        environment.set_variables.extend(variables);
-        environment.exempt_from_proxy(gateway);
-        for (name, _) in &environment.set_variables {
-            environment.command.drop_assignments_to(name);
+        self.set_variables.extend(of_set_up);
+        self.exempt_from_proxy(gateway);
+        for (name, _) in &self.set_variables {
+            self.command.drop_assignments_to(name);
         }
-        Ok(environment)
+        Ok(self)
     }
 
     /// Replaces the SDK's API keys with placeholders, which the gateway recognises.
@@ -114,6 +136,11 @@ impl AgentEnvironment {
         let url = self.host.add_detour(base, "")?;
         upstreams::choose(config, &self.host).inspect_err(|_| drop(self.host.detours.pop()))?;
         Ok(url)
+    }
+
+    /// Gives the URL to use in place of `base`, where all calls go to one gateway anyway.
+    pub fn url_in_place_of(&mut self, base: &str) -> Result<String, String> {
+        self.host.add_detour(base, "")
     }
 
     pub fn command(&self) -> Command {

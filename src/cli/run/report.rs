@@ -3,17 +3,49 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use serde::Serialize;
 
-use crate::cli::CliError;
+use super::agent::AgentExit;
+use crate::cli::{CliError, print_stderr};
 use crate::gateway::{RunOutcome, RunSummary};
 use crate::ledger::SessionSummary;
 use crate::money::Usd;
 use crate::reports;
 use crate::reports::work::{count, findings, work};
 
-pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
+/// Prints the run's closing line, and writes its final report. `remedy` says how to get past the
+/// session's cap.
+pub fn close(
+    session: &SessionSummary,
+    summary: &RunSummary,
+    exit: &AgentExit,
+    has_refused_bypass: bool,
+    remedy: &str,
+    file: Option<&ReportFile>,
+) -> Result<(), CliError> {
+    match exit {
+        AgentExit::NotStarted(problem) => print_stderr(problem),
+        // The refusal says why no call arrived.
+        AgentExit::Status { .. } if has_refused_bypass && summary.calls == 0 => {}
+        AgentExit::Status { .. } => print_stderr(&closing_line(session, summary, remedy)),
+    }
+    file.map_or(Ok(()), |file| file.write(&RunReport::of(session, summary)))
+}
+
+/// Prints what went wrong beside the agent. That, and a run without a call, turn its success into a failure.
+pub fn exit_code(
+    exit: AgentExit,
+    summary: &RunSummary,
+    steps: impl IntoIterator<Item = Result<(), CliError>>,
+) -> ExitCode {
+    let problems =
+        steps.into_iter().filter_map(Result::err).inspect(|problem| print_stderr(problem)).count();
+    exit.into_exit_code(problems == 0 && summary.outcome() != RunOutcome::NoCalls)
+}
+
+fn closing_line(session: &SessionSummary, summary: &RunSummary, remedy: &str) -> String {
     let SessionSummary { id, totals, budget_usd, .. } = session;
     let mut parts = vec![reports::line(totals)];
     if totals.possibly_billed() != Some(Usd::ZERO) && totals.cost() != Some(Usd::ZERO) {
@@ -35,11 +67,21 @@ pub fn closing_line(session: &SessionSummary, summary: &RunSummary) -> String {
         (_, Some((code, _)), _) if code == "model_unpriced" => {
             "; stopped, since a budget needs the model's price under [prices]".to_owned()
         }
-        (RunOutcome::BudgetExceeded, ..) => format!(
-            "; stopped by its budget of ${}, go on with --session {} --budget USD",
-            budget_usd.unwrap_or_default(),
-            shell_words::quote(id)
-        ),
+        (RunOutcome::BudgetExceeded, ..) => {
+            let periodic = summary
+                .stopped_by
+                .as_ref()
+                .and_then(|it| Some((it.subject(&session.owner)?, it.cap_usd, it.until?)));
+            match periodic {
+                Some((subject, cap, until)) => {
+                    format!("; stopped by the budget of {subject}, ${cap}, until {until}")
+                }
+                None => format!(
+                    "; stopped by its budget of ${}, {remedy}",
+                    budget_usd.unwrap_or_default()
+                ),
+            }
+        }
         (RunOutcome::LoopDetected, ..) => {
             "; stopped in a loop, by rules.loop.stop_after".to_owned()
         }
@@ -74,7 +116,7 @@ pub struct RunReport<'a> {
     ended: RunOutcome,
     failures_absorbed: usize,
     /// It was written while the agent still ran.
-    pub provisional: bool,
+    provisional: bool,
 }
 
 impl<'a> RunReport<'a> {
@@ -85,6 +127,10 @@ impl<'a> RunReport<'a> {
             failures_absorbed: summary.absorbed_failures,
             provisional: false,
         }
+    }
+
+    pub fn provisional(self) -> Self {
+        Self { provisional: true, ..self }
     }
 }
 

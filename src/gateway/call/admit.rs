@@ -6,6 +6,7 @@ use http::{HeaderMap, StatusCode};
 use crate::access::{Access, Caller};
 use crate::gateway::agent_run::AgentRun;
 use crate::gateway::request_url::RequestUrl;
+use crate::gateway::respond;
 use crate::upstream::Upstreams;
 use crate::wire::ErrorReply;
 
@@ -22,13 +23,7 @@ pub async fn admit(
     url: &RequestUrl,
 ) -> Result<Caller, ErrorReply> {
     if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        // On this status agents fall back to HTTP at once.
-        let message = "WebSockets are not served. Send the call over HTTP.";
-        return Err(ErrorReply::new(
-            StatusCode::UPGRADE_REQUIRED,
-            "websocket_unsupported",
-            message,
-        ));
+        return Err(respond::no_websockets());
     }
 
     if url.path.len() + url.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {

@@ -8,7 +8,7 @@ use crate::gateway::request_facts::RequestFacts;
 use crate::gateway::request_url::RequestUrl;
 use crate::ledger::Key;
 use crate::upstream::SizeClass;
-use crate::wire::{ErrorReply, ModelChoices, can_choose_model};
+use crate::wire::{ErrorReply, ModelChoices, Path, can_choose_model};
 
 /// Fails if the caller's key may not use the request's model. `None` stands for a body that cannot
 /// be read, and so may name any model.
@@ -49,6 +49,30 @@ pub async fn check_other_choices(
 
     match choices.of_tools.iter().find(|model| !key.allows(model)) {
         Some(model) => Err(refusal(key, &format!("the model {model:?} in a tool"))),
+        None => Ok(()),
+    }
+}
+
+/// Fails if the caller's key is limited, and a form has a `field` that could choose a model.
+pub fn check_open_field(field: Option<&str>, caller: &Caller) -> Result<(), ErrorReply> {
+    match limited_key(caller).zip(field) {
+        Some((key, field)) => {
+            Err(refusal(key, &format!("the field {field:?}, which may choose any model")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// For a route that is not understood and may run a model. Fails if the caller's key is limited, and
+/// the model may come from elsewhere than the body's `model`: from the path, or from a batch's file.
+pub fn check_unknown_route(
+    path: &str,
+    names_model: bool,
+    caller: &Caller,
+) -> Result<(), ErrorReply> {
+    let is_open = !names_model || Path::new(path).segments().any(can_choose_model);
+    match limited_key(caller).filter(|_| is_open) {
+        Some(key) => Err(refusal(key, "this route, which may run any model")),
         None => Ok(()),
     }
 }

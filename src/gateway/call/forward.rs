@@ -10,7 +10,7 @@ use http::header::ACCEPT_ENCODING;
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 
-use super::allowed_models::check_model;
+use super::allowed_models::{check_model, check_unknown_route};
 use super::routing::base_needs;
 use crate::access::Caller;
 use crate::gateway::metering::BackgroundResponses;
@@ -21,7 +21,7 @@ use crate::upstream::{
     AttemptObserver, ForwardedRequest, RoutingNeeds, RoutingPlan, Target, Unanswered, Upstream,
     Upstreams,
 };
-use crate::wire::{Dialect, Endpoint, ErrorReply, Path, Request, StoredResponse};
+use crate::wire::{Dialect, Endpoint, ErrorReply, MediaRoute, Path, Request, StoredResponse};
 
 /// The answer to a request for the list of models, unless one upstream's own list will do.
 pub async fn list_models(
@@ -61,7 +61,14 @@ pub async fn plan(
     facts.iter().try_for_each(|facts| check_model(Some(facts), caller))?;
 
     let model = facts.as_ref().map(|facts| &*facts.model);
-    let unfit_for_own_key = (!request.lists_models()).then_some("this route");
+    if !Path::new(request.path).is_free(&request.method, &request.body) {
+        check_unknown_route(request.path, model.is_some(), caller)?;
+    }
+
+    let is_media = request.method == Method::POST && MediaRoute::at(request.path).is_some();
+    let unfit =
+        if is_media { "a body that is neither plain JSON nor a plain form" } else { "this route" };
+    let unfit_for_own_key = (!request.lists_models()).then_some(unfit);
     let needs = RoutingNeeds { model, unfit_for_own_key, ..base_needs(caller, request.dialect) };
     Ok((upstreams.plan_for_one(needs)?, model.unwrap_or_default().to_owned()))
 }
@@ -113,12 +120,11 @@ pub struct AttemptLog<'a> {
 
 impl<'a> AttemptLog<'a> {
     pub fn of(request: &ForwardedRequest<'a>) -> Self {
-        Self {
-            id: request.id,
-            method: request.method.clone(),
-            dialect: request.dialect,
-            upstreams: Mutex::default(),
-        }
+        Self::new(request.id, request.method.clone(), request.dialect)
+    }
+
+    pub fn new(id: &'a str, method: Method, dialect: &'static dyn Dialect) -> Self {
+        Self { id, method, dialect, upstreams: Mutex::default() }
     }
 
     pub fn finish(self, result: Result<Response, Unanswered>) -> Result<Response, ErrorReply> {

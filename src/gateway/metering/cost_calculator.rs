@@ -8,7 +8,10 @@ use rust_decimal::Decimal;
 use crate::ledger::Record;
 use crate::ledger::labels::to_label;
 use crate::money::Usd;
-use crate::pricing::{BilledUsage, Cost, Price, PricedModel, Pricing, round_to_usd};
+use crate::pricing::{
+    AttemptBilling, CallBilling, Cost, CostSource, PossiblyBilled, Price, PricedModel, Pricing,
+    round_to_usd,
+};
 use crate::upstream::{Billing, Upstream};
 use crate::wire::{AnswerProgress, BillingDetails, EstimateReason, RequestedUsage, Tokens, Usage};
 
@@ -31,7 +34,7 @@ pub struct BilledAttempt {
 
 impl BilledAttempt {
     fn stand_in_cost(&self, usage: &Usage) -> Usd {
-        self.stand_in.as_ref().and_then(|price| price.cost_of(usage)).unwrap_or_default()
+        self.stand_in.as_ref().and_then(|price| price.charge_for(usage)).unwrap_or_default()
     }
 }
 
@@ -65,9 +68,19 @@ impl CostCalculator<'_> {
             return;
         }
 
-        let answer = answer.map(|answer| self.write_answer(record, answer));
-        record.possibly_billed_usd =
-            unanswered.clone().map(|attempt| self.likely_cost(attempt, answer)).sum();
+        let answer_billing = answer.map(|answer| self.write_answer(record, answer));
+        let answer = answer_billing.as_ref().map(|it| (it.usage, record.cost_usd));
+        let failed: Vec<_> =
+            unanswered.clone().map(|it| self.possibly_billed(it, answer)).collect();
+        record.possibly_billed_usd = failed.iter().map(|it| Some(it.cost?.0)).sum();
+        record.billing = (answer.is_some() || !failed.is_empty()).then(|| {
+            Arc::new(CallBilling {
+                answer: answer_billing,
+                unanswered: failed,
+                missed_tokens: None,
+            })
+        });
+
         if record.possibly_billed_usd.is_none()
             && unanswered.clone().any(|it| it.stand_in.is_some())
         {
@@ -76,9 +89,9 @@ impl CostCalculator<'_> {
         }
     }
 
-    fn write_answer(&self, record: &mut Record, answer: &BilledAttempt) -> AnswerCost {
+    fn write_answer(&self, record: &mut Record, answer: &BilledAttempt) -> AttemptBilling {
         let details = &answer.progress.details;
-        let (mut usage, lacks_usage) = answer.progress.usage(self.estimated_prompt);
+        let (mut usage, lacks_usage) = self.seen_usage(answer);
         let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
         if self.continues_in_background(answer) {
             usage.tokens.output = self
@@ -87,7 +100,8 @@ impl CostCalculator<'_> {
             reason = Some(EstimateReason::Background);
         }
 
-        let cost = self.cost(answer, usage);
+        let billing = self.billing(answer, usage);
+        let cost = self.cost(answer, &billing);
         record.answered_model = details.answered_model().map(to_label);
         record.tokens = usage.tokens;
         details.side_usage.iter().for_each(|side| record.tokens += side.usage.tokens);
@@ -99,9 +113,18 @@ impl CostCalculator<'_> {
         record.cost_usd = cost.map(|cost| cost.amount);
         record.cost_source = cost.map(|cost| cost.source);
         if cost.is_none() {
-            record.stand_in_usd = answer.stand_in_cost(&record.tokens.into());
+            record.stand_in_usd =
+                answer.stand_in_cost(&Usage { quantity: usage.quantity, ..record.tokens.into() });
         }
-        (usage, record.cost_usd)
+        billing
+    }
+
+    /// The attempt's usage, and whether any of it had to be estimated.
+    fn seen_usage(&self, attempt: &BilledAttempt) -> (Usage, bool) {
+        match self.demand.quantity {
+            Some(expected) => attempt.progress.usage_with_quantity(expected),
+            None => attempt.progress.usage(self.estimated_prompt),
+        }
     }
 
     /// Whether the model goes on with this answer in the background.
@@ -111,22 +134,30 @@ impl CostCalculator<'_> {
 
     /// What an attempt that did not answer takes of a budget.
     pub fn budgeted_cost(&self, attempt: &BilledAttempt, answer: Option<AnswerCost>) -> Usd {
-        self.likely_cost(attempt, answer).unwrap_or_else(|| {
-            attempt.stand_in_cost(&self.likely_usage(attempt, answer.map(|(usage, _)| usage)))
-        })
+        let PossiblyBilled { billing, cost } = self.possibly_billed(attempt, answer);
+        cost.map_or_else(|| attempt.stand_in_cost(&billing.usage), |(amount, _)| amount)
     }
 
-    fn likely_cost(&self, attempt: &BilledAttempt, answer: Option<AnswerCost>) -> Option<Usd> {
+    fn possibly_billed(
+        &self,
+        attempt: &BilledAttempt,
+        answer: Option<AnswerCost>,
+    ) -> PossiblyBilled {
         let usage = self.likely_usage(attempt, answer.map(|(usage, _)| usage));
-        self.cost(attempt, usage).map(|cost| cost.amount).or_else(|| prorated_cost(usage, answer?))
+        let billing = self.billing(attempt, usage);
+        let prorated = || Some((prorated_cost(usage, answer?)?, CostSource::Inferred));
+        let cost = self.cost(attempt, &billing).map(|it| (it.amount, it.source)).or_else(prorated);
+        PossiblyBilled { billing, cost }
     }
 
     /// Estimates what an attempt that did not answer has used. The attempt that answered had the
     /// same prompt, so its counts are the best guess there is.
     fn likely_usage(&self, attempt: &BilledAttempt, answered: Option<Usage>) -> Usage {
-        let (seen, is_estimate) = attempt.progress.usage(self.estimated_prompt);
+        let (seen, is_estimate) = self.seen_usage(attempt);
         match answered {
             _ if !is_estimate => seen,
+            // A guess is in the tokens of a conversation.
+            _ if seen.quantity.is_some() => answered.unwrap_or(seen),
             None => attempt.guess.map_or(seen, |guess| {
                 let output = guess.output.max(seen.tokens.output);
                 let longer =
@@ -146,31 +177,13 @@ impl CostCalculator<'_> {
         }
     }
 
-    /// How much less `answer` would have cost with `count` more tokens read from the cache.
-    pub fn saving_by_cache(&self, answer: &BilledAttempt, usage: Usage, count: u64) -> Option<Usd> {
-        self.with_billed(answer, usage, |billed| self.pricing.saving_by_cache(billed, count))
+    fn cost(&self, attempt: &BilledAttempt, billing: &AttemptBilling) -> Option<Cost> {
+        self.pricing.cost(&billing.billed(self.at, attempt.inferred.as_deref()))
     }
 
-    fn cost(&self, attempt: &BilledAttempt, usage: Usage) -> Option<Cost> {
-        self.with_billed(attempt, usage, |billed| self.pricing.cost(billed))
-    }
-
-    /// Gives `price` all that decides what `attempt` costs.
-    fn with_billed<T>(
-        &self,
-        attempt: &BilledAttempt,
-        usage: Usage,
-        price: impl FnOnce(&BilledUsage<'_>) -> T,
-    ) -> T {
+    /// All that decides what `attempt` costs.
+    fn billing(&self, attempt: &BilledAttempt, usage: Usage) -> AttemptBilling {
         let reported = &attempt.progress.details;
-        let item = PricedModel {
-            answered: reported.answered_model(),
-            listed_as: reported.litellm.as_ref().and_then(|it| it.model_group.as_deref()),
-            deployment: reported.litellm.as_ref().and_then(|it| it.deployment.as_deref()),
-            inferred: attempt.inferred.as_deref(),
-            ..self.priced_model(&attempt.upstream, &attempt.model)
-        };
-
         let (terms, unconfirmed) = reported.terms.or_as_asked(&self.demand.terms);
         let unknown_lifetime =
             attempt.progress.has_unknown_cache_lifetime(self.demand.has_long_cache);
@@ -178,7 +191,7 @@ impl CostCalculator<'_> {
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
 
         let details = BillingDetails { terms, unmeasured, ..reported.clone() };
-        price(&BilledUsage { priced: item, usage, details: &details })
+        AttemptBilling::new(self.priced_model(&attempt.upstream, &attempt.model), usage, details)
     }
 }
 

@@ -51,9 +51,9 @@ pub struct MeteredCall {
 impl MeteredCall {
     pub fn new(metering: &Arc<Metering>, mut start: CallStart<'_>) -> Self {
         let started_at = Timestamp::now();
-        let CallStart { id, session, key, .. } = &start;
+        let CallStart { id, session, budgets, .. } = &start;
         let reservation =
-            metering.budgets.reservation(id, &session.id, &session.owner, *key, started_at);
+            metering.budgets.reservation(id, &session.id, &session.owner, budgets, started_at);
         let usual_prompt = reservation.usage_history(|it| it.prompt());
 
         Self {

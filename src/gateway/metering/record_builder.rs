@@ -12,7 +12,9 @@ use crate::capture::CallCapture;
 use crate::evidence::RunEvidence;
 use crate::gateway::request_facts::RequestFacts;
 use crate::ledger::labels::to_label;
-use crate::ledger::{AttemptRecord, FailureRecord, Key, Outcome, Record, Session, Tags};
+use crate::ledger::{
+    AttemptRecord, FailureRecord, Key, Outcome, PeriodicBudget, Record, Session, Tags,
+};
 use crate::money::Usd;
 use crate::pricing::Price;
 use crate::rules::Notes;
@@ -30,6 +32,8 @@ pub struct CallStart<'a> {
     pub first_call: Option<FirstCall>,
     pub key: Option<&'a Key>,
     pub tags: Tags,
+    /// Those of its key and its tags.
+    pub budgets: Vec<PeriodicBudget>,
     /// The cap in the request's own header.
     pub asked_cap: Option<Usd>,
     /// Several upstreams may take the call.
@@ -127,6 +131,7 @@ impl RecordBuilder {
             estimated_because: None,
             possibly_billed_usd: Some(Usd::ZERO),
             stand_in_usd: Usd::ZERO,
+            billing: None,
         };
 
         Self {
@@ -169,6 +174,7 @@ impl RecordBuilder {
             duration_ms: 0,
             status: None,
             failure: None,
+            upstream_ids: Vec::new(),
         };
         let billed = BilledAttempt {
             upstream: Arc::clone(upstream),
@@ -203,7 +209,7 @@ impl RecordBuilder {
         };
 
         self.note_attempt(&ended, failed.head.as_ref());
-        ended.record.status = failed.head.as_ref().map(|head| head.status.as_u16());
+        failed.head.iter().for_each(|head| ended.note_head(head));
         ended.billed.progress = failed.progress.without_text();
 
         let mut failure = failure_record(&failed.failure);
@@ -240,7 +246,7 @@ impl RecordBuilder {
         self.record.first_token_ms = Some(self.elapsed_ms());
         self.advance(progress);
         if let Some(mut answering) = self.running.pop() {
-            answering.record.status = Some(head.status.as_u16());
+            answering.note_head(head);
             self.note_attempt(&answering, Some(head));
             self.running.push(answering);
         }
@@ -300,10 +306,7 @@ impl RecordBuilder {
         let mut record = Record { outcome, ended_at, queued_ms, ..self.record.clone() };
         // A budget that only kept a hedge from starting has stopped nothing.
         record.stopped_by.take_if(|_| outcome != Outcome::Refused);
-        record.attempts.extend(self.running.iter().map(|it| AttemptRecord {
-            duration_ms: self.elapsed_ms() - it.record.start_ms,
-            ..it.record.clone()
-        }));
+        record.attempts.extend(self.running.iter().map(|it| it.record_at(self.elapsed_ms())));
 
         let answer = self.answer();
         let pending = self.running.iter().map(|it| &it.billed).skip(answer.iter().len());
@@ -318,9 +321,8 @@ impl RecordBuilder {
     }
 
     fn end(&mut self, mut attempt: RunningAttempt, failure: FailureRecord, billing: Billing) {
-        attempt.record.duration_ms = self.elapsed_ms() - attempt.record.start_ms;
         attempt.record.failure = Some(failure);
-        self.record.attempts.push(attempt.record);
+        self.record.attempts.push(attempt.record_at(self.elapsed_ms()));
         if billing != Billing::Nothing {
             self.possibly_billed.push(BilledAttempt { billing, ..attempt.billed });
         }
@@ -352,6 +354,20 @@ impl RecordBuilder {
 }
 
 impl RunningAttempt {
+    fn note_head(&mut self, head: &ResponseHead) {
+        self.record.status = Some(head.status.as_u16());
+        self.record.upstream_ids = head.ids().map(to_label).collect();
+    }
+
+    /// Its record, if it ends that long after the call's start.
+    fn record_at(&self, elapsed_ms: u32) -> AttemptRecord {
+        let mut record = self.record.clone();
+        record.duration_ms = elapsed_ms - record.start_ms;
+        record.upstream_ids.extend(self.billed.progress.id().map(to_label));
+        record.upstream_ids.dedup();
+        record
+    }
+
     fn write_changes(&self, record: &mut Record) {
         record.upstream_dialect = self.changes.dialect.map(str::to_owned);
         record.dropped_fields.clone_from(&self.changes.dropped_fields);

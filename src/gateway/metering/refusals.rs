@@ -3,7 +3,7 @@
 use http::StatusCode;
 
 use crate::budget::OverBudget;
-use crate::ledger::{BudgetKind, BudgetScope, Record, StoppingBudget};
+use crate::ledger::{BudgetKind, BudgetScope, BudgetSubject, Record, StoppingBudget};
 use crate::money::Usd;
 use crate::text::in_url;
 use crate::upstream::PriceListError;
@@ -14,9 +14,9 @@ use crate::wire::{ErrorReply, RetryAdvice};
 pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
     let OverBudget { scope, cap, spend, further_answers } = shortage;
     let (name, remedy) = match scope {
-        BudgetScope::Key { name, period, bounds } => (
-            format!("key {name}, in {} (UTC),", period.name(bounds.0)),
-            format!("wait until {}, or run `steadygate keys update {name} --budget USD`", bounds.1),
+        BudgetScope::Periodic { subject, period, bounds } => (
+            format!("{subject}, in {} (UTC),", period.name(bounds.0)),
+            format!("wait until {}, or run `{}`", bounds.1, subject.raise_command()),
         ),
         BudgetScope::Session { id, .. } if is_run => (
             format!("session {id}"),
@@ -63,15 +63,22 @@ pub fn stopping_budget(
     asked_cap: Option<Usd>,
     is_run: bool,
 ) -> StoppingBudget {
-    let (budget, until) = match shortage.scope {
-        BudgetScope::Key { bounds, .. } => (BudgetKind::Key, Some(bounds.1)),
-        BudgetScope::Session { .. } if asked_cap == Some(shortage.cap) => {
-            (BudgetKind::Header, None)
+    let of_kind = |budget| StoppingBudget { budget, tag: None, cap_usd: shortage.cap, until: None };
+    match &shortage.scope {
+        BudgetScope::Periodic { subject: BudgetSubject::Key(_), bounds, .. } => {
+            StoppingBudget { until: Some(bounds.1), ..of_kind(BudgetKind::Key) }
         }
-        BudgetScope::Session { .. } if is_run => (BudgetKind::Run, None),
-        BudgetScope::Session { .. } => (BudgetKind::Session, None),
-    };
-    StoppingBudget { budget, cap_usd: shortage.cap, until }
+        BudgetScope::Periodic { subject: BudgetSubject::Tag(tag), bounds, .. } => StoppingBudget {
+            tag: Some(tag.clone()),
+            until: Some(bounds.1),
+            ..of_kind(BudgetKind::Tag)
+        },
+        BudgetScope::Session { .. } if asked_cap == Some(shortage.cap) => {
+            of_kind(BudgetKind::Header)
+        }
+        BudgetScope::Session { .. } if is_run => of_kind(BudgetKind::Run),
+        BudgetScope::Session { .. } => of_kind(BudgetKind::Session),
+    }
 }
 
 /// The error for a call whose last tool call has been made `times` running.
@@ -87,7 +94,7 @@ pub fn looping(times: usize) -> ErrorReply {
 
 pub fn not_metered() -> ErrorReply {
     let message = "a budget applies, and what this route costs cannot be metered, so it would be \
-        out of budget unseen. Send the call in a session, and with a key, that has no cap.";
+        out of budget unseen. Send the call in a session, and with a key and tags, that have no cap.";
     final_refusal("route_not_metered", message)
 }
 

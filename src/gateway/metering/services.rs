@@ -36,7 +36,7 @@ impl Metering {
         tracing::warn!(%id, status = refusal.status.as_u16(), code, "refused");
         self.telemetry.metrics.count_refusal(code.unwrap_or_default());
         if let Some(run) = &self.run {
-            run.note_early_refusal(refusal);
+            run.note_early_refusal(code);
         }
     }
 }

@@ -110,7 +110,7 @@ async fn push_keys(
         }
     }
 
-    for table in &pushed_tables::KEYS {
+    for table in &pushed_tables::KEYS_AND_BUDGETS {
         table.send(table.name, folder, node, postgres).await?;
     }
     Ok(())
@@ -150,7 +150,9 @@ async fn queue_history(
             .await?;
     }
 
-    let forget = "DELETE FROM fleet_sessions; DELETE FROM fleet_key_days; DELETE FROM fleet_links;
+    let forget =
+        "DELETE FROM fleet_sessions; DELETE FROM fleet_key_days; DELETE FROM fleet_tag_days;
+        DELETE FROM fleet_links;
         UPDATE membership SET cursor = '' WHERE cursor IS NOT NULL";
     folder.pool.execute_batch(forget).await?;
 
@@ -172,11 +174,12 @@ async fn compute_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
     let is_pruned = format!("quarter - quarter % {QUARTER} < (SELECT pruned_before FROM store)");
     let compute = format!(
         "INSERT INTO pruned_totals (addend) SELECT json_object('session', session, 'owner', owner,
-            'model', model, 'upstream', t.upstream, 'tags', t.tags, 'source', source, 'fingerprint', fingerprint,
-            'started_at', max(quarter, first_at), 'ended_at', iif(t.tags = s.tags, last_at, min(last_at, quarter)), {sums})
+            'model', model, 'upstream', t.upstream, 'tags', t.tags, 'source', coalesce(source, 'header'), 'fingerprint', fingerprint,
+            'started_at', max(quarter, coalesce(first_at, 0)),
+            'ended_at', coalesce(iif(t.tags = s.tags, last_at, min(last_at, quarter)), quarter), {sums})
         FROM (SELECT quarter, {labels}, {kept} FROM totals WHERE {is_pruned}
             UNION ALL SELECT quarter - quarter % {QUARTER}, {labels}, {recorded} FROM {RECORDS} WHERE {is_pruned}) t
-        JOIN sessions s USING (session, owner)
+        LEFT JOIN sessions s USING (session, owner)
         GROUP BY quarter, session, owner, model, t.upstream, t.tags HAVING sum(requests) > 0",
         kept = columns(""),
         recorded = columns("-"),

@@ -44,7 +44,7 @@ pub const CAPS: usize = 5;
 pub const SESSIONS: usize = 6;
 
 /// What a node needs most comes first.
-pub const ALL: [PulledTable; 8] = [
+pub const ALL: [PulledTable; 13] = [
     PulledTable::whole("key_salts", "salt", "SELECT encode(salt, 'hex') AS salt FROM key_salts r WHERE {which}"),
     PulledTable::whole("keys", keys::COLUMNS, "SELECT * FROM keys r WHERE {which}"),
     PulledTable::whole(
@@ -100,6 +100,33 @@ pub const ALL: [PulledTable; 8] = [
         recent: Some(("started_at", DAY)),
         merge: None,
     },
+    // Only the tags that have a budget: what they have spent lately, and all of it when the budget is new.
+    PulledTable {
+        table: "fleet_tag_days",
+        columns: "name, day, spend, own_spend",
+        rows: "SELECT name, day, sum(spend) AS spend, coalesce(sum(spend) FILTER (WHERE node = $1), 0) AS own_spend
+            FROM tag_days WHERE (name, day) IN (SELECT name, day FROM tag_days r JOIN tag_budgets USING (name)
+                WHERE budget IS NOT NULL AND {which}) GROUP BY name, day",
+        recent: Some(("day", MONTH)),
+        merge: None,
+    },
+    PulledTable::whole(
+        "fleet_tag_days",
+        "name, day, spend, own_spend",
+        "SELECT name, day, sum(spend) AS spend, coalesce(sum(spend) FILTER (WHERE node = $1), 0) AS own_spend
+            FROM tag_days JOIN tag_budgets r USING (name)
+            WHERE day >= extract(epoch FROM now() - interval '32 days')::bigint * 1000 AND {which} GROUP BY name, day",
+    ),
+    PulledTable::whole("tag_budgets", "name, budget, period", "SELECT * FROM tag_budgets r WHERE {which}"),
+    PulledTable {
+        table: "forgotten",
+        columns: "id, name_hash, forgotten_at",
+        rows: "SELECT * FROM forgotten r WHERE {which}",
+        recent: None,
+        merge: Some("ON CONFLICT DO NOTHING"),
+    },
+    // Last, so that the corrected sums are there when a gateway sees it.
+    PulledTable::whole("spend_revision", "id, revision", "SELECT * FROM spend_revision r WHERE {which}"),
 ];
 
 impl PulledTable {

@@ -13,7 +13,7 @@ use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::sql::Sql;
-use crate::ledger::store::tables::{caps, scores};
+use crate::ledger::store::tables::{caps, changes, scores};
 
 /// A table of the data folder whose rows go to Postgres.
 pub struct PushedTable {
@@ -40,8 +40,9 @@ const IGNORE_CONFLICT: &str = "ON CONFLICT DO NOTHING";
 /// The tables that the outbox names, in the order in which they are sent. Caps and evidence go
 /// first, so that whoever sees a record sees them too. Pruned totals go last: they are known only
 /// once the records are queued, which keeps those from being pruned.
-pub const OUTBOX: [PushedTable; 7] = [
+pub const OUTBOX: [PushedTable; 8] = [
     PushedTable::copied("session_budgets", "session, owner", caps::COLUMNS, caps::MERGE),
+    PushedTable::copied("changes", "id", changes::COLUMNS, IGNORE_CONFLICT),
     PushedTable::copied("scores", "session, owner", scores::COLUMNS, scores::MERGE),
     PushedTable::copied("alerts", "id", "id, claimed_at", IGNORE_CONFLICT),
     PushedTable::copied(
@@ -60,8 +61,9 @@ pub const OUTBOX: [PushedTable; 7] = [
     PushedTable { name: "pruned_totals", key: "id", mode: InsertMode::PrunedTotals },
 ];
 
-/// These go whole, when a node joins. The fleet's own key of the same name keeps its terms.
-pub const KEYS: [PushedTable; 3] = [
+/// These go whole, when a node joins. The fleet's own key or budget of the same name keeps its terms.
+pub const KEYS_AND_BUDGETS: [PushedTable; 4] = [
+    PushedTable::copied("tag_budgets", "name", "name, budget, period", IGNORE_CONFLICT),
     PushedTable::copied("key_salts", "salt", "salt", IGNORE_CONFLICT),
     PushedTable::copied("keys", "name", keys::COLUMNS, IGNORE_CONFLICT),
     PushedTable::copied("key_secrets", "hash", "hash, name, retired_at", IGNORE_CONFLICT),

@@ -5,13 +5,14 @@ use rusqlite::{Connection, Params, params, params_from_iter};
 use super::entry::JournalEntry;
 use super::pacer::Pacer;
 use crate::ledger::model::accounting::Contribution;
-use crate::ledger::model::caps::CapChange;
+use crate::ledger::model::budget::caps::CapChange;
+use crate::ledger::model::change::Change;
 use crate::ledger::model::evidence::SessionEvidence;
 use crate::ledger::model::record::Record;
 use crate::ledger::model::row_change;
 use crate::ledger::model::score::ScoreChange;
 use crate::ledger::store::error::QueryResult;
-use crate::ledger::store::tables::{caps, records, scores, sums};
+use crate::ledger::store::tables::{caps, changes, records, scores, sums};
 use crate::money::Usd;
 
 /// Applies journal entries to the store, within one transaction.
@@ -35,6 +36,7 @@ impl<'c> Applier<'c> {
                 // Added together below, so that each row of sums is written once.
                 JournalEntry::Record { .. } => {}
                 JournalEntry::Cap(change) => self.change_cap(change)?,
+                JournalEntry::Change(change) => self.log_change(change)?,
                 JournalEntry::Score(change) => self.change_score(change)?,
                 JournalEntry::Evidence(evidence) => self.add_evidence(evidence)?,
                 JournalEntry::AnsweredAddress(origin) => {
@@ -107,6 +109,11 @@ impl<'c> Applier<'c> {
             "INSERT INTO outbox (source, session, owner) VALUES ('session_budgets', ?, ?)",
             [session, owner],
         )
+    }
+
+    fn log_change(&self, change: &Change) -> QueryResult<()> {
+        changes::insert(change).execute_blocking(self.connection)?;
+        self.queue_in_outbox("INSERT INTO outbox (source, id) VALUES ('changes', ?)", [&change.id])
     }
 
     fn change_score(&self, change: &ScoreChange) -> QueryResult<()> {

@@ -111,6 +111,10 @@ impl Backlog {
         self.dropped
     }
 
+    pub fn begin_new_file(&mut self) -> io::Result<()> {
+        self.journal.as_mut().map_or(Ok(()), OwnJournal::begin_new_file)
+    }
+
     /// Lets go of the journal. Gives the number of records that never got into it.
     pub fn close(&mut self) -> u64 {
         self.flush();
@@ -141,7 +145,10 @@ impl Backlog {
 
     fn keep_in_memory(&mut self, entry: JournalEntry) -> bool {
         let is_spend = entry.is_settled_record()
-            || matches!(entry, JournalEntry::Cap(_) | JournalEntry::Score(_));
+            || matches!(
+                entry,
+                JournalEntry::Cap(_) | JournalEntry::Change(_) | JournalEntry::Score(_)
+            );
         // The next request shows the same evidence, and a running call's record is replaced anyway.
         let limit = if is_spend { MAX_IN_MEMORY } else { MAX_IN_MEMORY / 10 };
         if self.unjournalled.len() < limit {
@@ -163,7 +170,7 @@ impl Backlog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::model::caps::{CapChange, StoredCap};
+    use crate::ledger::model::budget::caps::{CapChange, StoredCap};
     use crate::ledger::model::evidence::SessionEvidence;
 
     #[test]

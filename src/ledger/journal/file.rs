@@ -70,11 +70,17 @@ impl OwnJournal {
         })
     }
 
+    /// The old one is deleted once it is folded.
+    pub fn begin_new_file(&mut self) -> io::Result<()> {
+        *self = Self::create(&self.data_dir, &self.process, self.number + 1)?;
+        Ok(())
+    }
+
     /// Appends a line, in a new file if this one is full. What a failed append leaves behind, the
     /// next one writes over.
     pub fn append(&mut self, line: &[u8]) -> io::Result<()> {
         if self.len >= MAX_LEN {
-            *self = Self::create(&self.data_dir, &self.process, self.number + 1)?;
+            self.begin_new_file()?;
         }
         self.file.write_all_at(line, self.len)?;
         self.len += line.len() as u64;

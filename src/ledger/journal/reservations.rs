@@ -3,7 +3,7 @@
 
 use rusqlite::Connection;
 
-use crate::ledger::model::reservation::{BudgetScope, ReservationRefusal, SharedReservation};
+use crate::ledger::model::budget::reservation::{ReservationRefusal, SharedReservation};
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::tables::spend;
 use crate::money::Usd;
@@ -22,7 +22,7 @@ pub fn write(
     let write = "INSERT OR REPLACE INTO reservations SELECT ?1, ?2, ?3, ?4
         WHERE NOT EXISTS (SELECT 1 FROM requests WHERE id = ?1 AND outcome <> 'running')";
     for (scope, _) in &reservation.budgets {
-        let cells = (&reservation.call, budget_name(scope), process, reservation.amount.nanos());
+        let cells = (&reservation.call, scope.name(), process, reservation.amount.nanos());
         connection.prepare_cached(write)?.execute(cells)?;
     }
     Ok(None)
@@ -39,20 +39,11 @@ fn check_caps(
     )?;
 
     for (scope, cap) in &reservation.budgets {
-        let others =
-            of_others.query_row([&budget_name(scope), &reservation.call], |it| it.get(0))?;
+        let others = of_others.query_row([&scope.name(), &reservation.call], |it| it.get(0))?;
         let spend = spend::budget(connection, scope)?.unwrap_or_default().spend;
         if spend + Usd::from_nanos(others) + must_fit >= *cap {
             return Ok(Some(ReservationRefusal { scope: scope.clone(), cap: *cap, spend }));
         }
     }
     Ok(None)
-}
-
-/// No owner or key has a line break in its name.
-fn budget_name(scope: &BudgetScope) -> String {
-    match scope {
-        BudgetScope::Session { id, owner } => format!("session\n{owner}\n{id}"),
-        BudgetScope::Key { name, bounds, .. } => format!("key\n{name}\n{}", bounds.0),
-    }
 }

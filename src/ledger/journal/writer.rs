@@ -1,9 +1,9 @@
 //! A process's one writer: it appends to the journal, and its task folds that into the store.
 
-use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{io, mem};
 
 use parking_lot::Mutex;
 use rusqlite::Connection;
@@ -17,8 +17,8 @@ use super::entry::JournalEntry;
 use super::file::{self, OwnJournal};
 use super::pacer::Pacer;
 use super::{fold, reservations};
+use crate::ledger::model::budget::reservation::{ReservationRefusal, SharedReservation};
 use crate::ledger::model::record::Record;
-use crate::ledger::model::reservation::{ReservationRefusal, SharedReservation};
 use crate::ledger::store::data_folder::DataFolder;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::sqlite::blocking;
@@ -131,6 +131,11 @@ impl Writer {
     /// Has `reservation` written with the next fold, and waits a second at most for a refusal.
     pub async fn reserve(&self, reservation: SharedReservation) -> Option<ReservationRefusal> {
         self.request_and_wait(Some(reservation)).await
+    }
+
+    /// Goes on in a new journal, so that the next fold deletes the old one.
+    pub fn begin_new_file(&self) -> io::Result<()> {
+        self.state.lock().backlog.begin_new_file()
     }
 
     /// Looks through the records that the store may still lack, the newest first.

@@ -6,6 +6,7 @@
 use serde_json::json;
 
 use super::diagnosis::{CacheMiss, Ending};
+use super::labels::{self, Tags};
 use super::owner;
 use super::record::{Outcome, Record, SessionSource};
 use super::row_change::{ColumnChange, Merge, RowChange, SumTable};
@@ -28,8 +29,7 @@ pub struct Contribution {
     pub fingerprint: Option<String>,
     pub model: String,
     pub upstream: String,
-    /// As JSON.
-    pub tags: String,
+    pub tags: Tags,
     /// When its answer began, if several upstreams could have given it.
     pub answered_at: Option<i64>,
     pub totals: Totals,
@@ -57,7 +57,7 @@ impl Contribution {
             fingerprint: record.session.fingerprint.clone(),
             model: record.model.clone(),
             upstream: record.upstream.clone(),
-            tags: json!(record.tags).to_string(),
+            tags: record.tags.clone(),
             answered_at: first_token_ms.map(|ms| started_at + i64::from(ms)),
             totals: record.into(),
             stand_in: record.stand_in_usd,
@@ -72,26 +72,34 @@ impl Contribution {
 
     /// One change for each table of sums that this adds to.
     pub fn changes(&self) -> impl Iterator<Item = RowChange<'_>> {
-        let always = [self.totals_change(), self.session_change(), self.traffic_change()];
-        let key_day = owner::is_key(&self.owner).then(|| self.key_day_change());
+        let session = (self.owner != owner::FORGOTTEN).then(|| self.session_change());
+        let key = owner::is_key(&self.owner).then(|| self.owner.clone());
+        let key_day = key.map(|name| self.day_change(SumTable::KeyDays, name));
+        let tag_days = labels::each(&self.tags).map(|tag| self.day_change(SumTable::TagDays, tag));
         let reported_cost = self.reported_cost.map(|cost| self.reported_cost_change(cost));
-        always.into_iter().chain(key_day).chain(reported_cost)
+
+        let always = [self.totals_change(), self.traffic_change()];
+        always.into_iter().chain(session).chain(key_day).chain(tag_days).chain(reported_cost)
+    }
+
+    /// The changes by which the sums have `corrected` in place of this.
+    pub fn changes_to<'a>(&'a self, corrected: &'a Self) -> impl Iterator<Item = RowChange<'a>> {
+        let changes = self.changes().map(RowChange::negated).chain(corrected.changes());
+        changes.filter(|change| change.table != SumTable::ReportedCosts)
     }
 
     fn totals_change(&self) -> RowChange<'_> {
-        let keys = [
-            Merge::Key.of("quarter", floor(self.started_at, QUARTER)),
-            Merge::Key.of("session", &self.session),
-            Merge::Key.of("owner", &self.owner),
-            Merge::Key.of("model", &self.model),
-            Merge::Key.of("upstream", &self.upstream),
-            Merge::Key.of("tags", &self.tags),
-        ];
-        RowChange::new(SumTable::Totals, keys.into_iter().chain(self.sum_columns()))
+        let row = TotalsRow {
+            quarter: floor(self.started_at, QUARTER),
+            model: &self.model,
+            upstream: &self.upstream,
+            totals: self.totals,
+        };
+        row.change(&self.session, &self.owner, json!(self.tags).to_string())
     }
 
     fn session_change(&self) -> RowChange<'_> {
-        let tagged_at = (self.tags != "{}").then_some(self.ended_at);
+        let tagged_at = (!self.tags.is_empty()).then_some(self.ended_at);
         let answered_by = self.answered_at.map(|_| &self.upstream);
         // A title that was made after all says nothing of how the work ended.
         let ending = self.ending.filter(|it| !self.is_side_call || *it != Ending::Answered);
@@ -100,7 +108,7 @@ impl Contribution {
             Merge::Key.of("session", &self.session),
             Merge::Key.of("owner", &self.owner),
             Merge::First.of("source", <&str>::from(self.source)),
-            Merge::LatestBy("tagged_at").of("tags", &self.tags),
+            Merge::LatestBy("tagged_at").of("tags", json!(self.tags).to_string()),
             Merge::LatestBy("last_at").of("fingerprint", self.fingerprint.as_ref()),
             Merge::LatestBy("answered_at").of("upstream", answered_by),
             Merge::LatestBy("ending_at").of("ending", ending.map(<&str>::from)),
@@ -121,14 +129,14 @@ impl Contribution {
         RowChange::new(SumTable::Sessions, columns)
     }
 
-    fn key_day_change(&self) -> RowChange<'_> {
+    fn day_change(&self, table: SumTable, name: String) -> RowChange<'_> {
         let columns = [
-            Merge::Key.of("name", &self.owner),
+            Merge::Key.of("name", name),
             Merge::Key.of("day", floor(self.started_at, DAY)),
             Merge::Sum.of("spend", self.totals.cost + self.charged_beyond_cost()),
             Merge::Sum.of("unpriced_requests", self.totals.unpriced_requests),
         ];
-        RowChange::new(SumTable::KeyDays, columns)
+        RowChange::new(table, columns)
     }
 
     fn traffic_change(&self) -> RowChange<'_> {
@@ -141,7 +149,7 @@ impl Contribution {
             Merge::Sum.of("rejected", self.ending == Some(Ending::Rejected)),
             Merge::Sum.of("abandoned", self.ending == Some(Ending::Abandoned)),
         ];
-        RowChange::new(SumTable::Traffic, columns.into_iter().chain(self.sum_columns()))
+        RowChange::new(SumTable::Traffic, columns.into_iter().chain(sum_columns(&self.totals)))
     }
 
     fn reported_cost_change(&self, cost: Usd) -> RowChange<'_> {
@@ -164,10 +172,38 @@ impl Contribution {
     fn charged_beyond_cost(&self) -> Usd {
         self.totals.possibly_billed + self.stand_in
     }
+}
 
-    fn sum_columns(&self) -> impl Iterator<Item = ColumnChange<'_>> {
-        self.totals.sum_columns().into_iter().map(|(name, figure)| Merge::Sum.of(name, figure))
+/// A row of `totals`, without whose it is.
+#[derive(Debug)]
+pub struct TotalsRow<'a> {
+    pub quarter: i64,
+    pub model: &'a str,
+    pub upstream: &'a str,
+    pub totals: Totals,
+}
+
+impl<'a> TotalsRow<'a> {
+    /// The change that adds it under no name.
+    pub fn forgotten(&self) -> RowChange<'a> {
+        self.change(owner::FORGOTTEN, owner::FORGOTTEN, "{}".to_owned())
     }
+
+    fn change(&self, session: &'a str, owner: &'a str, tags: String) -> RowChange<'a> {
+        let keys = [
+            Merge::Key.of("quarter", self.quarter),
+            Merge::Key.of("session", session),
+            Merge::Key.of("owner", owner),
+            Merge::Key.of("model", self.model),
+            Merge::Key.of("upstream", self.upstream),
+            Merge::Key.of("tags", tags),
+        ];
+        RowChange::new(SumTable::Totals, keys.into_iter().chain(sum_columns(&self.totals)))
+    }
+}
+
+fn sum_columns<'a>(totals: &Totals) -> [ColumnChange<'a>; 10] {
+    totals.sum_columns().map(|(name, figure)| Merge::Sum.of(name, figure))
 }
 
 /// The start of the quarter hour or day that holds `time`.

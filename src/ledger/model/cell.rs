@@ -16,6 +16,16 @@ pub enum Cell<'a> {
     Text(Cow<'a, str>),
 }
 
+impl Cell<'_> {
+    pub fn into_owned(self) -> Cell<'static> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(integer) => Cell::Integer(integer),
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+        }
+    }
+}
+
 macro_rules! cells {
     ($($name:ident: $source:ty => $cell:expr,)*) => {$(
         impl<'a> From<$source> for Cell<'a> {

@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
 
+use super::budget::scope::BudgetSubject;
 use crate::money::Usd;
 
 /// How a session's last call ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, EnumString, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Ending {
@@ -24,11 +25,14 @@ pub enum Ending {
 }
 
 /// The budget that refused a call.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct StoppingBudget {
     pub budget: BudgetKind,
+    /// For a tag's budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     pub cap_usd: Usd,
-    /// When a key's budget starts afresh.
+    /// When the budget of a key or a tag starts afresh.
     pub until: Option<Timestamp>,
 }
 
@@ -42,6 +46,17 @@ pub enum BudgetKind {
     /// The session's cap, under `steadygate run`.
     Run,
     Key,
+    Tag,
+}
+
+impl StoppingBudget {
+    /// Whose it is, unless it is a session's cap. `owner` is that of the call.
+    pub fn subject(&self, owner: &str) -> Option<BudgetSubject> {
+        match self.budget {
+            BudgetKind::Key => Some(BudgetSubject::Key(owner.to_owned())),
+            _ => self.tag.clone().map(BudgetSubject::Tag),
+        }
+    }
 }
 
 /// A prompt that should have been read from the upstream's cache, and was not.

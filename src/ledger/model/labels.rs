@@ -42,5 +42,10 @@ pub fn tag(text: &str) -> Result<(String, String), String> {
 
 /// As in `team=infra,task=42`.
 pub fn list(tags: &Tags) -> String {
-    tags.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
+    each(tags).collect::<Vec<_>>().join(",")
+}
+
+/// Each as in `team=infra`.
+pub fn each(tags: &Tags) -> impl Iterator<Item = String> {
+    tags.iter().map(|(name, value)| format!("{name}={value}"))
 }

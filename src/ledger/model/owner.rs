@@ -9,6 +9,9 @@ pub const ANONYMOUS: &str = "anonymous";
 /// Beyond loopback, this and a hash of the forwarded credential.
 pub const CREDENTIAL: &str = "credential-";
 
+/// The owner, and the session, of the calls whose key has been forgotten.
+pub const FORGOTTEN: &str = "(forgotten)";
+
 pub fn is_key(owner: &str) -> bool {
-    !matches!(owner, LOCAL | ANONYMOUS) && !owner.starts_with(CREDENTIAL)
+    !matches!(owner, LOCAL | ANONYMOUS | FORGOTTEN) && !owner.starts_with(CREDENTIAL)
 }

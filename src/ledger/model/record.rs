@@ -1,5 +1,7 @@
 //! What is kept of a call. No field may hold a prompt, an answer, a credential or an error message.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
@@ -7,7 +9,7 @@ use strum::{EnumString, IntoStaticStr, VariantArray};
 use super::diagnosis::{CacheMiss, Ending, StoppingBudget};
 use super::labels::Tags;
 use crate::money::Usd;
-use crate::pricing::CostSource;
+use crate::pricing::{CallBilling, CostSource};
 use crate::wire::{EstimateReason, Tokens};
 
 /// One call, as the ledger keeps it. Journals hold it as JSON, so a new field needs a default.
@@ -87,6 +89,9 @@ pub struct Record {
     pub possibly_billed_usd: Option<Usd>,
     /// What a budget was charged for the attempts that have no price. It is in no report's total.
     pub stand_in_usd: Usd,
+    /// `None` if nothing was billed or metered, and in an older record.
+    #[serde(skip)]
+    pub billing: Option<Arc<CallBilling>>,
 }
 
 impl Record {
@@ -220,6 +225,9 @@ pub struct AttemptRecord {
     pub status: Option<u16>,
     /// `None` for an attempt that answered, or that was still under way when the call ended.
     pub failure: Option<FailureRecord>,
+    /// The ids that the upstream gave it, in its headers and in its answer.
+    #[serde(default)]
+    pub upstream_ids: Vec<String>,
 }
 
 /// Why an attempt failed, without any message of the upstream.

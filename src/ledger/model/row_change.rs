@@ -13,6 +13,8 @@ pub enum SumTable {
     Sessions,
     /// What counts against a key's budget, by the day (UTC).
     KeyDays,
+    /// The same for each tag.
+    TagDays,
     /// `Totals` without sessions and tags, so that most reports read few rows.
     Traffic,
     /// The last cost that an upstream reported for a model, from which a budget can infer a price.
@@ -76,6 +78,21 @@ impl<'a> RowChange<'a> {
         columns: impl IntoIterator<Item = ColumnChange<'a>>,
     ) -> Self {
         Self { table, columns: columns.into_iter().collect() }
+    }
+
+    pub fn into_owned(self) -> RowChange<'static> {
+        let own = |it: ColumnChange<'_>| it.merge.of(it.name, it.value.into_owned());
+        RowChange::new(self.table, self.columns.into_iter().map(own))
+    }
+
+    /// The change that takes these sums out again.
+    pub(super) fn negated(mut self) -> Self {
+        for column in &mut self.columns {
+            if let (Merge::Sum, Cell::Integer(figure)) = (column.merge, &mut column.value) {
+                *figure = figure.saturating_neg();
+            }
+        }
+        self
     }
 
     fn key(&self) -> impl Iterator<Item = &Cell<'a>> {

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::cell::Cell;
 use super::record::Record;
@@ -10,7 +10,8 @@ use crate::money::Usd;
 use crate::wire::Tokens;
 
 /// What some calls have used and cost.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[serde(from = "ShownTotals", into = "ShownTotals")]
 pub struct Totals {
     pub requests: u64,
     pub unpriced_requests: u64,
@@ -79,15 +80,40 @@ impl AddAssign for Totals {
     }
 }
 
-impl Serialize for Totals {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut totals = serializer.serialize_struct("Totals", 6)?;
-        totals.serialize_field("requests", &self.requests)?;
-        totals.serialize_field("cost_usd", &self.cost())?;
-        totals.serialize_field("possibly_billed_usd", &self.possibly_billed())?;
-        totals.serialize_field("unpriced_requests", &self.unpriced_requests)?;
-        totals.serialize_field("estimated_requests", &self.estimated_requests)?;
-        totals.serialize_field("tokens", &self.tokens)?;
-        totals.end()
+/// [`Totals`] as JSON has them, where an unknown amount is null.
+#[derive(Deserialize, Serialize)]
+struct ShownTotals {
+    requests: u64,
+    cost_usd: Option<Usd>,
+    possibly_billed_usd: Option<Usd>,
+    unpriced_requests: u64,
+    estimated_requests: u64,
+    tokens: Tokens,
+}
+
+impl From<Totals> for ShownTotals {
+    fn from(totals: Totals) -> Self {
+        Self {
+            requests: totals.requests,
+            cost_usd: totals.cost(),
+            possibly_billed_usd: totals.possibly_billed(),
+            unpriced_requests: totals.unpriced_requests,
+            estimated_requests: totals.estimated_requests,
+            tokens: totals.tokens,
+        }
+    }
+}
+
+impl From<ShownTotals> for Totals {
+    fn from(shown: ShownTotals) -> Self {
+        Self {
+            requests: shown.requests,
+            unpriced_requests: shown.unpriced_requests,
+            estimated_requests: shown.estimated_requests,
+            tokens: shown.tokens,
+            unpriced_possibly_billed: shown.possibly_billed_usd.is_none().into(),
+            cost: shown.cost_usd.unwrap_or_default(),
+            possibly_billed: shown.possibly_billed_usd.unwrap_or_default(),
+        }
     }
 }

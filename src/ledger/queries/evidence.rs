@@ -1,6 +1,6 @@
 //! Work and findings in the store: counts and kinds, and nothing of what was said or run.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::Row;
@@ -25,7 +25,7 @@ pub(super) const FINDINGS: &str = "(SELECT string_agg(kind, ',' ORDER BY f.rowid
 
 /// Counts of a session's tool calls. The last five leave out calls that are known to have failed or
 /// been refused.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct WorkCounts {
     pub calls: u64,
     pub failed: u64,
@@ -39,7 +39,7 @@ pub struct WorkCounts {
 }
 
 /// One of a session's findings, by its kind.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct StoredFinding {
     pub kind: String,
 }

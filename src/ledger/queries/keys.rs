@@ -2,13 +2,14 @@
 
 use std::num::NonZeroU32;
 
+use clap::ValueEnum;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::ledger::model::key::{Key, KeyStatus, Period};
+use crate::ledger::model::budget::period::Period;
+use crate::ledger::model::key::{Key, KeyStatus};
 use crate::ledger::model::totals;
-use crate::ledger::store::database::{Store, Transaction};
+use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
@@ -21,6 +22,8 @@ pub const COLUMNS: &str =
 #[derive(Debug)]
 pub struct Secret {
     pub key: Key,
+    /// Salted.
+    pub hash: Vec<u8>,
     /// When it stops working, once another has replaced it.
     pub retired_at: Option<Timestamp>,
 }
@@ -36,24 +39,33 @@ pub struct KeySummary {
     pub unpriced_requests: u64,
 }
 
-/// Changes to keys, which take effect together or not at all.
-pub struct KeyEdit(Transaction);
-
 /// All of them, by name.
 pub async fn keys(store: &Store) -> QueryResult<Vec<KeySummary>> {
+    let keys = format!("SELECT *, {} FROM keys b ORDER BY name", current_spend("key_days"));
+    Sql::new(keys).all(store).await
+}
+
+pub async fn key(store: &Store, name: &str) -> QueryResult<Option<KeySummary>> {
+    let key = format!("SELECT *, {} FROM keys b WHERE name = $1", current_spend("key_days"));
+    Sql::new(key).bind(name).optional(store).await
+}
+
+/// The columns `spend` and `unpriced_requests`, summed from `days` over the current period of a
+/// table `b`.
+pub(super) fn current_spend(days: &str) -> String {
+    let now = Timestamp::now();
+    let start_of = |period: &Period| {
+        format!("WHEN '{}' THEN {}", <&str>::from(period), period.around(now).0.as_millisecond())
+    };
+    let start = Period::value_variants().iter().map(start_of).collect::<Vec<_>>().join(" ");
     let sum = |column| {
         format!(
-            "(SELECT CAST(sum({column}) AS bigint) FROM key_days d WHERE d.name = keys.name AND
-            day >= CASE period WHEN 'day' THEN $1 ELSE $3 END AND day < CASE period WHEN 'day' THEN $2 ELSE $4 END) AS {column}"
+            "(SELECT CAST(sum({column}) AS bigint) FROM {days} d WHERE d.name = b.name
+                AND day >= CASE period {start} END AND day <= {}) AS {column}",
+            now.as_millisecond()
         )
     };
-    let keys =
-        format!("SELECT *, {}, {} FROM keys ORDER BY name", sum("spend"), sum("unpriced_requests"));
-
-    let now = Timestamp::now();
-    let day = Period::Day.around(now);
-    let month = Period::Month.around(now);
-    Sql::new(keys).bind(day.0).bind(day.1).bind(month.0).bind(month.1).all(store).await
+    ["spend", "unpriced_requests"].map(sum).join(", ")
 }
 
 pub async fn key_names(store: &Store) -> QueryResult<Vec<String>> {
@@ -65,14 +77,6 @@ pub async fn has_key(store: &Store, name: &str) -> QueryResult<bool> {
     Ok(key.optional::<String>(store).await?.is_some())
 }
 
-pub async fn edit_keys(store: &Store) -> QueryResult<KeyEdit> {
-    let mut edit = store.begin().await?;
-    if store.is_postgres() {
-        Sql::new("LOCK TABLE keys IN SHARE ROW EXCLUSIVE MODE").execute(&mut edit).await?;
-    }
-    Ok(KeyEdit(edit))
-}
-
 /// Finds a key's secret by the hash that `hash` makes of it with a salt.
 pub async fn find_secret(
     store: &Store,
@@ -81,7 +85,7 @@ pub async fn find_secret(
     let salts = Sql::new("SELECT salt FROM store UNION SELECT salt FROM key_salts");
     for salt in salts.all::<Vec<u8>>(store).await? {
         let secret = Sql::new(
-            "SELECT keys.*, retired_at FROM key_secrets JOIN keys USING (name) WHERE hash = $1",
+            "SELECT keys.*, hash, retired_at FROM key_secrets JOIN keys USING (name) WHERE hash = $1",
         );
         if let Some(secret) = secret.bind(&hash(&salt)[..]).optional(store).await? {
             return Ok(Some(secret));
@@ -90,47 +94,11 @@ pub async fn find_secret(
     Ok(None)
 }
 
-impl KeyEdit {
-    pub async fn find(&mut self, name: &str) -> QueryResult<Option<Key>> {
-        let key = Sql::new("SELECT * FROM keys WHERE name = $1").bind(name);
-        key.optional(&mut self.0).await
-    }
-
-    pub async fn save(&mut self, key: &Key) -> QueryResult<()> {
-        let values = "($1, $2, $3, $4, $5, $6, $7, $8, $9)";
-        let save = format!(
-            "INSERT INTO keys ({COLUMNS}) VALUES {values} ON CONFLICT (name) DO UPDATE SET ({COLUMNS}) = {values}"
-        );
-        let save = Sql::new(save)
-            .bind(&key.name)
-            .bind(key.budget_usd)
-            .bind(<&str>::from(key.period))
-            .bind(&json!(key.models).to_string())
-            .bind(key.rpm.map(|rpm| i64::from(rpm.get())))
-            .bind(&json!(key.tags).to_string())
-            .bind(key.created_at)
-            .bind(key.expires_at)
-            .bind(key.revoked_at);
-        save.execute(&mut self.0).await.map(drop)
-    }
-
-    /// Gives the key a new secret. Its earlier ones work until `retired_at` at the latest.
-    pub async fn replace_secret(
-        &mut self,
-        name: &str,
-        hash: &[u8],
-        retired_at: Timestamp,
-    ) -> QueryResult<()> {
-        let retire = "UPDATE key_secrets SET retired_at = $1
-            WHERE name = $2 AND (retired_at IS NULL OR retired_at > $1)";
-        Sql::new(retire).bind(retired_at).bind(name).execute(&mut self.0).await?;
-        let add = Sql::new("INSERT INTO key_secrets (hash, name) VALUES ($1, $2)");
-        add.bind(hash).bind(name).execute(&mut self.0).await.map(drop)
-    }
-
-    pub async fn commit(self) -> QueryResult<()> {
-        self.0.commit().await
-    }
+/// All that the key has had.
+pub async fn secrets_of(store: &Store, name: &str) -> QueryResult<Vec<Secret>> {
+    let secrets =
+        "SELECT keys.*, hash, retired_at FROM key_secrets JOIN keys USING (name) WHERE name = $1";
+    Sql::new(secrets).bind(name).all(store).await
 }
 
 impl FromRow for Key {
@@ -151,7 +119,11 @@ impl FromRow for Key {
 
 impl FromRow for Secret {
     fn from_row(row: &Row) -> QueryResult<Self> {
-        Ok(Self { key: Key::from_row(row)?, retired_at: row.optional_time("retired_at")? })
+        Ok(Self {
+            key: Key::from_row(row)?,
+            hash: row.get("hash")?,
+            retired_at: row.optional_time("retired_at")?,
+        })
     }
 }
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::evidence::{FINDINGS, StoredFinding, WORK, WorkCounts};
 use super::filter::Filter;
 use crate::evidence::FindingKind;
 use crate::ledger::model::accounting::QUARTER;
-use crate::ledger::model::caps::StoredCap;
+use crate::ledger::model::budget::caps::StoredCap;
 use crate::ledger::model::diagnosis::Ending;
 use crate::ledger::model::labels::Tags;
 use crate::ledger::model::record::{Record, SessionSource};
@@ -31,7 +31,7 @@ pub(super) const SIGNS: &str = "s.ending, s.calls AS life_calls, s.cost AS life_
 pub type SessionName = (String, String);
 
 /// A session's totals, cap and evidence, as reports show them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct SessionSummary {
     pub id: String,
     pub owner: String,
@@ -62,6 +62,11 @@ pub struct SessionSummary {
 }
 
 impl SessionSummary {
+    /// Of a session that has had no call.
+    pub fn empty(id: &str, owner: &str) -> Self {
+        Self { id: id.to_owned(), owner: owner.to_owned(), ..Self::default() }
+    }
+
     pub fn findings_by_kind(&self) -> BTreeMap<&str, u64> {
         let mut counts = BTreeMap::new();
         self.findings.iter().for_each(|finding| *counts.entry(&*finding.kind).or_default() += 1);

@@ -6,6 +6,8 @@ use super::error::QueryResult;
 use super::postgres;
 use super::sql::{Executor, Sql};
 use super::sqlite::{PooledConnection, SqlitePool};
+use super::tables::{postgres_sums, sums};
+use crate::ledger::model::row_change::RowChange;
 
 /// Connections to either database. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -60,9 +62,35 @@ impl Store {
             Self::Postgres(pool) => Ok(Transaction::Postgres(pool.begin().await?)),
         }
     }
+
+    /// For a change that can lower spend, which running gateways must be told of. It shuts out
+    /// every other such change.
+    pub(in crate::ledger) async fn begin_correction(&self) -> QueryResult<Transaction> {
+        let mut transaction = self.begin().await?;
+        Sql::new("UPDATE spend_revision SET revision = revision + 1")
+            .execute(&mut transaction)
+            .await?;
+        Ok(transaction)
+    }
 }
 
 impl Transaction {
+    /// Applies a correction to the sums.
+    pub async fn correct_sums(&mut self, changes: Vec<RowChange<'_>>) -> QueryResult<()> {
+        let changes: Vec<_> = changes.into_iter().map(RowChange::into_owned).collect();
+        match self {
+            Self::Sqlite(connection) => {
+                connection.run(move |it| sums::merge_into_sqlite(it, &changes, || ())).await
+            }
+            // It is no node's part, so each node takes it for another's spend.
+            Self::Postgres(_) => {
+                let mut statement = postgres_sums::upserts(&changes, "")?;
+                statement.push("done AS (SELECT) SELECT FROM done");
+                statement.execute(self).await.map(drop)
+            }
+        }
+    }
+
     pub async fn commit(mut self) -> QueryResult<()> {
         match self {
             Self::Sqlite(_) => Sql::new("COMMIT").execute(&mut self).await.map(drop),

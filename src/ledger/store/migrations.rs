@@ -5,7 +5,7 @@ use rusqlite::{Connection, TransactionBehavior};
 use super::error::QueryResult;
 
 /// Schema N is what the first N of these make.
-const MIGRATIONS: [&str; 15] = [
+const MIGRATIONS: [&str; 16] = [
     include_str!("../../../migrations/sqlite/0001_ledger.sql"),
     include_str!("../../../migrations/sqlite/0002_upstreams.sql"),
     include_str!("../../../migrations/sqlite/0003_prices.sql"),
@@ -21,6 +21,7 @@ const MIGRATIONS: [&str; 15] = [
     include_str!("../../../migrations/sqlite/0013_journal.sql"),
     include_str!("../../../migrations/sqlite/0014_translation.sql"),
     include_str!("../../../migrations/sqlite/0015_trouble.sql"),
+    include_str!("../../../migrations/sqlite/0016_teams.sql"),
 ];
 
 /// Zero for an empty file.

@@ -9,6 +9,7 @@ use futures_util::{Stream, TryStreamExt};
 use jiff::Timestamp;
 use rusqlite::types::ToSqlOutput;
 use rusqlite::{CachedStatement, Connection, ToSql};
+use serde::Serialize;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool, RawSql};
 
 use super::error::{QueryError, QueryResult};
@@ -190,6 +191,11 @@ impl Parameter {
             Self::Bytes(bytes) => format!("decode('{}', 'hex')", hex::encode(bytes)),
         }
     }
+}
+
+/// A value as JSON, for a parameter.
+pub fn json(value: &impl Serialize) -> QueryResult<Option<String>> {
+    serde_json::to_string(value).map(Some).map_err(QueryError::decode)
 }
 
 fn collect<T: FromRow>(all: &mut Vec<T>, row: &Row) -> QueryResult<()> {

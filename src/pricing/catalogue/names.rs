@@ -17,6 +17,8 @@ pub struct CatalogueEntry {
     pub provider: String,
     /// The name under which the provider lists the model.
     pub name: String,
+    /// It has no rate for tokens, but one for characters, seconds or queries.
+    pub is_priced_by_quantity: bool,
 }
 
 /// The provider in whose list to look: the one at a URL, the one with an id, or the model's maker.
@@ -85,9 +87,26 @@ fn find_as_spelt(data: &PriceData, seller: &str, model: &str) -> Option<Catalogu
         let is_listed = [name, undated(name)]
             .into_iter()
             .any(|name| names_exactly(data, list, name, &found.model_id));
-        (is_listed && (found.total_price == 0.0) == says_free(name))
-            .then(|| CatalogueEntry { provider: found.provider_id, name: name.to_owned() })
+        let is_priced_by_quantity =
+            found.total_price == 0.0 && has_rate_for_quantity(data, &found.provider_id, name);
+        let has_price = found.total_price != 0.0 || is_priced_by_quantity;
+        (is_listed && has_price != says_free(name)).then(|| CatalogueEntry {
+            provider: found.provider_id,
+            name: name.to_owned(),
+            is_priced_by_quantity,
+        })
     })
+}
+
+fn has_rate_for_quantity(data: &PriceData, provider: &str, name: &str) -> bool {
+    let keys = [
+        UsageKey::INPUT_CHARACTERS,
+        UsageKey::AUDIO_SECONDS,
+        UsageKey::INPUT_AUDIO_SECONDS,
+        UsageKey::RERANK_SEARCHES,
+    ];
+    let usage = Usage::from(keys.map(|key| (key, 1.0)));
+    data.calculate(provider, PriceRequest::new(name, &usage)).is_some_and(|it| it.total_price > 0.0)
 }
 
 /// Prices one token in and one out, to learn which entry matches `name`.

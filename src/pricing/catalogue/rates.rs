@@ -10,7 +10,7 @@ use super::data::PriceData;
 use super::names::CatalogueEntry;
 use crate::money::dollars_from_float;
 use crate::pricing::quote::{Quote, SearchTool};
-use crate::wire::{EstimateReason, Media, ServiceTerms, Usage};
+use crate::wire::{EstimateReason, Media, Quantity, ServiceTerms, Usage};
 
 /// Anthropic's published uplift for inference in the US alone, in percent. The data lacks it.
 const ANTHROPIC_US_PERCENT: i64 = 110;
@@ -31,8 +31,11 @@ impl CatalogueRates<'_> {
         let tier = terms.special_tier();
         let speed = terms.special_speed();
         let variant = (tier, speed);
-        let usage = Usage { web_searches: 0, file_searches: 0, ..*usage };
+        let usage = Usage { web_searches: 0, file_searches: 0, quantity: None, ..*usage };
         let dollars = self.dollars(&usage, variant)?;
+        if dollars.is_zero() && usage.has_tokens() && self.entry.is_priced_by_quantity {
+            return None;
+        }
 
         let lacks_rate = |other: Usage, other_variant: ServiceVariant<'_>| {
             (other != usage || other_variant != variant)
@@ -68,6 +71,15 @@ impl CatalogueRates<'_> {
             region => quote.note_estimate(region.map(|_| EstimateReason::Region)),
         }
         Some(quote)
+    }
+
+    /// `None` if the entry has no rate for it.
+    pub fn quote_quantity(self, quantity: Quantity) -> Option<Quote> {
+        let none = Usage::default();
+        let with = Usage { quantity: Some(quantity), ..none };
+        let dollars = self.dollars(&with, (None, None))?;
+        (dollars != self.dollars(&none, (None, None))?)
+            .then_some(Quote { dollars, estimate_reason: None })
     }
 
     /// Dollars for one search, beyond any fee for the request itself.
@@ -126,6 +138,16 @@ fn catalogue_usage(usage: &Usage) -> genai_prices::Usage {
             (UsageKey::CACHE_IMAGE_WRITE_TOKENS, 0),
         ]);
     }
+
+    let (keys, count) = match usage.quantity {
+        Some(Quantity::Characters(count)) => (vec![UsageKey::INPUT_CHARACTERS], count),
+        Some(Quantity::Seconds(count)) => {
+            (vec![UsageKey::AUDIO_SECONDS, UsageKey::INPUT_AUDIO_SECONDS], count)
+        }
+        Some(Quantity::Queries(count)) => (vec![UsageKey::RERANK_SEARCHES], count),
+        Some(Quantity::Images(_)) | None => (Vec::new(), 0),
+    };
+    counts.extend(keys.into_iter().map(|key| (key, count.into())));
 
     counts.into_iter().map(|(key, count)| (key, count as f64)).collect()
 }

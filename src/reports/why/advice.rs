@@ -36,7 +36,7 @@ pub fn next_steps(facts: &StoryFacts) -> Vec<String> {
     let mut steps: Vec<String> = session.trouble.iter().filter_map(step).collect();
     if session.totals.unpriced_requests > 0 {
         steps.push(
-            "To know what later calls cost, give their model a price under [prices].".to_owned(),
+            "To know what its calls cost, give their model a price under [prices], and run `steadygate reprice`.".to_owned(),
         );
     }
     steps
@@ -53,35 +53,34 @@ fn past_budget(facts: &StoryFacts) -> String {
         _ => {}
     }
 
-    let raise_key =
-        format!("`steadygate keys update {} --budget USD`", shell_words::quote(&session.owner));
     let raise_cap = format!(
         "raise the cap on the session's page, or by PUT /admin/api/sessions/{}/budget?owner={}",
         in_url(&session.id),
         in_url(&session.owner)
     );
-    let Some(stopped_by) = call.and_then(|call| call.stopped_by) else {
+    let Some(stopped_by) = call.and_then(|call| call.stopped_by.as_ref()) else {
         return format!(
             "To go on, {raise_cap}. A key's budget is raised with `steadygate keys update`."
         );
     };
 
     let is_raised = session.budget_usd.is_none_or(|cap| cap > stopped_by.cap_usd);
-    match (stopped_by.budget, stopped_by.until) {
-        (BudgetKind::Key, Some(until)) => format!("To go on, wait until {until}, or run {raise_key}."),
-        (BudgetKind::Key, None) => format!("To go on, run {raise_key}."),
-        (BudgetKind::Header, _) if is_raised => {
+    if let Some((subject, until)) = stopped_by.subject(&session.owner).zip(stopped_by.until) {
+        return format!("To go on, wait until {until}, or run `{}`.", subject.raise_command());
+    }
+    match stopped_by.budget {
+        BudgetKind::Header if is_raised => {
             "The cap has since been raised. Raise the header too, or the next call will lower the cap again.".to_owned()
         }
-        (BudgetKind::Header, _) => format!("To go on, raise the header, and also {raise_cap}."),
-        (BudgetKind::Session | BudgetKind::Run, _) if is_raised => {
+        BudgetKind::Header => format!("To go on, raise the header, and also {raise_cap}."),
+        _ if is_raised => {
             "The cap has since been raised, so the agent can go on.".to_owned()
         }
-        (BudgetKind::Run, _) => format!(
+        BudgetKind::Run => format!(
             "To go on, start again with `steadygate run --session {} --budget USD`.",
             shell_words::quote(&session.id)
         ),
-        (BudgetKind::Session, _) => format!("To go on, {raise_cap}."),
+        _ => format!("To go on, {raise_cap}."),
     }
 }
 

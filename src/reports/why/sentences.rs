@@ -90,14 +90,14 @@ fn last_call(facts: &StoryFacts) -> String {
 
 fn stopped_by_budget(call: Option<&Record>) -> String {
     let Some(call) = call else { return "It was stopped by a budget.".to_owned() };
-    let budget = call.stopped_by.map_or("a budget".to_owned(), |it| {
+    let budget = call.stopped_by.as_ref().map_or("a budget".to_owned(), |it| {
         let cap = it.cap_usd.brief();
-        match it.budget {
-            BudgetKind::Key => format!("the budget of key {}, {cap}", call.session.owner),
-            BudgetKind::Header => format!(
+        match it.subject(&call.session.owner) {
+            Some(subject) => format!("the budget of {subject}, {cap}"),
+            None if it.budget == BudgetKind::Header => format!(
                 "the budget of {cap} that its client sets in the header x-steadygate-budget-usd"
             ),
-            BudgetKind::Session | BudgetKind::Run => format!("its own budget, a cap of {cap}"),
+            None => format!("its own budget, a cap of {cap}"),
         }
     });
 

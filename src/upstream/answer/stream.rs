@@ -273,7 +273,7 @@ impl AnswerStream {
             self.events.push_error(&failure.closing_reply());
         }
         let events = self.take_ready();
-        self.target.hide_key(events)
+        self.target.upstream.secrets.mask_in_body(events)
     }
 
     fn take_ready(&mut self) -> Bytes {

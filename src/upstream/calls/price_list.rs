@@ -45,6 +45,7 @@ impl PriceListRequest {
         headers::remove_where(&mut headers, |name| {
             !headers::is_credential(name) && !pending.upstream().takes_key_in(name)
         });
+        headers.extend(pending.upstream().extra_headers.clone());
 
         // Outside the Messages API, a key is expected as a Bearer token.
         let bearer = headers.get("x-api-key").map(|key| [b"Bearer ", key.as_bytes()].concat());

@@ -97,7 +97,10 @@ impl Attempt<'_> {
     pub fn failed_with_body(&self, cause: Cause, body: Option<Bytes>) -> Box<FailedAttempt> {
         let failure =
             self.target.classify(cause, body.as_deref(), self.rules, self.started.elapsed());
-        FailedAttempt::new(failure, body.map(|body| self.target.hide_key(body)))
+        FailedAttempt::new(
+            failure,
+            body.map(|body| self.target.upstream.secrets.mask_in_body(body)),
+        )
     }
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::HeaderMap;
 
 use super::key::OwnKey;
@@ -108,6 +107,7 @@ impl Target {
         if let Some(key) = self.key() {
             key.add_to_headers(&mut headers, dialect);
         }
+        headers.extend(self.upstream.extra_headers.clone());
         headers
     }
 
@@ -141,7 +141,7 @@ impl Target {
         makers.find(|maker| self.gets_clients_credential() && !is_meant(maker))
     }
 
-    /// Classifies a failure at this target, and masks the key in it. `body` is that of an error status.
+    /// Classifies a failure at this target, and masks the secrets in it. `body` is that of an error status.
     pub fn classify(
         &self,
         mut cause: Cause,
@@ -149,18 +149,9 @@ impl Target {
         rules: &[FailureRule],
         took: Duration,
     ) -> Failure {
-        if let Some(key) = self.key() {
-            key.mask_in_cause(&mut cause);
-        }
+        self.upstream.secrets.mask_in_cause(&mut cause);
         let rule = rules.iter().find(|rule| rule.fits(&self.upstream.name, &cause, body));
         Failure::classify(cause, rule.map(|rule| rule.class), self.gets_clients_credential(), took)
-    }
-
-    pub fn hide_key(&self, mut body: Bytes) -> Bytes {
-        if let Some(key) = self.key() {
-            key.mask_in_body(&mut body);
-        }
-        body
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use http::HeaderMap;
 use quick_cache::sync::Cache;
 use wildmatch::WildMatch;
 
@@ -9,6 +10,7 @@ use super::key::OwnKey;
 use super::known_repairs::KnownRepairs;
 use super::known_routes::KnownRoutes;
 use super::markups::Markups;
+use super::secrets::UpstreamSecrets;
 use crate::alerts::Alerts;
 use crate::proxy::UnusableProxy;
 use crate::upstream::health::UpstreamHealth;
@@ -28,6 +30,8 @@ pub enum SetupError {
     Https(String),
     #[error("upstream `{upstream}` has no key: {problem}")]
     Key { upstream: String, problem: String },
+    #[error("upstream `{upstream}`: {problem}")]
+    Header { upstream: String, problem: String },
     #[error("the URL of upstream `{0}` has a host that cannot be connected to")]
     Host(String),
     #[error(transparent)]
@@ -41,6 +45,9 @@ pub struct Upstream {
     pub settings: UpstreamSettings,
     /// Its own: none, one or a pool.
     pub(super) keys: Vec<OwnKey>,
+    /// Those of its `headers`.
+    pub(in crate::upstream) extra_headers: HeaderMap,
+    pub(in crate::upstream) secrets: UpstreamSecrets,
     pub(in crate::upstream) health: Arc<UpstreamHealth>,
     pub(in crate::upstream) pool: Arc<Pool>,
     /// Models for which it refuses `stream_options`.
@@ -56,6 +63,12 @@ impl Upstream {
         let name = settings.name();
         let keys = OwnKey::load_all(settings)
             .map_err(|problem| SetupError::Key { upstream: name.clone(), problem })?;
+        let (extra_headers, in_headers) = settings
+            .headers
+            .load()
+            .map_err(|problem| SetupError::Header { upstream: name.clone(), problem })?;
+        let secrets = keys.iter().map(OwnKey::secret).chain(in_headers.iter().map(String::as_str));
+        let secrets = UpstreamSecrets::new(secrets);
         let origin = settings.url.origin().parse().map_err(|_| SetupError::Host(name.clone()))?;
         let compile =
             |patterns: &Vec<String>| patterns.iter().map(|it| WildMatch::new(it)).collect();
@@ -64,6 +77,8 @@ impl Upstream {
             name,
             settings: settings.clone(),
             keys,
+            extra_headers,
+            secrets,
             health: UpstreamHealth::new(settings, alerts),
             pool: Pool::new(ConnectionRoute::to(origin)?),
             rejects_usage_option: Cache::new(MAX_REMEMBERED),

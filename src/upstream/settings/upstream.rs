@@ -6,6 +6,7 @@ use http::HeaderName;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::address::BaseUrl;
+use super::headers::ExtraHeaders;
 use super::models::ModelMap;
 use crate::units::{Positive, read_scalar};
 use crate::wire::{DIALECTS, Dialect};
@@ -30,6 +31,8 @@ pub struct UpstreamSettings {
     /// Unset: the header that the call's dialect uses.
     #[serde(default, deserialize_with = "read_header")]
     pub key_header: Option<String>,
+    #[serde(default, skip_serializing_if = "ExtraHeaders::is_empty")]
+    pub headers: ExtraHeaders,
     /// Gives it the client's credential although it is not the first keyless upstream.
     #[serde(default)]
     pub forward_credential: bool,
@@ -90,6 +93,7 @@ impl UpstreamSettings {
             api_key_env: Vec::new(),
             api_key_file: Vec::new(),
             key_header: None,
+            headers: ExtraHeaders::default(),
             forward_credential: false,
             serves: None,
             dialects: None,
@@ -126,6 +130,11 @@ impl UpstreamSettings {
 
     pub fn name(&self) -> String {
         self.name.clone().unwrap_or_else(|| self.url.authority())
+    }
+
+    /// The variables that hold its secrets.
+    pub fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.api_key_env.iter().chain(self.headers.variables())
     }
 
     pub fn has_own_key(&self) -> bool {

@@ -39,9 +39,13 @@ impl ResponseHead {
     }
 
     pub fn request_id(&self) -> Option<&str> {
-        let names =
-            ["x-request-id", "request-id", "x-litellm-call-id", "x-generation-id", "cf-ray"];
-        names.into_iter().find_map(|name| self.headers.get(name)?.to_str().ok())
+        self.ids().next().or_else(|| self.headers.get("cf-ray")?.to_str().ok())
+    }
+
+    /// The ids under which the upstream may list the request in an export.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let names = ["x-request-id", "request-id", "x-litellm-call-id", "x-generation-id"];
+        names.into_iter().filter_map(|name| self.headers.get(name)?.to_str().ok())
     }
 
     /// Where a redirect leads, without the query, which may repeat a key.

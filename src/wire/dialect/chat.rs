@@ -13,8 +13,8 @@ use crate::wire::progress::{AnswerEnd, AnswerProgress};
 use crate::wire::sse::Event;
 use crate::wire::usage::{EstimateReason, UsageReporting};
 
-const BODY_KEYS: [&str; 7] =
-    ["error", "choices", "usage", "service_tier", "model", "x_groq", "usage_breakdown"];
+const BODY_KEYS: [&str; 8] =
+    ["error", "choices", "usage", "service_tier", "model", "x_groq", "usage_breakdown", "id"];
 
 const USAGE_KEYS: [&str; 4] =
     ["prompt_tokens", "completion_tokens", "prompt_tokens_details", "completion_tokens_details"];
@@ -119,8 +119,9 @@ struct ChatChoices {
     error: Option<UpstreamError>,
 }
 
-fn read_body(body: [Json<'_>; 7], progress: &mut AnswerProgress) -> ChatChoices {
-    let [_, choices, mut usage, tier, model, groq, breakdown] = body;
+fn read_body(body: [Json<'_>; 8], progress: &mut AnswerProgress) -> ChatChoices {
+    let [_, choices, mut usage, tier, model, groq, breakdown, id] = body;
+    progress.read_id(id);
     let [groq_usage, groq_breakdown] = groq.fields(["usage", "usage_breakdown"]);
     usage = usage.or(groq_usage);
     progress.details.read_model_and_tier(model, tier);

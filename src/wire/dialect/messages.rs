@@ -114,7 +114,8 @@ impl Dialect for Messages {
 
         match kind.text().as_deref().unwrap_or(event.name) {
             "message_start" => {
-                let [model, usage] = message.fields(["model", "usage"]);
+                let [id, model, usage] = message.fields(["id", "model", "usage"]);
+                progress.read_id(id);
                 read_model(model, progress);
                 read_usage(usage, progress);
             }
@@ -163,8 +164,9 @@ impl Dialect for Messages {
     }
 
     fn read_whole(&self, answer: Json<'_>, progress: &mut AnswerProgress) -> Option<UpstreamError> {
-        let [error, model, usage, content, stop] =
-            answer.fields(["error", "model", "usage", "content", "stop_reason"]);
+        let [error, id, model, usage, content, stop] =
+            answer.fields(["error", "id", "model", "usage", "content", "stop_reason"]);
+        progress.read_id(id);
         let failed_stop = read_stop(stop, progress);
         read_model(model, progress);
         read_usage(usage, progress);

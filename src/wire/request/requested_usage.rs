@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::Request;
 use crate::wire::json::Json;
-use crate::wire::usage::{EstimateReason, ServiceTerms, estimate_tokens};
+use crate::wire::usage::{EstimateReason, Quantity, ServiceTerms, estimate_tokens};
 
 /// What an image or file counts for in an estimate, in place of its base64 text.
 const TOKENS_PER_ATTACHMENT: u64 = 1500;
@@ -29,6 +29,19 @@ pub struct RequestedUsage {
     pub is_background: bool,
     /// A router may answer with another model.
     pub names_other_models: bool,
+    /// On a route that may be billed by something other than tokens.
+    pub quantity: Option<Quantity>,
+}
+
+impl RequestedUsage {
+    /// The same request, for one answer or one image.
+    pub fn for_one_answer(self) -> Self {
+        let quantity = match self.quantity {
+            Some(Quantity::Images(_)) => Some(Quantity::Images(1)),
+            other => other,
+        };
+        Self { answers: 1, quantity, ..self }
+    }
 }
 
 impl Request<'_> {
@@ -49,6 +62,7 @@ impl Request<'_> {
             has_long_cache: has_ttl_in_hours(self.document),
             is_background: self.is_background(),
             names_other_models: self.names_other_models(),
+            quantity: None,
         }
     }
 

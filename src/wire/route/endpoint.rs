@@ -90,6 +90,10 @@ impl Endpoint {
         Self { takes_notes: true, ..Self::plain(path, dialect) }
     }
 
+    pub(in crate::wire) const fn media(path: &'static str) -> Self {
+        Self { generates: false, operation: "other", ..Self::plain(path, &Chat) }
+    }
+
     const fn unmetered(path: &'static str) -> Self {
         Self { is_metered: false, operation: "other", ..Self::plain(path, &Chat) }
     }

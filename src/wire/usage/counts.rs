@@ -172,6 +172,7 @@ impl ReportedCounts {
             media: Media { input_audio, input_image, output_audio, output_image },
             web_searches: self.web_searches.0,
             file_searches: self.file_searches.0,
+            quantity: None,
         }
     }
 }

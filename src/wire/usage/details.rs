@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use super::{LiteLlm, Usage};
+use super::{LiteLlm, Usage, is_default};
 use crate::money::parse_dollars;
 use crate::wire::json::Json;
 
@@ -17,29 +17,40 @@ const MAX_NAME_LEN: usize = 256;
 const TICK_DIGITS: u32 = 10;
 
 /// What an answer says of its price, apart from its token counts. Cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct BillingDetails {
     /// Dollars, as the body reports them.
+    #[serde(skip_serializing_if = "is_default")]
     pub cost: Option<Decimal>,
     /// As the body names it.
+    #[serde(skip_serializing_if = "is_default")]
     pub model: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "is_default")]
     pub terms: ServiceTerms,
+    #[serde(skip_serializing_if = "is_default")]
     pub side_usage: Arc<[SideUsage]>,
     /// Something billable that no count measures.
+    #[serde(skip_serializing_if = "is_default")]
     pub unmeasured: Option<EstimateReason>,
+    #[serde(skip_serializing_if = "is_default")]
     pub litellm: Option<Arc<LiteLlm>>,
 }
 
 /// The ways of serving a call that change its rates.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct ServiceTerms {
+    #[serde(skip_serializing_if = "is_default")]
     pub service_tier: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "is_default")]
     pub speed: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "is_default")]
     pub region: Option<Arc<str>>,
 }
 
 /// Work that is billed beside the answer's own counts, such as a compaction or an advisor's turn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct SideUsage {
     /// `None`: the one that answered.
     pub model: Option<Arc<str>>,
@@ -87,6 +98,8 @@ pub enum EstimateReason {
     Margin,
     /// The upstream's own figure leaves out the cache, or may.
     ReportedCost,
+    /// It was priced again from a record that has nothing but its counts of tokens.
+    OldRecord,
 }
 
 impl ServiceTerms {

@@ -2,30 +2,40 @@
 
 use http::HeaderMap;
 use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
 
-use super::UsageReporting;
+use super::{UsageReporting, is_default};
 use crate::money::parse_dollars;
 
 /// The cost, model and markup that a LiteLLM proxy reports in an answer's headers.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct LiteLlm {
     /// Dollars. A stream's headers leave before that is known.
+    #[serde(skip_serializing_if = "is_default")]
     pub cost: Option<Decimal>,
     /// The name in its price list that answered, which after a fallback is not the one asked for.
+    #[serde(skip_serializing_if = "is_default")]
     pub model_group: Option<String>,
     /// The provider's model behind that name, which the body hides.
+    #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
     /// The id in its price list of the deployment that answered.
+    #[serde(skip_serializing_if = "is_default")]
     pub deployment: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
     pub markup: Markup,
     /// The markup is that of another model.
+    #[serde(skip_serializing_if = "is_default")]
     pub markup_is_guess: bool,
     /// Version 1.95 leaves the cache out of the cost where a dialect counts that apart.
+    #[serde(skip_serializing_if = "is_default")]
     pub may_omit_cache: bool,
 }
 
 /// A reseller's discount, margin and fee, which lead from a list price to what it charges.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Markup {
     /// A share of the list price.
     pub discount: Decimal,

@@ -29,18 +29,18 @@ async fn check(gateway: &Gateway, origin: &str, seed: u64) {
     for session in 0..60 {
         call(&format!("task-{session}"), "m").bearer_auth(&key).ask().await;
     }
-    run_steps("dashboard.mjs", gateway, origin).await;
+    run_steps("dashboard.mjs", gateway, origin, &key).await;
 
     let an_hour_ago = jiff::Timestamp::now().as_millisecond() - 3_600_000;
     history::insert_random(&gateway.home, seed, an_hour_ago, 400);
     gateway.get("/admin/api/keys").bearer_auth("reader").ask().await;
-    run_steps("figures.mjs", gateway, origin).await;
+    run_steps("figures.mjs", gateway, origin, &key).await;
 }
 
-async fn run_steps(file: &str, gateway: &Gateway, origin: &str) {
+async fn run_steps(file: &str, gateway: &Gateway, origin: &str, key: &str) {
     let mut node = Command::new("node");
     node.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser")).args(["--test", file]);
-    node.env("GATEWAY", origin).env("HOSTILE", HOSTILE).env("TZ", "UTC");
+    node.env("GATEWAY", origin).env("HOSTILE", HOSTILE).env("ALICES_KEY", key).env("TZ", "UTC");
     node.env("AGENTS_GATEWAY", format!("http://{}", gateway.address));
 
     node.env("PROGRAM", env!("CARGO_BIN_EXE_steadygate"));

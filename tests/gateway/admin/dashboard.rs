@@ -143,6 +143,7 @@ async fn unknown_estimated_and_doubtful_amounts_show_apart_and_rescues_from_loss
             "cut off",
             "Rejected",
             "1 estimated call",
+            "Cached unknown",
         ],
     );
 }
@@ -251,6 +252,6 @@ async fn every_link_leads_somewhere_and_no_csv_holds_a_formula() {
     assert!(tables > 10);
     assert_has(
         &text(&gateway, "/admin/keys").await,
-        &["alice Active $0.012 this month $0.020 60%"],
+        &["alice Active Change $0.012 this month $0.020 60%"],
     );
 }

@@ -224,3 +224,20 @@ async fn what_it_had_spent_counts_against_a_new_cap() {
     };
     assert!(call("0.01092").await.message().contains("has spent $0.01092 of"));
 }
+
+#[tokio::test]
+async fn what_a_tag_had_spent_this_month_counts_against_a_new_budget() {
+    let home = home_with(include_bytes!("../../stores/schema-10.db"));
+    let now = jiff::Timestamp::now().as_millisecond();
+    let rewrite = format!(
+        "UPDATE totals SET quarter = {}, tags = '{{\"team\":\"a\"}}', upstream = upstream || quarter || tags",
+        now - now % 900_000
+    );
+    home.store().execute_batch(&rewrite).unwrap();
+    let spent = home.number("SELECT sum(cost + possibly_billed) FROM totals");
+
+    assert!(home.run("budgets set team=a 5").await.succeeded);
+
+    assert!(spent > 0);
+    assert_eq!(nanos(&home.report("budgets list").await["budgets"][0]["spend_usd"]), spent);
+}

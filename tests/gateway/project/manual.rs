@@ -49,7 +49,9 @@ async fn every_example_of_a_configuration_loads() {
     assert!(examples.len() >= 8);
     for example in examples {
         home.write("config.toml", &example);
-        let keys = found(r#""([A-Z]+_KEY)""#, &example).into_iter().map(|name| (name, KEY));
+        let keys = found(r#"["{]([A-Z_]+_(?:KEY|ID|SECRET))["}]"#, &example)
+            .into_iter()
+            .map(|name| (name, KEY));
         let output = Home::finish(home.command().arg("check").envs(keys)).await;
         assert!(output.succeeded, "{example}\n{}", output.stderr);
     }
@@ -69,8 +71,8 @@ async fn the_commands_flags_and_variables_are_those_of_the_binary() {
         found(r"(STEADYGATE_\w+)=?\]?", settings)
     );
 
-    let subcommands =
-        ["create", "update", "rotate", "revoke", "list"].map(|verb| format!("keys {verb}"));
+    let subcommands = ["create", "update", "rotate", "revoke", "forget", "list"]
+        .map(|verb| format!("keys {verb}"));
     for command in commands.into_iter().chain(subcommands) {
         let flags =
             found(r"(?m)^ +(--[a-z-]+)", &home.run(&format!("{command} --help")).await.stdout);

@@ -81,8 +81,8 @@ async fn a_base_that_is_published_for_anthropics_sdks_works() {
 }
 
 const COSTLY: [(&str, &str); 7] = [
-    ("/v1/images/generations", "images"),
-    ("/v1/audio/speech", "audio"),
+    ("/other/images/generations", "images"),
+    ("/v1/audio/voices", "audio"),
     ("/v1/messages/batches", "batches"),
     ("/v1beta/models/gemini-2.5-pro:generateContent", "generateContent"),
     ("/v1/threads/t/runs", "other"),

@@ -1,17 +1,25 @@
 //! `/admin/keys`
 
 use askama::Template;
-use axum::response::Response;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use http::StatusCode;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use crate::admin::dashboard::chart::Percent;
+use super::key::{key_link, show_secret};
+use crate::admin::dashboard::budget_use::BudgetUse;
+use crate::admin::dashboard::key_form::KeyForm;
 use crate::admin::dashboard::{
-    DescribedQuery, PageFrame, QueryParams, download, link, render, words,
+    DescribedQuery, PageFrame, PostedForm, QueryParams, download, link, render, words,
 };
-use crate::admin::{ApiError, StoreAccess};
+use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
-use crate::ledger::{KeyStatus, KeySummary, Period, labels, sum_if_known};
+use crate::ledger::{
+    BudgetSummary, ChangeSource, KeyStatus, KeySummary, Period, labels, sum_if_known,
+};
+use crate::manage::ManageError;
+use crate::manage::keys::KeyManager;
 use crate::money::Usd;
 use crate::reports::csv;
 
@@ -31,6 +39,9 @@ impl DescribedQuery for KeysParams {
 struct KeysPage {
     frame: PageFrame,
     keys: Vec<KeySummary>,
+    /// For a new key, and what is wrong with it.
+    form: KeyForm,
+    problem: Option<String>,
 }
 
 pub(super) async fn show(
@@ -38,16 +49,41 @@ pub(super) async fn show(
     frame: PageFrame,
     reader: StoreAccess,
 ) -> Result<Response, ApiError> {
-    let mut keys = queries::keys(&reader.store).await?;
+    let keys = queries::keys(&reader.store).await?;
     if params.csv.is_some() {
         return Ok(download("keys", as_csv(&keys, frame.now.time_zone())));
     }
 
-    keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
-    Ok(render(&KeysPage { frame, keys }))
+    Ok(render(&KeysPage::new(frame, keys)))
+}
+
+pub(super) async fn create(
+    State(admin): State<AdminState>,
+    frame: PageFrame,
+    access: StoreAccess,
+    PostedForm(form): PostedForm<KeyForm>,
+) -> Result<Response, ApiError> {
+    let keys = KeyManager { store: &access.store, via: ChangeSource::Dashboard };
+    match keys.create(form.name.trim(), |key| form.apply(key, &frame.now), |_| Ok(())).await {
+        Ok(issued) => {
+            admin.pull_change().await;
+            Ok(show_secret(frame, issued))
+        }
+        Err(problem @ (ManageError::Invalid(_) | ManageError::KeyExists(_))) => {
+            let page = KeysPage::new(frame, queries::keys(&access.store).await?);
+            let page = KeysPage { form, problem: Some(problem.to_string()), ..page };
+            Ok((StatusCode::BAD_REQUEST, render(&page)).into_response())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 impl KeysPage {
+    fn new(frame: PageFrame, mut keys: Vec<KeySummary>) -> Self {
+        keys.sort_by_key(|it| (it.status != KeyStatus::Active, std::cmp::Reverse(it.spend_usd)));
+        Self { frame, keys, form: KeyForm::default(), problem: None }
+    }
+
     fn total(&self) -> Option<Usd> {
         let unpriced = self.keys.iter().map(|it| it.unpriced_requests).sum();
         sum_if_known(self.keys.iter().filter_map(|it| it.spend_usd).sum(), unpriced)
@@ -56,33 +92,18 @@ impl KeysPage {
 
 /// The CSS class and the label of a key's badge.
 fn state(it: &KeySummary) -> (&'static str, &'static str) {
-    let (spend, budget) = nanos(it);
-    match (it.status, budget) {
+    match (it.status, used(it)) {
         (KeyStatus::Revoked, _) => ("idle", "Revoked"),
         (KeyStatus::Expired, _) => ("idle", "Expired"),
-        (KeyStatus::Active, Some(budget)) if spend >= budget => ("bad", "Out of budget"),
-        (KeyStatus::Active, Some(budget)) if spend >= budget / 5 * 4 => ("warn", "Near its budget"),
+        (KeyStatus::Active, Some(BudgetUse { tone, warning: Some(warning), .. })) => {
+            (tone, warning)
+        }
         (KeyStatus::Active, _) => ("good", "Active"),
     }
 }
 
-/// How much of a key's budget is used, as a meter's width and as text.
-fn used(it: &KeySummary) -> Option<(Percent, String)> {
-    let (spend, budget) = nanos(it);
-    let budget = budget?;
-    let text = match it.spend_usd {
-        Some(_) => words::percent(spend, budget),
-        None => "unknown".to_owned(),
-    };
-    Some((Percent::of(spend, budget), text))
-}
-
-/// A key's spend and budget, in nanodollars.
-fn nanos(it: &KeySummary) -> (u64, Option<u64>) {
-    (
-        it.spend_usd.unwrap_or_default().nanos().unsigned_abs(),
-        it.key.budget_usd.map(|budget| budget.nanos().unsigned_abs()),
-    )
+fn used(it: &KeySummary) -> Option<BudgetUse> {
+    BudgetSummary::of_key(it).as_ref().map(BudgetUse::of)
 }
 
 fn as_csv(keys: &[KeySummary], zone: &TimeZone) -> String {

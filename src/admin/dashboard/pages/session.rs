@@ -6,17 +6,17 @@ use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
 use serde::Deserialize;
 
-use crate::admin::api::SessionId;
 use crate::admin::dashboard::caveats::{self, Caveat};
 use crate::admin::dashboard::chart::SpendCurve;
 use crate::admin::dashboard::session_row::{SessionRow, link_to_session, session_link};
 use crate::admin::dashboard::{
-    DescribedQuery, PageFrame, Pager, PostedForm, QueryParams, describe, link, render, words,
+    DescribedQuery, KeyHolder, PageFrame, Pager, PathName, PostedForm, QueryParams, describe, link,
+    render, words,
 };
 use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
+use crate::ledger::{ChangeSource, Record, SessionSummary, Store, Totals};
 use crate::ledger::{QueryError, QueryResult};
-use crate::ledger::{Record, SessionSummary, Store, Totals};
 use crate::reports::{self, MAX_CALLS_READ, ReportError, SessionStory};
 use crate::units::Cap;
 
@@ -73,11 +73,12 @@ struct OwnersPage {
 
 pub(super) async fn show(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
-    QueryParams(params): QueryParams<SessionPageParams>,
+    PathName(id): PathName,
+    QueryParams(mut params): QueryParams<SessionPageParams>,
     frame: PageFrame,
     reader: StoreAccess,
 ) -> Result<Response, ApiError> {
+    params.owner = KeyHolder::confine(frame.holder.as_ref(), params.owner)?;
     let session = match params.find(&id, &reader.store).await {
         Err(ReportError::Ambiguous { id, owners }) => {
             return Ok(
@@ -91,7 +92,7 @@ pub(super) async fn show(
 
 pub(super) async fn set_cap(
     State(admin): State<AdminState>,
-    SessionId(id): SessionId,
+    PathName(id): PathName,
     QueryParams(params): QueryParams<SessionPageParams>,
     frame: PageFrame,
     reader: StoreAccess,
@@ -101,7 +102,7 @@ pub(super) async fn set_cap(
     let cap = (form.usd != "none").then(|| form.usd.parse()).transpose();
     match cap {
         Ok(cap) => {
-            admin.set_cap(&session, cap.map(|Cap(usd)| usd)).await;
+            admin.set_cap(&session, cap.map(|Cap(usd)| usd), ChangeSource::Dashboard).await;
             let set_at =
                 queries::session(&reader.store, &session.id, &session.owner).await?.cap.set_at;
             Ok(Redirect::to(&session_link(&session, ("saved", &set_at.to_string())))

@@ -7,9 +7,11 @@ use http::header::SET_COOKIE;
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
-use crate::access::{AdminTokens, refuse_other_sites};
+use crate::access::{self, refuse_other_sites};
 use crate::admin::dashboard::{DescribedQuery, PostedForm, QueryParams, render};
 use crate::admin::{AdminState, ApiError};
+
+const OWN_PAGE: &str = "/admin/me";
 
 /// The sign-in form: the token, and the page to go to afterwards.
 #[derive(Default, Deserialize)]
@@ -25,7 +27,7 @@ impl DescribedQuery for SignInForm {
     const EXPECTED: &str = "next takes the page to go to";
 }
 
-/// The page that asks for an admin token.
+/// The page that asks for an admin token or a gateway key.
 #[derive(Template)]
 #[template(path = "sign-in.html")]
 struct SignInPage<'a> {
@@ -38,7 +40,7 @@ pub(super) async fn show(
     State(admin): State<AdminState>,
     QueryParams(form): QueryParams<SignInForm>,
 ) -> Response {
-    if admin.access.tokens.are_set() {
+    if admin.access.tokens.are_set() || form.next().starts_with(OWN_PAGE) {
         render(&SignInPage { next: form.next(), pending_cap: None, was_wrong: false })
     } else {
         Redirect::to(form.next()).into_response()
@@ -51,17 +53,25 @@ pub(super) async fn submit(
     PostedForm(form): PostedForm<SignInForm>,
 ) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
+    let secure = if is_secure(&admin, &headers) { "; Secure" } else { "" };
+    if let Some(cookie) = admin.access.sign_in_with_key(&form.token).await {
+        let next =
+            Some(form.next()).filter(|it| it.starts_with("/admin/sessions/")).unwrap_or(OWN_PAGE);
+        return Ok(([(SET_COOKIE, cookie + secure)], Redirect::to(next)).into_response());
+    }
+
     let Some(cookie) = admin.access.tokens.sign_in(&form.token, &admin.ledger.salt()) else {
         let page =
             SignInPage { next: form.next(), pending_cap: form.usd.as_deref(), was_wrong: true };
         return Ok((StatusCode::UNAUTHORIZED, render(&page)).into_response());
     };
 
-    let cookie = cookie + if is_secure(&admin, &headers) { "; Secure" } else { "" };
     // After a 307 the browser posts this form again, and so the cap, to the session's page.
     let has_cap = form.usd.is_some() && form.next().starts_with("/admin/sessions/");
     let redirect = if has_cap { Redirect::temporary } else { Redirect::to };
-    Ok(([(SET_COOKIE, cookie)], redirect(form.next())).into_response())
+    // A token has no page of its own.
+    let next = Some(form.next()).filter(|it| !it.starts_with(OWN_PAGE)).unwrap_or("/admin/");
+    Ok(([(SET_COOKIE, cookie + secure)], redirect(next)).into_response())
 }
 
 /// The page for a form that was to set a cap at `uri`. No link can lead to it.
@@ -74,10 +84,7 @@ pub(super) async fn sign_out(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     refuse_other_sites(&headers)?;
-    Ok((
-        [(SET_COOKIE, AdminTokens::sign_out(&admin.ledger.salt()))],
-        Redirect::to("/admin/sign-in"),
-    )
+    Ok(([(SET_COOKIE, access::sign_out(&admin.ledger.salt()))], Redirect::to("/admin/sign-in"))
         .into_response())
 }
 

@@ -1,5 +1,6 @@
 //! A call's end: its record, and the budgets, metrics and log that count it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::MeteredCall;
@@ -30,7 +31,10 @@ impl MeteredCall {
         }
 
         let mut record = self.record(outcome);
-        record.cache_miss = self.cache_miss(&record);
+        if let Some((miss, tokens)) = self.cache_miss(&record) {
+            record.cache_miss = Some(miss);
+            record.billing.iter_mut().for_each(|it| Arc::make_mut(it).missed_tokens = Some(tokens));
+        }
         self.settle_budgets(&record);
 
         let metering = &self.metering;
@@ -48,7 +52,8 @@ impl MeteredCall {
     }
 
     /// Judges the answer's use of the prompt cache, and remembers it for the session's next call.
-    fn cache_miss(&self, record: &Record) -> Option<CacheMiss> {
+    /// Also gives the tokens that were missed.
+    fn cache_miss(&self, record: &Record) -> Option<(CacheMiss, u64)> {
         let watch = self.prompt.as_ref().filter(|_| record.has_reported_usage())?;
         let builder = self.builder();
         let answer = builder.answer()?;
@@ -66,9 +71,10 @@ impl MeteredCall {
         self.metering.prompts.remember(&record.session, watch, &answered);
 
         let missed = watch.missed(&answered)?;
-        let extra_usd = self.calculator().saving_by_cache(answer, usage, missed.count);
+        let billed = record.billing.as_ref()?.answer.as_ref()?.billed(self.started_at, None);
+        let extra_usd = self.metering.pricing.saving_by_cache(&billed, missed.count);
         let has_cache = missed.has_seen_cache || extra_usd > Some(Usd::ZERO);
-        has_cache.then_some(CacheMiss { cause: missed.cause, extra_usd })
+        has_cache.then_some((CacheMiss { cause: missed.cause, extra_usd }, missed.count))
     }
 
     fn settle_budgets(&self, record: &Record) {
@@ -77,7 +83,7 @@ impl MeteredCall {
             .then(|| self.reservation.in_session(&record.session.id, &record.session.owner));
         let reservation = moved.as_ref().unwrap_or(&self.reservation);
 
-        if self.is_metered && record.has_reported_usage() {
+        if self.is_metered && self.demand.quantity.is_none() && record.has_reported_usage() {
             reservation.usage_history(|it| {
                 it.note_answer(record.cost_usd.unwrap_or_default(), record.tokens);
             });

@@ -9,7 +9,7 @@ use crate::ledger::labels::to_label;
 use crate::money::Usd;
 use crate::pricing::{Price, PricedModel};
 use crate::upstream::{AttemptRefusal, PendingAttempt};
-use crate::wire::{ErrorReply, RequestedUsage};
+use crate::wire::{ErrorReply, RequestedUsage, Usage};
 
 impl MeteredCall {
     pub(super) async fn price_and_reserve(
@@ -48,8 +48,9 @@ impl MeteredCall {
         reserved.map_err(|shortage| {
             let is_run = self.metering.run.is_some();
             let budget = refusals::stopping_budget(&shortage, self.asked_cap, is_run);
+            let refusal = refusals::over_budget(&shortage, self.asked_cap, is_run);
             self.builder().record.stopped_by = Some(budget);
-            AttemptRefusal::Everywhere(refusals::over_budget(&shortage, self.asked_cap, is_run))
+            AttemptRefusal::Everywhere(refusal)
         })
     }
 
@@ -70,8 +71,7 @@ impl MeteredCall {
             // The model's own limit would refuse two answers to a short question.
             let output_limit = self.demand.output_limit.or(ASSUMED_OUTPUT.try_into().ok());
             let all = RequestedUsage { output_limit, ..self.demand.clone() };
-            ceiling.further_answers =
-                ceiling_of(&all)? - ceiling_of(&RequestedUsage { answers: 1, ..all })?;
+            ceiling.further_answers = ceiling_of(&all)? - ceiling_of(&all.for_one_answer())?;
         }
         Some(ceiling)
     }
@@ -87,6 +87,12 @@ impl MeteredCall {
         let metering = &self.metering;
         if let Some(fetch) = metering.price_lists.fetch_if_due(pending, model, pending.is_retry) {
             fetch.wait_briefly().await;
+        }
+        if self.demand.quantity.is_some() {
+            // A price for tokens is of no use if the answer counts none.
+            let stand_in =
+                metering.budgets.stand_in_price().unwrap_or_else(|| Price::stand_in().into());
+            self.builder().stand_in = Some(stand_in);
         }
         if let Some(ceiling) = self.attempt_ceiling(model) {
             return Ok(ceiling);
@@ -106,8 +112,12 @@ impl MeteredCall {
             self.builder().pending_price_list =
                 metering.price_lists.fetch_if_due(pending, model, false);
             let ceiling = self.attempt_ceiling(PricedModel { inferred: Some(&stand_in), ..model });
+            let mut ceiling = ceiling.unwrap_or_default();
+            let of_quantity =
+                stand_in.charge_for(&Usage { quantity: self.demand.quantity, ..Usage::default() });
+            ceiling.ceiling = ceiling.ceiling.max(of_quantity.unwrap_or_default());
             self.builder().stand_in = Some(stand_in);
-            return Ok(ceiling.unwrap_or_default());
+            return Ok(ceiling);
         }
 
         if inferred.is_none()

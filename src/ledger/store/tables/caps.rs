@@ -1,6 +1,6 @@
 //! Rows of `session_budgets`, which several processes and nodes may change at once.
 
-use crate::ledger::model::caps::StoredCap;
+use crate::ledger::model::budget::caps::StoredCap;
 use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 

@@ -11,7 +11,7 @@ use crate::ledger::store::error::QueryResult;
 use crate::ledger::store::row::{FromRow, Row};
 
 /// A record's row, by column. `process` is the one that served the call.
-pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 48] {
+pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'r>); 49] {
     let Record { session, tokens, .. } = record;
     [
         ("id", (&record.id).into()),
@@ -62,6 +62,7 @@ pub fn cells<'r>(process: &'r str, record: &'r Record) -> [(&'static str, Cell<'
         ("estimated_because", record.estimated_because.map(<&str>::from).into()),
         ("possibly_billed", record.possibly_billed_usd.into()),
         ("stand_in", record.stand_in_usd.into()),
+        ("billing", record.billing.as_ref().map_or(Cell::Null, json)),
     ]
 }
 
@@ -136,6 +137,7 @@ impl FromRow for Record {
             estimated_because: row.optional_name("estimated_because")?,
             possibly_billed_usd: row.amount("possibly_billed")?,
             stand_in_usd: row.amount("stand_in")?.unwrap_or_default(),
+            billing: row.optional_json("billing")?,
         })
     }
 }

@@ -5,9 +5,8 @@ use std::str::FromStr;
 
 use jiff::ZonedDateTime;
 
-use crate::cli::CliError;
-use crate::ledger::labels::{self, MAX_TAGS};
-use crate::ledger::{Key, Period};
+use crate::ledger::{Key, Period, labels};
+use crate::manage::keys::parse_pattern;
 use crate::moment::TimeBound;
 use crate::units::Cap;
 
@@ -54,17 +53,16 @@ impl KeyFlags {
             && self.tag.is_empty()
     }
 
-    pub fn apply(self, key: &mut Key) -> Result<(), CliError> {
+    pub fn apply(self, key: &mut Key) -> Result<(), String> {
         key.budget_usd = self.budget.map_or(key.budget_usd, |budget| budget.0.map(|cap| cap.0));
         key.period = self.period.unwrap_or(key.period);
         key.rpm = self.rpm.map_or(key.rpm, |rpm| rpm.0);
         if !self.models.is_empty() {
-            key.models =
-                if self.models.iter().any(|it| it == "*") { Vec::new() } else { self.models };
+            key.models = self.models;
         }
 
         if let Some(OrNone(expiry)) = self.expires {
-            let out_of_range = || CliError::Usage("--expires is out of range".to_owned());
+            let out_of_range = || "--expires is out of range".to_owned();
             let expiry =
                 expiry.map(|it| it.looking_ahead(&ZonedDateTime::now()).ok_or_else(out_of_range));
             key.expires_at = expiry.transpose()?;
@@ -72,21 +70,10 @@ impl KeyFlags {
 
         key.tags.extend(self.tag);
         key.tags.retain(|_, value| !value.is_empty());
-        if key.tags.len() > MAX_TAGS {
-            return Err(CliError::Usage(format!("a key may have {MAX_TAGS} tags at most")));
-        }
         Ok(())
     }
 }
 
 fn parse_rpm(text: &str) -> Result<OrNone<NonZeroU32>, &'static str> {
     text.parse().map_err(|_| "expected a whole number above zero, or `none`")
-}
-
-fn parse_pattern(text: &str) -> Result<String, &'static str> {
-    let pattern = Some(text.trim())
-        .filter(|it| !matches!(*it, "" | "none" | "all") && !it.contains(char::is_control));
-    pattern
-        .map(str::to_owned)
-        .ok_or("expected a model's name, a pattern such as 'gpt-*', or '*' for every model")
 }

@@ -30,6 +30,8 @@ pub struct StoredBudget {
     pub cost: Usd,
     pub has_unpriced: bool,
     pub cap: StoredCap,
+    /// Spend only ever grows while this stays the same.
+    pub revision: i64,
 }
 
 /// A new cap for a session.

@@ -1,0 +1,9 @@
+//! What an operator changes in a store, beside running gateways. Each is one text of SQL for either
+//! database.
+
+pub mod forgetting;
+mod repricing;
+mod terms;
+
+pub use repricing::replace_costs;
+pub use terms::TermsEdit;
