@@ -38,9 +38,11 @@ impl From<ReportError> for ApiError {
     fn from(error: ReportError) -> Self {
         let (status, code, remedy) = match error {
             ReportError::Invalid(problem) => return Self::invalid_query(format!("{problem}.")),
-            ReportError::NoSession(_) => {
-                (StatusCode::NOT_FOUND, "session_not_found", "/admin/api/sessions lists them")
-            }
+            ReportError::NoSession(_) => (
+                StatusCode::NOT_FOUND,
+                "session_not_found",
+                "/admin/api/sessions lists them, and /admin/api/me those of a key",
+            ),
             ReportError::Ambiguous { .. } => {
                 (StatusCode::CONFLICT, "session_ambiguous", "Add ?owner= with one of them")
             }

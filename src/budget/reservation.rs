@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::Budgets;
 use super::account::{Account, Balance};
 use super::usage_history::UsageHistory;
-use crate::ledger::{BudgetScope, ReservationRefusal, SharedReservation};
+use crate::ledger::{BudgetScope, Fleet, ReservationRefusal, SharedReservation};
 use crate::money::Usd;
 
 /// How often the store is asked again, since nothing signals that another process has freed a
@@ -48,6 +48,7 @@ struct Shortage {
 }
 
 /// Whose reservations are in an attempt's way.
+#[derive(Debug, PartialEq, Eq)]
 enum Obstacle {
     OwnCalls,
     /// Those on this data folder.
@@ -121,6 +122,8 @@ impl Reservation {
         deadline: Instant,
     ) -> Result<(), OverBudget> {
         let mut has_reread = false;
+        // Postgres gets its time to answer, however late the call is.
+        let lease_deadline = deadline.max(Instant::now() + Fleet::MAX_LEASE_WAIT);
         loop {
             let wakers = self.accounts().map(|(account, _)| Box::pin(account.changed.notified()));
             let changed = select_all(wakers);
@@ -138,11 +141,13 @@ impl Reservation {
                 self.reread().await;
                 continue;
             }
+            let deadline = if obstacle == Obstacle::OtherNodes { lease_deadline } else { deadline };
             if refusal.is_final() || Instant::now() >= deadline {
                 self.alert();
                 return Err(refusal);
             }
 
+            tracing::debug!(call = self.call, ?obstacle, %refusal.spend, %refusal.cap, "waits for room in a budget");
             let after = |pause| deadline.min(Instant::now() + pause);
             match obstacle {
                 Obstacle::OwnCalls => {

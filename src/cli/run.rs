@@ -68,6 +68,10 @@ pub struct RunArgs {
 }
 
 pub async fn run(args: RunArgs, config: Config) -> Result<ExitCode, CliError> {
+    // Or the agent could read the keys from this process's environment and memory.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
+
     match args.gateway.clone() {
         Some(gateway) => Box::pin(remote::run(args, &gateway, &config)).await,
         None => Box::pin(own_gateway::run(args, config)).await,

@@ -28,7 +28,7 @@ impl RequestFacts {
     pub fn of_media(request: &MediaRequest) -> Self {
         Self {
             streamed: request.streamed,
-            names_other_models: request.model.contains(','),
+            names_other_models: request.names_other_models(),
             ..Self::with_model(&request.route.endpoint, request.model.clone())
         }
     }

@@ -3,7 +3,7 @@
 //! Shutdown has three stages, each with its own token:
 //!
 //! 1. `draining`: answers carry `Connection: close`. The listener closes after the drain delay.
-//! 2. `closing`: idle connections close, and calls in flight get the shutdown timeout.
+//! 2. `closing`: each connection closes once it has been idle for a moment, and calls in flight get the shutdown timeout.
 //! 3. [`Shutdown::cut_off`]: the calls that are left write their records, and end in an error.
 
 mod capped_reads;
@@ -21,6 +21,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use self::connection::ConnectionContext;
 pub use self::tls::{TlsError, TlsSettings};
@@ -33,10 +34,6 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How many connections beyond the limit are told so at once. Any further ones are just closed.
 const MAX_REFUSALS: usize = 16;
-
-/// Once the listener has closed, a request may still be on its way over an idle connection. A
-/// proxy does not repeat a POST that meets a close.
-const IDLE_GRACE: Duration = Duration::from_millis(250);
 
 /// How long calls that were cut off get to write their records and send their errors.
 const CUT_OFF_GRACE: Duration = Duration::from_secs(2);
@@ -74,15 +71,15 @@ pub async fn serve(
         .await
         .is_ok();
     server.close_listener(listener);
+    server.closing.cancel();
 
     if !got_second_signal {
         tokio::select! {
-            () = server.drain_connections() => {}
+            () = server.join_connections() => {}
             _ = timeout(timeouts.shutdown.0, signals.next()) => {}
         }
     }
 
-    server.closing.cancel();
     let Shutdown { cut_off, tasks } = &gateway.metering.shutdown;
     cut_off.cancel();
     let _ = timeout(CUT_OFF_GRACE, server.join_connections()).await;
@@ -154,6 +151,7 @@ impl Server {
             limits: gateway.upstreams.limits,
             draining: self.draining.child_token(),
             closing: self.closing.child_token(),
+            answers: TaskTracker::new(),
         };
         self.connections.spawn(connection::serve(socket, tls, context));
     }
@@ -172,12 +170,6 @@ impl Server {
         if self.refusals.len() < MAX_REFUSALS {
             self.refusals.spawn(connection::send_too_many_connections(socket, tls, limit));
         }
-    }
-
-    async fn drain_connections(&mut self) {
-        let _ = timeout(IDLE_GRACE, self.join_connections()).await;
-        self.closing.cancel();
-        self.join_connections().await;
     }
 
     async fn join_connections(&mut self) {

@@ -2,6 +2,7 @@
 //! database.
 
 pub mod forgetting;
+pub mod former_holder;
 mod repricing;
 mod terms;
 

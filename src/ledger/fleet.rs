@@ -42,9 +42,6 @@ use super::store::url::DatabaseUrl;
 /// How long a call waits for Postgres.
 const MAX_CALL_WAIT: Duration = Duration::from_millis(250);
 
-/// How long a call near its cap waits for a lease.
-const MAX_LEASE_WAIT: Duration = Duration::from_secs(2);
-
 /// How long a start, a read of the admin API or an alert waits for it.
 const MAX_WAIT: Duration = Duration::from_secs(3);
 
@@ -77,6 +74,9 @@ pub struct FleetHealth {
 }
 
 impl Fleet {
+    /// How long a call near its cap waits for a lease.
+    pub const MAX_LEASE_WAIT: Duration = Duration::from_secs(2);
+
     /// Makes the folder a node, and starts its sync task. Fails for a misconfigured Postgres only
     /// if the folder has never pulled from a fleet.
     pub(super) async fn join(
@@ -171,7 +171,7 @@ impl Fleet {
     pub async fn claim(&self, claims: &[(BudgetScope, LeaseClaim)]) -> Option<Vec<FleetBalance>> {
         let claimed =
             self.is_reachable().then(|| leases::claim(&self.pool, &self.holder, claims))?;
-        timeout(MAX_LEASE_WAIT, claimed).await.ok()?.ok()
+        timeout(Self::MAX_LEASE_WAIT, claimed).await.ok()?.ok()
     }
 
     pub async fn delete_expired_leases(&self) {

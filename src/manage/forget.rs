@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::error::{ManageError, require_whole};
 use crate::capture::CaptureFolder;
 use crate::ledger::edits::forgetting::{self, Tombstone};
+use crate::ledger::edits::former_holder;
 use crate::ledger::{
     Change, ChangeAction, ChangeKind, ChangeSource, Ledger, QueryResult, Store, owner, queries,
 };
@@ -70,23 +71,26 @@ async fn erase_traces(
 ) -> QueryResult<()> {
     let folder = ledger.local_store();
     ledger.wait_for_store().await;
-    let name = forgetting::find_name(&folder, tombstone).await?;
 
-    let mut reused_at = None;
-    if let Some(name) = &name {
+    let (mut has_erased, mut reused_at) = (false, None);
+    if let Some(name) = forgetting::find_name(&folder, tombstone).await? {
         // What this node still has must be shipped first, or its amounts would be lost.
         let store = ledger.synced_store().await?;
-        let key = queries::key(&store, name).await?;
-        reused_at = key.map(|it| it.key.created_at).filter(|at| *at > tombstone.at);
-        if reused_at.is_none() {
-            forgetting::erase(&store, name, tombstone).await?;
-        }
-        if ledger.fleet().is_some() {
-            forgetting::erase(&folder, name, tombstone).await?;
+        let key = queries::key(&store, &name).await?;
+        reused_at = key.map(|it| it.key.created_at).filter(|at| *at >= tombstone.at);
+
+        has_erased = match reused_at {
+            Some(until) if !is_first_look => {
+                former_holder::has_calls(&folder, &name, tombstone.at - WATCH_FOR..until).await?
+            }
+            _ => true,
+        };
+        if has_erased {
+            erase_holder(ledger, &store, &name, tombstone, reused_at).await?;
         }
     }
 
-    if name.is_some() || is_first_look {
+    if has_erased || is_first_look {
         ledger.replace_journal().await?;
         let tombstone = tombstone.clone();
         let is_erased = move |owner: &str, at| {
@@ -94,15 +98,35 @@ async fn erase_traces(
         };
         erase_captures(data_dir, is_erased).await?;
     }
-    if name.is_some() {
+    if has_erased {
         scrub(&folder).await;
     }
 
-    // Once the name is another's, late calls cannot be told from that key's own.
-    if reused_at.is_some() || Timestamp::now().duration_since(tombstone.at) > WATCH_FOR {
+    if Timestamp::now().duration_since(tombstone.at) > WATCH_FOR {
         forgetting::close_tombstone(&folder, tombstone).await?;
     }
     Ok(())
+}
+
+/// From `store`, and in a fleet from this node's folder too. `reused_at` is when a new key got the name.
+async fn erase_holder(
+    ledger: &Ledger,
+    store: &Store,
+    name: &str,
+    tombstone: &Tombstone,
+    reused_at: Option<Timestamp>,
+) -> QueryResult<()> {
+    let node_folder = ledger.fleet().map(|_| ledger.local_store());
+    for store in [store].into_iter().chain(&node_folder) {
+        match reused_at {
+            Some(reused_at) => former_holder::erase_calls(store, name, reused_at).await?,
+            None => forgetting::erase(store, name, tombstone).await?,
+        }
+    }
+    match node_folder.zip(reused_at) {
+        Some((folder, at)) => former_holder::erase_copies(&folder, store, name, at).await,
+        None => Ok(()),
+    }
 }
 
 /// Deletes the captures for which `is_erased` holds, given their owner and their start. Gives their number.

@@ -29,6 +29,11 @@ pub async fn reconcile(
     let upstreams = choose_upstreams(export, &calls, upstreams)?;
     let mut reconciliation = Reconciliation::of(export, &calls, upstreams);
     reconciliation.remarks.extend(remarks);
+    if export.seems_rounded() {
+        reconciliation.remarks.push(
+            "every amount in the export is in whole cents; if a spreadsheet has rounded them, save it with more decimals".to_owned(),
+        );
+    }
     Ok(reconciliation)
 }
 

@@ -106,10 +106,11 @@ impl<'a> Json<'a> {
         Some(text.into())
     }
 
-    /// A count, which some upstreams write as `12.0` or `"12"`.
+    /// A count, which some upstreams write as `12.0`, `1.2e1` or `"12"`.
     pub fn count(self) -> Option<u32> {
         let number = self.0.trim_matches('"');
-        number.strip_suffix(".0").unwrap_or(number).parse().ok()
+        // A whole float is printed without a point.
+        number.parse().ok().or_else(|| number.parse::<f64>().ok()?.to_string().parse().ok())
     }
 
     pub fn get(self, key: &str) -> Self {

@@ -7,7 +7,7 @@ mod preamble;
 mod requested_usage;
 
 use members::RequestMembers;
-pub use model_choice::{ModelChoices, can_choose_model};
+pub use model_choice::{MAX_MODEL_LEN, ModelChoices, can_choose_model, may_list_models};
 pub use payload::{Payload, PayloadVariant};
 pub use preamble::is_billing_line;
 pub use requested_usage::RequestedUsage;
@@ -20,8 +20,6 @@ use crate::text::start_of;
 
 /// Far deeper than any tool's schema, and short of what overflows an upstream's stack.
 const MAX_DEPTH: usize = 512;
-
-const MAX_MODEL_LEN: usize = 256;
 
 /// A parsed request body, which borrows from its bytes.
 #[derive(Debug)]
@@ -119,7 +117,7 @@ impl<'a> Request<'a> {
     pub fn names_other_models(&self) -> bool {
         let lists = [self.members.models, self.members.fallbacks];
         self.has_other_model_in_body
-            || self.model.contains(',')
+            || may_list_models(&self.model)
             || lists.iter().any(|list| !list.is_null_or_absent())
     }
 

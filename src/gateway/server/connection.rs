@@ -7,22 +7,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::State;
 use axum::response::Response;
 use http::header::CONNECTION;
 use http::{HeaderValue, Request, StatusCode};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::capped_reads::CappedReads;
@@ -39,6 +41,10 @@ const MAX_BUFFER_LEN: usize = 64 << 10;
 /// How long the gateway tries to send a 503 to a connection over the limit.
 const REFUSAL_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// How long a connection that is to close stays open after its last answer. If that answer began
+/// before the stop, a proxy may reuse the connection, and it does not repeat a POST that meets a close.
+const IDLE_GRACE: Duration = Duration::from_millis(250);
+
 /// The first byte that a TLS client sends.
 const TLS_HANDSHAKE_BYTE: u8 = 0x16;
 
@@ -50,8 +56,19 @@ pub struct ConnectionContext {
     pub limits: Limits,
     /// From then on, each answer tells the client to take its next request elsewhere.
     pub draining: CancellationToken,
-    /// From then on, the connection closes as soon as it is idle.
+    /// From then on, the connection closes once it has been idle for a moment.
     pub closing: CancellationToken,
+    /// Has a token from a request's arrival until its answer's body is dropped.
+    pub answers: TaskTracker,
+}
+
+impl ConnectionContext {
+    async fn wait_until_due_to_close(&self) {
+        self.closing.cancelled().await;
+        self.answers.close();
+        self.answers.wait().await;
+        sleep(IDLE_GRACE).await;
+    }
 }
 
 /// Serves one connection until it closes, after a TLS handshake if `tls` is set.
@@ -112,7 +129,7 @@ async fn serve_http(
     context: ConnectionContext,
 ) {
     let context = Arc::new(context);
-    let ConnectionContext { limits, closing, .. } = &*context;
+    let limits = &context.limits;
     let service = service_fn(|request| Box::pin(dispatch(Arc::clone(&context), request)));
 
     let mut socket = TimeoutWriter::new(socket);
@@ -126,7 +143,7 @@ async fn serve_http(
     let result = tokio::select! {
         biased;
         result = &mut connection => result,
-        () = closing.cancelled() => {
+        () = context.wait_until_due_to_close() => {
             std::pin::Pin::new(&mut connection).graceful_shutdown();
             (&mut connection).await
         }
@@ -153,7 +170,8 @@ async fn serve_http(
 async fn dispatch(
     context: Arc<ConnectionContext>,
     request: Request<Incoming>,
-) -> Result<Response, Infallible> {
+) -> Result<Response<impl HttpBody<Data = Bytes, Error = axum::Error>>, Infallible> {
+    let token = context.answers.token();
     let request = request.map(Body::new);
     let mut response = if RequestUrl::of(request.uri()).endpoint(request.method()).is_some() {
         GatewayHandle::answer(State(context.handle.clone()), request).await
@@ -164,7 +182,12 @@ async fn dispatch(
     if context.draining.is_cancelled() {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    Ok(response)
+    // `map_err` is the one adapter that keeps a body's length.
+    let hold_token = move |error| {
+        let _ = &token;
+        error
+    };
+    Ok(response.map(|body| body.map_err(hold_token)))
 }
 
 /// Writes the error, and reads until the client closes. Closing on unread bytes would be a reset,

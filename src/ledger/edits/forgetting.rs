@@ -21,11 +21,15 @@ use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::Sql;
 use crate::ledger::store::tables::changes;
 
-/// Each is run with the name as `$1`, and [`FORGOTTEN`] as `$2`. A running call's record is about
-/// to be replaced, and is erased then.
-const IN_EITHER: [&str; 9] = [
+/// Takes the name `$1` off records, and gives them [`FORGOTTEN`] as `$2`. A running call's record
+/// is about to be replaced, and is erased then.
+pub(super) const ERASE_RECORDS: &str =
     "UPDATE requests SET owner = $2, session = $2, tags = '{}', fingerprint = NULL, subagent = NULL,
-        response_id = NULL, stopped_by = NULL WHERE owner = $1 AND outcome <> 'running'",
+        response_id = NULL, stopped_by = NULL WHERE owner = $1 AND outcome <> 'running'";
+
+/// Each is run with the same parameters.
+const IN_EITHER: [&str; 9] = [
+    ERASE_RECORDS,
     "DELETE FROM sessions WHERE owner = $1",
     "DELETE FROM session_budgets WHERE owner = $1",
     "DELETE FROM scores WHERE owner = $1",
@@ -73,7 +77,7 @@ pub async fn forget(store: &Store, name: &str, change: &Change) -> QueryResult<u
     erase_in(store, transaction, name, Timestamp::MAX).await
 }
 
-/// Erases what has arrived since. A key that was made after the tombstone stays.
+/// Erases what has arrived since, if the name is no new key's.
 pub async fn erase(store: &Store, name: &str, tombstone: &Tombstone) -> QueryResult<()> {
     erase_in(store, store.begin_correction().await?, name, tombstone.at).await.map(drop)
 }
@@ -136,7 +140,7 @@ async fn erase_in(
 }
 
 /// A tag that others have used, or that has a budget, keeps its spend: forgetting is no refund.
-async fn erase_unshared_tags(
+pub(super) async fn erase_unshared_tags(
     tags: BTreeSet<String>,
     transaction: &mut Transaction,
 ) -> QueryResult<()> {

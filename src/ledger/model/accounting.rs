@@ -88,14 +88,24 @@ impl Contribution {
         changes.filter(|change| change.table != SumTable::ReportedCosts)
     }
 
-    fn totals_change(&self) -> RowChange<'_> {
-        let row = TotalsRow {
+    /// The changes by which this is nobody's. Its tags' budgets keep it.
+    pub fn changes_to_no_name(&self) -> impl Iterator<Item = RowChange<'_>> {
+        let key_day = self.day_change(SumTable::KeyDays, self.owner.clone());
+        let of_owner = [self.totals_change(), self.session_change(), key_day];
+        of_owner.into_iter().map(RowChange::negated).chain([self.totals_row().forgotten()])
+    }
+
+    fn totals_row(&self) -> TotalsRow<'_> {
+        TotalsRow {
             quarter: floor(self.started_at, QUARTER),
             model: &self.model,
             upstream: &self.upstream,
             totals: self.totals,
-        };
-        row.change(&self.session, &self.owner, json!(self.tags).to_string())
+        }
+    }
+
+    fn totals_change(&self) -> RowChange<'_> {
+        self.totals_row().change(&self.session, &self.owner, json!(self.tags).to_string())
     }
 
     fn session_change(&self) -> RowChange<'_> {

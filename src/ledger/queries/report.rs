@@ -81,7 +81,9 @@ impl Dimension {
         let (label, otherwise) = match &self.0 {
             DimensionField::Day => return Ok(date()?.to_string()),
             DimensionField::Month => return Ok(date()?.strftime("%Y-%m").to_string()),
-            DimensionField::Key => (text()?.filter(|it| owner::is_key(it)), Self::NO_KEY),
+            DimensionField::Key => {
+                (text()?.filter(|it| owner::is_key(it) || it == owner::FORGOTTEN), Self::NO_KEY)
+            }
             DimensionField::Tag(_) => (text()?, Self::UNTAGGED),
             DimensionField::Session
             | DimensionField::Owner

@@ -141,13 +141,18 @@ impl ProviderExport {
             days.clone().min().zip(days.max()).ok_or("it has a header, and no row")?;
         Ok(Self { format, rows, days: first..=last, repeats })
     }
+
+    /// Single calls cost fractions of a cent, so whole cents throughout suggest a cell format.
+    pub(super) fn seems_rounded(&self) -> bool {
+        self.format.id.is_some() && self.rows.iter().all(|row| row.cost.round_dp(2) == row.cost)
+    }
 }
 
 fn unknown_format() -> String {
     let columns =
         FORMATS.iter().map(|it| format!("{} and {} ({})", it.time[0], it.cost, it.provider));
     format!(
-        "it is no export of costs: expected CSV or JSON with the columns {}",
+        "it is no export of costs: expected CSV, or a flat JSON list, with the columns {}",
         columns.collect::<Vec<_>>().join(", or ")
     )
 }

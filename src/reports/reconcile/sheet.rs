@@ -39,6 +39,8 @@ impl Sheet {
             return Ok(Self::of_json(&document, wanted, is_header));
         }
 
+        // The reader counts a line only at its `\n`.
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         for separator in SEPARATORS {
             let reader = ReaderBuilder::new()
                 .delimiter(separator)
@@ -53,7 +55,13 @@ impl Sheet {
                 .map(|it| names_in(&it))
                 .find(|it| is_header(it));
             if let Some(header) = header {
-                return Self::of_csv(&header, records, wanted, separator).map(Some);
+                return Self::of_csv(
+                    &header,
+                    records.map(|it| (line_of(&it, &text), it)),
+                    wanted,
+                    separator,
+                )
+                .map(Some);
             }
         }
         Ok(None)
@@ -71,7 +79,7 @@ impl Sheet {
 
     fn of_csv(
         header: &[String],
-        records: impl Iterator<Item = StringRecord>,
+        records: impl Iterator<Item = (u64, StringRecord)>,
         wanted: &[&str],
         separator: u8,
     ) -> Result<Self, String> {
@@ -85,14 +93,14 @@ impl Sheet {
             names.iter().filter_map(|name| header.iter().position(|it| it == name)).collect();
 
         let mut rows = Vec::new();
-        for record in records {
+        for (line, record) in records {
             let is_header_again = places
                 .iter()
                 .all(|at| record.get(*at).is_some_and(|it| column_name(it) == header[*at]));
             if is_header_again || record.iter().all(|cell| cell.trim().is_empty()) {
                 continue;
             }
-            let place = format!("line {}", record.position().map_or(0, csv::Position::line));
+            let place = format!("line {line}");
             if record.iter().skip(header.len()).any(|cell| !cell.trim().is_empty()) {
                 return Err(format!(
                     "{place} has more cells than the header; a cell with a separator in it needs quotes"
@@ -145,6 +153,15 @@ impl Sheet {
 /// Without letter case, spaces and punctuation, so that `Start Time` is `startTime`.
 pub fn column_name(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
+}
+
+/// A record's position is before the empty lines above it.
+fn line_of(record: &StringRecord, text: &str) -> u64 {
+    record.position().map_or(0, |at| {
+        let rest =
+            usize::try_from(at.byte()).ok().and_then(|at| text.get(at..)).unwrap_or_default();
+        at.line() + rest.bytes().take_while(|byte| *byte == b'\n').count() as u64
+    })
 }
 
 fn names_in(record: &StringRecord) -> Vec<String> {

@@ -9,10 +9,8 @@ use super::form::{self, FormField};
 use super::route::{MediaKind, MediaRoute};
 use crate::text::start_of;
 use crate::wire::json::{self, Json};
-use crate::wire::request::{RequestedUsage, can_choose_model};
+use crate::wire::request::{MAX_MODEL_LEN, RequestedUsage, can_choose_model, may_list_models};
 use crate::wire::usage::{Quantity, estimate_tokens};
-
-const MAX_MODEL_LEN: usize = 256;
 
 /// Speech is seldom stored in less than 32 kbit/s, so a length worked out by this is rather too long.
 const AUDIO_BYTES_A_SECOND: usize = 4000;
@@ -42,7 +40,7 @@ pub struct MediaRequest {
 }
 
 impl MediaRequest {
-    /// `None` unless the body is a JSON object or a form, and leaves no doubt about its model.
+    /// `None` unless the body is a JSON object or a form, and leaves no doubt about its model and its size.
     pub fn read(route: &'static MediaRoute, content_type: &str, body: &Bytes) -> Option<Self> {
         let (fields, is_form) = match form::boundary(content_type) {
             Some(boundary) => {
@@ -52,13 +50,18 @@ impl MediaRequest {
         };
         let find = |name| fields.iter().find(|field| field.name == name);
         let text = |name| find(name).map(|field| field.text(is_form)).unwrap_or_default();
-        if fields.iter().filter(|field| field.name.eq_ignore_ascii_case("model")).count() > 1 {
+        let is_repeated =
+            |name| fields.iter().filter(|field| field.name.eq_ignore_ascii_case(name)).count() > 1;
+        if ["model", "n", "input"].into_iter().any(is_repeated) {
             return None;
         }
 
         let count = |len: usize| u32::try_from(len).unwrap_or(u32::MAX);
         let quantity = match route.kind {
-            MediaKind::Images => Quantity::Images(text("n").trim().parse().unwrap_or(1).max(1)),
+            MediaKind::Images => Quantity::Images(match text("n").trim() {
+                "" => 1,
+                number => Json::unchecked(number).count()?.max(1),
+            }),
             MediaKind::Speech => Quantity::Characters(count(text("input").chars().count())),
             MediaKind::Transcription => {
                 Quantity::Seconds(count(body.len().div_ceil(AUDIO_BYTES_A_SECOND)))
@@ -79,6 +82,10 @@ impl MediaRequest {
             }),
             body: body.clone(),
         })
+    }
+
+    pub fn names_other_models(&self) -> bool {
+        may_list_models(&self.model)
     }
 
     pub fn is_free(&self) -> bool {

@@ -2,14 +2,19 @@
 
 use crate::wire::json::{self, Json};
 
+/// A model's name is cut to this length.
+pub const MAX_MODEL_LEN: usize = 256;
+
 /// Routers keep adding fields, so any name with one of these words counts.
 const CHOOSING_WORDS: [&str; 8] =
     ["model", "models", "deployment", "engine", "fallback", "fallbacks", "preset", "router"];
 
 /// These hold a router's settings, or further fields, or send the call elsewhere.
-const CHOOSING_NAMES: [&str; 7] = [
+const CHOOSING_NAMES: [&str; 9] = [
     "api_base",
+    "azure",
     "base_url",
+    "custom_llm_provider",
     "extra_body",
     "litellm_params",
     "prompt_id",
@@ -54,7 +59,26 @@ impl ModelChoices {
 
 /// Whether a member, a parameter or a header of this name may choose the model.
 pub fn can_choose_model(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut words = name.split(|letter: char| !letter.is_alphabetic());
-    CHOOSING_NAMES.contains(&&*name) || words.any(|word| CHOOSING_WORDS.contains(&word))
+    [name.to_lowercase(), in_snake_case(name)].iter().any(|name| {
+        let mut words = name.split(|letter: char| !letter.is_alphabetic());
+        CHOOSING_NAMES.contains(&&**name) || words.any(|word| CHOOSING_WORDS.contains(&word))
+    })
+}
+
+/// Whether a `model` may be a list: it has a comma, or so many bytes that its end was not read.
+pub fn may_list_models(model: &str) -> bool {
+    model.contains(',') || model.len() + char::MAX.len_utf8() > MAX_MODEL_LEN
+}
+
+fn in_snake_case(name: &str) -> String {
+    let mut snake = String::with_capacity(name.len());
+    let mut follows_lowercase = false;
+    for letter in name.chars() {
+        if follows_lowercase && letter.is_uppercase() {
+            snake.push('_');
+        }
+        follows_lowercase = letter.is_lowercase();
+        snake.extend(letter.to_lowercase());
+    }
+    snake
 }

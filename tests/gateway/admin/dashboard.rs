@@ -143,7 +143,7 @@ async fn unknown_estimated_and_doubtful_amounts_show_apart_and_rescues_from_loss
             "cut off",
             "Rejected",
             "1 estimated call",
-            "Cached unknown",
+            "Tokens in 29, unknown cached",
         ],
     );
 }

@@ -46,17 +46,19 @@ async fn each_kind_of_cap_is_reached_and_passed_by_one_call_a_node_at_most() {
 async fn far_from_a_cap_no_call_waits_for_postgres() {
     let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
     let laptop = Home::in_fleet(&postgres.url(), "");
-    let key = laptop.keys("create alice --budget 500").await;
-    assert!(laptop.run("budgets set team=a 500").await.succeeded);
-    // A call that waited for its lease would be refused at once.
-    let config = "budget.session_usd = 500\nretry.deadline = \"100ms\"";
+    let key = laptop.keys("create alice --budget 5000").await;
+    assert!(laptop.run("budgets set team=a 5000").await.succeeded);
+    let config = "budget.session_usd = 5000\nlog_level = \"debug\"";
     let nodes: [_; 2] = nodes(&postgres.url(), config, &upstream).await;
-    let mut lock = postgres.connect().await;
-    sqlx::raw_sql("BEGIN; LOCK TABLE leases").execute(&mut lock).await.unwrap();
+    let has_waited = |node: &Gateway| node.log().contains("waits for room in a budget");
 
-    for node in nodes.iter().cycle().take(40) {
+    for node in nodes.iter().cycle().take(60) {
         assert_eq!(tagged_status(node, &key).await, 200);
     }
+    nodes[1].capped(Api::Chat, false, "0.2").bearer_auth(&key).ask().await;
+
+    eventually("a wait near the cap", async || has_waited(&nodes[1])).await;
+    assert!(!has_waited(&nodes[0]));
 }
 
 #[tokio::test]

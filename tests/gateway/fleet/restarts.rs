@@ -39,7 +39,13 @@ async fn a_rolling_restart_behind_nginx_fails_no_call() {
                 let call =
                     client.post(format!("http://{front}/s/s{}", api.path())).bearer_auth("mine");
                 let answer = call.body(api.prompt("hello", streamed).to_string()).ask().await;
-                assert_eq!((answer.status, answer.body), (200, api.answer_body("hi", streamed)));
+                let log = || std::fs::read_to_string(homes[0].path("nginx.log")).unwrap();
+                assert_eq!(
+                    (answer.status, answer.body),
+                    (200, api.answer_body("hi", streamed)),
+                    "{}",
+                    log()
+                );
                 answered.fetch_add(1, Ordering::Relaxed);
             }
         },

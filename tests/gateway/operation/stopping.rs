@@ -28,6 +28,22 @@ async fn streams_in_flight_finish_while_new_connections_are_refused() {
 }
 
 #[tokio::test]
+async fn a_connection_whose_stream_began_before_the_stop_takes_one_more_call() {
+    let api = Api::Chat;
+    let slow = Reply::stream().send(api.opening() + &api.delta("hi")).pause(millis(1000));
+    let (mut gateway, _upstream) =
+        rig([slow.send(api.ending("hi")), api.answer("hi", false)]).await;
+    let (response, _) = gateway.hello(api, true).read_until("hi\"").await;
+
+    gateway.signal("TERM").await;
+    response.text().await.unwrap();
+
+    // The listener has closed, so only the same connection can carry it.
+    assert_eq!(gateway.hello(api, false).ask().await.status, 200);
+    assert!(gateway.exit().await.success());
+}
+
+#[tokio::test]
 async fn during_the_drain_delay_it_is_not_ready_but_still_serves() {
     let (mut gateway, _upstream) =
         rig_with(r#"timeouts.drain_delay = "1h""#, [Api::Chat.answer("hi", false)]).await;

@@ -91,6 +91,21 @@ async fn a_model_without_a_price_is_unknown_and_still_stopped_by_a_budget() {
 }
 
 #[tokio::test]
+async fn a_budget_counts_the_images_however_their_number_is_written() {
+    let upstream = upstream([answers()[0].clone()]);
+    let gateway = rig_keyed(PRICES, &upstream).await;
+    let key = gateway.home.keys("create alice --budget 0.1").await;
+    let generate =
+        |n| gateway.post("/v1/images/generations", format!(r#"{{"model": "painter", "n": {n}}}"#));
+    let edit = form(&gateway, "images/edits", &[("model", "painter"), ("n", "1"), ("n", "10")]);
+
+    for request in ["10.0", "1e1", r#""10""#, r#""1_0""#].map(generate).into_iter().chain([edit]) {
+        assert!((400..500).contains(&request.bearer_auth(&key).ask().await.status));
+    }
+    assert!(upstream.received().is_empty());
+}
+
+#[tokio::test]
 async fn a_transcript_that_tells_no_length_is_an_estimate() {
     let (gateway, _upstream) =
         rig_with(PRICES, [Reply::status(200).header("content-type", "text/plain").send("hi")])

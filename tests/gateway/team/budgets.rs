@@ -48,7 +48,7 @@ async fn a_tags_budget_stops_all_its_keys_and_no_other_until_it_is_raised_or_rem
     eventually("the removal", async || status(&gateway, &bob).await == 200).await;
     gateway.stop().await;
 
-    let alerts: Value = hook.received().iter().map(|it| it.json()).collect();
+    let alerts: Value = hook.received().iter().map(steadygate::internals::Received::json).collect();
     let expected = json!([
         ["team=infra", 80, "0.015"],
         ["team=infra", 100, "0.015"],

@@ -104,3 +104,29 @@ async fn it_works_without_a_gateway_and_a_new_key_of_that_name_starts_empty() {
     eventually("the erasure", async || !all_that_is_kept(&home).await.contains("secret-project"))
         .await;
 }
+
+#[tokio::test]
+async fn a_late_call_is_not_charged_to_the_next_holder_of_the_name() {
+    let answer = Api::Chat.answer("hi", false);
+    let upstream = upstream([answer.clone().after(millis(2500)), answer]);
+    let (gateway, old_key) = with_mallory(&upstream).await;
+    let home = &gateway.home;
+
+    let hand_name_on = async {
+        eventually("the call", async || upstream.received().len() == 1).await;
+        admin(&gateway, "POST keys/mallory/forget", Value::Null).await;
+        let key = home.keys("create mallory --budget 0.008").await;
+        wait_for_key(&gateway, &key, |answer| answer.status == 200).await;
+        assert_eq!([status(&gateway, &key).await, status(&gateway, &key).await], [200, 200]);
+        key
+    };
+    let (_, key) = tokio::join!(call(&gateway, &old_key, "secret-project").ask(), hand_name_on);
+
+    eventually("the erasure", async || !all_that_is_kept(home).await.contains("secret-project"))
+        .await;
+    let rows = home.spend("--by key").await["rows"].take();
+    let expected = json!([["(forgotten)", "0.003"], ["mallory", "0.006"]]);
+    assert_eq!(columns(&rows, &["key", "cost_usd"]), expected);
+    eventually("the room in its budget", async || status(&gateway, &key).await == 200).await;
+    assert_eq!(status(&gateway, &key).await, 402);
+}

@@ -24,10 +24,13 @@ async fn a_key_is_made_changed_rotated_and_revoked_through_the_api() {
         let rotated = admin(&gateway, "POST keys/alice/rotate", body).await;
         rotated["key"].as_str().unwrap().to_owned()
     };
-    let second = rotate(json!({"grace": "1h"})).await;
-    assert_eq!([status(&gateway, &secret).await, status(&gateway, &second).await], [200, 200]);
+    let rotated_once = rotate(json!({"grace": "1h"})).await;
+    assert_eq!(
+        [status(&gateway, &secret).await, status(&gateway, &rotated_once).await],
+        [200, 200]
+    );
     let third = rotate(Value::Null).await;
-    for retired in [&secret, &second] {
+    for retired in [&secret, &rotated_once] {
         wait_for_key(&gateway, retired, |answer| answer.status == 401).await;
     }
     assert_eq!(status(&gateway, &third).await, 200);
@@ -36,7 +39,7 @@ async fn a_key_is_made_changed_rotated_and_revoked_through_the_api() {
     wait_for_key(&gateway, &third, |answer| answer.status == 401).await;
     let changes = read(&gateway, "changes").await;
     let kept = [gateway.home.stored_text(), gateway.log(), changes.to_string()].concat();
-    assert!([secret, second, third].iter().all(|secret| !kept.contains(secret)));
+    assert!([secret, rotated_once, third].iter().all(|secret| !kept.contains(secret)));
 }
 
 #[tokio::test]

@@ -151,6 +151,18 @@ async fn a_file_that_is_in_doubt_gets_a_message_that_names_the_cause() {
 }
 
 #[tokio::test]
+async fn a_message_has_the_line_that_an_editor_shows_and_tells_of_rounded_amounts() {
+    let home = ledger().await;
+    let export = "request_id,startTime,spend\n\na,2026-01-13,$0.00\n\nb,2026-01-13,$0.01\n";
+    for line_break in ["\n", "\r\n", "\r"] {
+        home.write("export", export.replace("$0.01", "n/a").replace('\n', line_break));
+        assert_has(&home.run("reconcile export").await.stderr, &["line 5: spend"]);
+    }
+    home.write("export", export);
+    assert_has(&home.run("reconcile export").await.stderr, &["whole cents"]);
+}
+
+#[tokio::test]
 async fn every_attempt_keeps_its_upstreams_ids() {
     for (api, streamed) in every_kind() {
         let failure =
