@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::process::{Child, Command};
 
+use crate::answers::{model, nanodollars};
 use crate::family::usage;
 use crate::loads::Load;
 use crate::support::{Api, Home, closed_port, millis};
@@ -18,6 +19,8 @@ pub enum Kind {
     None,
     Nginx,
     Steadygate,
+    /// Another build of steadygate, to compare with this one.
+    Baseline,
     TensorZero,
     LiteLlm,
 }
@@ -25,12 +28,15 @@ pub enum Kind {
 pub struct Contender {
     pub kind: Kind,
     pub calls: Cell<u32>,
+    load: Load,
     /// What stands for `/v1`.
     base: String,
     client: reqwest::Client,
     home: Home,
     process: Option<Child>,
 }
+
+const SYSTEM_ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
 
 /// The wheel's own way to start the gateway that it embeds, which takes any free port.
 const START_TENSORZERO: &str = "import pathlib, signal, tensorzero
@@ -39,14 +45,21 @@ pathlib.Path('url').write_text(gateway.base_url)
 signal.pause()";
 
 impl Kind {
-    pub const ALL: [Self; 5] =
-        [Self::None, Self::Nginx, Self::Steadygate, Self::TensorZero, Self::LiteLlm];
+    pub const ALL: [Self; 6] = [
+        Self::None,
+        Self::Nginx,
+        Self::Steadygate,
+        Self::Baseline,
+        Self::TensorZero,
+        Self::LiteLlm,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "no gateway",
             Self::Nginx => "nginx",
             Self::Steadygate => "steadygate",
+            Self::Baseline => "baseline",
             Self::TensorZero => "TensorZero",
             Self::LiteLlm => "LiteLLM",
         }
@@ -57,18 +70,27 @@ impl Kind {
     }
 
     pub fn is_installed(self) -> bool {
-        !self.is_a_peer() || peers().join("bin/litellm").exists()
+        match self {
+            Self::None | Self::Nginx | Self::Steadygate => true,
+            Self::Baseline => std::env::var_os("STEADYGATE_BASELINE").is_some(),
+            Self::TensorZero | Self::LiteLlm => peers().join("bin/litellm").exists(),
+        }
     }
 
-    /// One of the peers takes calls only in chat.
+    pub fn is_steadygate(self) -> bool {
+        matches!(self, Self::Steadygate | Self::Baseline)
+    }
+
+    /// One of the peers takes calls only in chat, and neither gets the largest.
     pub fn can_take(self, load: Load) -> bool {
-        self != Self::TensorZero || load.client() == Api::Chat
+        let is_refused = self == Self::TensorZero && load.client() != Api::Chat;
+        !(is_refused || (self.is_a_peer() && load == Load::Tenfold))
     }
 
     /// Those that only copy bytes get a translated call in the upstream's own dialect.
     pub fn version_of(self, load: Load) -> Load {
         match (self, load) {
-            (Self::None | Self::Nginx, Load::Translated(_)) => Load::Agent,
+            (Self::None | Self::Nginx, Load::Translated(_)) => Load::Agent(Api::Chat),
             _ => load,
         }
     }
@@ -78,9 +100,10 @@ impl Kind {
     }
 
     /// Writes its configuration, and gives its command line.
-    fn prepare(self, home: &Home, upstream: &Upstream, port: u16) -> Vec<String> {
+    fn prepare(self, home: &Home, load: Load, upstream: &Upstream, port: u16) -> Vec<String> {
         let (url, peer) =
             (upstream.url(), |program| peers().join("bin").join(program).display().to_string());
+        let model = model(load.upstream());
         let line: &[&str] = match self {
             Self::None => &[],
             Self::Nginx => {
@@ -89,24 +112,25 @@ impl Kind {
                     .concat();
                 let config = format!(
                     "user root; daemon off; master_process off; pid nginx.pid; events {{ worker_connections 4096; }}
-                    http {{ access_log off; {paths} client_body_buffer_size 1m; keepalive_requests 1000000000;
+                    http {{ access_log off; {paths} client_body_buffer_size 4m; client_max_body_size 0; keepalive_requests 1000000000;
                         upstream it {{ server {}; keepalive 64; keepalive_requests 1000000000; }}
-                        server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass {}://it; proxy_buffering off;
+                        server {{ listen 127.0.0.1:{port}; location / {{ proxy_pass https://it; proxy_buffering off;
+                            proxy_ssl_protocols TLSv1.2 TLSv1.3;
                             proxy_http_version 1.1; proxy_set_header Connection \"\"; }} }} }}",
-                    upstream.address,
- upstream.scheme()
+                    upstream.address
                 );
                 home.write("nginx.conf", config);
                 &["nginx", "-e", "nginx.log", "-c", "nginx.conf", "-p", "."]
             }
-            Self::Steadygate => {
-                let upstream = format!("upstreams = [{{ url = '{url}', dialects = ['chat'] }}]");
-                home.write(
-                    "config.toml",
-                    format!("prices.m = {{ input = 2, output = 10 }}\n{upstream}"),
-                );
+            Self::Steadygate | Self::Baseline => {
+                let only_chat =
+                    if let Load::Translated(_) = load { ", dialects = ['chat']" } else { "" };
+                home.write("config.toml", format!("upstreams = [{{ url = '{url}'{only_chat} }}]"));
                 &[
-                    env!("CARGO_BIN_EXE_steadygate"),
+                    &std::env::var("STEADYGATE_BASELINE")
+                        .ok()
+                        .filter(|_| self == Self::Baseline)
+                        .unwrap_or(env!("CARGO_BIN_EXE_steadygate").into()),
                     "--config=config.toml",
                     "--data-dir=data",
                     &format!("--listen={port}"),
@@ -114,21 +138,23 @@ impl Kind {
             }
             Self::TensorZero => {
                 let provider = format!(
-                    "type = 'openai', model_name = 'm', api_base = '{url}', api_key_location = 'none'"
+                    "type = 'openai', model_name = '{model}', api_base = '{url}', api_key_location = 'none'"
                 );
                 let config = "gateway = { observability.enabled = false, disable_pseudonymous_usage_analytics = true }";
                 home.write("peer.toml", format!("{config}\nmodels.m = {{ routing = ['it'], providers.it = {{ {provider} }} }}"));
                 &[&peer("python"), "-c", START_TENSORZERO]
             }
             Self::LiteLlm => {
+                // Under the second provider it translates to chat, and under `openai` it does not.
+                let (provider, url) = match load {
+                    Load::Agent(Api::Messages) => ("anthropic", url.trim_end_matches("/v1")),
+                    Load::Translated(_) => ("cerebras", &*url),
+                    _ => ("openai", &*url),
+                };
                 let model = format!(
-                    "{{model_name: m, litellm_params: {{model: openai/m, api_base: '{url}', api_key: none}}}}"
+                    "{{model_name: {model}, litellm_params: {{model: {provider}/{model}, api_base: '{url}', api_key: none}}}}"
                 );
-                // Under this provider it translates to chat, and under `openai` it does not.
-                let chat_only = model
-                    .replace("model_name: m", "model_name: chat-only")
-                    .replace("openai/m", "cerebras/m");
-                home.write("peer.yaml", format!("model_list: [{model}, {chat_only}]\ngeneral_settings: {{master_key: sk-bench-0123456789abcdef}}"));
+                home.write("peer.yaml", format!("model_list: [{model}]\ngeneral_settings: {{master_key: sk-bench-0123456789abcdef}}"));
                 &[
                     &peer("litellm"),
                     "--config=peer.yaml",
@@ -142,11 +168,13 @@ impl Kind {
 }
 
 impl Contender {
-    pub async fn start(kind: Kind, upstream: &Upstream, cores: &str) -> Self {
+    pub async fn start(kind: Kind, load: Load, upstream: &Upstream, cores: &str) -> Self {
         let (home, port) = (Home::on_sqlite(""), closed_port().local_addr().unwrap().port());
-        let line = kind.prepare(&home, upstream, port);
-        let roots = upstream.certificate.as_deref().unwrap_or_default();
-        home.write("roots.pem", roots);
+        let line = kind.prepare(&home, load, upstream, port);
+        let roots = &upstream.certificate;
+        // With the system's, which a real gateway holds too.
+        let system_roots = std::fs::read_to_string(SYSTEM_ROOTS).unwrap_or_default();
+        home.write("roots.pem", system_roots + roots);
         let process = (!line.is_empty()).then(|| {
             let (mut command, log) =
                 (Command::new("taskset"), File::create(home.path("log")).unwrap());
@@ -155,12 +183,7 @@ impl Contender {
                 .env("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin")
                 .env("HOME", home.path(""));
             command
-                .envs(
-                    upstream
-                        .certificate
-                        .as_ref()
-                        .map(|_| ("SSL_CERT_FILE", home.path("roots.pem"))),
-                )
+                .env("SSL_CERT_FILE", home.path("roots.pem"))
                 .env("LITELLM_LOCAL_MODEL_COST_MAP", "True")
                 .current_dir(home.path(""))
                 .kill_on_drop(true);
@@ -188,7 +211,7 @@ impl Contender {
             let base = base.trim_end_matches('/').to_owned();
             let Ok(url) = reqwest::Url::parse(&base) else { continue };
             if tokio::net::TcpStream::connect(("127.0.0.1", url.port().unwrap())).await.is_ok() {
-                return Self { kind, calls: Cell::new(0), base, client, home, process };
+                return Self { kind, calls: Cell::new(0), load, base, client, home, process };
             }
         }
         panic!(
@@ -213,14 +236,9 @@ impl Contender {
         session: Option<usize>,
     ) -> reqwest::RequestBuilder {
         self.calls.set(self.calls.get() + 1);
-        let other_name = match self.kind {
-            Kind::TensorZero => Some("tensorzero::model_name::m"),
-            Kind::LiteLlm if api != Api::Chat => Some("chat-only"),
-            _ => None,
-        };
-        if let Some(name) = other_name {
-            let renamed = format!(r#""model":"{name}""#);
-            body = str::from_utf8(&body).unwrap().replace(r#""model":"m""#, &renamed).into();
+        if self.kind == Kind::TensorZero {
+            let text = str::from_utf8(&body).unwrap();
+            body = text.replace(model(api), "tensorzero::model_name::m").into();
         }
         let call = self
             .client
@@ -239,8 +257,10 @@ impl Contender {
             assert_eq!(total["requests"], self.calls.get());
             assert_eq!(
                 crate::support::nanos(&total["cost_usd"]),
-                i64::from(self.calls.get()) * 3_000_000
+                nanodollars(self.load.upstream(), &total["tokens"])
             );
+            assert_eq!(total["tokens"]["output"], self.calls.get() * 200);
+            assert_eq!(total["estimated_requests"], 0);
         }
     }
 }

@@ -1,194 +1,188 @@
-//! The calls, and their answers. The upstream speaks chat completions, as every gateway does.
+//! The loads: which calls are made, and how they are answered.
 
-use std::fmt::Write;
-use std::sync::Arc;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, stream};
 use memchr::memmem;
 
-use crate::support::{Api, Reply, Script, ToolUse, json, millis};
-
-/// Where each call's own number goes, so that no two are the same.
-const NUMBER: &str = "##########";
+use crate::answers::{self, CACHED, NUMBER};
+use crate::requests;
+use crate::support::{Api, millis};
 
 /// In each event's text, by which the events that arrived are counted.
 const WORD: &str = "tok~";
 
-const TOOL_RESULTS: usize = 45;
+/// In a paced event, this becomes the time at which it is sent.
+const SENT_AT: &str = "@@@@@@@@@@";
+
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Load {
     Small,
     /// The same, but no call has a session that the gateway has seen.
     Strangers,
-    Agent,
-    /// The same, but the client speaks this dialect.
+    Agent(Api),
+    /// The same, but the upstream speaks only chat.
     Translated(Api),
+    /// An agent's call in chat, at ten times the size.
+    Tenfold,
     Paced,
 }
 
-/// A body, cut where the call's number goes.
-pub struct Template(Vec<String>);
+/// A text with places for a call's own number, and for its count of cached tokens.
+pub struct Template {
+    text: Bytes,
+    numbers: Vec<usize>,
+    counts: Vec<usize>,
+}
 
 impl Load {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::Small,
-        Self::Agent,
+        Self::Strangers,
+        Self::Agent(Api::Chat),
+        Self::Agent(Api::Messages),
+        Self::Agent(Api::Responses),
+        Self::Paced,
+        Self::Tenfold,
         Self::Translated(Api::Messages),
         Self::Translated(Api::Responses),
-        Self::Paced,
-        Self::Strangers,
     ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Small => "small",
             Self::Strangers => "strangers",
-            Self::Agent => "agent",
-            Self::Translated(Api::Messages) => "messages",
-            Self::Translated(_) => "responses",
+            Self::Agent(Api::Chat) => "chat",
+            Self::Agent(Api::Messages) => "messages",
+            Self::Agent(Api::Responses) => "responses",
+            Self::Translated(Api::Messages) => "messages-to-chat",
+            Self::Translated(_) => "responses-to-chat",
+            Self::Tenfold => "tenfold",
             Self::Paced => "paced",
         }
     }
 
-    pub fn description(self) -> &'static str {
-        match self {
-            Self::Small => "1 KB, not streamed, 16 connections",
-            Self::Strangers => "as small, but each call is a new session",
-            Self::Agent => {
-                "200 KB with 45 tool results and a note, 200 events back in one burst, 16 connections"
-            }
-            Self::Translated(_) => {
-                "as agent, but translated from this dialect; nginx copies the same call in chat"
-            }
-            Self::Paced => "50 streams at once, 100 events each, one every 10 ms",
-        }
+    pub fn client(self) -> Api {
+        if let Self::Agent(api) | Self::Translated(api) = self { api } else { Api::Chat }
     }
 
-    pub fn client(self) -> Api {
-        if let Self::Translated(api) = self { api } else { Api::Chat }
+    pub fn upstream(self) -> Api {
+        if let Self::Agent(api) = self { api } else { Api::Chat }
     }
 
     pub fn connections(self) -> usize {
         if self == Self::Paced { 50 } else { 16 }
     }
 
-    pub fn template(self) -> Template {
-        let body = match self {
-            Self::Small | Self::Strangers => Api::Chat.prompt(&question(), false),
-            Self::Paced => Api::Chat.prompt(&question(), true),
-            Self::Agent | Self::Translated(_) => conversation(self.client(), 200_000),
-        };
-        Template(body.to_string().split(NUMBER).map(str::to_owned).collect())
+    pub fn gets_note(self) -> bool {
+        matches!(self, Self::Agent(_) | Self::Translated(_) | Self::Tenfold)
     }
 
-    pub fn script(self) -> Arc<Script> {
-        let api = Api::Chat;
-        // One peer breaks off a stream whose events repeat.
-        let delta = |number| api.delta(&format!("{WORD}{number} "));
-        let event = |reply: Reply, number: usize| match self {
-            Self::Paced => reply.send(delta(number)).pause(millis(10)),
-            _ => reply.queue(delta(number)),
+    pub fn request(self) -> Template {
+        let mut body = match self {
+            Self::Small | Self::Strangers => requests::question(false),
+            Self::Paced => requests::question(true),
+            Self::Agent(api) | Self::Translated(api) => requests::conversation(api, 200_000),
+            Self::Tenfold => requests::conversation(Api::Chat, 2_000_000),
         };
-        let reply = match self {
-            Self::Small | Self::Strangers => {
-                api.answer(&format!("{WORD} ").repeat(self.words()), false)
+        body["model"] = answers::model(self.upstream()).into();
+        Template::new(&body.to_string())
+    }
+
+    /// Gives the chunks of the answer to the call of a number.
+    pub fn answers(self) -> impl Fn(u32) -> BoxStream<'static, Bytes> + Send + Sync + use<> {
+        let word = |number: usize| match self {
+            Self::Paced => format!("{WORD}{SENT_AT} "),
+            _ => format!("{WORD}{number}{}", if number % 10 == 9 { "\n" } else { " " }),
+        };
+        let words: Vec<String> = (0..self.words()).map(word).collect();
+        let chunks = match self {
+            Self::Small | Self::Strangers => vec![answers::whole(&words.concat())],
+            Self::Paced => answers::events(Api::Chat, &words, &[]),
+            _ => {
+                let (text, command) = words.split_at(words.len() / 2);
+                answers::events(self.upstream(), text, command)
             }
-            Self::Agent | Self::Translated(_) | Self::Paced => (0..self.words())
-                .fold(Reply::stream().queue(api.opening()), event)
-                .send(api.ending("")),
         };
-        Script::by(move |_| reply.clone())
+
+        let chunks: Vec<Template> = chunks.iter().map(|it| Template::new(it)).collect();
+        move |number| {
+            let chunks: Vec<Bytes> = chunks.iter().map(|it| it.fill(number)).collect();
+            let chunks = stream::iter(chunks);
+            if self == Self::Paced { chunks.then(pace).boxed() } else { chunks.boxed() }
+        }
     }
 
     pub fn is_whole(self, answer: &[u8]) -> bool {
-        // A Responses stream says its text again as it closes.
-        let (ending, times) = match self {
-            Self::Small | Self::Strangers => ("}", 1),
-            Self::Translated(Api::Messages) => ("message_stop", 1),
-            Self::Translated(_) => ("response.completed", 5),
-            Self::Agent | Self::Paced => ("[DONE]", 1),
+        let words = memmem::find_iter(answer, WORD).count();
+        let ending = match (self, self.client()) {
+            (Self::Small | Self::Strangers, _) => "}",
+            (_, Api::Chat) => "[DONE]",
+            (_, Api::Messages) => "message_stop",
+            (_, Api::Responses) => "response.completed",
         };
-        memmem::rfind(answer, ending.as_bytes()).is_some()
-            && memmem::find_iter(answer, WORD).count() == self.words() * times
+        // A Responses stream says everything again as it closes.
+        let has_words =
+            words == self.words() || (self.client() == Api::Responses && words > self.words());
+        has_words && memmem::rfind(answer, ending.as_bytes()).is_some()
     }
 
     fn words(self) -> usize {
         match self {
             Self::Small | Self::Strangers => 40,
-            Self::Agent | Self::Translated(_) => 200,
             Self::Paced => 100,
+            Self::Agent(_) | Self::Translated(_) => 200,
+            Self::Tenfold => 2000,
         }
     }
 }
 
 impl Template {
-    pub fn body(&self, number: u32) -> Bytes {
-        self.0.join(&format!("{number:010}")).into()
+    pub fn new(text: &str) -> Self {
+        let places = |of: &str| text.match_indices(of).map(|(at, _)| at + 1).collect();
+        Self {
+            text: text.to_owned().into(),
+            numbers: text.match_indices(NUMBER).map(|(at, _)| at).collect(),
+            counts: places(&format!(":{CACHED}")),
+        }
+    }
+
+    pub fn fill(&self, number: u32) -> Bytes {
+        if self.numbers.is_empty() && self.counts.is_empty() {
+            return self.text.clone();
+        }
+        // Scrambled, since real ids come in no order.
+        let number = number.wrapping_mul(2_654_435_761);
+        let count = CACHED + i64::from(number % 1800);
+        let mut text = self.text.to_vec();
+        for (places, value) in
+            [(&self.numbers, format!("{number:010}")), (&self.counts, count.to_string())]
+        {
+            for at in places {
+                text[*at..at + value.len()].copy_from_slice(value.as_bytes());
+            }
+        }
+        text.into()
     }
 }
 
-/// About 1 KB of a human's words, which the rules must read afresh in every call.
-fn question() -> String {
-    let sentence = "The importer keeps timing out when the customer's file has more than a few thousand rows, and I can't tell why. ";
-    format!("Ticket {NUMBER}. {}Can you explain what might cause that?", sentence.repeat(8))
+async fn pace(event: Bytes) -> Bytes {
+    let Some(at) = memmem::find(&event, SENT_AT.as_bytes()) else { return event };
+    tokio::time::sleep(millis(10)).await;
+    let now = format!("{:010}", START.elapsed().as_micros());
+    [&event[..at], now.as_bytes(), &event[at + SENT_AT.len()..]].concat().into()
 }
 
-/// A cleanup, which gets a note, and then tool calls whose results are source code. As in a real
-/// session, each request resends them all, and the last is new.
-pub fn conversation(api: Api, len: usize) -> serde_json::Value {
-    let tool = |name: &str| {
-        let parameters = json!({"type": "object", "properties": {"command": {"type": "string"}, "path": {"type": "string"}}});
-        let description = "Does its job. ".repeat(20);
-        match api {
-            Api::Chat => {
-                json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
-            }
-            Api::Responses => {
-                json!({"type": "function", "name": name, "description": description, "parameters": parameters})
-            }
-            Api::Messages => {
-                json!({"name": name, "description": description, "input_schema": parameters})
-            }
-        }
-    };
-    let mut messages = vec![
-        json!({"role": "system", "content": "You are a careful coding agent.\n".repeat(100)}),
-        json!({"role": "user", "content": "Delete the old build folders and the stale caches, but keep dist/."}),
-    ];
-    for step in 0..TOOL_RESULTS {
-        let id = format!(
-            "call_{step:014}{}",
-            if step + 1 == TOOL_RESULTS { NUMBER } else { "abcdefghij" }
-        );
-        let (name, arguments) = match step % 3 {
-            0 => ("read", json!({"path": format!("src/part_{step}.rs")})),
-            _ => {
-                ("bash", json!({"command": format!("find build-{step} -name '*.rs' | xargs cat")}))
-            }
-        };
-        let mut output = String::new();
-        while output.len() < (len - 7000) / TOOL_RESULTS * 7 / 8 {
-            writeln!(
-                output,
-                "    if let Some(row) = rows[{}].get(\"name\") {{ total += row.len(); }}",
-                output.len()
-            )
-            .unwrap();
-        }
-        messages.extend(api.calling(&[ToolUse {
-            id: id.clone(),
-            name: name.to_owned(),
-            arguments,
-        }]));
-        messages.push(api.result(&id, &output.into(), false));
-    }
-
-    let system = (api == Api::Messages).then(|| messages.remove(0)["content"].take());
-    let mut request = api.request(&messages.into(), true);
-    if let Some(system) = system {
-        request["system"] = system;
-    }
-    request["tools"] = ["bash", "read", "edit", "write", "grep", "glob"].map(tool).into();
-    request
+/// How long ago each paced event in `chunk` was sent.
+pub fn delays(chunk: &[u8]) -> impl Iterator<Item = Duration> {
+    let now = START.elapsed();
+    memmem::find_iter(chunk, WORD).filter_map(move |at| {
+        let sent_at = chunk[at + WORD.len()..].get(..SENT_AT.len())?;
+        now.checked_sub(Duration::from_micros(str::from_utf8(sent_at).ok()?.parse().ok()?))
+    })
 }

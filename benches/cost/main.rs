@@ -2,12 +2,16 @@
 //! it. Arguments choose gateways and loads by name. Linux only.
 #![expect(clippy::unwrap_used, clippy::panic, clippy::print_stdout, reason = "a benchmark")]
 
+mod answers;
 mod chart;
 mod contenders;
 #[path = "../support/family.rs"]
 mod family;
 mod loads;
 mod measure;
+mod memory;
+mod requests;
+mod scaling;
 #[path = "../../tests/support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "shared with the tests")]
 mod support;
@@ -27,6 +31,15 @@ pub struct Spread {
     high: f64,
 }
 
+/// A table of the benchmark.
+enum Part {
+    Load(Load),
+    Memory,
+    Cores,
+    Outage,
+    Crowded,
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let mut second_core = CpuSet::new();
@@ -38,20 +51,26 @@ async fn main() {
     );
     kinds.retain(|kind| !matches!(kind, Kind::None | Kind::Nginx));
     kinds.splice(..0, [Kind::None, Kind::Nginx]);
-    let extras = [("memory", None)].into_iter();
-    let loads = chosen(Load::ALL.into_iter().map(|load| (load.name(), Some(load))).chain(extras));
+    let loads = Load::ALL.map(|load| (load.name(), Part::Load(load)));
+    let others = [
+        ("memory", Part::Memory),
+        ("cores", Part::Cores),
+        ("outage", Part::Outage),
+        ("crowded", Part::Crowded),
+    ];
 
     let mut panels = Vec::new();
-    for load in loads {
-        match load {
-            Some(load) => panels.push((load.name(), compare(load, &kinds).await)),
-            None => compare_memory(&kinds[1..]).await,
+    for part in chosen(loads.into_iter().chain(others)) {
+        match part {
+            Part::Load(load) => panels.push((load.name(), compare(load, &kinds).await)),
+            Part::Memory => memory::compare(&kinds[1..]).await,
+            Part::Cores => scaling::cores().await,
+            Part::Outage => scaling::outage().await,
+            Part::Crowded => scaling::crowded().await,
         }
     }
-    // The chart compares all the gateways, and not all of them translate.
-    panels.retain(|(name, _)| {
-        Load::ALL.iter().any(|it| it.name() == *name && it.client() == support::Api::Chat)
-    });
+    // The loads that all the gateways take.
+    panels.retain(|(name, _)| ["small", "strangers", "chat", "paced"].contains(name));
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/cost.svg");
     std::fs::write(path, chart::draw(&panels)).unwrap();
     println!("The chart is in {path}");
@@ -59,6 +78,10 @@ async fn main() {
 
 fn is_named(name: &str) -> bool {
     std::env::args().any(|it| it.eq_ignore_ascii_case(name))
+}
+
+fn rounds() -> usize {
+    if is_named("quick") { 1 } else { 3 }
 }
 
 /// Those that the arguments name, or all if they name none.
@@ -69,22 +92,21 @@ fn chosen<T>(all: impl Iterator<Item = (&'static str, T)>) -> Vec<T> {
 
 /// Gives each gateway's CPU as a multiple of nginx's.
 async fn compare(load: Load, kinds: &[Kind]) -> Vec<(&'static str, Spread)> {
-    let upstream = Upstream::start(load.script());
+    let upstream = Upstream::start(!matches!(load, Load::Small | Load::Strangers), load.answers());
     let mut contenders = Vec::new();
     for kind in kinds.iter().filter(|kind| kind.can_take(load)) {
-        contenders.push((Contender::start(*kind, &upstream, "0").await, Vec::new()));
+        contenders.push((Contender::start(*kind, load, &upstream, "0").await, Vec::new()));
     }
     // In turns, so that all meet the same moods of the machine. The first round warms them up.
-    for round in 0..=if is_named("quick") { 1 } else { 5 } {
+    for round in 0..=rounds() {
         for (contender, runs) in &mut contenders {
             runs.extend(Some(measure::run(contender, load).await).filter(|_| round > 0));
         }
     }
 
     println!(
-        "| {}: {} | CPU a call, µs | × nginx | Calls a second | Added p50, ms | Added p99, ms |",
-        load.name(),
-        load.description()
+        "| {} | CPU a call, µs | × nginx | Calls a second | Added p50, ms | Added p99, ms |",
+        load.name()
     );
     println!("|---|---|---|---|---|---|");
     let (direct, nginx, mut ratios) = (&contenders[0].1, &contenders[1].1, Vec::new());
@@ -106,34 +128,6 @@ async fn compare(load: Load, kinds: &[Kind]) -> Vec<(&'static str, Spread)> {
     }
     println!();
     ratios
-}
-
-async fn compare_memory(kinds: &[Kind]) {
-    println!(
-        "| memory | Idle, MiB | Streams open | KiB for each, after a 100 KB request |\n|---|---|---|---|"
-    );
-    for kind in kinds {
-        let (streams, mut idle, mut each) = (kind.streams_to_hold(), Vec::new(), Vec::new());
-        for _ in 0..3 {
-            let held = measure::hold_streams(*kind, streams, "0").await;
-            idle.push(held.idle_kib / 1024.0);
-            each.push(held.kib_each);
-        }
-        println!(
-            "| {} | {:.1} | {streams} | {} |",
-            kind.name(),
-            Spread::of(idle).median,
-            Spread::of(each)
-        );
-    }
-    // Each stream takes two descriptors, in the gateway and again here.
-    let limit = rlimit::getrlimit(rlimit::Resource::NOFILE).unwrap().0;
-    let streams = u32::try_from(10_000.min(limit / 2 - 50)).unwrap();
-    let held = measure::hold_streams(Kind::Steadygate, streams, "0,1").await;
-    println!(
-        "\nsteadygate held {streams} streams on two cores, in {:.0} KiB each, and ended and metered them all.\n",
-        held.kib_each
-    );
 }
 
 impl Spread {

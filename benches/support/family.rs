@@ -7,6 +7,8 @@ pub struct Usage {
     /// Of every thread, in user and kernel mode.
     pub cpu: Duration,
     pub resident_kib: f64,
+    /// The part of that which is not the pages of its program and other files.
+    pub own_kib: f64,
 }
 
 pub fn usage(pid: u32) -> Usage {
@@ -14,15 +16,20 @@ pub fn usage(pid: u32) -> Usage {
     let fields = stat.rsplit(')').next().unwrap().split_whitespace();
     let ticks: u32 = fields.skip(11).take(2).map(|ticks| ticks.parse::<u32>().unwrap()).sum();
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let resident =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+    let kib = |figure| {
+        let value =
+            status.lines().find_map(|line| line.strip_prefix(figure)?.split_whitespace().next());
+        value.map_or(0.0, |it| it.parse().unwrap())
+    };
     let own = Usage {
         cpu: Duration::from_millis(10) * ticks,
-        resident_kib: resident.map_or(0.0, |it| it.parse().unwrap()),
+        resident_kib: kib("VmRSS:"),
+        own_kib: kib("RssAnon:"),
     };
     children(pid).into_iter().map(usage).fold(own, |sum, child| Usage {
         cpu: sum.cpu + child.cpu,
         resident_kib: sum.resident_kib + child.resident_kib,
+        own_kib: sum.own_kib + child.own_kib,
     })
 }
 
