@@ -20,6 +20,7 @@ use std::thread;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use futures_util::FutureExt;
 use tokio::runtime::Builder;
 
 use crate::config::{Config, ConfigError, ModelFlag, Overrides};
@@ -189,7 +190,7 @@ fn block_on<T>(command: impl Future<Output = Result<T, CliError>>) -> Result<T, 
         if has_one_core { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = runtime.enable_all().build()?;
 
-    let result = runtime.block_on(command);
+    let result = runtime.block_on(command.boxed_local());
     // A DNS look-up that hangs must not hold up the exit.
     runtime.shutdown_background();
     result

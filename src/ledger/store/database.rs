@@ -1,5 +1,6 @@
 //! The store that reports read and `keys` changes: a fleet's Postgres, or else the data folder's SQLite.
 
+use futures_util::future::BoxFuture;
 use sqlx::{PgPool, Postgres};
 
 use super::error::QueryResult;
@@ -52,15 +53,17 @@ impl Store {
     }
 
     /// On SQLite it shuts out every other writer.
-    pub(in crate::ledger) async fn begin(&self) -> QueryResult<Transaction> {
-        match self {
-            Self::Sqlite(pool) => {
-                let mut transaction = Transaction::Sqlite(pool.acquire().await?);
-                Sql::new("BEGIN IMMEDIATE").execute(&mut transaction).await?;
-                Ok(transaction)
+    pub(in crate::ledger) fn begin(&self) -> BoxFuture<'_, QueryResult<Transaction>> {
+        Box::pin(async move {
+            match self {
+                Self::Sqlite(pool) => {
+                    let mut transaction = Transaction::Sqlite(pool.acquire().await?);
+                    Sql::new("BEGIN IMMEDIATE").execute(&mut transaction).await?;
+                    Ok(transaction)
+                }
+                Self::Postgres(pool) => Ok(Transaction::Postgres(pool.begin().await?)),
             }
-            Self::Postgres(pool) => Ok(Transaction::Postgres(pool.begin().await?)),
-        }
+        })
     }
 
     /// For a change that can lower spend, which running gateways must be told of. It shuts out

@@ -3,14 +3,26 @@
 use std::io;
 use std::time::Duration;
 
-use sqlx::migrate::{MigrateError, Migrator};
+use futures_util::future::BoxFuture;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::postgres::PgPoolOptions;
-use sqlx::{ConnectOptions, Connection, Error, PgConnection, PgPool};
+use sqlx::{ConnectOptions, Connection, Error, PgConnection, PgPool, SqlStr};
 use tokio::time::timeout;
 
 use super::error::{QueryError, QueryResult};
 use super::sql::Sql;
 use super::url::DatabaseUrl;
+
+/// Schema N is what the first N of these make.
+const MIGRATIONS: [(&str, &str); 7] = [
+    ("fleet", include_str!("../../../migrations/postgres/0001_fleet.sql")),
+    ("waiting", include_str!("../../../migrations/postgres/0002_waiting.sql")),
+    ("money", include_str!("../../../migrations/postgres/0003_money.sql")),
+    ("accounting", include_str!("../../../migrations/postgres/0004_accounting.sql")),
+    ("translation", include_str!("../../../migrations/postgres/0005_translation.sql")),
+    ("trouble", include_str!("../../../migrations/postgres/0006_trouble.sql")),
+    ("teams", include_str!("../../../migrations/postgres/0007_teams.sql")),
+];
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -35,30 +47,38 @@ pub async fn close(pool: &PgPool) {
 }
 
 /// To a schema that is up to date.
-pub async fn connect(url: &DatabaseUrl) -> QueryResult<PgConnection> {
+pub fn connect(url: &DatabaseUrl) -> BoxFuture<'_, QueryResult<PgConnection>> {
+    Box::pin(connect_and_migrate(url))
+}
+
+async fn connect_and_migrate(url: &DatabaseUrl) -> QueryResult<PgConnection> {
     let options = url.options();
     let mut connection = within(CONNECT_TIMEOUT, async { Ok(options.connect().await?) }).await?;
 
-    let migrator = sqlx::migrate!("migrations/postgres");
     // Asking first spares the lock, and lets in a user who may only read.
     let applied = Sql::new("SELECT max(version) FROM _sqlx_migrations WHERE success");
     let applied = match with_timeout(applied.one::<Option<i64>>(&mut connection)).await {
         Err(QueryError::Postgres(Error::Database(_))) => None,
         applied => applied?,
     };
-    if applied < migrator.iter().map(|migration| migration.version).max() {
-        migrate(migrator, &mut connection).await?;
+    if applied < MIGRATIONS.len().try_into().ok() {
+        migrate(&mut connection).await?;
     }
     Ok(connection)
 }
 
 /// In one transaction, which holds the lock. A pooler would leave a session's lock on another connection.
-async fn migrate(mut migrator: Migrator, connection: &mut PgConnection) -> QueryResult<()> {
+async fn migrate(connection: &mut PgConnection) -> QueryResult<()> {
     let mut transaction = connection.begin().await?;
     let lock =
         "SELECT pg_advisory_xact_lock(hashtext('steadygate ' || current_schemas(false)::text))";
     sqlx::raw_sql(lock).execute(&mut *transaction).await?;
 
+    let migration = |((name, sql), version): ((&'static str, &'static str), i64)| {
+        Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    };
+    let mut migrator =
+        Migrator::with_migrations(MIGRATIONS.into_iter().zip(1..).map(migration).collect());
     migrator.set_ignore_missing(true).set_locking(false);
     let migrated = migrator.run_direct(None, &mut *transaction, false).await;
     migrated.map_err(|error| match error {

@@ -4,9 +4,13 @@
 //! statement takes two, and between them a pooler such as PgBouncer may change the connection.
 
 use std::fmt::{Display, Write};
+use std::future::ready;
+use std::sync::Arc;
 
-use futures_util::{Stream, TryStreamExt};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, Stream, TryStreamExt};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use rusqlite::types::ToSqlOutput;
 use rusqlite::{CachedStatement, Connection, ToSql};
 use serde::Serialize;
@@ -36,6 +40,8 @@ pub enum Parameter {
     Text(Option<String>),
     Bytes(Vec<u8>),
 }
+
+type RowHandler = Box<dyn FnMut(Row) -> QueryResult<()> + Send>;
 
 /// Where a statement runs.
 #[derive(Debug)]
@@ -70,19 +76,8 @@ impl Sql {
     }
 
     /// Gives the number of rows that it changed.
-    pub async fn execute(self, executor: impl Into<Executor<'_>>) -> QueryResult<u64> {
-        match executor.into() {
-            Executor::SqlitePool(pool) => pool.run(move |it| self.execute_blocking(it)).await,
-            Executor::Sqlite(connection) => {
-                connection.run(move |it| self.execute_blocking(it)).await
-            }
-            Executor::PostgresPool(pool) => {
-                Ok(self.for_postgres("").execute(pool).await?.rows_affected())
-            }
-            Executor::Postgres(connection) => {
-                Ok(self.for_postgres(SETTINGS).execute(connection).await?.rows_affected())
-            }
-        }
+    pub fn execute<'c>(self, executor: impl Into<Executor<'c>>) -> BoxFuture<'c, QueryResult<u64>> {
+        executor.into().execute(self).boxed()
     }
 
     /// Gives each row to `add`, so that they need not all be in memory at once.
@@ -90,27 +85,17 @@ impl Sql {
         self,
         executor: impl Into<Executor<'_>>,
         start: T,
-        add: impl FnMut(&mut T, Row) -> QueryResult<()> + Send + 'static,
+        mut add: impl FnMut(&mut T, Row) -> QueryResult<()> + Send + 'static,
     ) -> QueryResult<T> {
-        match executor.into() {
-            Executor::SqlitePool(pool) => {
-                pool.run(move |it| self.fold_blocking(it, start, add)).await
-            }
-            Executor::Sqlite(connection) => {
-                connection.run(move |it| self.fold_blocking(it, start, add)).await
-            }
-            Executor::PostgresPool(pool) => {
-                let rows = self.for_postgres("").fetch(pool).map_ok(Row::from).err_into();
-                fold_stream(rows, start, add).await
-            }
-            Executor::Postgres(connection) => {
-                fold_stream(self.postgres_rows(connection), start, add).await
-            }
-        }
+        let folded = Arc::new(Mutex::new(start));
+        let shared = Arc::clone(&folded);
+        let add = Box::new(move |row| add(&mut shared.lock(), row));
+        executor.into().for_each_row(self, add).await?;
+        Arc::into_inner(folded).map(Mutex::into_inner).ok_or(QueryError::NoRow)
     }
 
     pub async fn all<T: FromRow>(self, executor: impl Into<Executor<'_>>) -> QueryResult<Vec<T>> {
-        self.fold(executor, Vec::new(), |all, row| collect(all, &row)).await
+        self.fold(executor, Vec::new(), |all, row| T::from_row(&row).map(|it| all.push(it))).await
     }
 
     pub async fn optional<T: FromRow>(
@@ -136,20 +121,8 @@ impl Sql {
     }
 
     pub fn all_blocking<T: FromRow>(&self, connection: &Connection) -> QueryResult<Vec<T>> {
-        self.fold_blocking(connection, Vec::new(), |all, row| collect(all, &row))
-    }
-
-    fn fold_blocking<T>(
-        &self,
-        connection: &Connection,
-        mut folded: T,
-        mut add: impl FnMut(&mut T, Row) -> QueryResult<()>,
-    ) -> QueryResult<T> {
         let mut statement = self.for_sqlite(connection)?;
-        for row in Row::all_of(&mut statement) {
-            add(&mut folded, row?)?;
-        }
-        Ok(folded)
+        Row::all_of(&mut statement).map(|row| T::from_row(&row?)).collect()
     }
 
     fn for_sqlite<'c>(&self, connection: &'c Connection) -> QueryResult<CachedStatement<'c>> {
@@ -176,6 +149,37 @@ impl Sql {
     }
 }
 
+/// Nothing here is generic, so that the drivers' large futures are compiled once and not for each query.
+impl<'c> Executor<'c> {
+    async fn execute(self, sql: Sql) -> QueryResult<u64> {
+        let done = match self {
+            Self::SqlitePool(pool) => return pool.run(move |it| sql.execute_blocking(it)).await,
+            Self::Sqlite(connection) => {
+                return connection.run(move |it| sql.execute_blocking(it)).await;
+            }
+            Self::PostgresPool(pool) => sql.for_postgres("").execute(pool).await,
+            Self::Postgres(connection) => sql.for_postgres(SETTINGS).execute(connection).await,
+        };
+        Ok(done?.rows_affected())
+    }
+
+    fn for_each_row(self, sql: Sql, mut each: RowHandler) -> BoxFuture<'c, QueryResult<()>> {
+        let in_sqlite = |sql: Sql, mut each: RowHandler| {
+            move |connection: &mut Connection| {
+                let mut statement = sql.for_sqlite(connection)?;
+                Row::all_of(&mut statement).try_for_each(|row| each(row?))
+            }
+        };
+        let rows = match self {
+            Self::SqlitePool(pool) => return pool.run(in_sqlite(sql, each)).boxed(),
+            Self::Sqlite(connection) => return connection.run(in_sqlite(sql, each)).boxed(),
+            Self::PostgresPool(pool) => sql.for_postgres("").fetch(pool),
+            Self::Postgres(connection) => sql.for_postgres(SETTINGS).fetch(connection),
+        };
+        rows.err_into().try_for_each(move |row| ready(each(row.into()))).boxed()
+    }
+}
+
 impl Parameter {
     /// An `E` string reads the same under any server setting, and sqlx always speaks UTF-8.
     fn postgres_literal(&self) -> String {
@@ -196,21 +200,6 @@ impl Parameter {
 /// A value as JSON, for a parameter.
 pub fn json(value: &impl Serialize) -> QueryResult<Option<String>> {
     serde_json::to_string(value).map(Some).map_err(QueryError::decode)
-}
-
-fn collect<T: FromRow>(all: &mut Vec<T>, row: &Row) -> QueryResult<()> {
-    T::from_row(row).map(|value| all.push(value))
-}
-
-async fn fold_stream<T>(
-    mut rows: impl Stream<Item = QueryResult<Row>> + Unpin,
-    mut folded: T,
-    mut add: impl FnMut(&mut T, Row) -> QueryResult<()>,
-) -> QueryResult<T> {
-    while let Some(row) = rows.try_next().await? {
-        add(&mut folded, row)?;
-    }
-    Ok(folded)
 }
 
 impl ToSql for Parameter {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::task::spawn_blocking;
 
 use super::error::QueryResult;
@@ -40,7 +40,11 @@ pub fn connect_for_hot_path(path: &Path) -> QueryResult<Connection> {
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> QueryResult<T> + Send + 'static,
 ) -> QueryResult<T> {
-    spawn_blocking(work).await.map_err(io::Error::other)?
+    let (sender, receiver) = oneshot::channel();
+    // As one type, so that Tokio's task is compiled once.
+    let job: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
+    spawn_blocking(job);
+    receiver.await.map_err(io::Error::other)?
 }
 
 /// A few connections to one file. Cheap to clone.
