@@ -95,6 +95,12 @@ impl RequestKind {
 
 /// Whether an answer claims that the tests pass.
 pub fn tests_pass(answer: &str) -> bool {
+    // Each human's turn is read so, and few have any of these words.
+    let lowercase = answer.to_ascii_lowercase();
+    if !PASSING.rows().any(|word| lowercase.contains(word)) {
+        return false;
+    }
+
     sentences(&fold(answer)).any(|words| {
         let Some(at) = words.iter().rposition(|word| PASSING.has(word)) else { return false };
         let before = &words[..at];

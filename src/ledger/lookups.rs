@@ -1,6 +1,7 @@
 //! The reads that calls make on the request path. The data folder answers, with what it has last pulled
 //! from a fleet, and no query sums more than a month's days.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -121,28 +122,31 @@ impl Lookups {
         id: &str,
         since: Timestamp,
     ) -> Vec<(String, String)> {
-        // Of a session that is in both tables, the later row comes first.
-        let from_both = |which: &str| {
-            format!(
-                "SELECT session, fingerprint, last_at FROM sessions WHERE {which}
-                UNION ALL SELECT session, fingerprint, last_at FROM fleet_sessions WHERE {which}
-                ORDER BY last_at DESC LIMIT 256"
-            )
-        };
-
         let id = id.to_owned();
+        let tables = ["sessions"].into_iter().chain(self.fleet.as_ref().map(|_| "fleet_sessions"));
         let found = self.connection.query(move |store| {
-            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?));
-            let mut by_id =
-                store.prepare_cached(&from_both("session = $1 AND fingerprint IS NOT NULL"))?;
-            let mut found: Vec<_> = by_id.query_map([id], read)?.collect();
+            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
+            let mut found: Vec<rusqlite::Result<(String, String, i64)>> = Vec::new();
+            for table in tables {
+                let select = format!("SELECT session, fingerprint, last_at FROM {table}");
+                let by_id = format!("{select} WHERE session = ? AND fingerprint IS NOT NULL");
+                found.extend(store.prepare_cached(&by_id)?.query_map([&id], read)?);
 
-            let mut recent =
-                store.prepare_cached(&from_both("fingerprint = $1 AND last_at >= $2"))?;
-            for fingerprint in fingerprints.iter().rev() {
-                found.extend(recent.query_map((fingerprint, since.as_millisecond()), read)?);
+                let mut recent = store.prepare_cached(&format!(
+                    "{select} WHERE fingerprint = ? AND last_at >= ? ORDER BY last_at DESC LIMIT 256"
+                ))?;
+                for fingerprint in &fingerprints {
+                    found.extend(recent.query_map((fingerprint, since.as_millisecond()), read)?);
+                }
             }
-            Ok(found.into_iter().collect::<Result<_, _>>()?)
+
+            // The one with the id first, then the longest match. Of a session in both tables, the later row.
+            let mut found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
+            found.sort_by_cached_key(|(session, fingerprint, last_at)| {
+                let steps = fingerprints.iter().position(|it| it == fingerprint);
+                Reverse((*session == id, steps.filter(|_| *session != id), *last_at))
+            });
+            Ok(found.into_iter().map(|(session, fingerprint, _)| (session, fingerprint)).collect())
         });
         timeout(MAX_WAIT, found).await.ok().flatten().unwrap_or_default()
     }

@@ -23,6 +23,9 @@ use crate::wire::{EstimateReason, Quantity, ServiceTerms, Usage};
 /// Clients choose model names, so what is remembered of them has a bound.
 const MAX_REMEMBERED: usize = 4096;
 
+/// Enough for the ceilings of the models in use, which recur. Costs seldom do.
+const MAX_QUOTES: usize = 256;
+
 /// The list prices of all known providers. Cheap to clone, and clones see each other's updates.
 #[derive(Clone, Debug)]
 pub struct Catalogue(Arc<ArcSwap<CatalogueVersion>>);
@@ -33,6 +36,18 @@ struct CatalogueVersion {
     data: PriceData,
     /// Cached by seller and model, since a look-up walks many patterns.
     entries: Cache<(String, String), Option<CatalogueEntry>>,
+    /// A quote takes up to a tenth of a small call's time.
+    quotes: Cache<QuoteKey, Option<Quote>>,
+}
+
+/// All that decides a quote.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct QuoteKey {
+    seller: String,
+    model: String,
+    at: Timestamp,
+    usage: Usage,
+    terms: ServiceTerms,
 }
 
 impl Catalogue {
@@ -61,7 +76,19 @@ impl Catalogue {
         usage: &Usage,
         terms: &ServiceTerms,
     ) -> Option<Quote> {
-        let mut quote = self.read(priced, model, |rates| rates.quote(usage, terms))?;
+        let key = QuoteKey {
+            seller: priced.seller.to_owned(),
+            model: model.to_owned(),
+            at: priced.at,
+            usage: *usage,
+            terms: terms.clone(),
+        };
+        let version = self.0.load();
+        let mut quote = version.quotes.get(&key).unwrap_or_else(|| {
+            let quote = version.read(priced, model, |rates| rates.quote(usage, terms));
+            version.quotes.insert(key, quote);
+            quote
+        })?;
         // OpenAI's regional hosts charge more for some models, and the data does not say for which.
         quote.note_estimate(
             priced.seller.contains(".api.openai.com").then_some(EstimateReason::Region),
@@ -75,7 +102,7 @@ impl Catalogue {
         model: &str,
         quantity: Quantity,
     ) -> Option<Quote> {
-        self.read(priced, model, |rates| rates.quote_quantity(quantity))
+        self.0.load().read(priced, model, |rates| rates.quote_quantity(quantity))
     }
 
     pub(super) fn fee(
@@ -84,11 +111,17 @@ impl Catalogue {
         model: &str,
         search: SearchTool,
     ) -> Option<Decimal> {
-        self.read(priced, model, |rates| rates.fee(search))
+        self.0.load().read(priced, model, |rates| rates.fee(search))
     }
 
     pub(super) fn is_free(&self, priced: PricedModel<'_>) -> bool {
         names::says_free(priced.model) && self.0.load().entry(priced.seller, priced.model).is_some()
+    }
+}
+
+impl CatalogueVersion {
+    fn of(data: PriceData) -> Self {
+        Self { data, entries: Cache::new(MAX_REMEMBERED), quotes: Cache::new(MAX_QUOTES) }
     }
 
     fn read<T>(
@@ -97,19 +130,12 @@ impl Catalogue {
         model: &str,
         read: impl FnOnce(CatalogueRates<'_>) -> Option<T>,
     ) -> Option<T> {
-        let version = self.0.load();
-        let entry = version.entry(priced.seller, model)?;
+        let entry = self.entry(priced.seller, model)?;
         read(CatalogueRates {
-            data: &version.data,
+            data: &self.data,
             entry: &entry,
             at: SystemTime::try_from(priced.at).ok()?,
         })
-    }
-}
-
-impl CatalogueVersion {
-    fn of(data: PriceData) -> Self {
-        Self { data, entries: Cache::new(MAX_REMEMBERED) }
     }
 
     fn entry(&self, seller: &str, model: &str) -> Option<CatalogueEntry> {

@@ -1,5 +1,7 @@
 //! The most that an attempt should cost, which is what it reserves of a budget.
 
+use jiff::Timestamp;
+
 use super::{MAX_CALL_DOLLARS, PricedModel, Pricing};
 use crate::money::Usd;
 use crate::wire::{RequestedUsage, ServiceTerms, Tokens, Usage};
@@ -10,7 +12,10 @@ const USUAL_OUTPUT_LIMIT: u32 = 128_000;
 impl Pricing {
     /// The most that an attempt should cost. `None` for a model without a price.
     pub fn ceiling(&self, priced: PricedModel<'_>, requested: &RequestedUsage) -> Option<Usd> {
-        let input = requested.input_tokens;
+        // The input is a guess anyway. With it and the time rounded, the catalogue's quotes recur.
+        let input = round_up(requested.input_tokens);
+        let minute = Timestamp::from_second(priced.at.as_second() / 60 * 60);
+        let priced = PricedModel { at: minute.unwrap_or(priced.at), ..priced };
         let output = self.max_output(priced, requested);
         let tokens = Tokens { input, output, ..Tokens::default() };
         let plain = Usage { quantity: requested.quantity, ..Usage::from(tokens) };
@@ -42,4 +47,9 @@ impl Pricing {
         });
         limit.saturating_mul(requested.answers).into()
     }
+}
+
+/// To four significant bits, which adds an eighth at most.
+fn round_up(tokens: u64) -> u64 {
+    tokens.next_multiple_of(1 << tokens.max(1).ilog2().saturating_sub(3))
 }

@@ -1,5 +1,8 @@
 //! Lists of phrases to look for among words, and the vocabularies that are made of them.
 
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 
 use super::sentences::PAUSE;
@@ -9,12 +12,16 @@ use super::sentences::PAUSE;
 /// They are folded as the text is: in lower case and without apostrophes.
 #[derive(Clone, Debug, Default)]
 pub struct Phrases {
-    by_first_word: HashMap<String, Vec<Vec<String>>>,
-    /// The keys of `by_first_word`, sorted.
-    first_words: Vec<String>,
+    /// Each phrase's words, with one space between them.
+    by_first_word: HashMap<Box<str>, Vec<Box<str>>>,
+    /// The keys of `by_first_word`, by their first letter. Few lists need it.
+    spellings: OnceLock<Box<[Spellings; 32]>>,
     /// A Bloom filter of the first words, by [`filter_bit`]. It spares most other words a look-up.
     filter: Box<[u64; 32]>,
 }
+
+/// Words with their [`letter_set`].
+type Spellings = Vec<(u32, String)>;
 
 impl Phrases {
     /// Parses a comma-separated list. `{my|our} {ok|yes}` expands to all four combinations.
@@ -26,38 +33,42 @@ impl Phrases {
 
     pub fn add(&mut self, phrase: &str) {
         let folded = phrase.to_lowercase().replace(['\'', '’'], "");
-        let words: Vec<String> = folded.split_whitespace().map(str::to_owned).collect();
-        if let Some(first) = words.first() {
+        let words: Vec<&str> = folded.split_whitespace().collect();
+        if let Some(&first) = words.first() {
             let (row, bit) = filter_bit(first);
             self.filter[row] |= bit;
-            if let Err(at) = self.first_words.binary_search(first) {
-                self.first_words.insert(at, first.clone());
-            }
-            self.by_first_word.entry(first.clone()).or_default().push(words);
+            self.spellings.take();
+            self.by_first_word.entry(first.into()).or_default().push(words.join(" ").into());
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &[String]> {
-        self.by_first_word.values().flatten().map(Vec::as_slice)
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.by_first_word.values().flatten().map(|phrase| &**phrase)
     }
 
-    /// The phrases' first words that begin with the same letter as `word`.
-    pub fn first_words_like(&self, word: &str) -> impl Iterator<Item = &str> {
-        let letter = word.bytes().next();
-        let from = self.first_words.partition_point(|it| it.bytes().next() < letter);
-        self.first_words[from..]
-            .iter()
-            .map(String::as_str)
-            .take_while(move |it| it.bytes().next() == letter)
+    /// The phrases' first words that begin with `first`, and differ from `word` by at most one in
+    /// the letters that they use.
+    pub fn first_words_like(&self, first: u8, word: &str) -> impl Iterator<Item = &str> {
+        let spellings = self.spellings.get_or_init(|| {
+            let mut spellings = Box::<[Spellings; 32]>::default();
+            for word in self.by_first_word.keys().collect::<BTreeSet<_>>() {
+                spellings[filter_bit(word).0].push((letter_set(word), word.to_string()));
+            }
+            spellings
+        });
+        let letters = letter_set(word);
+        let alike = spellings[usize::from(first % 32)].iter().filter(move |(others, other)| {
+            let differing = letters ^ others;
+            differing & differing.wrapping_sub(1) == 0 && other.as_bytes()[0] == first
+        });
+        alike.map(|(_, word)| word.as_str())
     }
 
     /// What follows the longest phrase that `words` begin with.
     pub fn strip<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
         let first = words.first().filter(|word| self.may_begin_with(word))?;
         let candidates = self.by_first_word.get(*first)?.iter();
-        let matching = candidates
-            .filter(|phrase| words.get(..phrase.len()).is_some_and(|start| start == *phrase));
-        Some(&words[matching.map(Vec::len).max()?..])
+        candidates.filter_map(|phrase| strip_phrase(phrase, words)).min_by_key(|rest| rest.len())
     }
 
     /// What is left when no phrase can be stripped any more.
@@ -108,12 +119,27 @@ impl Phrases {
     }
 }
 
+fn strip_phrase<'s, 'w>(mut phrase: &str, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
+    for (at, word) in words.iter().enumerate() {
+        match phrase.strip_prefix(word)? {
+            "" => return Some(&words[at + 1..]),
+            rest => phrase = rest.strip_prefix(' ')?,
+        }
+    }
+    None
+}
+
 /// Expands each `{a|b}` in a phrase.
 fn expand(template: &str) -> Vec<String> {
     let parts =
         template.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
     let Some((start, (choices, end))) = parts else { return vec![template.to_owned()] };
     choices.split('|').flat_map(|choice| expand(&format!("{start}{choice}{end}"))).collect()
+}
+
+/// One bit for each letter that the word has.
+fn letter_set(word: &str) -> u32 {
+    word.bytes().fold(0, |set, letter| set | 1 << (letter % 32))
 }
 
 /// A word's row and bit in the filter, hashed from its first letter, its last and its length.

@@ -12,12 +12,12 @@ pub fn corrected<'w>(
     is_known: impl Fn(&str) -> bool,
 ) -> &'w str {
     // Only in the shortest words is the first letter mistyped.
-    let first = word.get(1..).filter(|_| word.len() == 2).unwrap_or(word);
-    // No typo moves the last letter by more than one place, which rules out most words at once.
+    let ([_, first] | [first, ..]) = *word.as_bytes() else { return word };
+    // No typo moves the last letter by more than one place.
     let ends_alike =
         |meant: &&str| meant.bytes().rev().take(2).any(|it| Some(it) == word.bytes().last());
     let meant = often_mistyped
-        .first_words_like(first)
+        .first_words_like(first, word)
         .filter(ends_alike)
         .filter(|meant| is_typo(word, meant));
     let nearest = meant.min_by_key(|meant| meant.len().abs_diff(word.len()));
@@ -43,7 +43,6 @@ fn is_typo(word: &str, meant: &str) -> bool {
         _ => false,
     };
 
-    // Counting the letters that `meant` lacks is cheaper than the edit distance, so it comes first.
     let foreign_letters =
         || word.bytes().filter(|letter| !meant.as_bytes().contains(letter)).count();
     is_plausible

@@ -5,6 +5,7 @@ pub mod messages;
 pub mod responses;
 
 use std::fmt::Debug;
+use std::ops::Range;
 
 use serde_json::{Value, json};
 
@@ -22,6 +23,8 @@ pub enum EventMeaning {
     Nothing,
     /// Text, reasoning, part of a tool call, or a finish reason.
     Content,
+    /// Content that is one string and nothing else.
+    Delta(DeltaPiece),
     /// The start of a tool that the provider runs, and that can change things.
     HostedTool,
     /// Usage, and nothing else that a client could miss.
@@ -34,7 +37,38 @@ pub enum EventMeaning {
     Error { error: UpstreamError, raised: bool },
 }
 
+/// The string that a delta adds to the answer.
+#[derive(Debug, PartialEq, Eq)]
+pub struct DeltaPiece {
+    /// Where it is in memory, with its quotes.
+    addresses: Range<usize>,
+    /// Otherwise it is reasoning, or part of a tool call's arguments.
+    pub is_text: bool,
+}
+
+impl DeltaPiece {
+    /// `None` if it was read from a copy, as that of an event with several lines of data is.
+    pub fn range_in(&self, frame: &str) -> Option<Range<usize>> {
+        let start = self.addresses.start.checked_sub(frame.as_ptr().addr())?;
+        Some(start..start + self.addresses.len()).filter(|at| at.end <= frame.len())
+    }
+}
+
 impl EventMeaning {
+    /// The meaning of an event whose content is `len` bytes long. `text` and `others` are the strings
+    /// in it that may be all of that.
+    fn of_content(len: usize, text: Json<'_>, others: &[Json<'_>]) -> Self {
+        let strings = others.iter().map(|it| (*it, false)).chain([(text, true)]);
+        let mut strings = strings.filter(|(it, _)| it.text_len() > 0);
+        match (strings.next(), strings.next()) {
+            (Some((piece, is_text)), None) if piece.text_len() == len => {
+                let start = piece.raw().as_ptr().addr();
+                Self::Delta(DeltaPiece { addresses: start..start + piece.raw().len(), is_text })
+            }
+            _ => Self::Content,
+        }
+    }
+
     /// The meaning of an event whose data is not a JSON object.
     fn of_unparsed(event: &Event<'_>) -> Self {
         match UpstreamError::from_error_event(event) {

@@ -30,6 +30,12 @@ impl<'a> Json<'a> {
         cursor.value().filter(|_| cursor.peek().is_none())
     }
 
+    /// The string or unsigned number that `text` starts with.
+    pub fn scalar_at(text: &'a str) -> Option<Self> {
+        let is_scalar = text.starts_with(|it: char| it == '"' || it.is_ascii_digit());
+        is_scalar.then(|| Cursor::new(text).value())?
+    }
+
     /// For a `document` that has been checked before. What is malformed in it reads as absent.
     pub fn unchecked(document: &'a str) -> Self {
         Self(document.trim())

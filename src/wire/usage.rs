@@ -25,7 +25,7 @@ pub trait UsageReporting {
 }
 
 /// A call's token counts. They are disjoint, so their sum is all that it used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 pub struct Tokens {
     pub input: u64,
     pub cache_read: u64,
@@ -62,7 +62,7 @@ impl AddAssign for Tokens {
 
 /// The billable usage of one model in one call: its tokens, their breakdown, and its searches.
 /// Records keep it as JSON, with all that is below.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Usage {
     pub tokens: Tokens,
@@ -86,7 +86,7 @@ pub struct Usage {
 }
 
 /// An amount of something that is billed in place of tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Quantity {
     Images(u32),
@@ -98,7 +98,7 @@ pub enum Quantity {
 }
 
 /// The token counts of the audio and images in the prompt and in the output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Media {
     #[serde(skip_serializing_if = "is_default")]

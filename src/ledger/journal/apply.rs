@@ -1,5 +1,7 @@
 //! What each kind of entry does to the store. The caller holds the transaction.
 
+use std::sync::Arc;
+
 use rusqlite::{Connection, Params, params, params_from_iter};
 
 use super::entry::JournalEntry;
@@ -30,9 +32,9 @@ impl<'c> Applier<'c> {
     }
 
     /// `process` is the one that wrote the entries. Applying one twice changes nothing.
-    pub fn apply(&self, process: &str, entries: &[JournalEntry]) -> QueryResult<()> {
+    pub fn apply(&self, process: &str, entries: &[Arc<JournalEntry>]) -> QueryResult<()> {
         for entry in entries {
-            match entry {
+            match &**entry {
                 // Added together below, so that each row of sums is written once.
                 JournalEntry::Record { .. } => {}
                 JournalEntry::Cap(change) => self.change_cap(change)?,
@@ -45,7 +47,7 @@ impl<'c> Applier<'c> {
             }
         }
 
-        let records: Vec<_> = entries.iter().filter_map(JournalEntry::record).collect();
+        let records: Vec<_> = entries.iter().filter_map(|entry| entry.record()).collect();
         self.add_records(process, &records)
     }
 

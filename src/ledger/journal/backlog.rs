@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::entry::JournalEntry;
-use super::file::{self, OwnJournal};
+use super::file::{self, LinePlace, OwnJournal};
 use crate::ledger::model::record::Record;
 
 /// How many entries are kept in memory: about 50 MB.
@@ -19,8 +20,8 @@ pub struct Backlog {
     journal: Option<OwnJournal>,
     /// What the disk would not take, oldest first.
     unjournalled: VecDeque<JournalEntry>,
-    /// The latest records in the journal, each with its place among all entries, for look-ups.
-    unfolded: VecDeque<(u64, Record)>,
+    /// The latest entries in the journal, for look-ups and to spare the fold their decoding.
+    unfolded: VecDeque<(LinePlace, Arc<JournalEntry>)>,
     journalled: JournalPosition,
     folded: JournalPosition,
     dropped: u64,
@@ -61,9 +62,12 @@ impl Backlog {
     /// room for it in neither.
     pub fn push(&mut self, entry: JournalEntry, line: &[u8]) -> bool {
         if self.unjournalled.is_empty() {
-            let Err(cause) = self.append(line) else {
-                self.note_journalled(entry);
-                return true;
+            let cause = match self.append(line) {
+                Ok(place) => {
+                    self.note_journalled(place, entry);
+                    return true;
+                }
+                Err(cause) => cause,
             };
             tracing::error!(%cause, "the journal cannot be written: calls go on, and their records wait in memory");
         }
@@ -73,11 +77,11 @@ impl Backlog {
     /// Moves what waits in memory to the journal, as far as there is room. Gives the journal's end.
     pub fn flush(&mut self) -> JournalPosition {
         while let Some(entry) = self.unjournalled.pop_front() {
-            if self.append(&file::encode(&entry)).is_err() {
+            let Ok(place) = self.append(&file::encode(&entry)) else {
                 self.unjournalled.push_front(entry);
                 break;
-            }
-            self.note_journalled(entry);
+            };
+            self.note_journalled(place, entry);
         }
         self.journalled
     }
@@ -85,8 +89,14 @@ impl Backlog {
     /// Notes that all before `position` is in the store, and drops those records from memory.
     pub fn note_folded(&mut self, position: JournalPosition) {
         self.folded = position;
-        let len = self.unfolded.partition_point(|(index, _)| *index < position.entries);
-        self.unfolded.drain(..len);
+        let later =
+            usize::try_from(self.journalled.entries - position.entries).unwrap_or(usize::MAX);
+        self.unfolded.drain(..self.unfolded.len().saturating_sub(later));
+    }
+
+    /// In the order of their places.
+    pub fn unfolded(&self) -> Vec<(LinePlace, Arc<JournalEntry>)> {
+        self.unfolded.clone().into()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -99,8 +109,8 @@ impl Backlog {
 
     /// The newest first.
     pub fn records(&self) -> impl Iterator<Item = &Record> {
-        let unfolded = self.unfolded.iter().map(|(_, record)| record);
-        unfolded.chain(self.unjournalled.iter().filter_map(JournalEntry::record)).rev()
+        let unfolded = self.unfolded.iter().map(|(_, entry)| &**entry);
+        unfolded.chain(&self.unjournalled).filter_map(JournalEntry::record).rev()
     }
 
     pub fn waiting_records(&self) -> u64 {
@@ -126,20 +136,17 @@ impl Backlog {
         self.unjournalled.iter().filter(|entry| entry.is_settled_record()).count() as u64
     }
 
-    fn append(&mut self, line: &[u8]) -> io::Result<()> {
+    fn append(&mut self, line: &[u8]) -> io::Result<LinePlace> {
         self.journal.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.append(line)
     }
 
-    /// Advances the journal's end past `entry`, and keeps a record in memory for look-ups until it
-    /// is folded.
-    fn note_journalled(&mut self, entry: JournalEntry) {
+    /// Advances the journal's end past `entry`, and keeps that in memory until it is folded.
+    fn note_journalled(&mut self, place: LinePlace, entry: JournalEntry) {
         self.journalled.settled_records += u64::from(entry.is_settled_record());
-        if let JournalEntry::Record { record, .. } = entry {
-            if self.unfolded.len() >= MAX_IN_MEMORY {
-                self.unfolded.pop_front();
-            }
-            self.unfolded.push_back((self.journalled.entries, record));
+        if self.unfolded.len() >= MAX_IN_MEMORY {
+            self.unfolded.pop_front();
         }
+        self.unfolded.push_back((place, Arc::new(entry)));
         self.journalled.entries += 1;
     }
 

@@ -44,10 +44,18 @@ pub struct Journal {
 /// Consecutive whole lines of a journal, without their line breaks.
 #[derive(Debug)]
 pub struct Chunk {
-    pub lines: Vec<Vec<u8>>,
+    /// Each with the offset at which it starts.
+    pub lines: Vec<(u64, Vec<u8>)>,
     /// The offset at which the last of them ends.
     pub end: u64,
     pub has_more: bool,
+}
+
+/// Where a line starts in one process's journals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LinePlace {
+    pub file_number: u64,
+    pub offset: u64,
 }
 
 impl OwnJournal {
@@ -78,13 +86,14 @@ impl OwnJournal {
 
     /// Appends a line, in a new file if this one is full. What a failed append leaves behind, the
     /// next one writes over.
-    pub fn append(&mut self, line: &[u8]) -> io::Result<()> {
+    pub fn append(&mut self, line: &[u8]) -> io::Result<LinePlace> {
         if self.len >= MAX_LEN {
             self.begin_new_file()?;
         }
         self.file.write_all_at(line, self.len)?;
+        let place = LinePlace { file_number: self.number, offset: self.len };
         self.len += line.len() as u64;
-        Ok(())
+        Ok(place)
     }
 }
 
@@ -124,6 +133,10 @@ impl Journal {
         self.name.rsplit_once('-').map_or(&self.name, |(process, _)| process)
     }
 
+    pub fn number(&self) -> Option<u64> {
+        self.name.rsplit_once('-')?.1.parse().ok()
+    }
+
     /// The whole lines from offset `start` on, until they pass `max_len` bytes.
     pub fn read(&self, start: u64, max_len: u64) -> io::Result<Chunk> {
         let mut reader = BufReader::with_capacity(64 << 10, &self.file);
@@ -136,7 +149,7 @@ impl Journal {
             if line.pop() != Some(b'\n') {
                 break;
             }
-            chunk.lines.push(line);
+            chunk.lines.push((chunk.end, line));
             chunk.end += len as u64;
             chunk.has_more = chunk.end - start >= max_len;
         }
@@ -156,7 +169,7 @@ impl Journal {
 
 /// An entry's line, with its line break.
 pub fn encode(entry: &JournalEntry) -> Vec<u8> {
-    let mut line = Vec::with_capacity(1024);
+    let mut line = Vec::with_capacity(2048);
     line.resize(CHECKSUM_LEN, b' ');
     // Only a map with keys other than strings could fail.
     let _ = serde_json::to_writer(&mut line, entry);

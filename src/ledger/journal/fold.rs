@@ -2,14 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{slice, thread};
 
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::apply::Applier;
 use super::entry::JournalEntry;
-use super::file::{self, Chunk, Journal};
+use super::file::{self, Chunk, Journal, LinePlace};
 use super::pacer::Pacer;
 use crate::ledger::model::record::{Outcome, Record};
 use crate::ledger::store::error::{QueryError, QueryResult};
@@ -32,15 +33,31 @@ pub struct Folded<T> {
     pub value: T,
 }
 
+/// The entries that the folding process has itself written, and still has in memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OwnEntries<'a> {
+    pub process: &'a str,
+    /// In the order of their places.
+    pub entries: &'a [(LinePlace, Arc<JournalEntry>)],
+}
+
+impl OwnEntries<'_> {
+    fn find(self, place: LinePlace) -> Option<Arc<JournalEntry>> {
+        let index = self.entries.binary_search_by_key(&place, |(place, _)| *place).ok()?;
+        Some(Arc::clone(&self.entries[index].1))
+    }
+}
+
 /// Folds a chunk of each journal, and then runs `then`, in one transaction. If an entry is bad, it
 /// starts again entry by entry.
 pub fn fold_then<T>(
     connection: &mut Connection,
     data_dir: &Path,
+    own: OwnEntries<'_>,
     pacer: &Pacer,
     then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
-    match fold_transaction(connection, data_dir, FoldMode::Batches, pacer, &then) {
+    match fold_transaction(connection, data_dir, FoldMode::Batches(own), pacer, &then) {
         Err(error) if error.is_caused_by_data() => {
             fold_transaction(connection, data_dir, FoldMode::OneByOne, pacer, &then)
         }
@@ -63,7 +80,9 @@ pub fn catch_up(connection: &mut Connection, data_dir: &Path) -> QueryResult<()>
         journals.iter().any(|it| it.is_closed || has_unfolded(it, &offsets))
     };
     while has_more {
-        has_more = fold_then(connection, data_dir, &Pacer::hurried(), |_| Ok(()))?.has_more;
+        has_more =
+            fold_then(connection, data_dir, OwnEntries::default(), &Pacer::hurried(), |_| Ok(()))?
+                .has_more;
     }
     for process in dead {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -124,15 +143,15 @@ pub fn store_records(
     records: Vec<Record>,
 ) -> QueryResult<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let entries: Vec<JournalEntry> = records.into_iter().map(JournalEntry::from).collect();
+    let entries: Vec<_> = records.into_iter().map(|it| Arc::new(it.into())).collect();
     Applier::new(&transaction, &Pacer::hurried())?.apply(process, &entries)?;
     Ok(transaction.commit()?)
 }
 
 /// How a chunk's entries are applied.
 #[derive(Clone, Copy, Debug)]
-enum FoldMode {
-    Batches,
+enum FoldMode<'a> {
+    Batches(OwnEntries<'a>),
     /// Slower, but an entry that is rejected does not take the others with it.
     OneByOne,
 }
@@ -140,7 +159,7 @@ enum FoldMode {
 fn fold_transaction<T>(
     connection: &mut Connection,
     data_dir: &Path,
-    mode: FoldMode,
+    mode: FoldMode<'_>,
     pacer: &Pacer,
     then: impl Fn(&Connection) -> QueryResult<T>,
 ) -> QueryResult<Folded<T>> {
@@ -159,7 +178,7 @@ fn fold_transaction<T>(
 
         let chunk = journal.read(start, MAX_CHUNK_LEN)?;
         if chunk.end > start {
-            apply_chunk(&transaction, journal.process(), &chunk, mode, pacer)?;
+            apply_chunk(&transaction, &journal, &chunk, mode, pacer)?;
             let note = "INSERT OR REPLACE INTO journals (name, folded) VALUES (?, ?)";
             transaction.prepare_cached(note)?.execute((&journal.name, chunk.end.cast_signed()))?;
         }
@@ -194,16 +213,24 @@ fn has_unfolded(journal: &Journal, offsets: &HashMap<String, u64>) -> bool {
 
 fn apply_chunk(
     connection: &Connection,
-    process: &str,
+    journal: &Journal,
     chunk: &Chunk,
-    mode: FoldMode,
+    mode: FoldMode<'_>,
     pacer: &Pacer,
 ) -> QueryResult<()> {
-    if let FoldMode::OneByOne = mode {
-        return chunk.lines.iter().try_for_each(|it| apply_or_set_aside(connection, process, it));
-    }
+    let process = journal.process();
+    let FoldMode::Batches(own) = mode else {
+        return chunk
+            .lines
+            .iter()
+            .try_for_each(|(_, it)| apply_or_set_aside(connection, process, it));
+    };
 
-    let entries = chunk.lines.iter().inspect(|_| pacer.step()).map(|line| file::decode(line));
+    let own_number = journal.number().filter(|_| process == own.process);
+    let entries = chunk.lines.iter().inspect(|_| pacer.step()).map(|&(offset, ref line)| {
+        let kept = own_number.and_then(|file_number| own.find(LinePlace { file_number, offset }));
+        kept.map_or_else(|| file::decode(line).map(Arc::new), Ok)
+    });
     let entries: Result<Vec<_>, _> = entries.collect();
     Applier::new(connection, pacer)?.apply(process, &entries.map_err(QueryError::decode)?)
 }
@@ -212,7 +239,7 @@ fn apply_or_set_aside(connection: &Connection, process: &str, line: &[u8]) -> Qu
     connection.execute_batch("SAVEPOINT entry")?;
     let entry = file::decode(line).map_err(QueryError::decode);
     let applied = entry.and_then(|entry| {
-        Applier::new(connection, &Pacer::hurried())?.apply(process, slice::from_ref(&entry))
+        Applier::new(connection, &Pacer::hurried())?.apply(process, &[entry.into()])
     });
 
     match applied {

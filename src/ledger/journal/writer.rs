@@ -14,7 +14,7 @@ use tokio_util::task::TaskTracker;
 
 use super::backlog::{Backlog, StoreHealth};
 use super::entry::JournalEntry;
-use super::file::{self, OwnJournal};
+use super::file::{self, LinePlace, OwnJournal};
 use super::pacer::Pacer;
 use super::{fold, reservations};
 use crate::ledger::model::budget::reservation::{ReservationRefusal, SharedReservation};
@@ -197,13 +197,13 @@ impl Writer {
 
     /// Runs one fold, answers those who wait for it, and returns the pause that is to follow.
     async fn fold_once(&self, job: Arc<Mutex<FoldJob>>) -> Duration {
-        let (position, requests) = {
+        let (position, entries, requests) = {
             let mut state = self.state.lock();
-            (state.backlog.flush(), mem::take(&mut state.requests))
+            (state.backlog.flush(), state.backlog.unfolded(), mem::take(&mut state.requests))
         };
         let reservations: Vec<_> = requests.iter().map(|it| it.reservation.clone()).collect();
 
-        let folded = blocking(move || job.lock().run(&reservations)).await;
+        let folded = blocking(move || job.lock().run(&entries, &reservations)).await;
 
         let mut state = self.state.lock();
         state.note_result(&folded);
@@ -252,11 +252,13 @@ impl FoldJob {
     /// Folds the journals and writes `reservations`, in one transaction.
     fn run(
         &mut self,
+        entries: &[(LinePlace, Arc<JournalEntry>)],
         reservations: &[Option<SharedReservation>],
     ) -> QueryResult<fold::Folded<FoldOutput>> {
         let Self { connection, data_dir, process } = self;
         let pacer = if reservations.is_empty() { Pacer::yielding() } else { Pacer::hurried() };
-        let folded = fold::fold_then(connection, data_dir, &pacer, |connection| {
+        let own = fold::OwnEntries { process, entries };
+        let folded = fold::fold_then(connection, data_dir, own, &pacer, |connection| {
             let write = |reservation: &Option<SharedReservation>| match reservation {
                 Some(reservation) => reservations::write(connection, process, reservation),
                 None => Ok(None),

@@ -23,7 +23,7 @@ impl Prefilter {
         let join = |lists: &[&Phrases]| {
             let mut joined = Phrases::default();
             for phrase in lists.iter().flat_map(|list| list.iter()) {
-                let phrase = bare(&phrase.join(" "));
+                let phrase = bare(phrase);
                 joined.add(&words(&phrase, vocabulary).join(" "));
             }
             joined

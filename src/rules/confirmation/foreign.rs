@@ -23,7 +23,7 @@ pub fn verb<'w>(words: &[&'w str], vocabulary: &ConfirmationVocabulary) -> Optio
     let word = own.find(|it| !vocabulary.foreign_yeses.has(it)).filter(is_own)?;
 
     let endings = vocabulary.foreign_endings.iter();
-    let verb = endings.filter_map(|it| word.strip_suffix(&it[0])).min_by_key(|it| it.len());
+    let verb = endings.filter_map(|it| word.strip_suffix(first_word(it))).min_by_key(|it| it.len());
     let is_alone = own.next().is_none() && !contains_phrase(words, &vocabulary.foreign_negations);
     verb.or(Some(word)).filter(|verb| is_alone && !verb.is_empty())
 }
@@ -54,7 +54,12 @@ pub fn is_in(part: &str, words: &[&str]) -> bool {
 
 /// Whether `words` contain a phrase. In a script without spaces, it is found inside words too.
 fn contains_phrase(words: &[&str], phrases: &Phrases) -> bool {
-    phrases.occurs_in(words) || phrases.iter().any(|it| is_unspaced(&it[0]) && is_in(&it[0], words))
+    phrases.occurs_in(words)
+        || phrases.iter().map(first_word).any(|it| is_unspaced(it) && is_in(it, words))
+}
+
+fn first_word(phrase: &str) -> &str {
+    phrase.split_once(' ').map_or(phrase, |(first, _)| first)
 }
 
 fn is_unspaced(word: &str) -> bool {

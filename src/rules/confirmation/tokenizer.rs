@@ -64,12 +64,12 @@ fn roles(vocabulary: &ConfirmationVocabulary) -> [(&Phrases, PhraseRole); 18] {
 }
 
 /// The yes that has these letters, wherever their spaces are: "goa head".
-fn misspelt_yes<'v>(text: &str, vocabulary: &'v ConfirmationVocabulary) -> Option<&'v [String]> {
+fn misspelt_yes<'v>(text: &str, vocabulary: &'v ConfirmationVocabulary) -> Option<&'v str> {
     let letters = text.bytes().filter(|letter| *letter != b' ');
     let is_spelt =
-        |phrase: &&[String]| phrase.iter().flat_map(|word| word.bytes()).eq(letters.clone());
-    let is_near = |phrase: &&[String]| {
-        text.len() >= MIN_LEN_FOR_ANY_TYPO && strsim::osa_distance(text, &phrase.join(" ")) == 1
+        |phrase: &&str| phrase.bytes().filter(|letter| *letter != b' ').eq(letters.clone());
+    let is_near = |phrase: &&str| {
+        text.len() >= MIN_LEN_FOR_ANY_TYPO && strsim::osa_distance(text, phrase) == 1
     };
 
     let spelt = vocabulary.yeses.iter().chain(vocabulary.nods.iter()).filter(is_spelt).min();
@@ -114,7 +114,7 @@ pub fn words<'w>(spaced: &'w str, vocabulary: &'w ConfirmationVocabulary) -> Vec
     };
 
     if let Some(yes) = misspelt_yes(spaced, vocabulary) {
-        return yes.iter().map(String::as_str).collect();
+        return yes.split(' ').collect();
     }
     spaced.split_whitespace().flat_map(with_pause).filter(|word| !word.is_empty()).collect()
 }

@@ -1,6 +1,7 @@
 //! The kinds of value in a rule's table.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -94,7 +95,7 @@ type VocabularyAdditions = BTreeMap<String, Vec<String>>;
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(try_from = "VocabularyAdditions", into = "VocabularyAdditions", bound = "V: WordLists")]
 pub struct ExtendedVocabulary<V> {
-    pub lists: V,
+    pub lists: Arc<V>,
     additions: VocabularyAdditions,
 }
 
@@ -111,7 +112,7 @@ impl<V: WordLists> TryFrom<VocabularyAdditions> for ExtendedVocabulary<V> {
                 list.add(phrase);
             }
         }
-        Ok(Self { lists, additions })
+        Ok(Self { lists: Arc::new(lists), additions })
     }
 }
 

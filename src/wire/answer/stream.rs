@@ -2,6 +2,7 @@
 
 mod delta_template;
 
+use std::borrow::Cow;
 use std::mem;
 use std::sync::Arc;
 
@@ -92,6 +93,7 @@ impl EventStream {
     }
 
     pub fn feed(&mut self, mut read: &[u8]) {
+        self.ready.reserve(read.len());
         while self.end.is_none() {
             match self.scanner.next(&mut read) {
                 Ok(Some(frame)) => self.accept_frame(&frame),
@@ -115,10 +117,12 @@ impl EventStream {
         }
 
         let mut progress = self.progress.clone();
-        let meaning = read_frame(self.protocols.upstream, &unfinished, &mut progress);
+        let meaning = read_frame(self.protocols.upstream, &decode(&unfinished), &mut progress);
         let ends_answer = match meaning {
             Some(EventMeaning::End) => true,
-            Some(EventMeaning::Content | EventMeaning::OnlyUsage) => progress.is_finished(),
+            Some(EventMeaning::Content | EventMeaning::Delta(_) | EventMeaning::OnlyUsage) => {
+                progress.is_finished()
+            }
             _ => false,
         };
         if ends_answer {
@@ -168,7 +172,9 @@ impl EventStream {
         match meaning.unwrap_or(EventMeaning::Nothing) {
             EventMeaning::OnlyUsage if self.hides_usage => return,
             EventMeaning::Nothing | EventMeaning::OnlyUsage => {}
-            EventMeaning::Content => self.has_content |= !self.progress.is_blank(),
+            EventMeaning::Content | EventMeaning::Delta(_) => {
+                self.has_content |= !self.progress.is_blank();
+            }
             EventMeaning::HostedTool => {
                 self.has_content = true;
                 self.has_hosted_tool = true;
@@ -193,7 +199,7 @@ impl EventStream {
             return self.ready.extend_from_slice(frame);
         };
 
-        let (frame, _) = UTF_8.decode_without_bom_handling(frame);
+        let frame = decode(frame);
         let Some(event) = Event::parse(&frame).filter(|_| self.end.is_none()) else { return };
 
         // A client would raise on a damaged event, and must not get an answer with a hole instead.
@@ -206,23 +212,23 @@ impl EventStream {
     }
 
     fn read(&mut self, frame: &[u8]) -> Option<EventMeaning> {
-        let progress = &mut self.progress;
-        if let Some(text) = self.template.match_text(frame) {
-            progress.content_len += text.text_len();
-            progress.end.add_text(text);
+        let (frame, progress) = (decode(frame), &mut self.progress);
+        if let Some((piece, is_text)) = self.template.match_piece(&frame) {
+            progress.content_len += piece.text_len();
+            if is_text {
+                progress.end.add_text(piece);
+            }
             return Some(EventMeaning::Content);
         }
 
-        self.has_ids = self.has_ids || Event::has_id(frame);
-        let content_len_before = progress.content_len;
-        let text_len_before = progress.end.text.len();
-        let meaning = read_frame(self.protocols.upstream, frame, progress);
-
-        let is_delta = matches!(meaning, Some(EventMeaning::Content)) && !progress.is_concluded;
-        let is_all_new_content =
-            |text: &str| content_len_before + text.len() == progress.content_len;
-        let added = progress.end.text.get(text_len_before..);
-        self.template.learn(frame, added.filter(|text| is_delta && is_all_new_content(text)));
+        self.has_ids = self.has_ids || Event::has_id(frame.as_bytes());
+        let meaning = read_frame(self.protocols.upstream, &frame, progress);
+        match &meaning {
+            Some(EventMeaning::Delta(piece)) if !progress.is_concluded => {
+                self.template.learn(&frame, piece);
+            }
+            _ => self.template.clear(),
+        }
         meaning
     }
 
@@ -295,11 +301,14 @@ impl EventStream {
 /// `None` for a frame without data.
 fn read_frame(
     dialect: &dyn Dialect,
-    frame: &[u8],
+    frame: &str,
     progress: &mut AnswerProgress,
 ) -> Option<EventMeaning> {
-    let (frame, _) = UTF_8.decode_without_bom_handling(frame);
-    Event::parse(&frame).map(|event| dialect.read_event(&event, progress))
+    Event::parse(frame).map(|event| dialect.read_event(&event, progress))
+}
+
+fn decode(frame: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode_without_bom_handling(frame).0
 }
 
 #[cfg(test)]

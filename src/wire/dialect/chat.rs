@@ -75,7 +75,7 @@ impl Dialect for Chat {
 
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
         let [error, all_choices, usage, ..] = body;
-        let finished_before = progress.choices_finished;
+        let (finished_before, len_before) = (progress.choices_finished, progress.content_len);
         let choices = read_body(body, progress);
 
         // Snowflake sends no finish reason, but closes with a chunk of nothing but usage.
@@ -94,7 +94,8 @@ impl Dialect for Chat {
         {
             EventMeaning::Error { error, raised: false }
         } else if choices.have_content || progress.choices_finished != finished_before {
-            EventMeaning::Content
+            let [text, others @ ..] = choices.last_strings;
+            EventMeaning::of_content(progress.content_len - len_before, text, &others)
         } else if usage.is_object() && are_blank_choices(all_choices, progress.is_finished()) {
             EventMeaning::OnlyUsage
         } else {
@@ -112,14 +113,16 @@ impl Dialect for Chat {
 
 /// What the choices of one chunk or answer held.
 #[derive(Default)]
-struct ChatChoices {
+struct ChatChoices<'a> {
     have_content: bool,
     /// In the choices or beside them.
     have_usage: bool,
     error: Option<UpstreamError>,
+    /// The last choice's text, its reasoning under either name, and its last call's arguments.
+    last_strings: [Json<'a>; 4],
 }
 
-fn read_body(body: [Json<'_>; 8], progress: &mut AnswerProgress) -> ChatChoices {
+fn read_body<'a>(body: [Json<'a>; 8], progress: &mut AnswerProgress) -> ChatChoices<'a> {
     let [_, choices, mut usage, tier, model, groq, breakdown, id] = body;
     progress.read_id(id);
     let [groq_usage, groq_breakdown] = groq.fields(["usage", "usage_breakdown"]);
@@ -133,7 +136,8 @@ fn read_body(body: [Json<'_>; 8], progress: &mut AnswerProgress) -> ChatChoices 
     let keys = ["index", "delta", "message", "text", "finish_reason", "error", "usage"];
     choices.for_each(keys, |[index, delta, message, text, finish, error, choice_usage]| {
         usage = usage.or(choice_usage);
-        let (len, is_content) = read_message(delta.or(message), &mut progress.end);
+        let (len, is_content, strings) = read_message(delta.or(message), &mut progress.end);
+        found.last_strings = strings;
         progress.content_len += len + text.text_len();
 
         let choice_bit = 1 << (index.count().unwrap_or(0) % u128::BITS);
@@ -167,8 +171,9 @@ fn read_body(body: [Json<'_>; 8], progress: &mut AnswerProgress) -> ChatChoices 
     found
 }
 
-/// The length of what a delta or message says, and whether it says anything.
-fn read_message(message: Json<'_>, end: &mut AnswerEnd) -> (usize, bool) {
+/// The length of what a delta or message says, whether it says anything, and its strings as
+/// [`ChatChoices`] has them.
+fn read_message<'a>(message: Json<'a>, end: &mut AnswerEnd) -> (usize, bool, [Json<'a>; 4]) {
     let [content, refusal, reasoning, reasoning_content, calls, function, audio, images] = message
         .fields([
             "content",
@@ -181,8 +186,11 @@ fn read_message(message: Json<'_>, end: &mut AnswerEnd) -> (usize, bool) {
             "images",
         ]);
 
-    let call_len = |function: Json<'_>| {
-        function.fields(["name", "arguments"]).iter().map(|part| part.text_len()).sum::<usize>()
+    let mut last_arguments = Json::default();
+    let mut call_len = |function: Json<'a>| {
+        let [name, arguments] = function.fields(["name", "arguments"]);
+        last_arguments = arguments;
+        name.text_len() + arguments.text_len()
     };
     let mut len = content.text_len() + refusal.text_len() + call_len(function);
     len += reasoning.text_len().max(reasoning_content.text_len());
@@ -202,7 +210,7 @@ fn read_message(message: Json<'_>, end: &mut AnswerEnd) -> (usize, bool) {
     }
 
     end.has_parts |= has_parts;
-    (len, len > 0 || has_parts)
+    (len, len > 0 || has_parts, [content, reasoning, reasoning_content, last_arguments])
 }
 
 /// Whether a client would miss nothing in these choices, known to us or not. A role counts until

@@ -143,7 +143,7 @@ impl Dialect for Messages {
                 if hosted_tools::is_called(block) {
                     return EventMeaning::HostedTool;
                 } else if len > 0 {
-                    return EventMeaning::Content;
+                    return EventMeaning::of_content(len, text, &[thinking, arguments]);
                 }
             }
             "content_block_stop" => {

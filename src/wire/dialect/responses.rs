@@ -139,11 +139,13 @@ impl Dialect for Responses {
                 EventMeaning::Content
             }
             kind if delta.text_len() > 0 => {
+                progress.content_len += delta.text_len();
                 if kind == "response.output_text.delta" {
                     progress.end.add_text(delta);
+                    EventMeaning::of_content(delta.text_len(), delta, &[])
+                } else {
+                    EventMeaning::of_content(delta.text_len(), Json::default(), &[delta])
                 }
-                progress.content_len += delta.text_len();
-                EventMeaning::Content
             }
             _ => EventMeaning::Nothing,
         }

@@ -49,7 +49,10 @@ impl<'a> Cursor<'a> {
         mut each: impl FnMut(&mut Self, Cow<'a, str>) -> Option<()>,
     ) -> Option<()> {
         self.walk(b'{', b'}', |cursor| {
-            let key = cursor.key()?.name()?;
+            let key = match cursor.plain_key() {
+                Some(key) => key.into(),
+                None => cursor.key()?.name()?,
+            };
             each(cursor, key)
         })
     }
@@ -76,9 +79,9 @@ impl<'a> Cursor<'a> {
                 }
             }
 
-            match self.unclosed.last() {
+            match self.unclosed.last().copied() {
                 None => return self.value_from(start),
-                Some(b'}') => drop(self.key()?),
+                Some(b'}') if self.plain_key().is_none() => drop(self.key()?),
                 Some(_) => {}
             }
         }
@@ -98,7 +101,10 @@ impl<'a> Cursor<'a> {
                 self.deepest = self.deepest.max(self.depth + self.unclosed.len());
                 (self.deepest <= self.max_depth).then_some(self.at + 1)?
             }
-            b'"' => string_end(bytes, self.at + 1)?,
+            b'"' => match short_plain_end(bytes, self.at + 1) {
+                Some(quote) => quote + 1,
+                None => string_end(bytes, self.at + 1)?,
+            },
             b't' => word("true")?,
             b'f' => word("false")?,
             b'n' => word("null")?,
@@ -125,6 +131,16 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
+    /// Steps over a key and its colon, if the key is short and has no escape, as nearly all do.
+    fn plain_key(&mut self) -> Option<&'a str> {
+        let bytes = self.document.as_bytes();
+        let start = (self.peek()? == b'"').then_some(self.at + 1)?;
+        let end = short_plain_end(bytes, start)?;
+        let key = self.document.get(start..end).filter(|_| bytes.get(end + 1) == Some(&b':'))?;
+        self.at = end + 2;
+        Some(key)
+    }
+
     /// Steps over a key and its colon.
     fn key(&mut self) -> Option<Json<'a>> {
         let start = self.skip(b'"').then(|| self.at - 1)?;
@@ -140,6 +156,18 @@ impl<'a> Cursor<'a> {
 
     fn value_from(&self, start: usize) -> Option<Json<'a>> {
         self.document.get(start..self.at).map(Json)
+    }
+}
+
+/// The offset of a string's closing quote, if that comes within a block and before any escape.
+fn short_plain_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut at = start;
+    loop {
+        let len = ordinary_len(*bytes.get(at..)?.first_chunk()?);
+        at += len;
+        if len < 8 || at - start >= BLOCK_LEN {
+            return (bytes.get(at) == Some(&b'"')).then_some(at);
+        }
     }
 }
 

@@ -118,6 +118,11 @@ impl Endpoint {
 
     /// Finds the endpoint with which `path` ends, however that is spelt.
     pub fn at(path: &str) -> Option<&'static Self> {
+        let usual = ENDPOINTS.iter().find(|it| path.strip_prefix("/v1/") == Some(it.path));
+        if usual.is_some() {
+            return usual;
+        }
+
         let path = Path::new(path);
         let endpoint = ENDPOINTS.iter().find(|endpoint| path.ends_with(endpoint.path))?;
         (!LOOKALIKE_ROUTES.iter().any(|other| path.ends_with(other))).then_some(endpoint)

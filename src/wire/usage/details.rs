@@ -38,7 +38,7 @@ pub struct BillingDetails {
 }
 
 /// The ways of serving a call that change its rates.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default)]
 pub struct ServiceTerms {
     #[serde(skip_serializing_if = "is_default")]

@@ -37,9 +37,9 @@ async fn a_key_is_made_changed_rotated_and_revoked_through_the_api() {
 
     assert_eq!(admin(&gateway, "DELETE keys/alice", Value::Null).await["status"], "revoked");
     wait_for_key(&gateway, &third, |answer| answer.status == 401).await;
-    let changes = read(&gateway, "changes").await;
-    let kept = [gateway.home.stored_text(), gateway.log(), changes.to_string()].concat();
-    assert!([secret, rotated_once, third].iter().all(|secret| !kept.contains(secret)));
+    let change_log = read(&gateway, "changes").await;
+    let stored = [gateway.home.stored_text(), gateway.log(), change_log.to_string()].concat();
+    assert!([secret, rotated_once, third].iter().all(|it| !stored.contains(it)));
 }
 
 #[tokio::test]

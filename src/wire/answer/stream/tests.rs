@@ -57,8 +57,33 @@ fn any_stream() -> impl Strategy<Value = (Api, String)> {
     )
 }
 
+/// The members of deltas of each kind.
+const DELTAS: [(Api, &str); 9] = [
+    (Api::Chat, r#""choices":[{"delta":{"content":PIECE}}],"obfuscation":PADDING"#),
+    (Api::Chat, r#""choices":[{"delta":{"content":"","reasoning_content":PIECE}}]"#),
+    (Api::Chat, r#""choices":[{"delta":{"reasoning":PIECE,"reasoning_content":"ab"}}]"#),
+    (Api::Chat, r#""choices":[{"delta":{"tool_calls":[{"function":{"arguments":PIECE}}]}}]"#),
+    (Api::Messages, r#""type":"content_block_delta","delta":{"text":PIECE}"#),
+    (
+        Api::Messages,
+        r#""type":"content_block_delta","delta":{"partial_json":PIECE,"obfuscation":PADDING}"#,
+    ),
+    (
+        Api::Responses,
+        r#""type":"response.output_text.delta","delta":PIECE,"sequence_number":PADDING"#,
+    ),
+    (
+        Api::Responses,
+        r#""sequence_number":PADDING,"type":"response.output_text.delta","delta":PIECE"#,
+    ),
+    (
+        Api::Responses,
+        r#""type":"response.function_call_arguments.delta","obfuscation":PADDING,"delta":PIECE"#,
+    ),
+];
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
     fn where_the_reads_fall_changes_neither_output_nor_usage(
@@ -76,14 +101,21 @@ proptest! {
 
     #[test]
     fn events_that_are_alike_mean_what_they_would_if_each_were_parsed(
-        api in select(&Api::ALL),
-        strings in prop::collection::vec(select(&[
-            r#""a""#, r#""b c""#, r#""m""#, r#""content""#, r#""""#, r#""\n€""#, r#""\ud83d""#, "null", r#" "a""#,
-            r#""a","text":"b""#, r#""a"},"error":{"message":"no""#, r#""a\""#, "\"a\n\"",
-        ]), 0..12),
+        (api, shape) in select(&DELTAS),
+        strings in prop::collection::vec((
+            select(&[
+                r#""a""#, r#""b c""#, r#""m""#, r#""content""#, r#""""#, r#""\n€""#, r#""\ud83d""#, "null", r#" "a""#, "12",
+                r#""a","text":"b""#, r#""a"},"error":{"message":"no""#, r#""a\""#, "\"a\n\"", r#""\"obfuscation\":1}""#,
+            ]),
+            select(&[r#""x""#, r#""x""#, r#""yz""#, "7", "07", r#""""#, r#""x","error":"no""#, "\"x\n\""]),
+            select(&["", "", " ", "   ", "x"]),
+        ), 0..16),
     ) {
         let run_with = |mark: fn(usize) -> String| {
-            let event = |(index, string): (usize, &&str)| mark(index) + &api.delta("TEXT").replace(r#""TEXT""#, string);
+            let event = |(index, (piece, padding, spaces)): (usize, &(&str, &str, &str))| {
+                let members = shape.replace("PIECE", piece).replace("PADDING", padding);
+                format!("{}data: {{{members}{spaces}}}\n\n", mark(index))
+            };
             let stream = api.opening() + &strings.iter().enumerate().map(event).collect::<String>() + &api.ending("");
             Outcome { sent: Vec::new(), ..run_stream(api, false, [stream.as_bytes()]) }
         };
