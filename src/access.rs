@@ -145,9 +145,9 @@ impl Access {
             (None, None) => owner::ANONYMOUS.to_owned(),
         };
 
-        let has_makers_key =
+        let has_provider_key =
             credentials::all(headers).any(|credential| maker_of_key(credential).is_some());
-        Caller { owner, credential_hash, has_provider_key: has_makers_key, detour: None, secret }
+        Caller { owner, credential_hash, has_provider_key, detour: None, secret }
     }
 
     /// Checks a caller that has no gateway key. Where a call can spend an upstream's key, the

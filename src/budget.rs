@@ -110,26 +110,26 @@ impl Budgets {
     pub fn reservation(
         self: &Arc<Self>,
         call: &str,
-        id: &str,
+        session: &str,
         owner: &str,
         periodic: &[PeriodicBudget],
         now: Timestamp,
     ) -> Reservation {
         let accounts =
             periodic.iter().map(|it| self.account(&it.scope_at(now), Some(it.budget_usd)));
-        Reservation::new(Arc::clone(self), call, self.session(id, owner), accounts.collect())
+        Reservation::new(Arc::clone(self), call, self.session(session, owner), accounts.collect())
     }
 
     /// Sets a session's cap, higher or lower. `None` goes back to the default.
-    pub async fn set_cap(&self, id: &str, owner: &str, cap: Option<Usd>, via: ChangeSource) {
-        let account = self.session(id, owner);
+    pub async fn set_cap(&self, session: &str, owner: &str, cap: Option<Usd>, via: ChangeSource) {
+        let account = self.session(session, owner);
         account.refresh(&self.ledger).await;
         self.change_cap(&account, cap, via).await;
     }
 
     /// For the cap that a client asks for in its header.
-    pub async fn lower_cap(&self, id: &str, owner: &str, cap: Usd) {
-        let account = self.session(id, owner);
+    pub async fn lower_cap(&self, session: &str, owner: &str, cap: Usd) {
+        let account = self.session(session, owner);
         account.refresh(&self.ledger).await;
         if account.cap().effective(self.default_cap()).is_none_or(|current| cap < current) {
             self.change_cap(&account, Some(cap), ChangeSource::Header).await;

@@ -11,6 +11,7 @@ mod prices;
 mod reports;
 mod run;
 mod serve;
+mod store;
 mod team;
 
 use std::io::{self, Write};

@@ -11,6 +11,7 @@
 //!    call's record to the ledger's journal.
 
 mod agent_run;
+mod attempt_log;
 mod call;
 mod handle;
 mod metering;

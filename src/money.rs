@@ -58,8 +58,8 @@ fn half_up(amount: Decimal, places: u32) -> Decimal {
     amount.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero)
 }
 
-/// Reads dollars as people and programs write them: `5`, `5.0`, `$5.00` or `1.2e-05`.
-pub fn parse_dollars(text: &str) -> Option<Decimal> {
+/// Reads an amount as people and programs write them: `5`, `5.0`, `$5.00` or `1.2e-05`.
+pub fn parse_amount(text: &str) -> Option<Decimal> {
     let text = text.trim();
     let number = text.strip_prefix('$').unwrap_or(text).trim_start();
     let dollars = if number.contains(['e', 'E']) {
@@ -119,7 +119,7 @@ impl Serialize for Usd {
 impl<'de> Deserialize<'de> for Usd {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = Cow::<str>::deserialize(deserializer)?;
-        let amount = parse_dollars(&text).and_then(Self::round);
+        let amount = parse_amount(&text).and_then(Self::round);
         amount.ok_or_else(|| de::Error::custom("expected an amount of dollars"))
     }
 }
@@ -129,7 +129,7 @@ mod tests {
     use super::*;
 
     fn usd(text: &str) -> Usd {
-        Usd::round(parse_dollars(text).unwrap()).unwrap()
+        Usd::round(parse_amount(text).unwrap()).unwrap()
     }
 
     #[test]
@@ -139,7 +139,7 @@ mod tests {
         }
         assert_eq!(usd("1.2e-05").nanos(), 12_000);
         for bad in ["", "$", "-1", "five", "1,5", "NaN", "inf", "1e99"] {
-            assert_eq!(parse_dollars(bad), None, "{bad}");
+            assert_eq!(parse_amount(bad), None, "{bad}");
         }
     }
 

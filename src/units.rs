@@ -9,7 +9,7 @@ use rust_decimal::Decimal;
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::money::{Usd, parse_dollars};
+use crate::money::{Usd, parse_amount};
 
 /// Reads a number or a string with `parse`, and says what is `allowed` when that fails.
 pub fn read_scalar<'de, D: Deserializer<'de>, T>(
@@ -207,7 +207,7 @@ impl Rate {
 impl<'de> Deserialize<'de> for Rate {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let allowed = r#"dollars from 0 to 100000, such as 5, 0.14 or "$5.00""#;
-        read_scalar(deserializer, allowed, |text| parse_dollars(text).and_then(Self::new))
+        read_scalar(deserializer, allowed, |text| parse_amount(text).and_then(Self::new))
     }
 }
 
@@ -225,7 +225,7 @@ impl Cap {
     const ALLOWED: &str = r#"dollars from 0 to a billion, such as 5, 0.25 or "$5.00""#;
 
     fn parse(text: &str) -> Option<Self> {
-        let dollars = parse_dollars(text).filter(|it| *it <= Decimal::from(1_000_000_000))?;
+        let dollars = parse_amount(text).filter(|it| *it <= Decimal::from(1_000_000_000))?;
         Usd::round(dollars).map(Self)
     }
 }

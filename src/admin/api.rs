@@ -1,6 +1,7 @@
 //! `/admin/api/`
 
 mod budgets;
+mod changes;
 mod keys;
 mod me;
 mod page;
@@ -30,7 +31,7 @@ pub(super) fn routes() -> Router<AdminState> {
         .route("/admin/api/keys/{name}/forget", post(keys::forget))
         .route("/admin/api/budgets", get(budgets::list))
         .route("/admin/api/budgets/{tag}", put(budgets::set).delete(budgets::remove))
-        .route("/admin/api/changes", get(budgets::changes))
+        .route("/admin/api/changes", get(changes::list))
         .route("/admin/api/me", get(me::show))
         .route("/admin/api/me/sessions/{id}", get(sessions::one))
         .route("/admin/api/me/sessions/{id}/requests", get(sessions::requests))

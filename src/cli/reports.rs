@@ -4,12 +4,10 @@ mod compare;
 mod sessions;
 mod show;
 mod spend;
-mod store;
 mod why;
 
 pub use compare::compare;
 pub use sessions::sessions;
 pub use show::{ShowArgs, show};
 pub use spend::spend;
-pub use store::{open_store, with_store};
 pub use why::{WhyArgs, story_text, why};

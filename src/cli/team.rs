@@ -1,4 +1,4 @@
-//! The commands with which an operator runs a team's gateway: keys, budgets, and closing the books.
+//! The commands with which an operator runs a team's gateway: keys, budgets, repricing and reconciling.
 
 pub mod budgets;
 pub mod changes;

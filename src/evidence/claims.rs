@@ -95,7 +95,7 @@ impl RequestKind {
 
 /// Whether an answer claims that the tests pass.
 pub fn tests_pass(answer: &str) -> bool {
-    // Each human's turn is read so, and few have any of these words.
+    // Every turn of the human's is checked too, and few have any of these words.
     let lowercase = answer.to_ascii_lowercase();
     if !PASSING.rows().any(|word| lowercase.contains(word)) {
         return false;

@@ -98,8 +98,10 @@ impl RunSummary {
     /// Adds a call that another gateway has served, and so has told of no refusal but by its record.
     pub fn add_stored(&mut self, record: &Record) {
         self.add(record);
-        if let Some(code) =
-            record.refusal.clone().filter(|code| code != "budget_busy" && !record.was_rejected())
+        if let Some(code) = record
+            .refusal
+            .clone()
+            .filter(|code| code != Record::BUDGET_BUSY && !record.was_rejected())
         {
             self.refusal = Some((code, record.ended_at));
         }

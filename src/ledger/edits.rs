@@ -1,4 +1,4 @@
-//! What an operator changes in a store, beside running gateways. Each is one text of SQL for either
+//! What an operator changes in a store, beside running gateways. Most are one text of SQL for either
 //! database.
 
 pub mod forgetting;

@@ -1,8 +1,9 @@
 //! The questions that reports ask of a store, and the pruning of its records.
-//! Each is one text of SQL for either database.
+//! Most are one text of SQL for either database.
 
 mod activity;
 mod budgets;
+mod changes;
 mod evidence;
 mod export;
 mod filter;
@@ -19,7 +20,8 @@ pub use activity::{
     increments, latest_requests, model_slices, models, outcome_counts, recent_sessions,
     starting_sessions,
 };
-pub use budgets::{BudgetSummary, changes, tag_budgets};
+pub use budgets::{BudgetSummary, tag_budgets};
+pub use changes::changes;
 pub use export::export;
 pub use filter::Filter;
 pub use keys::{KeySummary, Secret, find_secret, has_key, key, key_names, keys, secrets_of};

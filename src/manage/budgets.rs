@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::error::{ManageError, require_whole};
+use super::error::ManageError;
+use super::refuse_fleet_node;
 use crate::ledger::edits::TermsEdit;
 use crate::ledger::{
     BudgetSummary, Change, ChangeAction, ChangeKind, ChangeSource, Period, PeriodicBudget, Store,
@@ -55,7 +56,7 @@ async fn begin(
     tag: &str,
 ) -> Result<(String, TermsEdit, Option<PeriodicBudget>), ManageError> {
     let tag = parse_tag(tag).map_err(|problem| ManageError::Invalid(format!("tag: {problem}")))?;
-    require_whole(store).await?;
+    refuse_fleet_node(store).await?;
     let mut edit = TermsEdit::begin(store).await?;
     let old = edit.find_budget(&tag).await?;
     Ok((tag, edit, old))

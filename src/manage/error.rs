@@ -3,9 +3,9 @@
 use std::io;
 
 use crate::access::secret;
-use crate::ledger::{QueryError, Store};
+use crate::ledger::QueryError;
 
-/// Why a change was not made. Nothing has changed then.
+/// Why a change was not made.
 #[derive(Debug, thiserror::Error)]
 pub enum ManageError {
     #[error("{0}")]
@@ -19,16 +19,11 @@ pub enum ManageError {
     #[error("the tag {0} has no budget")]
     NoBudget(String),
     #[error(
-        "this data folder is a node's in a fleet, whose keys and books are in Postgres; add --database-url"
+        "this data folder is a node's in a fleet, whose keys and records are in Postgres; add --database-url"
     )]
     FleetNode,
     #[error("cannot hand over the key, so nothing was changed: {0}")]
     SecretLost(io::Error),
     #[error("cannot use the store: {0}")]
     Store(#[from] QueryError),
-}
-
-/// Fails on one node's part of a fleet, where a change would reach no other, and soon be overwritten.
-pub(super) async fn require_whole(store: &Store) -> Result<(), ManageError> {
-    if store.is_fleet_node().await { Err(ManageError::FleetNode) } else { Ok(()) }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::error::{ManageError, require_whole};
+use super::error::ManageError;
+use super::refuse_fleet_node;
 use crate::access::secret;
 use crate::ledger::edits::TermsEdit;
 use crate::ledger::labels::{self, MAX_LEN, MAX_TAGS};
@@ -109,7 +110,7 @@ impl KeyManager<'_> {
     }
 
     async fn begin(self) -> Result<TermsEdit, ManageError> {
-        require_whole(self.store).await?;
+        refuse_fleet_node(self.store).await?;
         Ok(TermsEdit::begin(self.store).await?)
     }
 

@@ -11,7 +11,8 @@ pub use record::Repricer;
 pub use report::RepriceReport;
 use tokio::time::sleep;
 
-use super::error::{ManageError, require_whole};
+use super::error::ManageError;
+use super::refuse_fleet_node;
 use crate::ledger::{Filter, Record, Store, edits, queries};
 
 /// Says what would change among the calls that `filter` selects, and with `applies` changes it.
@@ -25,7 +26,7 @@ pub async fn reprice(
     applies: bool,
     on_page: impl Fn(usize),
 ) -> Result<RepriceReport, ManageError> {
-    require_whole(store).await?;
+    refuse_fleet_node(store).await?;
     let mut report = RepriceReport::new(applies);
     let mut pages = pin!(queries::export(store, filter));
     while let Some(page) = pages.try_next().await? {

@@ -49,7 +49,24 @@ impl Pricing {
     }
 }
 
-/// To four significant bits, which adds an eighth at most.
+/// Adds an eighth at most. It passes no large whole thousand, where a dearer tier may begin.
 fn round_up(tokens: u64) -> u64 {
-    tokens.next_multiple_of(1 << tokens.max(1).ilog2().saturating_sub(3))
+    let step = 1 << tokens.max(1).ilog2().saturating_sub(3);
+    tokens.next_multiple_of(step.min(1000))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_adds_little_and_reaches_no_dearer_tier() {
+        for tokens in 0..300_000 {
+            let rounded = round_up(tokens);
+            assert!((tokens..=tokens + tokens / 8).contains(&rounded), "{tokens}");
+            for tier in [32_000, 128_000, 200_000, 272_000] {
+                assert_eq!(tokens > tier, rounded > tier, "{tokens}");
+            }
+        }
+    }
 }

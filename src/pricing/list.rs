@@ -11,7 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::price::{Price, Tier};
-use crate::money::parse_dollars;
+use crate::money::parse_amount;
 use crate::units::{Rate, TokenCount};
 
 /// A price list, by the model's exact name or by a deployment's key.
@@ -170,8 +170,8 @@ fn read_name(name: &str) -> Option<(RateField, Option<TokenCount>, Option<&str>)
 /// A price that was typed into YAML as `1e-6` arrives as a string.
 fn number(value: &Value) -> Option<Decimal> {
     match value {
-        Value::Number(number) => parse_dollars(&number.to_string()),
-        Value::String(text) => parse_dollars(text),
+        Value::Number(number) => parse_amount(&number.to_string()),
+        Value::String(text) => parse_amount(text),
         _ => None,
     }
 }

@@ -39,7 +39,7 @@ pub struct AnswerProgress {
 /// How an answer ends: the tail of its text, its first tool call, and why it stopped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AnswerEnd {
-    /// At least the last [`Progress::TEXT_KEPT`] bytes.
+    /// At least the last [`AnswerProgress::TEXT_KEPT`] bytes.
     pub(super) text: String,
     pub(super) first_call_id: Option<String>,
     /// It calls a tool, or was cut short by a limit.

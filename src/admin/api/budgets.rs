@@ -1,4 +1,4 @@
-//! `/admin/api/budgets` and below, and `/admin/api/changes`.
+//! `/admin/api/budgets` and below.
 
 use axum::Json;
 use axum::body::Body;
@@ -7,10 +7,9 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::page::ApiPage;
-use crate::admin::input::{DescribedQuery, PathName, QueryParams, read_json};
+use crate::admin::input::{PathName, read_json};
 use crate::admin::{AdminState, ApiError, StoreAccess};
-use crate::ledger::{BudgetSummary, ChangeKind, ChangeSource, Period, queries};
+use crate::ledger::{BudgetSummary, ChangeSource, Period, queries};
 use crate::manage::budgets;
 use crate::units::Cap;
 
@@ -51,29 +50,4 @@ pub(super) async fn remove(
     budgets::remove(&access.store, &tag, ChangeSource::Api).await?;
     admin.pull_change().await;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// The query parameters of the list of changes.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct ChangesParams {
-    kind: Option<ChangeKind>,
-    limit: Option<u32>,
-    #[serde(default)]
-    offset: u32,
-}
-
-impl DescribedQuery for ChangesParams {
-    const EXPECTED: &str =
-        "expected key, cap or budget for kind, and whole numbers for limit and offset";
-}
-
-pub(super) async fn changes(
-    QueryParams(params): QueryParams<ChangesParams>,
-    reader: StoreAccess,
-) -> Result<Json<Value>, ApiError> {
-    let page = ApiPage::new(params.limit, params.offset)?;
-    let mut changes = queries::changes(&reader.store, params.kind, page.rows_to_read()).await?;
-    let next_offset = page.cut(&mut changes);
-    Ok(Json(json!({"changes": changes, "next_offset": next_offset})))
 }

@@ -38,9 +38,9 @@ pub fn attempts(record: &Record) -> String {
     });
 
     let refusal = record.refusal.as_deref().map(|code| match code {
-        "budget_exceeded" => "out of budget".to_owned(),
-        "budget_busy" => "waited too long for its budget".to_owned(),
-        "model_unpriced" => "no price to budget by".to_owned(),
+        Record::BUDGET_EXCEEDED => "out of budget".to_owned(),
+        Record::BUDGET_BUSY => "waited too long for its budget".to_owned(),
+        Record::MODEL_UNPRICED => "no price to budget by".to_owned(),
         "route_not_metered" => "a route that no budget can meter".to_owned(),
         "cannot_translate" => "could not be translated".to_owned(),
         Record::LOOP_DETECTED => "stopped in a loop".to_owned(),

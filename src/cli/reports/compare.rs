@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::store::with_store;
+use crate::cli::store::with_store;
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::reports::{self, CompareQuery};

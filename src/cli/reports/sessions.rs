@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use futures_util::TryStreamExt;
 
-use super::store::with_store;
+use crate::cli::store::with_store;
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::reports::{self, SessionsQuery};

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use futures_util::TryStreamExt;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::store::with_store;
+use crate::cli::store::with_store;
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::ledger::Store;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::store::with_store;
 use crate::capture::CaptureFolder;
 use crate::cli::CliError;
+use crate::cli::store::with_store;
 use crate::config::Config;
 use crate::reports::{self, SessionStory};
 

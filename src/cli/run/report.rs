@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::agent::AgentExit;
 use crate::cli::{CliError, print_stderr};
 use crate::gateway::{RunOutcome, RunSummary};
-use crate::ledger::SessionSummary;
+use crate::ledger::{Record, SessionSummary};
 use crate::money::Usd;
 use crate::reports;
 use crate::reports::work::{count, findings, work};
@@ -64,7 +64,7 @@ fn closing_line(session: &SessionSummary, summary: &RunSummary, remedy: &str) ->
         (RunOutcome::NoCalls, ..) => {
             return "no call arrived; the agent must read OPENAI_BASE_URL, OPENAI_API_BASE or ANTHROPIC_BASE_URL".to_owned();
         }
-        (_, Some((code, _)), _) if code == "model_unpriced" => {
+        (_, Some((code, _)), _) if code == Record::MODEL_UNPRICED => {
             "; stopped, since a budget needs the model's price under [prices]".to_owned()
         }
         (RunOutcome::BudgetExceeded, ..) => {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{FormatFlag, spend_cell};
-use crate::cli::reports::open_store;
+use crate::cli::store::open_store;
 use crate::cli::{CliError, examples, print_stderr};
 use crate::config::Config;
 use crate::ledger::{BudgetSummary, ChangeSource, Period, Store, queries};

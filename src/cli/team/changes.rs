@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::FormatFlag;
 use crate::cli::CliError;
-use crate::cli::reports::with_store;
+use crate::cli::store::with_store;
 use crate::config::Config;
 use crate::ledger::{Change, ChangeKind, PageRange, queries};
 use crate::reports::{changes, plain_table};

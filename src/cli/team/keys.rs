@@ -10,7 +10,7 @@ use flags::KeyFlags;
 use jiff::Timestamp;
 
 use super::FormatFlag;
-use crate::cli::reports::open_store;
+use crate::cli::store::open_store;
 use crate::cli::{CliError, examples, print_stderr};
 use crate::config::Config;
 use crate::ledger::{ChangeSource, Key, KeyStatus, Store};

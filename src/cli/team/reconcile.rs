@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::FormatFlag;
-use crate::cli::reports::with_store;
+use crate::cli::store::with_store;
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::reports::{self, DateOrder, ProviderExport};

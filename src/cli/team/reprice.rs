@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::FormatFlag;
 use crate::cli::prices::StoredPrices;
-use crate::cli::reports::with_store;
+use crate::cli::store::with_store;
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::manage::reprice::{self, Repricer};

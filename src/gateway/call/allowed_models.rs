@@ -77,7 +77,7 @@ pub fn check_unknown_route(
     }
 }
 
-fn limited_key(caller: &Caller) -> Option<&Key> {
+pub(super) fn limited_key(caller: &Caller) -> Option<&Key> {
     caller.key().filter(|key| !key.models.is_empty())
 }
 

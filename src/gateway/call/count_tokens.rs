@@ -4,9 +4,9 @@
 use axum::response::{IntoResponse, Response};
 use http::header::CONTENT_TYPE;
 
-use super::forward::AttemptLog;
 use super::routing;
 use crate::access::Caller;
+use crate::gateway::attempt_log::AttemptLog;
 use crate::gateway::request_facts::RequestFacts;
 use crate::gateway::respond;
 use crate::ledger::Lookups;

@@ -8,20 +8,18 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http::header::ACCEPT_ENCODING;
 use http::{HeaderValue, Method};
-use parking_lot::Mutex;
 
-use super::allowed_models::{check_model, check_unknown_route};
+use super::allowed_models::{check_model, check_unknown_route, limited_key};
 use super::routing::base_needs;
 use crate::access::Caller;
+use crate::gateway::attempt_log::AttemptLog;
 use crate::gateway::metering::BackgroundResponses;
 use crate::gateway::request_facts::RequestFacts;
 use crate::gateway::respond;
-use crate::upstream::SizeClass;
 use crate::upstream::{
-    AttemptObserver, ForwardedRequest, RoutingNeeds, RoutingPlan, Target, Unanswered, Upstream,
-    Upstreams,
+    ForwardedRequest, RoutingNeeds, RoutingPlan, SizeClass, Unanswered, Upstreams,
 };
-use crate::wire::{Dialect, Endpoint, ErrorReply, MediaRoute, Path, Request, StoredResponse};
+use crate::wire::{Endpoint, ErrorReply, MediaRoute, Path, Request, StoredResponse};
 
 /// The answer to a request for the list of models, unless one upstream's own list will do.
 pub async fn list_models(
@@ -29,8 +27,7 @@ pub async fn list_models(
     request: &mut ForwardedRequest<'_>,
     caller: &Caller,
 ) -> Option<Result<Response, ErrorReply>> {
-    let has_limited_key = caller.key().is_some_and(|key| !key.models.is_empty());
-    let must_be_read = upstreams.has_several() || has_limited_key;
+    let must_be_read = upstreams.has_several() || limited_key(caller).is_some();
     if !request.lists_models() || !(must_be_read || upstreams.rewrites_model_list(request.dialect))
     {
         return None;
@@ -107,47 +104,4 @@ async fn parse_body(body: Bytes) -> Result<Option<RequestFacts>, ErrorReply> {
     let job =
         move || Some(RequestFacts::of(&Request::parse(Endpoint::UNKNOWN, &body).ok()?, false));
     size.run(job).await
-}
-
-/// Follows the attempts of a request that leaves no record, for its headers and its line in the log.
-pub struct AttemptLog<'a> {
-    id: &'a str,
-    method: Method,
-    dialect: &'static dyn Dialect,
-    /// Where each attempt went.
-    upstreams: Mutex<Vec<Arc<Upstream>>>,
-}
-
-impl<'a> AttemptLog<'a> {
-    pub fn of(request: &ForwardedRequest<'a>) -> Self {
-        Self::new(request.id, request.method.clone(), request.dialect)
-    }
-
-    pub fn new(id: &'a str, method: Method, dialect: &'static dyn Dialect) -> Self {
-        Self { id, method, dialect, upstreams: Mutex::default() }
-    }
-
-    pub fn finish(self, result: Result<Response, Unanswered>) -> Result<Response, ErrorReply> {
-        let Self { id, method, dialect, upstreams } = self;
-        let mut response = match result {
-            Ok(response) => response,
-            Err(Unanswered::GaveUp(gave_up)) => respond::gave_up(dialect, gave_up),
-            Err(Unanswered::Barred(refusal)) => return Err(refusal),
-        };
-
-        let upstreams = upstreams.into_inner();
-        respond::set(&mut response, respond::ATTEMPTS, &upstreams.len().to_string());
-        if let Some(last) = upstreams.last() {
-            respond::set(&mut response, respond::UPSTREAM, &last.name);
-        }
-        // Without the path, which on an unknown route could hold anything.
-        tracing::info!(%id, status = response.status().as_u16(), %method, attempts = upstreams.len(), "forwarded");
-        Ok(response)
-    }
-}
-
-impl AttemptObserver for AttemptLog<'_> {
-    fn started(&self, target: &Target) {
-        self.upstreams.lock().push(Arc::clone(&target.upstream));
-    }
 }

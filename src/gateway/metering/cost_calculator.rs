@@ -43,7 +43,7 @@ impl BilledAttempt {
 pub struct CostCalculator<'a> {
     pub pricing: &'a Pricing,
     pub at: Timestamp,
-    pub demand: &'a RequestedUsage,
+    pub requested_usage: &'a RequestedUsage,
     /// For an attempt that reports none.
     pub estimated_prompt: Tokens,
     /// Otherwise nothing is known of what an attempt costs.
@@ -94,9 +94,10 @@ impl CostCalculator<'_> {
         let (mut usage, lacks_usage) = self.seen_usage(answer);
         let mut reason = lacks_usage.then_some(EstimateReason::NoUsage);
         if self.continues_in_background(answer) {
-            usage.tokens.output = self
-                .pricing
-                .max_output(self.priced_model(&answer.upstream, &answer.model), self.demand);
+            usage.tokens.output = self.pricing.max_output(
+                self.priced_model(&answer.upstream, &answer.model),
+                self.requested_usage,
+            );
             reason = Some(EstimateReason::Background);
         }
 
@@ -121,7 +122,7 @@ impl CostCalculator<'_> {
 
     /// The attempt's usage, and whether any of it had to be estimated.
     fn seen_usage(&self, attempt: &BilledAttempt) -> (Usage, bool) {
-        match self.demand.quantity {
+        match self.requested_usage.quantity {
             Some(expected) => attempt.progress.usage_with_quantity(expected),
             None => attempt.progress.usage(self.estimated_prompt),
         }
@@ -129,7 +130,7 @@ impl CostCalculator<'_> {
 
     /// Whether the model goes on with this answer in the background.
     pub fn continues_in_background(&self, answer: &BilledAttempt) -> bool {
-        self.demand.is_background && !answer.progress.is_concluded
+        self.requested_usage.is_background && !answer.progress.is_concluded
     }
 
     /// What an attempt that did not answer takes of a budget.
@@ -184,10 +185,10 @@ impl CostCalculator<'_> {
     /// All that decides what `attempt` costs.
     fn billing(&self, attempt: &BilledAttempt, usage: Usage) -> AttemptBilling {
         let reported = &attempt.progress.details;
-        let (terms, unconfirmed) = reported.terms.or_as_asked(&self.demand.terms);
+        let (terms, unconfirmed) = reported.terms.or_as_asked(&self.requested_usage.terms);
         let unknown_lifetime =
-            attempt.progress.has_unknown_cache_lifetime(self.demand.has_long_cache);
-        let unmeasured = (reported.unmeasured.or(self.demand.unmeasured).or(unconfirmed))
+            attempt.progress.has_unknown_cache_lifetime(self.requested_usage.has_long_cache);
+        let unmeasured = (reported.unmeasured.or(self.requested_usage.unmeasured).or(unconfirmed))
             .or(unknown_lifetime.then_some(EstimateReason::CacheLifetime));
 
         let details = BillingDetails { terms, unmeasured, ..reported.clone() };

@@ -38,7 +38,7 @@ pub struct MeteredCall {
     /// Told at the commit, which is worth a checkpoint.
     pub committed: Notify,
     started_at: Timestamp,
-    demand: RequestedUsage,
+    requested_usage: RequestedUsage,
     is_metered: bool,
     estimated_prompt: Tokens,
     asked_cap: Option<Usd>,
@@ -61,7 +61,7 @@ impl MeteredCall {
             reservation,
             committed: Notify::new(),
             started_at,
-            demand: start.requested_usage.clone(),
+            requested_usage: start.requested_usage.clone(),
             is_metered: start.request.endpoint.is_metered,
             estimated_prompt: usual_prompt.prompt_alike(start.requested_usage.input_tokens),
             asked_cap: start.asked_cap,
@@ -84,7 +84,7 @@ impl MeteredCall {
         CostCalculator {
             pricing: &self.metering.pricing,
             at: self.started_at,
-            demand: &self.demand,
+            requested_usage: &self.requested_usage,
             estimated_prompt: self.estimated_prompt,
             is_metered: self.is_metered,
         }

@@ -285,7 +285,7 @@ impl RecordBuilder {
             let max_output = || {
                 calculator.pricing.max_output(
                     calculator.priced_model(&billed.upstream, &billed.model),
-                    calculator.demand,
+                    calculator.requested_usage,
                 )
             };
             billed.guess = billed.guess.or_else(|| Some(guess(max_output())));

@@ -11,8 +11,8 @@ use crate::wire::{ErrorReply, RetryAdvice};
 
 /// The error for a call that does not fit under a cap. `asked_cap` is the one in the request's own
 /// header, which would undo a raise.
-pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
-    let OverBudget { scope, cap, spend, further_answers } = shortage;
+pub fn over_budget(over: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> ErrorReply {
+    let OverBudget { scope, cap, spend, further_answers } = over;
     let (name, remedy) = match scope {
         BudgetScope::Periodic { subject, period, bounds } => (
             format!("{subject}, in {} (UTC),", period.name(bounds.0)),
@@ -36,12 +36,12 @@ pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) 
         }
     };
 
-    if !shortage.is_final() {
+    if !over.is_final() {
         let message = format!(
             "{name} has spent ${spend} of ${cap}, and calls in flight have reserved the rest for longer \
             than retry.deadline. Try again, or {remedy}."
         );
-        return ErrorReply::transient(StatusCode::TOO_MANY_REQUESTS, "budget_busy", message);
+        return ErrorReply::transient(StatusCode::TOO_MANY_REQUESTS, Record::BUDGET_BUSY, message);
     }
 
     // Some agents decide by words whether to retry, and stop at "out of budget".
@@ -54,17 +54,13 @@ pub fn over_budget(shortage: &OverBudget, asked_cap: Option<Usd>, is_run: bool) 
     } else {
         format!("{spent}. To go on, {remedy}.")
     };
-    final_refusal("budget_exceeded", &message)
+    final_refusal(Record::BUDGET_EXCEEDED, &message)
 }
 
 /// What the record keeps of the budget behind [`over_budget`].
-pub fn stopping_budget(
-    shortage: &OverBudget,
-    asked_cap: Option<Usd>,
-    is_run: bool,
-) -> StoppingBudget {
-    let of_kind = |budget| StoppingBudget { budget, tag: None, cap_usd: shortage.cap, until: None };
-    match &shortage.scope {
+pub fn stopping_budget(over: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> StoppingBudget {
+    let of_kind = |budget| StoppingBudget { budget, tag: None, cap_usd: over.cap, until: None };
+    match &over.scope {
         BudgetScope::Periodic { subject: BudgetSubject::Key(_), bounds, .. } => {
             StoppingBudget { until: Some(bounds.1), ..of_kind(BudgetKind::Key) }
         }
@@ -73,9 +69,7 @@ pub fn stopping_budget(
             until: Some(bounds.1),
             ..of_kind(BudgetKind::Tag)
         },
-        BudgetScope::Session { .. } if asked_cap == Some(shortage.cap) => {
-            of_kind(BudgetKind::Header)
-        }
+        BudgetScope::Session { .. } if asked_cap == Some(over.cap) => of_kind(BudgetKind::Header),
         BudgetScope::Session { .. } if is_run => of_kind(BudgetKind::Run),
         BudgetScope::Session { .. } => of_kind(BudgetKind::Session),
     }
@@ -105,16 +99,16 @@ pub fn unpriced(model: &str, last_error: Option<PriceListError>) -> ErrorReply {
         Some(PriceListError::Unreachable) => {
             let message =
                 format!("{cause} until the upstream's price list arrives. Try again, or {remedy}.");
-            ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, "model_unpriced", message)
+            ErrorReply::transient(StatusCode::SERVICE_UNAVAILABLE, Record::MODEL_UNPRICED, message)
         }
         Some(PriceListError::Denied) => final_refusal(
-            "model_unpriced",
+            Record::MODEL_UNPRICED,
             &format!(
                 "{cause}, since the upstream refused this key its price list. Check the key, or {remedy}."
             ),
         ),
         Some(PriceListError::Absent) | None => {
-            final_refusal("model_unpriced", &format!("{cause}. To go on, {remedy}."))
+            final_refusal(Record::MODEL_UNPRICED, &format!("{cause}. To go on, {remedy}."))
         }
     }
 }

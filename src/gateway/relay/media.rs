@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::delivery::FinalReply;
 use super::send_whole;
-use crate::gateway::call::forward::AttemptLog;
+use crate::gateway::attempt_log::AttemptLog;
 use crate::gateway::metering::CallMeter;
 use crate::gateway::respond;
 use crate::ledger::Outcome;

@@ -20,7 +20,7 @@ pub struct Backlog {
     journal: Option<OwnJournal>,
     /// What the disk would not take, oldest first.
     unjournalled: VecDeque<JournalEntry>,
-    /// The latest entries in the journal, for look-ups and to spare the fold their decoding.
+    /// The latest records in the journal, for look-ups and to spare the fold their decoding.
     unfolded: VecDeque<(LinePlace, Arc<JournalEntry>)>,
     journalled: JournalPosition,
     folded: JournalPosition,
@@ -31,6 +31,7 @@ pub struct Backlog {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct JournalPosition {
     entries: u64,
+    records: u64,
     settled_records: u64,
 }
 
@@ -90,7 +91,7 @@ impl Backlog {
     pub fn note_folded(&mut self, position: JournalPosition) {
         self.folded = position;
         let later =
-            usize::try_from(self.journalled.entries - position.entries).unwrap_or(usize::MAX);
+            usize::try_from(self.journalled.records - position.records).unwrap_or(usize::MAX);
         self.unfolded.drain(..self.unfolded.len().saturating_sub(later));
     }
 
@@ -140,14 +141,19 @@ impl Backlog {
         self.journal.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.append(line)
     }
 
-    /// Advances the journal's end past `entry`, and keeps that in memory until it is folded.
+    /// Advances the journal's end past `entry`. A record stays in memory until it is folded.
     fn note_journalled(&mut self, place: LinePlace, entry: JournalEntry) {
+        self.journalled.entries += 1;
+        if entry.record().is_none() {
+            return;
+        }
+
+        self.journalled.records += 1;
         self.journalled.settled_records += u64::from(entry.is_settled_record());
         if self.unfolded.len() >= MAX_IN_MEMORY {
             self.unfolded.pop_front();
         }
         self.unfolded.push_back((place, Arc::new(entry)));
-        self.journalled.entries += 1;
     }
 
     fn keep_in_memory(&mut self, entry: JournalEntry) -> bool {

@@ -173,10 +173,10 @@ impl Writer {
 
     /// Queues a request for the next fold, and starts that early. It is dropped if the store is
     /// failing or the queue is full.
-    fn request_fold(&self, request_fold: FoldRequest) {
+    fn request_fold(&self, request: FoldRequest) {
         let mut state = self.state.lock();
         if !state.is_failing && state.requests.len() < MAX_REQUESTS {
-            state.requests.push(request_fold);
+            state.requests.push(request);
             self.work_added.notify_one();
             self.fold_now.notify_one();
         }

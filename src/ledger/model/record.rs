@@ -95,7 +95,10 @@ pub struct Record {
 }
 
 impl Record {
-    /// The refusal of a call whose agent is in a loop.
+    /// The codes of the refusals that reports tell apart.
+    pub const BUDGET_EXCEEDED: &str = "budget_exceeded";
+    pub const BUDGET_BUSY: &str = "budget_busy";
+    pub const MODEL_UNPRICED: &str = "model_unpriced";
     pub const LOOP_DETECTED: &str = "loop_detected";
 
     /// Never below zero, whatever the clock did meanwhile.

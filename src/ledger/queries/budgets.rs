@@ -1,12 +1,10 @@
-//! The budgets of tags, and the log of changes to keys, caps and budgets.
+//! The budgets of tags.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::keys::{KeySummary, current_spend};
-use super::sessions::PageRange;
 use crate::ledger::model::budget::scope::{BudgetSubject, PeriodicBudget};
-use crate::ledger::model::change::{Change, ChangeKind};
 use crate::ledger::model::totals::sum_if_known;
 use crate::ledger::store::database::Store;
 use crate::ledger::store::error::QueryResult;
@@ -46,18 +44,6 @@ pub async fn tag_budgets(store: &Store) -> QueryResult<Vec<BudgetSummary>> {
     let budgets =
         format!("SELECT *, {spend} FROM tag_budgets b WHERE budget IS NOT NULL ORDER BY name");
     Sql::new(budgets).all(store).await
-}
-
-/// The newest first.
-pub async fn changes(
-    store: &Store,
-    kind: Option<ChangeKind>,
-    page: PageRange,
-) -> QueryResult<Vec<Change>> {
-    let changes =
-        "SELECT * FROM changes WHERE kind = coalesce($1, kind) ORDER BY id DESC LIMIT $2 OFFSET $3";
-    let kind = kind.map(|kind| <&str>::from(kind).to_owned());
-    Sql::new(changes).bind(kind).bind(page.limit).bind(page.offset).all(store).await
 }
 
 /// From a row of `tag_budgets`.

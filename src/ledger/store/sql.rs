@@ -91,7 +91,8 @@ impl Sql {
         let shared = Arc::clone(&folded);
         let add = Box::new(move |row| add(&mut shared.lock(), row));
         executor.into().for_each_row(self, add).await?;
-        Arc::into_inner(folded).map(Mutex::into_inner).ok_or(QueryError::NoRow)
+        let folded = Arc::into_inner(folded).map(Mutex::into_inner);
+        Ok(folded.ok_or_else(|| std::io::Error::other("the query has not ended"))?)
     }
 
     pub async fn all<T: FromRow>(self, executor: impl Into<Executor<'_>>) -> QueryResult<Vec<T>> {

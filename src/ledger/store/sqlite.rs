@@ -44,7 +44,7 @@ pub async fn blocking<T: Send + 'static>(
     // As one type, so that Tokio's task is compiled once.
     let job: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
     spawn_blocking(job);
-    receiver.await.map_err(io::Error::other)?
+    receiver.await.map_err(|_| io::Error::other("the query panicked or was cancelled"))?
 }
 
 /// A few connections to one file. Cheap to clone.

@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use crate::money::parse_dollars;
+use crate::money::parse_amount;
 
 /// Reads the amounts of one file, which has one decimal mark throughout.
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ fn with_mark(cell: &str, mark: char) -> Option<Decimal> {
     }
 
     let point = if fraction.is_empty() { "" } else { "." };
-    let amount = parse_dollars(&[&groups.concat(), point, fraction].concat())?;
+    let amount = parse_amount(&[&groups.concat(), point, fraction].concat())?;
     // Far more is no cost, and could overflow a sum.
     let amount = Some(amount).filter(|it| *it < Decimal::from(1_000_000_000))?.round_dp(9);
     Some(if negative.is_some() { -amount } else { amount })

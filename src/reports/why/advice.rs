@@ -1,7 +1,7 @@
 //! What to do about a session's trouble.
 
 use super::facts::{LastError, StoryFacts};
-use crate::ledger::{BudgetKind, CacheMissCause, Ending, Trouble};
+use crate::ledger::{BudgetKind, CacheMissCause, Ending, Record, Trouble};
 use crate::text::in_url;
 
 /// For a rejection that only its message explains.
@@ -46,7 +46,7 @@ fn past_budget(facts: &StoryFacts) -> String {
     let session = &facts.session;
     let call = facts.last_call.as_ref();
     match call.and_then(|call| call.refusal.as_deref()) {
-        Some("model_unpriced") => return "Give the model a price under [prices].".to_owned(),
+        Some(Record::MODEL_UNPRICED) => return "Give the model a price under [prices].".to_owned(),
         Some("route_not_metered") => {
             return "Call that route in a session, and with a key, that has no cap.".to_owned();
         }

@@ -102,10 +102,10 @@ fn stopped_by_budget(call: Option<&Record>) -> String {
     });
 
     match call.refusal.as_deref() {
-        Some("budget_busy") => {
+        Some(Record::BUDGET_BUSY) => {
             format!("Its last call waited too long for {budget}, which other calls had reserved.")
         }
-        Some("model_unpriced") => {
+        Some(Record::MODEL_UNPRICED) => {
             format!("It was stopped by a budget, which needs a price for the model {}.", call.model)
         }
         Some("route_not_metered") => {

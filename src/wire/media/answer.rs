@@ -6,7 +6,7 @@ use http::HeaderMap;
 use rust_decimal::prelude::ToPrimitive;
 
 use super::request::MediaRequest;
-use crate::money::parse_dollars;
+use crate::money::parse_amount;
 use crate::wire::error::UpstreamError;
 use crate::wire::json::Json;
 use crate::wire::progress::AnswerProgress;
@@ -84,7 +84,7 @@ impl MediaReader {
             Quantity::Seconds(_) => {
                 let [seconds, mistrals] = usage.fields(["seconds", "prompt_audio_seconds"]);
                 let seconds =
-                    parse_dollars(seconds.or(mistrals).or(duration).raw().trim_matches('"'));
+                    parse_amount(seconds.or(mistrals).or(duration).raw().trim_matches('"'));
                 seconds.and_then(|it| it.ceil().to_u32()).map(Quantity::Seconds)
             }
             Quantity::Queries(_) => {

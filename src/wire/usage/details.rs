@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::{LiteLlm, Usage, is_default};
-use crate::money::parse_dollars;
+use crate::money::parse_amount;
 use crate::wire::json::Json;
 
 /// The longest that is kept of a model's name, a service tier and the like.
@@ -172,7 +172,7 @@ impl BillingDetails {
         self.terms.read([tier, speed, region]);
         self.read_fees(usage);
 
-        let dollars = |amount: Json<'_>| parse_dollars(amount.raw().trim_matches('"'));
+        let dollars = |amount: Json<'_>| parse_amount(amount.raw().trim_matches('"'));
         let mut cost = dollars(cost.get("total_cost").or(cost))
             .or_else(|| dollars(ticks)?.checked_mul(Decimal::new(1, TICK_DIGITS)));
         // On the user's own provider key, `cost` is only the router's fee.

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::{UsageReporting, is_default};
-use crate::money::parse_dollars;
+use crate::money::parse_amount;
 
 /// The cost, model and markup that a LiteLLM proxy reports in an answer's headers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -60,7 +60,7 @@ impl LiteLlm {
         is_stream: bool,
     ) -> Option<Self> {
         let text = |name: &str| headers.get(name)?.to_str().ok();
-        let amount = |name: &str| text(name).and_then(parse_dollars);
+        let amount = |name: &str| text(name).and_then(parse_amount);
         let cost = amount("x-litellm-response-cost").filter(|_| !is_stream);
         let discount_amount = amount("x-litellm-response-cost-discount-amount").unwrap_or_default();
         let margin_amount = amount("x-litellm-response-cost-margin-amount").unwrap_or_default();

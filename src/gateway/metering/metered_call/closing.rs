@@ -66,7 +66,7 @@ impl MeteredCall {
             upstream: &record.upstream,
             response_id: answer.progress.response_id.as_deref(),
             sent_at: record.started_at.checked_add(waited).ok()?,
-            has_long_cache: self.demand.has_long_cache,
+            has_long_cache: self.requested_usage.has_long_cache,
         };
         self.metering.prompts.remember(&record.session, watch, &answered);
 
@@ -83,7 +83,8 @@ impl MeteredCall {
             .then(|| self.reservation.in_session(&record.session.id, &record.session.owner));
         let reservation = moved.as_ref().unwrap_or(&self.reservation);
 
-        if self.is_metered && self.demand.quantity.is_none() && record.has_reported_usage() {
+        if self.is_metered && self.requested_usage.quantity.is_none() && record.has_reported_usage()
+        {
             reservation.usage_history(|it| {
                 it.note_answer(record.cost_usd.unwrap_or_default(), record.tokens);
             });

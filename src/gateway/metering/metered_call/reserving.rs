@@ -24,7 +24,8 @@ impl MeteredCall {
         if !self.is_metered && self.reservation.is_capped() {
             return Err(AttemptRefusal::Everywhere(refusals::not_metered()));
         }
-        if !self.is_metered || self.metering.pricing.is_free(model, self.demand.names_other_models)
+        if !self.is_metered
+            || self.metering.pricing.is_free(model, self.requested_usage.names_other_models)
         {
             return Ok(());
         }
@@ -45,10 +46,10 @@ impl MeteredCall {
         } else {
             self.reservation.reserve(ceiling, pending.deadline).await
         };
-        reserved.map_err(|shortage| {
+        reserved.map_err(|over_budget| {
             let is_run = self.metering.run.is_some();
-            let budget = refusals::stopping_budget(&shortage, self.asked_cap, is_run);
-            let refusal = refusals::over_budget(&shortage, self.asked_cap, is_run);
+            let budget = refusals::stopping_budget(&over_budget, self.asked_cap, is_run);
+            let refusal = refusals::over_budget(&over_budget, self.asked_cap, is_run);
             self.builder().record.stopped_by = Some(budget);
             AttemptRefusal::Everywhere(refusal)
         })
@@ -64,13 +65,17 @@ impl MeteredCall {
 
     /// The most that an attempt should cost. `None` for a model without a price.
     fn attempt_ceiling(&self, model: PricedModel<'_>) -> Option<AttemptCeiling> {
-        let ceiling_of = |demand: &RequestedUsage| self.metering.pricing.ceiling(model, demand);
-        let mut ceiling =
-            AttemptCeiling { ceiling: ceiling_of(&self.demand)?, further_answers: Usd::ZERO };
-        if self.demand.answers > 1 {
+        let ceiling_of = |requested_usage: &RequestedUsage| {
+            self.metering.pricing.ceiling(model, requested_usage)
+        };
+        let mut ceiling = AttemptCeiling {
+            ceiling: ceiling_of(&self.requested_usage)?,
+            further_answers: Usd::ZERO,
+        };
+        if self.requested_usage.answers > 1 {
             // The model's own limit would refuse two answers to a short question.
-            let output_limit = self.demand.output_limit.or(ASSUMED_OUTPUT.try_into().ok());
-            let all = RequestedUsage { output_limit, ..self.demand.clone() };
+            let output_limit = self.requested_usage.output_limit.or(ASSUMED_OUTPUT.try_into().ok());
+            let all = RequestedUsage { output_limit, ..self.requested_usage.clone() };
             ceiling.further_answers = ceiling_of(&all)? - ceiling_of(&all.for_one_answer())?;
         }
         Some(ceiling)
@@ -88,7 +93,7 @@ impl MeteredCall {
         if let Some(fetch) = metering.price_lists.fetch_if_due(pending, model, pending.is_retry) {
             fetch.wait_briefly().await;
         }
-        if self.demand.quantity.is_some() {
+        if self.requested_usage.quantity.is_some() {
             // A price for tokens is of no use if the answer counts none.
             let stand_in =
                 metering.budgets.stand_in_price().unwrap_or_else(|| Price::stand_in().into());
@@ -113,8 +118,8 @@ impl MeteredCall {
                 metering.price_lists.fetch_if_due(pending, model, false);
             let ceiling = self.attempt_ceiling(PricedModel { inferred: Some(&stand_in), ..model });
             let mut ceiling = ceiling.unwrap_or_default();
-            let of_quantity =
-                stand_in.charge_for(&Usage { quantity: self.demand.quantity, ..Usage::default() });
+            let of_quantity = stand_in
+                .charge_for(&Usage { quantity: self.requested_usage.quantity, ..Usage::default() });
             ceiling.ceiling = ceiling.ceiling.max(of_quantity.unwrap_or_default());
             self.builder().stand_in = Some(stand_in);
             return Ok(ceiling);

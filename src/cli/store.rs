@@ -1,22 +1,22 @@
-//! The store, as a command that only reads it opens it.
+//! The store, as a command opens it.
 
 use crate::cli::{CliError, print_stderr};
 use crate::config::Config;
 use crate::ledger::Store;
 use crate::reports::ReportError;
 
-/// Gives `read` the store, and closes that whatever comes of it.
+/// Gives `work` the store, and closes that whatever comes of it.
 pub async fn with_store(
     config: &Config,
-    read: impl AsyncFnOnce(&Store) -> Result<(), CliError>,
+    work: impl AsyncFnOnce(&Store) -> Result<(), CliError>,
 ) -> Result<(), CliError> {
     let store = open_store(config).await?;
-    let result = read(&store).await;
+    let result = work(&store).await;
     store.close().await;
     result
 }
 
-/// Opens the store for reading, and says if it is missing or partial, so that a wrong folder does
+/// Opens the store, and says if it is missing or partial, so that a wrong folder does
 /// not pass for one with no spend.
 pub async fn open_store(config: &Config) -> Result<Store, CliError> {
     let location = config.store();
