@@ -89,7 +89,9 @@ impl Ledger {
         let salt = Arc::new(ArcSwap::from_pointee(folder.store().salt().await.map_err(failed)?));
         let connection = LookupConnection::open(&folder).map_err(failed)?;
         let fleet = match location.database {
-            Some(url) => Some(Fleet::join(url, folder.clone(), Arc::clone(&salt)).await?),
+            Some(url) => {
+                Some(Fleet::join(url, folder.clone(), &process_lock.id, Arc::clone(&salt)).await?)
+            }
             None => None,
         };
         let writer = Writer::start(&folder, &process_lock.id, fleet.is_some()).map_err(failed)?;
@@ -117,6 +119,16 @@ impl Ledger {
         match &self.fleet {
             Some(fleet) => fleet.flush().await.map(|()| fleet.store()),
             None => Ok(self.folder.store()),
+        }
+    }
+
+    /// Ends the leases of this data folder's dead processes, once Postgres has what they spent.
+    pub async fn release_dead_leases(&self) {
+        let Some(fleet) = &self.fleet else { return };
+        for holder in fleet.dead_holders().await {
+            if self.synced_store().await.is_ok() {
+                fleet.delete_leases_of(&holder).await;
+            }
         }
     }
 

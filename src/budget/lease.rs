@@ -117,6 +117,11 @@ impl Lease {
         self.retry_at = if room < used + spare { claimed_at + RETRY_AFTER } else { claimed_at };
     }
 
+    /// Whether the renewal that claimed at `claimed_at` brought less than that.
+    pub fn has_fallen_short(&self, claimed_at: Instant) -> bool {
+        self.retry_at > claimed_at
+    }
+
     fn is_idle(&self, now: Instant) -> bool {
         now >= self.last_attempt.1 + VALID_FOR
     }

@@ -15,7 +15,7 @@ use crate::ledger::{BudgetScope, Fleet, Ledger};
 /// How often the leases are looked over, unless a call asks sooner.
 const TICK: Duration = Duration::from_millis(50);
 
-/// The pause after a round that Postgres did not answer.
+/// The pause after a round that Postgres did not answer, and between looks for dead holders.
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
 const CLEAN_EVERY: Duration = Duration::from_mins(1);
@@ -26,6 +26,8 @@ pub struct LeaseKeeper {
     /// Only accounts with a call in the last seconds, so its size follows the traffic.
     accounts: Mutex<HashMap<BudgetScope, Arc<Account>>>,
     wake: Notify,
+    /// A renewal has brought less than it claimed.
+    fell_short: Notify,
     has_failed: AtomicBool,
 }
 
@@ -64,7 +66,14 @@ impl LeaseKeeper {
                 fleet.delete_expired_leases().await;
             }
         };
-        tokio::join!(renewing, following, cleaning);
+        let releasing = async {
+            loop {
+                self.fell_short.notified().await;
+                ledger.release_dead_leases().await;
+                sleep(RETRY_EVERY).await;
+            }
+        };
+        tokio::join!(renewing, following, cleaning, releasing);
     }
 
     async fn renew_due(&self, fleet: &Fleet) {
@@ -94,6 +103,9 @@ impl LeaseKeeper {
             tracing::debug!(scope = ?account.scope, ?in_fleet, "renewed a lease");
             if let Some(lease) = &mut account.balance().lease {
                 lease.renew(shipped, in_fleet, now);
+                if lease.has_fallen_short(now) {
+                    self.fell_short.notify_one();
+                }
             }
             account.changed.notify_waiters();
         }

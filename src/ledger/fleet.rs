@@ -28,7 +28,6 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use uuid::Uuid;
 
 use super::model::budget::reservation::{FleetBalance, LeaseClaim};
 use super::model::budget::scope::BudgetScope;
@@ -36,6 +35,7 @@ use super::store::data_folder::DataFolder;
 use super::store::database::Store;
 use super::store::error::{OpenError, QueryError, QueryResult};
 use super::store::postgres::{self, close};
+use super::store::process_lock;
 use super::store::sql::Sql;
 use super::store::url::DatabaseUrl;
 
@@ -54,7 +54,7 @@ pub struct Fleet {
     pool: PgPool,
     folder: DataFolder,
     node: String,
-    /// This process, in the table of leases.
+    /// This node and process, in the table of leases.
     holder: String,
     status: watch::Sender<SyncStatus>,
     /// Starts a round before its time.
@@ -82,6 +82,7 @@ impl Fleet {
     pub(super) async fn join(
         url: &DatabaseUrl,
         folder: DataFolder,
+        process: &str,
         salt: Arc<ArcSwap<Vec<u8>>>,
     ) -> Result<Arc<Self>, OpenError> {
         let failed = |cause| folder.error(cause);
@@ -104,7 +105,7 @@ impl Fleet {
         let work =
             future::join(sync_loop.run(), trim::keep_trimmed(folder.clone(), membership.joined_at));
         task.spawn(stopping.clone().run_until_cancelled_owned(work));
-        let holder = Uuid::new_v4().simple().to_string();
+        let holder = format!("{}/{process}", membership.node);
         let fleet = Arc::new(Self {
             pool,
             folder,
@@ -178,6 +179,21 @@ impl Fleet {
         self.execute(leases::delete(None)).await;
     }
 
+    /// The holders of leases that ran on this node's data folder, and have died.
+    pub(super) async fn dead_holders(&self) -> Vec<String> {
+        let holders = leases::holders_on(&self.node).all::<String>(&self.pool);
+        let mut holders = self.query_if_responsive(MAX_WAIT, holders).await.unwrap_or_default();
+        holders.retain(|holder| {
+            let process = holder.rsplit('/').next().unwrap_or_default();
+            process_lock::is_dead(&self.folder.path, process)
+        });
+        holders
+    }
+
+    pub(super) async fn delete_leases_of(&self, holder: &str) {
+        self.execute(leases::delete(Some(holder))).await;
+    }
+
     /// Waits, however long it takes, for a round that ships all that the folder has now.
     pub async fn wait_until_shipped(&self) {
         let now = Instant::now();
@@ -214,7 +230,7 @@ impl Fleet {
     pub(super) async fn leave(&self) {
         let flushed = self.flush_within(SHUTDOWN_WAIT).await;
         if flushed.is_ok() {
-            self.execute(leases::delete(Some(&self.holder))).await;
+            self.delete_leases_of(&self.holder).await;
         }
         self.stop().await;
         if let waiting @ 1.. = self.health().await.unshipped_records {

@@ -189,7 +189,7 @@ test("the forms make, change, rotate and revoke a key, and set and remove a budg
   await page.getByLabel("Stop this key for good").check();
   await page.getByRole("button", { name: "Revoke the key" }).click();
   await page.getByRole("row", { name: /dora Revoked/ }).waitFor();
-  await page.getByRole("link", { name: "Changes" }).click();
+  await page.getByRole("main").getByRole("link", { name: "Changes" }).click();
   await page.getByRole("heading", { name: "Changes" }).waitFor();
   assert.equal(await page.getByRole("row", { name: /dora/ }).count(), 4);
   await page.close();

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::forgetting::{ERASE_RECORDS, erase_unshared_tags};
 use crate::ledger::model::accounting::{Contribution, DAY, floor};
@@ -82,4 +83,25 @@ pub async fn erase_copies(
 
     let send_again = Sql::new("UPDATE key_days SET changed = pg_current_xact_id() WHERE name = $1");
     send_again.bind(name).execute(fleet).await.map(drop)
+}
+
+/// Deletes a node's copies of the name's sessions that `fleet` no longer has, since no deletion is
+/// pulled. True if there were any.
+pub async fn erase_stale_sessions(folder: &Store, fleet: &Store, name: &str) -> QueryResult<bool> {
+    let copies = Sql::new("SELECT session FROM fleet_sessions WHERE owner = $1").bind(name);
+    let copies: Vec<String> = copies.all(folder).await?;
+    let stale = "SELECT value FROM json_array_elements_text($2::json)
+        WHERE NOT EXISTS (SELECT FROM sessions WHERE session = value AND owner = $1)";
+    let stale = Sql::new(stale).bind(name).bind(&json!(copies).to_string());
+    let stale: Vec<String> = stale.all(fleet).await?;
+
+    for session in &stale {
+        for deletion in [
+            "DELETE FROM fleet_links WHERE owner = $1 AND target = $2 AND kind = 'subagent'",
+            "DELETE FROM fleet_sessions WHERE owner = $1 AND session = $2",
+        ] {
+            Sql::new(deletion).bind(name).bind(session).execute(folder).await?;
+        }
+    }
+    Ok(!stale.is_empty())
 }

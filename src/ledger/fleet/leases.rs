@@ -48,6 +48,13 @@ pub fn delete(holder: Option<&str>) -> Sql {
     Sql::new(delete).bind(holder.map(str::to_owned))
 }
 
+/// The processes of `node` that claim something.
+pub fn holders_on(node: &str) -> Sql {
+    let holders =
+        "SELECT DISTINCT holder FROM leases WHERE starts_with(holder, $1) AND used + spare > 0";
+    Sql::new(holders).bind(&format!("{node}/"))
+}
+
 fn as_row((place, (scope, claim)): (usize, &(BudgetScope, LeaseClaim))) -> Value {
     let mut row = match scope {
         BudgetScope::Session { id, owner } => {

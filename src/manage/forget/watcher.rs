@@ -70,6 +70,9 @@ async fn erase_traces(
         if has_erased {
             erase_holder(ledger, &store, &name, tombstone, reused_at).await?;
         }
+        if reused_at.is_some() && ledger.fleet().is_some() {
+            has_erased |= former_holder::erase_stale_sessions(&folder, &store, &name).await?;
+        }
     }
 
     if has_erased || is_first_look {

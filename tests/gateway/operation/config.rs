@@ -10,7 +10,8 @@ async fn check(file: impl AsRef<[u8]>) -> Output {
     let made = rcgen::generate_simple_self_signed([]).unwrap();
     home.write("cert.pem", made.cert.pem());
     home.write("key.pem", made.signing_key.serialize_pem());
-    Home::finish(home.bare_command().env("BACKUP_KEY", "sk-1").args([
+    let variables = [("BACKUP_KEY", "sk-1"), ("CF_CLIENT_SECRET", "cf-secret")];
+    Home::finish(home.bare_command().envs(variables).args([
         "check",
         "--config",
         "my.toml",
