@@ -81,6 +81,12 @@ impl Gateway {
             None if self.run.is_none() && request.uri.path() == "/" && request.method.is_safe() => {
                 Ok(respond::about())
             }
+            // Refusing it would log a warning, and use up some of a key's rate.
+            None if self.upstreams.any_has_own_key()
+                && Path::new(&url.path).is_warm_up(&request.method) =>
+            {
+                Ok(Response::default())
+            }
             None => Box::pin(self.pass_through(&id, &url, request, body)).await,
         };
 

@@ -50,7 +50,8 @@ fn choose_upstreams(
     by_name.retain(|name| name.to_lowercase().contains(&export.format.provider.to_lowercase()));
 
     let chosen = if !named.is_empty() {
-        named.iter().all(|name| known.contains(name)).then(|| named.iter().cloned().collect())
+        let are_known = known.is_empty() || named.iter().all(|name| known.contains(name));
+        are_known.then(|| named.iter().cloned().collect())
     } else if known.len() <= 1 {
         Some(known.clone())
     } else {

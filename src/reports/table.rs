@@ -28,8 +28,10 @@ pub fn plain_table(
     rows: impl Iterator<Item = Vec<String>>,
     is_number: impl Fn(usize) -> bool,
 ) -> String {
+    // A cell may come from a file, and must not command the terminal.
+    let rows = rows.map(|row| row.into_iter().map(|cell| cell.replace(char::is_control, " ")));
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows.map(Vec::from_iter));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
         if is_number(index) {

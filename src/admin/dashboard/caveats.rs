@@ -16,7 +16,7 @@ pub fn of(totals: &Totals) -> Vec<Caveat> {
         (
             totals.unpriced_requests > 0,
             counted(totals.unpriced_requests, "unpriced call"),
-            "Not in the cost, since the model has no known price. To price later calls, add it under [prices] in the configuration.",
+            "Not in the cost, since the model has no known price. Add it under [prices] in the configuration, and run steadygate reprice.",
         ),
         (
             totals.estimated_requests > 0,

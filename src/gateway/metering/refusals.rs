@@ -27,7 +27,9 @@ pub fn over_budget(over: &OverBudget, asked_cap: Option<Usd>, is_run: bool) -> E
         ),
         BudgetScope::Session { id, owner } => {
             let [path, owner] = [id, owner].map(|text| in_url(text));
-            let header = asked_cap.map_or("", |_| ", and raise x-steadygate-budget-usd too");
+            let is_header_spent = asked_cap.is_some_and(|asked| asked <= *cap.max(spend));
+            let header =
+                if is_header_spent { ", and raise x-steadygate-budget-usd too" } else { "" };
             let put = format!("PUT /admin/api/sessions/{path}/budget?owner={owner}");
             (
                 format!("session {id}"),

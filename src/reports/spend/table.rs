@@ -37,7 +37,7 @@ pub fn summary(summary: &Summary) -> String {
         paragraphs.extend([work::work(session), work::findings(session)].into_iter().flatten());
     }
     if rows.iter().any(|(_, totals)| totals.unpriced_requests > 0) {
-        let advice = "Unpriced calls are not in the cost. To price later ones, add their model under [prices].";
+        let advice = "Unpriced calls are not in the cost. To price them, add their model under [prices], and run `steadygate reprice`.";
         paragraphs.push(advice.to_owned());
     }
     paragraphs.join("\n\n")

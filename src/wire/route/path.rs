@@ -79,6 +79,11 @@ impl<'a> Path<'a> {
             || (is_among(&FREE_WITHOUT_INPUTS) && memmem::find(body, br#""inputs""#).is_none())
     }
 
+    /// Whether the request only opens a connection ahead of the first call.
+    pub fn is_warm_up(&self, method: &Method) -> bool {
+        method == Method::HEAD && self.ends_with("api/hello")
+    }
+
     /// The id of the stored response that a request reads or cancels.
     pub fn stored_response(&self, method: &Method) -> Option<&str> {
         let mut from_end = self.segments().rev();

@@ -249,3 +249,16 @@ async fn without_an_own_key_the_guard_stops_only_calls_that_bring_no_credential(
     assert_eq!(proxied().ask().await.refusal(), (403, "not_local".into()));
     assert_eq!(proxied().bearer_auth("mine").ask().await.status, 200);
 }
+
+#[tokio::test]
+async fn an_agents_warm_up_is_no_refusal_and_uses_none_of_a_keys_rate() {
+    let (gateway, upstream) = keyed(vec![Api::Messages.answer("hi", false)]).await;
+    let key = gateway.home.keys("create cy --rpm 1").await;
+
+    let warm_up =
+        gateway.request(http::Method::HEAD, "/s/s/api/hello").bearer_auth(&key).ask().await;
+    let call = gateway.hello(Api::Messages, false).bearer_auth(&key).ask().await;
+
+    assert_eq!((warm_up.status, call.status, upstream.received().len()), (200, 200, 1));
+    assert!(!gateway.log().contains(REFUSED));
+}

@@ -176,3 +176,14 @@ async fn every_attempt_keeps_its_upstreams_ids() {
         assert_has(&attempts[1]["upstream_ids"].to_string(), &["second"]);
     }
 }
+
+#[tokio::test]
+async fn days_without_calls_need_no_upstream_and_the_file_cannot_command_the_terminal() {
+    let home = ledger().await;
+    home.write("export", "usage_date_utc,model,cost_usd\n2026-02-20,\u{1b}[2Jm,0.125\n");
+
+    let text = home.run("reconcile export --of-upstream a").await.stdout;
+
+    assert_has(&text, &["[2Jm", "The export has $0.125, and the ledger $0"]);
+    assert!(!text.contains('\u{1b}'));
+}

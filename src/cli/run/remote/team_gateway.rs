@@ -128,7 +128,7 @@ impl TeamGateway {
 
     /// `None` for a 404.
     async fn ask<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, CliError> {
-        let failed = |cause: reqwest::Error| self.error(&root_cause(&cause));
+        let failed = |cause: reqwest::Error| self.error(&with_advice(root_cause(&cause)));
         let request = || self.request(Method::GET, path).timeout(QUESTION_TIMEOUT);
         let response = Self::send(request, QUESTION_PATIENCE).await.map_err(failed)?;
         let status = response.status();
@@ -150,4 +150,13 @@ impl TeamGateway {
     fn error(&self, cause: &str) -> CliError {
         CliError::Usage(format!("cannot use the gateway at {}: {cause}", self.base))
     }
+}
+
+fn with_advice(cause: String) -> String {
+    if !cause.contains("certificate") {
+        return cause;
+    }
+    format!(
+        "{cause}. Name the file of its certificate's CA in SSL_CERT_FILE; a self-signed one needs basicConstraints=CA:FALSE"
+    )
 }
