@@ -46,7 +46,10 @@ pub async fn outage() {
         "| outage: calls waiting | KiB for each | CPU a second while they wait, ms | CPU a call in all, µs |\n|---|---|---|---|"
     );
     let (load, template) = (Load::Small, Load::Small.request());
-    for calls in [1000, 10_000] {
+    // A gateway takes connections up to about half its limit on open files.
+    let (open_files, _) = rlimit::Resource::NOFILE.get().unwrap();
+    let most = u32::try_from(open_files / 2 - 100).unwrap_or(u32::MAX).min(10_000);
+    for calls in [most / 10, most] {
         let upstream = Upstream::start(false, load.answers());
         let gateway = Contender::start(Kind::Steadygate, load, &upstream, "0").await;
         measure::call_until(Instant::now(), &gateway, load, &template, 0).await;
