@@ -37,8 +37,11 @@ pub async fn erase_captures(
     spawn_blocking(move || captures.erase(is_erased)).await?
 }
 
-async fn scrub(store: &Store) {
-    if let Err(cause) = forgetting::scrub(store).await {
+/// False if the store's files may still hold what was erased.
+async fn scrub(store: &Store) -> bool {
+    let result = forgetting::scrub(store).await;
+    if let Err(cause) = &result {
         tracing::warn!(%cause, "the store's free pages may still hold a forgotten name: run VACUUM on it");
     }
+    result.is_ok()
 }

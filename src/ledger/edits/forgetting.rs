@@ -4,6 +4,7 @@
 //! away. So a [`Tombstone`] stays, by which each gateway erases what it brings late.
 
 use std::collections::BTreeSet;
+use std::io;
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -84,10 +85,13 @@ pub async fn erase(store: &Store, name: &str, tombstone: &Tombstone) -> QueryRes
 
 /// Rewrites a SQLite file, whose free pages and log still hold what was deleted.
 pub async fn scrub(store: &Store) -> QueryResult<()> {
-    match store {
-        Store::Sqlite(pool) => pool.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").await,
-        Store::Postgres(_) => Ok(()),
+    let Store::Sqlite(pool) = store else { return Ok(()) };
+    pool.execute_batch("VACUUM").await?;
+    let checkpoint: Row = Sql::new("PRAGMA wal_checkpoint(TRUNCATE)").one(store).await?;
+    if checkpoint.flag("busy")? {
+        return Err(io::Error::other("a reader is using its log").into());
     }
+    Ok(())
 }
 
 /// The tombstones that no gateway on this data folder has finished with.

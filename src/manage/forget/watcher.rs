@@ -20,77 +20,121 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const LATER_LOOK_EVERY: Duration = Duration::from_secs(30);
 const FIRST_MINUTES: SignedDuration = SignedDuration::from_mins(5);
 
+/// At how many looks after an erasure the files are swept. A call's capture is written after its
+/// record, and a reader can keep the store from being rewritten.
+const SWEEPS: u8 = 10;
+
+/// How far a gateway has come with one tombstone.
+struct TombstoneWatch {
+    next_look: Instant,
+    is_first_look: bool,
+    sweeps_left: u8,
+    needs_scrub: bool,
+    /// When a new key got the name.
+    reused_at: Option<Timestamp>,
+}
+
 /// A gateway's task, which erases from its data folder each holder who is forgotten, and from the
 /// store the calls of theirs that end later. It runs until it is dropped.
 pub async fn keep_erased(ledger: Ledger, data_dir: PathBuf) {
-    let mut next_looks: HashMap<String, Instant> = HashMap::new();
+    let mut watches: HashMap<String, TombstoneWatch> = HashMap::new();
     loop {
         let open = forgetting::open_tombstones(&ledger.local_store()).await.unwrap_or_default();
         for tombstone in open {
-            let next_look = next_looks.get(&tombstone.id);
-            if next_look.is_some_and(|at| *at > Instant::now()) {
+            let watch = watches.entry(tombstone.id.clone()).or_insert_with(TombstoneWatch::new);
+            if watch.next_look > Instant::now() {
                 continue;
             }
-
-            let is_recent = Timestamp::now().duration_since(tombstone.at) < FIRST_MINUTES;
-            let pause = if is_recent { Duration::ZERO } else { LATER_LOOK_EVERY };
-            match erase_traces(&ledger, &data_dir, &tombstone, next_look.is_none()).await {
-                Ok(()) => drop(next_looks.insert(tombstone.id, Instant::now() + pause)),
-                Err(cause) => {
-                    tracing::debug!(%cause, "a forgotten key's traces are not erased yet");
-                }
+            if let Err(cause) = watch.look(&ledger, &data_dir, &tombstone).await {
+                tracing::debug!(%cause, "a forgotten key's traces are not erased yet");
             }
         }
         sleep(LOOK_EVERY).await;
     }
 }
 
-async fn erase_traces(
-    ledger: &Ledger,
-    data_dir: &Path,
-    tombstone: &Tombstone,
-    is_first_look: bool,
-) -> QueryResult<()> {
-    let folder = ledger.local_store();
-    ledger.wait_for_store().await;
+impl TombstoneWatch {
+    fn new() -> Self {
+        Self {
+            next_look: Instant::now(),
+            is_first_look: true,
+            sweeps_left: SWEEPS,
+            needs_scrub: false,
+            reused_at: None,
+        }
+    }
 
-    let (mut has_erased, mut reused_at) = (false, None);
-    if let Some(name) = forgetting::find_name(&folder, tombstone).await? {
+    async fn look(
+        &mut self,
+        ledger: &Ledger,
+        data_dir: &Path,
+        tombstone: &Tombstone,
+    ) -> QueryResult<()> {
+        self.erase_rows(ledger, tombstone).await?;
+        self.is_first_look = false;
+        if self.sweeps_left > 0 {
+            return self.sweep_files(ledger, data_dir, tombstone).await;
+        }
+
+        let age = Timestamp::now().duration_since(tombstone.at);
+        if age > WATCH_FOR {
+            forgetting::close_tombstone(&ledger.local_store(), tombstone).await?;
+        } else if age > FIRST_MINUTES {
+            self.next_look = Instant::now() + LATER_LOOK_EVERY;
+        }
+        Ok(())
+    }
+
+    async fn erase_rows(&mut self, ledger: &Ledger, tombstone: &Tombstone) -> QueryResult<()> {
+        let folder = ledger.local_store();
+        ledger.wait_for_store().await;
+        let Some(name) = forgetting::find_name(&folder, tombstone).await? else { return Ok(()) };
+
         // What this node still has must be shipped first, or its amounts would be lost.
         let store = ledger.synced_store().await?;
         let key = queries::key(&store, &name).await?;
-        reused_at = key.map(|it| it.key.created_at).filter(|at| *at >= tombstone.at);
+        self.reused_at = key.map(|it| it.key.created_at).filter(|at| *at >= tombstone.at);
 
-        has_erased = match reused_at {
-            Some(until) if !is_first_look => {
+        let has_rows = match self.reused_at {
+            Some(until) if !self.is_first_look => {
                 former_holder::has_calls(&folder, &name, tombstone.at - WATCH_FOR..until).await?
             }
             _ => true,
         };
-        if has_erased {
-            erase_holder(ledger, &store, &name, tombstone, reused_at).await?;
+        if has_rows {
+            erase_holder(ledger, &store, &name, tombstone, self.reused_at).await?;
+            self.note_erasure();
         }
-        if reused_at.is_some() && ledger.fleet().is_some() {
-            has_erased |= former_holder::erase_stale_sessions(&folder, &store, &name).await?;
+
+        let may_have_copies = self.reused_at.is_some() && ledger.fleet().is_some();
+        if may_have_copies && former_holder::erase_stale_sessions(&folder, &store, &name).await? {
+            self.note_erasure();
         }
+        Ok(())
     }
 
-    if has_erased || is_first_look {
+    fn note_erasure(&mut self) {
+        self.sweeps_left = SWEEPS;
+        self.needs_scrub = true;
+    }
+
+    async fn sweep_files(
+        &mut self,
+        ledger: &Ledger,
+        data_dir: &Path,
+        tombstone: &Tombstone,
+    ) -> QueryResult<()> {
         ledger.replace_journal().await?;
-        let tombstone = tombstone.clone();
+        let (tombstone, reused_at) = (tombstone.clone(), self.reused_at);
         let is_erased = move |owner: &str, at| {
             tombstone.is_of(owner) && reused_at.is_none_or(|until| at < until)
         };
         erase_captures(data_dir, is_erased).await?;
-    }
-    if has_erased {
-        scrub(&folder).await;
-    }
 
-    if Timestamp::now().duration_since(tombstone.at) > WATCH_FOR {
-        forgetting::close_tombstone(&folder, tombstone).await?;
+        self.needs_scrub = self.needs_scrub && !scrub(&ledger.local_store()).await;
+        self.sweeps_left -= 1;
+        Ok(())
     }
-    Ok(())
 }
 
 /// From `store`, and in a fleet from this node's folder too. `reused_at` is when a new key got the name.

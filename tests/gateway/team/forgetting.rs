@@ -130,3 +130,26 @@ async fn a_late_call_is_not_charged_to_the_next_holder_of_the_name() {
     eventually("the room in its budget", async || status(&gateway, &key).await == 200).await;
     assert_eq!(status(&gateway, &key).await, 402);
 }
+
+#[tokio::test]
+async fn a_capture_that_is_written_after_the_erasure_goes_too() {
+    let upstream = numbering_upstream();
+    let (gateway, key) = with_mallory(&upstream).await;
+    let home = &gateway.home;
+    call(&gateway, &key, "secret-project").ask().await;
+    let find_capture = || {
+        let mut files =
+            fs::read_dir(home.path("data/captures")).ok()?.flatten().map(|it| it.path());
+        let path = files.find(|path| path.extension().is_some_and(|it| it == "json"))?;
+        let bytes = fs::read(&path).ok()?;
+        serde_json::from_slice::<Value>(&bytes).is_ok().then_some((path, bytes))
+    };
+    eventually("the capture", async || find_capture().is_some()).await;
+    let (path, bytes) = find_capture().unwrap();
+    admin(&gateway, "POST keys/mallory/forget", Value::Null).await;
+    eventually("the erasure", async || is_erased(home).await).await;
+
+    fs::write(&path, bytes).unwrap();
+
+    eventually("the next sweep", async || !path.exists()).await;
+}
