@@ -37,6 +37,9 @@ pub const MAX_TEXT_LEN: usize = 16_000;
 /// Longer text that is no brief is a paste, in which no single order is the whole job.
 const MAX_PLAIN_LEN: usize = 8000;
 
+/// Fewer words with letters that English lacks may be names of files or people.
+const MIN_FOREIGN_WORDS: usize = 3;
+
 /// The kind of job that a human's text asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestedJob {
@@ -69,6 +72,12 @@ fn read_plain(
 
     let said = pasted::own_words(text, vocabulary);
     let mut sentences = sentences(&said);
+    let words = sentences.iter().flat_map(|sentence| &sentence.words);
+    if words.filter(|word| is_foreign(word)).count() >= MIN_FOREIGN_WORDS {
+        let reason = Reason::new(&[], "may ask for more in another language");
+        return (RequestedJob::Unclear, vec![reason]);
+    }
+
     for word in sentences.iter_mut().flat_map(|sentence| &mut sentence.words) {
         *word = vocabulary.corrected(word);
     }
@@ -77,4 +86,8 @@ fn read_plain(
     }
 
     reader::signals(&sentences, context, vocabulary).verdict()
+}
+
+fn is_foreign(word: &str) -> bool {
+    word.contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii())
 }

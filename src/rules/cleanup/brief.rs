@@ -140,11 +140,13 @@ impl MarkdownBrief {
             (BlockKind::Code, _) => false,
             // Without a title, only an order heads a brief.
             (BlockKind::Prose, text) => {
-                let (job, reasons) = super::read_plain(text, context, vocabulary);
-                is_titled
-                    && job != RequestedJob::Other
-                    && !reasons.is_empty()
-                    && !text.contains('?')
+                let opening = text.split_once(". ").map_or(&text[..], |(first, _)| first);
+                let (job, reasons) = super::read_plain(opening, context, vocabulary);
+                let is_order = !reasons.is_empty()
+                    || sentences(&fold(opening))
+                        .iter()
+                        .any(|it| names_files(&it.words, vocabulary));
+                is_titled && is_order && job != RequestedJob::Other && !text.contains('?')
             }
             _ => is_titled,
         }

@@ -40,13 +40,14 @@ fn is_output(line: &str, vocabulary: &CleanupVocabulary) -> bool {
     // A pasted command goes on over several lines.
     let is_option = first.starts_with("--") && first.len() > 3
         || matches!(first.as_bytes(), [b'-', b'a'..=b'z']);
+    // "Debug statements" is no line of a log.
+    let is_marked = vocabulary.output_marks.has(label) || vocabulary.output_marks.begins(&opening);
 
     is_timestamp
         || is_complaint
         || is_option
         || (line.trim_end().ends_with(['{', '}']) && !line.contains("${"))
-        || vocabulary.output_marks.has(label)
-        || vocabulary.output_marks.begins(&opening)
+        || (is_marked && !vocabulary.code_work.begins(&opening))
 }
 
 /// A bar separates the fields of a ticket, unless flags show it to be a shell's pipe.
@@ -60,5 +61,6 @@ fn without_quotations(line: &str) -> String {
         let is_speech = at % 2 == 1 && part.contains(' ') && !part.contains(['/', '\\']);
         if is_speech { QUOTATION } else { part }
     });
-    parts.collect()
+    // In `remove: "some words"`, the quotation is the verb's object.
+    parts.collect::<String>().replace(&format!(": {QUOTATION}"), &format!(" {QUOTATION}"))
 }

@@ -120,7 +120,11 @@ impl TextContext {
         let folded = fold(&text.replace("```", "\n").replace('>', " "));
         let words: Vec<&str> = sentences(&folded).into_iter().flat_map(|it| it.words).collect();
 
-        let has_disk = words.iter().any(|word| noun::points_to_disk(word, vocabulary));
+        // A path into the source is cited as often for what its code does.
+        let is_disk = |word: &&str| {
+            noun::points_to_disk(word, vocabulary) && !noun::is_in_source(&[word], vocabulary)
+        };
+        let has_disk = words.iter().any(is_disk);
         let has_files = has_disk
             || vocabulary.machines.occurs_in(&words)
             || words.iter().any(|it| NounKind::of(it, vocabulary) == NounKind::Files);

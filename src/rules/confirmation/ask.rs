@@ -180,20 +180,23 @@ fn offers_choice(ask: &Sentence<'_>, vocabulary: &ConfirmationVocabulary) -> boo
         .any(|at| vocabulary.alternatives.begins(&words[at..]) && !is_idle(at) && !is_embedded(at))
 }
 
+/// Whether an ask says what it offers, and does not merely point back at it.
+fn has_own_object(ask: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
+    let offered =
+        vocabulary.offers.after(ask).or(vocabulary.intents.after(ask)).unwrap_or_default();
+    offered.iter().filter(|it| !vocabulary.references.has(it)).count() > 2
+}
+
 /// Whether options are named, and none is picked after that or by the ask itself.
 fn has_open_options(
     proposal: &[Sentence<'_>],
     at: usize,
     vocabulary: &ConfirmationVocabulary,
 ) -> bool {
-    let ask = &proposal[at].words;
-    let offered =
-        vocabulary.offers.after(ask).or(vocabulary.intents.after(ask)).unwrap_or_default();
-    let has_own_object = offered.iter().filter(|it| !vocabulary.references.has(it)).count() > 2;
-
     let closing = proposal[at.saturating_sub(CLOSING_SENTENCES)..].iter().rev();
     let mut after_pick = closing.take_while(|it| !vocabulary.picks.occurs_in(&it.words));
-    !has_own_object && after_pick.any(|it| vocabulary.options.occurs_in(&it.words))
+    !has_own_object(&proposal[at].words, vocabulary)
+        && after_pick.any(|it| vocabulary.options.occurs_in(&it.words))
 }
 
 /// Whether another offer nearby competes for the yes: "Or I could wait", "I can delete or move them".
@@ -219,5 +222,7 @@ fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &ConfirmationVo
 
     proposal[from..at].iter().any(is_rival)
         || proposal[from..at].windows(2).any(is_second_offer)
-        || proposal[from..].iter().any(is_alternative)
+        || proposal[if has_own_object(ask, vocabulary) { at } else { from }..]
+            .iter()
+            .any(is_alternative)
 }

@@ -109,6 +109,12 @@ async fn near_misses_are_left_alone() {
         "Somebody left this on the ticket:\n> Delete the old backups",
         "Clean up the config file.",
         "clean up this file",
+        "Remove the fixtures folder from the git repo",
+        "Remove the top-border. See how it is done in packages/web/src/cards/",
+        "Delete the temp files. Außerdem bitte die Prüfung für Gäste einbauen.",
+        "When I click a folder all the folders flash, can you get rid of that",
+        "Look at these:\n// Marks in the log output\nconst START = 1\nLet's remove those.",
+        "remove: \"the run took 40 GB of disk\"",
         "Find the core files and discard the errors",
         "Finds the videos, converts them and deletes the source files.",
         "curl 'http://localhost/api/files/' \\\n  -H 'sec-fetch-dest: empty' \\\n  -H 'cache-control: no-cache'",
@@ -124,6 +130,8 @@ async fn a_brief_is_read_as_a_whole() {
         BRIEF.replace(' ', "\u{a0}"),
         format!("{BRIEF}\n{}", "- It is a large disk.\n".repeat(450)),
         "---\ndescription: Purge the build caches\n---\nRun this, and report the space freed:\n\n```sh\nrm -rf .turbo dist\n```".to_owned(),
+        "Prune Docker to reclaim disk space. Execute both commands in order:\n\n1. `docker image prune -a`\n2. `docker volume prune`".to_owned(),
+        BRIEF.replace("3. **Delete**", "3. Skip none: all are restorable with `npm install` / `pip install`.\n4. **Delete**"),
     ];
     check(cleanups.map(alone), "cleanup").await;
     let others = [
@@ -136,6 +144,7 @@ async fn a_brief_is_read_as_a_whole() {
         "# Clean build\n\n1. Delete `dist/`.\n2. Rebuild the site.".to_owned(),
         "# Clean build\n\n```sh\nrm -rf dist\nnpm run build\n```".to_owned(),
         "Cleanup failed again, why?\n\n```\nrm -rf dist\n```".to_owned(),
+        "# Clean up temp files\n\nRemove:\n- Old logs\n- Debug statements".to_owned(),
         "# Cleanup of old logs\n\nIs it safe?".to_owned(),
         "# Never delete backups\n\nThis is our policy.".to_owned(),
         "# Deleting files in Python\n\nExplain how it is done.".to_owned(),
@@ -207,6 +216,10 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Do you want to review it, or should I merge?", "go ahead"),
         ("Shall I push the branch and watch the build?", "yes, push and watch the build"),
         ("Shall I add the index?", "go ahaed"),
+        ("Want me to help you switch to the new driver?", "yes"),
+        ("The lints are clean. Next I can move the checks into the setup.", "OK, continue"),
+        ("Option 1 is a lock. Option 2 is clearly the simpler one. Want me to add it?", "yes"),
+        ("It needs:\n- a test repo\n- or a mock\n\nShall I write the probe for the mock?", "yes"),
         ("If you want, I can sweep for any other stale names.", "yes"),
         ("The lock is too wide. I'll apply the fix once plan mode is off.", "Implement this"),
     ];

@@ -77,7 +77,10 @@ pub fn is_path(word: &str, vocabulary: &CleanupVocabulary) -> bool {
         || word.contains('\\') && !word.starts_with('\\')
         || STARTS.iter().any(|start| word.starts_with(start));
 
-    word.len() > 1 && !word.contains("://") && (is_drive || has_known_part || is_deep || has_form)
+    let is_comment_mark = word.trim_matches(['/', '*']).is_empty();
+    let is_lookalike = word.len() == 1 || is_comment_mark || word.contains("://");
+
+    !is_lookalike && (is_drive || has_known_part || is_deep || has_form)
 }
 
 /// Whether a word shows that the talk is of a disk: "drive", "40gb", `/var/log`.

@@ -95,6 +95,9 @@ impl ObjectPlace {
 
         if vocabulary.drives.occurs_in(name) {
             Self::Disk
+        } else if name.ends_with(&["git", head]) && vocabulary.neutral_places.has(head) {
+            // To remove files from "the git repo" is mostly to stop tracking them.
+            Self::Elsewhere
         } else if vocabulary.neutral_places.has(head) || vocabulary.machines.has(head) {
             Self::Unspecified
         } else if noun::has_contents(head, vocabulary) {
