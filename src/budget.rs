@@ -31,7 +31,8 @@ pub use usage_history::ASSUMED_OUTPUT;
 
 use crate::alerts::Alerts;
 use crate::ledger::{
-    BudgetScope, Change, ChangeAction, ChangeKind, ChangeSource, Key, Ledger, PeriodicBudget, Tags,
+    BudgetScope, Change, ChangeAction, ChangeKind, ChangeSource, Key, Ledger, PeriodicBudget,
+    StoredBudget, Tags,
 };
 use crate::money::Usd;
 use crate::pricing::Price;
@@ -118,6 +119,11 @@ impl Budgets {
         let accounts =
             periodic.iter().map(|it| self.account(&it.scope_at(now), Some(it.budget_usd)));
         Reservation::new(Arc::clone(self), call, self.session(session, owner), accounts.collect())
+    }
+
+    /// Starts a session's account from what has just been read of it, which saves it a read of its own.
+    pub async fn open_session(&self, id: &str, owner: &str, stored: &StoredBudget) {
+        self.session(id, owner).start_from(stored).await;
     }
 
     /// Sets a session's cap, higher or lower. `None` goes back to the default.

@@ -30,7 +30,7 @@ pub use journal::StoreHealth;
 use journal::entry::JournalEntry;
 use journal::writer::Writer;
 pub use location::StoreLocation;
-pub use lookups::{Lookups, with_lookup_timeout};
+pub use lookups::{ConversationQuery, Lookups, with_lookup_timeout};
 pub use model::budget::caps::{CapChange, StoredBudget, StoredCap};
 pub use model::budget::period::Period;
 pub use model::budget::reservation::{
@@ -125,8 +125,9 @@ impl Ledger {
     /// Ends the leases of this data folder's dead processes, once Postgres has what they spent.
     pub async fn release_dead_leases(&self) {
         let Some(fleet) = &self.fleet else { return };
-        for holder in fleet.dead_holders().await {
-            if self.synced_store().await.is_ok() {
+        let holders = fleet.dead_holders().await;
+        if !holders.is_empty() && self.synced_store().await.is_ok() {
+            for holder in holders {
                 fleet.delete_leases_of(&holder).await;
             }
         }

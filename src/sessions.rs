@@ -16,7 +16,9 @@ use quick_cache::sync::Cache;
 
 use crate::agents::{Dialogue, SessionIds};
 use crate::ledger::labels::to_label;
-use crate::ledger::{Ledger, Session, SessionSource, with_lookup_timeout};
+use crate::ledger::{
+    ConversationQuery, Ledger, Session, SessionSource, StoredBudget, with_lookup_timeout,
+};
 use crate::wire::Request;
 
 /// The store knows them too, so one that is forgotten costs only a look-up.
@@ -81,6 +83,21 @@ impl FirstCall {
     }
 }
 
+/// A call's session, with what was learnt in finding it.
+#[derive(Debug)]
+pub struct FoundSession {
+    pub session: Session,
+    pub first_call: Option<FirstCall>,
+    /// The session's budget, if that has just been read along with it.
+    pub budget: Option<StoredBudget>,
+}
+
+impl From<Session> for FoundSession {
+    fn from(session: Session) -> Self {
+        Self { session, first_call: None, budget: None }
+    }
+}
+
 /// Assigns calls to sessions, with caches of recent conversations and subagents.
 #[derive(Debug)]
 pub struct Sessions {
@@ -100,7 +117,7 @@ impl Sessions {
         claim: SessionClaim,
         owner: &str,
         ledger: &Ledger,
-    ) -> (Session, Option<FirstCall>) {
+    ) -> FoundSession {
         let session = |id, source, fingerprint: Option<StepHash>| Session {
             id,
             owner: owner.to_owned(),
@@ -110,32 +127,33 @@ impl Sessions {
         };
 
         match claim {
-            SessionClaim::Named(id, source) => (session(id, source, None), None),
+            SessionClaim::Named(id, source) => session(id, source, None).into(),
             SessionClaim::Subagent { id, parent } => {
                 let root = self.root_of(parent, owner, ledger).await;
                 if let Some(id) = &id {
                     self.roots.insert((owner.to_owned(), id.clone()), root.clone());
                 }
-                (Session { subagent: id, ..session(root, SessionSource::Agent, None) }, None)
+                Session { subagent: id, ..session(root, SessionSource::Agent, None) }.into()
             }
             SessionClaim::Conversation { hashes, previous_response_id } => {
                 if let Some(response) = previous_response_id
                     && let Some((id, head)) =
                         self.continue_from_response(&response, owner, ledger).await
                 {
-                    return (session(id, SessionSource::Fingerprint, Some(head)), None);
+                    return session(id, SessionSource::Fingerprint, Some(head)).into();
                 }
 
                 let conversations = self.with_opening(hashes.opening());
-                let placement =
-                    find_or_start(&conversations, &hashes, Timestamp::now(), ledger).await;
+                let (placement, budget) =
+                    find_or_start(&conversations, &hashes, owner, Timestamp::now(), ledger).await;
                 let session = session(
                     placement.session.clone(),
                     SessionSource::Fingerprint,
                     Some(hashes.head()),
                 );
                 let first_call = FirstCall { conversations, opening: hashes.opening(), placement };
-                (session, hashes.is_opening().then_some(first_call))
+                let first_call = hashes.is_opening().then_some(first_call);
+                FoundSession { session, first_call, budget }
             }
         }
     }
@@ -188,35 +206,45 @@ pub fn holdout_unit(session: &Session) -> &str {
     }
 }
 
-/// Looks in memory, then in the store, and else starts a session.
+/// Looks in memory, then in the store, and else starts a session. Also gives the session's budget,
+/// if the same read of the store brought it.
 async fn find_or_start(
     known: &Mutex<Conversations>,
     hashes: &HistoryHashes,
+    owner: &str,
     now: Timestamp,
     ledger: &Ledger,
-) -> SessionPlacement {
+) -> (SessionPlacement, Option<StoredBudget>) {
     {
         let mut known = known.lock();
         if !known.fits_by_opening_only(hashes)
             && let Some(placement) = known.join(hashes, now)
         {
-            return placement;
+            return (placement, None);
         }
     }
 
     let first_id = first_id(hashes.opening(), now);
-    let since = now.checked_sub(LIFETIME).unwrap_or(now);
-    let heads = hashes.heads.iter().map(hex::encode).collect();
-    let stored = ledger.lookups.sessions_by_fingerprint(heads, &first_id, since).await;
+    let query = ConversationQuery {
+        first_id: first_id.clone(),
+        owner: owner.to_owned(),
+        fingerprints: hashes.heads.iter().map(hex::encode).collect(),
+        since: now.checked_sub(LIFETIME).unwrap_or(now),
+    };
+    let stored = ledger.lookups.conversation(query).await.unwrap_or_default();
 
     let mut known = known.lock();
-    for (session, fingerprint) in stored {
-        known.add(Conversation::new(session, parse_hash(&fingerprint).unwrap_or_default(), now));
+    for session in stored.sessions {
+        let head = parse_hash(&session.fingerprint).unwrap_or_default();
+        known.add(Conversation::new(session.id, head, now));
     }
-    known.join(hashes, now).unwrap_or_else(|| {
-        let session = if known.has(&first_id) { random_id(hashes.opening()) } else { first_id };
+    let placement = known.join(hashes, now).unwrap_or_else(|| {
+        let is_taken = known.has(&first_id);
+        let session = if is_taken { random_id(hashes.opening()) } else { first_id.clone() };
         known.start(session, hashes, now)
-    })
+    });
+    let budget = stored.budget.filter(|_| placement.session == first_id);
+    (placement, budget)
 }
 
 fn parse_hash(fingerprint: &str) -> Option<StepHash> {
@@ -239,9 +267,8 @@ mod tests {
         let hashes = HistoryHashes::of(&[], &[], &Dialogue::default());
         let start = Timestamp::now();
         let at = async |minutes| {
-            find_or_start(&known, &hashes, start + SignedDuration::from_mins(minutes), &ledger)
-                .await
-                .session
+            let now = start + SignedDuration::from_mins(minutes);
+            find_or_start(&known, &hashes, "", now, &ledger).await.0.session
         };
 
         let first = at(0).await;

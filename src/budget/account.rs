@@ -39,11 +39,12 @@ pub struct Balance {
     /// The part of a session's spend that reports show as its cost.
     cost: SharedSum,
     has_unpriced: bool,
-    /// That of the store's sums. `None` until the store has been read.
+    /// The revision of the store's sums, which a correction raises. `None` until the store has been read.
     revision: Option<i64>,
     pub reserved: Usd,
-    /// The part of this process's spend whose calls have ended, and the part of that which a fleet has.
+    /// The part of this process's spend whose calls have ended.
     pub settled: Usd,
+    /// The part of `settled` that the fleet's database has.
     pub shipped: Usd,
     pub lease: Option<Lease>,
     pub usage_history: UsageHistory,
@@ -132,6 +133,14 @@ impl Account {
 
     pub fn cap(&self) -> StoredCap {
         self.balance().cap
+    }
+
+    /// Takes `stored` as its first read of the store, unless it has had one.
+    pub async fn start_from(&self, stored: &StoredBudget) {
+        self.read_at.lock().await.get_or_insert_with(|| {
+            self.balance().catch_up(stored);
+            Instant::now()
+        });
     }
 
     /// Catches up with the store, if that is due. Without the store it goes on from memory.

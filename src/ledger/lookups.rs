@@ -1,10 +1,12 @@
 //! The reads that calls make on the request path. The data folder answers, with what it has last pulled
 //! from a fleet, and no query sums more than a month's days.
 
-use std::cmp::Reverse;
+mod conversation;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use conversation::{ConversationQuery, StoredConversation};
 use jiff::Timestamp;
 use tokio::time::timeout;
 
@@ -114,41 +116,11 @@ impl Lookups {
         }
     }
 
-    /// Sessions with their fingerprints, if the store tells soon: the one with this `id`, and those
-    /// with one of `fingerprints` that have had a call since `since`.
-    pub async fn sessions_by_fingerprint(
-        &self,
-        fingerprints: Vec<String>,
-        id: &str,
-        since: Timestamp,
-    ) -> Vec<(String, String)> {
-        let id = id.to_owned();
-        let tables = ["sessions"].into_iter().chain(self.fleet.as_ref().map(|_| "fleet_sessions"));
-        let found = self.connection.query(move |store| {
-            let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?, row.get(2)?));
-            let mut found: Vec<rusqlite::Result<(String, String, i64)>> = Vec::new();
-            for table in tables {
-                let select = format!("SELECT session, fingerprint, last_at FROM {table}");
-                let by_id = format!("{select} WHERE session = ? AND fingerprint IS NOT NULL");
-                found.extend(store.prepare_cached(&by_id)?.query_map([&id], read)?);
-
-                let mut recent = store.prepare_cached(&format!(
-                    "{select} WHERE fingerprint = ? AND last_at >= ? ORDER BY last_at DESC LIMIT 256"
-                ))?;
-                for fingerprint in &fingerprints {
-                    found.extend(recent.query_map((fingerprint, since.as_millisecond()), read)?);
-                }
-            }
-
-            // The one with the id first, then the longest match. Of a session in both tables, the later row.
-            let mut found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
-            found.sort_by_cached_key(|(session, fingerprint, last_at)| {
-                let steps = fingerprints.iter().position(|it| it == fingerprint);
-                Reverse((*session == id, steps.filter(|_| *session != id), *last_at))
-            });
-            Ok(found.into_iter().map(|(session, fingerprint, _)| (session, fingerprint)).collect())
-        });
-        timeout(MAX_WAIT, found).await.ok().flatten().unwrap_or_default()
+    /// What the store has of a conversation, if it tells soon.
+    pub async fn conversation(&self, query: ConversationQuery) -> Option<StoredConversation> {
+        let is_in_fleet = self.fleet.is_some();
+        let found = self.connection.query(move |store| query.run(store, is_in_fleet));
+        timeout(MAX_WAIT, found).await.ok()?
     }
 
     /// The session and fingerprint of the call that gave `owner` this response, if it had a fingerprint.

@@ -8,7 +8,7 @@ use crate::agents::SessionIds;
 use crate::budget::Budgets;
 use crate::ledger::{Ledger, Session};
 use crate::money::Usd;
-use crate::sessions::{FirstCall, SessionClaim, Sessions};
+use crate::sessions::{FirstCall, FoundSession, SessionClaim, Sessions};
 
 /// Finds or opens the call's session. Also lowers the session's cap to `asked_cap`, which the
 /// request itself has set.
@@ -20,7 +20,11 @@ pub async fn identify(
     caller: &Caller,
     asked_cap: Option<Usd>,
 ) -> (Session, Option<FirstCall>) {
-    let (session, first_call) = sessions.identify(claim, &caller.owner, ledger).await;
+    let FoundSession { session, first_call, budget } =
+        sessions.identify(claim, &caller.owner, ledger).await;
+    if let Some(stored) = budget {
+        budgets.open_session(&session.id, &session.owner, &stored).await;
+    }
     if let Some(cap) = asked_cap {
         budgets.lower_cap(&session.id, &session.owner, cap).await;
     }

@@ -26,7 +26,7 @@ pub fn budget(connection: &Connection, scope: &BudgetScope) -> QueryResult<Optio
     }
 }
 
-fn of_session(connection: &Connection, id: &str, owner: &str) -> QueryResult<StoredBudget> {
+pub fn of_session(connection: &Connection, id: &str, owner: &str) -> QueryResult<StoredBudget> {
     let budget = connection.prepare_cached(SESSION)?.query_row([id, owner], |row| {
         let cost = Usd::from_nanos(row.get(0)?);
         Ok(StoredBudget {
