@@ -1,5 +1,6 @@
 //! Who is calling, and what they may reach.
 
+mod admin;
 mod cookie;
 mod credentials;
 mod keyring;
@@ -13,9 +14,8 @@ mod tokens;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use cookie::SignInCookie;
 pub use cookie::sign_out;
-use http::header::{AUTHORIZATION, ORIGIN};
+use http::header::ORIGIN;
 use http::{HeaderMap, StatusCode};
 use keyring::Keyring;
 pub use local::refuse_other_sites;
@@ -59,8 +59,9 @@ pub struct Caller {
     /// Salted; the same whichever header carried the credential.
     pub credential_hash: SaltedHash,
     pub has_provider_key: bool,
-    /// Under `run`: which of the upstreams in its own settings the agent meant.
-    pub detour: Option<usize>,
+    /// Under `run`: the index of the extra base URL that the call is meant for. An agent's own settings
+    /// may name several providers beside its main one.
+    pub extra_base: Option<usize>,
     secret: Option<Arc<Secret>>,
 }
 
@@ -147,7 +148,7 @@ impl Access {
 
         let has_provider_key =
             credentials::all(headers).any(|credential| maker_of_key(credential).is_some());
-        Caller { owner, credential_hash, has_provider_key, detour: None, secret }
+        Caller { owner, credential_hash, has_provider_key, extra_base: None, secret }
     }
 
     /// Checks a caller that has no gateway key. Where a call can spend an upstream's key, the
@@ -181,8 +182,7 @@ impl Access {
         if placeholders.is_empty() {
             self.admit_keyless(headers)?;
         } else {
-            placeholder_key::exchange(headers, placeholders)
-                .or_else(|refusal| if has_run_token { Ok(()) } else { Err(refusal) })?;
+            placeholder_key::exchange(headers, placeholders, has_run_token)?;
         }
 
         let keys: Vec<&[u8]> =
@@ -195,53 +195,6 @@ impl Access {
             }
         }
         Ok(())
-    }
-
-    /// The key of whoever asks about their own spend, by a header or by the dashboard's cookie.
-    pub async fn key_holder(&self, headers: &HeaderMap) -> Result<Key, ErrorReply> {
-        let secret = match (credentials::gateway_key(headers), self.key_cookie(headers)) {
-            (Some(shown), _) => self.keyring.check(shown).await?,
-            (None, Some(cookie)) => self.keyring.check_cookie(&cookie).await?,
-            (None, None) => return Err(key_required()),
-        };
-        Ok(secret.key.clone())
-    }
-
-    /// Whether it comes from a browser that has signed in with a gateway key, or claims to.
-    pub fn is_signed_in_with_key(&self, headers: &HeaderMap) -> bool {
-        !headers.contains_key(AUTHORIZATION) && self.key_cookie(headers).is_some()
-    }
-
-    /// A `Set-Cookie` for whoever shows a working gateway key.
-    pub async fn sign_in_with_key(&self, shown: &str) -> Option<String> {
-        let shown = Some(shown.trim().as_bytes()).filter(|it| secret::is_gateway_key(it))?;
-        let secret = self.keyring.check(shown).await.ok()?;
-        cookie::sign_in(&secret.hash, Some(&secret.key.name), &self.ledger.salt())
-    }
-
-    fn key_cookie<'h>(&self, headers: &'h HeaderMap) -> Option<SignInCookie<'h>> {
-        SignInCookie::all_in(headers, &self.ledger.salt()).find(|cookie| cookie.key.is_some())
-    }
-
-    /// The rule for `/admin`: a token if one is set, and otherwise this machine alone.
-    pub fn admit_admin(
-        &self,
-        headers: &HeaderMap,
-        only_reads: bool,
-    ) -> Result<AdminRole, ErrorReply> {
-        if self.tokens.are_set() {
-            if !only_reads {
-                refuse_other_sites(headers)?;
-            }
-            self.tokens.admit(headers, only_reads, &self.ledger.salt())
-        } else if self.is_loopback {
-            local::require(headers, "Set STEADYGATE_ADMIN_TOKEN to reach it from elsewhere.")
-                .map(|()| AdminRole::Admin)
-        } else {
-            let message = "the listener is not on loopback, so /admin is closed until \
-                STEADYGATE_ADMIN_TOKEN is set.";
-            Err(ErrorReply::new(StatusCode::FORBIDDEN, "admin_disabled", message))
-        }
     }
 }
 

@@ -121,7 +121,7 @@ pub enum CliError {
     #[error("the store could not be written, so spend is missing from it; records lost: {0}")]
     LostRecords(u64),
     #[error("{0}")]
-    Usage(String),
+    Message(String),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -144,7 +144,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode, CliError> {
     let only_model = cli.model.name();
     let takes_model = matches!(cli.command, None | Some(Command::Serve(_) | Command::Run(_)));
     if only_model.is_some() && !takes_model {
-        return Err(CliError::Usage(
+        return Err(CliError::Message(
             "--model before a command is for `serve` and `run` alone".to_owned(),
         ));
     }

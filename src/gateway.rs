@@ -123,6 +123,8 @@ impl Gateway {
         let source = RequestSource { endpoint, spelling: spelling.as_ref(), headers: &headers };
         let (mut request, claim) = reader.read(source, body, &caller, &options).await?;
         request.facts.replace_model(upstreams.only_model.as_deref());
+
+        // A model that the caller may not use is refused before a session is opened for it.
         let constraints =
             routing::constraints(upstreams, &ledger.lookups, &request.facts, &caller).await?;
 

@@ -49,5 +49,5 @@ pub use settings::{
     BaseUrl, ChosenBy, CommitMode, Limits, ModelMap, ModelSettings, RetrySettings, Timeouts,
     UpstreamSettings,
 };
-pub use transport::{Body, ResponseHead, UnknownEncoding, root_cause};
+pub use transport::{Body, ResponseHead, UnknownEncoding, root_cause, tls_error};
 pub use upstreams::{ExampleCall, Upstreams, UpstreamsConfig};

@@ -79,7 +79,12 @@ impl Keyring {
             _ if last_known.is_some() => last_known,
             _ => return Err(unreadable_store()),
         };
-        Ok(secret.inspect(|secret| self.known.insert(digest, (read_at, Arc::clone(secret)))))
+        match &secret {
+            Some(secret) => self.known.insert(digest, (read_at, Arc::clone(secret))),
+            // Or a forgotten key would work again whenever the store cannot be read.
+            None => drop(self.known.remove(&digest)),
+        }
+        Ok(secret)
     }
 
     /// Reads a key from the store. The outer `None` means that the store cannot tell.

@@ -23,17 +23,19 @@ impl PlaceholderKey {
     }
 }
 
-/// Replaces each placeholder in `headers` with its original. Fails if there is none.
+/// Replaces each placeholder in `headers` with its original. Fails if there is none, unless the
+/// request's URL has shown the run's token.
 pub fn exchange(
     headers: &mut HeaderMap,
     placeholders: &[PlaceholderKey],
+    has_run_token: bool,
 ) -> Result<(), ErrorReply> {
     let find = |value: &HeaderValue| {
         placeholders.iter().find(|it| it.secret.as_bytes().ct_eq(bare_key(value)).into())
     };
     let shown: Vec<_> =
         headers.iter().filter_map(|(name, value)| Some((name.clone(), find(value)?))).collect();
-    if shown.is_empty() {
+    if shown.is_empty() && !has_run_token {
         let message = "this gateway serves one agent, which must send the key that `steadygate run` put in its environment.";
         return Err(ErrorReply::new(StatusCode::UNAUTHORIZED, "key_required", message));
     }

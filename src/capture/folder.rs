@@ -67,8 +67,13 @@ impl CaptureFolder {
         }
     }
 
-    /// Deletes the captures for which `is_erased` holds, given their owner and their start. This blocks.
-    pub fn erase(&self, is_erased: impl Fn(&str, Timestamp) -> bool) -> io::Result<u64> {
+    /// Deletes the captures for which `is_erased` holds, given their owner and their start. It
+    /// reads only the files that were written after `written_after`. This blocks.
+    pub fn erase(
+        &self,
+        written_after: SystemTime,
+        is_erased: impl Fn(&str, Timestamp) -> bool,
+    ) -> io::Result<u64> {
         /// As much of a [`CapturedCall`] as says whose it is.
         #[derive(Deserialize)]
         struct CaptureOwner {
@@ -85,7 +90,12 @@ impl CaptureFolder {
         };
         let mut erased = 0;
         for entry in entries {
-            let path = entry?.path();
+            let entry = entry?;
+            if entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at < written_after) {
+                continue;
+            }
+
+            let path = entry.path();
             let json = fs::read(&path).or_else(|error| unless_gone(error).map(|()| Vec::new()))?;
             let call = serde_json::from_slice::<CaptureOwner>(&json);
             if call.is_ok_and(|call| is_erased(&call.owner, call.started_at)) {

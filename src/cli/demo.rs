@@ -14,7 +14,7 @@ use scenarios::Scenario;
 use tokio_util::sync::CancellationToken;
 
 use super::node::{self, Node};
-use super::reports::story_text;
+use super::reports::diagnosis_text;
 use super::{CliError, serve};
 use crate::access::Audience;
 use crate::admin::{self, AdminSources};
@@ -35,7 +35,7 @@ pub async fn run(overrides: &Overrides) -> Result<(), CliError> {
     let folder = tempfile::Builder::new().prefix("steadygate-demo-").tempdir()?;
     let rig = DemoRig::start()?;
     let mut config = Config { data_dir: folder.path().to_owned(), ..Config::default() };
-    config.upstreams.push(UpstreamSettings::of_demo(rig.url().parse().map_err(CliError::Usage)?));
+    config.upstreams.push(UpstreamSettings::of_demo(rig.url().parse().map_err(CliError::Message)?));
     config.timeouts.shutdown = ConfigDuration::secs(0);
 
     let listener = node::listen(overrides.listen()?.unwrap_or((Ipv4Addr::LOCALHOST, 0).into()))?;
@@ -96,7 +96,7 @@ async fn compare(rig: &DemoRig, gateway: SocketAddr, ledger: &Ledger) -> Result<
         let explained =
             reports::why(&store, queries::session(&store, stuck.session, stuck.owner.0).await?)
                 .await?;
-        writeln!(out, "$ steadygate why {}\n{}\n", stuck.session, story_text(&explained))?;
+        writeln!(out, "$ steadygate why {}\n{}\n", stuck.session, diagnosis_text(&explained))?;
     }
 
     if out.is_terminal() {

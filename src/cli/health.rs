@@ -22,7 +22,7 @@ pub async fn run(config: &Config) -> Result<(), CliError> {
     let asked = select_ok(["http", "https"].map(|scheme| Box::pin(ask(scheme, address)))).await;
     let (url, _) = asked.map_err(|cause| {
         let cause = root_cause(&cause);
-        CliError::Usage(format!(
+        CliError::Message(format!(
             "no gateway answers at {address}: {cause}; name its address with --listen"
         ))
     })?;

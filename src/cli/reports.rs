@@ -10,4 +10,4 @@ pub use compare::compare;
 pub use sessions::sessions;
 pub use show::{ShowArgs, show};
 pub use spend::spend;
-pub use why::{WhyArgs, story_text, why};
+pub use why::{WhyArgs, diagnosis_text, why};

@@ -46,6 +46,6 @@ impl From<ReportError> for CliError {
             ReportError::WhichUpstream(_) => "; name it with --of-upstream",
             ReportError::Invalid(_) | ReportError::Store(_) => "",
         };
-        Self::Usage(format!("{error}{remedy}"))
+        Self::Message(format!("{error}{remedy}"))
     }
 }

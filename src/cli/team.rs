@@ -54,6 +54,6 @@ impl From<ManageError> for CliError {
             ManageError::NoBudget(_) => "; `budgets list` lists those that have one".to_owned(),
             _ => String::new(),
         };
-        Self::Usage(format!("{error}{remedy}"))
+        Self::Message(format!("{error}{remedy}"))
     }
 }

@@ -25,7 +25,7 @@ pub struct AgentRun {
 /// Proof that a request's URL carried the run's token.
 pub struct RunToken {
     /// Which of the upstreams in its own settings the agent meant.
-    pub detour: Option<usize>,
+    pub extra_base: Option<usize>,
 }
 
 /// What has happened in this run, whatever its session did before.
@@ -65,9 +65,9 @@ impl AgentRun {
     /// `/s/{token}.{index}`.
     pub fn check_token(&self, url: &RequestUrl) -> Option<RunToken> {
         let prefix = url.session.as_deref()?;
-        let (token, detour) = prefix.split_once('.').unwrap_or((prefix, ""));
+        let (token, extra_base) = prefix.split_once('.').unwrap_or((prefix, ""));
         bool::from(token.as_bytes().ct_eq(self.token.as_bytes()))
-            .then(|| RunToken { detour: detour.parse().ok() })
+            .then(|| RunToken { extra_base: extra_base.parse().ok() })
     }
 
     pub fn summary(&self) -> RunSummary {

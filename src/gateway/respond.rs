@@ -48,9 +48,17 @@ pub fn gave_up(dialect: &dyn Dialect, mut gave_up: GaveUp) -> Response {
 }
 
 /// On this status agents fall back to HTTP at once.
-pub fn no_websockets() -> ErrorReply {
-    let message = "WebSockets are not served. Send the call over HTTP.";
-    ErrorReply::new(StatusCode::UPGRADE_REQUIRED, "websocket_unsupported", message)
+pub fn refuse_websocket(headers: &http::HeaderMap) -> Result<(), ErrorReply> {
+    let upgrade = headers.get(http::header::UPGRADE);
+    if upgrade.is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+        let message = "WebSockets are not served. Send the call over HTTP.";
+        return Err(ErrorReply::new(
+            StatusCode::UPGRADE_REQUIRED,
+            "websocket_unsupported",
+            message,
+        ));
+    }
+    Ok(())
 }
 
 /// The answer to `GET /`.

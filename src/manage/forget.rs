@@ -4,6 +4,7 @@ mod watcher;
 
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use tokio::task::spawn_blocking;
@@ -31,10 +32,11 @@ pub async fn forget(store: &Store, name: &str, via: ChangeSource) -> Result<u64,
 /// Deletes the captures for which `is_erased` holds, given their owner and their start. Gives their number.
 pub async fn erase_captures(
     data_dir: &Path,
+    written_after: SystemTime,
     is_erased: impl Fn(&str, Timestamp) -> bool + Send + 'static,
 ) -> io::Result<u64> {
     let captures = CaptureFolder::in_data_dir(data_dir);
-    spawn_blocking(move || captures.erase(is_erased)).await?
+    spawn_blocking(move || captures.erase(written_after, is_erased)).await?
 }
 
 /// False if the store's files may still hold what was erased.

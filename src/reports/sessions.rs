@@ -5,14 +5,15 @@ use futures_util::{Stream, StreamExt, TryStreamExt, future};
 use jiff::tz::TimeZone;
 
 use super::csv::{self, CsvCell};
-use super::line::{above_zero, brief, in_brackets, inexact_calls};
+use super::formats::json::array_page;
+use super::formats::line::{above_zero, brief, in_brackets, inexact_calls};
+use super::formats::table::plain_table;
 use super::lookup::ReportError;
 use super::selection::{CallSelection, ReportFormat, allow_for_pruning};
-use super::table::plain_table;
 use super::{describe, words};
 use crate::ledger::{
-    QueryError, QueryResult, Score, SessionCount, SessionSearch, SessionSort, SessionSummary,
-    Store, labels, queries,
+    QueryResult, Score, SessionCount, SessionSearch, SessionSort, SessionSummary, Store, labels,
+    queries,
 };
 use crate::money::Usd;
 
@@ -98,11 +99,7 @@ pub fn sessions_csv(
 fn json(
     pages: impl Stream<Item = QueryResult<Vec<SessionSummary>>>,
 ) -> impl Stream<Item = QueryResult<String>> {
-    let body = pages.enumerate().map(|(index, page)| {
-        let rows: Result<Vec<String>, _> = page?.iter().map(serde_json::to_string).collect();
-        let comma = if index == 0 { "" } else { "," };
-        Ok(format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n")))
-    });
+    let body = pages.enumerate().map(|(index, page)| array_page(index, &page?));
     once(r#"{"sessions": ["#.to_owned()).chain(body).chain(once("\n]}\n".to_owned()))
 }
 

@@ -13,7 +13,7 @@ use jiff::civil::Time;
 pub use query::SpendQuery;
 use summary::Summary;
 
-use super::line::line;
+use super::formats::line::line;
 use super::lookup::{ReportError, find_session};
 use super::selection::{ReportFormat, allow_for_pruning};
 use crate::ledger::{Filter, QueryResult, Store, Totals, queries};

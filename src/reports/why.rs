@@ -6,7 +6,7 @@ mod sentences;
 mod time;
 
 pub use advice::CAPTURE_ADVICE;
-use facts::StoryFacts;
+use facts::SessionFacts;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -17,16 +17,16 @@ pub const MAX_CALLS_READ: u32 = 2000;
 
 /// The facts about one session, and the same in sentences.
 #[derive(Debug, Serialize)]
-pub struct SessionStory {
+pub struct SessionDiagnosis {
     #[serde(flatten)]
-    pub facts: StoryFacts,
+    pub facts: SessionFacts,
     /// Paragraphs on its ending, its time and its money.
     pub story: Vec<String>,
     /// What to do about it. Empty if nothing needs doing.
     pub next: Vec<String>,
 }
 
-pub async fn why(store: &Store, session: SessionSummary) -> QueryResult<SessionStory> {
+pub async fn why(store: &Store, session: SessionSummary) -> QueryResult<SessionDiagnosis> {
     let latest = PageRange { limit: MAX_CALLS_READ, offset: 0 };
     let records = queries::requests(store, &session, latest, true).await?;
     let running = queries::running_requests(store, &session).await?;
@@ -38,6 +38,6 @@ pub async fn why(store: &Store, session: SessionSummary) -> QueryResult<SessionS
     };
     let by_model = queries::report(store, &[Dimension::MODEL], &filter, &TimeZone::UTC).await?;
 
-    let facts = StoryFacts::gather(session, &records, running.len(), by_model);
-    Ok(SessionStory { story: sentences::tell(&facts), next: advice::next_steps(&facts), facts })
+    let facts = SessionFacts::gather(session, &records, running.len(), by_model);
+    Ok(SessionDiagnosis { story: sentences::tell(&facts), next: advice::next_steps(&facts), facts })
 }

@@ -13,7 +13,7 @@ mod pool;
 mod request_chunks;
 
 pub use body::{Body, UnknownEncoding};
-pub use connection::{ConnectionRoute, root_cause};
+pub use connection::{ConnectionRoute, root_cause, tls_error};
 pub use connector::Connector;
 pub use exchange::{OutgoingRequest, send};
 pub use head::ResponseHead;

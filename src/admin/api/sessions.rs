@@ -15,7 +15,7 @@ use crate::ledger::queries;
 use crate::ledger::{
     ChangeSource, Filter, Record, Score, SessionSearch, SessionSummary, Store, labels,
 };
-use crate::reports::{self, SessionStory};
+use crate::reports::{self, SessionDiagnosis};
 use crate::units::Cap;
 
 /// The query parameters of the session routes.
@@ -103,7 +103,7 @@ pub(super) async fn why(
     PathName(id): PathName,
     params: SessionParams,
     reader: StoreAccess,
-) -> Result<Json<SessionStory>, ApiError> {
+) -> Result<Json<SessionDiagnosis>, ApiError> {
     let session = find(&admin, &reader.store, &id, &params).await?;
     Ok(Json(reports::why(&reader.store, session).await?))
 }

@@ -41,8 +41,8 @@ pub fn attempts(record: &Record) -> String {
         Record::BUDGET_EXCEEDED => "out of budget".to_owned(),
         Record::BUDGET_BUSY => "waited too long for its budget".to_owned(),
         Record::MODEL_UNPRICED => "no price to budget by".to_owned(),
-        "route_not_metered" => "a route that no budget can meter".to_owned(),
-        "cannot_translate" => "could not be translated".to_owned(),
+        Record::ROUTE_NOT_METERED => "a route that no budget can meter".to_owned(),
+        Record::CANNOT_TRANSLATE => "could not be translated".to_owned(),
         Record::LOOP_DETECTED => "stopped in a loop".to_owned(),
         other => other.to_owned(),
     });

@@ -7,7 +7,7 @@ const UNMETERED =
   /(:(stream)?(generateContent|rawPredict)|\/model\/.+\/(converse|invoke)[a-z-]*|\/language-model|\/api\/chat)$/i;
 
 const directFetch = globalThis.fetch;
-const detours = new Map();
+const extraBases = new Map();
 
 // Throws the run's refusal.
 async function ask(question, subject) {
@@ -36,8 +36,8 @@ async function throughGateway(url, headers) {
   const isAtGateway = url.origin === new URL(run.gateway).origin;
   if (isAtGateway && basePath.startsWith("/s/")) return undefined;
   if (isAtGateway || usesSdkVariables(base, headers)) return `${run.gateway}/v1${endpoint}${url.search}`;
-  if (!detours.has(base)) detours.set(base, await ask("detour", base));
-  return detours.get(base) + endpoint + url.search;
+  if (!extraBases.has(base)) extraBases.set(base, await ask("extra_base", base));
+  return extraBases.get(base) + endpoint + url.search;
 }
 
 async function gatewayFetch(input, init) {

@@ -14,9 +14,9 @@ use crate::wire::{Endpoint, Request};
 /// Returns the request's body: the input itself, or a chat request built around a human's words.
 pub fn body(file: &str, after: Option<&str>) -> Result<Bytes, CliError> {
     let text = read(file, after.is_some())
-        .map_err(|cause| CliError::Usage(format!("cannot read {file}: {cause}")))?;
+        .map_err(|cause| CliError::Message(format!("cannot read {file}: {cause}")))?;
 
-    let unusable = |problem| Err(CliError::Usage(format!("cannot explain {file}: {problem}")));
+    let unusable = |problem| Err(CliError::Message(format!("cannot explain {file}: {problem}")));
 
     let start = text.trim_start();
     if start.is_empty() {
@@ -57,12 +57,12 @@ fn read(file: &str, is_reply: bool) -> io::Result<String> {
 pub fn parse(body: &[u8]) -> Result<Request<'_>, CliError> {
     let requests = Endpoint::with_rules().map(|endpoint| Request::parse(endpoint, body));
     let requests: Vec<_> = requests.collect::<Result<_, _>>().map_err(|cause| {
-        CliError::Usage(format!("the request's body cannot be read as a JSON object: {cause}"))
+        CliError::Message(format!("the request's body cannot be read as a JSON object: {cause}"))
     })?;
 
     let size = |request: &Request<'_>| request.history.turns.len() + request.history.calls.len();
     let best = requests.into_iter().filter(|request| size(request) > 0).max_by_key(size);
     best.ok_or_else(|| {
-        CliError::Usage("the request has no conversation under `messages` or `input`".to_owned())
+        CliError::Message("the request has no conversation under `messages` or `input`".to_owned())
     })
 }

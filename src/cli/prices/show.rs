@@ -38,7 +38,7 @@ pub async fn run(model: &str, config: &Config) -> Result<(), CliError> {
     }
 
     if rows.is_empty() {
-        return Err(CliError::Usage(format!(
+        return Err(CliError::Message(format!(
             "{model:?} has no price in the file, in an upstream's stored list or in the {}; run \
             `steadygate prices update`, or give it one under [prices.{model:?}]",
             describe(&catalogue)

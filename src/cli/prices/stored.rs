@@ -38,7 +38,7 @@ impl StoredPrices {
     /// The bundled catalogue, or the stored one if that is newer.
     pub fn open_catalogue(&mut self) -> Result<Catalogue, CliError> {
         let catalogue = Catalogue::new(PriceData::bundled().map_err(io::Error::other)?);
-        self.read_into(&catalogue).map_err(|cause| CliError::Usage(self.unreadable(&cause)))?;
+        self.read_into(&catalogue).map_err(|cause| CliError::Message(self.unreadable(&cause)))?;
         Ok(catalogue)
     }
 

@@ -34,7 +34,9 @@ pub async fn run(from: &str, config: &Config) -> Result<(), CliError> {
         None => read_file(from),
     };
     let (data, models) = bytes.and_then(|bytes| parse_feed(&bytes, source)).map_err(|cause| {
-        CliError::Usage(format!("the prices are unchanged, since {source} cannot be used: {cause}"))
+        CliError::Message(format!(
+            "the prices are unchanged, since {source} cannot be used: {cause}"
+        ))
     })?;
 
     // Makes the folder as a gateway would.
@@ -43,7 +45,7 @@ pub async fn run(from: &str, config: &Config) -> Result<(), CliError> {
     let path = stored.path.display();
     stored
         .write(&data)
-        .map_err(|cause| CliError::Usage(format!("cannot write {path}: {cause}")))?;
+        .map_err(|cause| CliError::Message(format!("cannot write {path}: {cause}")))?;
     Ok(writeln!(io::stdout(), "Stored the prices of {models} models from {source} in {path}.")?)
 }
 

@@ -19,9 +19,10 @@ pub struct ShowArgs {
 pub fn show(args: &ShowArgs, config: &Config) -> Result<(), CliError> {
     let folder = CaptureFolder::in_data_dir(&config.data_dir);
     let id = &args.request_id;
-    let unreadable = |cause| CliError::Usage(format!("cannot read the capture of {id:?}: {cause}"));
+    let unreadable =
+        |cause| CliError::Message(format!("cannot read the capture of {id:?}: {cause}"));
     let call = folder.read(id).map_err(unreadable)?.ok_or_else(|| {
-        CliError::Usage(format!(
+        CliError::Message(format!(
             "there is no capture of {id:?} in {}. A call is captured only under `run --capture` or [capture], \
             by the gateway that served it, and is deleted after capture.keep",
             folder.path().display()
@@ -32,7 +33,7 @@ pub fn show(args: &ShowArgs, config: &Config) -> Result<(), CliError> {
         return Ok(print(&call, &mut io::stdout().lock())?);
     }
     let request = call.last_request().filter(|request| !request.is_cut).ok_or_else(|| {
-        CliError::Usage(
+        CliError::Message(
             "there was no room to capture all of that request: raise capture.max_size".to_owned(),
         )
     })?;

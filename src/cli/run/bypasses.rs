@@ -24,7 +24,10 @@ impl Bypasses {
             return Ok(());
         }
         if self.has_budget {
-            return Err(CliError::Usage(format!("not started, since {}", reason_to_refuse(found))));
+            return Err(CliError::Message(format!(
+                "not started, since {}",
+                reason_to_refuse(found)
+            )));
         }
 
         warn(found);
@@ -44,7 +47,9 @@ impl Bypasses {
     /// Reports an announced bypass. Call it once the agent has released the terminal.
     pub fn finish(self) -> Result<(), CliError> {
         match self.announced {
-            Some(bypass) if self.has_budget => return Err(CliError::Usage(call_refused(&bypass))),
+            Some(bypass) if self.has_budget => {
+                return Err(CliError::Message(call_refused(&bypass)));
+            }
             Some(bypass) if !self.has_warned => warn(&[bypass]),
             _ => {}
         }

@@ -33,7 +33,7 @@ impl AgentEnvironment {
         gateway: SocketAddr,
     ) -> Result<Self, CliError> {
         let environment = Self::set_up(words, config, gateway)?;
-        upstreams::choose(config, &environment.host).map_err(CliError::Usage)?;
+        upstreams::choose(config, &environment.host).map_err(CliError::Message)?;
         environment.point_at(gateway, config.has_upstream_key())
     }
 
@@ -56,7 +56,7 @@ impl AgentEnvironment {
         let run_token = Uuid::new_v4().simple().to_string();
         let mut command = CommandLine::read(words);
         let mut host = LocalHost::new(gateway, &run_token, &command);
-        let set_variables = command.set_up(&mut host).map_err(CliError::Usage)?;
+        let set_variables = command.set_up(&mut host).map_err(CliError::Message)?;
 
         // With these the agent could go round its cap.
         let upstream_keys = config.upstreams.iter().flat_map(|it| it.secret_variables().cloned());
@@ -132,15 +132,17 @@ impl AgentEnvironment {
     }
 
     /// Gives the URL to use in place of `base`, and puts its upstream into `config`.
-    pub fn add_detour(&mut self, base: &str, config: &mut Config) -> Result<String, String> {
-        let url = self.host.add_detour(base, "")?;
-        upstreams::choose(config, &self.host).inspect_err(|_| drop(self.host.detours.pop()))?;
+    pub fn add_extra_base(&mut self, base: &str, config: &mut Config) -> Result<String, String> {
+        let known = self.host.extra_bases.len();
+        let url = self.host.add_extra_base(base, "")?;
+        upstreams::choose(config, &self.host)
+            .inspect_err(|_| self.host.extra_bases.truncate(known))?;
         Ok(url)
     }
 
     /// Gives the URL to use in place of `base`, where all calls go to one gateway anyway.
     pub fn url_in_place_of(&mut self, base: &str) -> Result<String, String> {
-        self.host.add_detour(base, "")
+        self.host.add_extra_base(base, "")
     }
 
     pub fn command(&self) -> Command {

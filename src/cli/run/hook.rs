@@ -13,7 +13,7 @@ const MAX_WAITING_REQUESTS: usize = 16;
 /// A question from the hook inside the agent.
 pub enum HookRequest {
     /// Which URL leads through the gateway to this base URL?
-    Detour(String),
+    ExtraBase(String),
     /// May this provider be called, which the gateway cannot meter?
     Unmetered(String),
 }
@@ -42,7 +42,7 @@ async fn handle(
 ) -> (StatusCode, String) {
     let has_token = bool::from(run_token.as_bytes().ct_eq(state.run_token.as_bytes()));
     let request = match kind.as_str() {
-        "detour" if has_token => HookRequest::Detour(subject),
+        "extra_base" if has_token => HookRequest::ExtraBase(subject),
         "unmetered" if has_token => HookRequest::Unmetered(subject),
         _ => return (StatusCode::NOT_FOUND, String::new()),
     };

@@ -17,7 +17,7 @@ use crate::config::secret;
 use crate::text;
 use crate::upstream::BaseUrl;
 
-const MAX_DETOURS: usize = 256;
+const MAX_EXTRA_BASES: usize = 256;
 
 /// The machine that the agent runs on, as the [`SetUpHost`] of its profile.
 pub struct LocalHost {
@@ -31,7 +31,7 @@ pub struct LocalHost {
     pub bypasses: Vec<Bypass>,
     /// The upstreams that the agent's own settings name. A call for one has its index after the
     /// run's token.
-    pub detours: Vec<BaseUrl>,
+    pub extra_bases: Vec<BaseUrl>,
     scratch: Option<TempDir>,
 }
 
@@ -43,20 +43,21 @@ impl LocalHost {
             assignments: command.assignments().collect(),
             launcher: command.launcher().to_vec(),
             bypasses: Vec::new(),
-            detours: Vec::new(),
+            extra_bases: Vec::new(),
             scratch: None,
         }
     }
 
     /// Gives the URL to use in place of `base`, to which the agent appends `after_base`.
-    pub fn add_detour(&mut self, base: &str, after_base: &str) -> Result<String, String> {
+    pub fn add_extra_base(&mut self, base: &str, after_base: &str) -> Result<String, String> {
         let url = BaseUrl::as_read_by_client(base, after_base)?;
-        let index = self.detours.iter().position(|it| *it == url).unwrap_or(self.detours.len());
-        if index == MAX_DETOURS {
-            return Err(format!("a run can have at most {MAX_DETOURS} base URLs"));
+        let index =
+            self.extra_bases.iter().position(|it| *it == url).unwrap_or(self.extra_bases.len());
+        if index == MAX_EXTRA_BASES {
+            return Err(format!("a run can have at most {MAX_EXTRA_BASES} base URLs"));
         }
-        if index == self.detours.len() {
-            self.detours.push(url);
+        if index == self.extra_bases.len() {
+            self.extra_bases.push(url);
         }
 
         let in_base = if after_base.is_empty() { "/v1" } else { "" };
@@ -156,7 +157,7 @@ impl SetUpHost for LocalHost {
             let cause = format!("a base URL in the agent's settings cannot be used ({problem})");
             Bypass::new(cause, "Correct or remove it")
         };
-        self.add_detour(base, after_base).map_err(|it| self.report_bypass(unusable(it))).ok()
+        self.add_extra_base(base, after_base).map_err(|it| self.report_bypass(unusable(it))).ok()
     }
 
     fn run_agent(&self, arguments: &[&str]) -> Option<String> {

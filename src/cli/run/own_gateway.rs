@@ -33,7 +33,8 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
     let log = log::start(config.log_level.map_or(Level::ERROR, Level::from), config.log_format);
     adapt_config(&mut config, args.commit, args.capture);
     let workflow = args.workflow.map(|name| config.rules.workflow(&name)).transpose();
-    let workflow = workflow.map_err(|problem| CliError::Usage(format!("--workflow: {problem}")))?;
+    let workflow =
+        workflow.map_err(|problem| CliError::Message(format!("--workflow: {problem}")))?;
     let report = args.report.map(ReportFile::claim).transpose()?;
 
     let socket = node::listen((Ipv4Addr::LOCALHOST, 0).into())?;
@@ -88,7 +89,7 @@ pub async fn run(args: RunArgs, mut config: Config) -> Result<ExitCode, CliError
                 }
                 Some((request, reply)) = hook_requests.recv() => {
                     let answer = match request {
-                        HookRequest::Detour(base) => open_detour(&base, &mut environment, &mut config, &mut node).await,
+                        HookRequest::ExtraBase(base) => open_extra_base(&base, &mut environment, &mut config, &mut node).await,
                         HookRequest::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
                     };
                     // The agent may have stopped waiting.
@@ -152,13 +153,13 @@ async fn has_cap(run: &AgentRun, ledger: &Ledger, config: &Config) -> bool {
 }
 
 /// Gives the URL by which the running agent reaches `base` through the gateway.
-async fn open_detour(
+async fn open_extra_base(
     base: &str,
     environment: &mut AgentEnvironment,
     config: &mut Config,
     node: &mut Node,
 ) -> Result<String, String> {
-    let url = environment.add_detour(base, config)?;
+    let url = environment.add_extra_base(base, config)?;
     node.reconfigure(config, environment.audience()).await.map_err(|error| error.to_string())?;
     Ok(url)
 }

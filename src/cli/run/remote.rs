@@ -37,7 +37,7 @@ const MAX_RECORD_WAIT: Duration = Duration::from_secs(3);
 
 pub async fn run(args: RunArgs, url: &str, config: &Config) -> Result<ExitCode, CliError> {
     if config.only_model.is_some() {
-        return Err(CliError::Usage(
+        return Err(CliError::Message(
             "--model is the gateway's to set, so leave it out with --gateway".to_owned(),
         ));
     }
@@ -98,7 +98,7 @@ pub async fn run(args: RunArgs, url: &str, config: &Config) -> Result<ExitCode, 
             Some((request, reply)) = hook_requests.recv() => {
                 // The agent may have stopped waiting.
                 let _ = reply.send(match request {
-                    HookRequest::Detour(base) => environment.url_in_place_of(&base),
+                    HookRequest::ExtraBase(base) => environment.url_in_place_of(&base),
                     HookRequest::Unmetered(provider) => bypasses.check_call(&provider).map(|()| String::new()),
                 });
             }
@@ -142,7 +142,7 @@ fn call_headers(args: &RunArgs, session: &str) -> Result<HeaderMap, CliError> {
         let value = HeaderValue::from_bytes(value.as_bytes());
         headers.insert(
             name,
-            value.map_err(|_| CliError::Usage(format!("{name} must be one line of text")))?,
+            value.map_err(|_| CliError::Message(format!("{name} must be one line of text")))?,
         );
     }
     Ok(headers)

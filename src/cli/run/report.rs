@@ -169,5 +169,5 @@ impl ReportFile {
 }
 
 fn unwritable(path: &Path, cause: &io::Error) -> CliError {
-    CliError::Usage(format!("cannot write the report {}: {cause}", path.display()))
+    CliError::Message(format!("cannot write the report {}: {cause}", path.display()))
 }

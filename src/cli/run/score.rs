@@ -34,8 +34,9 @@ pub async fn record(command: &str, session: &str, ledger: &Ledger) -> Result<(),
             read(&pass_on(&mut output)?, status.and_then(|it| it.code()))
         }
     };
-    let score = score
-        .map_err(|problem| CliError::Usage(format!("--score-command gave no score: {problem}")))?;
+    let score = score.map_err(|problem| {
+        CliError::Message(format!("--score-command gave no score: {problem}"))
+    })?;
     ledger.set_score(session, owner::LOCAL, Some(score)).await;
     Ok(())
 }

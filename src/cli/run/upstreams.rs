@@ -6,13 +6,15 @@ use crate::config::Config;
 use crate::ledger;
 use crate::upstream::{BaseUrl, ChosenBy, UpstreamSettings};
 
-/// Sets the run's upstreams in `config`. Call it again after adding a detour. On an error, `config`
+/// Sets the run's upstreams in `config`. Call it again after adding an extra base URL. On an error, `config`
 /// is unchanged.
 pub fn choose(config: &mut Config, host: &LocalHost) -> Result<(), String> {
     let mut upstreams = config.upstreams.clone();
     if upstreams.iter().all(|upstream| upstream.choice != ChosenBy::Operator) {
         upstreams = SDKS.iter().map(|sdk| of_sdk(sdk, host)).collect::<Result<_, _>>()?;
-        upstreams.extend(host.detours.iter().cloned().enumerate().map(UpstreamSettings::of_detour));
+        upstreams.extend(
+            host.extra_bases.iter().cloned().enumerate().map(UpstreamSettings::of_extra_base),
+        );
     }
 
     for listener in ledger::listeners(&config.data_dir) {

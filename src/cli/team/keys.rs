@@ -96,7 +96,7 @@ async fn create(
 
 async fn update(keys: KeyManager<'_>, name: &str, flags: KeyFlags) -> Result<(), CliError> {
     if flags.is_empty() {
-        return Err(CliError::Usage("name what to change, such as --budget 80".to_owned()));
+        return Err(CliError::Message("name what to change, such as --budget 80".to_owned()));
     }
     print_expiry(&keys.update(name, |key| flags.apply(key)).await?);
     print_stderr(&format_args!("key {name} is updated"));
@@ -124,9 +124,13 @@ async fn forget(store: &Store, name: String, config: &Config) -> Result<(), CliE
         counted(calls, "call")
     ));
 
-    let captures = forget::erase_captures(&config.data_dir, move |owner, _| owner == name).await;
+    let captures =
+        forget::erase_captures(&config.data_dir, std::time::UNIX_EPOCH, move |owner, _| {
+            owner == name
+        })
+        .await;
     captures.map(drop).map_err(|cause| {
-        CliError::Usage(format!(
+        CliError::Message(format!(
             "its captures could not be deleted, which the next gateway here will do: {cause}"
         ))
     })

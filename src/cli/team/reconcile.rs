@@ -28,7 +28,7 @@ pub async fn run(args: &ReconcileArgs, config: &Config) -> Result<(), CliError> 
     let export = text::read(&args.file).map_err(|cause| cause.to_string());
     let export = export.and_then(|text| ProviderExport::read(&text, args.dates));
     let export = export.map_err(|problem| {
-        CliError::Usage(format!("cannot read {}: {problem}", args.file.display()))
+        CliError::Message(format!("cannot read {}: {problem}", args.file.display()))
     })?;
 
     with_store(config, async |store| {

@@ -1,6 +1,5 @@
 //! The phase that finds out who is calling, and refuses what may not go upstream at all.
 
-use http::header::UPGRADE;
 use http::{HeaderMap, StatusCode};
 
 use crate::access::{Access, Caller};
@@ -22,9 +21,7 @@ pub async fn admit(
     headers: &mut HeaderMap,
     url: &RequestUrl,
 ) -> Result<Caller, ErrorReply> {
-    if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-        return Err(respond::no_websockets());
-    }
+    respond::refuse_websocket(headers)?;
 
     if url.path.len() + url.query.as_deref().map_or(0, str::len) > MAX_URL_LEN {
         let message =
@@ -34,7 +31,7 @@ pub async fn admit(
 
     let token = run.and_then(|run| run.check_token(url));
     let mut caller = access.authenticate(headers, url.query.as_deref(), token.is_some()).await?;
-    caller.detour = token.and_then(|token| token.detour);
+    caller.extra_base = token.and_then(|token| token.extra_base);
 
     if let Some(upstream) = upstreams.default_upstream().filter(|_| caller.has_provider_key) {
         let message = format!(

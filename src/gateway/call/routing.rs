@@ -115,7 +115,7 @@ pub fn base_needs<'a>(caller: &'a Caller, dialect: &'a dyn Dialect) -> RoutingNe
         session: None,
         last_upstream_in_fleet: None,
         continues_at: None,
-        detour: caller.detour,
+        extra_base: caller.extra_base,
         unfit_for_own_key: None,
     }
 }

@@ -91,7 +91,7 @@ pub fn looping(times: usize) -> ErrorReply {
 pub fn not_metered() -> ErrorReply {
     let message = "a budget applies, and what this route costs cannot be metered, so it would be \
         out of budget unseen. Send the call in a session, and with a key and tags, that have no cap.";
-    final_refusal("route_not_metered", message)
+    final_refusal(Record::ROUTE_NOT_METERED, message)
 }
 
 pub fn unpriced(model: &str, last_error: Option<PriceListError>) -> ErrorReply {

@@ -90,6 +90,10 @@ pub async fn erase_copies(
 pub async fn erase_stale_sessions(folder: &Store, fleet: &Store, name: &str) -> QueryResult<bool> {
     let copies = Sql::new("SELECT session FROM fleet_sessions WHERE owner = $1").bind(name);
     let copies: Vec<String> = copies.all(folder).await?;
+    if copies.is_empty() {
+        return Ok(false);
+    }
+
     let stale = "SELECT value FROM json_array_elements_text($2::json)
         WHERE NOT EXISTS (SELECT FROM sessions WHERE session = value AND owner = $1)";
     let stale = Sql::new(stale).bind(name).bind(&json!(copies).to_string());

@@ -99,6 +99,8 @@ impl Record {
     pub const BUDGET_EXCEEDED: &str = "budget_exceeded";
     pub const BUDGET_BUSY: &str = "budget_busy";
     pub const MODEL_UNPRICED: &str = "model_unpriced";
+    pub const ROUTE_NOT_METERED: &str = "route_not_metered";
+    pub const CANNOT_TRANSLATE: &str = "cannot_translate";
     pub const LOOP_DETECTED: &str = "loop_detected";
 
     /// Never below zero, whatever the clock did meanwhile.
@@ -136,7 +138,7 @@ impl Record {
         match (self.outcome, self.refusal.as_deref()) {
             (Outcome::Ok | Outcome::Running, _) => Ending::Answered,
             (Outcome::Refused, Some(Self::LOOP_DETECTED)) => Ending::Loop,
-            (Outcome::Refused, Some("cannot_translate")) => Ending::Rejected,
+            (Outcome::Refused, Some(Self::CANNOT_TRANSLATE)) => Ending::Rejected,
             (Outcome::Refused, _) => Ending::Budget,
             (Outcome::Failed | Outcome::Broken, _) if self.was_lost() => Ending::Failed,
             (Outcome::Failed | Outcome::Broken, _) => Ending::Rejected,

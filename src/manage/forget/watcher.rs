@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep};
@@ -20,16 +20,22 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const LATER_LOOK_EVERY: Duration = Duration::from_secs(30);
 const FIRST_MINUTES: SignedDuration = SignedDuration::from_mins(5);
 
-/// At how many looks after an erasure the files are swept. A call's capture is written after its
+/// How many times the files are swept after an erasure. A call's capture is written after its
 /// record, and a reader can keep the store from being rewritten.
 const SWEEPS: u8 = 10;
+
+/// Each sweep reads again the captures of this long before the last, whose files may have lagged.
+const SWEEP_OVERLAP: Duration = Duration::from_mins(1);
 
 /// How far a gateway has come with one tombstone.
 struct TombstoneWatch {
     next_look: Instant,
     is_first_look: bool,
     sweeps_left: u8,
+    /// Captures that were written before this have been swept.
+    swept_until: SystemTime,
     needs_scrub: bool,
+    is_closed: bool,
     /// When a new key got the name.
     reused_at: Option<Timestamp>,
 }
@@ -40,6 +46,7 @@ pub async fn keep_erased(ledger: Ledger, data_dir: PathBuf) {
     let mut watches: HashMap<String, TombstoneWatch> = HashMap::new();
     loop {
         let open = forgetting::open_tombstones(&ledger.local_store()).await.unwrap_or_default();
+        watches.retain(|_, watch| !watch.is_closed);
         for tombstone in open {
             let watch = watches.entry(tombstone.id.clone()).or_insert_with(TombstoneWatch::new);
             if watch.next_look > Instant::now() {
@@ -59,7 +66,9 @@ impl TombstoneWatch {
             next_look: Instant::now(),
             is_first_look: true,
             sweeps_left: SWEEPS,
+            swept_until: UNIX_EPOCH,
             needs_scrub: false,
+            is_closed: false,
             reused_at: None,
         }
     }
@@ -79,6 +88,7 @@ impl TombstoneWatch {
         let age = Timestamp::now().duration_since(tombstone.at);
         if age > WATCH_FOR {
             forgetting::close_tombstone(&ledger.local_store(), tombstone).await?;
+            self.is_closed = true;
         } else if age > FIRST_MINUTES {
             self.next_look = Instant::now() + LATER_LOOK_EVERY;
         }
@@ -125,11 +135,14 @@ impl TombstoneWatch {
         tombstone: &Tombstone,
     ) -> QueryResult<()> {
         ledger.replace_journal().await?;
-        let (tombstone, reused_at) = (tombstone.clone(), self.reused_at);
+        let tombstone = tombstone.clone();
+        let reused_at = self.reused_at;
         let is_erased = move |owner: &str, at| {
             tombstone.is_of(owner) && reused_at.is_none_or(|until| at < until)
         };
-        erase_captures(data_dir, is_erased).await?;
+        let started = SystemTime::now();
+        erase_captures(data_dir, self.swept_until, is_erased).await?;
+        self.swept_until = started - SWEEP_OVERLAP;
 
         self.needs_scrub = self.needs_scrub && !scrub(&ledger.local_store()).await;
         self.sweeps_left -= 1;

@@ -42,7 +42,7 @@ impl Repricer {
         if money(&new) == money(record) { kept } else { RepriceVerdict::Changed(Box::new(new)) }
     }
 
-    /// Gives the verdict for the case that nothing has changed, as does the next.
+    /// Reprices `record` in place. Gives the verdict to use if its amounts did not change.
     fn reprice_whole(&self, record: &mut Record, mut billing: CallBilling) -> RepriceVerdict {
         let mut kept = RepriceVerdict::Same;
         if let Some(answer) = &billing.answer {

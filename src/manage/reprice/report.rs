@@ -89,10 +89,12 @@ impl RepriceReport {
         ];
         let left = left.into_iter().filter(|(calls, _)| *calls > 0);
         lines.extend(left.map(|(calls, why)| format!("{why}: {}.", counted(calls, "call"))));
-        lines.push(match (self.changed.is_empty(), self.is_applied) {
-            (true, _) => format!("Nothing to change in {}.", counted(self.calls, "call")),
-            (false, true) => format!("Changed {changed}, with their totals and budgets."),
-            (false, false) => format!("{changed} would change. Nothing has yet: add --apply."),
+        lines.push(if self.changed.is_empty() {
+            format!("Nothing to change in {}.", counted(self.calls, "call"))
+        } else if self.is_applied {
+            format!("Changed {changed}, with their totals and budgets.")
+        } else {
+            format!("{changed} would change. Nothing has yet: add --apply.")
         });
         lines.join("\n")
     }

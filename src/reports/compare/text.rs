@@ -4,8 +4,8 @@ use super::groups::{CompareBy, HELD_OUT};
 use super::interval::{Difference, MIN_SESSIONS};
 use super::{ComparedGroup, ComparedMean, Comparison};
 use crate::reports::csv::{self, CsvCell};
+use crate::reports::formats::table::plain_table;
 use crate::reports::selection::ReportFormat;
-use crate::reports::table::plain_table;
 use crate::reports::words::{counted, list};
 
 /// How one measure is named and written.

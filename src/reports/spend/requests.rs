@@ -4,10 +4,11 @@ use futures_util::{Stream, StreamExt, future, stream};
 use jiff::tz::TimeZone;
 
 use super::AnswerChunk;
-use crate::ledger::{QueryError, QueryResult};
+use crate::ledger::QueryResult;
 use crate::ledger::{Record, labels};
 use crate::reports::csv;
-use crate::reports::line::brief;
+use crate::reports::formats::json::array_page;
+use crate::reports::formats::line::brief;
 use crate::reports::selection::ReportFormat;
 
 /// A CSV column: its name, and the function that gives a record's cell.
@@ -75,11 +76,7 @@ pub fn text(
         let page = page?;
         let zone = &zone;
         let text = match format {
-            ReportFormat::Json => {
-                let rows: Result<Vec<String>, _> = page.iter().map(serde_json::to_string).collect();
-                let comma = if index == 0 { "" } else { "," };
-                format!("{comma}\n{}", rows.map_err(QueryError::decode)?.join(",\n"))
-            }
+            ReportFormat::Json => array_page(index, &page)?,
             ReportFormat::Csv => csv::rows(
                 page.iter().map(|it| CSV_COLUMNS.map(|(_, cell)| cell(it, zone)).to_vec()),
             ),

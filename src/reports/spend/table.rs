@@ -1,8 +1,8 @@
 //! Spend as a table for people, with rounded amounts.
 
 use super::summary::Summary;
-use crate::reports::line::brief;
-use crate::reports::table::{FIGURES, figures, plain_table};
+use crate::reports::formats::line::brief;
+use crate::reports::formats::table::{FIGURES, figures, plain_table};
 use crate::reports::work;
 
 const COLUMNS: [&str; FIGURES] = [

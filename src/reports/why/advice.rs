@@ -1,6 +1,6 @@
 //! What to do about a session's trouble.
 
-use super::facts::{LastError, StoryFacts};
+use super::facts::{LastError, SessionFacts};
 use crate::ledger::{BudgetKind, CacheMissCause, Ending, Record, Trouble};
 use crate::text::in_url;
 
@@ -9,7 +9,7 @@ pub const CAPTURE_ADVICE: &str = "The upstream's message is not kept. It is ofte
     prompt, or too little credit. To read it, run again with `--capture failed` or [capture].";
 
 /// One sentence or two for each thing that needs doing, the most pressing first.
-pub fn next_steps(facts: &StoryFacts) -> Vec<String> {
+pub fn next_steps(facts: &SessionFacts) -> Vec<String> {
     let session = &facts.session;
     let step = |trouble: &Trouble| {
         match trouble {
@@ -42,12 +42,12 @@ pub fn next_steps(facts: &StoryFacts) -> Vec<String> {
     steps
 }
 
-fn past_budget(facts: &StoryFacts) -> String {
+fn past_budget(facts: &SessionFacts) -> String {
     let session = &facts.session;
     let call = facts.last_call.as_ref();
     match call.and_then(|call| call.refusal.as_deref()) {
         Some(Record::MODEL_UNPRICED) => return "Give the model a price under [prices].".to_owned(),
-        Some("route_not_metered") => {
+        Some(Record::ROUTE_NOT_METERED) => {
             return "Call that route in a session, and with a key, that has no cap.".to_owned();
         }
         _ => {}
@@ -84,7 +84,7 @@ fn past_budget(facts: &StoryFacts) -> String {
     }
 }
 
-fn past_rejection(facts: &StoryFacts) -> String {
+fn past_rejection(facts: &SessionFacts) -> String {
     let Some(LastError { status, failure, .. }) = &facts.error else {
         return "Read the error that the agent was given: it names what must change.".to_owned();
     };
@@ -106,7 +106,7 @@ fn past_rejection(facts: &StoryFacts) -> String {
     step.to_owned()
 }
 
-fn past_failure(facts: &StoryFacts) -> &'static str {
+fn past_failure(facts: &SessionFacts) -> &'static str {
     let has_begun = facts.last_call.as_ref().is_some_and(|call| call.first_token_ms.is_some());
     if facts.session.ending == Some(Ending::Interrupted) {
         "Run the agent again. `timeouts.shutdown` says how long a stopping gateway waits for calls."

@@ -14,7 +14,7 @@ use crate::money::Usd;
 
 /// All that a session's story is told from.
 #[derive(Debug, Serialize)]
-pub struct StoryFacts {
+pub struct SessionFacts {
     #[serde(flatten)]
     pub session: SessionSummary,
     pub running_requests: u64,
@@ -70,7 +70,7 @@ pub struct NoteCounts {
     pub withheld: u64,
 }
 
-impl StoryFacts {
+impl SessionFacts {
     /// `records` has the newest first.
     pub fn gather(
         session: SessionSummary,

@@ -1,6 +1,6 @@
 //! A session's facts as plain sentences.
 
-use super::facts::{MissSummary, StoryFacts};
+use super::facts::{MissSummary, SessionFacts};
 use crate::ledger::{BudgetKind, Ending, Record};
 use crate::money::Usd;
 use crate::reports::describe;
@@ -9,12 +9,12 @@ use crate::reports::words::{brief, cached_share, counted, duration, list, number
 const MAX_MODELS_NAMED: usize = 3;
 
 /// The paragraphs of its story.
-pub fn tell(facts: &StoryFacts) -> Vec<String> {
+pub fn tell(facts: &SessionFacts) -> Vec<String> {
     let paragraphs = [ending(facts), time(facts), money(facts), cache(facts)];
     paragraphs.into_iter().filter(|it| !it.is_empty()).map(|it| it.join(" ")).collect()
 }
 
-fn ending(facts: &StoryFacts) -> Vec<String> {
+fn ending(facts: &SessionFacts) -> Vec<String> {
     let session = &facts.session;
     let mut sentences = Vec::new();
     if facts.running_requests > 0 {
@@ -46,7 +46,7 @@ fn ending(facts: &StoryFacts) -> Vec<String> {
     sentences
 }
 
-fn last_call(facts: &StoryFacts) -> String {
+fn last_call(facts: &SessionFacts) -> String {
     let error = facts.error.as_ref().map(|error| {
         format!(
             "{} at upstream {}",
@@ -108,14 +108,14 @@ fn stopped_by_budget(call: Option<&Record>) -> String {
         Some(Record::MODEL_UNPRICED) => {
             format!("It was stopped by a budget, which needs a price for the model {}.", call.model)
         }
-        Some("route_not_metered") => {
+        Some(Record::ROUTE_NOT_METERED) => {
             "It was stopped by a budget, which cannot meter the route that it called.".to_owned()
         }
         _ => format!("It was stopped by {budget}."),
     }
 }
 
-fn time(facts: &StoryFacts) -> Vec<String> {
+fn time(facts: &SessionFacts) -> Vec<String> {
     let Some(time) = facts.time else {
         let pruned = "Its records have been pruned, so where its time went is no longer known.";
         return Vec::from_iter(facts.is_partial().then(|| pruned.to_owned()));
@@ -140,7 +140,7 @@ fn time(facts: &StoryFacts) -> Vec<String> {
     vec![format!("{subject} took {}{colon}{}.", duration(time.total_ms), list(&parts))]
 }
 
-fn money(facts: &StoryFacts) -> Vec<String> {
+fn money(facts: &SessionFacts) -> Vec<String> {
     let totals = &facts.session.totals;
     if totals.requests == 0 {
         return Vec::new();
@@ -198,7 +198,7 @@ fn money(facts: &StoryFacts) -> Vec<String> {
     sentences
 }
 
-fn cache(facts: &StoryFacts) -> Vec<String> {
+fn cache(facts: &SessionFacts) -> Vec<String> {
     let calls = counted(facts.records_read, "call");
     let calls = if facts.is_partial() { format!("its last {calls}") } else { calls };
     let clause = |MissSummary { cause, requests, extra_usd }: &MissSummary| {

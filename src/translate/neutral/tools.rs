@@ -216,13 +216,21 @@ impl ToolTable {
 
 fn requires_all(schema: Json<'_>, depth: usize) -> bool {
     let Some(depth) = depth.checked_sub(1) else { return false };
-    let [properties, required, items] = schema.fields(["properties", "required", "items"]);
+    let [properties, required] = schema.fields(["properties", "required"]);
 
     let mut required_names = HashSet::new();
     required.for_each_item(|name| required_names.extend(name.name()));
-    let mut holds = !items.is_object() || requires_all(items, depth);
-    properties.for_each_member(|name, inner| {
-        holds = holds && required_names.contains(name) && requires_all(inner, depth);
+    let mut holds = true;
+    properties.for_each_member(|name, _| holds &= required_names.contains(name));
+
+    let mut check = |inner: Json<'_>| {
+        holds = holds && (!inner.is_object() || requires_all(inner, depth));
+    };
+    schema.for_each_member(|key, value| match key {
+        "items" => check(value),
+        "properties" | "$defs" | "definitions" => value.for_each_member(|_, inner| check(inner)),
+        "anyOf" | "oneOf" | "allOf" => value.for_each_item(&mut check),
+        _ => {}
     });
     holds
 }

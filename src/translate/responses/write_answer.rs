@@ -7,7 +7,7 @@ use crate::translate::neutral::{
 };
 use crate::wire::Usage;
 
-/// The calls that carry a task to a subagent. Unless a call says that none of its arguments is
+/// Codex's calls that carry a task to a subagent, in any client's request. Unless a call says that none of its arguments is
 /// encrypted, the client takes the task for ciphertext.
 const SUBAGENT_NAMESPACE: &str = "collaboration";
 const SUBAGENT_CALLS: [&str; 3] = ["spawn_agent", "send_message", "followup_task"];

@@ -63,6 +63,7 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
         // An upstream may ignore `stream`, or give its answer the wrong type.
         let is_stream = match first_byte {
             Some(b'{') => false,
+            // `data:`, `event:` or a comment.
             Some(b'd' | b'e' | b':') => true,
             _ => self.asks_for_stream(),
         };

@@ -29,7 +29,7 @@ pub struct RoutingNeeds<'a> {
     /// The upstream that holds the answer which this call goes on from.
     pub continues_at: Option<&'a str>,
     /// Under `run`: which of the upstreams in its own settings the agent meant.
-    pub detour: Option<usize>,
+    pub extra_base: Option<usize>,
     /// What in the call bars it from upstreams that have their own key.
     pub unfit_for_own_key: Option<&'a str>,
 }

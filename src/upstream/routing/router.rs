@@ -132,7 +132,7 @@ impl Router {
     /// The upstreams that fit the call, in the file's order. Never empty.
     fn candidates(&self, needs: RoutingNeeds<'_>) -> Result<Vec<Candidate<'_>>, ErrorReply> {
         let serves = |upstream: &Upstream| {
-            upstream.settings.choice.takes(needs.detour)
+            upstream.settings.choice.takes(needs.extra_base)
                 && needs.model.is_none_or(|model| upstream.serves(model))
         };
         let may_translate = |upstream: &Upstream| {

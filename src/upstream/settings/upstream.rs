@@ -67,20 +67,20 @@ pub enum ChosenBy {
     /// It is where the agent of a `run` would have sent these dialects.
     Agent,
     /// The agent's own settings name it, as the one with this index.
-    Detour(usize),
+    ExtraBase(usize),
 }
 
 impl ChosenBy {
     pub fn is_agents(self) -> bool {
-        matches!(self, Self::Agent | Self::Detour(_))
+        matches!(self, Self::Agent | Self::ExtraBase(_))
     }
 
-    /// Whether it takes a call that the agent meant for this detour, or for none.
-    pub fn takes(self, detour: Option<usize>) -> bool {
+    /// Whether it takes a call that the agent meant for this extra base URL, or for none.
+    pub fn takes(self, extra_base: Option<usize>) -> bool {
         match self {
             Self::Operator | Self::Nobody => true,
-            Self::Agent => detour.is_none(),
-            Self::Detour(index) => detour == Some(index),
+            Self::Agent => extra_base.is_none(),
+            Self::ExtraBase(index) => extra_base == Some(index),
         }
     }
 }
@@ -124,8 +124,8 @@ impl UpstreamSettings {
         Self { dialects, choice: ChosenBy::Agent, ..Self::at(url) }
     }
 
-    pub fn of_detour((index, url): (usize, BaseUrl)) -> Self {
-        Self { choice: ChosenBy::Detour(index), ..Self::at(url) }
+    pub fn of_extra_base((index, url): (usize, BaseUrl)) -> Self {
+        Self { choice: ChosenBy::ExtraBase(index), ..Self::at(url) }
     }
 
     pub fn name(&self) -> String {

@@ -73,6 +73,10 @@ pub fn causes<'e>(
     })
 }
 
+pub fn tls_error<'e>(error: &'e (dyn Error + 'static)) -> Option<&'e rustls::Error> {
+    causes(error).find_map(|cause| cause.downcast_ref())
+}
+
 /// The words of the innermost error, which say the most.
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()

@@ -206,7 +206,7 @@ fn classify(error: &(dyn Error + 'static), route: &ConnectionRoute) -> Cause {
         }
         _ if says("dns error") => Cause::Dns(words),
         _ if has_timed_out => Cause::ConnectTimeout,
-        _ if connection::causes(error).any(<dyn Error>::is::<rustls::Error>) => Cause::Tls(words),
+        _ if connection::tls_error(error).is_some() => Cause::Tls(words),
         _ => Cause::Connect(words),
     }
 }

@@ -212,7 +212,8 @@ impl EventStream {
     }
 
     fn read(&mut self, frame: &[u8]) -> Option<EventMeaning> {
-        let (frame, progress) = (decode(frame), &mut self.progress);
+        let frame = decode(frame);
+        let progress = &mut self.progress;
         if let Some((piece, is_text)) = self.template.match_piece(&frame) {
             progress.content_len += piece.text_len();
             if is_text {

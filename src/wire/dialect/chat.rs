@@ -75,7 +75,8 @@ impl Dialect for Chat {
 
         let body = json::read_object(&event.data, BODY_KEYS).unwrap_or_default();
         let [error, all_choices, usage, ..] = body;
-        let (finished_before, len_before) = (progress.choices_finished, progress.content_len);
+        let finished_before = progress.choices_finished;
+        let len_before = progress.content_len;
         let choices = read_body(body, progress);
 
         // Snowflake sends no finish reason, but closes with a chunk of nothing but usage.

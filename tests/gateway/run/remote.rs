@@ -1,7 +1,10 @@
 //! `steadygate run --gateway`
 
+use futures_util::FutureExt;
+
 use super::*;
 use crate::diagnosis::assert_has;
+use crate::relay::tls;
 
 async fn start(gateway: &Gateway, key: &str, args: &str) -> Run {
     let args = format!("--gateway http://{} {args}", gateway.address);
@@ -87,4 +90,36 @@ async fn the_agent_does_not_start_without_a_working_key_and_gateway() {
             "{output:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_certificate_that_is_not_trusted_gets_advice() {
+    let acceptor = tls::acceptor(&Home::on_sqlite(""), "127.0.0.1", &[b"http/1.1"]);
+    let address = tls::listen(move |socket| acceptor.accept(socket).map(drop)).await;
+    let home = Home::on_sqlite("");
+    let another = rcgen::generate_simple_self_signed(["other.example".to_owned()]).unwrap();
+    home.write("roots.pem", another.cert.pem());
+
+    let mut run = tls::trusting(&home);
+    run.env("STEADYGATE_KEY", "sk-steady-made-up");
+    run.args(["run", "--gateway", &format!("https://{address}"), "--", "/bin/echo", "started"]);
+    let output = Home::finish(&mut run).await;
+
+    assert!(!output.succeeded && output.stdout.is_empty(), "{output:?}");
+    assert_has(&output.stderr, &["certificate", "SSL_CERT_FILE"]);
+}
+
+#[tokio::test]
+async fn a_gateway_whose_store_is_away_for_a_moment_is_asked_again() {
+    let away = Reply::json(503, &json!({"error": {"message": "the store is away"}}));
+    let refusal = Reply::json(401, &json!({"error": {"message": "the second answer"}}));
+    let gateway = upstream([away, refusal]);
+
+    let home = Home::on_sqlite("");
+    let mut run = home.command();
+    run.env("STEADYGATE_KEY", "sk-steady-made-up");
+    let output =
+        Home::finish(run.args(["run", "--gateway", &gateway.url(), "--", "/bin/true"])).await;
+
+    assert_has(&output.stderr, &["the second answer"]);
 }

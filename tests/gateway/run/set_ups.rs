@@ -212,13 +212,13 @@ async fn opencode_and_cline_load_the_hook_beside_what_they_loaded_before() {
 async fn the_hook_gets_a_way_to_any_base_url_but_only_with_the_runs_pass() {
     let set_up = SetUp::start(&[], "--budget 5", "pi").await;
     let base = format!("http://{}/own", set_up.upstream.address);
-    let stranger = client().post(format!("{}0/detour", set_up.hook())).body(base.clone());
+    let stranger = client().post(format!("{}0/extra_base", set_up.hook())).body(base.clone());
     assert_eq!(stranger.ask().await.status, 404);
-    assert_eq!(set_up.ask_as_hook("detour", "no URL").await.status, 403);
+    assert_eq!(set_up.ask_as_hook("extra_base", "no URL").await.status, 403);
 
-    let detour = set_up.ask_as_hook("detour", &base).await.body;
-    assert_eq!(set_up.ask_as_hook("detour", &base).await.body, detour);
-    set_up.check_call(&detour, "/own").await;
+    let extra_base = set_up.ask_as_hook("extra_base", &base).await.body;
+    assert_eq!(set_up.ask_as_hook("extra_base", &base).await.body, extra_base);
+    set_up.check_call(&extra_base, "/own").await;
 }
 
 #[tokio::test]

@@ -153,3 +153,21 @@ async fn a_capture_that_is_written_after_the_erasure_goes_too() {
 
     eventually("the next sweep", async || !path.exists()).await;
 }
+
+#[tokio::test]
+async fn a_forgotten_key_does_not_work_again_when_the_store_cannot_be_read() {
+    let upstream = healthy_upstream();
+    let home = Home::on_sqlite("");
+    let key = home.keys("create mallory").await;
+    let gateway = serve_with_tokens(&home, &upstream).await;
+    let status = async || call(&gateway, &key, "s").ask().await.status;
+    assert_eq!(status().await, 200);
+
+    home.keys("forget mallory").await;
+    eventually("the refusal", async || status().await == 401).await;
+    let store = home.store();
+    store.busy_timeout(std::time::Duration::from_secs(10)).unwrap();
+    store.execute_batch("ALTER TABLE key_secrets RENAME TO unreadable").unwrap();
+
+    assert_eq!(status().await, 503);
+}

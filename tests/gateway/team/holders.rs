@@ -114,3 +114,22 @@ async fn signing_in_with_a_key_lasts_as_long_as_its_secret() {
         assert_eq!(gateway.get("/admin/api/me").bearer_auth(token).ask().await.status, 401);
     }
 }
+
+#[tokio::test]
+async fn without_tokens_the_cookie_of_a_revoked_key_is_dropped_and_not_sent_in_circles() {
+    let upstream = healthy_upstream();
+    let gateway = rig_keyed("", &upstream).await;
+    let alice = gateway.home.keys("create alice").await;
+    let cookie = cookie(&gateway, &alice).await;
+    let sign_in = async || {
+        let answer =
+            gateway.get("/admin/sign-in?next=/admin/").header("cookie", &cookie).ask().await;
+        answer.header("set-cookie").map(str::to_owned)
+    };
+    assert_eq!(sign_in().await, None);
+
+    gateway.home.keys("revoke alice").await;
+
+    eventually("the sign-out", async || sign_in().await.is_some_and(|it| it.contains("Max-Age=0")))
+        .await;
+}

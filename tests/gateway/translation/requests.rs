@@ -362,15 +362,19 @@ async fn a_note_is_in_the_translated_prompt_and_a_large_request_crosses_too() {
 
 #[tokio::test]
 async fn a_tool_is_strict_for_openai_only_if_it_requires_every_property() {
-    let tool = |name, required| {
-        let schema =
-            json!({"type": "object", "properties": {"a": {}, "b": {}}, "required": required});
-        json!({"name": name, "strict": true, "input_schema": schema})
-    };
-    let tools = json!([tool("all", json!(["a", "b"])), tool("some", json!(["a"]))]);
+    let schema = |required| json!({"type": "object", "properties": {"a": {}, "b": {}}, "required": required});
+    let mut tools = Vec::new();
+    for inner in [json!(["a", "b"]), json!(["a"])].map(schema) {
+        let nested =
+            [json!({"$defs": {"Inner": inner}}), json!({"anyOf": [{"type": "null"}, inner]})];
+        for schema in [inner].into_iter().chain(nested) {
+            let name = format!("t{}", tools.len());
+            tools.push(json!({"name": name, "strict": true, "input_schema": schema}));
+        }
+    }
     let body = request(Messages, json!([user("hi")]), json!({"tools": tools}));
     assert_eq!(
         each(&sent(Messages, Responses, &body).await["tools"], "strict"),
-        json!([true, false])
+        json!([true, true, true, false, false, false])
     );
 }

@@ -17,7 +17,7 @@ use crate::admin::{AdminState, ApiError, StoreAccess};
 use crate::ledger::queries;
 use crate::ledger::{ChangeSource, Record, SessionSummary, Store, Totals};
 use crate::ledger::{QueryError, QueryResult};
-use crate::reports::{self, MAX_CALLS_READ, ReportError, SessionStory};
+use crate::reports::{self, MAX_CALLS_READ, ReportError, SessionDiagnosis};
 use crate::units::Cap;
 
 /// How long after a change of the cap its page may still say so.
@@ -54,7 +54,7 @@ struct SessionPage {
     row: SessionRow,
     caveats: Vec<Caveat>,
     chart: Option<SpendCurve>,
-    why: SessionStory,
+    why: SessionDiagnosis,
     calls: Vec<Record>,
     pager: Pager,
     was_saved: bool,

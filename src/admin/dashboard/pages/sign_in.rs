@@ -38,10 +38,15 @@ struct SignInPage<'a> {
 
 pub(super) async fn show(
     State(admin): State<AdminState>,
+    headers: HeaderMap,
     QueryParams(form): QueryParams<SignInForm>,
 ) -> Response {
     if admin.access.tokens.are_set() || form.next().starts_with(OWN_PAGE) {
         render(&SignInPage { next: form.next(), pending_cap: None, was_wrong: false })
+    } else if admin.access.has_dead_key_cookie(&headers).await {
+        // With that cookie, the next page would only send the browser back here.
+        let sign_out = [(SET_COOKIE, access::sign_out(&admin.ledger.salt()))];
+        (sign_out, Redirect::to(form.next())).into_response()
     } else {
         Redirect::to(form.next()).into_response()
     }

@@ -8,7 +8,6 @@ use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Request, State};
 use axum::response::Response;
-use futures_util::stream;
 use http::header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
@@ -22,7 +21,7 @@ use crate::upstream::root_cause;
 use crate::wire::{self, ErrorReply, KEY_HEADERS};
 
 /// How long a call waits for a gateway that refuses connections, as one does that restarts.
-const PATIENCE: Duration = Duration::from_mins(1);
+const RETRY_FOR: Duration = Duration::from_mins(1);
 
 /// Later calls are not waited for at the run's end.
 const MAX_CALL_IDS: usize = 100_000;
@@ -77,7 +76,7 @@ impl CallRelay {
                 .body(body.clone())
         };
         let answer =
-            TeamGateway::send(call, PATIENCE).await.map_err(|cause| self.unreachable(&cause))?;
+            TeamGateway::send(call, RETRY_FOR).await.map_err(|cause| self.unreachable(&cause))?;
         self.pass_back(answer).await
     }
 
@@ -87,11 +86,8 @@ impl CallRelay {
         mut headers: HeaderMap,
     ) -> Result<HeaderMap, ErrorReply> {
         let has_token = self.run.check_token(url).is_some();
-        exchange_placeholders(&mut headers, &self.placeholder_keys)
-            .or_else(|refusal| if has_token { Ok(()) } else { Err(refusal) })?;
-        if headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket")) {
-            return Err(respond::no_websockets());
-        }
+        exchange_placeholders(&mut headers, &self.placeholder_keys, has_token)?;
+        respond::refuse_websocket(&headers)?;
 
         let credentials = KEY_HEADERS.iter().filter(|_| !self.forwards_credentials);
         for name in [CONNECTION, CONTENT_LENGTH, EXPECT, HOST, TRANSFER_ENCODING, UPGRADE]
@@ -131,9 +127,7 @@ impl CallRelay {
                 ids.extend(id.map(str::to_owned));
             }
             // An error breaks the agent's connection too, so the answer cannot look whole.
-            Body::from_stream(stream::try_unfold(answer, async |mut answer| {
-                reqwest::Result::Ok(answer.chunk().await?.map(|piece| (piece, answer)))
-            }))
+            Body::new(reqwest::Body::from(answer))
         };
 
         let mut response = Response::new(body);

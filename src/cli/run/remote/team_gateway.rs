@@ -16,14 +16,14 @@ use crate::ledger::{Record, SessionSummary};
 use crate::money::Usd;
 use crate::proxy;
 use crate::text::in_url;
-use crate::upstream::{BaseUrl, root_cause};
+use crate::upstream::{BaseUrl, root_cause, tls_error};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(30);
+const API_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 
-/// How long a question is repeated, while the gateway restarts or its store is away.
-const QUESTION_PATIENCE: Duration = Duration::from_secs(3);
+/// How long a request to the admin API is repeated, while the gateway restarts or its store is away.
+const API_RETRY_FOR: Duration = Duration::from_secs(3);
 
 /// The URL of a team's gateway, and a key for it.
 pub struct TeamGateway {
@@ -48,14 +48,14 @@ pub struct KeyName {
 
 impl TeamGateway {
     pub fn new(url: &str) -> Result<Self, CliError> {
-        let invalid = |problem: String| CliError::Usage(format!("--gateway: {problem}"));
+        let invalid = |problem: String| CliError::Message(format!("--gateway: {problem}"));
         let url: BaseUrl = url.parse().map_err(invalid)?;
         let base =
             url.without_query().trim_end_matches("/v1").trim_end_matches("/admin").to_owned();
 
         let key = secret(KEY_VARIABLE).filter(|key| is_gateway_key(key.as_bytes()));
         let mut key = key.and_then(|key| HeaderValue::try_from(key).ok()).ok_or_else(|| {
-            CliError::Usage(format!(
+            CliError::Message(format!(
                 "--gateway needs a gateway key in {KEY_VARIABLE}; those begin with {PREFIX}"
             ))
         })?;
@@ -77,12 +77,12 @@ impl TeamGateway {
             .header("x-steadygate-key", &self.key)
     }
 
-    /// Sends a request, and again for `patience` while it provably has not arrived.
+    /// Sends a request, and again for `retry_for` while it provably has not arrived.
     pub async fn send(
         request: impl Fn() -> RequestBuilder,
-        patience: Duration,
+        retry_for: Duration,
     ) -> reqwest::Result<Response> {
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + retry_for;
         loop {
             match request().send().await {
                 Err(cause) if cause.is_connect() && Instant::now() < deadline => {
@@ -128,9 +128,16 @@ impl TeamGateway {
 
     /// `None` for a 404.
     async fn ask<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, CliError> {
-        let failed = |cause: reqwest::Error| self.error(&with_advice(root_cause(&cause)));
-        let request = || self.request(Method::GET, path).timeout(QUESTION_TIMEOUT);
-        let response = Self::send(request, QUESTION_PATIENCE).await.map_err(failed)?;
+        let failed = |cause: reqwest::Error| self.error(&describe(&cause));
+        let request = || self.request(Method::GET, path).timeout(API_TIMEOUT);
+        let deadline = Instant::now() + API_RETRY_FOR;
+        let response = loop {
+            let response = Self::send(request, API_RETRY_FOR).await.map_err(failed)?;
+            if response.status() != StatusCode::SERVICE_UNAVAILABLE || Instant::now() >= deadline {
+                break response;
+            }
+            sleep(RETRY_EVERY).await;
+        };
         let status = response.status();
         let body = response.bytes().await.map_err(failed)?;
 
@@ -148,15 +155,16 @@ impl TeamGateway {
     }
 
     fn error(&self, cause: &str) -> CliError {
-        CliError::Usage(format!("cannot use the gateway at {}: {cause}", self.base))
+        CliError::Message(format!("cannot use the gateway at {}: {cause}", self.base))
     }
 }
 
-fn with_advice(cause: String) -> String {
-    if !cause.contains("certificate") {
-        return cause;
+fn describe(error: &reqwest::Error) -> String {
+    let cause = root_cause(error);
+    match tls_error(error) {
+        Some(rustls::Error::InvalidCertificate(_)) => format!(
+            "{cause}. Name the file of its certificate's CA in SSL_CERT_FILE; a self-signed one needs basicConstraints=CA:FALSE"
+        ),
+        _ => cause,
     }
-    format!(
-        "{cause}. Name the file of its certificate's CA in SSL_CERT_FILE; a self-signed one needs basicConstraints=CA:FALSE"
-    )
 }

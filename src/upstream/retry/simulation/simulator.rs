@@ -119,7 +119,7 @@ impl Simulator {
             session: Some(&session),
             last_upstream_in_fleet: None,
             continues_at: None,
-            detour: None,
+            extra_base: None,
             unfit_for_own_key: None,
         };
 

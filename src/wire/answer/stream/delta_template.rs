@@ -64,7 +64,9 @@ impl DeltaTemplate {
 
     /// The piece in `frame` and whether it is text, if `frame` differs from the template only in its gaps.
     pub fn match_piece<'f>(&self, frame: &'f str) -> Option<(Json<'f>, bool)> {
-        let (mut rest, mut matched, mut piece) = (frame, 0, None);
+        let mut rest = frame;
+        let mut matched = 0;
+        let mut piece = None;
         for (at, kind) in &self.gaps {
             rest = rest.strip_prefix(&self.frame[matched..at.start])?;
             rest = if let GapKind::Spaces = kind {

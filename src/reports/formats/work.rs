@@ -36,6 +36,7 @@ pub fn findings(session: &SessionSummary) -> Option<String> {
         .then(|| format!("findings: {}", named.collect::<Vec<_>>().join(", ")))
 }
 
+/// Without the separators of [`counted`](super::words::counted), since scripts read these lines.
 pub fn count(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -14,17 +14,17 @@ pub fn line(totals: &Totals) -> String {
 }
 
 /// Such as `1 unpriced` and `2 estimated`.
-pub(super) fn inexact_calls(totals: &Totals) -> Vec<String> {
+pub fn inexact_calls(totals: &Totals) -> Vec<String> {
     above_zero(&[(totals.unpriced_requests, "unpriced"), (totals.estimated_requests, "estimated")])
 }
 
 /// Formats each count that is not zero, such as `2 failed`.
-pub(super) fn above_zero(counts: &[(u64, &str)]) -> Vec<String> {
+pub fn above_zero(counts: &[(u64, &str)]) -> Vec<String> {
     let shown = counts.iter().filter(|(count, _)| *count > 0);
     shown.map(|(count, name)| format!("{count} {name}")).collect()
 }
 
-pub(super) fn in_brackets(marks: &[String]) -> String {
+pub fn in_brackets(marks: &[String]) -> String {
     if marks.is_empty() { String::new() } else { format!(" ({})", marks.join(", ")) }
 }
 
