@@ -5,7 +5,7 @@ use super::act::command;
 use crate::rules::sentences::{fold, sentences};
 
 /// Stands in for quoted words, so that the sentence around them keeps its shape.
-const QUOTATION: &str = "<quotation>";
+pub const QUOTATION: &str = "<quotation>";
 
 /// The folded text without quotations and program output.
 pub fn own_words(text: &str, vocabulary: &CleanupVocabulary) -> String {

@@ -1,6 +1,7 @@
 //! What a deletion is aimed at: "the old logs", or "the log calls in the handler"?
 
 use super::CleanupVocabulary;
+use super::pasted::QUOTATION;
 use super::syntax::noun::{self, NounKind};
 use super::syntax::object::{ObjectPhrase, ObjectPlace};
 use crate::rules::sentences::{fold, sentences};
@@ -100,7 +101,8 @@ impl DeletionTarget {
 
 /// Files come in numbers, or else have a name that is no plain word.
 fn may_name_files(word: &str) -> bool {
-    word.ends_with('s') || !word.bytes().all(|byte| byte.is_ascii_lowercase())
+    let is_plain = word == QUOTATION || word.bytes().all(|byte| byte.is_ascii_lowercase());
+    word.ends_with('s') || !is_plain
 }
 
 /// What the rest of a text is about, used to judge an object that is ambiguous by itself.
@@ -120,9 +122,11 @@ impl TextContext {
         let folded = fold(&text.replace("```", "\n").replace('>', " "));
         let words: Vec<&str> = sentences(&folded).into_iter().flat_map(|it| it.words).collect();
 
-        // A path into the source is cited as often for what its code does.
+        // A relative path into the source is cited as often for what its code does.
         let is_disk = |word: &&str| {
-            noun::points_to_disk(word, vocabulary) && !noun::is_in_source(&[word], vocabulary)
+            let is_source =
+                !word.starts_with(['/', '~']) && noun::is_in_source(&[word], vocabulary);
+            noun::points_to_disk(word, vocabulary) && !is_source
         };
         let has_disk = words.iter().any(is_disk);
         let has_files = has_disk
