@@ -180,8 +180,16 @@ impl Sessions {
         owner: &str,
         ledger: &Ledger,
     ) -> Option<(String, StepHash)> {
-        let (session, fingerprint) = ledger.lookups.session_of_response(owner, response).await?;
-        let head = history_hashes::hash(&[session.as_bytes()]);
+        let head_of = |session: &str| history_hashes::hash(&[session.as_bytes()]);
+        let Some((session, fingerprint)) =
+            ledger.lookups.session_of_response(owner, response).await
+        else {
+            let session = ledger.lookups.session_of_response_in_fleet(owner, response).await?;
+            let head = head_of(&session);
+            return session.starts_with(conversations::ID_PREFIX).then_some((session, head));
+        };
+
+        let head = head_of(&session);
         if let Some(conversations) =
             parse_hash(&fingerprint).and_then(|it| self.conversations.get(&it))
         {

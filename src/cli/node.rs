@@ -18,7 +18,7 @@ use crate::capture::{Capture, CaptureFolder, CaptureWriter, CapturedCalls};
 use crate::config::{Config, TOKEN_VARIABLES, secret};
 use crate::gateway::{AgentRun, GatewayHandle, GatewaySetup};
 use crate::ledger::{Ledger, queries};
-use crate::manage::forget;
+use crate::manage::forget::ForgetWatcher;
 use crate::pricing::{Catalogue, Pricing};
 use crate::telemetry::Telemetry;
 use crate::upstream::{SetupError, Upstreams};
@@ -81,11 +81,12 @@ impl Node {
             run,
         );
 
+        let forgetting = ForgetWatcher::start(ledger.clone(), config.data_dir.clone()).await;
         let pruning = start_pruning(config, &ledger);
         let tasks = [
             tokio::spawn(stored_prices.watch(catalogue.clone())),
             tokio::spawn(Arc::clone(&budgets).keep_leases()),
-            tokio::spawn(forget::keep_erased(ledger.clone(), config.data_dir.clone())),
+            tokio::spawn(forgetting.run()),
         ];
 
         Ok(Self {

@@ -141,6 +141,11 @@ impl Lookups {
         call.get("session").ok().zip(call.get("fingerprint").ok())
     }
 
+    /// In a fleet: the session of the call that gave `owner` this response, on whichever node.
+    pub async fn session_of_response_in_fleet(&self, owner: &str, id: &str) -> Option<String> {
+        self.fleet.as_ref()?.follow(CallLink::SESSION_OF_RESPONSE, id, owner).await
+    }
+
     /// In a fleet: the upstream that last answered the session on any node, and when.
     pub async fn last_upstream(&self, session: &Session) -> Option<(String, Timestamp)> {
         self.fleet.as_ref()?;

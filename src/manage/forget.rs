@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use tokio::task::spawn_blocking;
-pub use watcher::keep_erased;
+pub use watcher::ForgetWatcher;
 
 use super::error::ManageError;
 use super::refuse_fleet_node;

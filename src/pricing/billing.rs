@@ -15,6 +15,9 @@ pub struct CallBilling {
     pub answer: Option<AttemptBilling>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unanswered: Vec<PossiblyBilled>,
+    /// The part of the record's stand-in charge that is for the answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_stand_in: Option<Usd>,
     /// How many more tokens should have been read from the cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed_tokens: Option<u64>,
@@ -23,6 +26,8 @@ pub struct CallBilling {
 /// An attempt that may have run without answering, and what it was taken to cost.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct PossiblyBilled {
+    #[serde(default)]
+    pub upstream: String,
     pub billing: AttemptBilling,
     /// `None`: unpriced.
     pub cost: Option<(Usd, CostSource)>,

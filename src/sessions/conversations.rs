@@ -14,6 +14,9 @@ pub const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 /// The store knows them too, so one that is forgotten costs only a look-up.
 const MAX_REMEMBERED: usize = 1024;
 
+/// Begins the id of each session that no client has named.
+pub const ID_PREFIX: &str = "fp-";
+
 /// How much of a session's id comes from its opening alone.
 const OPENING_BYTES: usize = 2;
 
@@ -180,10 +183,13 @@ pub fn random_id(opening: StepHash) -> String {
 
 /// The start of `session`, which it shares with every other that has its opening.
 pub fn opening_part(session: &str) -> &str {
-    start_of(session, "fp-".len() + 2 * OPENING_BYTES)
+    start_of(session, ID_PREFIX.len() + 2 * OPENING_BYTES)
 }
 
 fn id(opening: StepHash, distinction: &[u8]) -> String {
     let own = hash(&[&opening, distinction]);
-    format!("fp-{}", hex::encode([&opening[..OPENING_BYTES], &own[OPENING_BYTES..8]].concat()))
+    format!(
+        "{ID_PREFIX}{}",
+        hex::encode([&opening[..OPENING_BYTES], &own[OPENING_BYTES..8]].concat())
+    )
 }

@@ -148,7 +148,12 @@ impl Metrics {
         self.estimated.inc_by(record.estimated.into());
         record.refusal.iter().for_each(|code| self.count_refusal(code));
 
-        for (mode, rules) in [("inject", &record.rules), ("observe", &record.observed_rules)] {
+        let fired = [
+            ("inject", &record.rules),
+            ("observe", &record.observed_rules),
+            ("observe", &record.withheld_rules),
+        ];
+        for (mode, rules) in fired {
             for rule in rules {
                 self.notes
                     .get_or_create(&[owned_label("rule", rule), static_label("mode", mode)])
@@ -176,8 +181,11 @@ impl Metrics {
 
     fn count_usage(&self, record: &Record) {
         let upstream = || owned_label("upstream", &record.upstream);
-        if let Some(amount) = record.possibly_billed_usd.filter(|it| *it > Usd::ZERO) {
-            self.possibly_billed.get_or_create(&[upstream()]).inc_by(dollars(amount));
+        for attempt in record.billing.iter().flat_map(|it| &it.unanswered) {
+            if let Some((amount, _)) = attempt.cost.filter(|(amount, _)| *amount > Usd::ZERO) {
+                let upstream = owned_label("upstream", &attempt.upstream);
+                self.possibly_billed.get_or_create(&[upstream]).inc_by(dollars(amount));
+            }
         }
 
         let Some(first_token) = record.first_token_ms else { return };

@@ -2,7 +2,7 @@
 
 mod background;
 mod catalogue;
-mod conversations;
+pub mod conversations;
 mod litellm;
 mod priced_items;
 mod prices;

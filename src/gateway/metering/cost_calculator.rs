@@ -77,6 +77,7 @@ impl CostCalculator<'_> {
             Arc::new(CallBilling {
                 answer: answer_billing,
                 unanswered: failed,
+                answer_stand_in: Some(record.stand_in_usd).filter(|it| *it > Usd::ZERO),
                 missed_tokens: None,
             })
         });
@@ -135,7 +136,7 @@ impl CostCalculator<'_> {
 
     /// What an attempt that did not answer takes of a budget.
     pub fn budgeted_cost(&self, attempt: &BilledAttempt, answer: Option<AnswerCost>) -> Usd {
-        let PossiblyBilled { billing, cost } = self.possibly_billed(attempt, answer);
+        let PossiblyBilled { billing, cost, .. } = self.possibly_billed(attempt, answer);
         cost.map_or_else(|| attempt.stand_in_cost(&billing.usage), |(amount, _)| amount)
     }
 
@@ -148,7 +149,7 @@ impl CostCalculator<'_> {
         let billing = self.billing(attempt, usage);
         let prorated = || Some((prorated_cost(usage, answer?)?, CostSource::Inferred));
         let cost = self.cost(attempt, &billing).map(|it| (it.amount, it.source)).or_else(prorated);
-        PossiblyBilled { billing, cost }
+        PossiblyBilled { upstream: attempt.upstream.name.clone(), billing, cost }
     }
 
     /// Estimates what an attempt that did not answer has used. The attempt that answered had the

@@ -11,7 +11,7 @@ use super::price_lists::ListFetch;
 use crate::capture::CallCapture;
 use crate::evidence::RunEvidence;
 use crate::gateway::request_facts::RequestFacts;
-use crate::ledger::labels::to_label;
+use crate::ledger::labels::{is_response_id, to_label};
 use crate::ledger::{
     AttemptRecord, FailureRecord, Key, Outcome, PeriodicBudget, Record, Session, Tags,
 };
@@ -310,7 +310,8 @@ impl RecordBuilder {
 
         let answer = self.answer();
         let pending = self.running.iter().map(|it| &it.billed).skip(answer.iter().len());
-        record.response_id = answer.and_then(|it| it.progress.response_id.as_deref()).map(to_label);
+        let response_id = answer.and_then(|it| it.progress.response_id.as_deref());
+        record.response_id = response_id.filter(|id| is_response_id(id)).map(str::to_owned);
         calculator.write_into(&mut record, answer, self.possibly_billed.iter().chain(pending));
         record
     }

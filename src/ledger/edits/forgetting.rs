@@ -41,7 +41,8 @@ const IN_EITHER: [&str; 9] = [
     "UPDATE changes SET name = $2, old_terms = '{}', new_terms = '{}' WHERE kind = 'key' AND name = $1",
 ];
 const IN_POSTGRES: [&str; 1] = ["DELETE FROM shares WHERE owner = $1"];
-const IN_SQLITE: [&str; 4] = [
+const IN_SQLITE: [&str; 5] = [
+    r#"DELETE FROM rejected_entries WHERE instr(CAST(line AS TEXT), '"owner":' || json_quote($1)) > 0"#,
     "DELETE FROM fleet_sessions WHERE owner = $1",
     "DELETE FROM fleet_links WHERE owner = $1",
     "DELETE FROM fleet_key_days WHERE name = $1",

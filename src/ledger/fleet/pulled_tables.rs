@@ -33,6 +33,8 @@ impl CallLink {
     /// The next call comes at once, and fails without it.
     pub const RESPONSE: Self =
         Self { from: "response_id", to: "upstream", max_wait: Duration::from_secs(2) };
+    /// The same, for a call that names no session.
+    pub const SESSION_OF_RESPONSE: Self = Self { to: "session", ..Self::RESPONSE };
     /// Most parents are no subagents, and so are never found.
     pub const SUBAGENT: Self = Self { from: "subagent", to: "session", max_wait: Duration::ZERO };
 }
@@ -82,7 +84,7 @@ pub const ALL: [PulledTable; 13] = [
                 WHERE (s.session, s.owner, s.node) = (r.session, r.owner, $1) LIMIT 1) s ON true
             WHERE {which}",
         recent: Some(("last_at", DAY)),
-        // A call's own question and a pull can pass each other.
+        // A call may fetch its session while a pull brings an older copy.
         merge: Some(
             "ON CONFLICT DO UPDATE SET (revision, fingerprint, last_at, upstream, answered_at, unpriced_requests, cost, own_cost,
                 possibly_billed, own_possibly_billed) = (excluded.revision, excluded.fingerprint, excluded.last_at, excluded.upstream,

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 
 use super::{join, outbox, pushed_tables};
 use crate::ledger::store::data_folder::DataFolder;
-use crate::ledger::store::error::QueryResult;
+use crate::ledger::store::error::{QueryError, QueryResult};
 use crate::ledger::store::postgres::{self, with_timeout};
 use crate::ledger::store::sql::Sql;
 use crate::ledger::store::url::DatabaseUrl;
@@ -17,6 +17,8 @@ const UNIQUE_VIOLATION: &str = "23505";
 pub struct Shipper {
     pub folder: DataFolder,
     pub node: String,
+    /// The last entry that Postgres is known to have had.
+    received: i64,
     /// The last entry that was removed, until Postgres has been told.
     unconfirmed: Option<i64>,
     /// Why Postgres last refused a row.
@@ -26,7 +28,7 @@ pub struct Shipper {
 impl Shipper {
     /// `shipped` is the last entry that has been removed.
     pub fn new(folder: DataFolder, node: String, shipped: i64) -> Self {
-        Self { folder, node, unconfirmed: Some(shipped), refusal: None }
+        Self { folder, node, received: shipped, unconfirmed: Some(shipped), refusal: None }
     }
 
     /// True if more is waiting.
@@ -38,11 +40,15 @@ impl Shipper {
 
         let last = next.as_ref().map(|(entries, _)| *entries.end());
         if last.or(self.unconfirmed).is_some() {
-            let note = "UPDATE nodes SET received = greatest(received, $2), confirmed = greatest(confirmed, $3) WHERE node = $1";
-            with_timeout(
-                Sql::new(note).bind(&self.node).bind(last).bind(self.unconfirmed).execute(postgres),
-            )
-            .await?;
+            let note = Sql::new(
+                "UPDATE nodes SET received = greatest(received, $2), confirmed = greatest(confirmed, $3)
+                WHERE node = $1 AND received >= $4",
+            );
+            let note = note.bind(&self.node).bind(last).bind(self.unconfirmed).bind(self.received);
+            if with_timeout(note.execute(postgres)).await? == 0 {
+                return Err(went_back());
+            }
+            self.received = self.received.max(last.unwrap_or_default());
         }
 
         if let Some(last) = last {
@@ -50,6 +56,13 @@ impl Shipper {
         }
         self.unconfirmed = last;
         Ok(next.is_some_and(|(_, has_more)| has_more))
+    }
+
+    /// Fails if Postgres has lost entries. Behind a pooler, another server can take its place while
+    /// the connection stays open.
+    pub async fn check_received(&self, postgres: &mut PgConnection) -> QueryResult<()> {
+        let has_all = join::received(&self.node, postgres).await? >= Some(self.received);
+        if has_all { Ok(()) } else { Err(went_back()) }
     }
 
     /// Halves a batch that is refused until the rows at fault stand alone.
@@ -92,6 +105,11 @@ impl Shipper {
         }
         Ok(())
     }
+}
+
+/// Ends the connection, so that the next one's handshake sends the entries again.
+fn went_back() -> QueryError {
+    QueryError::NotShipped("Postgres has gone back to an earlier state".to_owned())
 }
 
 /// Ships the outbox of a folder whose node may have died. It does nothing if the fleet does not

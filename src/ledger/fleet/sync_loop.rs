@@ -63,10 +63,16 @@ impl SyncLoop {
             let Err(cause) = self.run_on_one_connection().await;
             let had_worked = self.status.borrow().last_error.is_none();
             if had_worked {
+                let problem = match cause {
+                    QueryError::Sqlite(_) => {
+                        "the data folder fails, so Postgres counts as out of reach"
+                    }
+                    _ => "Postgres is out of reach",
+                };
                 let cause = cause.to_string();
                 tracing::warn!(
                     cause,
-                    "Postgres is out of reach: calls go on, and their records wait in the data folder"
+                    "{problem}: calls go on, and their records wait in the data folder"
                 );
             }
             self.status.send_modify(|it| {
@@ -94,6 +100,7 @@ impl SyncLoop {
         let mut retry_at = start;
         loop {
             let has_more = if start >= retry_at {
+                shipper.check_received(postgres).await?;
                 self.ship_with_refused(&mut shipper, &mut retry_at, postgres).await?
             } else {
                 shipper.ship_batch(postgres).await?

@@ -7,6 +7,9 @@ use crate::text::{is_path_segment, start_of};
 pub const MAX_LEN: usize = 256;
 pub const MAX_TAGS: usize = 32;
 
+/// Routers pack their own state into these. Postgres can index no more than about 2,700 bytes.
+const MAX_RESPONSE_ID_LEN: usize = 2000;
+
 /// A call's tags, as names and values.
 pub type Tags = BTreeMap<String, String>;
 
@@ -18,6 +21,11 @@ fn is_label(text: &str) -> bool {
 /// Makes a label of text that cannot be refused.
 pub fn to_label(text: &str) -> String {
     start_of(text, MAX_LEN).replace(char::is_control, "\u{fffd}")
+}
+
+/// Whether a response's id can be kept. It is never cut, or a later call could not name it.
+pub fn is_response_id(id: &str) -> bool {
+    id.len() <= MAX_RESPONSE_ID_LEN && !id.contains(char::is_control)
 }
 
 /// It must be able to stand in a URL's path.

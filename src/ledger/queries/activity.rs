@@ -143,8 +143,8 @@ pub async fn increments(
     };
     if session.totals.requests <= max_calls.into() {
         let by_call = format!(
-            "SELECT ended_at AS at, coalesce(cost, 0) + coalesce(possibly_billed, 0) AS spend
-            FROM (SELECT ended_at, cost, possibly_billed FROM {}) calls ORDER BY 1",
+            "SELECT ended_at AS at, coalesce(cost, 0) + coalesce(possibly_billed, 0) + coalesce(stand_in, 0) AS spend
+            FROM (SELECT ended_at, cost, possibly_billed, stand_in FROM {}) calls ORDER BY 1",
             calls_of_session(store, false)
         );
         let by_call = ask(&by_call).await?;

@@ -85,7 +85,7 @@ impl Transaction {
             Self::Sqlite(connection) => {
                 connection.run(move |it| sums::merge_into_sqlite(it, &changes, || ())).await
             }
-            // It is no node's part, so each node takes it for another's spend.
+            // With no node's name, so that every node counts it as spend from elsewhere.
             Self::Postgres(_) => {
                 let mut statement = postgres_sums::upserts(&changes, "")?;
                 statement.push("done AS (SELECT) SELECT FROM done");

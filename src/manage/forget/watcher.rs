@@ -40,24 +40,52 @@ struct TombstoneWatch {
     reused_at: Option<Timestamp>,
 }
 
-/// A gateway's task, which erases from its data folder each holder who is forgotten, and from the
-/// store the calls of theirs that end later. It runs until it is dropped.
-pub async fn keep_erased(ledger: Ledger, data_dir: PathBuf) {
-    let mut watches: HashMap<String, TombstoneWatch> = HashMap::new();
-    loop {
-        let open = forgetting::open_tombstones(&ledger.local_store()).await.unwrap_or_default();
-        watches.retain(|_, watch| !watch.is_closed);
-        for tombstone in open {
-            let watch = watches.entry(tombstone.id.clone()).or_insert_with(TombstoneWatch::new);
-            if watch.next_look > Instant::now() {
-                continue;
+/// Erases from a gateway's data folder each holder who is forgotten, and from the store the calls of
+/// theirs that end later.
+pub struct ForgetWatcher {
+    ledger: Ledger,
+    data_dir: PathBuf,
+    /// By the tombstone's id.
+    watches: HashMap<String, TombstoneWatch>,
+}
+
+impl ForgetWatcher {
+    /// Erases the rows of those who were forgotten while the gateway was away. Calls must wait for
+    /// that, or a new key of the same name would be refused for the former holder's spend.
+    pub async fn start(ledger: Ledger, data_dir: PathBuf) -> Self {
+        let mut watches = HashMap::new();
+        for tombstone in open_tombstones(&ledger).await {
+            let mut watch = TombstoneWatch::new();
+            if watch.erase_rows(&ledger, &tombstone).await.is_err() {
+                // The store is away, and each further try would delay the start as long.
+                break;
             }
-            if let Err(cause) = watch.look(&ledger, &data_dir, &tombstone).await {
-                tracing::debug!(%cause, "a forgotten key's traces are not erased yet");
-            }
+            watches.insert(tombstone.id, watch);
         }
-        sleep(LOOK_EVERY).await;
+        Self { ledger, data_dir, watches }
     }
+
+    /// Runs until it is dropped.
+    pub async fn run(mut self) {
+        loop {
+            self.watches.retain(|_, watch| !watch.is_closed);
+            for tombstone in open_tombstones(&self.ledger).await {
+                let watch =
+                    self.watches.entry(tombstone.id.clone()).or_insert_with(TombstoneWatch::new);
+                if watch.next_look > Instant::now() {
+                    continue;
+                }
+                if let Err(cause) = watch.look(&self.ledger, &self.data_dir, &tombstone).await {
+                    tracing::debug!(%cause, "a forgotten key's traces are not erased yet");
+                }
+            }
+            sleep(LOOK_EVERY).await;
+        }
+    }
+}
+
+async fn open_tombstones(ledger: &Ledger) -> Vec<Tombstone> {
+    forgetting::open_tombstones(&ledger.local_store()).await.unwrap_or_default()
 }
 
 impl TombstoneWatch {
@@ -80,7 +108,6 @@ impl TombstoneWatch {
         tombstone: &Tombstone,
     ) -> QueryResult<()> {
         self.erase_rows(ledger, tombstone).await?;
-        self.is_first_look = false;
         if self.sweeps_left > 0 {
             return self.sweep_files(ledger, data_dir, tombstone).await;
         }
@@ -120,6 +147,7 @@ impl TombstoneWatch {
         if may_have_copies && former_holder::erase_stale_sessions(&folder, &store, &name).await? {
             self.note_erasure();
         }
+        self.is_first_look = false;
         Ok(())
     }
 

@@ -67,6 +67,14 @@ impl Repricer {
             }
         }
         record.possibly_billed_usd = billing.unanswered.iter().map(|it| Some(it.cost?.0)).sum();
+
+        // Each part of a stand-in charge gives way once its own cost is known.
+        if record.cost_usd.is_some() {
+            record.stand_in_usd =
+                record.stand_in_usd - billing.answer_stand_in.take().unwrap_or_default();
+        } else if record.possibly_billed_usd.is_some() {
+            record.stand_in_usd = billing.answer_stand_in.unwrap_or(record.stand_in_usd);
+        }
         record.billing = Some(Arc::new(billing));
         kept
     }

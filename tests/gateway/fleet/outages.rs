@@ -170,3 +170,21 @@ async fn a_run_goes_on_with_its_session_from_another_folder_and_reports_without_
         "{output:?}"
     );
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn lost_commits_are_noticed_also_while_the_connection_stays_open_as_behind_a_pooler() {
+    let postgres = Postgres::start().await;
+    let upstream = healthy_upstream();
+    let nodes: [_; 1] = nodes(&postgres.url(), "", &upstream).await;
+    status(&nodes[0], "").await;
+    settle(&nodes).await;
+
+    let lose =
+        "TRUNCATE requests, totals, sessions, shares; UPDATE nodes SET received = 0, confirmed = 0";
+    postgres.execute(lose).await;
+    status(&nodes[0], "").await;
+
+    settle(&nodes).await;
+    assert_eq!(nodes[0].session().await["cost_usd"], "0.006");
+}

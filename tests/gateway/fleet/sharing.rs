@@ -303,3 +303,23 @@ async fn a_clients_text_stays_text_in_postgres() {
         assert_eq!([&call["session"], &call["model"]], [name; 2]);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_chain_of_stored_responses_that_alternates_is_one_session() {
+    let postgres = Postgres::start().await;
+    let upstream = crate::metering::conversations::varying_upstream();
+    let nodes: [_; 2] = nodes(&postgres.url(), "", &upstream).await;
+
+    let mut previous = Value::Null;
+    let mut sessions = Vec::new();
+    for (turn, words) in ["Fix the tests.", "Go on.", "And on.", "Once more."].iter().enumerate() {
+        let request = json!({"model": "m", "input": words, "previous_response_id": previous});
+        let answer = nodes[turn % 2].post(Api::Responses.path(), request.to_string()).ask().await;
+        previous = answer.json()["id"].clone();
+        sessions.push(answer.ours("session").unwrap().to_owned());
+    }
+
+    sessions.dedup();
+    assert_eq!(sessions.len(), 1, "{sessions:?}");
+}

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use crate::support::*;
 
 /// As a real model does, it never gives the same answer twice.
-fn varying_upstream() -> ScriptedUpstream {
+pub fn varying_upstream() -> ScriptedUpstream {
     let count = AtomicUsize::new(0);
     let script = Script::by(move |request| {
         let (api, number) =

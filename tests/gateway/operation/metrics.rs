@@ -158,3 +158,19 @@ async fn prometheus_scrapes_them_and_has_every_series_that_the_rules_and_the_das
         }
     }
 }
+
+#[tokio::test]
+async fn a_failed_attempt_counts_at_its_own_upstream_and_a_withheld_note_as_observed() {
+    let upstreams = [("", vec![slow_524()]), ("", vec![Api::Chat.answer("hi", false)])];
+    let (gateway, _upstreams) = rig_several("rules.cleanup.holdout = 1.0", upstreams).await;
+
+    gateway.call(Api::Chat, &Api::Chat.prompt("delete node_modules", false)).ask().await;
+
+    for (series, value) in [
+        (r#"possibly_billed_usd_total{upstream="a"}"#, Some("0.003")),
+        (r#"possibly_billed_usd_total{upstream="b"}"#, None),
+        (r#"notes_total{rule="cleanup",mode="observe"}"#, Some("1")),
+    ] {
+        assert_eq!(gateway.metric(series).await.as_deref(), value, "{series}");
+    }
+}

@@ -171,3 +171,21 @@ async fn a_forgotten_key_does_not_work_again_when_the_store_cannot_be_read() {
 
     assert_eq!(status().await, 503);
 }
+
+#[tokio::test]
+async fn an_entry_that_the_store_rejected_goes_too() {
+    let upstream = healthy_upstream();
+    let home = Home::on_sqlite("");
+    let key = home.keys("create mallory").await;
+    let reject =
+        "CREATE TRIGGER reject BEFORE INSERT ON requests BEGIN SELECT RAISE(ABORT, 'no'); END";
+    home.store().execute_batch(reject).unwrap();
+    let mut gateway = serve_with_tokens(&home, &upstream).await;
+    call(&gateway, &key, "secret-project").ask().await;
+    gateway.stop().await;
+    assert_eq!(home.number("SELECT count(*) FROM rejected_entries"), 1);
+
+    home.keys("forget mallory").await;
+
+    assert!(is_erased(&home).await);
+}

@@ -170,3 +170,22 @@ async fn a_record_that_kept_only_its_tokens_is_priced_as_an_estimate() {
 
     assert_eq!(money(&home).await, json!([["0.0030115", "configured", "old_record", "0", "0"]]));
 }
+
+#[tokio::test]
+async fn an_answers_stand_in_gives_way_although_a_failed_attempt_stays_unpriced() {
+    let config = "budget.session_usd = 100";
+    let upstreams = [
+        (r#"models = { "*" = "unknown" }"#, vec![slow_524()]),
+        (r#"models = { "*" = "new" }"#, vec![Api::Chat.answer("hi", false)]),
+    ];
+    let (gateway, _upstreams) = rig_several(config, upstreams).await;
+    let home = &gateway.home;
+    let stand_in = async || money(home).await[0][4].as_str().unwrap().parse::<f64>().unwrap();
+    gateway.hello(Api::Chat, false).ask().await;
+    let before = stand_in().await;
+
+    home.write("config.toml", format!("prices.new = {PRICE}"));
+    assert!(home.run("reprice --apply").await.succeeded);
+
+    assert!((stand_in().await - before / 2.0).abs() < 1e-9, "{}", money(home).await);
+}

@@ -80,7 +80,7 @@ impl FleetColumns {
             // The tags themselves can be too long for an index.
             SumTable::Totals => Self { name: "tags_hash", value: "sha256(convert_to(tags, 'UTF8'))", ..Self::SHARES },
             SumTable::Sessions => Self { update: ", changed = excluded.changed, revision = t.revision + 1", ..pulled },
-            // The last three keep nodes from waiting for each other's rows.
+            // From here on, each table keeps nodes from waiting for each other's rows.
             SumTable::KeyDays | SumTable::TagDays => Self { name: "node", value: "$1", ..pulled },
             SumTable::Traffic => Self { name: "stripe", value: "ascii($1) % 4", ..Self::SHARES },
             SumTable::ReportedCosts => Self {
