@@ -242,7 +242,7 @@ impl Gateway {
         let facts = RequestFacts::unmetered(&url.path, model);
         let usage = RequestedUsage::default();
         let meter = self.open_meter(id, &facts, usage, options, &request.headers, &caller).await;
-        Ok(relay::run_unmetered(upstreams, &request, plan, meter).await)
+        Ok(relay::run_unmetered(upstreams, &request, plan, meter, &metering.shutdown).await)
     }
 
     /// Serves a call for images, speech, a transcription, moderation or a ranking.
@@ -266,7 +266,7 @@ impl Gateway {
         let facts = RequestFacts::of_media(&call.request);
         let usage = call.request.requested_usage();
         let meter = self.open_meter(id, &facts, usage, options, &call.headers, caller).await;
-        Ok(relay::media::run(&self.upstreams, &call, plan, meter).await)
+        Ok(relay::media::run(&self.upstreams, &call, plan, meter, &self.metering.shutdown).await)
     }
 
     /// For a call that shows no conversation.

@@ -77,7 +77,10 @@ pub const SHAPES: [(&str, Shape); 27] = [
     ("top-level keys", |api, len| members(api, &numbered(len, |index| format!(r#""{index}":0"#)))),
     ("one top-level key", |api, len| members(api, &format!("{}:0", json!(escaped(len))))),
     ("a role", |api, len| history(api, &message(&escaped(len), "a"))),
-    ("a model's name", |_, len| json!({"model": escaped(len)}).to_string()),
+    // The inner `model` keeps the scripted upstream from echoing the name, on the benchmark's own thread.
+    ("a model's name", |_, len| {
+        json!({"model": escaped(len), "metadata": {"model": "m"}}).to_string()
+    }),
     ("nesting, which is refused", |api, len| history(api, &fill("[", len))),
     ("nesting in no object, also refused", |_, len| fill("[", len)),
 ];

@@ -20,7 +20,13 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
     };
     // TOML's own report would show the line, and with it any secret that was pasted there.
     let invalid = |error: &toml::de::Error, key: Option<String>| {
-        let message = error.message().trim();
+        let mut message = error.message().trim();
+        // serde quotes a value of the wrong type, and a header's may be a secret.
+        if key.as_deref().is_some_and(|key| key.ends_with("headers"))
+            && message.starts_with("invalid type")
+        {
+            message = "expected a table of names and values";
+        }
         let problem = message.to_owned() + hint(key.as_deref().unwrap_or_default(), message);
         problem_at(error.span().map_or(0, |span| span.start), key, problem)
     };
@@ -66,8 +72,12 @@ pub fn read(path: &Path) -> Result<Config, ConfigError> {
     Ok(config)
 }
 
+/// `None` unless the line has the form of a setting, since anything else may be a pasted secret.
 fn key_on_line(line: &str) -> Option<String> {
-    Some(line.split_once('=')?.0.trim().to_owned())
+    let (key, value) = line.split_once('=')?;
+    let is_key = key.chars().all(|it| it.is_alphanumeric() || " \t._-\"'".contains(it));
+    let has_value = !value.trim().trim_matches('=').is_empty();
+    (is_key && has_value).then(|| key.trim().to_owned())
 }
 
 /// TOML splits `prices.gpt-4.1` at the last dot, which shows only as an error further in.

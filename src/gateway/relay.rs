@@ -80,17 +80,23 @@ pub async fn run_unmetered(
     request: &ForwardedRequest<'_>,
     plan: RoutingPlan,
     mut meter: CallMeter,
+    shutdown: &Shutdown,
 ) -> Response {
-    let (mut response, outcome) = match upstreams.forward(request, plan, &*meter.observer()).await {
-        Ok((head, body)) => {
+    let client = ClientProtocol { dialect: request.dialect, quirks: Quirks::NONE };
+    let observer = meter.observer();
+    let attempts = upstreams.forward(request, plan, &*observer);
+    let result = shutdown.cut_off.run_until_cancelled(attempts).await;
+    drop(observer);
+    let (mut response, outcome) = match result {
+        Some(Ok((head, body))) => {
             meter.commit(&head, &AnswerProgress::default());
             (respond::with(head, Body::from_stream(upstreams.stream_body(body))), Outcome::Ok)
         }
-        Err(unanswered) => {
-            let client = ClientProtocol { dialect: request.dialect, quirks: Quirks::NONE };
+        Some(Err(unanswered)) => {
             let reply = FinalReply::unanswered(unanswered, &meter, client);
             (reply.response, reply.outcome)
         }
+        None => return send_whole(*FinalReply::stopping(client), meter).await,
     };
 
     meter.add_call_headers(&mut response);

@@ -17,7 +17,7 @@ use super::disconnect;
 use crate::gateway::metering::CallMeter;
 use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
-use crate::upstream::{AnswerStream, StreamStep};
+use crate::upstream::{Answer, AnswerStream, StreamStep};
 use crate::wire::ClientProtocol;
 
 /// A call's attempts, up to the commit or the last failure.
@@ -134,6 +134,15 @@ impl EventRelay {
     }
 
     async fn on_attempts_result(&mut self, result: AttemptsResult) -> Option<Bytes> {
+        // A translator makes a stream also of an answer that came in one piece.
+        if let Ok((head, Answer::Whole(events, progress))) = &result
+            && head.is_event_stream()
+        {
+            self.meter.commit(head, progress);
+            self.meter.finish_answer(progress);
+            return Some(self.end(events.clone(), Outcome::Ok).await);
+        }
+
         let reply = match Delivery::from_attempts(result, &self.meter, self.client) {
             Delivery::Stream(_, stream) => {
                 self.state = StreamState::Answering(stream);

@@ -14,6 +14,7 @@ use super::send_whole;
 use crate::gateway::attempt_log::AttemptLog;
 use crate::gateway::metering::CallMeter;
 use crate::gateway::respond;
+use crate::gateway::shutdown::Shutdown;
 use crate::ledger::Outcome;
 use crate::upstream::{MediaAnswer, MediaBody, MediaCall, RoutingPlan, Upstreams};
 use crate::wire::{ClientProtocol, ErrorReply, Quirks};
@@ -23,16 +24,20 @@ pub async fn run(
     call: &MediaCall<'_>,
     plan: RoutingPlan,
     meter: CallMeter,
+    shutdown: &Shutdown,
 ) -> Response {
-    let answer = match upstreams.call_media(call, plan, &*meter.observer()).await {
-        Ok(answer) => answer,
-        Err(unanswered) => {
-            let client = ClientProtocol {
-                dialect: call.request.route.endpoint.dialect,
-                quirks: Quirks::NONE,
-            };
+    let client =
+        ClientProtocol { dialect: call.request.route.endpoint.dialect, quirks: Quirks::NONE };
+    let observer = meter.observer();
+    let attempts = upstreams.call_media(call, plan, &*observer);
+    let result = shutdown.cut_off.run_until_cancelled(attempts).await;
+    drop(observer);
+    let answer = match result {
+        Some(Ok(answer)) => answer,
+        Some(Err(unanswered)) => {
             return send_whole(*FinalReply::unanswered(unanswered, &meter, client), meter).await;
         }
+        None => return send_whole(*FinalReply::stopping(client), meter).await,
     };
 
     meter.commit(&answer.head, &answer.reader.progress);

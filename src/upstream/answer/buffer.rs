@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::stream::AnswerStream;
 use crate::translate::{AnswerTranslator, CallIdentity, Translation};
+use crate::upstream::buffers::SizeClass;
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
 use crate::upstream::retry::{Attempt, FailedAttempt};
@@ -97,7 +98,10 @@ impl<B: Fn() -> bool + Sync, P: Fn(&AnswerProgress) + Sync> AnswerBuffer<'_, B, 
         let answer = self.client.read_to_end(body, self.first_token_deadline()).await;
         let answer = answer.map_err(|cause| attempt.failed(cause))?;
 
-        let mut progress = match read_whole(self.protocols.upstream, &answer) {
+        let dialect = self.protocols.upstream;
+        let bytes = answer.clone();
+        let read = SizeClass::of(answer.len()).run(move || read_whole(dialect, &bytes)).await;
+        let mut progress = match read.unwrap_or(WholeAnswer::Unreadable) {
             WholeAnswer::Good(progress) => progress,
             WholeAnswer::HoldsError(error, progress) => {
                 return Err(attempt.failed(Cause::InBand(error)).after(progress));

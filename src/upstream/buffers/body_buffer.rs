@@ -44,7 +44,7 @@ impl BodyBuffer {
         }
     }
 
-    /// Copies `start` and `piece` into a new mapping of `room` bytes, or to the heap if that fails.
+    /// Copies `start` and `piece` into a new mapping of `capacity` bytes, or to the heap if that fails.
     fn mapped(start: &[u8], piece: &[u8], capacity: usize) -> Self {
         let Ok(pages) = MmapOptions::new().len(capacity).no_reserve_swap().map_anon() else {
             return Self::Heap([start, piece].concat());

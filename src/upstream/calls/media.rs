@@ -145,8 +145,14 @@ impl MediaAttempter<'_> {
         }
 
         let answer = self.client.read_to_end(body, deadline).await?;
-        if head.is_event_stream() {
+        // Only a transcription can be empty, which is text.
+        if answer.is_empty() && (head.is_event_stream() || !has_type("text/")) {
+            return Err(Cause::Empty);
+        } else if head.is_event_stream() {
             reader.read_events(&answer);
+            if let Some(error) = reader.error.take() {
+                return Err(Cause::InBand(*error));
+            }
         } else if has_type("application/json") || has_type("text/html") {
             reader
                 .read_json(&answer)

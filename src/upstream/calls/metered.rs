@@ -145,7 +145,7 @@ impl<O: AttemptObserver> Attempter for MeteredAttempter<'_, O> {
 
     fn repeatable(&self) -> Repeatable {
         *self.repeatable.get_or_init(|| {
-            if self.call.payload.offers_hosted_tools() {
+            if self.call.payload.has_side_effects() {
                 Repeatable::UnlessRun
             } else if self.client.repeats.was_given_up(self.body_hash()) {
                 Repeatable::Never
@@ -264,7 +264,7 @@ impl<O: AttemptObserver> MeteredAttempter<'_, O> {
     fn url_as_spelt(&self, target: &Target) -> String {
         let Call { payload, spelling, query, .. } = self.call;
         let spelling = spelling.as_ref().filter(|it| match it.model {
-            Some(_) => target.model() == payload.model,
+            Some(_) => target.sent_model() == payload.model,
             // A client may not take an upstream's own key to a path of its choosing.
             None => target.key().is_none(),
         });

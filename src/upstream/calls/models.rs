@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::forward::{self, ForwardedRequest};
+use crate::text::in_url;
 use crate::units::{ConfigDuration, Count};
 use crate::upstream::client::Client;
 use crate::upstream::failure::Cause;
@@ -20,6 +21,8 @@ use crate::upstream::settings::RetrySettings;
 /// The list leaves out an upstream that is down, sooner than wait for all its attempts.
 const MAX_ATTEMPTS: usize = 4;
 const MAX_WAIT: Duration = Duration::from_secs(10);
+
+const MAX_PAGES: usize = 50;
 
 /// The models of every plan's upstream that answers this client, under the names that it may ask
 /// for. Fails, as the first upstream did, only if they all do.
@@ -70,26 +73,55 @@ async fn models_of(
         ..client.retry.clone()
     };
 
-    let fetch = async {
-        let (mut head, body) = forward::run(client, &retry, request, plan, observer).await?;
-        let body = body.decoded(&mut head.headers).map_err(|_| failed(Cause::Unreadable))?;
-        client.read_to_end(body, Instant::now() + MAX_WAIT).await.map_err(failed)
-    };
-    let has_aliases = upstream.settings.models.exact().next().is_some();
-    let listing =
-        match timeout(MAX_WAIT, fetch).await.map_err(|_| failed(Cause::FirstTokenTimeout))? {
-            Err(Unanswered::GaveUp(gave_up)) if has_aliases && gave_up.lacks_route() => {
-                return Ok(as_served(upstream, &[]));
-            }
-            listing => listing?,
+    let fetch_page = async |after: Option<String>| {
+        let query = page_query(request.query, after);
+        let request = ForwardedRequest {
+            method: request.method.clone(),
+            query: Some(query.as_str()).filter(|it| !it.is_empty()),
+            headers: request.headers.clone(),
+            body: request.body.clone(),
+            renamable: None,
+            ..*request
         };
+        let (mut head, body) = forward::run(client, &retry, &request, plan, observer).await?;
+        let body = body.decoded(&mut head.headers).map_err(|_| failed(Cause::Unreadable))?;
+        let page = client.read_to_end(body, Instant::now() + MAX_WAIT).await.map_err(failed)?;
+        Ok(serde_json::from_slice::<Value>(&page).unwrap_or_default())
+    };
+    let fetch_all = async {
+        let mut listed = Vec::new();
+        let mut after = None;
+        for _ in 0..MAX_PAGES {
+            let page = fetch_page(after).await?;
+            let models = page["data"].as_array().or(page.as_array());
+            listed.extend_from_slice(models.ok_or_else(|| failed(Cause::Unreadable))?);
 
-    let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
-    let listed = listing["data"]
-        .as_array()
-        .or(listing.as_array())
-        .ok_or_else(|| failed(Cause::Unreadable))?;
-    Ok(as_served(upstream, listed))
+            after =
+                page["last_id"].as_str().filter(|_| page["has_more"] == true).map(str::to_owned);
+            if after.is_none() {
+                break;
+            }
+        }
+        Ok(listed)
+    };
+
+    let has_aliases = upstream.settings.models.exact().next().is_some();
+    match timeout(MAX_WAIT, fetch_all).await.map_err(|_| failed(Cause::FirstTokenTimeout))? {
+        Err(Unanswered::GaveUp(gave_up)) if has_aliases && gave_up.lacks_route() => {
+            Ok(as_served(upstream, &[]))
+        }
+        listed => Ok(as_served(upstream, &listed?)),
+    }
+}
+
+/// The client's query without its own paging, since it gets the whole list in one page.
+fn page_query(clients_query: Option<&str>, after: Option<String>) -> String {
+    let is_paging =
+        |pair: &&str| matches!(pair.split('=').next(), Some("limit" | "after_id" | "before_id"));
+    let kept =
+        clients_query.into_iter().flat_map(|it| it.split('&')).filter(|pair| !is_paging(pair));
+    let after = after.map(|id| format!("after_id={}", in_url(&id)));
+    kept.chain(after.as_deref()).collect::<Vec<_>>().join("&")
 }
 
 /// The `listed` models that `upstream` serves, with its renamed ones under the names that

@@ -17,15 +17,18 @@ pub enum WholeAnswer {
 
 pub fn read_whole(dialect: &dyn Dialect, body: &[u8]) -> WholeAnswer {
     let (document, _) = UTF_8.decode_with_bom_removal(body);
-    let Some((answer, kinds)) = Json::parse_object(&document, ["object", "type"]) else {
+    let keys = ["object", "type", "id", "choices", "content", "output", "data", "usage"];
+    let Some((answer, [object, kind, parts @ ..])) = Json::parse_object(&document, keys) else {
         return WholeAnswer::Unreadable;
     };
 
     let mut progress = AnswerProgress::default();
     // vLLM and some routers send the error's members at the top.
-    let flat_error = kinds.iter().any(|kind| kind.raw() == r#""error""#).then_some(answer);
+    let flat_error = [object, kind].iter().any(|kind| kind.raw() == r#""error""#).then_some(answer);
     match dialect.read_whole(answer, &mut progress).or_else(|| UpstreamError::read(flat_error?)) {
         Some(error) => WholeAnswer::HoldsError(error, progress),
+        // Such as `{"detail": "Not logged in"}`.
+        None if parts.iter().all(|part| part.is_absent()) => WholeAnswer::Unreadable,
         None => WholeAnswer::Good(progress),
     }
 }

@@ -26,6 +26,8 @@ pub struct MediaReader {
     pub progress: AnswerProgress,
     /// An event has begun something that no other has finished, or has told of an error.
     pub lacks_ending: bool,
+    /// The error of the last event, if it was one.
+    pub error: Option<Box<UpstreamError>>,
     expected: Quantity,
     events: EventScanner,
 }
@@ -39,7 +41,13 @@ impl MediaReader {
         progress.quantity = Some(expected).filter(|it| !matches!(it, Quantity::Seconds(_)));
         let dialect = request.route.endpoint.dialect;
         progress.details.litellm = LiteLlm::read(headers, dialect, request.streamed).map(Arc::new);
-        Self { progress, lacks_ending: false, expected, events: EventScanner::new(max_event_len) }
+        Self {
+            progress,
+            lacks_ending: false,
+            error: None,
+            expected,
+            events: EventScanner::new(max_event_len),
+        }
     }
 
     /// Reads a whole answer. `Err` if that is no JSON, or else with the error that it holds.
@@ -56,6 +64,7 @@ impl MediaReader {
             let Some(data) = Json::parse(&event.data) else { continue };
             self.read_object(data);
 
+            self.error = UpstreamError::read(data.get("error")).map(Box::new);
             let kind = data.get("type").word();
             self.progress.is_concluded =
                 matches!(kind.rsplit('.').next(), Some("done" | "completed"));

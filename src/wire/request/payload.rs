@@ -28,11 +28,44 @@ pub struct Payload {
     pub needs_content: bool,
     body: Bytes,
     hosted_tools: OfferedTools,
+    has_stored_conversation: bool,
     notes: Vec<Edit>,
-    rename_model: Option<Edit>,
+    model_slot: Option<ModelSlot>,
     ask_usage: Option<Edit>,
     ask_stream: Option<Edit>,
     drop_thinking: Option<Edit>,
+}
+
+/// Where in a body another model's name would go, with the JSON that must stand around it.
+#[derive(Debug)]
+struct ModelSlot {
+    place: Edit,
+    before: &'static str,
+    after: &'static str,
+}
+
+impl ModelSlot {
+    fn of(request: &Request<'_>) -> Option<Self> {
+        let model = request.members.model;
+        let place = |part| Edit::replace(request.document, part, String::new());
+        if !model.is_absent() {
+            return model.is_string().then(|| Self {
+                place: place(model.raw()),
+                before: "",
+                after: "",
+            });
+        }
+
+        // A path may name the model in the body's stead.
+        let (_, members) = request.document.split_once('{')?;
+        let after = if members.trim_start().starts_with('}') { "" } else { "," };
+        Some(Self { place: place(&members[..0]), before: r#""model":"#, after })
+    }
+
+    fn with(&self, model: &str) -> Edit {
+        let name = serde_json::Value::from(model);
+        self.place.with_text(format!("{}{name}{}", self.before, self.after))
+    }
 }
 
 /// The choice of a payload's edits for one attempt.
@@ -49,7 +82,6 @@ pub struct PayloadVariant<'a> {
 impl Payload {
     /// `request` must have been parsed from `body`.
     pub fn new(body: &Bytes, request: &Request<'_>, notes: Vec<Edit>) -> Self {
-        let model = request.members.model;
         Self {
             endpoint: request.endpoint,
             model: request.model.clone(),
@@ -62,10 +94,9 @@ impl Payload {
                 request.members.tools,
                 request.members.mcp_servers,
             ),
+            has_stored_conversation: !request.members.conversation.is_null_or_absent(),
             notes,
-            rename_model: model
-                .is_string()
-                .then(|| Edit::replace(request.document, model.raw(), String::new())),
+            model_slot: ModelSlot::of(request),
             ask_usage: ask_usage(request),
             ask_stream: ask_stream(request),
             drop_thinking: drop_thinking(request),
@@ -87,9 +118,8 @@ impl Payload {
     }
 
     pub fn pieces(&self, variant: PayloadVariant<'_>) -> Vec<Bytes> {
-        let renamed = self.rename_model.as_ref().zip(variant.model);
         let renamed =
-            renamed.map(|(edit, model)| edit.with_text(serde_json::Value::from(model).to_string()));
+            self.model_slot.as_ref().zip(variant.model).map(|(slot, model)| slot.with(model));
         let chosen = [
             renamed.as_ref(),
             self.ask_stream.as_ref().filter(|_| variant.as_stream),
@@ -99,9 +129,10 @@ impl Payload {
         splice::apply(&self.body, self.notes.iter().chain(chosen.into_iter().flatten()))
     }
 
-    /// Whether the provider may run a tool for it that changes things.
-    pub fn offers_hosted_tools(&self) -> bool {
-        self.hosted_tools.has_any()
+    /// Whether running it may change something at the provider: through a tool that runs there, or by
+    /// adding to a stored conversation.
+    pub fn has_side_effects(&self) -> bool {
+        self.has_stored_conversation || self.hosted_tools.has_any()
     }
 
     /// Whether we, and not the client, ask for usage.

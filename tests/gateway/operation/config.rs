@@ -158,6 +158,9 @@ async fn secrets_are_masked_in_what_is_printed() {
         home.run("check --upstream http://me:SECRET@127.0.0.1:1").await,
         check("[[upstreams]]\napi_key = \"SECRET\"").await,
         check("[[upstreams]]\napi_key = SECRET").await,
+        check("database_url: \"postgres://me:SECRET@host/db?sslmode=require\"").await,
+        check("aSECRETinBase64==").await,
+        check("[[upstreams]]\nurl = \"http://a\"\nheaders = \"X-Token: SECRET\"").await,
 check("[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"sk-SECRET\"").await,
 check("access.anonymous = true\n[[upstreams]]\nurl = \"http://a\"\napi_key_env = \"gsk_SECRET\"").await,
     ];

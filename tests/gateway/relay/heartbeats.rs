@@ -174,3 +174,15 @@ async fn after_an_event_with_an_id_no_heartbeat_is_an_event_of_its_own() {
         assert_eq!(body.replace(": keep-alive\n", ""), events + &api.ending("hi"));
     }
 }
+
+#[tokio::test]
+async fn a_translated_answer_is_a_stream_after_the_early_200_although_the_upstream_sent_none() {
+    let replies = vec![late(Api::Chat.answer("hi", false))];
+    let (gateway, _upstreams) = rig_several(QUICK, [(r#"dialects = ["chat"]"#, replies)]).await;
+
+    let answer = gateway.hello(Api::Messages, true).ask().await;
+
+    assert!(Api::Messages.has_ended(&answer.body), "{answer:?}");
+    let record = gateway.record().await;
+    assert_eq!([&record["outcome"], &record["cost_usd"]], ["ok", "0.003"]);
+}

@@ -65,7 +65,7 @@ async fn deep_nesting_is_refused() {
 
 #[tokio::test]
 async fn a_deeply_nested_answer_passes() {
-    let nested = format!(r#"{{"x":{}{}}}"#, "[".repeat(200_000), "]".repeat(200_000));
+    let nested = format!(r#"{{"id":"a","x":{}{}}}"#, "[".repeat(200_000), "]".repeat(200_000));
     for api in Api::ALL {
         let events = format!("{}data: {nested}\n\n{}", api.delta("hi"), api.ending("hi"));
         let (gateway, _upstream) =

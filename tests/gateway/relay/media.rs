@@ -185,3 +185,41 @@ async fn an_answer_that_breaks_is_retried_or_never_looks_whole() {
     );
     assert_eq!(records[0]["possibly_billed_usd"], "0.08");
 }
+
+#[tokio::test]
+async fn empty_audio_is_retried() {
+    let audio = || Reply::status(200).header("content-type", "audio/mpeg");
+    let (gateway, _upstream) = rig_with(PRICES, [audio(), audio().send("ID3")]).await;
+    let speech = post(&gateway, "audio/speech", &json!({"model": "speaker", "input": "hi"}));
+
+    let answer = speech.header("x-steadygate-commit", "complete").ask().await;
+
+    assert_eq!((&*answer.body, answer.ours("attempts")), ("ID3", Some("2")));
+}
+
+#[tokio::test]
+async fn a_held_stream_that_ends_in_a_refusal_gives_its_reason_and_is_not_sent_again() {
+    let error = json!({"type": "error", "error": {"type": "invalid_request_error", "code": "moderation_blocked", "message": "no"}});
+    let (gateway, upstream) =
+        rig_with(PRICES, [Reply::stream().send(format!("data: {error}\n\n"))]).await;
+    let image = post(&gateway, "images/generations", &json!({"model": "painter", "stream": true}));
+
+    let answer = image.header("x-steadygate-commit", "complete").ask().await;
+
+    assert!(answer.body.contains("moderation_blocked"), "{answer:?}");
+    assert_eq!(upstream.received().len(), 1);
+}
+
+#[tokio::test]
+async fn a_call_that_outlasts_the_shutdown_is_told_so() {
+    for path in ["images/generations", "batches"] {
+        let (gateway, upstream) =
+            rig_with(r#"timeouts.shutdown = "0s""#, [Reply::nothing().hang()]).await;
+        let waiting = tokio::spawn(post(&gateway, path, &json!({"model": "painter"})).ask());
+        eventually("the call", async || upstream.received().len() == 1).await;
+
+        gateway.signal("TERM").await;
+
+        assert_eq!(waiting.await.unwrap().refusal(), (503, "gateway_stopping".into()));
+    }
+}

@@ -141,7 +141,8 @@ async fn under_any_cap_such_a_route_is_refused() {
 
 #[tokio::test]
 async fn routes_that_are_known_to_be_free_pass_under_a_cap() {
-    let (gateway, _upstream) = rig_with("budget.session_usd = 1", [Reply::status(200)]).await;
+    let (gateway, _upstream) =
+        rig_with("budget.session_usd = 1", [Reply::json(200, &json!({}))]).await;
     let routes = [
         (Method::GET, "/v1/models"),
         (Method::DELETE, "/v1/files/f"),
@@ -157,4 +158,62 @@ async fn routes_that_are_known_to_be_free_pass_under_a_cap() {
         assert_eq!(gateway.request(method, path).body("{}").ask().await.status, 200, "{path}");
     }
     assert_eq!(gateway.home.spend("").await["month"]["requests"], 0);
+}
+
+#[tokio::test]
+async fn a_response_with_a_long_id_can_be_continued_on_the_upstreams_key() {
+    let api = Api::Responses;
+    let id = format!("resp_{}", "bGl0".repeat(100));
+    let body = api.answer_body("hi", false).replace(r#""same""#, &json!(id).to_string());
+    let upstream = upstream([Reply::status(200).send(body)]);
+    let gateway = rig_keyed("", &upstream).await;
+    let key = gateway.home.keys("create alice").await;
+    let go_on = async |previous: Value| {
+        let body = json!({"model": "m", "input": "hi", "previous_response_id": previous});
+        in_session(&gateway, api.path(), &body).bearer_auth(&key).ask().await.status
+    };
+
+    assert_eq!(go_on(Value::Null).await, 200);
+    assert_eq!([go_on(json!(id)).await, go_on(json!(id[..256])).await], [200, 400]);
+}
+
+#[tokio::test]
+async fn an_alias_replaces_a_model_in_the_path_too() {
+    let replies = vec![Api::Chat.answer("hi", false)];
+    let (gateway, [upstream]) = rig_several("", [(r#"models = { "*" = "m" }"#, replies)]).await;
+
+    for body in [json!({}), json!({"messages": []}), json!({"model": "dear"})] {
+        in_session(&gateway, "/openai/deployments/dear/chat/completions", &body).ask().await;
+
+        let sent = upstream.received().pop().unwrap();
+        assert_eq!((&*sent.target, &sent.json()["model"]), ("/v1/chat/completions", &json!("m")));
+    }
+}
+
+#[tokio::test]
+async fn a_list_of_models_that_is_rewritten_has_all_the_upstreams_pages() {
+    let page = |id: &str, has_more: bool| {
+        Reply::json(200, &json!({"data": [{"id": id}], "has_more": has_more, "last_id": id}))
+    };
+    let upstream = upstream([page("a", true), page("b", false)]);
+    let gateway = rig_keyed("", &upstream).await;
+    let key = gateway.home.keys("create alice --models b").await;
+
+    let listing = gateway.get("/v1/models?limit=1").bearer_auth(&key).ask().await.json();
+
+    assert_eq!((&listing["data"], &listing["has_more"]), (&json!([{"id": "b"}]), &json!(false)));
+    let targets: Vec<String> = upstream.received().into_iter().map(|it| it.target).collect();
+    assert_eq!(targets, ["/v1/models", "/v1/models?after_id=a"]);
+}
+
+#[tokio::test]
+async fn a_200_with_nothing_of_an_answer_is_retried() {
+    for api in Api::ALL {
+        let no_answer = Reply::json(200, &json!({"detail": "Not logged in"}));
+        let (gateway, _upstream) = rig([no_answer, api.answer("hi", false)]).await;
+
+        let answer = gateway.hello(api, false).ask().await;
+
+        assert_eq!((answer.status, answer.ours("attempts")), (200, Some("2")));
+    }
 }

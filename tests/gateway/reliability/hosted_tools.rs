@@ -103,3 +103,15 @@ async fn a_search_or_the_clients_own_tool_changes_nothing_and_is_retried() {
         api.answer_body("hi", true)
     );
 }
+
+#[tokio::test]
+async fn a_call_that_adds_to_a_stored_conversation_is_repeated_only_if_it_cannot_have_run() {
+    let api = Api::Responses;
+    for (failure, attempts) in [(Reply::status(503), 2), (Reply::status(500), 1)] {
+        let (gateway, upstream) = rig([failure, api.answer("hi", false)]).await;
+
+        gateway.call(api, &offering(api, "conversation", &json!("conv_1"), false)).ask().await;
+
+        assert_eq!(upstream.received().len(), attempts);
+    }
+}

@@ -10,7 +10,7 @@ fn asking_for(gateway: &Gateway, api: Api, model: &str) -> reqwest::RequestBuild
 
 #[tokio::test]
 async fn serves_and_dialects_choose_the_upstream_and_the_credential_follows() {
-    let any = || vec![Reply::json(200, &json!({}))];
+    let any = || vec![Reply::json(200, &json!({"id": "any"}))];
     let settings =
         ["serves = [\"deep*\"]\ndialects = [\"chat\"]", r#"serves = ["deep*", "gpt-4.1"]"#];
     let (gateway, upstreams) = rig_several("", settings.map(|settings| (settings, any()))).await;

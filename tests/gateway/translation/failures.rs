@@ -188,12 +188,10 @@ async fn a_damaged_event_leaves_no_hole_in_an_answer_that_looks_whole() {
 #[tokio::test]
 async fn a_200_that_is_no_answer_is_not_turned_into_an_empty_one() {
     let no_call = json!({"choices": [{"message": {"content": ""}, "finish_reason": "tool_calls"}]});
-    for body in [json!({"detail": "Not logged in"}), no_call] {
+    let no_answer = json!({"detail": "Not logged in"});
+    for (body, code) in [(no_answer, "upstream_unreadable"), (no_call, "malformed_answer")] {
         let (gateway, _upstream) = rig_speaking(Chat, vec![Reply::json(200, &body)]).await;
-        assert_eq!(
-            gateway.hello(Messages, false).ask().await.refusal(),
-            (502, "malformed_answer".to_owned())
-        );
+        assert_eq!(gateway.hello(Messages, false).ask().await.refusal(), (502, code.to_owned()));
     }
 }
 
