@@ -20,7 +20,7 @@ const PAGES: [&str; 16] = [
     "",
     "?range=7d",
     "?range=24h",
-    "spend",
+    "spend?range=30d",
     "sessions",
     "sessions?trouble=on",
     "sessions?page=1000",
