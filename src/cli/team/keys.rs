@@ -5,6 +5,7 @@ mod list;
 
 use std::io::{self, Write};
 use std::time::Duration;
+use std::time::UNIX_EPOCH;
 
 use flags::KeyFlags;
 use jiff::Timestamp;
@@ -125,10 +126,7 @@ async fn forget(store: &Store, name: String, config: &Config) -> Result<(), CliE
     ));
 
     let captures =
-        forget::erase_captures(&config.data_dir, std::time::UNIX_EPOCH, move |owner, _| {
-            owner == name
-        })
-        .await;
+        forget::erase_captures(&config.data_dir, UNIX_EPOCH, move |owner, _| owner == name).await;
     captures.map(drop).map_err(|cause| {
         CliError::Message(format!(
             "its captures could not be deleted, which the next gateway here will do: {cause}"

@@ -40,14 +40,15 @@ fn is_output(line: &str, vocabulary: &CleanupVocabulary) -> bool {
     // A pasted command goes on over several lines.
     let is_option = first.starts_with("--") && first.len() > 3
         || matches!(first.as_bytes(), [b'-', b'a'..=b'z']);
-    // "Debug statements" is no line of a log.
     let is_marked = vocabulary.output_marks.has(label) || vocabulary.output_marks.begins(&opening);
+    // "Debug statements" is no line of a log.
+    let is_log = is_marked && !vocabulary.code_work.begins(&opening);
 
     is_timestamp
         || is_complaint
         || is_option
         || (line.trim_end().ends_with(['{', '}']) && !line.contains("${"))
-        || (is_marked && !vocabulary.code_work.begins(&opening))
+        || is_log
 }
 
 /// A bar separates the fields of a ticket, unless flags show it to be a shell's pipe.

@@ -219,10 +219,9 @@ fn offers_more(proposal: &[Sentence<'_>], at: usize, vocabulary: &ConfirmationVo
     let is_alternative = |it: &Sentence<'_>| {
         vocabulary.alternatives.begins(&it.words) || (is_offer(it) && offers_choice(it, vocabulary))
     };
+    let alternatives_from = if has_own_object(ask, vocabulary) { at } else { from };
 
     proposal[from..at].iter().any(is_rival)
         || proposal[from..at].windows(2).any(is_second_offer)
-        || proposal[if has_own_object(ask, vocabulary) { at } else { from }..]
-            .iter()
-            .any(is_alternative)
+        || proposal[alternatives_from..].iter().any(is_alternative)
 }

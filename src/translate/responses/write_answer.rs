@@ -7,8 +7,8 @@ use crate::translate::neutral::{
 };
 use crate::wire::Usage;
 
-/// Codex's calls that carry a task to a subagent, in any client's request. Unless a call says that none of its arguments is
-/// encrypted, the client takes the task for ciphertext.
+/// Codex's calls that carry a task to a subagent, in any client's request. Unless a call says that
+/// none of its arguments is encrypted, the client takes the task for ciphertext.
 const SUBAGENT_NAMESPACE: &str = "collaboration";
 const SUBAGENT_CALLS: [&str; 3] = ["spawn_agent", "send_message", "followup_task"];
 

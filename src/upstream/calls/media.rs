@@ -145,7 +145,7 @@ impl MediaAttempter<'_> {
         }
 
         let answer = self.client.read_to_end(body, deadline).await?;
-        // Only a transcription can be empty, which is text.
+        // The transcription of silence is an empty text. No other answer may be empty.
         if answer.is_empty() && (head.is_event_stream() || !has_type("text/")) {
             return Err(Cause::Empty);
         } else if head.is_event_stream() {

@@ -22,6 +22,7 @@ use crate::upstream::settings::RetrySettings;
 const MAX_ATTEMPTS: usize = 4;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
+/// A bound for an upstream that always says that it has more.
 const MAX_PAGES: usize = 50;
 
 /// The models of every plan's upstream that answers this client, under the names that it may ask
