@@ -11,11 +11,11 @@ use arc_swap::ArcSwapOption;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 pub use webhook::Webhook;
-use webhook::WebhookUrl;
+use webhook::{DeliveryFailure, WebhookUrl};
 
 use crate::ledger::Ledger;
 
@@ -109,11 +109,45 @@ async fn deliver(
             Alert::BreakerClosed { .. } => ledger.alert_claims.release(&id).await,
         };
 
-        if is_ours && let Err(failure) = webhook.post(&alert.body(), &closing).await {
-            tracing::error!(cause = failure.cause, "an alert did not reach the webhook");
-            if failure.is_certain {
-                ledger.alert_claims.release(&id).await;
+        if is_ours
+            && let Err(failure) = post_with_retries(&alert, &webhook, &ledger, &closing).await
+        {
+            tracing::error!(cause = %failure, "an alert did not reach the webhook");
+            // The next would be claimed, and still be connecting when the shutdown gives up.
+            if failure == DeliveryFailure::NoConnection && closing.is_cancelled() {
+                return;
             }
+        }
+    }
+}
+
+/// Posts an alert that has been claimed. Once `closing`, it makes one last try.
+///
+/// A budget's claim is given back between tries, so that a gateway which dies meanwhile leaves the
+/// alert to the next.
+async fn post_with_retries(
+    alert: &Alert,
+    webhook: &Webhook,
+    ledger: &Ledger,
+    closing: &CancellationToken,
+) -> Result<(), DeliveryFailure> {
+    let id = alert.id();
+    let is_budget = matches!(alert, Alert::Budget(_));
+    let mut backoffs = webhook::backoffs();
+    let mut is_last_try = false;
+
+    loop {
+        let Err(failure) = webhook.post(&alert.body()).await else { return Ok(()) };
+        is_last_try |= failure == DeliveryFailure::NoConnection && closing.is_cancelled();
+        let wait = backoffs.next().filter(|_| failure.is_retryable() && !is_last_try);
+        if failure != DeliveryFailure::NoAnswer && (is_budget || wait.is_none()) {
+            ledger.alert_claims.release(&id).await;
+        }
+
+        let Some(wait) = wait else { return Err(failure) };
+        is_last_try = closing.run_until_cancelled(sleep(wait)).await.is_none();
+        if is_budget && !ledger.alert_claims.claim(&id, None).await {
+            return Ok(());
         }
     }
 }

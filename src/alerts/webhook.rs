@@ -8,13 +8,14 @@ use http::header::CONTENT_TYPE;
 use reqwest::{Client, redirect};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::proxy;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Shorter than a shutdown's wait, which then learns that the alert was not sent.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// From half a second, doubling: about a minute in all.
 const RETRIES: usize = 7;
@@ -33,18 +34,37 @@ pub struct Webhook {
 }
 
 /// Why an alert did not reach the webhook.
-#[derive(Debug)]
-pub struct DeliveryFailure {
-    pub cause: String,
-    /// Whether it is known not to have been taken. Otherwise it may have arrived after all.
-    pub is_certain: bool,
-    is_retryable: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DeliveryFailure {
+    #[error("no connection")]
+    NoConnection,
+    #[error("status {0}")]
+    Status(StatusCode),
+    /// It may have arrived after all.
+    #[error("no answer")]
+    NoAnswer,
+}
+
+impl DeliveryFailure {
+    /// Only where the webhook has not taken it, so that none arrives twice.
+    pub fn is_retryable(self) -> bool {
+        match self {
+            Self::NoConnection => true,
+            Self::Status(it) => it.is_server_error() || it == StatusCode::TOO_MANY_REQUESTS,
+            Self::NoAnswer => false,
+        }
+    }
+}
+
+/// The waits before each further try.
+pub fn backoffs() -> impl Iterator<Item = Duration> {
+    ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF).with_max_times(RETRIES).build()
 }
 
 impl Webhook {
     pub(super) fn new(url: &WebhookUrl) -> reqwest::Result<Self> {
         let client = proxy::client_for(&url.0)
-            .connect_timeout(TIMEOUT / 2)
+            .connect_timeout(CONNECT_TIMEOUT)
             .timeout(TIMEOUT)
             // A stale connection would fail in a way that cannot be retried.
             .pool_max_idle_per_host(0)
@@ -52,45 +72,13 @@ impl Webhook {
         Ok(Self { url: url.clone(), client: client.build()? })
     }
 
-    /// Tries again only where the webhook has not taken it, so that none arrives twice. Once
-    /// `closing`, it makes one last try.
-    pub(super) async fn post(
-        &self,
-        body: &Value,
-        closing: &CancellationToken,
-    ) -> Result<(), DeliveryFailure> {
-        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_BACKOFF);
-        for wait in backoff.with_max_times(RETRIES).build() {
-            match self.post_once(body).await {
-                Err(DeliveryFailure { is_retryable: true, .. }) => {}
-                result => return result,
-            }
-            if closing.run_until_cancelled(sleep(wait)).await.is_none() {
-                break;
-            }
-        }
-        self.post_once(body).await
-    }
-
-    async fn post_once(&self, body: &Value) -> Result<(), DeliveryFailure> {
+    pub(super) async fn post(&self, body: &Value) -> Result<(), DeliveryFailure> {
         let post = self.client.post(self.url.0.clone()).header(CONTENT_TYPE, "application/json");
         match post.body(body.to_string()).send().await.map(|it| it.status()) {
             Ok(status) if status.is_success() => Ok(()),
-            Ok(status) => Err(DeliveryFailure {
-                cause: format!("status {status}"),
-                is_certain: true,
-                is_retryable: status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS,
-            }),
-            Err(error) if error.is_connect() => Err(DeliveryFailure {
-                cause: "no connection".to_owned(),
-                is_certain: true,
-                is_retryable: true,
-            }),
-            Err(_) => Err(DeliveryFailure {
-                cause: "no answer".to_owned(),
-                is_certain: false,
-                is_retryable: false,
-            }),
+            Ok(status) => Err(DeliveryFailure::Status(status)),
+            Err(error) if error.is_connect() => Err(DeliveryFailure::NoConnection),
+            Err(_) => Err(DeliveryFailure::NoAnswer),
         }
     }
 }

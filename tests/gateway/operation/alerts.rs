@@ -106,3 +106,21 @@ async fn an_alert_that_the_webhook_did_not_take_is_sent_after_a_restart() {
     }
     assert_eq!(fields(&hook, &["percent"]), json!([[80], [100], [80]]));
 }
+
+#[tokio::test]
+async fn an_alert_whose_gateway_was_killed_between_tries_is_sent_after_a_restart() {
+    let hook = upstream([503, 503, 503, 200].map(Reply::status));
+    let (mut gateway, upstream) =
+        alerting(&hook, "budget.session_usd = 0.001", [Api::Chat.answer("hi", false)]).await;
+    gateway.hello(Api::Chat, false).ask().await;
+    // The third wait lasts two seconds.
+    eventually("three tries", async || hook.received().len() >= 3).await;
+    tokio::time::sleep(millis(700)).await;
+    gateway.kill().await;
+
+    let mut gateway = gateway.home.serve(&upstream.url()).await;
+    gateway.hello(Api::Chat, false).ask().await;
+    gateway.stop().await;
+
+    assert_eq!(fields(&hook, &["percent"]), json!([[80], [80], [80], [80], [100]]));
+}
