@@ -132,12 +132,13 @@ async fn post_with_retries(
     closing: &CancellationToken,
 ) -> Result<(), DeliveryFailure> {
     let id = alert.id();
+    let body = alert.body();
     let is_budget = matches!(alert, Alert::Budget(_));
     let mut backoffs = webhook::backoffs();
     let mut is_last_try = false;
 
     loop {
-        let Err(failure) = webhook.post(&alert.body()).await else { return Ok(()) };
+        let Err(failure) = webhook.post(&body).await else { return Ok(()) };
         is_last_try |= failure == DeliveryFailure::NoConnection && closing.is_cancelled();
         let wait = backoffs.next().filter(|_| failure.is_retryable() && !is_last_try);
         if failure != DeliveryFailure::NoAnswer && (is_budget || wait.is_none()) {

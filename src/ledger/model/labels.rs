@@ -15,7 +15,11 @@ pub type Tags = BTreeMap<String, String>;
 
 /// Labels reach logs and terminals, where a control character could pass for something else.
 fn is_label(text: &str) -> bool {
-    text.len() <= MAX_LEN && !text.contains(char::is_control)
+    is_printable_within(text, MAX_LEN)
+}
+
+fn is_printable_within(text: &str, max_len: usize) -> bool {
+    text.len() <= max_len && !text.contains(char::is_control)
 }
 
 /// Makes a label of text that cannot be refused.
@@ -25,7 +29,7 @@ pub fn to_label(text: &str) -> String {
 
 /// Whether a response's id can be kept. It is never cut, or a later call could not name it.
 pub fn is_response_id(id: &str) -> bool {
-    id.len() <= MAX_RESPONSE_ID_LEN && !id.contains(char::is_control)
+    is_printable_within(id, MAX_RESPONSE_ID_LEN)
 }
 
 /// It must be able to stand in a URL's path.

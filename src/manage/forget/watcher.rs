@@ -35,7 +35,6 @@ struct TombstoneWatch {
     /// Captures that were written before this have been swept.
     swept_until: SystemTime,
     needs_scrub: bool,
-    is_closed: bool,
     /// When a new key got the name.
     reused_at: Option<Timestamp>,
 }
@@ -54,7 +53,8 @@ impl ForgetWatcher {
     /// that, or a new key of the same name would be refused for the former holder's spend.
     pub async fn start(ledger: Ledger, data_dir: PathBuf) -> Self {
         let mut watches = HashMap::new();
-        for tombstone in open_tombstones(&ledger).await {
+        let open = forgetting::open_tombstones(&ledger.local_store()).await;
+        for tombstone in open.unwrap_or_default() {
             let mut watch = TombstoneWatch::new();
             if watch.erase_rows(&ledger, &tombstone).await.is_err() {
                 // The store is away, and each further try would delay the start as long.
@@ -68,8 +68,11 @@ impl ForgetWatcher {
     /// Runs until it is dropped.
     pub async fn run(mut self) {
         loop {
-            self.watches.retain(|_, watch| !watch.is_closed);
-            for tombstone in open_tombstones(&self.ledger).await {
+            let open = forgetting::open_tombstones(&self.ledger.local_store()).await;
+            if let Ok(open) = &open {
+                self.watches.retain(|id, _| open.iter().any(|tombstone| tombstone.id == *id));
+            }
+            for tombstone in open.unwrap_or_default() {
                 let watch =
                     self.watches.entry(tombstone.id.clone()).or_insert_with(TombstoneWatch::new);
                 if watch.next_look > Instant::now() {
@@ -84,10 +87,6 @@ impl ForgetWatcher {
     }
 }
 
-async fn open_tombstones(ledger: &Ledger) -> Vec<Tombstone> {
-    forgetting::open_tombstones(&ledger.local_store()).await.unwrap_or_default()
-}
-
 impl TombstoneWatch {
     fn new() -> Self {
         Self {
@@ -96,7 +95,6 @@ impl TombstoneWatch {
             sweeps_left: SWEEPS,
             swept_until: UNIX_EPOCH,
             needs_scrub: false,
-            is_closed: false,
             reused_at: None,
         }
     }
@@ -115,7 +113,6 @@ impl TombstoneWatch {
         let age = Timestamp::now().duration_since(tombstone.at);
         if age > WATCH_FOR {
             forgetting::close_tombstone(&ledger.local_store(), tombstone).await?;
-            self.is_closed = true;
         } else if age > FIRST_MINUTES {
             self.next_look = Instant::now() + LATER_LOOK_EVERY;
         }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use http::{HeaderMap, StatusCode};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
+use crate::ledger::Record;
 use crate::translate::{self, Provider, Repair};
 use crate::upstream::client::Client;
 use crate::upstream::failure::{Cause, Fault};
@@ -177,7 +178,7 @@ impl<'a> RequestAdapter<'a> {
                 clients.name(),
                 dialect.name()
             );
-            ErrorReply::new(StatusCode::BAD_REQUEST, "cannot_translate", message)
+            ErrorReply::new(StatusCode::BAD_REQUEST, Record::CANNOT_TRANSLATE, message)
         };
 
         let url = target.upstream.settings.url.without_query();
