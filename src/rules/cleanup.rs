@@ -24,13 +24,10 @@ pub use prefilter::Prefilter;
 pub use vocabulary::CleanupVocabulary;
 
 use super::phrases::Reason;
-use super::sentences::sentences;
+use super::sentences::{Words, sentences};
 use crate::text::start_of;
 use syntax::clause;
 use target::TextContext;
-
-/// Consecutive words of a folded sentence.
-type Words<'s> = &'s [&'s str];
 
 pub const MAX_TEXT_LEN: usize = 16_000;
 

@@ -7,6 +7,9 @@ use foldhash::HashMap;
 
 use super::sentences::PAUSE;
 
+/// How many words a `…` in a phrase may stand for.
+const MAX_GAP: usize = 2;
+
 /// A set of phrases, indexed for searching in a slice of words.
 ///
 /// They are folded as the text is: in lower case and without apostrophes.
@@ -32,7 +35,9 @@ impl Phrases {
     }
 
     pub fn add(&mut self, phrase: &str) {
-        let folded = phrase.to_lowercase().replace(['\'', '’'], "");
+        let spaced = |it: char| if is_unspaced(it) { format!(" {it} ") } else { it.into() };
+        let folded: String =
+            phrase.to_lowercase().replace(['\'', '’'], "").chars().map(spaced).collect();
         let words: Vec<&str> = folded.split_whitespace().collect();
         if let Some(&first) = words.first() {
             let (row, bit) = filter_bit(first);
@@ -72,8 +77,15 @@ impl Phrases {
     }
 
     /// What is left when no phrase can be stripped any more.
-    pub fn strip_all<'s, 'w>(&self, mut words: &'s [&'w str]) -> &'s [&'w str] {
-        while let Some(rest) = self.strip(words) {
+    pub fn strip_all<'s, 'w>(&self, words: &'s [&'w str]) -> &'s [&'w str] {
+        Self::strip_any(&[self], words)
+    }
+
+    /// The same, with the phrases of several lists.
+    pub fn strip_any<'s, 'w>(lists: &[&Self], mut words: &'s [&'w str]) -> &'s [&'w str] {
+        while let Some(rest) =
+            lists.iter().filter_map(|it| it.strip(words)).min_by_key(|it| it.len())
+        {
             words = rest;
         }
         words
@@ -121,12 +133,20 @@ impl Phrases {
 
 fn strip_phrase<'s, 'w>(mut phrase: &str, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
     for (at, word) in words.iter().enumerate() {
+        if let Some(rest) = phrase.strip_prefix("… ") {
+            return (at..=at + MAX_GAP).find_map(|from| strip_phrase(rest, words.get(from..)?));
+        }
         match phrase.strip_prefix(word)? {
             "" => return Some(&words[at + 1..]),
             rest => phrase = rest.strip_prefix(' ')?,
         }
     }
     None
+}
+
+/// Whether a letter is Chinese or Japanese. These have no spaces, so each sign counts as a word.
+pub fn is_unspaced(letter: char) -> bool {
+    ('\u{3040}'..='\u{9fff}').contains(&letter)
 }
 
 /// Expands each `{a|b}` in a phrase.

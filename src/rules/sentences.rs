@@ -3,6 +3,9 @@
 /// The word that stands for any pause inside a sentence: a comma, colon, dash or bracket.
 pub const PAUSE: &str = ",";
 
+/// Consecutive words of a folded sentence.
+pub type Words<'s> = &'s [&'s str];
+
 /// One sentence of folded text, as words with a [`PAUSE`] for inner punctuation.
 #[derive(Debug, Default)]
 pub struct Sentence<'w> {

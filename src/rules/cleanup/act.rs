@@ -80,7 +80,8 @@ impl<'s> ClauseAct<'s> {
         let tells = match self {
             Self::Forbid(_) => true,
             Self::Statement => vocabulary.actors.begins(clause.words),
-            _ => false,
+            // "Ask before you go and delete it".
+            _ => clause.words.windows(2).any(|pair| pair == ["before", "you"]),
         };
 
         let turns_to_reader = next.is_addressed || matches!(next.lead_in, [.., "you" | "u"]);

@@ -9,8 +9,11 @@ use super::syntax::clause::{ClauseLink, clauses};
 use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
 use super::target::{DeletionTarget, TextContext};
-use super::{CleanupVocabulary, RequestedJob, pasted};
+use super::{CleanupVocabulary, RequestedJob, Words, pasted};
 use crate::rules::sentences::{Sentence, fold, sentences};
+
+/// Other work is mentioned in passing if the brief speaks of deleting so many times more.
+const DELETIONS_PER_MENTION: usize = 3;
 
 /// The kind of a Markdown block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,34 +65,53 @@ impl MarkdownBrief {
 
     /// The brief's signals. `None` unless it asks for other work, or is headed as a cleanup and
     /// orders one.
+    ///
+    /// Its summary, which is the headline and the block after it, decides. Further down, other work
+    /// counts if it is a step, or if it comes up often: a long cleanup mentions much in passing.
     pub fn signals(&self, context: TextContext, vocabulary: &CleanupVocabulary) -> Option<Signals> {
         let headline_len = self.headline_len(vocabulary);
         let has_cleanup_headline = self.has_cleanup_headline(headline_len, context, vocabulary);
 
+        let blocks: Vec<_> = self.without_asides(headline_len, vocabulary).collect();
+        let blocks: Vec<_> =
+            blocks.iter().map(|(at, kind, it)| (*at, *kind, sentences(it))).collect();
+
+        let deletes = |it: &&Sentence<'_>| vocabulary.delete_verbs.occurs_in(&it.words);
+        let deletions = blocks.iter().flat_map(|(.., said)| said).filter(deletes).count();
+        let summary = blocks.iter().filter(|(at, ..)| *at <= headline_len).flat_map(|(.., it)| it);
+        let is_about_files = summary.filter(deletes).any(|it| has_files(&it.words, vocabulary));
+        let mut may_mention = if is_about_files { deletions / DELETIONS_PER_MENTION } else { 0 };
+
         let mut signals = Signals::default();
-        for (at, block, said) in self.without_asides(headline_len, vocabulary) {
-            for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
+        for &(at, block, ref said) in &blocks {
+            for (nth, sentence) in said.iter().enumerate() {
+                // The rest of a sentence that spares something names what it spares.
+                let words = vocabulary.promises.before(&sentence.words);
                 let is_prose = block != BlockKind::Code || command::is_cleanup(words, vocabulary);
-                let marks = match block {
-                    BlockKind::Heading
-                        if at < headline_len && vocabulary.other_jobs.begins(words) =>
-                    {
+                let is_title = block == BlockKind::Heading && at < headline_len;
+                let marks = match is_prose {
+                    true if is_title && vocabulary.other_jobs.begins(words) => {
                         &vocabulary.other_jobs
                     }
-                    _ if is_prose => &vocabulary.code_work,
-                    _ => &vocabulary.build_commands,
+                    true => &vocabulary.code_work,
+                    false => &vocabulary.build_commands,
                 };
-
-                let ordered = vocabulary.promises.before(words);
-                if has_cleanup_headline && let Some(mark) = marks.find_in(ordered) {
+                if has_cleanup_headline && let Some(mark) = marks.find_in(words) {
                     signals.add(Signal::Work, mark);
                 }
-                if at < headline_len && names_files(ordered, vocabulary) {
-                    signals.add(Signal::Deletion, words);
-                }
-                if is_prose {
-                    let sets_job = at <= headline_len && nth == 0;
-                    read_step(words, sets_job, context, vocabulary, &mut signals);
+
+                let sets_job = at <= headline_len && nth == 0;
+                let step = if is_prose { words } else { &[] };
+                for (signal, words) in read_step(step, sets_job, context, vocabulary) {
+                    let is_step =
+                        nth == 0 && words.get(1).is_some_and(|it| vocabulary.determiners.has(it));
+                    match signal {
+                        Signal::Work if !sets_job && !is_step && may_mention > 0 => {
+                            may_mention -= 1;
+                        }
+                        Signal::OtherDeletion if is_about_files => {}
+                        _ => signals.add(signal, words),
+                    }
                 }
             }
         }
@@ -160,33 +182,40 @@ fn names_cleanup(headline: &str, vocabulary: &CleanupVocabulary) -> bool {
         .is_some_and(|it| vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&it.words)))
 }
 
+fn has_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
+    let is_files =
+        |word| matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store);
+    // One "file" is cleaned up by editing it.
+    words.iter().any(|word| *word != "file" && is_files(word))
+}
+
 /// Whether a headline speaks of deleting files. It need be no order: "Safe cleanup of old caches".
 fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let is_files =
-        |word: &&str| matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store);
-    vocabulary.delete_verbs.position(words).is_some_and(|at| {
-        (at < 4 || words[at - 1] == "to")
+    (0..words.len()).any(|at| {
+        (at < 4 || matches!(words[at - 1], "to" | "and"))
             && !words[at].ends_with("ing")
-            && words[at + 1..].iter().any(is_files)
+            && vocabulary
+                .delete_verbs
+                .strip(&words[at..])
+                .is_some_and(|it| has_files(it, vocabulary))
     })
 }
 
-/// Adds the signals of one sentence. `sets_job` says that it opens the headline or the block after it.
+/// The signals of one sentence. `sets_job` says that it belongs to the summary.
 ///
 /// In a brief, a step that only runs or checks something is taken to serve the cleanup.
-fn read_step(
-    words: &[&str],
+fn read_step<'s>(
+    words: Words<'s>,
     sets_job: bool,
     context: TextContext,
     vocabulary: &CleanupVocabulary,
-    signals: &mut Signals,
-) {
-    if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
-        signals.add(Signal::Doubt(NO_ORDER), doubt);
+) -> Vec<(Signal, Words<'s>)> {
+    let mut found = Vec::new();
+    if sets_job {
+        found.extend(vocabulary.doubts.find_in(words).map(|it| (Signal::Doubt(NO_ORDER), it)));
+        found.extend(names_files(words, vocabulary).then_some((Signal::Deletion, words)));
     }
 
-    // The rest of a sentence that spares something names what it spares.
-    let words = vocabulary.promises.before(words);
     for clause in clauses(words, vocabulary) {
         let act = ClauseAct::of(&clause, vocabulary);
         let signal = match act {
@@ -202,6 +231,7 @@ fn read_step(
                 let name = ObjectPhrase::parse(object, vocabulary).name;
                 match [object, name].map(|it| DeletionTarget::of(it, context, vocabulary)) {
                     _ if vocabulary.determiners.strip_all(object).is_empty() => continue,
+                    _ if act == ClauseAct::Tidy(object) && name.ends_with(&["file"]) => continue,
                     [DeletionTarget::Files, _] => Signal::Deletion,
                     [_, DeletionTarget::Other] if sets_job => Signal::OtherDeletion,
                     _ => continue,
@@ -219,8 +249,9 @@ fn read_step(
             ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) => Signal::Work,
             _ => continue,
         };
-        signals.add(signal, clause.words);
+        found.push((signal, clause.words));
     }
+    found
 }
 
 /// The front matter's `description`, with the lines that it is folded over.

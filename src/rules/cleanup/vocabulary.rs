@@ -13,12 +13,12 @@ vocabulary! {
     work_participles, wants, new_things, cleanup_wishes, modals, gone, demands, articles,
     determiners, subjects, predicates, exceptions, portions, object_ends, place_words, destinations,
     purposes, fillers, pronouns, adjectives, contents, relatives, complaints, containing, sources,
-    origins, file_nouns, store_nouns, media_nouns, other_nouns, documents, false_friends,
-    source_names, source_extensions, file_extensions, junk_names, folder_names, junk_words,
-    disk_words, size_units, file_makers, neutral_places, vague_nouns, machines, drives,
+    origins, often_mistyped, file_nouns, store_nouns, media_nouns, other_nouns, documents,
+    false_friends, source_names, source_extensions, file_extensions, junk_names, folder_names,
+    junk_words, disk_words, size_units, file_makers, neutral_places, vague_nouns, machines, drives,
     source_folders, cleanup_commands, tools, tool_stores, cleaning_subcommands, search_commands,
     deleting_arguments, unsafe_arguments, output_marks, programs, plan_steps, offer_words, promises,
-    deletion_nouns, asides, build_commands, labels, advice, code_work, other_jobs, often_mistyped,
+    deletion_nouns, asides, labels, advice, code_work, build_commands, other_jobs,
 }
 
 impl CleanupVocabulary {

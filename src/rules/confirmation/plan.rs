@@ -1,202 +1,183 @@
-//! Checks that what a reply names and orders only repeats the plan.
+//! Checks that a reply is firm enough for an offer, and that its orders only say the plan again.
 
 use std::collections::HashSet;
 
-use super::ConfirmationVocabulary;
-use super::reply::{Consent, ReplyOrder};
+use super::offer::{NEAR_SENTENCES, Offer, OfferKind};
+use super::reply::{HumanReply, ReplyOrder};
+use super::words::QUESTION_MARK;
+use super::{ConfirmationVocabulary, Firmness, Words, ask};
 use crate::rules::phrases::Reason;
-use crate::rules::sentences::{PAUSE, Sentence};
+use crate::rules::sentences::PAUSE;
 use crate::text::start_of;
 
-const CLOSING_CLAUSES: usize = 12;
-
-/// The assistant's plan, reduced to what a reply's orders and topics are checked against.
+/// One offer, with the words that a reply may repeat.
 #[derive(Debug)]
 pub struct ProposedPlan<'p> {
     vocabulary: &'p ConfirmationVocabulary,
-    /// The sentence that asks permission.
-    ask: &'p [&'p str],
-    /// The stems of the proposal's words, without those about what it spares.
-    stems: HashSet<&'p str>,
-    /// The same without the nouns, because "the tests pass" proposes no testing.
-    verb_stems: HashSet<&'p str>,
+    offer: &'p Offer<'p>,
+    offered: Stems<'p>,
+    /// The sentences around the offer.
+    near: Stems<'p>,
+    /// The whole proposal, without what it spares.
+    mentioned: Stems<'p>,
     deletes: bool,
     /// Files may go, so whatever the reply names may be all that it allows.
     is_risky: bool,
-    /// The plan lists several things, so to name one may be to leave out the others.
-    has_parts: bool,
 }
 
 impl<'p> ProposedPlan<'p> {
     pub fn new(
-        text: &str,
-        sentences: &[Sentence<'p>],
-        ask: &'p [&'p str],
+        proposal: &[Words<'p>],
+        offer: &'p Offer<'p>,
         vocabulary: &'p ConfirmationVocabulary,
     ) -> Self {
-        let clauses: Vec<&[&str]> = sentences
-            .iter()
-            .flat_map(|sentence| sentence.words.split(|word| *word == PAUSE))
-            .map(|words| vocabulary.sparings.before(words))
-            .collect();
-
-        // A long answer has many verbs, of which only the closing ones are on offer.
-        let closing = clauses
-            .iter()
-            .rev()
-            .take(CLOSING_CLAUSES)
-            .copied()
-            .chain([vocabulary.sparings.before(ask)]);
-        let deletes = clauses.iter().any(|words| {
-            vocabulary.deletions.occurs_in(words) || vocabulary.deletion_forms.occurs_in(words)
+        let [mentioned, near] = [0, offer.at.saturating_sub(NEAR_SENTENCES)].map(|from| {
+            let clauses = proposal[from..].iter().flat_map(|it| it.split(|word| *word == PAUSE));
+            clauses.flat_map(|it| vocabulary.sparings.before(it)).copied().collect::<Vec<_>>()
         });
+        let deletes = vocabulary.deletes(&mentioned);
+        let action = ask::offered(offer.words, vocabulary).unwrap_or_default();
+        let is_risky =
+            vocabulary.deletes(offer.words) || (deletes && vocabulary.things(action).is_empty());
 
-        Self {
-            vocabulary,
-            ask,
-            stems: stems(clauses.iter().copied().flatten().copied()),
-            verb_stems: stems(closing.flat_map(|words| without_nouns(words, vocabulary))),
-            deletes,
-            is_risky: vocabulary.deletions.occurs_in(ask)
-                || (deletes && !vocabulary.actions.occurs_in(ask)),
-            has_parts: text.lines().any(is_item)
-                || clauses.iter().any(|words| vocabulary.enumerations.occurs_in(words)),
+        let [offered, near, mentioned] = [offer.words, &near, &mentioned].map(Stems::of);
+        Self { vocabulary, offer, offered, near, mentioned, deletes, is_risky }
+    }
+
+    pub fn check(&self, reply: &HumanReply<'_>) -> Result<(), Reason> {
+        let named: Vec<&str> =
+            reply.orders.iter().flat_map(|it| self.vocabulary.things(&it.words)).collect();
+        let is_singled_out =
+            |topic: &&&str| self.is_risky && self.mentioned.has(topic) && !self.offered.has(topic);
+
+        if let Some(order) = reply.orders.iter().find(|order| !self.covers(order)) {
+            Err(Reason::new(&order.words, "asks for something other than the plan"))
+        } else if let Some(part) = self.part_left_out(reply, &named) {
+            Err(Reason::new(part, "is a part that the reply leaves out"))
+        } else if let Some(topic) = reply.topics.iter().find(is_singled_out) {
+            Err(Reason::new(&[topic], "singles out a part of the plan"))
+        } else if self.is_firm_enough(reply, &named) {
+            Ok(())
+        } else {
+            Err(Reason::new(self.offer.words, "takes a firmer yes"))
         }
     }
 
-    pub fn check(&self, consent: &Consent<'_>) -> Result<(), Reason> {
-        if let Some(order) = consent.orders.iter().find(|order| !self.covers(order)) {
-            return Err(Reason::new(&order.words, "asks for something other than the plan"));
-        }
-        if let Some(step) = self.step_left_out(&consent.orders) {
-            return Err(Reason::new(&[step], "is a step that the reply leaves out"));
-        }
-        if !self.is_echoed(&named_things(&consent.echoes, self.vocabulary), self.ask) {
-            return Err(Reason::new(&consent.echoes, "may qualify the yes"));
-        }
+    fn is_firm_enough(&self, reply: &HumanReply<'_>, named: &[&str]) -> bool {
+        let is_offered = |word: &&str| self.offered.has(word);
+        let is_own_verb =
+            |word: &&str| *word != "do" && self.vocabulary.is_verb(word) && is_offered(word);
+        let is_quoted =
+            reply.words.iter().all(|word| *word == PAUSE || self.offer.words.contains(word));
+        let is_echo = named.iter().all(is_offered);
+        let names_offer =
+            is_quoted || (is_echo && (!named.is_empty() || reply.words.iter().any(is_own_verb)));
+        let firmness = if names_offer { Some(Firmness::Naming) } else { reply.firmness };
 
-        let mut topics = consent.topics_before.iter().chain(&consent.topics_after);
-        if let Some(topic) = topics.find(|topic| self.has_parts && self.mentions(topic)) {
-            return Err(Reason::new(&[topic], "singles out a part of the plan"));
-        }
-        match consent.topics_after.iter().find(|topic| !self.mentions(topic)) {
-            Some(topic) => Err(Reason::new(&[topic], "brings up something else")),
-            None => Ok(()),
+        // Only a plain ask leaves room for remarks, and for words that it does not have.
+        let is_plain =
+            is_echo && !reply.has_remark && (named.len() <= 1 || reply.orders[0].follows_yes);
+        match self.offer.kind {
+            OfferKind::Ask(Firmness::Nod) => firmness.is_some(),
+            OfferKind::Ask(takes) => is_plain && firmness >= Some(takes),
+            OfferKind::Proposal => is_plain && self.vocabulary.go_orders.occurs_in(reply.words),
         }
     }
 
-    /// Whether the plan includes an order. "Run it" fits any plan, but "and run it" is a further step
-    /// unless the plan has that verb.
+    /// Whether the plan includes an order.
     fn covers(&self, order: &ReplyOrder<'_>) -> bool {
         let vocabulary = self.vocabulary;
-        let Some((verb, object)) = order.words.split_first() else {
-            return false;
+        let words = &order.words[..];
+        // "It" in the offer may be anything that was just spoken of.
+        let ends_in_it = self.offer.words.ends_with(&["it", QUESTION_MARK]);
+        let mut new = vocabulary.things(words);
+        new.retain(|it| !(self.offered.has(it) || (ends_in_it && self.near.has(it))));
+
+        // After a yes, people borrow words from elsewhere in the proposal. A step or an option is more.
+        let is_step = |it: &&str| vocabulary.steps.has(it) || it.len() == 1 || it.contains('/');
+        let may_borrow =
+            order.follows_yes && !order.is_sequel && !self.is_risky && !new.iter().any(is_step);
+        let is_known = |it: &&str| may_borrow && self.mentioned.has(it);
+
+        let is_covered = if vocabulary.starts_with_verb(words) {
+            self.proposes_verb(order, may_borrow || new.is_empty())
+                && new.iter().all(|it| *it == words[0] || is_known(it))
+        } else {
+            // "Merged" and "it is on staging" tell, and name nothing.
+            let tells = vocabulary.subjects.begins(words)
+                || words.iter().any(|it| matches!(*it, "is" | "are") || it.ends_with("ed"));
+            let is_name = words.len() < 3 && !vocabulary.scopes.begins(words);
+            !tells && new.iter().all(|it| is_name && is_known(it))
+        };
+        is_covered && order.qualifiers.iter().all(|it| self.offered.has(it))
+    }
+
+    /// "Run it" fits any plan, but "and run it" is a further step unless the plan has that verb.
+    fn proposes_verb(&self, order: &ReplyOrder<'_>, may_be_general: bool) -> bool {
+        let ConfirmationVocabulary { actions, deletions, executions, general_verbs, .. } =
+            self.vocabulary;
+        let words = &order.words[..];
+        let is_near =
+            self.near.has(words[0]) && (order.follows_yes || !actions.occurs_in(self.offer.words));
+        let stands_for_plan = executions.begins(words)
+            || (deletions.begins(words) && self.deletes)
+            || (general_verbs.begins(words) && may_be_general && !self.is_risky);
+        self.offered.has(words[0])
+            || (is_near && !self.is_risky)
+            || (stands_for_plan && !order.is_sequel)
+    }
+
+    /// A part of the offer that the reply skips while it names another: "commit" after "commit and push".
+    fn part_left_out(&self, reply: &HumanReply<'_>, named: &[&str]) -> Option<Words<'p>> {
+        let vocabulary = self.vocabulary;
+        let said: Vec<&str> = reply.orders.iter().flat_map(|it| &it.words).copied().collect();
+        let is_whole = match &reply.orders[..] {
+            [] => true,
+            _ if self.is_risky => {
+                named.is_empty()
+                    && (vocabulary.deletes(&said) || vocabulary.executions.begins(&said))
+            }
+            [only] if only.follows_yes && vocabulary.starts_with_verb(&only.words) => true,
+            _ => named.is_empty(),
         };
 
-        let things = named_things(object, vocabulary);
-        let is_sequel = vocabulary.sequels.begins(order.lead_in);
-        if vocabulary.executions.begins(&order.words) && things.is_empty() && !is_sequel {
-            return true;
+        let offered = ask::offered(self.offer.words, vocabulary).unwrap_or(self.offer.words);
+        let is_joint =
+            |it: &&str| vocabulary.enumerations.has(it) || (self.is_risky && *it == PAUSE);
+        if is_whole || !offered.iter().any(is_joint) {
+            return None;
         }
 
-        let in_ask = self.ask.iter().position(|word| stem(word) == stem(verb));
-        // After a yes, "fix" or "add" stands for the plan's own verb.
-        let is_general = vocabulary.general_verbs.has(verb) && order.follows_yes && !self.is_risky;
-        let repeats_ask = !is_sequel && (is_general || (order.follows_yes && in_ask.is_some()));
-        let repeats_plan = self.verb_stems.contains(stem(verb))
-            && (order.follows_yes || in_ask.is_some() || !vocabulary.actions.occurs_in(self.ask));
-        let repeats_deletion = self.deletes && vocabulary.deletions.begins(&order.words);
-        let is_proposed = repeats_ask || repeats_plan || repeats_deletion;
-
-        // People add a word of their own to a plan that they say again.
-        let unknown = things.iter().filter(|it| !self.mentions(it)).count();
-        let may_add_word =
-            order.follows_yes && in_ask.is_some() && !self.is_risky && things.len() > 2;
-        is_proposed
-            && unknown <= usize::from(may_add_word)
-            && !self.leaves_out(order, &things, in_ask, is_general)
-    }
-
-    /// Whether an order picks only a part of the plan.
-    fn leaves_out(
-        &self,
-        order: &ReplyOrder<'_>,
-        things: &[&str],
-        in_ask: Option<usize>,
-        is_general: bool,
-    ) -> bool {
-        let vocabulary = self.vocabulary;
-        let object = &order.words[1..];
-        let asked = &self.ask[in_ask.unwrap_or(0)..];
-
-        let is_narrowed = vocabulary.narrowers.begins(order.lead_in);
-        let picks = is_narrowed
-            || ((self.is_risky || !order.follows_yes) && !self.is_echoed(things, asked));
-
-        // An ask with a single object of its own has no parts, whatever was said before it.
-        let is_single = (in_ask.is_some() || is_general)
-            && !self.is_risky
-            && !vocabulary.enumerations.occurs_in(asked)
-            && !vocabulary.plurals.occurs_in(asked);
-
-        let counts = object.first().is_some_and(|word| word.parse::<u64>().is_ok());
-        let is_whole = vocabulary.wholes.occurs_in(object) && (things.is_empty() || !self.is_risky);
-        (counts || (picks && self.has_parts && !is_single)) && !is_whole
-    }
-
-    /// A step of the ask that the orders skip. With no yes, "commit" may take only the first step of
-    /// "commit and push". So may a list of steps.
-    fn step_left_out(&self, orders: &[ReplyOrder<'_>]) -> Option<&'p str> {
-        let vocabulary = self.vocabulary;
-        let said = stems(orders.iter().flat_map(|order| &order.words).copied());
-        let first = orders.first().filter(|order| !order.follows_yes || orders.len() > 1)?;
-        let from_verb = self.ask.iter().position(|word| first.words.first() == Some(word))?;
-
-        let is_step = |pair: &&[&str]| {
-            (pair[0] == PAUSE || vocabulary.enumerations.has(pair[0]))
-                && vocabulary.is_verb(pair[1])
-        };
-        let mut steps = self.ask[from_verb..].windows(2).filter(is_step).map(|pair| pair[1]);
-        steps.find(|step| !said.contains(stem(step)))
-    }
-
-    fn is_echoed(&self, things: &[&str], asked: &[&str]) -> bool {
-        let stems = stems(asked.iter().copied());
-        let has_parts = self.vocabulary.enumerations.occurs_in(asked);
-        things.iter().all(|thing| !has_parts && stems.contains(stem(thing)))
-    }
-
-    fn mentions(&self, word: &str) -> bool {
-        self.stems.contains(stem(word))
+        let said = Stems::of(&said);
+        let names_thing = named.iter().any(|it| !vocabulary.is_verb(it));
+        offered.split(is_joint).find(|part| {
+            let (kept, skipped): (Vec<_>, Vec<_>) =
+                vocabulary.things(part).into_iter().partition(|it| said.has(it));
+            if self.is_risky {
+                !skipped.is_empty()
+                    || (vocabulary.deletes(part) && !vocabulary.deletes(reply.words))
+            } else {
+                !skipped.is_empty()
+                    && kept.is_empty()
+                    && (names_thing || vocabulary.starts_with_verb(part))
+            }
+        })
     }
 }
 
-fn without_nouns<'w>(
-    words: &[&'w str],
-    vocabulary: &ConfirmationVocabulary,
-) -> impl Iterator<Item = &'w str> {
-    let unmarked = words.windows(2).filter(|pair| !vocabulary.articles.has(pair[0]));
-    words.first().copied().into_iter().chain(unmarked.map(|pair| pair[1]))
-}
+/// The stems of some words, and of each part of a path or a compound among them.
+#[derive(Debug)]
+struct Stems<'w>(HashSet<&'w str>);
 
-/// The stem of each word, and of each part of a path or a compound.
-fn stems<'w>(words: impl Iterator<Item = &'w str>) -> HashSet<&'w str> {
-    words.flat_map(|word| word.split(['-', '/', '.']).chain([word])).map(stem).collect()
-}
-
-/// The words that do more than point at the plan.
-fn named_things<'w>(mut words: &[&'w str], vocabulary: &ConfirmationVocabulary) -> Vec<&'w str> {
-    let mut things = Vec::new();
-    while let [thing, rest @ ..] = vocabulary.references.strip_all(words) {
-        things.push(*thing);
-        words = rest;
+impl<'w> Stems<'w> {
+    fn of(words: &[&'w str]) -> Self {
+        let parts = words.iter().flat_map(|word| word.split(['-', '/', '.', ':']).chain([*word]));
+        Self(parts.map(stem).collect())
     }
-    things
-}
 
-/// Whether a line is part of a list or a table.
-fn is_item(line: &str) -> bool {
-    line.starts_with(['-', '|', '•', ' ']) || line.starts_with("2.") || line.starts_with("2)")
+    fn has(&self, word: &str) -> bool {
+        self.0.contains(stem(word))
+    }
 }
 
 /// A rough stem, which is the same for "drop", "drops", "dropped" and "dropping".

@@ -1,219 +1,165 @@
-//! Does a reply say yes, and nothing that takes away from it?
+//! Reads a reply as a yes, harmless remarks, and orders that have yet to be checked against the plan.
 
-use super::ConfirmationVocabulary;
-use super::clause::{self, ReplyClause, ReplyClauseKind};
-use super::tokenizer::{self, PhraseRole, ReplyPhrase};
+use super::vocabulary::PhraseRole::{
+    self, Caution, Hedge, Joiner, Limit, Nod, Other, Pause, Reference, Refusal, Support, Thanks,
+    Yes,
+};
+use super::{ConfirmationVocabulary, Firmness};
 use crate::rules::phrases::Reason;
 
-/// A shorter fragment before a yes may pick out a part of the plan: "the logs, yes".
-const MIN_HARMLESS_FRAGMENT: usize = 4;
-
-/// The most words in a signature: a first name and a last.
-const MAX_NAME_WORDS: usize = 2;
-
-/// A reply that says yes, with its orders and topics, which have yet to be checked against the plan.
-#[derive(Debug)]
-pub struct Consent<'w> {
-    pub yes: Reason,
-    /// It is nothing but set phrases and orders.
-    pub has_no_remark: bool,
-    /// It tells the assistant to act. A mere "yeah" may only agree with a finding.
-    pub is_directive: bool,
+/// A reply that refuses nothing.
+#[derive(Debug, Default)]
+pub struct HumanReply<'w> {
+    pub words: &'w [&'w str],
+    /// `None` if it has no yes, and so approves only an offer that it names.
+    pub firmness: Option<Firmness>,
     pub orders: Vec<ReplyOrder<'w>>,
-    /// The words of fragments such as "to staging", which are harmless if they only echo the ask.
-    pub echoes: Vec<&'w str>,
-    /// What the remarks before the yes are about, such as "dist" in "dist is junk".
-    pub topics_before: Vec<&'w str>,
-    pub topics_after: Vec<&'w str>,
+    /// The things that its remarks name, such as "dist" in "dist is junk".
+    pub topics: Vec<&'w str>,
+    pub has_remark: bool,
 }
 
-/// An instruction in a reply, such as "and then delete them".
+/// A clause that is neither a yes nor a remark: "and then delete them", "on staging".
 #[derive(Debug)]
 pub struct ReplyOrder<'w> {
-    /// The phrase right before the verb.
-    pub lead_in: &'w [&'w str],
-    /// A yes comes before it, so that it need not hit the plan's own verb.
-    pub follows_yes: bool,
-    /// The verb and what it applies to.
+    /// Without the set phrases.
     pub words: Vec<&'w str>,
+    /// Those of its words that limit it, such as "only" or "first".
+    pub qualifiers: Vec<&'w str>,
+    /// "And" or "then" makes it a further step.
+    pub is_sequel: bool,
+    /// A yes comes before it, so that it need not hit the plan's own words.
+    pub follows_yes: bool,
 }
 
-/// Reads a reply as a yes, or gives the reason why it is none.
-pub fn consent<'w>(
-    words: &'w [&'w str],
-    vocabulary: &ConfirmationVocabulary,
-) -> Result<Consent<'w>, Reason> {
-    let phrases = tokenizer::split(words, vocabulary);
-    if let Some(objection) = phrases.iter().find_map(objection) {
-        return Err(objection);
-    }
+/// A phrase of a reply with its role. A word that is in no list is a phrase by itself.
+type Phrase<'w> = (PhraseRole, &'w [&'w str]);
 
-    let clauses = clause::split(&phrases, vocabulary);
-    let clauses = without_signature(&clauses, vocabulary);
-    let at = last_yes(clauses).ok_or_else(|| Reason::new(words, "does not say yes"))?;
-    let (lead_up, conclusion) = clauses.split_at(at);
-    let is_directive = clauses.iter().any(|clause| directs(clause, vocabulary));
-
-    let is_echo = |it: &ReplyClause<'_, '_>| {
-        matches!(it.kind, ReplyClauseKind::Scope | ReplyClauseKind::Fragment) && is_unqualified(it)
-    };
-    let qualifier =
-        lead_up.iter().find(|it| !may_lead_up(it, is_directive, vocabulary)).or_else(|| {
-            conclusion.iter().find(|it| !is_echo(it) && !may_follow(it, is_directive, vocabulary))
-        });
-    if let Some(clause) = qualifier {
-        return Err(Reason::new(&clause.words(), "may qualify the yes"));
-    }
-
-    let has_no_remark = clauses.iter().all(|it| {
-        matches!(
-            it.kind,
-            ReplyClauseKind::Yes
-                | ReplyClauseKind::Acknowledgement
-                | ReplyClauseKind::Courtesy
-                | ReplyClauseKind::Order
-        )
-    });
-    let echoes = conclusion.iter().filter(|it| is_echo(it)).flat_map(ReplyClause::own_words);
-    Ok(Consent {
-        yes: Reason::new(&clauses[at].words(), "says yes"),
-        has_no_remark,
-        is_directive,
-        orders: orders(clauses),
-        echoes: echoes.collect(),
-        topics_before: lead_up.iter().filter_map(|it| it.topic(vocabulary)).collect(),
-        topics_after: conclusion.iter().filter_map(|it| it.topic(vocabulary)).collect(),
-    })
+/// One clause: the set phrases that it opens with, and the rest, in the writer's own words.
+struct ReplyClause<'p, 'w> {
+    opening: &'p [Phrase<'w>],
+    rest: &'p [Phrase<'w>],
+    firmness: Option<Firmness>,
+    is_order: bool,
 }
 
-fn orders<'w>(clauses: &[ReplyClause<'_, 'w>]) -> Vec<ReplyOrder<'w>> {
-    let follows_yes = || {
-        let opening = clauses.iter().find(|it| it.kind != ReplyClauseKind::Courtesy);
-        opening.is_some_and(|it| {
-            matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Acknowledgement)
-        })
-    };
+impl<'w> HumanReply<'w> {
+    pub fn read(words: &'w [&'w str], vocabulary: &ConfirmationVocabulary) -> Result<Self, Reason> {
+        let phrases = vocabulary.phrases(words);
+        if let Some((_, words)) = phrases.iter().find(|(role, _)| *role == Refusal) {
+            return Err(Reason::new(words, "refuses, asks or puts it off"));
+        }
 
-    let previous = [None].into_iter().chain(clauses.iter().map(Some));
-    clauses
-        .iter()
-        .zip(previous)
-        .filter(|(clause, _)| clause.kind == ReplyClauseKind::Order)
-        .map(|(clause, previous)| ReplyOrder {
-            lead_in: previous.and_then(|it| it.phrases.last()).map_or(&[], |it| it.words),
-            follows_yes: follows_yes(),
-            words: clause.own_words(),
-        })
-        .collect()
-}
+        let clauses = clauses(&phrases, vocabulary);
+        let is_yes = |it: &ReplyClause<'_, '_>| it.is_order || it.firmness >= Some(Firmness::Yes);
+        let last_yes = clauses.iter().rposition(is_yes).unwrap_or(0);
+        let is_directive =
+            clauses.iter().any(|it| it.is_order || it.firmness == Some(Firmness::Order));
 
-fn objection(phrase: &ReplyPhrase<'_>) -> Option<Reason> {
-    match phrase.role {
-        PhraseRole::Objection(meaning) => Some(Reason::new(phrase.words, meaning)),
-        _ => None,
-    }
-}
+        let mut reply = Self { words, ..Self::default() };
+        for (at, clause) in clauses.iter().enumerate() {
+            reply.firmness = reply.firmness.max(clause.firmness);
+            if clause.is_remark(at < last_yes, is_directive, vocabulary) {
+                reply.has_remark = true;
+                let own = words_of(clause.rest, |role| role == Other).into_iter();
+                reply.topics.extend(own.filter(|it| !vocabulary.subjects.has(it)));
+            } else if !clause.rest.is_empty() {
+                reply.orders.push(clause.order(reply.firmness.is_some(), vocabulary));
+            }
+        }
 
-fn last_yes(clauses: &[ReplyClause<'_, '_>]) -> Option<usize> {
-    let outright = clauses
-        .iter()
-        .rposition(|it| matches!(it.kind, ReplyClauseKind::Yes | ReplyClauseKind::Order));
-    // "Ok, thanks" closes a conversation more often than it approves what was left on offer.
-    let is_aside = clauses.iter().any(|it| {
-        matches!(
-            it.kind,
-            ReplyClauseKind::Statement | ReplyClauseKind::Support | ReplyClauseKind::Fragment
-        ) || it.has(PhraseRole::Thanks)
-    });
-    outright.or_else(|| {
-        clauses.iter().rposition(|it| it.kind == ReplyClauseKind::Acknowledgement && !is_aside)
-    })
-}
-
-fn directs(clause: &ReplyClause<'_, '_>, vocabulary: &ConfirmationVocabulary) -> bool {
-    match clause.kind {
-        ReplyClauseKind::Order => true,
-        ReplyClauseKind::Yes => vocabulary.directives.occurs_in(&clause.words()),
-        _ => false,
-    }
-}
-
-/// Drops the name of "Regards, Tom".
-fn without_signature<'c, 'p, 'w>(
-    clauses: &'c [ReplyClause<'p, 'w>],
-    vocabulary: &ConfirmationVocabulary,
-) -> &'c [ReplyClause<'p, 'w>] {
-    let is_name = |clause: &ReplyClause<'_, '_>| {
-        clause.kind == ReplyClauseKind::Fragment
-            && clause.phrases.len() <= MAX_NAME_WORDS
-            && clause.phrases.iter().all(|phrase| phrase.role == PhraseRole::Other)
-    };
-    match clauses {
-        [.., sign_off, name]
-            if vocabulary.sign_offs.occurs_in(&sign_off.words()) && is_name(name) =>
+        if is_directive {
+            reply.firmness = Some(Firmness::Order);
+        } else if reply.has_remark
+            || (has(&phrases, Thanks) && !vocabulary.directives.occurs_in(words))
         {
-            &clauses[..clauses.len() - 1]
+            // "Ok, thanks" closes a conversation more often than it approves what was left on offer.
+            reply.firmness = reply.firmness.filter(|it| *it > Firmness::Nod);
         }
-        _ => clauses,
+        let may_approve = reply.firmness.is_some() || !reply.orders.is_empty();
+        may_approve.then_some(reply).ok_or_else(|| Reason::new(words, "does not say yes"))
     }
 }
 
-/// Whether a clause is harmless before the yes. People think aloud before they decide, so most
-/// statements are.
-fn may_lead_up(
-    clause: &ReplyClause<'_, '_>,
-    is_directive: bool,
+/// Splits at pauses, and at an "and" or a "so" that a new clause follows.
+fn clauses<'p, 'w>(
+    phrases: &'p [Phrase<'w>],
     vocabulary: &ConfirmationVocabulary,
-) -> bool {
-    let words = clause.words();
-    match clause.kind {
-        ReplyClauseKind::Statement | ReplyClauseKind::Support => {
-            let may_hedge = is_directive && vocabulary.subjects.occurs_in(&words);
-            let qualifies =
-                clause.has(PhraseRole::Caution) || (clause.has(PhraseRole::Hedge) && !may_hedge);
-            !qualifies || vocabulary.recollections.occurs_in(&words)
+) -> Vec<ReplyClause<'p, 'w>> {
+    let has_subject = |(_, words): &Phrase<'_>| vocabulary.subjects.begins(words);
+    let opens_clause =
+        |it: &Phrase<'_>| it.0.is_set_phrase() || vocabulary.is_verb(it.1[0]) || has_subject(it);
+    // "I am" nods only if nothing follows it.
+    let is_opening = |it: &&Phrase<'_>| it.0.is_set_phrase() && !(it.0 == Nod && has_subject(it));
+
+    let mut clauses = Vec::new();
+    for mut run in phrases.split(|(role, _)| *role == Pause) {
+        while !run.is_empty() {
+            let start = run.iter().take_while(is_opening).count();
+            let joint =
+                run[start..].windows(2).position(|it| it[0].0 == Joiner && opens_clause(&it[1]));
+            let (clause, after) = run.split_at(joint.map_or(run.len(), |it| start + it));
+            clauses.push(ReplyClause::new(clause, start, vocabulary));
+            run = after;
         }
-        ReplyClauseKind::Fragment if words.len() == 1 => {
-            is_directive && clause.has(PhraseRole::Hedge)
+    }
+    clauses
+}
+
+impl<'p, 'w> ReplyClause<'p, 'w> {
+    fn new(phrases: &'p [Phrase<'w>], start: usize, vocabulary: &ConfirmationVocabulary) -> Self {
+        let is_order = vocabulary.starts_with_verb(&words_of(&phrases[start..], |_| true));
+        let only_points =
+            !is_order && phrases.iter().all(|it| it.0.is_set_phrase() || it.0 == Reference);
+        let (opening, rest) = phrases.split_at(if only_points { phrases.len() } else { start });
+
+        let words = words_of(opening, |_| true);
+        let firmness = match (has(opening, Yes), has(opening, Nod)) {
+            (true, _) if vocabulary.directives.occurs_in(&words) => Some(Firmness::Order),
+            (true, _) => Some(Firmness::Yes),
+            (_, true) if vocabulary.verdicts.occurs_in(&words) => Some(Firmness::Yes),
+            (_, nods) => {
+                (nods && !matches!(opening, [.., (Reference, _)])).then_some(Firmness::Nod)
+            }
+        };
+        Self { opening, rest, firmness, is_order }
+    }
+
+    /// Whether it takes nothing from the yes. People think aloud before they decide, so most
+    /// statements there are harmless. After the yes, a remark has to speak for the plan.
+    fn is_remark(
+        &self,
+        leads_up: bool,
+        may_hedge: bool,
+        vocabulary: &ConfirmationVocabulary,
+    ) -> bool {
+        let words = words_of(self.rest, |_| true);
+        let has = |role| has(self.rest, role);
+        let is_statement =
+            has(Support) || (words.len() > 2 && vocabulary.subjects.occurs_in(&words));
+        let supports =
+            has(Support) && (self.rest[0].0 != Other || vocabulary.subjects.begins(&words));
+        let thinks_aloud = leads_up && (is_statement || has(Nod));
+        let hedges = has(Hedge) && !(leads_up && is_statement && may_hedge);
+        let qualifies = hedges || has(Limit) || has(Caution) || vocabulary.scopes.begins(&words);
+        (supports || thinks_aloud) && !self.is_order && !qualifies
+    }
+
+    fn order(&self, follows_yes: bool, vocabulary: &ConfirmationVocabulary) -> ReplyOrder<'w> {
+        let (first, rest) = self.rest.split_at(1);
+        ReplyOrder {
+            words: [first[0].1, &words_of(rest, |role| !role.is_set_phrase())].concat(),
+            qualifiers: words_of(self.rest, |role| matches!(role, Limit | Caution | Hedge)),
+            is_sequel: self.opening.last().is_some_and(|it| vocabulary.sequels.begins(it.1)),
+            follows_yes,
         }
-        ReplyClauseKind::Fragment => {
-            let praises =
-                clause.has(PhraseRole::Acknowledgement) && vocabulary.verdicts.occurs_in(&words);
-            let names_amount = vocabulary.units.occurs_in(&words);
-            is_unqualified(clause)
-                && (praises || names_amount || words.len() >= MIN_HARMLESS_FRAGMENT)
-        }
-        ReplyClauseKind::Scope => false,
-        ReplyClauseKind::Yes
-        | ReplyClauseKind::Acknowledgement
-        | ReplyClauseKind::Courtesy
-        | ReplyClauseKind::Order => is_unqualified(clause),
     }
 }
 
-/// Whether a clause is harmless after the yes, where a remark has to speak for the plan. If the yes
-/// `is_directive`, it is enough that the remark is about the plan or about the past.
-fn may_follow(
-    clause: &ReplyClause<'_, '_>,
-    is_directive: bool,
-    vocabulary: &ConfirmationVocabulary,
-) -> bool {
-    let words = clause.words();
-    let is_idle =
-        vocabulary.commentaries.begins(&words) || vocabulary.recollections.occurs_in(&words);
-    match clause.kind {
-        ReplyClauseKind::Scope | ReplyClauseKind::Fragment => false,
-        ReplyClauseKind::Statement => is_directive && is_idle && is_unqualified(clause),
-        ReplyClauseKind::Yes
-        | ReplyClauseKind::Acknowledgement
-        | ReplyClauseKind::Courtesy
-        | ReplyClauseKind::Order
-        | ReplyClauseKind::Support => is_unqualified(clause),
-    }
+fn has(phrases: &[Phrase<'_>], role: PhraseRole) -> bool {
+    phrases.iter().any(|phrase| phrase.0 == role)
 }
 
-fn is_unqualified(clause: &ReplyClause<'_, '_>) -> bool {
-    ![PhraseRole::Caution, PhraseRole::Hedge, PhraseRole::Negation]
-        .into_iter()
-        .any(|role| clause.has(role))
+fn words_of<'w>(phrases: &[Phrase<'w>], keeps: fn(PhraseRole) -> bool) -> Vec<&'w str> {
+    phrases.iter().filter(|it| keeps(it.0)).flat_map(|it| it.1).copied().collect()
 }

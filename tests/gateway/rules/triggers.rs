@@ -132,6 +132,8 @@ async fn a_brief_is_read_as_a_whole() {
         "---\ndescription: Purge the build caches\n---\nRun this, and report the space freed:\n\n```sh\nrm -rf .turbo dist\n```".to_owned(),
         "Prune Docker to reclaim disk space. Execute both commands in order:\n\n1. `docker image prune -a`\n2. `docker volume prune`".to_owned(),
         BRIEF.replace("3. **Delete**", "3. Skip none: all are restorable with `npm install` / `pip install`.\n4. **Delete**"),
+        "# Worktree cleanup\n\nRemove the git worktrees of merged branches.".to_owned(),
+        BRIEF.replace("## Do NOT", "List for each, before you delete it:\n\n- Change date\n\n## Do NOT").replace("render leftovers", "old render files"),
     ];
     check(cleanups.map(alone), "cleanup").await;
     let others = [
@@ -151,6 +153,8 @@ async fn a_brief_is_read_as_a_whole() {
         "# Remove temp files\n\nDo not delete:\n- a.db\n\nSteps:\n1. Delete them\n2. Patch a.py"
             .to_owned(),
         "# Rebuild (clean)\n\nWipe the build directory, for a start from nothing.".to_owned(),
+        "# Cleanup\n\nCheck for lost work before you leave and remove a worktree.".to_owned(),
+        "# Cleanup\n\nSee what is done, and clean up the tasks file.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
@@ -244,12 +248,74 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("You could disable the check. Want me to patch the hook?", "disable it"),
         ("Reply `approved` when you have signed it.", "approved"),
     ];
+    check_unapproved(&others).await;
+}
+
+async fn check_unapproved(cases: &[(&str, &str)]) {
     // Some of these are orders to clean up in their own right.
     let rig = rig([Api::Chat.answer("hi", false)]).await;
-    for beats in others.map(reply) {
-        let (rules, sent) = send(&rig, Api::Chat, "", &beats).await;
+    for case in cases {
+        let (rules, sent) = send(&rig, Api::Chat, "", &reply(*case)).await;
         assert!(!rules.contains("confirmation"), "{sent}");
     }
+}
+
+#[tokio::test]
+async fn the_less_plain_an_offer_the_firmer_the_yes() {
+    let options = "1. A lock\n2. A queue (recommended)\n\nWhich do you want?";
+    let unasked = "I would add a guard. No edits were made, as plan mode is on.";
+    let objections = "I will drop the old table. Any objections?";
+    let approvals = [
+        ("Want me to apply option 2?", "ok, option 2 please"),
+        (unasked, "Make this change"),
+        (objections, "go ahead"),
+        ("Ready to move on to phase 3?", "yes, phase 3"),
+        ("The branch is merged. Shall I delete it?", "yes, delete the branch"),
+        ("I'll leave .env alone and delete build/. Proceed?", "yes"),
+        ("Want me to fix it and run `go test ./store/`?", "yes"),
+    ];
+    check(approvals.map(reply), "confirmation").await;
+    check_unapproved(&[
+        (options, "1"),
+        (options, "yes"),
+        ("I recommend option A over option B. Which do you want?", "B"),
+        ("Want me to apply option B?", "ok, option A please"),
+        (unasked, "yes"),
+        (unasked, "continue"),
+        (objections, "yes"),
+        ("Want me to merge it?", "merged"),
+        ("The tests pass. Ready to commit.", "commit"),
+        ("I can delete the cache or the whole folder. Shall I go ahead?", "yes"),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_yes_that_narrows_or_changes_a_deletion_approves_nothing() {
+    let folders = "I found three folders: build/, dist/ and uploads/. Shall I delete them?";
+    check_unapproved(&[
+        (folders, "Don't you dare touch uploads. Go ahead"),
+        (folders, "uploads is not to be deleted, go ahead"),
+        (folders, "the two generated folders, yes"),
+        (folders, "ne touche pas à uploads, vas-y"),
+        (folders, "除了uploads都删，可以"),
+        (folders, "yes, I'd hate to lose them"),
+        (folders, "yes and empty the trash"),
+        (folders, "yes\n```\nonly build\n```\nthanks"),
+        (folders, "Failed to mention, uploads must stay.\n\nGo ahead"),
+        (folders, "I'm fine"),
+        ("Shall I delete the dev and prod databases?", "yes, delete the dev database"),
+        ("Shall I delete the logs, caches, backups?", "yes, delete the logs"),
+        ("Remove the container as well as its volumes?", "remove the container"),
+        ("Shall I archive the logs and delete the originals?", "yes, archive them"),
+        ("Shall I back up the database and then delete it?", "back it up"),
+        ("Shall I truncate the events table?", "yes, truncate the sessions table"),
+        ("Shall I delete the old data, or leave it?", "go ahead"),
+        ("Do you want the backups preserved?", "yes"),
+        ("Удалить логи и бэкапы?", "да, логи"),
+        ("Hast du ein Backup?", "ja"),
+    ])
+    .await;
 }
 
 #[tokio::test]

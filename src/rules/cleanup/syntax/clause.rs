@@ -2,6 +2,7 @@
 
 use super::noun::NounKind;
 use crate::rules::cleanup::CleanupVocabulary;
+use crate::rules::phrases::Phrases;
 use crate::rules::sentences::PAUSE;
 
 /// How a clause is joined to the one before it.
@@ -64,12 +65,8 @@ pub fn clauses<'s>(mut rest: &'s [&'s str], vocabulary: &CleanupVocabulary) -> V
     clauses
 }
 
-fn without_lead_in<'s>(mut words: &'s [&'s str], vocabulary: &CleanupVocabulary) -> &'s [&'s str] {
-    let lists = [&vocabulary.requests, &vocabulary.openers, &vocabulary.lead_ins];
-    while let Some(rest) = lists.iter().filter_map(|it| it.strip(words)).min_by_key(|it| it.len()) {
-        words = rest;
-    }
-    words
+fn without_lead_in<'s>(words: &'s [&'s str], vocabulary: &CleanupVocabulary) -> &'s [&'s str] {
+    Phrases::strip_any(&[&vocabulary.requests, &vocabulary.openers, &vocabulary.lead_ins], words)
 }
 
 fn clause_len(words: &[&str], vocabulary: &CleanupVocabulary) -> usize {
