@@ -165,6 +165,20 @@ async fn queue_history(
     Ok(())
 }
 
+/// Totals lack what budgets were charged for calls without a price. So what a session was charged
+/// beyond its totals and its remaining records is shared equally among its pruned unpriced calls.
+const SHARE_STAND_INS: &str = "WITH charged AS (SELECT session, owner, sum(amount) AS amount FROM (
+        SELECT session, owner, possibly_billed AS amount FROM sessions
+        UNION ALL SELECT session, owner, -possibly_billed FROM totals
+        UNION ALL SELECT session, owner, -stand_in FROM requests WHERE outcome <> 'running'
+    ) GROUP BY 1, 2 HAVING sum(amount) > 0),
+    unpriced AS (SELECT id, addend ->> 'session' AS session, addend ->> 'owner' AS owner,
+        addend ->> 'unpriced_requests' AS calls FROM pruned_totals WHERE calls > 0),
+    shares AS (SELECT id, CAST(amount * calls / sum(calls) OVER (PARTITION BY session, owner) AS integer) AS share
+        FROM unpriced JOIN charged USING (session, owner))
+    UPDATE pruned_totals SET addend = json_patch(addend, json_object('stand_in', share))
+    FROM shares WHERE shares.id = pruned_totals.id";
+
 /// Fills `pruned_totals` with the part of the totals whose records have been pruned.
 async fn compute_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
     let labels = "session, owner, model, upstream, tags";
@@ -188,5 +202,6 @@ async fn compute_pruned_totals(folder: &DataFolder) -> QueryResult<()> {
     let mut transaction = folder.store().begin().await?;
     Sql::new("DELETE FROM pruned_totals").execute(&mut transaction).await?;
     Sql::new(compute).execute(&mut transaction).await?;
+    Sql::new(SHARE_STAND_INS).execute(&mut transaction).await?;
     transaction.commit().await
 }

@@ -17,7 +17,6 @@ use crate::ledger::store::postgres::with_timeout;
 use crate::ledger::store::row::{FromRow, Row};
 use crate::ledger::store::sql::{Sql, json};
 use crate::ledger::store::tables::{postgres_sums, records, sums};
-use crate::money::Usd;
 
 /// A record with the process that served it, and the entry of the outbox that names it.
 struct OutgoingRecord {
@@ -82,6 +81,7 @@ pub async fn send_pruned_totals(
         "model",
         "upstream",
         "tags",
+        "stand_in",
     ];
     let members = labels
         .into_iter()
@@ -156,7 +156,7 @@ impl FromRow for PrunedTotal {
             tags: row.json("tags")?,
             totals: FromRow::from_row(row)?,
             answered_at: None,
-            stand_in: Usd::ZERO,
+            stand_in: row.sum("stand_in")?,
             reported_cost: None,
             was_rescued: false,
             was_lost: false,

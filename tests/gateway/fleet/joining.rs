@@ -73,6 +73,29 @@ async fn it_brings_its_history_pruned_or_not_and_every_answer_stays_the_same() {
 
 #[tokio::test]
 #[ignore = "needs Postgres: run tests/postgres/run"]
+async fn a_cap_still_counts_the_stand_in_charges_of_pruned_calls() {
+    let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
+    let home = Home::on_sqlite("");
+    let key = home.keys("create alice --budget 0.08").await;
+    let mut node = home.serve(&upstream.url()).await;
+    let unpriced = json!({"model": "unheard-of", "max_tokens": 1, "messages": [{"role": "user", "content": "hi"}]});
+    for _ in 0..2 {
+        assert_eq!(node.call(Api::Chat, &unpriced).bearer_auth(&key).ask().await.status, 200);
+    }
+    node.stop().await;
+    let prune = "UPDATE store SET pruned_before = (SELECT max(started_at) + 1 FROM requests);
+        DELETE FROM requests WHERE id = (SELECT min(id) FROM requests)";
+    node.home.store().execute_batch(prune).unwrap();
+    let before = node.home.run("keys list").await.stdout;
+    assert!(before.contains("$0.06"), "{before}");
+
+    node.home.database = Some(postgres.url());
+    node = node.home.serve(&upstream.url()).await;
+    eventually("the same spend", async || node.home.run("keys list").await.stdout == before).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: run tests/postgres/run"]
 async fn the_keys_of_two_stores_both_work_and_a_revoked_one_stays_so() {
     let (postgres, upstream) = (Postgres::start().await, healthy_upstream());
     let homes = [Home::on_sqlite(""), Home::on_sqlite("")];
