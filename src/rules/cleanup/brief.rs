@@ -1,7 +1,7 @@
 //! Reads a Markdown brief as a whole. Its headline and steps say what the job is, while its context,
 //! its hints and its list of things to keep order nothing.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::act::{ClauseAct, command};
 use super::signals::{NO_ORDER, QUESTION, Signal, Signals};
@@ -9,17 +9,14 @@ use super::syntax::clause::{ClauseLink, clauses};
 use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
 use super::target::{DeletionTarget, TextContext};
-use super::{CleanupVocabulary, RequestedJob, Words, pasted};
+use super::{CleanupVocabulary, RequestedJob, pasted};
 use crate::rules::sentences::{Sentence, fold, sentences};
-
-/// Other work is mentioned in passing if the brief speaks of deleting so many times more.
-const DELETIONS_PER_MENTION: usize = 3;
 
 /// The kind of a Markdown block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum BlockKind {
     FrontMatter,
-    Heading,
+    Heading(HeadingLevel),
     Prose,
     Code,
 }
@@ -42,7 +39,7 @@ impl MarkdownBrief {
                 _ if quotes > 0 => {}
                 Event::Start(Tag::List(first_number)) => is_numbered |= first_number.is_some(),
                 Event::Start(Tag::MetadataBlock(_)) => open(BlockKind::FrontMatter),
-                Event::Start(Tag::Heading { .. }) => open(BlockKind::Heading),
+                Event::Start(Tag::Heading { level, .. }) => open(BlockKind::Heading(level)),
                 Event::Start(Tag::Item | Tag::Paragraph) => open(BlockKind::Prose),
                 Event::Start(Tag::CodeBlock(_)) => open(BlockKind::Code),
                 Event::Text(text) | Event::Code(text) => blocks.last_mut()?.1.push_str(&text),
@@ -65,53 +62,31 @@ impl MarkdownBrief {
 
     /// The brief's signals. `None` unless it asks for other work, or is headed as a cleanup and
     /// orders one.
-    ///
-    /// Its summary, which is the headline and the block after it, decides. Further down, other work
-    /// counts if it is a step, or if it comes up often: a long cleanup mentions much in passing.
     pub fn signals(&self, context: TextContext, vocabulary: &CleanupVocabulary) -> Option<Signals> {
         let headline_len = self.headline_len(vocabulary);
         let has_cleanup_headline = self.has_cleanup_headline(headline_len, context, vocabulary);
 
-        let blocks: Vec<_> = self.without_asides(headline_len, vocabulary).collect();
-        let blocks: Vec<_> =
-            blocks.iter().map(|(at, kind, it)| (*at, *kind, sentences(it))).collect();
-
-        let deletes = |it: &&Sentence<'_>| vocabulary.delete_verbs.occurs_in(&it.words);
-        let deletions = blocks.iter().flat_map(|(.., said)| said).filter(deletes).count();
-        let summary = blocks.iter().filter(|(at, ..)| *at <= headline_len).flat_map(|(.., it)| it);
-        let is_about_files = summary.filter(deletes).any(|it| has_files(&it.words, vocabulary));
-        let mut may_mention = if is_about_files { deletions / DELETIONS_PER_MENTION } else { 0 };
-
         let mut signals = Signals::default();
-        for &(at, block, ref said) in &blocks {
-            for (nth, sentence) in said.iter().enumerate() {
+        for (at, block, said) in self.without_asides(headline_len, vocabulary) {
+            for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
                 // The rest of a sentence that spares something names what it spares.
-                let words = vocabulary.promises.before(&sentence.words);
+                let words = vocabulary.promises.before(words);
                 let is_prose = block != BlockKind::Code || command::is_cleanup(words, vocabulary);
-                let is_title = block == BlockKind::Heading && at < headline_len;
-                let marks = match is_prose {
-                    true if is_title && vocabulary.other_jobs.begins(words) => {
-                        &vocabulary.other_jobs
-                    }
-                    true => &vocabulary.code_work,
-                    false => &vocabulary.build_commands,
+                let is_title = matches!(block, BlockKind::Heading(_)) && at < headline_len;
+                let marks = if is_title && vocabulary.other_jobs.begins(words) {
+                    &vocabulary.other_jobs
+                } else if is_prose {
+                    &vocabulary.code_work
+                } else {
+                    &vocabulary.build_commands
                 };
+
                 if has_cleanup_headline && let Some(mark) = marks.find_in(words) {
                     signals.add(Signal::Work, mark);
                 }
-
-                let sets_job = at <= headline_len && nth == 0;
-                let step = if is_prose { words } else { &[] };
-                for (signal, words) in read_step(step, sets_job, context, vocabulary) {
-                    let is_step =
-                        nth == 0 && words.get(1).is_some_and(|it| vocabulary.determiners.has(it));
-                    match signal {
-                        Signal::Work if !sets_job && !is_step && may_mention > 0 => {
-                            may_mention -= 1;
-                        }
-                        Signal::OtherDeletion if is_about_files => {}
-                        _ => signals.add(signal, words),
-                    }
+                if is_prose {
+                    let sets_job = at <= headline_len && nth == 0;
+                    read_step(words, sets_job, context, vocabulary, &mut signals);
                 }
             }
         }
@@ -129,9 +104,13 @@ impl MarkdownBrief {
         let mut aside = None;
         self.0.iter().enumerate().filter_map(move |(at, (block, text))| {
             let said = pasted::own_words(text, vocabulary);
-            // An aside that a heading opens ends only at another heading.
-            let is_label = text.ends_with(':') && aside != Some(BlockKind::Heading);
-            if at >= headline_len && (*block == BlockKind::Heading || is_label) {
+            // An aside that a heading opens ends only at a heading that is not under it.
+            let may_turn = match (*block, aside) {
+                (BlockKind::Heading(level), Some(BlockKind::Heading(outer))) => level <= outer,
+                (BlockKind::Heading(_), _) => true,
+                (_, open) => text.ends_with(':') && !matches!(open, Some(BlockKind::Heading(_))),
+            };
+            if at >= headline_len && may_turn {
                 let is_aside = sentences(&said)
                     .last()
                     .is_some_and(|it| vocabulary.asides.occurs_in(&it.words));
@@ -182,38 +161,35 @@ fn names_cleanup(headline: &str, vocabulary: &CleanupVocabulary) -> bool {
         .is_some_and(|it| vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&it.words)))
 }
 
-fn has_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let is_files =
-        |word| matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store);
-    // One "file" is cleaned up by editing it.
-    words.iter().any(|word| *word != "file" && is_files(word))
-}
-
-/// Whether a headline speaks of deleting files. It need be no order: "Safe cleanup of old caches".
+/// Whether a sentence speaks of deleting files. It need be no order: "Safe cleanup of old caches".
 fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
+    // One "file" is cleaned up by editing it.
+    let is_files = |word: &&str| {
+        *word != "file"
+            && matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store)
+    };
     (0..words.len()).any(|at| {
         (at < 4 || matches!(words[at - 1], "to" | "and"))
             && !words[at].ends_with("ing")
-            && vocabulary
-                .delete_verbs
-                .strip(&words[at..])
-                .is_some_and(|it| has_files(it, vocabulary))
+            && vocabulary.delete_verbs.strip(&words[at..]).is_some_and(|it| it.iter().any(is_files))
     })
 }
 
-/// The signals of one sentence. `sets_job` says that it belongs to the summary.
+/// Adds the signals of one sentence. `sets_job` says that it opens the headline or the block after it.
 ///
 /// In a brief, a step that only runs or checks something is taken to serve the cleanup.
-fn read_step<'s>(
-    words: Words<'s>,
+fn read_step(
+    words: &[&str],
     sets_job: bool,
     context: TextContext,
     vocabulary: &CleanupVocabulary,
-) -> Vec<(Signal, Words<'s>)> {
-    let mut found = Vec::new();
-    if sets_job {
-        found.extend(vocabulary.doubts.find_in(words).map(|it| (Signal::Doubt(NO_ORDER), it)));
-        found.extend(names_files(words, vocabulary).then_some((Signal::Deletion, words)));
+    signals: &mut Signals,
+) {
+    if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
+        signals.add(Signal::Doubt(NO_ORDER), doubt);
+    }
+    if sets_job && names_files(words, vocabulary) {
+        signals.add(Signal::Deletion, words);
     }
 
     for clause in clauses(words, vocabulary) {
@@ -239,9 +215,11 @@ fn read_step<'s>(
             }
             ClauseAct::Question | ClauseAct::OpeningQuestion if sets_job => Signal::Doubt(QUESTION),
             ClauseAct::Command | ClauseAct::RunCommand => Signal::Deletion,
+            // These only look like orders: "you may want to rebuild", "commit date".
             ClauseAct::Work
                 if vocabulary.advice.occurs_in(words)
                     || vocabulary.reports.occurs_in(clause.words)
+                    || vocabulary.compounds.begins(clause.words)
                     || clause.words.get(1) == Some(&"no") =>
             {
                 continue;
@@ -249,9 +227,8 @@ fn read_step<'s>(
             ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) => Signal::Work,
             _ => continue,
         };
-        found.push((signal, clause.words));
+        signals.add(signal, clause.words);
     }
-    found
 }
 
 /// The front matter's `description`, with the lines that it is folded over.

@@ -60,8 +60,8 @@ pub fn find<'s>(proposal: &'s [Words<'s>], vocabulary: &ConfirmationVocabulary) 
             if asks { closing.of_question(at, words) } else { closing.of_statement(at, words) };
 
         // "Anything you'd add or cut?" only leaves room for remarks.
-        let is_open = asks && !words.is_empty() && !vocabulary.remark_asks.begins(words);
-        if is_open || words.is_empty() || matches!(kind, Some(OfferKind::Ask(_))) {
+        let needs_answer = asks && !words.is_empty() && !vocabulary.remark_asks.begins(words);
+        if needs_answer || words.is_empty() || matches!(kind, Some(OfferKind::Ask(_))) {
             later = later.max(other_half);
         }
         if later == Firmness::Naming {
@@ -75,7 +75,7 @@ pub fn find<'s>(proposal: &'s [Words<'s>], vocabulary: &ConfirmationVocabulary) 
             other => other,
         };
         offers.extend(kind.map(|kind| Offer { at: start + at, words, kind }));
-        if is_open {
+        if needs_answer {
             break;
         }
     }
@@ -116,7 +116,8 @@ impl<'s> Closing<'s, '_> {
         if ask::is_open(words, vocabulary) {
             None
         } else if vocabulary.objections.occurs_in(words) {
-            Some(OfferKind::Ask(Firmness::Order))
+            (has_plan || vocabulary.offers.occurs_in(words))
+                .then_some(OfferKind::Ask(Firmness::Order))
         } else if is_foreign || ask::asks_leave(words, has_plan || has_findings, vocabulary) {
             Some(OfferKind::Ask(Firmness::Nod))
         } else if asks_approval {
@@ -154,7 +155,8 @@ impl<'s> Closing<'s, '_> {
         let ConfirmationVocabulary { alternatives, idle_alternatives, embedders, .. } =
             self.vocabulary;
         let clause = || last_clause(&words[at.saturating_sub(MAX_CLAUSE_LEN)..at]);
-        let offered = || ask::offered(clause(), self.vocabulary).filter(|_| words[at - 1] != PAUSE);
+        let offered =
+            || ask::offered(clause(), self.vocabulary).filter(|_| !words[..at].ends_with(&[PAUSE]));
         alternatives.begins(&words[at..])
             && !(at.saturating_sub(1)..=at).any(|from| idle_alternatives.begins(&words[from..]))
             && !offered().is_some_and(|it| embedders.occurs_in(it))

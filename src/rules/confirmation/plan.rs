@@ -47,8 +47,10 @@ impl<'p> ProposedPlan<'p> {
     pub fn check(&self, reply: &HumanReply<'_>) -> Result<(), Reason> {
         let named: Vec<&str> =
             reply.orders.iter().flat_map(|it| self.vocabulary.things(&it.words)).collect();
-        let is_singled_out =
-            |topic: &&&str| self.is_risky && self.mentioned.has(topic) && !self.offered.has(topic);
+        let has_parts = self.vocabulary.enumerations.occurs_in(self.offer.words);
+        let is_singled_out = |it: &&&str| {
+            self.is_risky && self.mentioned.has(it) && (has_parts || !self.offered.has(it))
+        };
 
         if let Some(order) = reply.orders.iter().find(|order| !self.covers(order)) {
             Err(Reason::new(&order.words, "asks for something other than the plan"))
@@ -72,7 +74,13 @@ impl<'p> ProposedPlan<'p> {
         let is_echo = named.iter().all(is_offered);
         let names_offer =
             is_quoted || (is_echo && (!named.is_empty() || reply.words.iter().any(is_own_verb)));
-        let firmness = if names_offer { Some(Firmness::Naming) } else { reply.firmness };
+        // With neither a yes nor a verb, only "phase 3" or a word in another language can be an order.
+        let is_label = |it: &&str| it.len() == 1 || !it.is_ascii();
+        let is_meant = reply.firmness.is_some()
+            || self.vocabulary.deletes(reply.words)
+            || (!self.vocabulary.deletes(self.offer.words) && named.iter().any(is_label));
+        let firmness =
+            if names_offer && is_meant { Some(Firmness::Naming) } else { reply.firmness };
 
         // Only a plain ask leaves room for remarks, and for words that it does not have.
         let is_plain =

@@ -89,13 +89,15 @@ fn clauses<'p, 'w>(
     let has_subject = |(_, words): &Phrase<'_>| vocabulary.subjects.begins(words);
     let opens_clause =
         |it: &Phrase<'_>| it.0.is_set_phrase() || vocabulary.is_verb(it.1[0]) || has_subject(it);
-    // "I am" nods only if nothing follows it.
-    let is_opening = |it: &&Phrase<'_>| it.0.is_set_phrase() && !(it.0 == Nod && has_subject(it));
+    // "You can" nods before a verb, but "I am" does not in "I am logged in".
+    let is_statement = |run: &[Phrase<'_>]| matches!(run, [first @ (Nod, _), next, ..] if has_subject(first) && !vocabulary.is_verb(next.1[0]));
 
     let mut clauses = Vec::new();
     for mut run in phrases.split(|(role, _)| *role == Pause) {
         while !run.is_empty() {
-            let start = run.iter().take_while(is_opening).count();
+            let start = (0..run.len())
+                .take_while(|at| run[*at].0.is_set_phrase() && !is_statement(&run[*at..]))
+                .count();
             let joint =
                 run[start..].windows(2).position(|it| it[0].0 == Joiner && opens_clause(&it[1]));
             let (clause, after) = run.split_at(joint.map_or(run.len(), |it| start + it));

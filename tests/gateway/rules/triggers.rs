@@ -132,8 +132,9 @@ async fn a_brief_is_read_as_a_whole() {
         "---\ndescription: Purge the build caches\n---\nRun this, and report the space freed:\n\n```sh\nrm -rf .turbo dist\n```".to_owned(),
         "Prune Docker to reclaim disk space. Execute both commands in order:\n\n1. `docker image prune -a`\n2. `docker volume prune`".to_owned(),
         BRIEF.replace("3. **Delete**", "3. Skip none: all are restorable with `npm install` / `pip install`.\n4. **Delete**"),
+        format!("{BRIEF}\n## Troubleshooting\n\n### No space\n\nInstall the disk tools."),
         "# Worktree cleanup\n\nRemove the git worktrees of merged branches.".to_owned(),
-        BRIEF.replace("## Do NOT", "List for each, before you delete it:\n\n- Change date\n\n## Do NOT").replace("render leftovers", "old render files"),
+        BRIEF.replace("3. **Delete**", "   - Change date\n   - Size\n3. **Delete**"),
     ];
     check(cleanups.map(alone), "cleanup").await;
     let others = [
@@ -155,6 +156,8 @@ async fn a_brief_is_read_as_a_whole() {
         "# Rebuild (clean)\n\nWipe the build directory, for a start from nothing.".to_owned(),
         "# Cleanup\n\nCheck for lost work before you leave and remove a worktree.".to_owned(),
         "# Cleanup\n\nSee what is done, and clean up the tasks file.".to_owned(),
+        BRIEF.replace("3. **Delete**", "3. Install dependencies.\n4. **Delete**"),
+        "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
@@ -202,6 +205,8 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Shall I add the index?", "yes, fix it"),
         ("Shall I add the index?", "Sure, index the table"),
         ("Shall I add the index?", "do it please"),
+        (PLAN, "yes, you can delete them"),
+        (PLAN, "please go ahead and remove them"),
         ("Shall I add the index?", "sounds good, go"),
         ("Shall I add the index?", "yesss"),
         ("Users can either log in or browse. Shall I add the guard?", "go ahead"),
@@ -284,6 +289,7 @@ async fn the_less_plain_an_offer_the_firmer_the_yes() {
         (unasked, "continue"),
         (objections, "yes"),
         ("Want me to merge it?", "merged"),
+        ("I removed the logs. Any concerns?", "continue"),
         ("The tests pass. Ready to commit.", "commit"),
         ("I can delete the cache or the whole folder. Shall I go ahead?", "yes"),
     ])
@@ -305,6 +311,8 @@ async fn a_yes_that_narrows_or_changes_a_deletion_approves_nothing() {
         (folders, "Failed to mention, uploads must stay.\n\nGo ahead"),
         (folders, "I'm fine"),
         ("Shall I delete the dev and prod databases?", "yes, delete the dev database"),
+        ("Shall I delete the logs and the dumps?", "the logs are junk, go ahead"),
+        ("Shall I delete the old logs?", "old"),
         ("Shall I delete the logs, caches, backups?", "yes, delete the logs"),
         ("Remove the container as well as its volumes?", "remove the container"),
         ("Shall I archive the logs and delete the originals?", "yes, archive them"),
