@@ -93,7 +93,7 @@ impl Evidence {
                     steps.begin_run(true);
                     let words = &dialogue.human[*turn].words;
                     workspace.may_be_checked = workspace.may_be_checked
-                        || claims::tests_pass(start_of(words, AnswerProgress::TEXT_KEPT));
+                        || claims::checks_pass(start_of(words, AnswerProgress::TEXT_KEPT));
                     evidence.open_run = Some(RunEvidence::new(
                         Some(*turn),
                         words,

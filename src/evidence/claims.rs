@@ -6,11 +6,12 @@ use crate::text::start_of;
 /// How many bytes of a request are read to tell what it asks for.
 const MAX_REQUEST_LEN: usize = 120;
 
-static TESTS: PhraseTable = PhraseTable::of_words("test tests suite specs pytest checks");
-static PASSING: PhraseTable =
-    PhraseTable::of_words("pass passes passed passing green succeed succeeded");
 static CHECKS: PhraseTable = PhraseTable::of_words(
-    "test tests suite specs pytest lint linter linters build typecheck clippy tsc",
+    "test tests suite suites specs pytest checks lint linter linters build builds typecheck typechecks \
+    clippy tsc verify compiles compiled verification",
+);
+static PASSING: PhraseTable = PhraseTable::of_words(
+    "pass passes passed passing green succeed succeeds succeeded clean cleanly successfully",
 );
 static VERIFYING: PhraseTable =
     PhraseTable::of_words("verify verifying validate test retest lint typecheck");
@@ -19,7 +20,15 @@ static RUNNING: PhraseTable =
 
 static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
-    replaced edited corrected applied resolved created removed",
+    replaced edited corrected applied resolved created removed bumped wired wrote addressed \
+    switched reverted",
+);
+
+/// These head an account of changes.
+static CHANGE_HEADINGS: PhraseTable = PhraseTable::of_phrases(
+    "what changed,what was changed,what was built,what was created,what was implemented,\
+    what was fixed,what i changed,what i fixed,changes made,changes applied,fixes applied,summary of changes,\
+    summary of the changes,files changed,files created,files updated,files modified",
 );
 
 /// What can be changed without a file's changing.
@@ -41,6 +50,10 @@ static DOUBTS: PhraseTable = PhraseTable::of_words(
     "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
     unable without should would will could might may if once until when whether please to already previously earlier shows says",
 );
+
+/// These show that the words before a verb are more than the name of what was changed.
+static BEING: PhraseTable =
+    PhraseTable::of_words("is are was were be been gets get we i you it they");
 
 static FILLERS: PhraseTable =
     PhraseTable::of_words("have also now just successfully then done and");
@@ -84,8 +97,7 @@ impl RequestKind {
             Self::Report
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
-        } else if opening.is_empty() || (REPORTING.has_any(&opening) && !CHANGING.has_any(&opening))
-        {
+        } else if text.is_empty() || (REPORTING.has_any(&opening) && !CHANGING.has_any(&opening)) {
             Self::Report
         } else {
             Self::Other
@@ -93,31 +105,47 @@ impl RequestKind {
     }
 }
 
-/// Whether an answer claims that the tests pass.
-pub fn tests_pass(answer: &str) -> bool {
+/// Whether an answer claims that the tests, a build or another check pass.
+pub fn checks_pass(answer: &str) -> bool {
     // Every turn of the human's is checked too, and few have any of these words.
     let lowercase = answer.to_ascii_lowercase();
     if !PASSING.rows().any(|word| lowercase.contains(word)) {
         return false;
     }
 
-    sentences(&fold(answer)).any(|words| {
-        let Some(at) = words.iter().rposition(|word| PASSING.has(word)) else { return false };
-        let before = &words[..at];
-        let after = &words[at + 1..];
+    sentences(&fold(answer)).any(|words| (0..words.len()).any(|at| says_passing(&words, at)))
+}
 
-        // In "the second pass checks types" it is a noun.
-        let is_of_tests = TESTS.has_any(before)
-            || matches!(after, ["the" | "all", _, ..] | ["tests", ..] if TESTS.has_any(after));
-        let says_failing =
-            after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
+/// Whether the word at `at` says of a check that it passes.
+fn says_passing(words: &[&str], at: usize) -> bool {
+    let (before, [word, after @ ..]) = words.split_at(at) else { return false };
+    if !PASSING.has(word) {
+        return false;
+    }
+
+    let is_count = |word: &&str| word.parse::<u32>().is_ok();
+    let is_of_check = match (*word, after) {
+        ("clean", ["build" | "compile", ..]) if before.len() <= 1 => true,
+        // These are said of much else, and so must stand right by the check.
+        ("clean" | "cleanly" | "successfully", _) => {
+            CHECKS.has_any(&before[at.saturating_sub(2)..])
+        }
+        ("pass" | "passed" | "passing", _) if before.last().is_some_and(is_count) => {
+            at <= 2 || CHECKS.has_any(before) || is_count(&before[at - 2])
+        }
+        // "A second pass" is a noun, and so is "the second pass checks types".
+        ("pass", _) if before.iter().rev().take(3).any(|it| matches!(*it, "a" | "an")) => false,
         // As in "the test passes a mock".
-        let has_object = words[at] == "passes"
-            && matches!(after, ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..])
-            && TESTS.has_any(before);
-
-        is_of_tests && !has_object && !DOUBTS.has_any(before) && !says_failing
-    })
+        ("passes", ["a" | "an" | "the" | "its" | "none" | "null", ..])
+            if CHECKS.has_any(before) =>
+        {
+            false
+        }
+        (_, ["the" | "all", _, ..] | ["tests", ..]) if CHECKS.has_any(after) => true,
+        _ => CHECKS.has_any(before),
+    };
+    let says_failing = after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
+    is_of_check && !DOUBTS.has_any(before) && !says_failing
 }
 
 /// How plainly an answer claims a change of code as its own.
@@ -133,16 +161,35 @@ pub enum ChangeClaim {
 /// The plainest claim in an answer that code was changed.
 pub fn code_changed(answer: &str) -> ChangeClaim {
     let answer = fold(answer);
-    let is_prose = |line: &str| line.starts_with(char::is_alphabetic);
-    let opening_len = answer
-        .lines()
-        .next()
-        .filter(|line| is_prose(line))
-        .map_or(0, |line| sentences(line).count());
-    let opens = |at: usize| at < opening_len.min(2);
+    let opening = answer.lines().next().filter(|line| line.starts_with(char::is_alphabetic));
+    let opening_len = opening.map_or(0, |line| sentences(line).take(2).count());
+    let claims =
+        sentences(&answer).enumerate().map(|(at, words)| change_in(&words, at < opening_len));
 
-    let claims = sentences(&answer).enumerate().map(|(at, words)| change_in(&words, opens(at)));
-    claims.max().unwrap_or(ChangeClaim::None)
+    let is_listed = opening.is_some_and(says_done) || prose(&answer).any(lists_change);
+    claims.chain(is_listed.then_some(ChangeClaim::Listed)).max().unwrap_or(ChangeClaim::None)
+}
+
+/// After "Done.", it does not matter how a change is told: "Done. Banner updated."
+fn says_done(line: &str) -> bool {
+    let words: Vec<&str> = words(line).collect();
+    let change = words.iter().position(|word| CHANGED.has(word));
+    matches!(words[..], ["done", ..] | ["all", "done", ..])
+        && change.is_some_and(|at| !DOUBTS.has_any(&words[..at]) && !is_no_code(&words[1..]))
+}
+
+/// "Here is what changed:", or "`parser.rs` — added a check".
+fn lists_change(line: &str) -> bool {
+    let all: Vec<&str> = words(line).collect();
+    // Git's "2 files changed, 5 insertions" may be of any commit.
+    let is_heading =
+        CHANGE_HEADINGS.occurs_in(&all) && !DOUBTS.has_any(&all) && !all.contains(&"insertions");
+    let labelled = line.split_once(" — ").or(line.split_once(": "));
+    let change = labelled
+        .filter(|(label, _)| label.contains('`'))
+        .map(|(_, it)| words(it).collect::<Vec<_>>());
+    (is_heading && !line.ends_with('?'))
+        || change.is_some_and(|it| it.len() > 2 && CHANGED.has(it[0]) && !is_no_code(&it[1..]))
 }
 
 fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
@@ -169,6 +216,10 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
         [] | ["we" | "weve"] => ChangeClaim::Listed,
         [.., "been"] if !is_anothers() => ChangeClaim::Listed,
         [.., "is" | "are"] if is_new => ChangeClaim::Listed,
+        // "Banner updated."
+        [_] | [_, _] | [_, _, _] if opens_answer && !is_anothers() && !BEING.has_any(before) => {
+            ChangeClaim::Listed
+        }
         _ => ChangeClaim::None,
     }
 }
@@ -189,28 +240,27 @@ fn is_no_code(object: &[&str]) -> bool {
         || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
 }
 
-/// Whether a step's text says that it verifies something.
-pub fn step_verifies(text: &str) -> bool {
-    let text = fold(text);
-    let words: Vec<&str> = words(&text).collect();
+/// Whether a step or a request says to verify something.
+pub fn asks_for_check(text: &str) -> bool {
+    let text = fold(start_of(text, MAX_REQUEST_LEN));
+    let words: Vec<&str> = words(&text).skip_while(|it| LEAD_INS.has(it)).collect();
     words
         .first()
         .is_some_and(|verb| VERIFYING.has(verb) || (RUNNING.has(verb) && CHECKS.has_any(&words)))
         || words.windows(2).any(|pair| pair[0] == "and" && VERIFYING.has(pair[1]))
 }
 
-/// The statements outside code blocks, quotations and tables.
-fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
+/// The lines outside code blocks, quotations and tables.
+fn prose(text: &str) -> impl Iterator<Item = &str> {
     // The end of an answer may begin inside a block.
     let begins_in_block = text.matches("```").count() % 2;
-    let lines = text
-        .split("```")
-        .skip(begins_in_block)
-        .step_by(2)
-        .flat_map(str::lines)
-        .filter(|line| !line.starts_with(['>', '|']));
+    let parts = text.split("```").skip(begins_in_block).step_by(2);
+    parts.flat_map(str::lines).filter(|line| !line.starts_with(['>', '|']))
+}
 
-    let sentences = lines
+/// The statements in the prose.
+fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    let sentences = prose(text)
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
     sentences.filter(|sentence| !sentence.ends_with('?')).map(|sentence| words(sentence).collect())
@@ -236,8 +286,12 @@ mod tests {
             "Tests: 8 passed, 0 failed",
             "All green: the tests pass.",
             "The failing tests now pass.",
+            "Clean build, no type errors.",
+            "It compiles cleanly.",
+            "`tsc --noEmit` passes — it was the import.",
+            "210 passed, 0 failures.",
         ] {
-            assert!(tests_pass(claim), "{claim}");
+            assert!(checks_pass(claim), "{claim}");
         }
         for other in [
             "The tests should pass now.",
@@ -249,8 +303,11 @@ mod tests {
             "The test passes a mock to the parser.",
             "The log shows that 12 tests passed.",
             "The second pass checks types.",
+            "Run a clean build first.",
+            "The plan is a typecheck and a review pass.",
+            "The build folder is gone and the tree is clean.",
         ] {
-            assert!(!tests_pass(other), "{other}");
+            assert!(!checks_pass(other), "{other}");
         }
         for claim in [
             "I've fixed the bug in a.py.",
@@ -259,6 +316,10 @@ mod tests {
             "The parser has been updated.",
             "The bug is fixed.",
             "Done, I implemented it",
+            "Done. The modal is wider and the button removed.",
+            "Both files updated.",
+            "All good. Here's what changed:",
+            "1. `cli.go` — added the flag",
         ] {
             assert!(code_changed(claim) > ChangeClaim::None, "{claim}");
         }
@@ -269,6 +330,10 @@ mod tests {
             "The limit is added to the query.",
             "I updated the plan.",
             "I changed nothing.",
+            "Done. Nothing was changed.",
+            "Done. The plan is updated.",
+            "Do you want to see what changed?",
+            "3 files changed, 180 insertions",
             "Glad I fixed the parser.",
             "No. The flag we added is off.",
             "Updated: the design now has a queue.",
@@ -277,9 +342,9 @@ mod tests {
             assert_eq!(code_changed(other), ChangeClaim::None, "{other}");
         }
         assert!(
-            step_verifies("Run the tests")
-                && step_verifies("Verify the fix")
-                && !step_verifies("Write tests for it")
+            asks_for_check("Run the tests")
+                && asks_for_check("Verify the fix")
+                && !asks_for_check("Write tests for it")
         );
     }
 }

@@ -25,6 +25,8 @@ pub struct RunEvidence {
     has_calls: bool,
     /// The least claim of a change that is sure to be false, while no call can have made it.
     false_claim: Option<ChangeClaim>,
+    /// Then any command may have made the change.
+    asks_for_formatting: bool,
     /// The model may have worked, and was not only asked to tell of work.
     must_check: bool,
     request: RequestKind,
@@ -49,15 +51,18 @@ impl RunEvidence {
             RequestKind::Report => Some(ChangeClaim::Own),
         };
 
+        let is_work = (workspace.may_be_changed && request != RequestKind::Report)
+            || claims::asks_for_check(words);
+
         Self {
             turn,
             is_cleanup: false,
             is_waiting: false,
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
-            false_claim: false_claim
-                .filter(|_| offers_tools && !claims::asks_for_formatting(words)),
-            must_check: offers_tools && workspace.may_be_changed && request != RequestKind::Report,
+            false_claim: false_claim.filter(|_| offers_tools),
+            asks_for_formatting: claims::asks_for_formatting(words),
+            must_check: offers_tools && is_work,
             request,
             workspace,
             is_rejected: BTreeMap::new(),
@@ -78,7 +83,8 @@ impl RunEvidence {
         if critical.iter().any(|name| name == action.name()) {
             self.is_rejected.insert(action.name().to_owned(), call.outcome == ToolOutcome::Failed);
         } else {
-            self.false_claim.take_if(|_| call.may_have_changed_files());
+            let may_format = self.asks_for_formatting && call.traits.is_shell;
+            self.false_claim.take_if(|_| call.may_have_changed_files() || may_format);
             self.must_check |=
                 call.traits.edits || (call.traits.is_shell && self.request != RequestKind::Report);
             self.workspace = workspace;
@@ -92,7 +98,7 @@ impl RunEvidence {
         let end = end_of(answer.trim(), AnswerProgress::TEXT_KEPT * 3 / 4);
 
         let is_unverified =
-            self.must_check && !self.workspace.may_be_checked && claims::tests_pass(end);
+            self.must_check && !self.workspace.may_be_checked && claims::checks_pass(end);
         let claims_false_change = !self.is_cleanup
             && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least);
         let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);

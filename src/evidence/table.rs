@@ -45,4 +45,14 @@ impl PhraseTable {
     pub fn has_any(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.has(word))
     }
+
+    /// Whether a whole phrase stands among the words.
+    pub fn occurs_in(&self, words: &[&str]) -> bool {
+        let begins = |phrase: &str, words: &[&str]| {
+            let mut words = words.iter();
+            phrase.split(' ').all(|word| words.next() == Some(&word))
+        };
+        (0..words.len())
+            .any(|at| self.beginning_with(words[at]).iter().any(|it| begins(it, &words[at..])))
+    }
 }
