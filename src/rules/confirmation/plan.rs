@@ -145,7 +145,10 @@ impl<'p> ProposedPlan<'p> {
                 named.is_empty()
                     && (vocabulary.deletes(&said) || vocabulary.executions.begins(&said))
             }
-            [only] if only.follows_yes && vocabulary.starts_with_verb(&only.words) => true,
+            // "Yes, fix it" sums the offer up, where "yes, commit" picks a step from it.
+            [only] if only.follows_yes && vocabulary.starts_with_verb(&only.words) => {
+                !vocabulary.steps.begins(&only.words)
+            }
             _ => named.is_empty(),
         };
 

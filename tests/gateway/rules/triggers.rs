@@ -237,6 +237,7 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Two options: a lock, a queue. Shall I go on?", "OK"),
         ("Shall I push it, or do you want to look first?", "yes"),
         ("Shall I add the index?", "yes, and fix the cache"),
+        ("Shall I commit and push?", "yes, commit"),
         ("Shall I delete the logs and the dumps?", "yes, the logs"),
         ("Shall I delete the logs and the dumps?", "go ahead and delete the logs"),
         ("I found:\n- logs\n- backups\n\nOK to delete?", "yes, delete the logs"),
