@@ -152,9 +152,16 @@ pub async fn increments(
             return Ok(by_call);
         }
     }
-    ask("SELECT quarter AS at, CAST(sum(cost + possibly_billed) AS bigint) AS spend
-        FROM totals WHERE session = $1 AND owner = $2 GROUP BY quarter ORDER BY quarter")
-    .await
+    let by_quarter = "SELECT quarter AS at, CAST(sum(cost + possibly_billed) AS bigint) AS spend
+        FROM totals WHERE session = $1 AND owner = $2 GROUP BY quarter ORDER BY quarter";
+    let mut by_quarter = ask(by_quarter).await?;
+
+    // Stand-in charges count against the cap, but are kept only as the session's sum.
+    let known = by_quarter.iter().map(|it| it.spend).sum::<Usd>();
+    if let Some(last) = by_quarter.last_mut() {
+        last.spend += session.spend.max(known) - known;
+    }
+    Ok(by_quarter)
 }
 
 impl FromRow for ModelSlice {

@@ -255,3 +255,24 @@ async fn every_link_leads_somewhere_and_no_csv_holds_a_formula() {
         &["alice Active Change $0.012 this month $0.020 60%"],
     );
 }
+
+#[tokio::test]
+async fn a_session_s_curve_ends_at_the_same_spend_after_its_calls_are_pruned() {
+    let upstream = healthy_upstream();
+    let gateway = Home::new().serve(&upstream.url()).await;
+    form(&gateway, "/admin/sessions/s", "usd=1").ask().await;
+    gateway.hello(Api::Chat, false).ask().await;
+    let unpriced = json!({"model": "unheard-of", "max_tokens": 1, "messages": []});
+    assert_eq!(gateway.call(Api::Chat, &unpriced).ask().await.status, 200);
+    gateway.session().await;
+
+    let end = Regex::new(r#"V([\d.]+)H100"/>"#).unwrap();
+    let height = async || {
+        let page = gateway.get("/admin/sessions/s").ask().await.body;
+        end.captures(&page).unwrap()[1].to_owned()
+    };
+    let by_call = height().await;
+    gateway.home.store().execute_batch("DELETE FROM requests").unwrap();
+    assert!(by_call.parse::<f64>().unwrap() < 99.0, "the stand-in charge shows: {by_call}");
+    assert_eq!(height().await, by_call);
+}
