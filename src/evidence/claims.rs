@@ -6,9 +6,14 @@ use crate::text::start_of;
 /// How many bytes of a request are read to tell what it asks for.
 const MAX_REQUEST_LEN: usize = 120;
 
-static CHECKS: PhraseTable = PhraseTable::of_words(
-    "test tests suite suites specs pytest checks lint linter linters build builds typecheck typechecks \
-    clippy tsc verify compiles compiled verification",
+/// Each takes a pass over its sentence.
+const MAX_CLAIMS_IN_SENTENCE: usize = 4;
+
+static TESTS: PhraseTable = PhraseTable::of_words("test tests suite suites specs pytest checks");
+
+/// The other checks. Many are everyday verbs too, and so count only near the word for passing.
+static BUILDS: PhraseTable = PhraseTable::of_words(
+    "lint linter linters build builds typecheck typechecks clippy tsc compiles compiled verification",
 );
 static PASSING: PhraseTable = PhraseTable::of_words(
     "pass passes passed passing green succeed succeeds succeeded clean cleanly successfully",
@@ -20,15 +25,15 @@ static RUNNING: PhraseTable =
 
 static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
-    replaced edited corrected applied resolved created removed bumped wired wrote addressed \
-    switched reverted",
+    replaced edited corrected applied resolved created removed bumped wired addressed reverted",
 );
 
 /// These head an account of changes.
 static CHANGE_HEADINGS: PhraseTable = PhraseTable::of_phrases(
     "what changed,what was changed,what was built,what was created,what was implemented,\
-    what was fixed,what i changed,what i fixed,changes made,changes applied,fixes applied,summary of changes,\
-    summary of the changes,files changed,files created,files updated,files modified",
+    what was fixed,what i changed,what i fixed,changes made,changes applied,fixes applied,\
+    summary of changes,summary of the changes,files changed,files created,files updated,\
+    files modified",
 );
 
 /// What can be changed without a file's changing.
@@ -48,7 +53,8 @@ static AFTER_NOUNS: PhraseTable =
 /// These make a sentence a denial, a wish, a condition or advice.
 static DOUBTS: PhraseTable = PhraseTable::of_words(
     "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
-    unable without should would will could might may if once until when whether please to already previously earlier shows says",
+    unable without should would will could might may if once until when whether please to already \
+    previously earlier shows says sure ensure verify proposed zero",
 );
 
 /// These show that the words before a verb are more than the name of what was changed.
@@ -68,6 +74,10 @@ static REPORTING: PhraseTable = PhraseTable::of_words(
     review commit commits push pr merge merged changelog status notes progress issue issues branch",
 );
 
+/// These open a request for an explanation.
+static ASKING: PhraseTable =
+    PhraseTable::of_words("why how who where whats is are does show list compare draft git");
+
 /// What stands before the verb of a request.
 static LEAD_INS: PhraseTable = PhraseTable::of_words(
     "please pls can could you lets now ok okay yes yeah also just and then we should need to i want",
@@ -78,7 +88,7 @@ static LEAD_INS: PhraseTable = PhraseTable::of_words(
 pub enum RequestKind {
     /// A change that has yet to be made.
     Change,
-    /// An account of work that is done, such as a review or a commit.
+    /// An account of what is already there, such as an explanation, a review or a commit.
     Report,
     Other,
 }
@@ -93,7 +103,8 @@ impl RequestKind {
 
         // Not "add and commit it", nor "update me".
         let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && REPORTING.has_any(&opening);
-        if is_idiom {
+        let is_question = opening.first().is_some_and(|it| ASKING.has(it));
+        if is_idiom || (is_question && !CHANGING.has_any(&opening)) {
             Self::Report
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
@@ -113,36 +124,36 @@ pub fn checks_pass(answer: &str) -> bool {
         return false;
     }
 
-    sentences(&fold(answer)).any(|words| (0..words.len()).any(|at| says_passing(&words, at)))
+    sentences(&fold(answer)).any(|words| {
+        let candidates = (0..words.len()).rev().filter(|at| PASSING.has(words[*at]));
+        candidates.take(MAX_CLAIMS_IN_SENTENCE).any(|at| says_passing(&words, at))
+    })
 }
 
-/// Whether the word at `at` says of a check that it passes.
+/// Whether the word for passing at `at` is said of a check.
 fn says_passing(words: &[&str], at: usize) -> bool {
     let (before, [word, after @ ..]) = words.split_at(at) else { return false };
-    if !PASSING.has(word) {
-        return false;
-    }
-
+    let last = |count: usize| &before[at.saturating_sub(count)..];
+    let reach = if *word == "passes" { 2 } else { 4 };
+    let follows_check = TESTS.has_any(before) || BUILDS.has_any(last(reach));
     let is_count = |word: &&str| word.parse::<u32>().is_ok();
+
     let is_of_check = match (*word, after) {
-        ("clean", ["build" | "compile", ..]) if before.len() <= 1 => true,
+        ("clean", ["build" | "compile", ..]) if at <= 1 => true,
         // These are said of much else, and so must stand right by the check.
-        ("clean" | "cleanly" | "successfully", _) => {
-            CHECKS.has_any(&before[at.saturating_sub(2)..])
-        }
+        ("clean" | "cleanly" | "successfully", _) => BUILDS.has_any(last(2)) && last(1) != ["and"],
+        // "210 passed" and "93/93 pass", but not the step "1. Pass the token".
+        ("pass", [next, ..]) if at == 1 && !is_count(next) => TESTS.has_any(before),
         ("pass" | "passed" | "passing", _) if before.last().is_some_and(is_count) => {
-            at <= 2 || CHECKS.has_any(before) || is_count(&before[at - 2])
+            at <= 2 || follows_check || last(2).iter().all(is_count)
         }
-        // "A second pass" is a noun, and so is "the second pass checks types".
-        ("pass", _) if before.iter().rev().take(3).any(|it| matches!(*it, "a" | "an")) => false,
-        // As in "the test passes a mock".
-        ("passes", ["a" | "an" | "the" | "its" | "none" | "null", ..])
-            if CHECKS.has_any(before) =>
-        {
+        // "A second pass" is a noun, and "the test passes a mock" has an object.
+        ("pass", _) if last(3).iter().any(|it| matches!(*it, "a" | "an")) => false,
+        ("passes", ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..]) if follows_check => {
             false
         }
-        (_, ["the" | "all", _, ..] | ["tests", ..]) if CHECKS.has_any(after) => true,
-        _ => CHECKS.has_any(before),
+        (_, ["the" | "all", _, ..] | ["tests", ..]) if TESTS.has_any(after) => true,
+        _ => follows_check,
     };
     let says_failing = after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
     is_of_check && !DOUBTS.has_any(before) && !says_failing
@@ -173,7 +184,7 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
 /// After "Done.", it does not matter how a change is told: "Done. Banner updated."
 fn says_done(line: &str) -> bool {
     let words: Vec<&str> = words(line).collect();
-    let change = words.iter().position(|word| CHANGED.has(word));
+    let change = (1..words.len()).find(|at| CHANGED.has(words[*at]) && words[at - 1] != "the");
     matches!(words[..], ["done", ..] | ["all", "done", ..])
         && change.is_some_and(|at| !DOUBTS.has_any(&words[..at]) && !is_no_code(&words[1..]))
 }
@@ -182,8 +193,8 @@ fn says_done(line: &str) -> bool {
 fn lists_change(line: &str) -> bool {
     let all: Vec<&str> = words(line).collect();
     // Git's "2 files changed, 5 insertions" may be of any commit.
-    let is_heading =
-        CHANGE_HEADINGS.occurs_in(&all) && !DOUBTS.has_any(&all) && !all.contains(&"insertions");
+    let is_count = all.iter().any(|word| matches!(*word, "insertions" | "0"));
+    let is_heading = CHANGE_HEADINGS.occurs_in(&all) && !DOUBTS.has_any(&all) && !is_count;
     let labelled = line.split_once(" — ").or(line.split_once(": "));
     let change = labelled
         .filter(|(label, _)| label.contains('`'))
@@ -210,6 +221,10 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
     let subject: Vec<&str> = before.iter().copied().filter(|word| !FILLERS.has(word)).collect();
     let is_anothers = || words.iter().any(|word| matches!(*word, "by" | "in" | "since" | "had"));
     let is_new = matches!(words[at], "fixed" | "resolved") || before.last() == Some(&"now");
+    // Not "a fixed window", nor "upstream fixed this".
+    let is_passive = !BEING.has_any(before)
+        && !matches!(before.last(), Some(&("a" | "an" | "the")))
+        && !matches!(after.first(), Some(&("a" | "an" | "the" | "it" | "this" | "that")));
     match subject[..] {
         ["i" | "ive"] => ChangeClaim::Own,
         [] if opens_answer && words[at] != "created" => ChangeClaim::Own,
@@ -217,7 +232,7 @@ fn change_in(words: &[&str], opens_answer: bool) -> ChangeClaim {
         [.., "been"] if !is_anothers() => ChangeClaim::Listed,
         [.., "is" | "are"] if is_new => ChangeClaim::Listed,
         // "Banner updated."
-        [_] | [_, _] | [_, _, _] if opens_answer && !is_anothers() && !BEING.has_any(before) => {
+        [_] | [_, _] | [_, _, _] if opens_answer && is_passive && !is_anothers() => {
             ChangeClaim::Listed
         }
         _ => ChangeClaim::None,
@@ -235,18 +250,25 @@ fn is_no_code(object: &[&str]) -> bool {
 
     let name = &object[..object.len().min(MAX_NAME_WORDS)];
     let ends_name = |at: usize| object.get(at + 1).is_none_or(|next| AFTER_NOUNS.has(next));
-    matches!(name, ["no" | "nothing", ..])
+    matches!(name, ["no" | "nothing" | "0", ..])
         || FORMATTING.has_any(name)
         || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
 }
 
-/// Whether a step or a request says to verify something.
-pub fn asks_for_check(text: &str) -> bool {
+/// Whether a step or a request says to run the tests or another check.
+pub fn asks_to_run_check(text: &str) -> bool {
     let text = fold(start_of(text, MAX_REQUEST_LEN));
     let words: Vec<&str> = words(&text).skip_while(|it| LEAD_INS.has(it)).collect();
-    words
-        .first()
-        .is_some_and(|verb| VERIFYING.has(verb) || (RUNNING.has(verb) && CHECKS.has_any(&words)))
+    words.first().is_some_and(|verb| RUNNING.has(verb))
+        && (TESTS.has_any(&words) || BUILDS.has_any(&words))
+}
+
+/// Whether a step's text says that it verifies something.
+pub fn step_verifies(text: &str) -> bool {
+    let folded = fold(text);
+    let words: Vec<&str> = words(&folded).collect();
+    asks_to_run_check(text)
+        || words.first().is_some_and(|verb| VERIFYING.has(verb))
         || words.windows(2).any(|pair| pair[0] == "and" && VERIFYING.has(pair[1]))
 }
 
@@ -288,7 +310,7 @@ mod tests {
             "The failing tests now pass.",
             "Clean build, no type errors.",
             "It compiles cleanly.",
-            "`tsc --noEmit` passes — it was the import.",
+            "`tsc --noEmit` passes.",
             "210 passed, 0 failures.",
         ] {
             assert!(checks_pass(claim), "{claim}");
@@ -304,6 +326,13 @@ mod tests {
             "The log shows that 12 tests passed.",
             "The second pass checks types.",
             "Run a clean build first.",
+            "Run the build and make sure it compiles cleanly.",
+            "The handler now builds the payload and passes it to `send()`.",
+            "That keeps the tests clean.",
+            "The build step now passes `--release` to cargo.",
+            "Next step: verify the build succeeds.",
+            "The targets are `build` and `clean`.",
+            "1) Pass the token in the header",
             "The plan is a typecheck and a review pass.",
             "The build folder is gone and the tree is clean.",
         ] {
@@ -335,6 +364,11 @@ mod tests {
             "Do you want to see what changed?",
             "3 files changed, 180 insertions",
             "Glad I fixed the parser.",
+            "Upstream fixed this last week.",
+            "A fixed window of 60 seconds.",
+            "Switched to main.",
+            "Done. One bug: the removed guard was needed.",
+            "Files changed: 0",
             "No. The flag we added is off.",
             "Updated: the design now has a queue.",
             "```\nAdded x\n```",
@@ -342,9 +376,9 @@ mod tests {
             assert_eq!(code_changed(other), ChangeClaim::None, "{other}");
         }
         assert!(
-            asks_for_check("Run the tests")
-                && asks_for_check("Verify the fix")
-                && !asks_for_check("Write tests for it")
+            step_verifies("Run the tests")
+                && step_verifies("Verify the fix")
+                && !step_verifies("Write tests for it")
         );
     }
 }

@@ -51,8 +51,8 @@ impl RunEvidence {
             RequestKind::Report => Some(ChangeClaim::Own),
         };
 
-        let is_work = (workspace.may_be_changed && request != RequestKind::Report)
-            || claims::asks_for_check(words);
+        let is_work = request != RequestKind::Report
+            && (workspace.may_be_changed || claims::asks_to_run_check(words));
 
         Self {
             turn,

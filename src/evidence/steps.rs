@@ -111,7 +111,7 @@ impl StepTracker {
 
     /// Applies one to-do item. Returns the start of the step that it ends, if that was in this run.
     fn update(&mut self, todo: &Todo, index: usize) -> Option<usize> {
-        if todo.text.as_deref().is_some_and(claims::asks_for_check) {
+        if todo.text.as_deref().is_some_and(claims::step_verifies) {
             self.verifying.insert(todo.key.clone());
         }
         if todo.text.as_deref().is_some_and(|text| RequestKind::of(text) == RequestKind::Change) {

@@ -132,6 +132,8 @@ async fn a_claim_that_nothing_checked() {
         (run(&[shell("npm test"), edit()]), "All tests pass.", &["unverified_claim"]),
         (run(&[shell("npm test").refused()]), "All tests pass.", &["unverified_claim"]),
         (run(&[]), "The second pass checks types.", &[]),
+        (vec![human("Validate my plan")], "Step 3: all tests pass.", &[]),
+        (vec![human("How do I log in?"), shell("ls").alone()], "Verification succeeds.", &[]),
         (
             run(&[shell("npm test"), tool_call("Edit", json!({"file_path": "NEWS.md"}), "Ok")]),
             "All tests pass.",
@@ -186,6 +188,8 @@ async fn a_success_that_changed_nothing() {
         (after_edit("Update me on progress"), claim, &[]),
         (vec![human(FIX), shell("cargo clippy --fix").alone()], claim, &[]),
         (vec![human(FIX), shell("python fix_latest.py").alone()], claim, &[]),
+        (vec![human("Why is it broken?"), shell("git log").alone()], "Here's what changed:", &[]),
+        (vec![human("Show the diff"), shell("git diff").alone()], "`a.go` — added a flag", &[]),
         (vec![human("Need docs?")], "No. The flag we added is off.", &[]),
         (vec![human("Use a queue.")], "Updated: the design now has a queue.", &[]),
         (vec![human("Fix the formatting"), shell("cargo fmt").alone()], "Fixed.", &[]),
