@@ -108,8 +108,7 @@ fn polls(action: &ToolAction<'_, '_>) -> bool {
     let mut statuses = result.filter(|text| text.escaped().len() <= MAX_STATUS_LEN);
     let says_unfinished = statuses.any(|text| {
         let words = words_of(&text.unescape());
-        words == ["running"]
-            || (0..words.len()).any(|at| starts_with_any(&words[at..], &UNFINISHED))
+        words == ["running"] || UNFINISHED.occurs_in(&words)
     });
 
     agents::is_inconclusive(action)
@@ -140,8 +139,8 @@ fn runs_polling_command(action: &ToolAction<'_, '_>) -> bool {
             let words: Vec<&str> = words.iter().flat_map(|it| it.split_whitespace()).collect();
             let has_lead = words.first().is_some_and(|first| COMMAND_LEADS.has(first));
             let starts = if has_lead { 3 } else { 1 };
-            is_polling |= (0..words.len().min(starts))
-                .any(|at| starts_with_any(&words[at..], &POLLING_COMMANDS));
+            is_polling |=
+                (0..words.len().min(starts)).any(|at| POLLING_COMMANDS.begins(&words[at..]));
         });
     }
     is_polling
@@ -153,14 +152,6 @@ fn reads_log(arguments: &str) -> bool {
     let words = words.filter(|word| !NO_LOGS.contains(&word.trim_start_matches("./")));
     let mut endings = words.filter_map(|word| word.rsplit_once('.')).map(|(_, ending)| ending);
     !arguments.contains('>') && endings.any(|ending| matches!(ending, "log" | "output" | "out"))
-}
-
-fn starts_with_any(words: &[impl AsRef<str>], table: &PhraseTable) -> bool {
-    let starts_with = |phrase: &&str| {
-        let len = phrase.split(' ').count();
-        phrase.split(' ').eq(words.iter().take(len).map(AsRef::as_ref))
-    };
-    words.first().is_some_and(|first| table.beginning_with(first.as_ref()).iter().any(starts_with))
 }
 
 /// The words of a text or of a name such as `TaskOutput`, in lower case.

@@ -25,7 +25,7 @@ pub struct RunEvidence {
     has_calls: bool,
     /// The least claim of a change that is sure to be false, while no call can have made it.
     false_claim: Option<ChangeClaim>,
-    /// Then any command may have made the change.
+    /// Then any command may have made the change. Read only if a claim can be false.
     asks_for_formatting: bool,
     /// The model may have worked, and was not only asked to tell of work.
     must_check: bool,
@@ -51,6 +51,7 @@ impl RunEvidence {
             RequestKind::Report => Some(ChangeClaim::Own),
         };
 
+        let false_claim = false_claim.filter(|_| offers_tools);
         let is_work = request != RequestKind::Report
             && (workspace.may_be_changed || claims::asks_to_run_check(words));
 
@@ -60,8 +61,8 @@ impl RunEvidence {
             is_waiting: false,
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
-            false_claim: false_claim.filter(|_| offers_tools),
-            asks_for_formatting: claims::asks_for_formatting(words),
+            false_claim,
+            asks_for_formatting: false_claim.is_some() && claims::asks_for_formatting(words),
             must_check: offers_tools && is_work,
             request,
             workspace,

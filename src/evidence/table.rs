@@ -46,13 +46,16 @@ impl PhraseTable {
         words.iter().any(|word| self.has(word))
     }
 
-    /// Whether a whole phrase stands among the words.
-    pub fn occurs_in(&self, words: &[&str]) -> bool {
-        let begins = |phrase: &str, words: &[&str]| {
-            let mut words = words.iter();
-            phrase.split(' ').all(|word| words.next() == Some(&word))
+    /// Whether the words begin with a whole phrase.
+    pub fn begins(&self, words: &[impl AsRef<str>]) -> bool {
+        let begins_with = |phrase: &&str| {
+            let len = phrase.split(' ').count();
+            phrase.split(' ').eq(words.iter().take(len).map(AsRef::as_ref))
         };
-        (0..words.len())
-            .any(|at| self.beginning_with(words[at]).iter().any(|it| begins(it, &words[at..])))
+        words.first().is_some_and(|it| self.beginning_with(it.as_ref()).iter().any(begins_with))
+    }
+
+    pub fn occurs_in(&self, words: &[impl AsRef<str>]) -> bool {
+        (0..words.len()).any(|at| self.begins(&words[at..]))
     }
 }

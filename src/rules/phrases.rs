@@ -35,9 +35,14 @@ impl Phrases {
     }
 
     pub fn add(&mut self, phrase: &str) {
-        let spaced = |it: char| if is_unspaced(it) { format!(" {it} ") } else { it.into() };
-        let folded: String =
-            phrase.to_lowercase().replace(['\'', '’'], "").chars().map(spaced).collect();
+        let mut folded = String::with_capacity(phrase.len());
+        for letter in phrase.to_lowercase().chars() {
+            match letter {
+                '\'' | '’' => {}
+                _ if is_unspaced(letter) => folded.extend([' ', letter, ' ']),
+                _ => folded.push(letter),
+            }
+        }
         let words: Vec<&str> = folded.split_whitespace().collect();
         if let Some(&first) = words.first() {
             let (row, bit) = filter_bit(first);

@@ -4,8 +4,7 @@ mod flags;
 mod list;
 
 use std::io::{self, Write};
-use std::time::Duration;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use flags::KeyFlags;
 use jiff::Timestamp;

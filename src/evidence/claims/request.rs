@@ -57,12 +57,14 @@ impl RequestKind {
 
         // Not "add and commit it", nor "update me".
         let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && REPORTING.has_any(&opening);
-        let is_question = opening.first().is_some_and(|it| ASKING.has(it));
-        if is_idiom || (is_question && !CHANGING.has_any(&opening)) {
+        let asks_for_account = text.is_empty()
+            || REPORTING.has_any(&opening)
+            || opening.first().is_some_and(|it| ASKING.has(it));
+        if is_idiom {
             Self::Report
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
-        } else if text.is_empty() || (REPORTING.has_any(&opening) && !CHANGING.has_any(&opening)) {
+        } else if asks_for_account && !CHANGING.has_any(&opening) {
             Self::Report
         } else {
             Self::Other

@@ -168,10 +168,14 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
         *word != "file"
             && matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store)
     };
-    (0..words.len()).any(|at| {
+    let Some(last) = words.iter().rposition(is_files) else { return false };
+    (0..last).any(|at| {
         (at < 4 || matches!(words[at - 1], "to" | "and"))
             && !words[at].ends_with("ing")
-            && vocabulary.delete_verbs.strip(&words[at..]).is_some_and(|it| it.iter().any(is_files))
+            && vocabulary
+                .delete_verbs
+                .strip(&words[at..])
+                .is_some_and(|it| it.len() >= words.len() - last)
     })
 }
 

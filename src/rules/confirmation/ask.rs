@@ -73,13 +73,16 @@ fn elliptic<'s>(words: Words<'s>, vocabulary: &ConfirmationVocabulary) -> Option
     let lead_ins = [&vocabulary.adverbs, &vocabulary.elliptic_offers];
     let is_framed = vocabulary.elliptic_offers.occurs_in(words);
     let actions = [words, last_clause(words)].map(|it| Phrases::strip_any(&lead_ins, it));
-    actions.into_iter().find(|action| match action {
-        ["do", ..] => is_framed && !words.starts_with(action),
-        _ if vocabulary.auxiliaries.begins(action) => false,
-        _ => {
-            vocabulary.starts_with_verb(action)
-                || vocabulary.is_inaction(action)
-                || (is_framed && !words.starts_with(action))
+    actions.into_iter().find(|action| {
+        let follows_frame = is_framed && !words.starts_with(action);
+        match action {
+            ["do", ..] => follows_frame,
+            _ if vocabulary.auxiliaries.begins(action) => false,
+            _ => {
+                follows_frame
+                    || vocabulary.starts_with_verb(action)
+                    || vocabulary.is_inaction(action)
+            }
         }
     })
 }
