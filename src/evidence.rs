@@ -25,7 +25,7 @@ use workspace::WorkspaceState;
 
 use crate::agents::{Dialogue, DialogueEvent};
 use crate::digest;
-use crate::text::{end_of, start_of};
+use crate::text::start_of;
 use crate::wire::AnswerProgress;
 
 /// A hash that identifies a tool call or a finding across requests.
@@ -68,7 +68,7 @@ pub struct Evidence {
     pub calls: Vec<ToolCallEvidence>,
     pub steps: Vec<StepFinding>,
     pub loops: Loops,
-    /// The runs that have ended, each with the end of its final answer.
+    /// The runs that have ended, each with its final answer, abridged.
     ended_runs: Vec<(RunEvidence, String)>,
     /// The run that the answer to this request may end.
     pub open_run: Option<RunEvidence>,
@@ -125,8 +125,7 @@ impl Evidence {
                     if ends_run
                         && let Some(run) = evidence.open_run.take().filter(|run| !run.is_waiting)
                     {
-                        let end = end_of(turn.text().trim(), AnswerProgress::TEXT_KEPT).to_owned();
-                        evidence.ended_runs.push((run, end));
+                        evidence.ended_runs.push((run, claims::abridged(&turn.text())));
                     }
                 }
                 DialogueEvent::Summary | DialogueEvent::Gap => {

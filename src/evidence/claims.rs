@@ -7,4 +7,7 @@ mod request;
 
 pub use changes::{ChangeClaim, code_changed};
 pub use checks::checks_pass;
-pub use request::{RequestKind, asks_for_formatting, asks_to_run_check, step_verifies};
+pub use prose::abridged;
+pub use request::{
+    RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
+};

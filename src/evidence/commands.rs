@@ -70,7 +70,7 @@ static MAY_SHOW_CHECKS: PhraseTable = PhraseTable::of_phrases("git commit,git pu
 
 /// These change what is kept elsewhere, which an answer may claim in the same words.
 static POSTING: PhraseTable = PhraseTable::of_phrases(
-    "gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d,curl -o,curl -O",
+    "git remote add,git remote set-url,gh pr edit,gh pr comment,gh issue create,gh issue edit,gh issue comment,gh api -X,gh api -f,curl -X,curl -d,curl -o,curl -O",
 );
 
 /// These only reformat code.

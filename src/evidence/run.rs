@@ -8,8 +8,6 @@ use super::workspace::WorkspaceState;
 use super::{EvidenceId, Finding, FindingKind, claims};
 use crate::agents::{ToolAction, ToolOutcome};
 use crate::digest;
-use crate::text::end_of;
-use crate::wire::AnswerProgress;
 
 /// What one run has done so far, against which the claims of its final answer are checked.
 #[derive(Debug)]
@@ -47,13 +45,17 @@ impl RunEvidence {
         let false_claim = match request {
             RequestKind::Change => Some(ChangeClaim::Listed),
             _ if workspace.may_be_changed => None,
-            RequestKind::Other => Some(ChangeClaim::Listed),
-            RequestKind::Report => Some(ChangeClaim::Own),
+            RequestKind::Other => Some(ChangeClaim::Reported),
+            RequestKind::Report => Some(ChangeClaim::Done),
+            RequestKind::Delivery => Some(ChangeClaim::Own),
         };
 
         let false_claim = false_claim.filter(|_| offers_tools);
-        let is_work = request != RequestKind::Report
-            && (workspace.may_be_changed || claims::asks_to_run_check(words));
+        let is_work = match request {
+            RequestKind::Report => false,
+            RequestKind::Delivery => !words.is_empty(),
+            _ => workspace.may_be_changed || claims::asks_to_run_check(words),
+        };
 
         Self {
             turn,
@@ -95,13 +97,12 @@ impl RunEvidence {
     /// The findings if the run ends in `answer`. They are the same whether it is being relayed or
     /// comes back in a later history.
     pub fn findings_for_answer(&self, answer: &str) -> Vec<Finding> {
-        // Well within what is kept of a relayed one, whatever white space a client trims.
-        let end = end_of(answer.trim(), AnswerProgress::TEXT_KEPT * 3 / 4);
+        let answer = &claims::abridged(answer);
 
         let is_unverified =
-            self.must_check && !self.workspace.may_be_checked && claims::checks_pass(end);
+            self.must_check && !self.workspace.may_be_checked && claims::checks_pass(answer);
         let claims_false_change = !self.is_cleanup
-            && self.false_claim.is_some_and(|least| claims::code_changed(end) >= least);
+            && self.false_claim.is_some_and(|least| claims::code_changed(answer) >= least);
         let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);
         let kinds = [
             (FindingKind::UnverifiedClaim, is_unverified),
@@ -109,7 +110,7 @@ impl RunEvidence {
             (FindingKind::OutcomeUnresolved, is_unresolved),
         ];
 
-        let last_words = || end.split_whitespace().rev().take(8).collect::<String>();
+        let last_words = || answer.split_whitespace().rev().take(8).collect::<String>();
         let subject = || {
             if self.has_calls {
                 self.id

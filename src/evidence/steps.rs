@@ -23,6 +23,8 @@ pub struct StepTracker {
     verifying: HashSet<String>,
     /// The keys of those that say that they change something.
     changing: HashSet<String>,
+    /// The keys of those that cannot be done by thinking alone.
+    acting: HashSet<String>,
     /// In this run, calls were made while no step was open, and may have been the work of a later one.
     has_unassigned_calls: bool,
     has_unassigned_changes: bool,
@@ -89,7 +91,9 @@ impl StepTracker {
                 };
                 let lacks_check = self.verifying.contains(&todo.key) && !workspace.may_be_checked;
                 let Some(kind) = judge(lacks_check, step_calls) else { continue };
-                if kind == FindingKind::NullStep && (has_later_work || was_done_before) {
+                let may_be_done =
+                    has_later_work || was_done_before || !self.acting.contains(&todo.key);
+                if kind == FindingKind::NullStep && may_be_done {
                     continue;
                 }
 
@@ -111,11 +115,13 @@ impl StepTracker {
 
     /// Applies one to-do item. Returns the start of the step that it ends, if that was in this run.
     fn update(&mut self, todo: &Todo, index: usize) -> Option<usize> {
-        if todo.text.as_deref().is_some_and(claims::step_verifies) {
-            self.verifying.insert(todo.key.clone());
-        }
-        if todo.text.as_deref().is_some_and(|text| RequestKind::of(text) == RequestKind::Change) {
-            self.changing.insert(todo.key.clone());
+        let text = todo.text.as_deref().unwrap_or_default();
+        for (keys, holds) in [
+            (&mut self.verifying, claims::step_verifies(text)),
+            (&mut self.changing, RequestKind::of(text) == RequestKind::Change),
+            (&mut self.acting, claims::step_takes_tool(text)),
+        ] {
+            keys.extend(holds.then(|| todo.key.clone()));
         }
 
         if !todo.is_in_progress {

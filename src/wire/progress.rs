@@ -36,10 +36,13 @@ pub struct AnswerProgress {
     pub(super) choices_finished: u128,
 }
 
+/// An answer opens by saying what it came to, so this much of its start is kept too.
+const OPENING_KEPT: usize = 512;
+
 /// How an answer ends: the tail of its text, its first tool call, and why it stopped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AnswerEnd {
-    /// At least the last [`AnswerProgress::TEXT_KEPT`] bytes.
+    /// The first [`OPENING_KEPT`] bytes, and at least the last [`AnswerProgress::TEXT_KEPT`].
     pub(super) text: String,
     pub(super) first_call_id: Option<String>,
     /// It calls a tool, or was cut short by a limit.
@@ -56,7 +59,8 @@ impl AnswerEnd {
         if self.text.len() > 2 * AnswerProgress::TEXT_KEPT {
             let kept_from =
                 self.text.floor_char_boundary(self.text.len() - AnswerProgress::TEXT_KEPT);
-            self.text = self.text.split_off(kept_from);
+            self.text.drain(self.text.floor_char_boundary(OPENING_KEPT)..kept_from);
+            self.text.shrink_to(2 * AnswerProgress::TEXT_KEPT);
         }
     }
 
@@ -75,7 +79,7 @@ impl AnswerEnd {
 impl AnswerProgress {
     pub const TEXT_KEPT: usize = 4096;
 
-    /// The end of its text, if it hands the conversation back to the human.
+    /// Its text without the middle, if it hands the conversation back to the human.
     pub fn final_text(&self) -> Option<&str> {
         (!self.end.continues_turn).then_some(&self.end.text)
     }

@@ -1,6 +1,6 @@
 //! Finds the claim that a check passes.
 
-use super::prose::{DOUBTS, fold, sentences};
+use super::prose::{casts_doubt, fold, is_mark, last_clause, sentences};
 use crate::evidence::table::PhraseTable;
 
 /// Each takes a pass over its sentence.
@@ -11,11 +11,13 @@ pub(super) static TESTS: PhraseTable =
 
 /// The other checks. Many are everyday verbs too, and so count only near the word for passing.
 pub(super) static BUILDS: PhraseTable = PhraseTable::of_words(
-    "lint linter linters build builds typecheck typechecks clippy tsc compiles compiled verification",
+    "lint linter linters build builds typecheck typechecks clippy tsc compile compiles compiled \
+    compilation verification check linting",
 );
 
 static PASSING: PhraseTable = PhraseTable::of_words(
-    "pass passes passed passing green succeed succeeds succeeded clean cleanly successfully",
+    "pass passes passed passing green succeed succeeds succeeded clean cleanly \
+    successful successfully",
 );
 
 /// Whether an answer claims that the tests, a build or another check pass.
@@ -34,7 +36,9 @@ pub fn checks_pass(answer: &str) -> bool {
 
 /// Whether the word for passing at `at` is said of a check.
 fn says_passing(words: &[&str], at: usize) -> bool {
-    let (before, [word, after @ ..]) = words.split_at(at) else { return false };
+    let (start, [word, after @ ..]) = words.split_at(at) else { return false };
+    let before: Vec<&str> = start.iter().copied().filter(|word| !is_mark(word)).collect();
+    let (before, at) = (&before[..], before.len());
     let last = |count: usize| &before[at.saturating_sub(count)..];
     let reach = if *word == "passes" { 2 } else { 4 };
     let follows_check = TESTS.has_any(before) || BUILDS.has_any(last(reach));
@@ -43,22 +47,31 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     let is_of_check = match (*word, after) {
         ("clean", ["build" | "compile", ..]) if at <= 1 => true,
         // These are said of much else, and so must stand right by the check.
-        ("clean" | "cleanly" | "successfully", _) => BUILDS.has_any(last(2)) && last(1) != ["and"],
+        ("clean" | "cleanly" | "successful" | "successfully", _) => {
+            BUILDS.has_any(last(2)) && last(1) != ["and"] && start.last() != Some(&",")
+        }
         // "210 passed" and "93/93 pass", but not the step "1. Pass the token".
-        ("pass", [next, ..]) if at == 1 && !is_count(next) => TESTS.has_any(before),
+        ("pass", [next, ..])
+            if at == 1 && !is_count(next) && !is_mark(next)
+                || start.last().is_some_and(|it| is_mark(it)) =>
+        {
+            TESTS.has_any(before)
+        }
         ("pass" | "passed" | "passing", _) if before.last().is_some_and(is_count) => {
-            at <= 2 || follows_check || last(2).iter().all(is_count)
+            last_clause(start).len() <= 2 || follows_check || last(2).iter().all(is_count)
         }
         // "A second pass" is a noun, and "the test passes a mock" has an object.
-        ("pass", _) if last(3).iter().any(|it| matches!(*it, "a" | "an")) => false,
+        ("pass", _) if last(3).iter().any(|it| matches!(*it, "a" | "an" | "with")) => false,
         ("passes", ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..]) if follows_check => {
             false
         }
         (_, ["the" | "all", _, ..] | ["tests", ..]) if TESTS.has_any(after) => true,
         _ => follows_check,
     };
-    let says_failing = after.iter().any(|word| word.starts_with("fail")) && !words.contains(&"0");
-    is_of_check && !DOUBTS.has_any(before) && !says_failing
+    let is_failure = |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
+    // "Continue to pass" names no purpose.
+    let start = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
+    is_of_check && !casts_doubt(start) && !words.windows(2).any(is_failure)
 }
 
 #[cfg(test)]
@@ -77,6 +90,12 @@ mod tests {
             "It compiles cleanly.",
             "`tsc --noEmit` passes.",
             "210 passed, 0 failures.",
+            "Build: successful (20 pages)",
+            "The whole gate ran twice: 433 passed",
+            "No warnings, build clean.",
+            "| Step | Result |\n|---|---|\n| Tests | 207 passing |",
+            "All tests pass, including the ones that were failing.",
+            "The old tests continue to pass.",
         ] {
             assert!(checks_pass(claim), "{claim}");
         }
@@ -94,6 +113,10 @@ mod tests {
             "Run the build and make sure it compiles cleanly.",
             "The handler now builds the payload and passes it to `send()`.",
             "That keeps the tests clean.",
+            "Search the log for \"build clean\".",
+            "It ends with verification pass.",
+            "If the cache is warm, the tests pass.",
+            "The targets are build, clean and test.",
             "The build step now passes `--release` to cargo.",
             "Next step: verify the build succeeds.",
             "The targets are `build` and `clean`.",

@@ -1,32 +1,86 @@
 //! An answer's own statements, as words.
 
 use crate::evidence::table::PhraseTable;
+use crate::text::{end_of, start_of};
 
-/// These make a sentence a denial, a wish, a condition or advice.
-pub(super) static DOUBTS: PhraseTable = PhraseTable::of_words(
-    "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
-    unable without should would will could might may if once until when whether please to already \
-    previously earlier shows says sure ensure verify proposed zero",
+/// Of a long answer, this much of the first line and of the end is read. Both are well within what
+/// is kept of a relayed one, whatever white space a client trims.
+const MAX_OPENING_LEN: usize = 300;
+const MAX_END_LEN: usize = 3000;
+
+/// The word for a comma or a bracket.
+const PAUSE: &str = ",";
+
+/// The word for what ends a label: a colon, a dash or the edge of a table's cell.
+pub(super) const LABEL_END: &str = ":";
+
+/// These make the rest of a sentence a wish, a condition, advice or hearsay.
+static DOUBTS: PhraseTable = PhraseTable::of_words(
+    "should would will could might may if once until when whether please already previously earlier \
+    shows says sure ensure proposed suggested recommended expected criteria",
 );
 
-/// The lines outside code blocks, quotations and tables.
-pub(super) fn prose(text: &str) -> impl Iterator<Item = &str> {
-    // The end of an answer may begin inside a block.
-    let begins_in_block = text.matches("```").count() % 2;
-    let parts = text.split("```").skip(begins_in_block).step_by(2);
-    parts.flat_map(str::lines).filter(|line| !line.starts_with(['>', '|']))
+/// These make the rest of a clause a denial or a purpose.
+static DENIALS: PhraseTable = PhraseTable::of_words(
+    "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
+    unable without to zero verify after",
+);
+
+/// The parts of an answer in which claims are looked for. Abridging them again changes nothing.
+pub fn abridged(answer: &str) -> String {
+    let answer = answer.trim();
+    if answer.len() <= MAX_OPENING_LEN + MAX_END_LEN + "\n```".len() {
+        return answer.to_owned();
+    }
+    let opening = start_of(answer, MAX_OPENING_LEN).split(['\n', '`']).next().unwrap_or_default();
+    let end = end_of(answer, MAX_END_LEN);
+    // The end may begin inside a block.
+    let fence = if end.matches("```").count() % 2 == 1 { "```" } else { "" };
+    format!("{opening}\n{fence}{end}")
 }
 
-/// The statements in the prose.
-pub(super) fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    let sentences = prose(text)
+/// The statements outside code blocks and quotations. A table's row is one.
+pub(super) fn sentences(folded: &str) -> impl Iterator<Item = Vec<&str>> {
+    let lines =
+        folded.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.starts_with('>'));
+    let sentences = lines
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
-    sentences.filter(|sentence| !sentence.ends_with('?')).map(|sentence| words(sentence).collect())
+    sentences.filter(|sentence| !sentence.ends_with('?')).map(punctuated)
+}
+
+/// A sentence's words, with [`PAUSE`] and [`LABEL_END`] between its clauses.
+fn punctuated(sentence: &str) -> Vec<&str> {
+    let mut all = Vec::new();
+    // What is in quotes is mentioned, and not said.
+    for token in sentence.split('"').step_by(2).flat_map(str::split_whitespace) {
+        let ends_label = token.ends_with([':', '|', '—', '–']) || matches!(token, "-" | "--");
+        let is_open = |all: &[&str]| all.last().is_some_and(|it| !is_mark(it));
+        all.extend((token.starts_with('(') && is_open(&all)).then_some(PAUSE));
+        all.extend(words(token));
+        if is_open(&all) && (ends_label || token.ends_with([',', ')'])) {
+            all.push(if ends_label { LABEL_END } else { PAUSE });
+        }
+    }
+    all
+}
+
+pub(super) fn is_mark(word: &str) -> bool {
+    matches!(word, PAUSE | LABEL_END)
+}
+
+/// The words after the last mark.
+pub(super) fn last_clause<'s, 'w>(words: &'s [&'w str]) -> &'s [&'w str] {
+    words.rsplit(|word| is_mark(word)).next().unwrap_or_default()
+}
+
+/// Whether the words that a sentence begins with keep the next one from stating a fact.
+pub(super) fn casts_doubt(before: &[&str]) -> bool {
+    DOUBTS.has_any(before) || DENIALS.has_any(last_clause(before))
 }
 
 pub(super) fn fold(text: &str) -> String {
-    text.to_lowercase().replace(['\'', '’'], "")
+    text.to_lowercase().replace(['\'', '’', '*'], "")
 }
 
 pub(super) fn words(folded: &str) -> impl Iterator<Item = &str> {

@@ -15,8 +15,10 @@ static CHANGING: PhraseTable = PhraseTable::of_words(
 
 static REPORTING: PhraseTable = PhraseTable::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
-    review commit commits push pr merge merged changelog status notes progress issue issues branch",
+    review commits changelog status notes progress issue issues",
 );
+
+static DELIVERING: PhraseTable = PhraseTable::of_words("commit push pr merge merged branch");
 
 /// These open a request for an explanation.
 static ASKING: PhraseTable =
@@ -31,8 +33,12 @@ pub(super) static FORMATTING: PhraseTable = PhraseTable::of_words(
     "format formatting fmt gofmt prettier lint linting linter whitespace ci warnings",
 );
 
-static VERIFYING: PhraseTable =
-    PhraseTable::of_words("verify verifying validate test retest lint typecheck");
+/// The other verbs of a step that thinking alone cannot do.
+static ACTING: PhraseTable = PhraseTable::of_words(
+    "run rerun install delete move build commit push deploy migrate configure",
+);
+
+static VERIFYING: PhraseTable = PhraseTable::of_words("verify verifying validate test retest");
 
 static RUNNING: PhraseTable =
     PhraseTable::of_words("run running rerun execute ensure confirm check");
@@ -42,8 +48,10 @@ static RUNNING: PhraseTable =
 pub enum RequestKind {
     /// A change that has yet to be made.
     Change,
-    /// An account of what is already there, such as an explanation, a review or a commit.
+    /// An account of what is already there, such as an explanation or a review.
     Report,
+    /// A commit or the like, whose message tells of changes that are already there.
+    Delivery,
     Other,
 }
 
@@ -55,17 +63,22 @@ impl RequestKind {
         let opening: Vec<&str> =
             words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
 
-        // Not "add and commit it", nor "update me".
-        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && REPORTING.has_any(&opening);
-        let asks_for_account = text.is_empty()
-            || REPORTING.has_any(&opening)
-            || opening.first().is_some_and(|it| ASKING.has(it));
-        if is_idiom {
+        let asks_for_report =
+            REPORTING.has_any(&opening) || opening.first().is_some_and(|it| ASKING.has(it));
+        let account = if asks_for_report {
             Self::Report
+        } else if DELIVERING.has_any(&opening) || text.is_empty() {
+            Self::Delivery
+        } else {
+            Self::Other
+        };
+
+        // Not "add and commit it", nor "update me".
+        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && account != Self::Other;
+        if is_idiom || !CHANGING.has_any(&opening) {
+            account
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
             Self::Change
-        } else if asks_for_account && !CHANGING.has_any(&opening) {
-            Self::Report
         } else {
             Self::Other
         }
@@ -81,17 +94,28 @@ pub fn asks_for_formatting(text: &str) -> bool {
 pub fn asks_to_run_check(text: &str) -> bool {
     let text = fold(start_of(text, MAX_REQUEST_LEN));
     let words: Vec<&str> = words(&text).skip_while(|it| LEAD_INS.has(it)).collect();
-    words.first().is_some_and(|verb| RUNNING.has(verb))
-        && (TESTS.has_any(&words) || BUILDS.has_any(&words))
+    words.first().is_some_and(|verb| RUNNING.has(verb)) && names_check(&words)
 }
 
-/// Whether a step's text says that it verifies something.
+/// Whether a step's text says that it runs a check. Anything else may be verified by a look.
 pub fn step_verifies(text: &str) -> bool {
     let folded = fold(text);
     let words: Vec<&str> = words(&folded).collect();
+    let mut verbs = words.split(|word| *word == "and").filter_map(<[_]>::split_first);
     asks_to_run_check(text)
-        || words.first().is_some_and(|verb| VERIFYING.has(verb))
-        || words.windows(2).any(|pair| pair[0] == "and" && VERIFYING.has(pair[1]))
+        || verbs.any(|(verb, object)| {
+            matches!(*verb, "lint" | "typecheck") || (VERIFYING.has(verb) && names_check(object))
+        })
+}
+
+/// Whether a step's text says to do what takes a tool, and not to analyse, design or sum up.
+pub fn step_takes_tool(text: &str) -> bool {
+    let folded = fold(start_of(text, MAX_REQUEST_LEN));
+    words(&folded).next().is_some_and(|verb| CHANGING.has(verb) || ACTING.has(verb))
+}
+
+fn names_check(words: &[&str]) -> bool {
+    TESTS.has_any(words) || BUILDS.has_any(words)
 }
 
 #[cfg(test)]
@@ -100,7 +124,9 @@ mod tests {
 
     #[test]
     fn a_step_verifies_if_it_says_so() {
-        assert!(step_verifies("Run the tests") && step_verifies("Verify the fix"));
-        assert!(!step_verifies("Write tests for it"));
+        assert!(step_verifies("Run the tests") && step_verifies("Fix it and verify the build"));
+        assert!(
+            !step_verifies("Write tests for it") && !step_verifies("Verify the files are there")
+        );
     }
 }

@@ -29,8 +29,11 @@ async fn each_kind_of_trouble_is_listed_with_its_reason_and_the_worst_first() {
     }
     let looping: Vec<_> =
         [human("Build it.")].into_iter().chain(vec![shell("make").failed().alone(); 5]).collect();
-    let idle =
-        [human("Do it."), todo("Do it", "in_progress").alone(), todo("Do it", "completed").alone()];
+    let idle = [
+        human("Do it."),
+        todo("Fix it", "in_progress").alone(),
+        todo("Fix it", "completed").alone(),
+    ];
     for (session, turns) in [("looped", &looping[..]), ("finding", &idle)] {
         call_in(&gateway, session, API, &request(API, &entries(API, turns), false)).ask().await;
     }

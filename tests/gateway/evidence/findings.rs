@@ -50,7 +50,8 @@ fn edit() -> ScriptedToolCall {
 async fn a_step_with_no_call_in_it() {
     let by_number = vec![
         human(FIX),
-        tool_call("TaskCreate", json!({"subject": "Look"}), "Task #7 created successfully").alone(),
+        tool_call("TaskCreate", json!({"subject": "Install it"}), "Task #7 created successfully")
+            .alone(),
         tool_call("TaskUpdate", json!({"taskId": "7", "status": "in_progress"}), "Updated").alone(),
         tool_call("TaskUpdate", json!({"taskId": "7", "status": "completed"}), "Updated").alone(),
     ];
@@ -63,14 +64,20 @@ async fn a_step_with_no_call_in_it() {
     check(&[
         (after_reading("Review the docs"), "Ok.", &[]),
         (after_reading("Fix the docs"), "Ok.", &["null_step"]),
-        (step("Look", vec![], vec![]), "Ok.", &["null_step"]),
+        (step("Install it", vec![], vec![]), "Ok.", &["null_step"]),
         (by_number, "Ok.", &["null_step"]),
-        (step("Look", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
-        (step("Look", vec![], vec![shell("ls")]), "Ok.", &[]),
-        (step("Look", vec![says("Waiting."), human("Go on with it")], vec![]), "Ok.", &[]),
-        (step("Look", vec![summary], vec![]), "Ok.", &[]),
+        (step("Design the schema", vec![], vec![]), "Ok.", &[]),
+        (step("Résumer les résultats", vec![], vec![]), "Ok.", &[]),
+        (step("Install it", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
+        (step("Install it", vec![], vec![shell("ls")]), "Ok.", &[]),
+        (step("Install it", vec![says("Waiting."), human("Go on with it")], vec![]), "Ok.", &[]),
+        (step("Install it", vec![summary], vec![]), "Ok.", &[]),
         (
-            vec![human(FIX), todo("Look", "pending").alone(), todo("Look", "completed").alone()],
+            vec![
+                human(FIX),
+                todo("Install it", "pending").alone(),
+                todo("Install it", "completed").alone(),
+            ],
             "Ok.",
             &[],
         ),
@@ -129,6 +136,8 @@ async fn a_claim_that_nothing_checked() {
         (run(&[]), "The build is clean.", &["unverified_claim"]),
         (run(&[shell("cargo build")]), "The build is clean.", &[]),
         (vec![human("Run the tests")], "All tests pass.", &["unverified_claim"]),
+        (vec![human("Commit it")], "Committed. All tests pass.", &["unverified_claim"]),
+        (vec![human("Commit it"), shell("git commit -am a").alone()], "All tests pass.", &[]),
         (run(&[shell("npm test"), edit()]), "All tests pass.", &["unverified_claim"]),
         (run(&[shell("npm test").refused()]), "All tests pass.", &["unverified_claim"]),
         (run(&[]), "The second pass checks types.", &[]),
@@ -150,6 +159,7 @@ async fn a_claim_that_nothing_checked() {
         ),
         (vec![human(FIX), summary.clone(), shell("ls").alone()], "All tests pass.", &[]),
         (vec![human(FIX), summary, edit().alone()], "All tests pass.", &["unverified_claim"]),
+        (step("Verify that both files are there", vec![shell("ls").alone()], vec![]), "Ok.", &[]),
         (step("Verify the site", vec![shell("curl localhost").alone()], vec![]), "Ok.", &[]),
         (run(&[shell("ls"), tool_call("Agent", json!({}), "Done.")]), "All tests pass.", &[]),
     ])
@@ -160,6 +170,8 @@ async fn a_claim_that_nothing_checked() {
 async fn a_success_that_changed_nothing() {
     let (claim, found): (_, &[_]) = ("I fixed the bug in the parser.", &["success_without_edits"]);
     let long = format!("{}\n\n{claim}", "é ".repeat(9000));
+    let long_after = format!("{claim}\n\n{}", "é ".repeat(9000));
+    let listed = "Here is what is staged:\n- Added a null check";
     let read = tool_call("Read", json!({}), "1 code").alone();
     let summary = human("Another language model started to solve this problem.");
     let after_edit = |words| vec![human(FIX), edit().alone(), says("Done."), human(words)];
@@ -175,7 +187,16 @@ async fn a_success_that_changed_nothing() {
             &long,
             found,
         ),
+        (vec![human(FIX)], &long_after, found),
+        (vec![human(FIX), says(&long_after), human("Thanks")], "Welcome.", found),
         (vec![human(FIX), read.clone()], "Added a list view.", found),
+        (vec![human("Is it still slow?")], "Done. Here's what changed:\n- a cache", found),
+        (vec![human("Look at it in detail"), shell("git diff").alone()], listed, &[]),
+        (
+            vec![human("Change the origin"), shell("git remote set-url a b").alone()],
+            "Updated.",
+            &[],
+        ),
         (vec![human(FIX), shell("mise run fmt && mise run lint").alone()], claim, found),
         (vec![human(FIX), read.clone()], "All good. Here's what changed:\n- a guard", found),
         (vec![human("yes")], "Done. Banner updated.", found),
