@@ -13,7 +13,6 @@ mod phrases;
 mod results;
 mod sentences;
 mod settings;
-mod shortcuts;
 mod spelling;
 mod task;
 mod turns;
@@ -28,7 +27,7 @@ pub use settings::RuleMode;
 use settings::{
     CleanupRule, ConfirmationRule, CustomRule, LoopRule, RejectedOutcomeRule, StepCheckRule,
 };
-pub use shortcuts::TriggerCache;
+pub use task::TriggerCache;
 
 use crate::agents::Dialogue;
 use crate::evidence::Evidence;
@@ -67,17 +66,17 @@ impl Rules {
     }
 
     /// Runs every rule on a conversation, and collects its evidence, since each needs some of the
-    /// other. With `shortcuts` the verdicts may lack their reasons.
+    /// other. With a `cache` the verdicts may lack their reasons.
     pub fn evaluate(
         &self,
         dialogue: &Dialogue<'_, '_>,
         options: &RuleOptions,
-        shortcuts: Option<&TriggerCache>,
+        cache: Option<&TriggerCache>,
     ) -> (Vec<Verdict<'_>>, Evidence) {
         let mut evidence = Evidence::read(dialogue, &self.rejected_outcome.tools);
         let mut verdicts = Vec::new();
 
-        let is_cleanup = self.read_turns(&dialogue.human, options, shortcuts, &mut verdicts);
+        let is_cleanup = self.read_turns(&dialogue.human, options, cache, &mut verdicts);
         evidence.mark_cleanups(&is_cleanup);
 
         verdicts.extend(self.rejected_outcomes(&dialogue.actions));

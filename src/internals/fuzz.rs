@@ -52,7 +52,7 @@ pub fn sse_scanner(data: &[u8]) {
     read_whole(endpoint.dialect, input);
 }
 
-static SHORTCUTS: LazyLock<TriggerCache> = LazyLock::new(|| TriggerCache::new(&RULES));
+static CACHE: LazyLock<TriggerCache> = LazyLock::new(TriggerCache::new);
 static RULES: LazyLock<Rules> = LazyLock::new(Rules::default);
 
 /// The reader takes every object that `serde_json` takes, and agrees with it on what it reads.
@@ -64,10 +64,10 @@ pub fn request_reader(data: &[u8]) {
         request.unfit_for_shared_key();
         let dialogue = Dialogue::read(&request.history, None);
         let (verdicts, evidence) = RULES.evaluate(&dialogue, &RuleOptions::default(), None);
-        let (quick, _) = RULES.evaluate(&dialogue, &RuleOptions::default(), Some(&SHORTCUTS));
+        let (quick, _) = RULES.evaluate(&dialogue, &RuleOptions::default(), Some(&CACHE));
         assert!(
             verdicts.iter().map(Verdict::text).eq(quick.iter().map(Verdict::text)),
-            "a shortcut changed a note"
+            "the cache changed a note"
         );
         Notes::of(&verdicts, &dialogue);
         evidence.findings().for_each(drop);

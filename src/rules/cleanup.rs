@@ -11,21 +11,20 @@ mod act;
 mod brief;
 mod pasted;
 mod plan;
-mod prefilter;
 mod reader;
 mod signals;
 mod syntax;
 mod target;
 mod vocabulary;
 
-pub use brief::MarkdownBrief;
 pub use plan::{offers_other_work, speaks_of_deleting_files};
-pub use prefilter::Prefilter;
 pub use vocabulary::CleanupVocabulary;
 
-use super::phrases::Reason;
+use super::phrases::{Phrases, Reason};
 use super::sentences::{Words, sentences};
 use crate::text::start_of;
+use act::indirect::PARTICLES;
+use brief::MarkdownBrief;
 use syntax::clause;
 use target::TextContext;
 
@@ -45,6 +44,33 @@ pub enum RequestedJob {
     Other,
     /// A remark, a question, or anything else that gives no clear order.
     Unclear,
+}
+
+/// Whether a text has any of the words that an order to delete takes. Most have none, and this is
+/// much quicker than to [`read`] them.
+pub fn may_order_deletion(text: &str, vocabulary: &CleanupVocabulary) -> bool {
+    let CleanupVocabulary { delete_verbs, gone, cleanup_commands, cleaning_subcommands, .. } =
+        vocabulary;
+    let text = start_of(text, MAX_TEXT_LEN).to_lowercase().replace(['\'', '’'], "");
+    let words =
+        text.split(|it: char| !it.is_alphanumeric() && it != '-').filter(|it| !it.is_empty());
+    let words: Vec<&str> = words.map(|word| vocabulary.corrected(word)).collect();
+
+    let is_told = |it: &&str| {
+        it.strip_suffix('s').is_some_and(|verb| delete_verbs.has(verb))
+            || it.starts_with("--vacuum")
+    };
+    let follows = |list: &Phrases, ends: &[&str]| {
+        list.after(&words).is_some_and(|rest| rest.iter().any(|it| ends.contains(it)))
+    };
+    [delete_verbs, gone, cleanup_commands, cleaning_subcommands, &vocabulary.deleting_arguments]
+        .iter()
+        .any(|list| list.occurs_in(&words))
+        || words.iter().any(is_told)
+        || [&vocabulary.taking_verbs, &vocabulary.wants]
+            .iter()
+            .any(|list| follows(list, &PARTICLES))
+        || follows(&vocabulary.modals, &["go"])
 }
 
 /// The job that a human's text gives, and the words that decided it.

@@ -65,3 +65,12 @@ pub fn read(
     }
     Err(obstacle.unwrap_or_else(|| Reason::new(&[], "follows no request for leave to act")))
 }
+
+/// The actions that a proposal closes by offering or announcing, as orders, one to a line.
+pub fn offered_actions(proposal: &str, vocabulary: &ConfirmationVocabulary) -> String {
+    let spaced = words::of_proposal(proposal);
+    let proposal: Vec<&str> = spaced.split(' ').collect();
+    let closing = words::sentences(&proposal).into_iter().rev().take(offer::NEAR_SENTENCES + 1);
+    let actions = closing.filter_map(|sentence| ask::offered(sentence, vocabulary));
+    actions.map(|action| action.join(" ")).collect::<Vec<_>>().join("\n")
+}

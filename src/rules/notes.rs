@@ -62,7 +62,17 @@ impl NotePlace {
     }
 }
 
-impl Verdict<'_> {
+impl<'r> Verdict<'r> {
+    pub(super) fn new(
+        rule: &'r str,
+        mode: RuleMode,
+        place: NotePlace,
+        note: Option<&str>,
+        reasons: Vec<Reason>,
+    ) -> Self {
+        Self { rule, mode, place, note: note.map(Into::into), note_without_cleanup: None, reasons }
+    }
+
     /// Exactly what is added to the request, if the rule injects.
     pub fn text(&self) -> Option<String> {
         self.note.as_ref().map(|note| self.place.wrap(note))

@@ -1,11 +1,9 @@
 //! Lists of phrases to look for among words, and the vocabularies that are made of them.
 
-use std::collections::BTreeSet;
-use std::sync::OnceLock;
-
-use foldhash::HashMap;
-
 use super::sentences::PAUSE;
+
+/// The lists that both vocabularies include.
+pub const VERBS: &str = include_str!("verbs.toml");
 
 /// How many words a `…` in a phrase may stand for.
 const MAX_GAP: usize = 2;
@@ -15,23 +13,22 @@ const MAX_GAP: usize = 2;
 /// They are folded as the text is: in lower case and without apostrophes.
 #[derive(Clone, Debug, Default)]
 pub struct Phrases {
-    /// Each phrase's words, with one space between them.
-    by_first_word: HashMap<Box<str>, Vec<Box<str>>>,
-    /// The keys of `by_first_word`, by their first letter. Few lists need it.
-    spellings: OnceLock<Box<[Spellings; 32]>>,
+    /// Each phrase's words, with one space between them, in the row of its first letter.
+    rows: Box<[Vec<Box<str>>; 32]>,
     /// A Bloom filter of the first words, by [`filter_bit`]. It spares most other words a look-up.
     filter: Box<[u64; 32]>,
 }
 
-/// Words with their [`letter_set`].
-type Spellings = Vec<(u32, String)>;
-
 impl Phrases {
-    /// Parses a comma-separated list. `{my|our} {ok|yes}` expands to all four combinations.
-    pub fn new(list: &str) -> Self {
-        let mut phrases = Self::default();
-        list.split(',').flat_map(expand).for_each(|phrase| phrases.add(&phrase));
-        phrases
+    /// Adds the list `name` of a vocabulary's source. An item `@other` stands for another list.
+    pub fn add_list(&mut self, lists: &toml::Table, name: &str) {
+        let list = lists.get(name).and_then(toml::Value::as_str).unwrap_or_default();
+        for phrase in list.split(',').flat_map(expand) {
+            match phrase.trim().strip_prefix('@').filter(|other| lists.contains_key(*other)) {
+                Some(other) => self.add_list(lists, other),
+                None => self.add(&phrase),
+            }
+        }
     }
 
     pub fn add(&mut self, phrase: &str) {
@@ -47,37 +44,21 @@ impl Phrases {
         if let Some(&first) = words.first() {
             let (row, bit) = filter_bit(first);
             self.filter[row] |= bit;
-            self.spellings.take();
-            self.by_first_word.entry(first.into()).or_default().push(words.join(" ").into());
+            self.rows[row].push(words.join(" ").into());
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
-        self.by_first_word.values().flatten().map(|phrase| &**phrase)
-    }
-
-    /// The phrases' first words that begin with `first`, and differ from `word` by at most one in
-    /// the letters that they use.
-    pub fn first_words_like(&self, first: u8, word: &str) -> impl Iterator<Item = &str> {
-        let spellings = self.spellings.get_or_init(|| {
-            let mut spellings = Box::<[Spellings; 32]>::default();
-            for word in self.by_first_word.keys().collect::<BTreeSet<_>>() {
-                spellings[filter_bit(word).0].push((letter_set(word), word.to_string()));
-            }
-            spellings
-        });
-        let letters = letter_set(word);
-        let alike = spellings[usize::from(first % 32)].iter().filter(move |(others, other)| {
-            let differing = letters ^ others;
-            differing & differing.wrapping_sub(1) == 0 && other.as_bytes()[0] == first
-        });
-        alike.map(|(_, word)| word.as_str())
+    /// The phrases that begin with the same letter as `word`, and perhaps a few others.
+    pub fn like<'p>(&'p self, word: &str) -> impl Iterator<Item = &'p str> + use<'p> {
+        self.rows[filter_bit(word).0].iter().map(|phrase| &**phrase)
     }
 
     /// What follows the longest phrase that `words` begin with.
     pub fn strip<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
         let first = words.first().filter(|word| self.may_begin_with(word))?;
-        let candidates = self.by_first_word.get(*first)?.iter();
+        let candidates = self
+            .like(first)
+            .filter(|it| it.as_bytes().get(first.len()).is_none_or(|it| *it == b' '));
         candidates.filter_map(|phrase| strip_phrase(phrase, words)).min_by_key(|rest| rest.len())
     }
 
@@ -149,9 +130,9 @@ fn strip_phrase<'s, 'w>(mut phrase: &str, words: &'s [&'w str]) -> Option<&'s [&
     None
 }
 
-/// Whether a letter is Chinese or Japanese. These have no spaces, so each sign counts as a word.
+/// Whether a letter is Chinese, Japanese or Korean. These run on, so each sign counts as a word.
 pub fn is_unspaced(letter: char) -> bool {
-    ('\u{3040}'..='\u{9fff}').contains(&letter)
+    matches!(letter, '\u{3040}'..='\u{9fff}' | '가'..='힣')
 }
 
 /// Expands each `{a|b}` in a phrase.
@@ -160,11 +141,6 @@ fn expand(template: &str) -> Vec<String> {
         template.split_once('{').and_then(|(start, rest)| Some((start, rest.split_once('}')?)));
     let Some((start, (choices, end))) = parts else { return vec![template.to_owned()] };
     choices.split('|').flat_map(|choice| expand(&format!("{start}{choice}{end}"))).collect()
-}
-
-/// One bit for each letter that the word has.
-fn letter_set(word: &str) -> u32 {
-    word.bytes().fold(0, |set, letter| set | 1 << (letter % 32))
 }
 
 /// A word's row and bit in the filter, hashed from its first letter, its last and its length.
@@ -209,9 +185,10 @@ macro_rules! vocabulary {
         impl Default for $name {
             fn default() -> Self {
                 // A test checks that the source parses, and has exactly these lists.
-                let table: toml::Table = $source.parse().unwrap_or_default();
-                let list = |name| table.get(name).and_then(toml::Value::as_str).unwrap_or_default();
-                Self { $($list: $crate::rules::phrases::Phrases::new(list(stringify!($list))),)* }
+                let lists = [$source, $crate::rules::phrases::VERBS].concat().parse().unwrap_or_default();
+                let mut vocabulary = Self { $($list: Default::default(),)* };
+                $(vocabulary.$list.add_list(&lists, stringify!($list));)*
+                vocabulary
             }
         }
 

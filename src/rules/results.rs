@@ -36,14 +36,8 @@ impl Rules {
                 status.map(|status| Reason::new(&[&status.to_string()], "is the error's status")),
             );
 
-            Verdict {
-                rule: "rejected-outcome",
-                mode: rule.mode,
-                place: NotePlace::AfterResult(index),
-                note: Some(note.0.clone()),
-                note_without_cleanup: None,
-                reasons,
-            }
+            let place = NotePlace::AfterResult(index);
+            Verdict::new("rejected-outcome", rule.mode, place, Some(&note.0), reasons)
         };
         rejected.into_iter().take(MAX_REJECTION_NOTES).map(verdict).collect()
     }
@@ -64,31 +58,20 @@ impl Rules {
                 | FindingKind::Looped => return None,
             };
 
-            let reasons = vec![Reason::new(
-                &[<&str>::from(finding.kind)],
-                "is found in a step that this batch marks done",
-            )];
-            Some(Verdict {
-                rule: "step-check",
-                mode: rule.mode,
-                place: NotePlace::AfterResult(last_action),
-                note: Some(note.0.clone()),
-                note_without_cleanup: None,
-                reasons,
-            })
+            let kind = <&str>::from(finding.kind);
+            let reason = Reason::new(&[kind], "is found in a step that this batch marks done");
+            let place = NotePlace::AfterResult(last_action);
+            Some(Verdict::new("step-check", rule.mode, place, Some(&note.0), vec![reason]))
         });
         verdicts.collect()
     }
 
     /// One verdict for each loop, at the result that made it one.
     pub(super) fn loops(&self, evidence: &Evidence) -> Vec<Verdict<'_>> {
-        let verdict = |action: &usize| Verdict {
-            rule: "loop",
-            mode: self.loops.mode,
-            place: NotePlace::AfterResult(*action),
-            note: Some(self.loops.note.0.clone()),
-            note_without_cleanup: None,
-            reasons: vec![Reason::new(&["looped"], "is found: the call and its result repeat")],
+        let verdict = |action: &usize| {
+            let reason = Reason::new(&["looped"], "is found: the call and its result repeat");
+            let place = NotePlace::AfterResult(*action);
+            Verdict::new("loop", self.loops.mode, place, Some(&self.loops.note.0), vec![reason])
         };
         evidence.loops.found.iter().map(verdict).collect()
     }

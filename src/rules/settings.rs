@@ -6,8 +6,7 @@ use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-pub(super) use values::Holdout;
-use values::{ExtendedVocabulary, NoteText, RepeatLimit, RulePattern};
+use values::{ExtendedVocabulary, Holdout, NoteText, RepeatLimit, RulePattern};
 
 use super::cleanup::CleanupVocabulary;
 use super::confirmation::ConfirmationVocabulary;

@@ -12,14 +12,8 @@ pub fn corrected<'w>(
     is_known: impl Fn(&str) -> bool,
 ) -> &'w str {
     // Only in the shortest words is the first letter mistyped.
-    let ([_, first] | [first, ..]) = *word.as_bytes() else { return word };
-    // No typo moves the last letter by more than one place.
-    let ends_alike =
-        |meant: &&str| meant.bytes().rev().take(2).any(|it| Some(it) == word.bytes().last());
-    let meant = often_mistyped
-        .first_words_like(first, word)
-        .filter(ends_alike)
-        .filter(|meant| is_typo(word, meant));
+    let start = word.get(usize::from(word.len() == 2)..).unwrap_or(word);
+    let meant = often_mistyped.like(start).filter(|meant| is_typo(word, meant));
     let nearest = meant.min_by_key(|meant| meant.len().abs_diff(word.len()));
     nearest.filter(|_| !often_mistyped.has(word) && !is_known(word)).unwrap_or(word)
 }
@@ -33,21 +27,16 @@ fn is_typo(word: &str, meant: &str) -> bool {
     let is_cut_short = || meant.starts_with(word) && !meant.ends_with('s');
     let is_plausible = match word.len().abs_diff(meant.len()) {
         0 => word.bytes().zip(meant.bytes()).filter(|(typed, meant)| typed != meant).count() == 2,
-        _ if word.len() > meant.len()
-            && has_same_ending
-            && collapsed(word).eq(collapsed(meant)) =>
-        {
-            return true;
-        }
         1 => meant.len() >= MIN_LEN_TO_DROP_A_LETTER && (has_same_ending || is_cut_short()),
         _ => false,
     };
-
-    let foreign_letters =
-        || word.bytes().filter(|letter| !meant.as_bytes().contains(letter)).count();
-    is_plausible
-        && foreign_letters() <= usize::from(word.len() > meant.len())
-        && strsim::osa_distance(word, meant) == 1
+    let is_drawn_out = word.len() > meant.len() && has_same_ending;
+    // This is quicker to see than the distance.
+    let strange_letters = || word.bytes().filter(|it| !meant.as_bytes().contains(it)).count();
+    (is_drawn_out && collapsed(word).eq(collapsed(meant)))
+        || (is_plausible
+            && strange_letters() <= usize::from(word.len() > meant.len())
+            && strsim::osa_distance(word, meant) == 1)
 }
 
 /// A word's letters, with repeats collapsed.

@@ -32,7 +32,7 @@ impl Rules {
         &'r self,
         turns: &[HumanTurn<'_, '_>],
         options: &RuleOptions,
-        shortcuts: Option<&TriggerCache>,
+        cache: Option<&TriggerCache>,
         verdicts: &mut Vec<Verdict<'r>>,
     ) -> Vec<bool> {
         let mut task = OpenTask::Other;
@@ -51,9 +51,9 @@ impl Rules {
             }
 
             let mut reasons = TurnReasons::default();
-            let mut read = || self.read_turn(turn, task, shortcuts, &mut reasons);
-            let mut reading = match shortcuts.filter(|_| turn.words.len() <= MAX_TEXT_LEN) {
-                Some(shortcuts) => shortcuts.readings.get_or_read(task as u8, turn.texts(), read),
+            let mut read = || self.read_turn(turn, task, &mut reasons);
+            let mut reading = match cache.filter(|_| turn.words.len() <= MAX_TEXT_LEN) {
+                Some(cache) => cache.get_or_read(task as u8, turn.texts(), read),
                 None => read(),
             };
             if index == 0 && is_declared("cleanup") && !reading.approves {
@@ -64,34 +64,28 @@ impl Rules {
             read_len += reading.len;
 
             let place = NotePlace::BeforeWords(index);
-            let verdict = |rule, mode, note, reasons| Verdict {
-                rule,
-                mode,
-                place,
-                note,
-                note_without_cleanup: None,
-                reasons,
-            };
             if !reading.approves {
-                let note = reading.is_cleanup.then(|| self.cleanup.note.0.clone());
-                verdicts.push(verdict("cleanup", self.cleanup.mode, note, reasons.cleanup));
+                let (rule, reasons) = (&self.cleanup, reasons.cleanup);
+                let note = reading.is_cleanup.then_some(&*rule.note.0);
+                verdicts.push(Verdict::new("cleanup", rule.mode, place, note, reasons));
             }
 
             let replays_limits = task == OpenTask::Cleanup
                 && self.cleanup.mode.min(options.max_mode) == RuleMode::Inject;
-            let note = reading.approves.then(|| self.confirmation_note(turn, replays_limits));
+            let mode = self.confirmation.mode;
             verdicts.push(Verdict {
+                note: reading.approves.then(|| self.confirmation_note(turn, replays_limits)),
                 note_without_cleanup: (reading.approves && replays_limits)
                     .then(|| self.confirmation_note(turn, false)),
-                ..verdict("confirmation", self.confirmation.mode, note, reasons.confirmation)
+                ..Verdict::new("confirmation", mode, place, None, reasons.confirmation)
             });
 
             for (name, rule) in &self.custom {
                 let found = rule.pattern.0.find(&turn.words);
                 let reason = found.map(|it| Reason::new(&[it.as_str()], "matches the pattern"));
                 let fires = found.is_some() || (index == 0 && is_declared(name));
-                let note = fires.then(|| rule.note.0.clone());
-                verdicts.push(verdict(name, rule.mode, note, Vec::from_iter(reason)));
+                let note = fires.then_some(&*rule.note.0);
+                verdicts.push(Verdict::new(name, rule.mode, place, note, Vec::from_iter(reason)));
             }
 
             is_cleanup.push(task != OpenTask::Other);
@@ -103,7 +97,6 @@ impl Rules {
         &self,
         turn: &HumanTurn<'_, '_>,
         task: OpenTask,
-        shortcuts: Option<&TriggerCache>,
         reasons: &mut TurnReasons,
     ) -> TurnReading {
         let mut len = turn.words.len().min(MAX_TEXT_LEN);
@@ -118,37 +111,30 @@ impl Rules {
             return TurnReading { approves, is_cleanup: false, task, len };
         }
 
-        // With no cleanup open, `Other` and `Unclear` lead to the same task, so the prefilter will do.
-        let is_ruled_out = task == OpenTask::Other
-            && shortcuts.is_some_and(|it| it.rules_out_cleanup(&turn.words, self));
-        let (job, cleanup_reasons) = if is_ruled_out {
-            (RequestedJob::Other, Vec::new())
-        } else {
-            cleanup::read(&turn.words, &self.cleanup.vocabulary.lists)
-        };
+        // With no cleanup open, `Other` and `Unclear` lead to the same task.
+        let vocabulary = &self.cleanup.vocabulary.lists;
+        let (job, cleanup_reasons) =
+            if task != OpenTask::Other || cleanup::may_order_deletion(&turn.words, vocabulary) {
+                cleanup::read(&turn.words, vocabulary)
+            } else {
+                (RequestedJob::Other, vec![Reason::new(&[], "has no word for deleting")])
+            };
         reasons.cleanup = cleanup_reasons;
 
-        TurnReading {
-            approves,
-            is_cleanup: job == RequestedJob::Cleanup,
-            task: task.after_asking_for(job),
-            len,
-        }
+        let is_cleanup = job == RequestedJob::Cleanup;
+        TurnReading { approves, is_cleanup, task: task.after_asking_for(job), len }
     }
 
     /// The task that is open once `plan` is approved. A plan that edits source ends a cleanup, or the
     /// note would forbid those edits.
     fn after_approving(&self, task: OpenTask, plan: &str) -> OpenTask {
         let vocabulary = &self.cleanup.vocabulary.lists;
-        let goes_on = task == OpenTask::Cleanup
+        let is_open = task == OpenTask::Cleanup
             || (task == OpenTask::DiscussedCleanup
                 && cleanup::speaks_of_deleting_files(plan, vocabulary));
-
-        if goes_on && !cleanup::offers_other_work(plan, vocabulary) {
-            OpenTask::Cleanup
-        } else {
-            OpenTask::Other
-        }
+        let actions = || confirmation::offered_actions(plan, &self.confirmation.vocabulary.lists);
+        let goes_on = is_open && !cleanup::offers_other_work(plan, &actions(), vocabulary);
+        if goes_on { OpenTask::Cleanup } else { OpenTask::Other }
     }
 
     fn confirmation_note(&self, turn: &HumanTurn<'_, '_>, replays_limits: bool) -> String {

@@ -23,7 +23,7 @@ use crate::wire::{
 #[derive(Debug)]
 pub struct RequestReader {
     pub rules: Rules,
-    shortcuts: TriggerCache,
+    trigger_cache: TriggerCache,
     /// Some upstream has a key of its own, which not every request may spend.
     has_own_key: bool,
 }
@@ -63,7 +63,7 @@ impl ParsedRequest {
 
 impl RequestReader {
     pub fn new(rules: Rules, has_own_key: bool) -> Self {
-        Self { shortcuts: TriggerCache::new(&rules), rules, has_own_key }
+        Self { trigger_cache: TriggerCache::new(), rules, has_own_key }
     }
 
     /// Also gives what the request says of its session.
@@ -99,7 +99,7 @@ impl RequestReader {
                 .unwrap_or_else(|| SessionClaim::of_history(&credential_hash, &request, &dialogue));
 
             let (verdicts, evidence) =
-                reader.rules.evaluate(&dialogue, &rule_options, Some(&reader.shortcuts));
+                reader.rules.evaluate(&dialogue, &rule_options, Some(&reader.trigger_cache));
             let notes = Notes::of(&verdicts, &dialogue);
             // A summary is a way out of a loop.
             let goes_on = endpoint.takes_notes && !dialogue.is_side_call;

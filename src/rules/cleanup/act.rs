@@ -24,8 +24,6 @@ pub enum ClauseAct<'s> {
     Assist,
     Work,
     Question,
-    /// A question that often only leads up to an order: "why is this so big?"
-    OpeningQuestion,
     /// A prohibition, with the words for what is forbidden.
     Forbid(Words<'s>),
     /// An event, on which what follows would happen: "when the user logs out".
@@ -46,8 +44,6 @@ impl<'s> ClauseAct<'s> {
             Self::Assist
         } else if let Some(object) = vocabulary.harmless_verbs.strip(words) {
             if vocabulary.inquiries.occurs_in(object) { Self::Work } else { Self::Assist }
-        } else if vocabulary.musings.begins(words) {
-            Self::OpeningQuestion
         } else if vocabulary.questions.begins(words) {
             Self::Question
         } else if let Some(condition) = vocabulary.conditions.strip(words) {
@@ -164,8 +160,8 @@ fn is_noun(clause: &Clause<'_>, object: &[&str], vocabulary: &CleanupVocabulary)
             true
         }
         [] => {
-            matches!(clause.words, [word] if vocabulary.lone_nouns.has(word))
-                && clause.link != ClauseLink::Tight
+            clause.link != ClauseLink::Tight
+                && vocabulary.lone_nouns.strip(clause.words) == Some(&[])
         }
         own => vocabulary.complaints.occurs_in(own),
     }

@@ -4,7 +4,7 @@
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::act::{ClauseAct, command};
-use super::signals::{NO_ORDER, QUESTION, Signal, Signals};
+use super::signals::{DELETIONS, NO_ORDER, OTHER_WORK, QUESTION, Signal, Signals};
 use super::syntax::clause::{ClauseLink, clauses};
 use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
@@ -91,8 +91,7 @@ impl MarkdownBrief {
             }
         }
 
-        Some(signals)
-            .filter(|it| it.has_other_work() || (has_cleanup_headline && it.has_deletion()))
+        Some(signals).filter(|it| it.has(OTHER_WORK) || (has_cleanup_headline && it.has(DELETIONS)))
     }
 
     /// Each block's index, kind and own words, leaving out hints, context and lists of things to keep.
@@ -111,10 +110,8 @@ impl MarkdownBrief {
                 (_, open) => text.ends_with(':') && !matches!(open, Some(BlockKind::Heading(_))),
             };
             if at >= headline_len && may_turn {
-                let is_aside = sentences(&said)
-                    .last()
-                    .is_some_and(|it| vocabulary.asides.occurs_in(&it.words));
-                aside = is_aside.then_some(*block);
+                let words = sentences(&said).pop().unwrap_or_default().words;
+                aside = vocabulary.asides.occurs_in(&words).then_some(*block);
             }
             aside.is_none().then_some((at, *block, said))
         })
@@ -143,11 +140,11 @@ impl MarkdownBrief {
             (BlockKind::Prose, text) => {
                 let opening = text.split_once(". ").map_or(&text[..], |(first, _)| first);
                 let (job, reasons) = super::read_plain(opening, context, vocabulary);
-                let is_order = !reasons.is_empty()
-                    || sentences(&fold(opening))
-                        .iter()
-                        .any(|it| names_files(&it.words, vocabulary));
-                is_titled && is_order && job != RequestedJob::Other && !text.contains('?')
+                let folded = fold(opening);
+                let words = sentences(&folded).pop().unwrap_or_default().words;
+                let is_order = !reasons.is_empty() || names_files(&words, vocabulary);
+                let is_alone = job != RequestedJob::Other || vocabulary.run_verbs.begins(&words);
+                is_titled && is_order && is_alone && !text.contains('?')
             }
             _ => is_titled,
         }
@@ -156,27 +153,24 @@ impl MarkdownBrief {
 
 fn names_cleanup(headline: &str, vocabulary: &CleanupVocabulary) -> bool {
     let folded = fold(&headline.replace(['/', '-', ':'], " "));
-    sentences(&folded)
-        .first()
-        .is_some_and(|it| vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&it.words)))
+    let words = sentences(&folded).into_iter().next().unwrap_or_default().words;
+    vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&words))
 }
 
-/// Whether a sentence speaks of deleting files. It need be no order: "Safe cleanup of old caches".
+/// Whether a sentence speaks of deleting files. It need be no order: "Disk cleanup".
 fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     // One "file" is cleaned up by editing it.
     let is_files = |word: &&str| {
         *word != "file"
             && matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store)
     };
-    let Some(last) = words.iter().rposition(is_files) else { return false };
-    (0..last).any(|at| {
-        (at < 4 || matches!(words[at - 1], "to" | "and"))
-            && !words[at].ends_with("ing")
-            && vocabulary
-                .delete_verbs
-                .strip(&words[at..])
-                .is_some_and(|it| it.len() >= words.len() - last)
-    })
+    let is_deletion = |at: usize| {
+        let may_lead = at < 4 || matches!(words[at - 1], "to" | "and");
+        let object = vocabulary.delete_verbs.strip(&words[at..]).unwrap_or_default();
+        may_lead && !words[at].ends_with("ing") && object.iter().any(is_files)
+    };
+    words.windows(2).any(|it| is_files(&it[0]) && it[1] == "cleanup")
+        || (0..words.len()).any(is_deletion)
 }
 
 /// Adds the signals of one sentence. `sets_job` says that it opens the headline or the block after it.
@@ -192,17 +186,23 @@ fn read_step(
     if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
         signals.add(Signal::Doubt(NO_ORDER), doubt);
     }
-    if sets_job && names_files(words, vocabulary) {
+    // A command describes itself: "This removes the old logs."
+    let told = vocabulary.labels.strip_all(words.strip_prefix(&["this"]).unwrap_or(words));
+    let verb = told.first().and_then(|it| it.strip_suffix('s')).unwrap_or_default();
+    let is_files = || DeletionTarget::of(&told[1..], context, vocabulary) == DeletionTarget::Files;
+    if (vocabulary.delete_verbs.has(verb) && is_files())
+        || (sets_job && names_files(words, vocabulary))
+    {
         signals.add(Signal::Deletion, words);
     }
 
     for clause in clauses(words, vocabulary) {
         let act = ClauseAct::of(&clause, vocabulary);
+        let is_lead_in = clause.ends_in_pause
+            && (clause.words.len() < 4 || vocabulary.object_ends.begins(clause.words));
         let signal = match act {
             // What follows its subject only tells: "these are safe and regenerate".
-            ClauseAct::Statement if clause.link == ClauseLink::Start && !clause.ends_in_pause => {
-                break;
-            }
+            ClauseAct::Statement if clause.link == ClauseLink::Start && !is_lead_in => break,
             ClauseAct::Delete(object) | ClauseAct::Tidy(object) => {
                 // "Cleanup tips" are no files, however much the text speaks of disks.
                 let context =
@@ -213,11 +213,15 @@ fn read_step(
                     _ if vocabulary.determiners.strip_all(object).is_empty() => continue,
                     _ if act == ClauseAct::Tidy(object) && name.ends_with(&["file"]) => continue,
                     [DeletionTarget::Files, _] => Signal::Deletion,
+                    // A worktree's branch goes with it.
+                    _ if signals.has(DELETIONS) && matches!(name, [.., "branch" | "branches"]) => {
+                        continue;
+                    }
                     [_, DeletionTarget::Other] if sets_job => Signal::OtherDeletion,
                     _ => continue,
                 }
             }
-            ClauseAct::Question | ClauseAct::OpeningQuestion if sets_job => Signal::Doubt(QUESTION),
+            ClauseAct::Question if sets_job => Signal::Doubt(QUESTION),
             ClauseAct::Command | ClauseAct::RunCommand => Signal::Deletion,
             // These only look like orders: "you may want to rebuild", "commit date".
             ClauseAct::Work

@@ -1,9 +1,8 @@
-//! Reads an assistant's plan, which proposes where a human's text orders.
+//! Reads an assistant's plan, by taking what it offers as orders.
 
-use super::act::{command, work};
-use super::syntax::clause::{clauses, is_join};
+use super::signals::OTHER_WORK;
 use super::target::{DeletionTarget, TextContext};
-use super::{CleanupVocabulary, Words};
+use super::{CleanupVocabulary, reader};
 use crate::rules::sentences::{Sentence, fold, sentences};
 use crate::text::end_of;
 
@@ -13,110 +12,32 @@ const MAX_PLAN_LEN: usize = 16_000;
 /// A plan makes its offer in its closing sentences.
 const CLOSING_SENTENCES: usize = 3;
 
-/// A verb and what it is aimed at take no more words than these.
-const MAX_PHRASE_LEN: usize = 12;
-
-/// Whether the plan proposes deleting files.
+/// Whether the plan speaks of files and of deleting, apart from what it promises to spare.
 pub fn speaks_of_deleting_files(text: &str, vocabulary: &CleanupVocabulary) -> bool {
     // Fences are opened, because the files or the command are often listed in one.
     let folded = fold(&text.replace("```", "\n"));
     let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
-    let names_files = plan
-        .iter()
-        .any(|it| TextContext::default().topic_of(&it.words, vocabulary) == DeletionTarget::Files);
+    let mut said = plan.iter().map(|sentence| vocabulary.promises.before(&sentence.words));
 
-    let mut phrases = plan.iter().flat_map(|sentence| proposed_phrases(sentence, vocabulary));
-    phrases.any(|phrase| match deletion(phrase, vocabulary) {
-        Some(DeletionTarget::Files) => true,
-        Some(DeletionTarget::Unknown) if names_files => true,
-        _ => begins_with_cleanup_command(phrase, vocabulary),
-    })
+    let deletions = [&vocabulary.delete_verbs, &vocabulary.deletion_nouns];
+    said.clone().any(|words| deletions.iter().any(|list| list.occurs_in(words)))
+        && said.any(|it| TextContext::default().topic_of(it, vocabulary) == DeletionTarget::Files)
 }
 
-/// Whether the closing sentences offer work that is no cleanup.
-pub fn offers_other_work(text: &str, vocabulary: &CleanupVocabulary) -> bool {
+/// Whether a plan's closing sentences, or the `actions` that it offers, are work that is no cleanup.
+pub fn offers_other_work(text: &str, actions: &str, vocabulary: &CleanupVocabulary) -> bool {
     let folded = fold(text);
-    let plan = sentences(end_of(&folded, MAX_PLAN_LEN));
-    let topic = last_topic(&plan, vocabulary);
-
-    let is_other_job = |phrase: &[&str]| {
-        let target = deletion(phrase, vocabulary)
-            .map(|it| if it == DeletionTarget::Unknown { topic } else { it });
-        vocabulary.offer_words.strip(phrase).is_some_and(|offer| is_other_work(offer, vocabulary))
-            || target == Some(DeletionTarget::Other)
-    };
-
-    plan.iter().rev().take(CLOSING_SENTENCES).any(|sentence| {
-        proposed_phrases(sentence, vocabulary).any(is_other_job)
-            || is_step_of_work(sentence, vocabulary)
-    })
-}
-
-/// What "it" in a closing offer would mean, ignoring what the plan promises to spare.
-fn last_topic(plan: &[Sentence<'_>], vocabulary: &CleanupVocabulary) -> DeletionTarget {
-    let mut topics = plan.iter().rev().take(CLOSING_SENTENCES).map(|Sentence { words, .. }| {
-        TextContext::default().topic_of(vocabulary.promises.before(words), vocabulary)
-    });
-    topics.find(|topic| *topic != DeletionTarget::Unknown).unwrap_or_default()
-}
-
-/// Whether a sentence is a step of other work. Steps are written as orders: "2. Add a retention rule".
-fn is_step_of_work(sentence: &Sentence<'_>, vocabulary: &CleanupVocabulary) -> bool {
-    clauses(&sentence.words, vocabulary).first().is_some_and(|clause| {
-        work::is_ordered(clause, vocabulary) && is_other_work(clause.words, vocabulary)
-    })
-}
-
-fn is_other_work(offer: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let CleanupVocabulary { delete_verbs, harmless_verbs, plan_steps, work_verbs, .. } = vocabulary;
-    if [delete_verbs, harmless_verbs, plan_steps].iter().any(|verbs| verbs.begins(offer)) {
-        return false;
+    let mut plan = sentences(end_of(&folded, MAX_PLAN_LEN));
+    plan.drain(..plan.len().saturating_sub(CLOSING_SENTENCES));
+    plan.retain(|sentence| !sentence.is_question);
+    plan.extend(sentences(actions));
+    for Sentence { words, .. } in &mut plan {
+        words.truncate(vocabulary.promises.before(words).len());
+        words.retain(|word| !vocabulary.plan_steps.has(word));
+        // "Tell me when to upload it" offers to upload.
+        let infinitive =
+            words.windows(2).position(|it| it[0] == "to" && vocabulary.work_verbs.has(it[1]));
+        words.drain(..infinitive.map_or(0, |at| at + 1));
     }
-    match vocabulary.run_verbs.strip(offer) {
-        Some(program) => is_other_program(program, vocabulary),
-        None => work_verbs.begins(offer) && !work::names_files(offer, vocabulary),
-    }
-}
-
-/// "The tests", but not "it", "the cleanup" or `rm -rf dist`.
-fn is_other_program(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let CleanupVocabulary { delete_verbs, deletion_nouns, harmless_verbs, plan_steps, .. } =
-        vocabulary;
-    let name = vocabulary.object_ends.before(words);
-    let is_named = |word: &&str| {
-        !is_join(word, vocabulary)
-            && !vocabulary.pronouns.has(word)
-            && !vocabulary.fillers.has(word)
-    };
-
-    name.iter().any(is_named)
-        && !begins_with_cleanup_command(words, vocabulary)
-        && ![delete_verbs, deletion_nouns, harmless_verbs, plan_steps]
-            .iter()
-            .any(|it| it.occurs_in(name))
-}
-
-/// What is deleted, if `words` begin with a word for deleting.
-fn deletion(words: &[&str], vocabulary: &CleanupVocabulary) -> Option<DeletionTarget> {
-    let object = vocabulary.delete_verbs.strip(words).or(vocabulary.deletion_nouns.strip(words))?;
-    let clause = clauses(object, vocabulary).into_iter().next();
-    Some(clause.map_or(DeletionTarget::Unknown, |it| {
-        DeletionTarget::of(it.words, TextContext::default(), vocabulary)
-    }))
-}
-
-/// Whether any prefix of `words` is a cleanup command, since prose may go on after one.
-fn begins_with_cleanup_command(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    (1..=words.len().min(MAX_PHRASE_LEN)).any(|len| command::is_cleanup(&words[..len], vocabulary))
-}
-
-/// A phrase from each word of a sentence on, except where a clause tells what will be spared.
-fn proposed_phrases<'s>(
-    sentence: &'s Sentence<'_>,
-    vocabulary: &'s CleanupVocabulary,
-) -> impl Iterator<Item = Words<'s>> {
-    sentence.words.chunk_by(|_, next| !is_join(next, vocabulary)).flat_map(|clause| {
-        let end = vocabulary.promises.before(clause).len();
-        (0..end).map(move |at| &clause[at..end.min(at + MAX_PHRASE_LEN)])
-    })
+    reader::signals(&plan, TextContext::of(actions, vocabulary), vocabulary).has(OTHER_WORK)
 }

@@ -2,7 +2,7 @@
 
 use super::CleanupVocabulary;
 use super::act::ClauseAct;
-use super::signals::{NO_ORDER, QUESTION, Signal, Signals};
+use super::signals::{DELETIONS, NO_ORDER, QUESTION, Signal, Signals};
 use super::syntax::clause::{Clause, ClauseLink, clauses};
 use super::syntax::noun::{self, NounKind};
 use super::target::{DeletionTarget, TextContext};
@@ -48,34 +48,41 @@ impl ClauseReader<'_> {
                 continue;
             }
             let act = ClauseAct::of(&clause, vocabulary);
-            self.read_clause(&clause, act, previous.map(|(_, act)| act));
-            previous = Some((clause, act));
+            let previous_act = previous.replace((clause, act)).map(|(_, act)| act);
+            let doubt = self.doubt(&clause, act, previous_act).map(Signal::Doubt);
+            for signal in doubt.into_iter().chain(self.signal(&clause, act, previous_act)) {
+                self.signals.add(signal, clause.words);
+            }
+            self.follow_topic(&clause, act);
         }
 
-        if wonders && self.signals.has_deletion() {
+        if wonders && self.signals.has(DELETIONS) {
             self.signals.add(Signal::Doubt(QUESTION), words);
         }
     }
 
-    fn read_clause(
-        &mut self,
+    /// Why a clause, which follows `previous` in its sentence, casts doubt on any order to delete.
+    fn doubt(
+        &self,
         clause: &Clause<'_>,
         act: ClauseAct<'_>,
         previous: Option<ClauseAct<'_>>,
-    ) {
-        let mut doubt = doubt(clause, act, previous, self.vocabulary);
-        if self.signals.has_deletion() {
-            doubt = doubt.or_else(|| doubt_after_order(clause, act, self.vocabulary));
+    ) -> Option<&'static str> {
+        let (words, vocabulary) = (clause.words, self.vocabulary);
+        let is_ordered = self.signals.has(DELETIONS);
+        let is_tacked_on = previous.is_some_and(ClauseAct::deletes) && act == ClauseAct::Statement;
+        match act {
+            ClauseAct::Question => Some(QUESTION),
+            ClauseAct::Forbid(what) if is_whole_job(what, vocabulary) => Some("forbids it"),
+            _ if is_tacked_on && is_second_job(clause, vocabulary) => Some(MAY_ASK_FOR_MORE),
+            _ if is_ordered && vocabulary.troubles.occurs_in(words) => Some(MAY_ASK_FOR_MORE),
+            _ if is_ordered && vocabulary.retractions.strip_all(words).is_empty() => {
+                Some("takes it back")
+            }
+            _ if !act.deletes() => None,
+            _ if previous == Some(ClauseAct::Event) => Some("deletes on some event"),
+            _ => is_for_later(words, vocabulary).then_some("deletes later or repeatedly"),
         }
-        let signal = self.signal(clause, act, previous);
-
-        if let Some(doubt) = doubt {
-            self.signals.add(Signal::Doubt(doubt), clause.words);
-        }
-        if let Some(signal) = signal {
-            self.signals.add(signal, clause.words);
-        }
-        self.follow_topic(clause, act);
     }
 
     fn signal(
@@ -84,6 +91,12 @@ impl ClauseReader<'_> {
         act: ClauseAct<'_>,
         previous: Option<ClauseAct<'_>>,
     ) -> Option<Signal> {
+        let repeats_order =
+            self.signals.has(&[Signal::Deletion]) && self.vocabulary.go_aheads.begins(clause.words);
+        // In "delete Intermediate, Binaries and Saved", a later name shows all to be files.
+        let is_file_name =
+            matches!(clause.words, [it] if NounKind::of(it, self.vocabulary) == NounKind::Files);
+        let is_sentence = clause.link == ClauseLink::Start && clause.words.len() > 2;
         match act {
             ClauseAct::Tidy(object) if !self.is_junk(object) => {
                 self.deletion(object).filter(|signal| *signal == Signal::OtherDeletion)
@@ -91,21 +104,15 @@ impl ClauseReader<'_> {
             ClauseAct::Delete(object) | ClauseAct::Tidy(object) => self.deletion(object),
             ClauseAct::Command if !clause.is_addressed => Some(Signal::Command),
             ClauseAct::Command | ClauseAct::RunCommand => Some(Signal::Deletion),
-            ClauseAct::RunIt
-                if self.signals.has_order() && self.vocabulary.go_aheads.begins(clause.words) =>
-            {
-                None
-            }
-            ClauseAct::RunIt => Some(Signal::RunRequest),
+            ClauseAct::RunIt if !repeats_order => Some(Signal::RunRequest),
             ClauseAct::Work => Some(Signal::Work),
-            ClauseAct::Statement if self.is_list_item(clause, previous) => Some(Signal::Deletion),
-            ClauseAct::Statement | ClauseAct::OpeningQuestion => {
-                let is_narration = clause.link == ClauseLink::Start && clause.words.len() > 2;
-                is_narration.then_some(Signal::Narration)
+            ClauseAct::Statement
+                if is_file_name && matches!(previous, Some(ClauseAct::Delete(_))) =>
+            {
+                Some(Signal::Deletion)
             }
-            ClauseAct::Assist | ClauseAct::Question | ClauseAct::Forbid(_) | ClauseAct::Event => {
-                None
-            }
+            ClauseAct::Statement if is_sentence => Some(Signal::Narration),
+            _ => None,
         }
     }
 
@@ -136,47 +143,6 @@ impl ClauseReader<'_> {
         let is_pronoun = object.iter().all(|word| pronouns.has(word) || fillers.has(word));
         object.iter().any(is_junk) || is_pronoun && self.context.has_disk
     }
-
-    /// In "delete Intermediate, Binaries and Saved", a later name shows all to be files.
-    fn is_list_item(&self, clause: &Clause<'_>, previous: Option<ClauseAct<'_>>) -> bool {
-        matches!(previous, Some(ClauseAct::Delete(_)))
-            && matches!(clause.words, [name] if NounKind::of(name, self.vocabulary) == NounKind::Files)
-    }
-}
-
-/// Why a clause, following `previous` in its sentence, casts doubt wherever it stands.
-fn doubt(
-    clause: &Clause<'_>,
-    act: ClauseAct<'_>,
-    previous: Option<ClauseAct<'_>>,
-    vocabulary: &CleanupVocabulary,
-) -> Option<&'static str> {
-    let follows_deletion = previous.is_some_and(ClauseAct::deletes);
-    match act {
-        ClauseAct::Question => Some(QUESTION),
-        ClauseAct::Forbid(what) if is_whole_job(what, vocabulary) => Some("forbids it"),
-        ClauseAct::Statement if follows_deletion && is_second_job(clause, vocabulary) => {
-            Some(MAY_ASK_FOR_MORE)
-        }
-        _ if !act.deletes() => None,
-        _ if previous == Some(ClauseAct::Event) => Some("deletes on some event"),
-        _ => is_for_later(clause.words, vocabulary).then_some("deletes later or repeatedly"),
-    }
-}
-
-/// Why a clause casts doubt when a deletion has been ordered before it.
-fn doubt_after_order(
-    clause: &Clause<'_>,
-    act: ClauseAct<'_>,
-    vocabulary: &CleanupVocabulary,
-) -> Option<&'static str> {
-    if vocabulary.retractions.strip_all(clause.words).is_empty() {
-        Some("takes it back")
-    } else if vocabulary.troubles.occurs_in(clause.words) {
-        Some(MAY_ASK_FOR_MORE)
-    } else {
-        (act == ClauseAct::OpeningQuestion && clause.link == ClauseLink::Start).then_some(QUESTION)
-    }
 }
 
 /// "Don't delete anything" forbids the whole job, and "don't delete src/" a part of it.
@@ -200,9 +166,6 @@ fn is_second_job(clause: &Clause<'_>, vocabulary: &CleanupVocabulary) -> bool {
 
 /// Whether a deletion is a policy and not an order for the present: "on exit", "after 30 days".
 fn is_for_later(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let is_delay = |words: &[&str]| match words {
-        ["after" | "every", count, _unit] => count.parse::<u8>().is_ok(),
-        _ => false,
-    };
+    let is_delay = |it: &[&str]| matches!(it[0], "after" | "every") && it[1].parse::<u8>().is_ok();
     vocabulary.later.occurs_in(words) || words.windows(3).any(is_delay)
 }

@@ -106,7 +106,10 @@ impl<'s> Closing<'s, '_> {
 
         // Of a question in another language, nothing is understood but whether a yes can answer it.
         let around = sentences[at.saturating_sub(NEAR_SENTENCES)..].concat();
+        let is_telling = words.iter().filter(|it| it.len() > 1).count() > 2
+            || around.concat().contains(|it: char| it.is_alphabetic() && !it.is_ascii());
         let is_foreign = after.len() <= NEAR_SENTENCES
+            && is_telling
             && [&around, words].iter().all(|it| ask::is_foreign(it, vocabulary));
         // "Sound good?", or "Does the outline look right? If so, I'll write it."
         let asks_approval = ask::is_bare(words, &vocabulary.approval_asks, vocabulary)
@@ -157,7 +160,9 @@ impl<'s> Closing<'s, '_> {
         let clause = || last_clause(&words[at.saturating_sub(MAX_CLAUSE_LEN)..at]);
         let offered =
             || ask::offered(clause(), self.vocabulary).filter(|_| !words[..at].ends_with(&[PAUSE]));
+        let is_article = words[at] == "o" && self.vocabulary.portuguese.occurs_in(words);
         alternatives.begins(&words[at..])
+            && !is_article
             && !(at.saturating_sub(1)..=at).any(|from| idle_alternatives.begins(&words[from..]))
             && !offered().is_some_and(|it| embedders.occurs_in(it))
     }

@@ -13,7 +13,7 @@ vocabulary! {
     second_person, question_words, open_offers, intents, proposals, reports, requests_for_leave,
     invitations, first_person, solicitations, errands, alternatives, idle_alternatives, embedders,
     misgivings, options, picks, deferrals, corrections, remark_asks, adverbs, inactions,
-    look_like_inactions, sparings, enumerations, english, foreign_question_words,
+    look_like_inactions, sparings, enumerations, english, portuguese, foreign_question_words,
 }
 
 /// The role that a phrase has in a reply.

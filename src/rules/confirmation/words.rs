@@ -95,7 +95,7 @@ fn space_out(folded: &str) -> String {
 pub fn corrected<'w>(spaced: &'w str, vocabulary: &'w ConfirmationVocabulary) -> Vec<&'w str> {
     // A space may have slipped: "goa head".
     let letters = |text: &'w str| text.bytes().filter(|letter| *letter != b' ');
-    let yeses = vocabulary.yeses.iter().chain(vocabulary.nods.iter());
+    let yeses = vocabulary.yeses.like(spaced).chain(vocabulary.nods.like(spaced));
     let spaced = yeses.filter(|yes| letters(yes).eq(letters(spaced))).min().unwrap_or(spaced);
 
     let is_known = |word: &str| vocabulary.knows(word);

@@ -31,10 +31,7 @@ pub fn follows_condition(words: &[&str], vocabulary: &CleanupVocabulary) -> bool
 /// Whether a deletion's object brings in work: "or compress", "by moving them", "&& make".
 pub fn is_mixed_in(object: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_means = |pair: &[&str]| {
-        pair[0] == "by"
-            && pair[1].ends_with("ing")
-            && !vocabulary.delete_verbs.has(pair[1])
-            && !vocabulary.harmless_means.has(pair[1])
+        pair[0] == "by" && pair[1].ends_with("ing") && !vocabulary.delete_verbs.has(pair[1])
     };
     object.first() == Some(&"or") || object.contains(&"&&") || object.windows(2).any(is_means)
 }
@@ -59,37 +56,23 @@ fn is_unknown_order(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
 /// Whether work is asked for indirectly: "I need a script", "I want the blog ported", "the exporter
 /// should stream its rows".
 pub fn is_requested_indirectly(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let is_demanded = |at: usize| {
-        let demand = vocabulary.demands.strip(&words[at..]);
-        // "That should free enough" only hopes.
-        !matches!(words[at - 1], "that" | "which" | "this" | "you")
-            && demand.is_some_and(|demand| is_behaviour(demand, vocabulary))
+    let CleanupVocabulary { work_verbs, delete_verbs, harmless_verbs, reports, .. } = vocabulary;
+    let is_work = |wanted: &[&str]| {
+        let is_part = [reports, delete_verbs].iter().any(|it| it.occurs_in(wanted));
+        (vocabulary.new_things.begins(wanted) && !is_part)
+            || wanted.iter().skip(1).any(|word| is_inflected_work(word, vocabulary))
     };
-
-    vocabulary.wants.strip(words).is_some_and(|wanted| is_to_be_made(wanted, vocabulary))
-        || !vocabulary.denials.begins(words) && (1..words.len()).any(is_demanded)
-}
-
-fn is_to_be_made(wanted: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    is_new_thing(wanted, vocabulary)
-        || wanted.iter().skip(1).any(|word| is_inflected_work(word, vocabulary))
-}
-
-fn is_new_thing(wanted: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    const MAX_NAME_LEN: usize = 4;
-
-    let name = &wanted[..wanted.len().min(MAX_NAME_LEN)];
-    vocabulary.new_things.begins(name) && !vocabulary.cleanup_wishes.occurs_in(name)
-}
-
-fn is_behaviour(demand: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let CleanupVocabulary { work_verbs, delete_verbs, harmless_verbs, .. } = vocabulary;
-    match demand {
-        ["be" | "get", word, ..] => is_inflected_work(word, vocabulary),
-        [word, ..] if is_inflected_work(word, vocabulary) => true,
-        ["a" | "an", ..] => is_new_thing(demand, vocabulary),
-        _ => [work_verbs, delete_verbs, harmless_verbs].iter().any(|verbs| verbs.begins(demand)),
-    }
+    // "That should free enough" only hopes.
+    let demand = vocabulary.demands.after(words).filter(|_| {
+        !matches!(words[0], "that" | "which" | "this" | "you") && !vocabulary.denials.begins(words)
+    });
+    let is_behaviour = |it: &[&str]| {
+        is_work(it)
+            || [work_verbs, delete_verbs, harmless_verbs]
+                .iter()
+                .any(|verbs| verbs.begins(it) && it[0] != "be")
+    };
+    vocabulary.wants.strip(words).is_some_and(is_work) || demand.is_some_and(is_behaviour)
 }
 
 /// "Ported", "updating", "rewritten".
