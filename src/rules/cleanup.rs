@@ -49,28 +49,22 @@ pub enum RequestedJob {
 /// Whether a text has any of the words that an order to delete takes. Most have none, and this is
 /// much quicker than to [`read`] them.
 pub fn may_order_deletion(text: &str, vocabulary: &CleanupVocabulary) -> bool {
-    let CleanupVocabulary { delete_verbs, gone, cleanup_commands, cleaning_subcommands, .. } =
-        vocabulary;
     let text = start_of(text, MAX_TEXT_LEN).to_lowercase().replace(['\'', '’'], "");
-    let words =
-        text.split(|it: char| !it.is_alphanumeric() && it != '-').filter(|it| !it.is_empty());
-    let words: Vec<&str> = words.map(|word| vocabulary.corrected(word)).collect();
+    let words = text.split(|it: char| !it.is_alphanumeric() && it != '-');
+    let words: Vec<&str> =
+        words.filter(|it| !it.is_empty()).map(|it| vocabulary.corrected(it)).collect();
 
-    let is_told = |it: &&str| {
-        it.strip_suffix('s').is_some_and(|verb| delete_verbs.has(verb))
-            || it.starts_with("--vacuum")
-    };
-    let follows = |list: &Phrases, ends: &[&str]| {
-        list.after(&words).is_some_and(|rest| rest.iter().any(|it| ends.contains(it)))
-    };
-    [delete_verbs, gone, cleanup_commands, cleaning_subcommands, &vocabulary.deleting_arguments]
-        .iter()
-        .any(|list| list.occurs_in(&words))
-        || words.iter().any(is_told)
-        || [&vocabulary.taking_verbs, &vocabulary.wants]
-            .iter()
-            .any(|list| follows(list, &PARTICLES))
-        || follows(&vocabulary.modals, &["go"])
+    let CleanupVocabulary { delete_verbs, gone, taking_verbs, wants, modals, .. } = vocabulary;
+    let CleanupVocabulary { cleanup_commands, cleaning_subcommands, deleting_arguments, .. } =
+        vocabulary;
+    let lists = [delete_verbs, gone, cleanup_commands, cleaning_subcommands, deleting_arguments];
+    let is_told = |it: &str| it.strip_suffix('s').is_some_and(|verb| delete_verbs.has(verb));
+    let follows = |list: &Phrases, end| list.after(&words).is_some_and(|rest| rest.contains(end));
+
+    lists.iter().any(|list| list.occurs_in(&words))
+        || words.iter().any(|word| is_told(word) || word.starts_with("--vacuum"))
+        || PARTICLES.iter().any(|end| follows(taking_verbs, end) || follows(wants, end))
+        || follows(modals, &"go")
 }
 
 /// The job that a human's text gives, and the words that decided it.
@@ -81,14 +75,6 @@ pub fn read(text: &str, vocabulary: &CleanupVocabulary) -> (RequestedJob, Vec<Re
     if let Some(signals) = brief.and_then(|brief| brief.signals(context, vocabulary)) {
         return signals.verdict();
     }
-    read_plain(text, context, vocabulary)
-}
-
-fn read_plain(
-    text: &str,
-    context: TextContext,
-    vocabulary: &CleanupVocabulary,
-) -> (RequestedJob, Vec<Reason>) {
     if text.len() > MAX_PLAIN_LEN {
         return (RequestedJob::Other, vec![Reason::new(&[], "is too long to be a single job")]);
     }
@@ -96,7 +82,8 @@ fn read_plain(
     let said = pasted::own_words(text, vocabulary);
     let mut sentences = sentences(&said);
     let words = sentences.iter().flat_map(|sentence| &sentence.words);
-    if words.filter(|word| is_foreign(word)).count() >= MIN_FOREIGN_WORDS {
+    let is_foreign = |letter: char| letter.is_alphabetic() && !letter.is_ascii();
+    if words.filter(|word| word.contains(is_foreign)).count() >= MIN_FOREIGN_WORDS {
         let reason = Reason::new(&[], "may ask for more in another language");
         return (RequestedJob::Unclear, vec![reason]);
     }
@@ -109,8 +96,4 @@ fn read_plain(
     }
 
     reader::signals(&sentences, context, vocabulary).verdict()
-}
-
-fn is_foreign(word: &str) -> bool {
-    word.contains(|letter: char| letter.is_alphabetic() && !letter.is_ascii())
 }

@@ -18,7 +18,11 @@ pub struct Sentence<'w> {
 pub fn fold(text: &str) -> String {
     let lines = text.split("```").step_by(2).flat_map(str::lines);
     let said: Vec<&str> = lines.filter(|line| !line.trim_start().starts_with('>')).collect();
-    said.join("\n").to_lowercase().replace("**", "").replace(['\'', '’', '‘', '\u{fe0f}'], "")
+    said.join("\n")
+        .to_lowercase()
+        .replace("**", "")
+        .replace("(s)", "s")
+        .replace(['\'', '’', '‘', '\u{fe0f}'], "")
 }
 
 pub fn last_clause<'s, 'w>(words: &'s [&'w str]) -> &'s [&'w str] {

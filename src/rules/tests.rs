@@ -38,11 +38,6 @@ fn score(name: &str, label: &str, trigger: impl Fn(&Value) -> bool) {
     }
 }
 
-fn confirms(proposal: &str, reply: &str) -> bool {
-    confirmation::read(reply, || Some(proposal.to_owned()), &RULES.confirmation.vocabulary.lists)
-        .is_ok()
-}
-
 #[test]
 fn cleanup_is_precise_on_the_corpus() {
     score("intent", "cleanup", |case| is_cleanup(case["text"].as_str().unwrap()));
@@ -51,7 +46,9 @@ fn cleanup_is_precise_on_the_corpus() {
 #[test]
 fn confirmation_is_precise_on_the_corpus() {
     score("confirmation", "replay", |case| {
-        confirms(case["assistant"].as_str().unwrap(), case["reply"].as_str().unwrap())
+        let proposal = || case["assistant"].as_str().map(String::from);
+        let vocabulary = &RULES.confirmation.vocabulary.lists;
+        confirmation::read(case["reply"].as_str().unwrap(), proposal, vocabulary).is_ok()
     });
 }
 

@@ -42,7 +42,7 @@ static AFTER_NOUNS: PhraseTable =
 
 /// These show that the words before a verb are more than the name of what was changed.
 static BEING: PhraseTable =
-    PhraseTable::of_words("is are was were be been gets get we i you it they or");
+    PhraseTable::of_words("is are was were be been gets get we i you youve it they or");
 
 /// These put a change down to someone else, or to another time.
 static OTHERS: PhraseTable = PhraseTable::of_words("by in since had");
@@ -246,6 +246,7 @@ mod tests {
             "Do you want to see what changed?",
             "3 files changed, 180 insertions",
             "Glad I fixed the parser.",
+            "Good, you've removed `tags` from the model.",
             "Upstream fixed this last week.",
             "A fixed window of 60 seconds.",
             "Switched to main.",

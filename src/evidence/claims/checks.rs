@@ -40,7 +40,11 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     let before: Vec<&str> = start.iter().copied().filter(|word| !is_mark(word)).collect();
     let (before, at) = (&before[..], before.len());
     let last = |count: usize| &before[at.saturating_sub(count)..];
-    let reach = if *word == "passes" { 2 } else { 4 };
+    let reach = match *word {
+        "pass" => 1,
+        "passes" => 2,
+        _ => 4,
+    };
     let follows_check = TESTS.has_any(before) || BUILDS.has_any(last(reach));
     let is_count = |word: &&str| word.parse::<u32>().is_ok();
 

@@ -38,10 +38,9 @@ static ACTING: PhraseTable = PhraseTable::of_words(
     "run rerun install delete move build commit push deploy migrate configure",
 );
 
-static VERIFYING: PhraseTable = PhraseTable::of_words("verify verifying validate test retest");
+static VERIFYING: PhraseTable = PhraseTable::of_words("verify verifying validate ensure confirm");
 
-static RUNNING: PhraseTable =
-    PhraseTable::of_words("run running rerun execute ensure confirm check");
+static RUNNING: PhraseTable = PhraseTable::of_words("run running rerun execute");
 
 /// The kind of work that a human's words, or a step's, ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,22 +89,21 @@ pub fn asks_for_formatting(text: &str) -> bool {
     words(&fold(start_of(text, MAX_REQUEST_LEN))).any(|word| FORMATTING.has(word))
 }
 
-/// Whether a step or a request says to run the tests or another check.
+/// Whether a request says to run the tests or another check.
 pub fn asks_to_run_check(text: &str) -> bool {
     let text = fold(start_of(text, MAX_REQUEST_LEN));
     let words: Vec<&str> = words(&text).skip_while(|it| LEAD_INS.has(it)).collect();
-    words.first().is_some_and(|verb| RUNNING.has(verb)) && names_check(&words)
+    matches!(&words[..], [verb, object @ ..] if RUNNING.has(verb) && names_check(object))
 }
 
 /// Whether a step's text says that it runs a check. Anything else may be verified by a look.
 pub fn step_verifies(text: &str) -> bool {
     let folded = fold(text);
     let words: Vec<&str> = words(&folded).collect();
-    let mut verbs = words.split(|word| *word == "and").filter_map(<[_]>::split_first);
-    asks_to_run_check(text)
-        || verbs.any(|(verb, object)| {
-            matches!(*verb, "lint" | "typecheck") || (VERIFYING.has(verb) && names_check(object))
-        })
+    let mut orders = words.split(|word| *word == "and").filter_map(<[_]>::split_first);
+    matches!(words[..], ["lint" | "typecheck", ..])
+        || orders
+            .any(|(verb, object)| (RUNNING.has(verb) || VERIFYING.has(verb)) && names_check(object))
 }
 
 /// Whether a step's text says to do what takes a tool, and not to analyse, design or sum up.
@@ -125,6 +123,10 @@ mod tests {
     #[test]
     fn a_step_verifies_if_it_says_so() {
         assert!(step_verifies("Run the tests") && step_verifies("Fix it and verify the build"));
+        assert!(
+            !step_verifies("Check the test files")
+                && !step_verifies("Find the build and lint commands")
+        );
         assert!(
             !step_verifies("Write tests for it") && !step_verifies("Verify the files are there")
         );

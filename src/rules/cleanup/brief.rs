@@ -9,14 +9,20 @@ use super::syntax::clause::{ClauseLink, clauses};
 use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
 use super::target::{DeletionTarget, TextContext};
-use super::{CleanupVocabulary, RequestedJob, pasted};
+use super::{CleanupVocabulary, Words, pasted};
 use crate::rules::sentences::{Sentence, fold, sentences};
+
+/// A long brief mentions all sorts of things. One that opens by ordering files deleted may mention
+/// other work once in so many bytes, but not in a heading, a command or at the start of a step.
+const BYTES_PER_MENTION: usize = 1500;
 
 /// The kind of a Markdown block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum BlockKind {
     FrontMatter,
     Heading(HeadingLevel),
+    /// An item of a numbered list.
+    Step,
     Prose,
     Code,
 }
@@ -28,7 +34,7 @@ impl MarkdownBrief {
     /// `None` unless the text has a heading, front matter, numbered steps or a block of code.
     pub fn parse(text: &str) -> Option<Self> {
         let mut blocks = Vec::<(BlockKind, String)>::new();
-        let mut is_numbered = false;
+        let mut lists = vec![BlockKind::Prose];
         let mut quotes = 0;
         let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS;
         for event in Parser::new_ext(&text.replace('\u{a0}', " "), options) {
@@ -37,10 +43,12 @@ impl MarkdownBrief {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
                 Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
                 _ if quotes > 0 => {}
-                Event::Start(Tag::List(first_number)) => is_numbered |= first_number.is_some(),
+                Event::Start(Tag::List(Some(_))) => lists.push(BlockKind::Step),
+                Event::Start(Tag::List(None)) => lists.push(BlockKind::Prose),
+                Event::End(TagEnd::List(_)) => drop(lists.pop()),
                 Event::Start(Tag::MetadataBlock(_)) => open(BlockKind::FrontMatter),
                 Event::Start(Tag::Heading { level, .. }) => open(BlockKind::Heading(level)),
-                Event::Start(Tag::Item | Tag::Paragraph) => open(BlockKind::Prose),
+                Event::Start(Tag::Item | Tag::Paragraph) => open(*lists.last()?),
                 Event::Start(Tag::CodeBlock(_)) => open(BlockKind::Code),
                 Event::Text(text) | Event::Code(text) => blocks.last_mut()?.1.push_str(&text),
                 Event::SoftBreak | Event::HardBreak => blocks.last_mut()?.1.push(' '),
@@ -57,16 +65,18 @@ impl MarkdownBrief {
         blocks.retain(|(_, text)| !text.trim().is_empty());
 
         let has_structure = blocks.iter().any(|(block, _)| *block != BlockKind::Prose);
-        (blocks.len() > 1 && (has_structure || is_numbered)).then_some(Self(blocks))
+        (blocks.len() > 1 && has_structure).then_some(Self(blocks))
     }
 
     /// The brief's signals. `None` unless it asks for other work, or is headed as a cleanup and
     /// orders one.
     pub fn signals(&self, context: TextContext, vocabulary: &CleanupVocabulary) -> Option<Signals> {
         let headline_len = self.headline_len(vocabulary);
-        let has_cleanup_headline = self.has_cleanup_headline(headline_len, context, vocabulary);
+        let has_cleanup_headline = self.has_cleanup_headline(headline_len, vocabulary);
+        let len: usize = self.0.iter().map(|(_, text)| text.len()).sum();
 
         let mut signals = Signals::default();
+        let mut passing_mentions = 0_usize;
         for (at, block, said) in self.without_asides(headline_len, vocabulary) {
             for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
                 // The rest of a sentence that spares something names what it spares.
@@ -81,13 +91,20 @@ impl MarkdownBrief {
                     &vocabulary.build_commands
                 };
 
-                if has_cleanup_headline && let Some(mark) = marks.find_in(words) {
-                    signals.add(Signal::Work, mark);
+                let sets_job = at <= headline_len && nth == 0;
+                let step =
+                    is_prose.then(|| read_step(words, sets_job, context, vocabulary, &mut signals));
+                if sets_job && signals.has(DELETIONS) {
+                    passing_mentions = len / BYTES_PER_MENTION;
                 }
-                if is_prose {
-                    let sets_job = at <= headline_len && nth == 0;
-                    read_step(words, sets_job, context, vocabulary, &mut signals);
+
+                let mark = marks.find_in(words).filter(|_| has_cleanup_headline);
+                let Some(work) = step.flatten().or(mark) else { continue };
+                let opens_step = nth == 0 && block != BlockKind::Prose;
+                if passing_mentions == 0 || opens_step || !is_prose || at <= headline_len {
+                    signals.add(Signal::Work, work);
                 }
+                passing_mentions = passing_mentions.saturating_sub(1);
             }
         }
 
@@ -126,46 +143,33 @@ impl MarkdownBrief {
         1 + self.0.iter().take(2).take_while(is_preamble).count()
     }
 
-    /// Whether the headline announces a cleanup.
-    fn has_cleanup_headline(
-        &self,
-        headline_len: usize,
-        context: TextContext,
-        vocabulary: &CleanupVocabulary,
-    ) -> bool {
-        let is_titled = self.0.iter().take(headline_len).any(|it| names_cleanup(&it.1, vocabulary));
-        match &self.0[0] {
-            (BlockKind::Code, _) => false,
-            // Without a title, only an order heads a brief.
-            (BlockKind::Prose, text) => {
-                let opening = text.split_once(". ").map_or(&text[..], |(first, _)| first);
-                let (job, reasons) = super::read_plain(opening, context, vocabulary);
-                let folded = fold(opening);
-                let words = sentences(&folded).pop().unwrap_or_default().words;
-                let is_order = !reasons.is_empty() || names_files(&words, vocabulary);
-                let is_alone = job != RequestedJob::Other || vocabulary.run_verbs.begins(&words);
-                is_titled && is_order && is_alone && !text.contains('?')
+    /// Whether the headline announces a cleanup. Without a title, only an order to delete files does.
+    fn has_cleanup_headline(&self, headline_len: usize, vocabulary: &CleanupVocabulary) -> bool {
+        self.0.iter().take(headline_len).any(|(block, text)| {
+            let folded = fold(&text.replace(['/', '-', ':'], " "));
+            let first = sentences(&folded).into_iter().next().unwrap_or_default();
+            let words = vocabulary.promises.before(&first.words);
+            match block {
+                BlockKind::Code => false,
+                BlockKind::FrontMatter | BlockKind::Heading(_) => {
+                    vocabulary.delete_verbs.occurs_in(words)
+                }
+                _ => !text.contains('?') && names_files(words, vocabulary),
             }
-            _ => is_titled,
-        }
+        })
     }
-}
-
-fn names_cleanup(headline: &str, vocabulary: &CleanupVocabulary) -> bool {
-    let folded = fold(&headline.replace(['/', '-', ':'], " "));
-    let words = sentences(&folded).into_iter().next().unwrap_or_default().words;
-    vocabulary.delete_verbs.occurs_in(vocabulary.promises.before(&words))
 }
 
 /// Whether a sentence speaks of deleting files. It need be no order: "Disk cleanup".
 fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    // One "file" is cleaned up by editing it.
-    let is_files = |word: &&str| {
-        *word != "file"
-            && matches!(NounKind::of(word, vocabulary), NounKind::Files | NounKind::Store)
+    let is_files = |it: &&str| {
+        !is_one_file(it)
+            && matches!(NounKind::of(it, vocabulary), NounKind::Files | NounKind::Store)
     };
     let is_deletion = |at: usize| {
-        let may_lead = at < 4 || matches!(words[at - 1], "to" | "and");
+        let before = words[..at].last().copied().unwrap_or_default();
+        let may_lead =
+            (at < 4 && !vocabulary.articles.has(before)) || matches!(before, "to" | "and");
         let object = vocabulary.delete_verbs.strip(&words[at..]).unwrap_or_default();
         may_lead && !words[at].ends_with("ing") && object.iter().any(is_files)
     };
@@ -173,16 +177,22 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
         || (0..words.len()).any(is_deletion)
 }
 
-/// Adds the signals of one sentence. `sets_job` says that it opens the headline or the block after it.
+/// One file is cleaned up by editing it.
+fn is_one_file(word: &str) -> bool {
+    word == "file" || (word.rfind('.').is_some_and(|at| at > 1) && !word.contains(['/', '*']))
+}
+
+/// Adds the deletions and doubts of one sentence, and returns any other work that it orders.
+/// `sets_job` says that it opens the headline or the block after it.
 ///
 /// In a brief, a step that only runs or checks something is taken to serve the cleanup.
-fn read_step(
-    words: &[&str],
+fn read_step<'s>(
+    words: Words<'s>,
     sets_job: bool,
     context: TextContext,
     vocabulary: &CleanupVocabulary,
     signals: &mut Signals,
-) {
+) -> Option<Words<'s>> {
     if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
         signals.add(Signal::Doubt(NO_ORDER), doubt);
     }
@@ -196,47 +206,49 @@ fn read_step(
         signals.add(Signal::Deletion, words);
     }
 
+    // What is deleted after files goes with them, as a worktree's branch does.
+    let mut follows_files = false;
     for clause in clauses(words, vocabulary) {
         let act = ClauseAct::of(&clause, vocabulary);
         let is_lead_in = clause.ends_in_pause
             && (clause.words.len() < 4 || vocabulary.object_ends.begins(clause.words));
+        // These only look like orders: "you may want to rebuild", "commit date".
+        let is_lookalike = vocabulary.advice.occurs_in(words)
+            || vocabulary.reports.occurs_in(clause.words)
+            || vocabulary.compounds.begins(clause.words)
+            || clause.words.get(1).is_some_and(|it| *it == "no" || it.starts_with("--"));
         let signal = match act {
             // What follows its subject only tells: "these are safe and regenerate".
             ClauseAct::Statement if clause.link == ClauseLink::Start && !is_lead_in => break,
             ClauseAct::Delete(object) | ClauseAct::Tidy(object) => {
                 // "Cleanup tips" are no files, however much the text speaks of disks.
-                let context =
-                    if act == ClauseAct::Tidy(object) { TextContext::default() } else { context };
+                let is_tidy = act == ClauseAct::Tidy(object);
+                let context = if is_tidy { TextContext::default() } else { context };
                 let object = vocabulary.labels.before(object);
                 let name = ObjectPhrase::parse(object, vocabulary).name;
                 match [object, name].map(|it| DeletionTarget::of(it, context, vocabulary)) {
                     _ if vocabulary.determiners.strip_all(object).is_empty() => continue,
-                    _ if act == ClauseAct::Tidy(object) && name.ends_with(&["file"]) => continue,
+                    _ if is_tidy && name.last().is_some_and(|it| is_one_file(it)) => continue,
                     [DeletionTarget::Files, _] => Signal::Deletion,
-                    // A worktree's branch goes with it.
-                    _ if signals.has(DELETIONS) && matches!(name, [.., "branch" | "branches"]) => {
-                        continue;
+                    [_, DeletionTarget::Other] if sets_job && !follows_files => {
+                        Signal::OtherDeletion
                     }
-                    [_, DeletionTarget::Other] if sets_job => Signal::OtherDeletion,
                     _ => continue,
                 }
             }
             ClauseAct::Question if sets_job => Signal::Doubt(QUESTION),
+            // A page that is titled "git clean" documents it.
+            ClauseAct::Command if sets_job && words.len() == 2 => continue,
             ClauseAct::Command | ClauseAct::RunCommand => Signal::Deletion,
-            // These only look like orders: "you may want to rebuild", "commit date".
-            ClauseAct::Work
-                if vocabulary.advice.occurs_in(words)
-                    || vocabulary.reports.occurs_in(clause.words)
-                    || vocabulary.compounds.begins(clause.words)
-                    || clause.words.get(1) == Some(&"no") =>
-            {
-                continue;
+            ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) && !is_lookalike => {
+                return Some(clause.words);
             }
-            ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) => Signal::Work,
             _ => continue,
         };
+        follows_files |= signal == Signal::Deletion;
         signals.add(signal, clause.words);
     }
+    None
 }
 
 /// The front matter's `description`, with the lines that it is folded over.

@@ -86,6 +86,8 @@ async fn near_misses_are_left_alone() {
         "When the user logs out, delete the cached files.",
         "The nightly job scans /tmp and deletes old files.",
         "Delete the temp files and frobnicate the widget.",
+        "Delete the old logs. I also need a script to clear them weekly.",
+        "Delete the old logs. Why is the build so slow",
         "Delete the cache folder. Actually, don't delete anything yet.",
         "Should I delete the build folder?",
         "delete the logs?",
@@ -134,6 +136,10 @@ async fn a_brief_is_read_as_a_whole() {
         BRIEF.replace("3. **Delete**", "3. Skip none: all are restorable with `npm install` / `pip install`.\n4. **Delete**"),
         format!("{BRIEF}\n## Troubleshooting\n\n### No space\n\nInstall the disk tools."),
         "# Worktree cleanup\n\nRemove the git worktrees of merged branches.".to_owned(),
+        "Remove the worktree of this task and delete its branch.\n\n## Steps\n\nAsk me first.".to_owned(),
+        "# /clean\n\nThis command removes the old log files.".to_owned(),
+        "# Disk cleanup\n\nSee what is large, and ask before anything goes.".to_owned(),
+        format!("# Delete the old log files\n\n{}\nIt is safe. Commit first, if in doubt.", "- It is a large disk.\n".repeat(90)),
         BRIEF.replace("3. **Delete**", "   - Change date\n   - Size\n3. **Delete**"),
     ];
     check(cleanups.map(alone), "cleanup").await;
@@ -157,6 +163,14 @@ async fn a_brief_is_read_as_a_whole() {
         "# Cleanup\n\nCheck for lost work before you leave and remove a worktree.".to_owned(),
         "# Cleanup\n\nSee what is done, and clean up the tasks file.".to_owned(),
         BRIEF.replace("3. **Delete**", "3. Install dependencies.\n4. **Delete**"),
+        format!(
+            "# Delete the old log files\n\n{}\n1. Fix the exporter.",
+            "- It is a large disk.\n".repeat(90)
+        ),
+        "# Delete the old log files\n\nThey are in /var/log.\n\nThen fix the exporter.".to_owned(),
+        "---\ndescription: Validate and clean urls.csv\n---\n\nFlag the dead links.".to_owned(),
+        "# Clean\n\nGives you a clear picture of any leftover debris.".to_owned(),
+        "# git clean\n\nIt has many options.\n\nSee also the manual.".to_owned(),
         "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
@@ -292,6 +306,7 @@ async fn the_less_plain_an_offer_the_firmer_the_yes() {
         ("Want me to merge it?", "merged"),
         ("I removed the logs. Any concerns?", "continue"),
         ("The tests pass. Ready to commit.", "commit"),
+        ("I will leave it there. Run it when you're ready.", "ok"),
         ("I can delete the cache or the whole folder. Shall I go ahead?", "yes"),
     ])
     .await;
@@ -343,6 +358,9 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("要我修复吗？", "fix it"),
         ("Soll ich sichern, was da ist? Das dauert kurz.", "ja"),
         ("삭제할까요?", "네"),
+        ("경로가 틀렸습니다. 수정할까요?", "응 수정해줘"),
+        ("Quer que eu faça o commit agora?", "sim"),
+        ("计划：合并两张表。确认后我开始写入。", "确认"),
         (PLAN, "sim"),
     ];
     check(approvals.map(reply), "confirmation").await;
@@ -353,6 +371,9 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("要删除还是保留？", "好"),
         ("修正しますか？", "削除してください"),
         ("¿Qué borro?", "sí"),
+        ("Quer que eu apague o log ou o backup?", "sim"),
+        ("삭제할까요?", "삭제하지 마세요"),
+        ("삭제할까요?", "아니요"),
         ("要不要删除？", "不要"),
         ("Soll ich den Index anlegen?", "nein"),
         ("Is it backed up?", "ja"),

@@ -33,7 +33,8 @@ fn wanted_gone<'s>(words: Words<'s>, vocabulary: &CleanupVocabulary) -> Option<W
 
     // "I want the deleted files back" and "the files that I deleted" only describe them.
     let last = object.last()?;
-    let describes = !ends_phrase(vocabulary.gone.strip(state)?, vocabulary)
+    let rest = vocabulary.fillers.strip_all(vocabulary.gone.strip(state)?);
+    let describes = !(rest.is_empty() || vocabulary.object_ends.begins(rest))
         || vocabulary.actors.has(last)
         || vocabulary.predicates.has(last);
 
@@ -72,9 +73,4 @@ fn due_to_go<'s>(words: Words<'s>, vocabulary: &CleanupVocabulary) -> Option<Wor
     let at =
         (0..words.len()).find(|at| vocabulary.modals.strip(&words[*at..]).is_some_and(is_going));
     at.map(|at| &words[..at])
-}
-
-fn ends_phrase(rest: &[&str], vocabulary: &CleanupVocabulary) -> bool {
-    let rest = vocabulary.fillers.strip_all(rest);
-    rest.is_empty() || vocabulary.object_ends.begins(rest)
 }

@@ -58,21 +58,20 @@ fn is_unknown_order(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
 pub fn is_requested_indirectly(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let CleanupVocabulary { work_verbs, delete_verbs, harmless_verbs, reports, .. } = vocabulary;
     let is_work = |wanted: &[&str]| {
-        let is_part = [reports, delete_verbs].iter().any(|it| it.occurs_in(wanted));
+        let name = vocabulary.object_ends.before(wanted);
+        let is_part = reports.occurs_in(name) || delete_verbs.occurs_in(name);
         (vocabulary.new_things.begins(wanted) && !is_part)
             || wanted.iter().skip(1).any(|word| is_inflected_work(word, vocabulary))
     };
-    // "That should free enough" only hopes.
-    let demand = vocabulary.demands.after(words).filter(|_| {
-        !matches!(words[0], "that" | "which" | "this" | "you") && !vocabulary.denials.begins(words)
-    });
-    let is_behaviour = |it: &[&str]| {
-        is_work(it)
-            || [work_verbs, delete_verbs, harmless_verbs]
-                .iter()
-                .any(|verbs| verbs.begins(it) && it[0] != "be")
+    let is_behaviour = |demand: &[&str]| {
+        let is_verb = [work_verbs, delete_verbs, harmless_verbs].iter().any(|it| it.begins(demand));
+        is_work(demand) || (is_verb && demand[0] != "be")
     };
-    vocabulary.wants.strip(words).is_some_and(is_work) || demand.is_some_and(is_behaviour)
+    // "That should free enough" only hopes.
+    let hopes = matches!(words, ["that" | "which" | "this" | "you", ..])
+        || vocabulary.denials.begins(words);
+    vocabulary.wants.strip(words).is_some_and(is_work)
+        || (!hopes && vocabulary.demands.after(words).is_some_and(is_behaviour))
 }
 
 /// "Ported", "updating", "rewritten".
