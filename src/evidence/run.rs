@@ -53,7 +53,7 @@ impl RunEvidence {
         let false_claim = false_claim.filter(|_| offers_tools);
         let is_work = match request {
             RequestKind::Report => false,
-            RequestKind::Delivery => !words.is_empty(),
+            RequestKind::Delivery => true,
             _ => workspace.may_be_changed || claims::asks_to_run_check(words),
         };
 

@@ -56,9 +56,8 @@ impl Phrases {
     /// What follows the longest phrase that `words` begin with.
     pub fn strip<'s, 'w>(&self, words: &'s [&'w str]) -> Option<&'s [&'w str]> {
         let first = words.first().filter(|word| self.may_begin_with(word))?;
-        let candidates = self
-            .like(first)
-            .filter(|it| it.as_bytes().get(first.len()).is_none_or(|it| *it == b' '));
+        let fits = |it: &&str| it.as_bytes().get(first.len()).is_none_or(|next| *next == b' ');
+        let candidates = self.like(first).filter(fits);
         candidates.filter_map(|phrase| strip_phrase(phrase, words)).min_by_key(|rest| rest.len())
     }
 

@@ -32,11 +32,9 @@ fn is_typo(word: &str, meant: &str) -> bool {
     };
     let is_drawn_out = word.len() > meant.len() && has_same_ending;
     // This is quicker to see than the distance.
-    let strange_letters = || word.bytes().filter(|it| !meant.as_bytes().contains(it)).count();
+    let has_its_letters = || word.bytes().filter(|it| !meant.as_bytes().contains(it)).count() <= 1;
     (is_drawn_out && collapsed(word).eq(collapsed(meant)))
-        || (is_plausible
-            && strange_letters() <= usize::from(word.len() > meant.len())
-            && strsim::osa_distance(word, meant) == 1)
+        || (is_plausible && has_its_letters() && strsim::osa_distance(word, meant) == 1)
 }
 
 /// A word's letters, with repeats collapsed.

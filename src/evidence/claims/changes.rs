@@ -10,12 +10,8 @@ const MAX_CLAIMS_IN_SENTENCE: usize = 4;
 static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
     replaced edited corrected applied resolved created removed bumped wired addressed reverted \
-    extracted converted migrated inserted expanded extended simplified restructured adjusted \
-    widened reworked",
+    converted migrated inserted simplified restructured adjusted reworked",
 );
-
-/// These tell of a change only after "I" or "what was".
-static WRITTEN: PhraseTable = PhraseTable::of_words("built wrote moved deleted improved enhanced");
 
 /// The names of an account of changes: "Summary of the fix", "Edits made".
 static CHANGES: PhraseTable =
@@ -42,7 +38,7 @@ static AFTER_NOUNS: PhraseTable =
 
 /// These show that the words before a verb are more than the name of what was changed.
 static BEING: PhraseTable =
-    PhraseTable::of_words("is are was were be been gets get we i you youve it they or");
+    PhraseTable::of_words("is are was were be been gets get we i you youve it they");
 
 /// These put a change down to someone else, or to another time.
 static OTHERS: PhraseTable = PhraseTable::of_words("by in since had");
@@ -71,7 +67,9 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     let answer = fold(answer);
     let first_line = answer.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
     let opening: Vec<_> = sentences(first_line).take(2).collect();
-    let opening_len = if first_line.starts_with(['-', '|', '`']) { 0 } else { opening.len() };
+    // A heading or an item of a list is no statement of the answer's own.
+    let is_markup = first_line.starts_with(|it: char| it.is_ascii() && !it.is_alphabetic());
+    let opening_len = if is_markup { 0 } else { opening.len() };
     let opening = opening.concat();
 
     // "The changes are already in place" disowns all that follows.
@@ -80,20 +78,16 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
         return ChangeClaim::None;
     }
 
-    let is_done = matches!(opening[..], ["done", ..] | ["all", "done", ..]);
-    let is_report = FINISHED.has_any(&opening) || CHANGED.has_any(&opening);
+    let after_done = opening.strip_prefix(&["all"]).unwrap_or(&opening).strip_prefix(&["done"]);
+    let is_done = after_done.is_some_and(|it| !it.starts_with(&["with"]));
     let claims = sentences(&answer).enumerate().filter_map(|(nth, words)| {
-        let place = match nth < opening_len {
-            true if is_done => SentencePlace::BesideDone,
-            true => SentencePlace::Opening,
-            false if is_done => SentencePlace::UnderDone,
-            false => SentencePlace::Elsewhere,
-        };
-        let verbs =
-            (0..words.len()).filter(|at| CHANGED.has(words[*at]) || WRITTEN.has(words[*at]));
+        let place = SentencePlace { opens: nth < opening_len, follows_done: is_done };
+        let verbs = (0..words.len()).filter(|at| CHANGED.has(words[*at]));
         let told = verbs.take(MAX_CLAIMS_IN_SENTENCE).map(|at| change_at(&words, at, place)).max();
         told.max(heads_changes(&words).then_some(ChangeClaim::Listed))
     });
+
+    let is_report = FINISHED.has_any(&opening) || (CHANGED.has_any(&opening) && !is_markup);
     match claims.max().unwrap_or(ChangeClaim::None) {
         ChangeClaim::Listed if is_done => ChangeClaim::Done,
         ChangeClaim::Listed if is_report => ChangeClaim::Reported,
@@ -101,85 +95,89 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     }
 }
 
-/// Where a sentence stands in an answer. The opening tells what the run came to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum SentencePlace {
-    Elsewhere,
-    /// After an opening that begins with "Done".
-    UnderDone,
-    Opening,
-    /// In an opening that begins with "Done".
-    BesideDone,
+/// Where a sentence stands in an answer.
+#[derive(Clone, Copy, Debug)]
+struct SentencePlace {
+    /// It is one of the first two, which tell what the run came to.
+    opens: bool,
+    /// The answer begins with "Done".
+    follows_done: bool,
 }
 
 /// "Summary of the changes", or "The fix is in place".
 fn heads_changes(words: &[&str]) -> bool {
-    let is_head = |at: usize| {
-        let (before, [word, after @ ..]) = words.split_at(at) else { return false };
+    let nouns = (0..words.len()).filter(|at| CHANGES.has(words[*at]));
+    nouns.take(MAX_CLAIMS_IN_SENTENCE).any(|at| {
+        let (before, after) = (&words[..at], &words[at + 1..]);
         let is_summary =
             before.iter().rev().take(4).any(|it| *it == "summary") && !before.ends_with(&["what"]);
         let state = after.strip_prefix(&["is"]).or(after.strip_prefix(&["are"])).unwrap_or(after);
         let is_made =
             MADE.begins(state) || matches!(last_clause(before), ["i" | "ive", "made", ..]);
-        CHANGES.has(word) && (is_summary || is_made)
-    };
-    (0..words.len()).find(|at| is_head(*at)).is_some_and(|at| !casts_doubt(&words[..at]))
+        (is_summary || is_made) && !casts_doubt(before) && !after.ends_with(&[LABEL_END, "none"])
+    })
 }
 
 /// The claim that the verb of changing at `at` makes.
 fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
-    let (sentence_start, [verb, after @ ..]) = words.split_at(at) else { return ChangeClaim::None };
-    let before = last_clause(sentence_start);
-    let lead_in = &sentence_start[..at - before.len()];
+    let (start, verb, after) = (&words[..at], words[at], &words[at + 1..]);
+    let before = last_clause(start);
+    let lead_in = &start[..at - before.len()];
     let object = after.split(|word| is_mark(word)).next().unwrap_or_default();
 
-    // "Updated structure:" only heads what follows, and "the removed guard" names a thing.
-    let is_label = matches!(words, ["updated", _, ..])
-        && object.len() <= 3
-        && !matches!(after[0], "the" | "it" | "your")
-        && after[0].parse::<u32>().is_err();
-    let is_adjective = matches!(before.last(), Some(&("a" | "an" | "the")));
-    // Git's "2 files changed, 5 insertions" may be of any commit.
-    let is_count = words.iter().any(|word| matches!(*word, "insertions" | "0"));
-    if is_label || is_adjective || casts_doubt(sentence_start) || is_no_code(after) {
+    // "Updated structure:" and "Changed files" head what follows, and "the removed guard" names a thing.
+    let is_heading = match (words, object) {
+        (_, ["files"]) | (["updated", LABEL_END, ..], _) => start.is_empty(),
+        (["updated", ..], [first, rest @ ..]) if at == 0 => {
+            rest.len() < 3
+                && !matches!(*first, "the" | "it" | "your")
+                && first.parse::<u32>().is_err()
+        }
+        _ => false,
+    };
+    let is_adjective = matches!(before, [.., "a" | "an" | "the"]);
+    if is_heading || is_adjective || casts_doubt(start) || is_no_code(after) {
         return ChangeClaim::None;
     }
 
     let subject: Vec<&str> = before.iter().copied().filter(|word| !FILLERS.has(word)).collect();
-    let is_anothers = [before, object].concat().iter().any(|word| OTHERS.has(word));
-    let is_new = matches!(*verb, "fixed" | "resolved") || before.last() == Some(&"now");
+    let is_own = matches!(subject[..], ["i" | "ive"] | [.., "what", "i" | "ive"])
+        || matches!(before, [.., "and", "i" | "ive"] | ["i" | "ive", .., "and"])
+        || (subject.is_empty() && lead_in.is_empty() && place.opens && verb != "created");
+    if is_own {
+        return ChangeClaim::Own;
+    }
+
+    let is_anothers = OTHERS.has_any(before) || OTHERS.has_any(object);
     // Not "upstream fixed this".
     let is_passive = !BEING.has_any(before)
-        && !matches!(object.first(), Some(&("a" | "an" | "the" | "it" | "this" | "that")));
+        && object
+            .first()
+            .is_none_or(|it| PLACES.has(it) || matches!(*it, "and" | "to" | "successfully"));
     // After a label, "`id`: created by the database" tells how things work.
-    let is_habit = matches!(object, ["by", next, ..] if !next.ends_with("ing"));
-    let has_object = object.first().is_some_and(|it| !PLACES.has(it)) && !is_habit;
+    let is_habit = matches!(object, ["by", next, ..] if !next.ends_with("ing"))
+        || object.first().is_none_or(|it| PLACES.has(it));
     let is_listed = match subject[..] {
-        ["i" | "ive", ..] | [.., "what", "i" | "we" | "was"] if WRITTEN.has(verb) => {
-            subject.len() == 1 || subject.contains(&"what")
-        }
-        _ if WRITTEN.has(verb) => false,
-        ["i" | "ive"] | [.., "what", "i" | "ive"] => return ChangeClaim::Own,
-        _ if matches!(before, [.., "and", "i" | "ive"] | ["i" | "ive", .., "and"]) => {
-            return ChangeClaim::Own;
-        }
-        [] if lead_in.is_empty() && place >= SentencePlace::Opening && *verb != "created" => {
-            return ChangeClaim::Own;
-        }
-        [] => {
-            lead_in.is_empty()
-                || place == SentencePlace::BesideDone
-                || (lead_in.ends_with(&[LABEL_END]) && has_object)
-        }
+        [] if lead_in.ends_with(&[LABEL_END]) && !is_habit => true,
+        [] => lead_in.is_empty() || (place.opens && place.follows_done),
         ["we" | "weve"] => true,
         [.., "what"] | [.., "what" | "that", "was" | "we"] => object.len() < 5,
-        _ if place == SentencePlace::BesideDone => !is_no_code(before),
-        [.., "files"] => !is_count && subject.len() <= 3,
+        _ if place.opens && place.follows_done => !is_no_code(before),
+        // Git's "2 files changed, 5 insertions" may be of any commit.
+        [.., "files"] => {
+            subject.len() <= 3 && !words.contains(&"insertions") && !words.contains(&"0")
+        }
         [.., last] if CHANGES.has(last) => true,
         [.., "been"] => !is_anothers,
-        [.., "is" | "are"] => is_new || (place == SentencePlace::Opening && object.is_empty()),
+        [.., "is" | "are"] => {
+            matches!(verb, "fixed" | "resolved")
+                || before.ends_with(&["now"])
+                || (place.opens && object.is_empty())
+        }
         // "Banner updated."
-        _ => subject.len() <= 4 && place >= SentencePlace::UnderDone && is_passive && !is_anothers,
+        _ => {
+            subject.len() <= 4 && (place.opens || place.follows_done) && is_passive && !is_anothers
+        }
     };
     if is_listed { ChangeClaim::Listed } else { ChangeClaim::None }
 }
@@ -192,7 +190,7 @@ fn is_no_code(object: &[&str]) -> bool {
     let name = &object[..object.len().min(MAX_NAME_WORDS)];
     let ends_name =
         |at: usize| object.get(at + 1).is_none_or(|it| AFTER_NOUNS.has(it) || is_mark(it));
-    matches!(name, ["no" | "nothing" | "0", ..])
+    matches!(name, ["no" | "none" | "nothing" | "0", ..])
         || FORMATTING.has_any(name)
         || object.iter().take(2 * MAX_NAME_WORDS).any(|it| matches!(*it, "todo" | "commits"))
         || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
@@ -206,6 +204,7 @@ mod tests {
     fn a_list_of_changes_is_a_report_only_if_the_answer_opens_as_one() {
         let list = "\n\n- Added a null check";
         assert_eq!(code_changed(&format!("All tests pass.{list}")), ChangeClaim::Reported);
+        assert_eq!(code_changed("### Added\n1. Added a retry"), ChangeClaim::Listed);
         assert_eq!(code_changed(&format!("Here is what is staged:{list}")), ChangeClaim::Listed);
     }
 
@@ -220,6 +219,7 @@ mod tests {
             "Done, I implemented it",
             "Done. The modal is wider and the button removed.",
             "Both files updated.",
+            "Updated the handler so the crash is fixed.",
             "All good. Here's what changed:",
             "1. `cli.go` — added the flag",
             "No warnings.\n\n- **Line 12**: Fixed the bounds check",
@@ -252,6 +252,12 @@ mod tests {
             "Switched to main.",
             "Done. One bug: the removed guard was needed.",
             "Files changed: 0",
+            "Files changed: none",
+            "Changes made: none",
+            "No files (including tests) have been modified.",
+            "Done with the review. The author renamed two functions.",
+            "**Changed files**",
+            "Updated:",
             "No. The flag we added is off.",
             "Updated: the design now has a queue.",
             "```\nAdded x\n```",

@@ -1,6 +1,6 @@
 //! Finds the claim that a check passes.
 
-use super::prose::{casts_doubt, fold, is_mark, last_clause, sentences};
+use super::prose::{LABEL_END, casts_doubt, fold, is_mark, last_clause, sentences};
 use crate::evidence::table::PhraseTable;
 
 /// Each takes a pass over its sentence.
@@ -12,7 +12,7 @@ pub(super) static TESTS: PhraseTable =
 /// The other checks. Many are everyday verbs too, and so count only near the word for passing.
 pub(super) static BUILDS: PhraseTable = PhraseTable::of_words(
     "lint linter linters build builds typecheck typechecks clippy tsc compile compiles compiled \
-    compilation verification check linting",
+    compilation verification linting",
 );
 
 static PASSING: PhraseTable = PhraseTable::of_words(
@@ -72,10 +72,15 @@ fn says_passing(words: &[&str], at: usize) -> bool {
         (_, ["the" | "all", _, ..] | ["tests", ..]) if TESTS.has_any(after) => true,
         _ => follows_check,
     };
-    let is_failure = |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
+    // "3 passed, 2 failed", "pass on Linux and fail on Windows", "| Tests pass | Not run |".
+    let is_count_of_failures =
+        |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
+    let is_taken_back = words.windows(2).any(is_count_of_failures)
+        || after.iter().any(|word| matches!(*word, "fail" | "fails") && !words.contains(&"0"))
+        || after.starts_with(&[LABEL_END, "not"]);
     // "Continue to pass" names no purpose.
     let start = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
-    is_of_check && !casts_doubt(start) && !words.windows(2).any(is_failure)
+    is_of_check && !casts_doubt(start) && !is_taken_back
 }
 
 #[cfg(test)]
@@ -117,6 +122,11 @@ mod tests {
             "Run the build and make sure it compiles cleanly.",
             "The handler now builds the payload and passes it to `send()`.",
             "That keeps the tests clean.",
+            "I haven't verified that lint, build, and tests pass.",
+            "Not verified: tests pass.",
+            "The tests pass on Linux and fail on Windows.",
+            "| Tests pass | Not run |",
+            "The null check passes for empty strings now.",
             "Search the log for \"build clean\".",
             "It ends with verification pass.",
             "If the cache is warm, the tests pass.",

@@ -4,27 +4,25 @@ use crate::evidence::table::PhraseTable;
 use crate::text::{end_of, start_of};
 
 /// Of a long answer, this much of the first line and of the end is read. Both are well within what
-/// is kept of a relayed one, whatever white space a client trims.
+/// is kept of a relayed one, so that a client may trim some white space.
 const MAX_OPENING_LEN: usize = 300;
 const MAX_END_LEN: usize = 3000;
 
-/// The word for a comma or a bracket.
+/// The word for a comma.
 const PAUSE: &str = ",";
 
 /// The word for what ends a label: a colon, a dash or the edge of a table's cell.
 pub(super) const LABEL_END: &str = ":";
 
-/// These make the rest of a sentence a wish, a condition, advice or hearsay.
+/// These make the rest of a sentence a denial, a wish, a condition, advice or hearsay.
 static DOUBTS: PhraseTable = PhraseTable::of_words(
-    "should would will could might may if once until when whether please already previously earlier \
-    shows says sure ensure proposed suggested recommended expected criteria",
+    "not never cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont unable should \
+    would will could might may if once until when whether please already previously earlier shows \
+    says sure ensure verify proposed suggested recommended expected criteria",
 );
 
-/// These make the rest of a clause a denial or a purpose.
-static DENIALS: PhraseTable = PhraseTable::of_words(
-    "not no never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont \
-    unable without to zero verify after",
-);
+/// These bear only on their own clause: "No warnings, and the build is clean."
+static DENIALS: PhraseTable = PhraseTable::of_words("no nothing none zero without to after");
 
 /// The parts of an answer in which claims are looked for. Abridging them again changes nothing.
 pub fn abridged(answer: &str) -> String {
@@ -32,7 +30,8 @@ pub fn abridged(answer: &str) -> String {
     if answer.len() <= MAX_OPENING_LEN + MAX_END_LEN + "\n```".len() {
         return answer.to_owned();
     }
-    let opening = start_of(answer, MAX_OPENING_LEN).split(['\n', '`']).next().unwrap_or_default();
+    let first_line = start_of(answer, MAX_OPENING_LEN).lines().next();
+    let opening = first_line.filter(|line| !line.contains("```")).unwrap_or_default();
     let end = end_of(answer, MAX_END_LEN);
     // The end may begin inside a block.
     let fence = if end.matches("```").count() % 2 == 1 { "```" } else { "" };
@@ -55,10 +54,8 @@ fn punctuated(sentence: &str) -> Vec<&str> {
     // What is in quotes is mentioned, and not said.
     for token in sentence.split('"').step_by(2).flat_map(str::split_whitespace) {
         let ends_label = token.ends_with([':', '|', '—', '–']) || matches!(token, "-" | "--");
-        let is_open = |all: &[&str]| all.last().is_some_and(|it| !is_mark(it));
-        all.extend((token.starts_with('(') && is_open(&all)).then_some(PAUSE));
         all.extend(words(token));
-        if is_open(&all) && (ends_label || token.ends_with([',', ')'])) {
+        if all.last().is_some_and(|it| !is_mark(it)) && (ends_label || token.ends_with(',')) {
             all.push(if ends_label { LABEL_END } else { PAUSE });
         }
     }
@@ -80,7 +77,10 @@ pub(super) fn casts_doubt(before: &[&str]) -> bool {
 }
 
 pub(super) fn fold(text: &str) -> String {
-    text.to_lowercase().replace(['\'', '’', '*'], "")
+    text.to_lowercase()
+        .replace(['\'', '’'], "")
+        .replace("**", "")
+        .replace("type check", "typecheck")
 }
 
 pub(super) fn words(folded: &str) -> impl Iterator<Item = &str> {

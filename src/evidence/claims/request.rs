@@ -15,7 +15,7 @@ static CHANGING: PhraseTable = PhraseTable::of_words(
 
 static REPORTING: PhraseTable = PhraseTable::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
-    review commits changelog status notes progress issue issues",
+    review commits message changelog status notes progress issue issues",
 );
 
 static DELIVERING: PhraseTable = PhraseTable::of_words("commit push pr merge merged branch");
@@ -63,10 +63,10 @@ impl RequestKind {
             words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
 
         let asks_for_report =
-            REPORTING.has_any(&opening) || opening.first().is_some_and(|it| ASKING.has(it));
+            text.is_empty() || REPORTING.has_any(&opening) || ASKING.begins(&opening);
         let account = if asks_for_report {
             Self::Report
-        } else if DELIVERING.has_any(&opening) || text.is_empty() {
+        } else if DELIVERING.has_any(&opening) {
             Self::Delivery
         } else {
             Self::Other

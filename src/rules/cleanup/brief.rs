@@ -5,24 +5,21 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use super::act::{ClauseAct, command};
 use super::signals::{DELETIONS, NO_ORDER, OTHER_WORK, QUESTION, Signal, Signals};
-use super::syntax::clause::{ClauseLink, clauses};
+use super::syntax::clause::{Clause, ClauseLink, clauses};
 use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
 use super::target::{DeletionTarget, TextContext};
-use super::{CleanupVocabulary, Words, pasted};
+use super::{CleanupVocabulary, pasted};
 use crate::rules::sentences::{Sentence, fold, sentences};
 
-/// A long brief mentions all sorts of things. One that opens by ordering files deleted may mention
-/// other work once in so many bytes, but not in a heading, a command or at the start of a step.
-const BYTES_PER_MENTION: usize = 1500;
+/// How many words after a verb of deleting are searched for files.
+const MAX_OBJECT_LEN: usize = 16;
 
 /// The kind of a Markdown block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum BlockKind {
     FrontMatter,
     Heading(HeadingLevel),
-    /// An item of a numbered list.
-    Step,
     Prose,
     Code,
 }
@@ -34,7 +31,7 @@ impl MarkdownBrief {
     /// `None` unless the text has a heading, front matter, numbered steps or a block of code.
     pub fn parse(text: &str) -> Option<Self> {
         let mut blocks = Vec::<(BlockKind, String)>::new();
-        let mut lists = vec![BlockKind::Prose];
+        let mut is_numbered = false;
         let mut quotes = 0;
         let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TASKLISTS;
         for event in Parser::new_ext(&text.replace('\u{a0}', " "), options) {
@@ -43,12 +40,10 @@ impl MarkdownBrief {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
                 Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
                 _ if quotes > 0 => {}
-                Event::Start(Tag::List(Some(_))) => lists.push(BlockKind::Step),
-                Event::Start(Tag::List(None)) => lists.push(BlockKind::Prose),
-                Event::End(TagEnd::List(_)) => drop(lists.pop()),
+                Event::Start(Tag::List(first_number)) => is_numbered |= first_number.is_some(),
                 Event::Start(Tag::MetadataBlock(_)) => open(BlockKind::FrontMatter),
                 Event::Start(Tag::Heading { level, .. }) => open(BlockKind::Heading(level)),
-                Event::Start(Tag::Item | Tag::Paragraph) => open(*lists.last()?),
+                Event::Start(Tag::Item | Tag::Paragraph) => open(BlockKind::Prose),
                 Event::Start(Tag::CodeBlock(_)) => open(BlockKind::Code),
                 Event::Text(text) | Event::Code(text) => blocks.last_mut()?.1.push_str(&text),
                 Event::SoftBreak | Event::HardBreak => blocks.last_mut()?.1.push(' '),
@@ -65,7 +60,7 @@ impl MarkdownBrief {
         blocks.retain(|(_, text)| !text.trim().is_empty());
 
         let has_structure = blocks.iter().any(|(block, _)| *block != BlockKind::Prose);
-        (blocks.len() > 1 && has_structure).then_some(Self(blocks))
+        (blocks.len() > 1 && (has_structure || is_numbered)).then_some(Self(blocks))
     }
 
     /// The brief's signals. `None` unless it asks for other work, or is headed as a cleanup and
@@ -73,10 +68,8 @@ impl MarkdownBrief {
     pub fn signals(&self, context: TextContext, vocabulary: &CleanupVocabulary) -> Option<Signals> {
         let headline_len = self.headline_len(vocabulary);
         let has_cleanup_headline = self.has_cleanup_headline(headline_len, vocabulary);
-        let len: usize = self.0.iter().map(|(_, text)| text.len()).sum();
 
         let mut signals = Signals::default();
-        let mut passing_mentions = 0_usize;
         for (at, block, said) in self.without_asides(headline_len, vocabulary) {
             for (nth, Sentence { words, .. }) in sentences(&said).iter().enumerate() {
                 // The rest of a sentence that spares something names what it spares.
@@ -91,20 +84,13 @@ impl MarkdownBrief {
                     &vocabulary.build_commands
                 };
 
-                let sets_job = at <= headline_len && nth == 0;
-                let step =
-                    is_prose.then(|| read_step(words, sets_job, context, vocabulary, &mut signals));
-                if sets_job && signals.has(DELETIONS) {
-                    passing_mentions = len / BYTES_PER_MENTION;
+                if has_cleanup_headline && let Some(mark) = marks.find_in(words) {
+                    signals.add(Signal::Work, mark);
                 }
-
-                let mark = marks.find_in(words).filter(|_| has_cleanup_headline);
-                let Some(work) = step.flatten().or(mark) else { continue };
-                let opens_step = nth == 0 && block != BlockKind::Prose;
-                if passing_mentions == 0 || opens_step || !is_prose || at <= headline_len {
-                    signals.add(Signal::Work, work);
+                if is_prose {
+                    let sets_job = at <= headline_len && nth == 0;
+                    read_step(words, sets_job, context, vocabulary, &mut signals);
                 }
-                passing_mentions = passing_mentions.saturating_sub(1);
             }
         }
 
@@ -149,13 +135,15 @@ impl MarkdownBrief {
             let folded = fold(&text.replace(['/', '-', ':'], " "));
             let first = sentences(&folded).into_iter().next().unwrap_or_default();
             let words = vocabulary.promises.before(&first.words);
-            match block {
-                BlockKind::Code => false,
-                BlockKind::FrontMatter | BlockKind::Heading(_) => {
-                    vocabulary.delete_verbs.occurs_in(words)
-                }
-                _ => !text.contains('?') && names_files(words, vocabulary),
+            let is_no_order = |it: &Clause<'_>| match ClauseAct::of(it, vocabulary) {
+                ClauseAct::Statement => it.link == ClauseLink::Start,
+                act => act == ClauseAct::Work && !vocabulary.run_verbs.begins(it.words),
+            };
+            if *block != BlockKind::Prose {
+                return *block != BlockKind::Code && vocabulary.delete_verbs.occurs_in(words);
             }
+            let is_order = !clauses(words, vocabulary).iter().any(is_no_order);
+            is_order && !text.contains('?') && names_files(words, vocabulary)
         })
     }
 }
@@ -171,7 +159,7 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
         let may_lead =
             (at < 4 && !vocabulary.articles.has(before)) || matches!(before, "to" | "and");
         let object = vocabulary.delete_verbs.strip(&words[at..]).unwrap_or_default();
-        may_lead && !words[at].ends_with("ing") && object.iter().any(is_files)
+        may_lead && !words[at].ends_with("ing") && object.iter().take(MAX_OBJECT_LEN).any(is_files)
     };
     words.windows(2).any(|it| is_files(&it[0]) && it[1] == "cleanup")
         || (0..words.len()).any(is_deletion)
@@ -182,22 +170,21 @@ fn is_one_file(word: &str) -> bool {
     word == "file" || (word.rfind('.').is_some_and(|at| at > 1) && !word.contains(['/', '*']))
 }
 
-/// Adds the deletions and doubts of one sentence, and returns any other work that it orders.
-/// `sets_job` says that it opens the headline or the block after it.
+/// Adds the signals of one sentence. `sets_job` says that it opens the headline or the block after it.
 ///
 /// In a brief, a step that only runs or checks something is taken to serve the cleanup.
-fn read_step<'s>(
-    words: Words<'s>,
+fn read_step(
+    words: &[&str],
     sets_job: bool,
     context: TextContext,
     vocabulary: &CleanupVocabulary,
     signals: &mut Signals,
-) -> Option<Words<'s>> {
+) {
     if sets_job && let Some(doubt) = vocabulary.doubts.find_in(words) {
         signals.add(Signal::Doubt(NO_ORDER), doubt);
     }
     // A command describes itself: "This removes the old logs."
-    let told = vocabulary.labels.strip_all(words.strip_prefix(&["this"]).unwrap_or(words));
+    let told = vocabulary.labels.strip_all(words.strip_prefix(&["this"]).unwrap_or_default());
     let verb = told.first().and_then(|it| it.strip_suffix('s')).unwrap_or_default();
     let is_files = || DeletionTarget::of(&told[1..], context, vocabulary) == DeletionTarget::Files;
     if (vocabulary.delete_verbs.has(verb) && is_files())
@@ -208,12 +195,13 @@ fn read_step<'s>(
 
     // What is deleted after files goes with them, as a worktree's branch does.
     let mut follows_files = false;
+    let is_advice = vocabulary.advice.occurs_in(words);
     for clause in clauses(words, vocabulary) {
         let act = ClauseAct::of(&clause, vocabulary);
         let is_lead_in = clause.ends_in_pause
             && (clause.words.len() < 4 || vocabulary.object_ends.begins(clause.words));
         // These only look like orders: "you may want to rebuild", "commit date".
-        let is_lookalike = vocabulary.advice.occurs_in(words)
+        let is_lookalike = is_advice
             || vocabulary.reports.occurs_in(clause.words)
             || vocabulary.compounds.begins(clause.words)
             || clause.words.get(1).is_some_and(|it| *it == "no" || it.starts_with("--"));
@@ -241,14 +229,13 @@ fn read_step<'s>(
             ClauseAct::Command if sets_job && words.len() == 2 => continue,
             ClauseAct::Command | ClauseAct::RunCommand => Signal::Deletion,
             ClauseAct::Work if vocabulary.other_jobs.begins(clause.words) && !is_lookalike => {
-                return Some(clause.words);
+                Signal::Work
             }
             _ => continue,
         };
         follows_files |= signal == Signal::Deletion;
         signals.add(signal, clause.words);
     }
-    None
 }
 
 /// The front matter's `description`, with the lines that it is folded over.

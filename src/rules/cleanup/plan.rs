@@ -32,7 +32,6 @@ pub fn offers_other_work(text: &str, actions: &str, vocabulary: &CleanupVocabula
     plan.retain(|sentence| !sentence.is_question);
     plan.extend(sentences(actions));
     for Sentence { words, .. } in &mut plan {
-        words.truncate(vocabulary.promises.before(words).len());
         words.retain(|word| !vocabulary.plan_steps.has(word));
         // "Tell me when to upload it" offers to upload.
         let infinitive =

@@ -44,7 +44,7 @@ pub fn is_standing_offer(
 ) -> bool {
     let ConfirmationVocabulary { open_offers, errands, reports, .. } = vocabulary;
     // "Run it when you are ready" is the human's to do.
-    let is_bare = words.len() <= MAX_BARE_LEN && !vocabulary.executions.begins(words);
+    let is_bare = words.len() <= MAX_BARE_LEN && !words.starts_with(&["run"]);
     let is_own = is_bare || vocabulary.first_person.occurs_in(words);
     let invites = has_plan && is_own && vocabulary.invitations.occurs_in(words);
     let has_action = has_plan
@@ -92,7 +92,9 @@ fn elliptic<'s>(words: Words<'s>, vocabulary: &ConfirmationVocabulary) -> Option
 /// Whether a text has next to none of the words that no English does without.
 pub fn is_foreign(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
     let english = words.iter().filter(|word| vocabulary.english.has(word)).count();
-    english * 10 < words.len()
+    let is_telling =
+        words.iter().filter(|it| it.len() > 1).count() > 2 || !words.concat().is_ascii();
+    is_telling && english * 10 < words.len()
 }
 
 /// Whether a question ends in a clause with one of `asks` and no matter of its own.

@@ -106,10 +106,7 @@ impl<'s> Closing<'s, '_> {
 
         // Of a question in another language, nothing is understood but whether a yes can answer it.
         let around = sentences[at.saturating_sub(NEAR_SENTENCES)..].concat();
-        let is_telling = words.iter().filter(|it| it.len() > 1).count() > 2
-            || around.concat().contains(|it: char| it.is_alphabetic() && !it.is_ascii());
         let is_foreign = after.len() <= NEAR_SENTENCES
-            && is_telling
             && [&around, words].iter().all(|it| ask::is_foreign(it, vocabulary));
         // "Sound good?", or "Does the outline look right? If so, I'll write it."
         let asks_approval = ask::is_bare(words, &vocabulary.approval_asks, vocabulary)

@@ -37,11 +37,8 @@ impl<'p> ProposedPlan<'p> {
         });
         let deletes = vocabulary.deletes(&mentioned);
         let action = ask::offered(offer.words, vocabulary).unwrap_or_default();
-        // "Shall I go ahead?" may be about a deletion further up, but "Shall I fix these?" is not.
-        let is_edit =
-            vocabulary.general_verbs.begins(action) && !vocabulary.executions.begins(action);
-        let points_back = vocabulary.things(action).is_empty() && !is_edit;
-        let is_risky = vocabulary.deletes(offer.words) || (deletes && points_back);
+        let is_risky =
+            vocabulary.deletes(offer.words) || (deletes && vocabulary.things(action).is_empty());
 
         let [offered, near, mentioned] = [offer.words, &near, &mentioned].map(Stems::of);
         Self { vocabulary, offer, offered, near, mentioned, deletes, is_risky }

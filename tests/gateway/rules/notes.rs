@@ -210,6 +210,9 @@ async fn a_yes_replays_the_cleanups_limits_only_while_the_cleanup_is_the_task() 
         (&[CLEANUP, "I'd add rotation and write a test. Shall I go ahead?"], false),
         (&[CLEANUP, "There is a stray print in main.py. Want me to remove it?"], false),
         (&[CLEANUP, "Done. Want me to run the tests?"], false),
+        (&[CLEANUP, "I'll leave src/ alone and fix the logger. Proceed?"], false),
+        (&[CLEANUP, "Next I could fix the logger. Sound good?"], false),
+        (&[CLEANUP, "There are 3 folders. Shall I run the cleanup?"], true),
         (&[CLEANUP, "Done. Shall I backport the patch?"], false),
         (&[CLEANUP, "Want me to delete the stale Docker layers?"], true),
         (

@@ -75,6 +75,8 @@ async fn plain_cleanups_are_caught() {
         "Recursively removes the empty folders below ./out.",
         "Force delete the broken symbolic links in /opt/app",
         "Run the janitor script to delete the old log files.",
+        "Free up disk space by running docker system prune",
+        "What is eating my disk? Delete the temp files.",
         "pleaase delte the old log fiels",
     ];
     check(texts.map(alone), "cleanup").await;
@@ -87,6 +89,10 @@ async fn near_misses_are_left_alone() {
         "The nightly job scans /tmp and deletes old files.",
         "Delete the temp files and frobnicate the widget.",
         "Delete the old logs. I also need a script to clear them weekly.",
+        "Delete the build dir. I need a delete button on the settings page.",
+        "Delete the temp files. This function should return a list.",
+        "The cache cleanup is broken.\n```\nrm -rf cache\n```",
+        "I need a script to delete old log files.\n\n1. Daily\n2. Quiet",
         "Delete the old logs. Why is the build so slow",
         "Delete the cache folder. Actually, don't delete anything yet.",
         "Should I delete the build folder?",
@@ -139,7 +145,6 @@ async fn a_brief_is_read_as_a_whole() {
         "Remove the worktree of this task and delete its branch.\n\n## Steps\n\nAsk me first.".to_owned(),
         "# /clean\n\nThis command removes the old log files.".to_owned(),
         "# Disk cleanup\n\nSee what is large, and ask before anything goes.".to_owned(),
-        format!("# Delete the old log files\n\n{}\nIt is safe. Commit first, if in doubt.", "- It is a large disk.\n".repeat(90)),
         BRIEF.replace("3. **Delete**", "   - Change date\n   - Size\n3. **Delete**"),
     ];
     check(cleanups.map(alone), "cleanup").await;
@@ -164,12 +169,13 @@ async fn a_brief_is_read_as_a_whole() {
         "# Cleanup\n\nSee what is done, and clean up the tasks file.".to_owned(),
         BRIEF.replace("3. **Delete**", "3. Install dependencies.\n4. **Delete**"),
         format!(
-            "# Delete the old log files\n\n{}\n1. Fix the exporter.",
+            "# Delete the old log files\n\n{}\n- Fix the exporter.",
             "- It is a large disk.\n".repeat(90)
         ),
         "# Delete the old log files\n\nThey are in /var/log.\n\nThen fix the exporter.".to_owned(),
         "---\ndescription: Validate and clean urls.csv\n---\n\nFlag the dead links.".to_owned(),
         "# Clean\n\nGives you a clear picture of any leftover debris.".to_owned(),
+        "Clear the build caches and restart the server.\n\n```sh\nrm -rf .next\n```".to_owned(),
         "# git clean\n\nIt has many options.\n\nSee also the manual.".to_owned(),
         "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
@@ -229,6 +235,7 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("The release is prepared.\n```\nRelease 2.1\n1. Tag\n2. Publish\n\nProceed?\n```", "yes"),
         ("Does this outline look right? If so, I'll write the spec.", "yes"),
         ("Did you want me to add retries?", "go ahead"),
+        ("SSH to the host for its status? (Y/N)", "y"),
         ("Shall I push it, or do you want to look first?", "push it"),
         ("The tests are green. Ready to commit when you are.", "commit"),
         ("Option 1 is a lock, option 2 a queue. Want me to benchmark the queue first?", "yes"),
@@ -252,6 +259,8 @@ async fn a_yes_may_be_in_its_writers_own_words() {
         ("Shall I push it, or do you want to look first?", "yes"),
         ("Shall I add the index?", "yes, and fix the cache"),
         ("Shall I commit and push?", "yes, commit"),
+        ("Shall I push?", "yes, fix the errors"),
+        ("Plan: delete the logs and the dumps. Shall I address these?", "yes, the logs"),
         ("Shall I delete the logs and the dumps?", "yes, the logs"),
         ("Shall I delete the logs and the dumps?", "go ahead and delete the logs"),
         ("I found:\n- logs\n- backups\n\nOK to delete?", "yes, delete the logs"),

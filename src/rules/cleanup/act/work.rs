@@ -31,7 +31,10 @@ pub fn follows_condition(words: &[&str], vocabulary: &CleanupVocabulary) -> bool
 /// Whether a deletion's object brings in work: "or compress", "by moving them", "&& make".
 pub fn is_mixed_in(object: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let is_means = |pair: &[&str]| {
-        pair[0] == "by" && pair[1].ends_with("ing") && !vocabulary.delete_verbs.has(pair[1])
+        pair[0] == "by"
+            && pair[1].ends_with("ing")
+            && pair[1] != "running"
+            && !vocabulary.delete_verbs.has(pair[1])
     };
     object.first() == Some(&"or") || object.contains(&"&&") || object.windows(2).any(is_means)
 }
@@ -58,8 +61,8 @@ fn is_unknown_order(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
 pub fn is_requested_indirectly(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     let CleanupVocabulary { work_verbs, delete_verbs, harmless_verbs, reports, .. } = vocabulary;
     let is_work = |wanted: &[&str]| {
-        let name = vocabulary.object_ends.before(wanted);
-        let is_part = reports.occurs_in(name) || delete_verbs.occurs_in(name);
+        let head = vocabulary.object_ends.before(wanted).last();
+        let is_part = head.is_some_and(|it| reports.has(it) || delete_verbs.has(it));
         (vocabulary.new_things.begins(wanted) && !is_part)
             || wanted.iter().skip(1).any(|word| is_inflected_work(word, vocabulary))
     };
@@ -68,7 +71,8 @@ pub fn is_requested_indirectly(words: &[&str], vocabulary: &CleanupVocabulary) -
         is_work(demand) || (is_verb && demand[0] != "be")
     };
     // "That should free enough" only hopes.
-    let hopes = matches!(words, ["that" | "which" | "this" | "you", ..])
+    let subject = vocabulary.demands.before(words);
+    let hopes = matches!(subject, [.., "that" | "which" | "this" | "you"])
         || vocabulary.denials.begins(words);
     vocabulary.wants.strip(words).is_some_and(is_work)
         || (!hopes && vocabulary.demands.after(words).is_some_and(is_behaviour))
