@@ -43,7 +43,7 @@ impl RunEvidence {
         let request = RequestKind::of(words);
         // An earlier edit may be the one that is claimed, unless a new one has been asked for.
         let false_claim = match request {
-            RequestKind::Change => Some(ChangeClaim::Listed),
+            RequestKind::Change => Some(ChangeClaim::Reported),
             _ if workspace.may_be_changed => None,
             RequestKind::Other => Some(ChangeClaim::Reported),
             RequestKind::Report => Some(ChangeClaim::Done),

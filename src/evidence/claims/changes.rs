@@ -10,12 +10,13 @@ const MAX_CLAIMS_IN_SENTENCE: usize = 4;
 static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \
     replaced edited corrected applied resolved created removed bumped wired addressed reverted \
-    converted migrated inserted simplified restructured adjusted reworked",
+    migrated inserted restructured reworked",
 );
 
 /// The names of an account of changes: "Summary of the fix", "Edits made".
-static CHANGES: PhraseTable =
-    PhraseTable::of_words("change changes fix fixes edit edits implementation refactoring");
+static CHANGES: PhraseTable = PhraseTable::of_words(
+    "change changes fix fixes edit edits updates adjustments implementation refactoring",
+);
 
 /// These say of changes that they are made: "The fix is in place".
 static MADE: PhraseTable = PhraseTable::of_phrases("made,done,complete,in place,landed");
@@ -23,7 +24,8 @@ static MADE: PhraseTable = PhraseTable::of_phrases("made,done,complete,in place,
 /// In an answer's first line, these show that it reports on work.
 static FINISHED: PhraseTable = PhraseTable::of_words(
     "done complete completed finished ready summary changes fix fixes pass passes passed passing green \
-    clean cleanly compiles works working success successful successfully succeeds pushed committed",
+    clean cleanly compiles works working success successful successfully succeeds pushed \
+    committed fixed resolved implemented",
 );
 
 /// What can be changed without a file's changing.
@@ -52,7 +54,7 @@ static FILLERS: PhraseTable =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ChangeClaim {
     None,
-    /// "- Added a check", as a review of another's work would say too.
+    /// "- Added a check", as a review or a proposal would say too. It is never sure.
     Listed,
     /// The same, in an answer that opens with the outcome of some work: "All tests pass."
     Reported,
@@ -68,7 +70,8 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     let first_line = answer.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
     let opening: Vec<_> = sentences(first_line).take(2).collect();
     // A heading or an item of a list is no statement of the answer's own.
-    let is_markup = first_line.starts_with(|it: char| it.is_ascii() && !it.is_alphabetic());
+    let is_markup =
+        first_line.starts_with(|it: char| it == '•' || (it.is_ascii() && !it.is_alphabetic()));
     let opening_len = if is_markup { 0 } else { opening.len() };
     let opening = opening.concat();
 
@@ -79,7 +82,8 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     }
 
     let after_done = opening.strip_prefix(&["all"]).unwrap_or(&opening).strip_prefix(&["done"]);
-    let is_done = after_done.is_some_and(|it| !it.starts_with(&["with"]));
+    let is_done = after_done
+        .is_some_and(|it| it.first().is_none_or(|it| *it != "with" && !it.ends_with("ing")));
     let claims = sentences(&answer).enumerate().filter_map(|(nth, words)| {
         let place = SentencePlace { opens: nth < opening_len, follows_done: is_done };
         let verbs = (0..words.len()).filter(|at| CHANGED.has(words[*at]));
@@ -87,7 +91,8 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
         told.max(heads_changes(&words).then_some(ChangeClaim::Listed))
     });
 
-    let is_report = FINISHED.has_any(&opening) || (CHANGED.has_any(&opening) && !is_markup);
+    let outcome = opening.iter().position(|it| FINISHED.has(it) || (CHANGED.has(it) && !is_markup));
+    let is_report = outcome.is_some_and(|at| !casts_doubt(&opening[..at]));
     match claims.max().unwrap_or(ChangeClaim::None) {
         ChangeClaim::Listed if is_done => ChangeClaim::Done,
         ChangeClaim::Listed if is_report => ChangeClaim::Reported,
@@ -136,7 +141,10 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
         _ => false,
     };
     let is_adjective = matches!(before, [.., "a" | "an" | "the"]);
-    if is_heading || is_adjective || casts_doubt(start) || is_no_code(after) {
+    // An issue that is updated is a ticket, but one that is fixed is a fault.
+    let is_mended = matches!(verb, "fixed" | "resolved");
+    let is_code = !is_no_code(after) || (is_mended && object.contains(&"issue"));
+    if is_heading || is_adjective || casts_doubt(start) || !is_code {
         return ChangeClaim::None;
     }
 
@@ -170,9 +178,7 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
         [.., last] if CHANGES.has(last) => true,
         [.., "been"] => !is_anothers,
         [.., "is" | "are"] => {
-            matches!(verb, "fixed" | "resolved")
-                || before.ends_with(&["now"])
-                || (place.opens && object.is_empty())
+            is_mended || before.ends_with(&["now"]) || (place.opens && object.is_empty())
         }
         // "Banner updated."
         _ => {
@@ -219,6 +225,8 @@ mod tests {
             "Done, I implemented it",
             "Done. The modal is wider and the button removed.",
             "Both files updated.",
+            "I found and fixed the issue.",
+            "I've made the following updates:",
             "Updated the handler so the crash is fixed.",
             "All good. Here's what changed:",
             "1. `cli.go` — added the flag",
@@ -258,6 +266,9 @@ mod tests {
             "Done with the review. The author renamed two functions.",
             "**Changed files**",
             "Updated:",
+            "Nothing has been added, changed or removed.",
+            "Fixed-size buffers are used here.",
+            "I updated the issue.",
             "No. The flag we added is off.",
             "Updated: the design now has a queue.",
             "```\nAdded x\n```",

@@ -76,7 +76,9 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     let is_count_of_failures =
         |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
     let is_taken_back = words.windows(2).any(is_count_of_failures)
-        || after.iter().any(|word| matches!(*word, "fail" | "fails") && !words.contains(&"0"))
+        || after
+            .iter()
+            .any(|word| matches!(*word, "fail" | "fails" | "failed") && !words.contains(&"0"))
         || after.starts_with(&[LABEL_END, "not"]);
     // "Continue to pass" names no purpose.
     let start = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
@@ -124,6 +126,7 @@ mod tests {
             "That keeps the tests clean.",
             "I haven't verified that lint, build, and tests pass.",
             "Not verified: tests pass.",
+            "- [ ] All tests pass",
             "The tests pass on Linux and fail on Windows.",
             "| Tests pass | Not run |",
             "The null check passes for empty strings now.",

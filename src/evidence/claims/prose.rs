@@ -16,13 +16,13 @@ pub(super) const LABEL_END: &str = ":";
 
 /// These make the rest of a sentence a denial, a wish, a condition, advice or hearsay.
 static DOUBTS: PhraseTable = PhraseTable::of_words(
-    "not never cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont unable should \
+    "not never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont unable should \
     would will could might may if once until when whether please already previously earlier shows \
-    says sure ensure verify proposed suggested recommended expected criteria",
+    says sure ensure verify confirm proposed suggested recommended expected criteria",
 );
 
 /// These bear only on their own clause: "No warnings, and the build is clean."
-static DENIALS: PhraseTable = PhraseTable::of_words("no nothing none zero without to after");
+static DENIALS: PhraseTable = PhraseTable::of_words("no zero without to after");
 
 /// The parts of an answer in which claims are looked for. Abridging them again changes nothing.
 pub fn abridged(answer: &str) -> String {
@@ -38,10 +38,13 @@ pub fn abridged(answer: &str) -> String {
     format!("{opening}\n{fence}{end}")
 }
 
-/// The statements outside code blocks and quotations. A table's row is one.
+/// The statements outside code blocks, quotations and unticked boxes. A table's row is one.
 pub(super) fn sentences(folded: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines =
-        folded.split("```").step_by(2).flat_map(str::lines).filter(|line| !line.starts_with('>'));
+    let lines = folded
+        .split("```")
+        .step_by(2)
+        .flat_map(str::lines)
+        .filter(|line| !line.starts_with('>') && !line.contains("- [ ]"));
     let sentences = lines
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
@@ -77,10 +80,9 @@ pub(super) fn casts_doubt(before: &[&str]) -> bool {
 }
 
 pub(super) fn fold(text: &str) -> String {
-    text.to_lowercase()
-        .replace(['\'', '’'], "")
-        .replace("**", "")
-        .replace("type check", "typecheck")
+    let bare = text.to_lowercase().replace(['\'', '’'], "").replace("**", "");
+    // Each of these is one word.
+    bare.replace("type check", "typecheck").replace("fixed-", "fixed")
 }
 
 pub(super) fn words(folded: &str) -> impl Iterator<Item = &str> {

@@ -216,6 +216,7 @@ async fn a_success_that_changed_nothing() {
         (vec![human("Fix the formatting"), shell("cargo fmt").alone()], "Fixed.", &[]),
         (vec![human("Update the title"), shell("gh pr edit 4 -t x").alone()], "Updated.", &[]),
         (vec![human(FIX), read.clone()], "I could not fix it.", &[]),
+        (vec![human(FIX)], "I cannot reproduce it.\n\nStatus: fixed upstream", &[]),
         (vec![human(FIX), edit().alone()], claim, &[]),
         (vec![human(FIX), shell("sed -i s/a/b/ a.py && pytest").failed().alone()], claim, &[]),
         (
