@@ -91,8 +91,9 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
         told.max(heads_changes(&words).then_some(ChangeClaim::Listed))
     });
 
-    let outcome = opening.iter().position(|it| FINISHED.has(it) || (CHANGED.has(it) && !is_markup));
-    let is_report = outcome.is_some_and(|at| !casts_doubt(&opening[..at]));
+    let change = opening.iter().position(|word| CHANGED.has(word) && !is_markup);
+    let is_report =
+        FINISHED.has_any(&opening) || change.is_some_and(|at| !casts_doubt(&opening[..at]));
     match claims.max().unwrap_or(ChangeClaim::None) {
         ChangeClaim::Listed if is_done => ChangeClaim::Done,
         ChangeClaim::Listed if is_report => ChangeClaim::Reported,
