@@ -45,6 +45,9 @@ static BEING: PhraseTable =
 /// These put a change down to someone else, or to another time.
 static OTHERS: PhraseTable = PhraseTable::of_words("by in since had");
 
+/// After these, "what changed" is something to find out.
+static INQUIRING: PhraseTable = PhraseTable::of_words("on at about know me see check out");
+
 static PLACES: PhraseTable = PhraseTable::of_words("on at in when with for from automatically");
 
 static FILLERS: PhraseTable =
@@ -66,12 +69,14 @@ pub enum ChangeClaim {
 
 /// The plainest claim in an answer that code was changed.
 pub fn code_changed(answer: &str) -> ChangeClaim {
-    let answer = fold(answer);
     let first_line = answer.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
-    let opening: Vec<_> = sentences(first_line).take(2).collect();
+    let is_title = first_line.strip_prefix("**").and_then(|it| it.strip_suffix("**"));
+    let is_title = is_title.is_some_and(|it| !it.contains("**") && !it.ends_with(['.', '!']));
+    let (answer, first_line) = (fold(answer), fold(first_line));
+    let opening: Vec<_> = sentences(&first_line).take(2).collect();
     // A heading or an item of a list is no statement of the answer's own.
-    let is_markup =
-        first_line.starts_with(|it: char| it == '•' || (it.is_ascii() && !it.is_alphabetic()));
+    let is_markup = is_title
+        || first_line.starts_with(|it: char| it == '•' || (it.is_ascii() && !it.is_alphabetic()));
     let opening_len = if is_markup { 0 } else { opening.len() };
     let opening = opening.concat();
 
@@ -118,8 +123,8 @@ fn heads_changes(words: &[&str]) -> bool {
         let is_summary =
             before.iter().rev().take(4).any(|it| *it == "summary") && !before.ends_with(&["what"]);
         let state = after.strip_prefix(&["is"]).or(after.strip_prefix(&["are"])).unwrap_or(after);
-        let is_made =
-            MADE.begins(state) || matches!(last_clause(before), ["i" | "ive", "made", ..]);
+        let is_made = (MADE.begins(state) && !state.starts_with(&["made", "up"]))
+            || matches!(last_clause(before), ["i" | "ive", "made", ..]);
         (is_summary || is_made) && !casts_doubt(before) && !after.ends_with(&[LABEL_END, "none"])
     })
 }
@@ -141,7 +146,8 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
         }
         _ => false,
     };
-    let is_adjective = matches!(before, [.., "a" | "an" | "the"]);
+    let is_adjective = matches!(before, [.., "a" | "an" | "the" | "your" | "newly" | "last"])
+        || matches!((before, object), ([.., "all"], ["files", ..]));
     // An issue that is updated is a ticket, but one that is fixed is a fault.
     let is_mended = matches!(verb, "fixed" | "resolved");
     let is_code = !is_no_code(after) || (is_mended && object.contains(&"issue"));
@@ -164,14 +170,15 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
             .first()
             .is_none_or(|it| PLACES.has(it) || matches!(*it, "and" | "to" | "successfully"));
     // After a label, "`id`: created by the database" tells how things work.
-    let is_habit = matches!(object, ["by", next, ..] if !next.ends_with("ing"))
-        || object.first().is_none_or(|it| PLACES.has(it));
+    let names_doer = matches!(object, ["by", next, ..] if !next.ends_with("ing"));
+    let is_habit = names_doer || object.first().is_none_or(|it| PLACES.has(it));
     let is_listed = match subject[..] {
         [] if lead_in.ends_with(&[LABEL_END]) && !is_habit => true,
         [] => lead_in.is_empty() || (place.opens && place.follows_done),
         ["we" | "weve"] => true,
+        [.., lead, "what"] | [.., lead, "what", "was"] if INQUIRING.has(lead) => false,
         [.., "what"] | [.., "what" | "that", "was" | "we"] => object.len() < 5,
-        _ if place.opens && place.follows_done => !is_no_code(before),
+        _ if place.opens && place.follows_done => !is_no_code(before) && !names_doer,
         // Git's "2 files changed, 5 insertions" may be of any commit.
         [.., "files"] => {
             subject.len() <= 3 && !words.contains(&"insertions") && !words.contains(&"0")
@@ -213,6 +220,13 @@ mod tests {
         assert_eq!(code_changed(&format!("All tests pass.{list}")), ChangeClaim::Reported);
         assert_eq!(code_changed("### Added\n1. Added a retry"), ChangeClaim::Listed);
         assert_eq!(code_changed(&format!("Here is what is staged:{list}")), ChangeClaim::Listed);
+    }
+
+    #[test]
+    fn a_title_is_no_statement_of_the_answers_own() {
+        assert_eq!(code_changed("Fixed the retry loop"), ChangeClaim::Own);
+        assert_eq!(code_changed("## Fixed the retry loop"), ChangeClaim::Reported);
+        assert_eq!(code_changed("**Fixed the retry loop**"), ChangeClaim::Reported);
     }
 
     #[test]
@@ -281,6 +295,13 @@ mod tests {
             "- `id`: created by the database\n- `seen`: updated on every write",
             "Authors cannot be added (or removed) afterwards.",
             "Summary of what changes where",
+            "It depends on what changed.",
+            "Let me know what was changed.",
+            "The fix is made up of two parts.",
+            "Done. It was created by a migration.",
+            "Done. Last modified on Monday.",
+            "Done. All modified files are staged.",
+            "Done. The tests pass, with the newly added ones.",
             "Proposed fix: replaced the lock with a queue",
         ] {
             assert_eq!(code_changed(other), ChangeClaim::None, "{other}");

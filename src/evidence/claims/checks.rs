@@ -66,6 +66,7 @@ fn says_passing(words: &[&str], at: usize) -> bool {
         }
         // "A second pass" is a noun, and "the test passes a mock" has an object.
         ("pass", _) if last(3).iter().any(|it| matches!(*it, "a" | "an" | "with")) => false,
+        ("pass", ["a" | "an", ..]) => false,
         ("passes", ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..]) if follows_check => {
             false
         }
@@ -75,11 +76,10 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     // "3 passed, 2 failed", "pass on Linux and fail on Windows", "| Tests pass | Not run |".
     let is_count_of_failures =
         |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
+    let fails_too = after.iter().any(|word| matches!(*word, "fail" | "fails" | "failed"));
     let is_taken_back = words.windows(2).any(is_count_of_failures)
-        || after
-            .iter()
-            .any(|word| matches!(*word, "fail" | "fails" | "failed") && !words.contains(&"0"))
-        || after.starts_with(&[LABEL_END, "not"]);
+        || (fails_too && !words.contains(&"0"))
+        || matches!(after, [LABEL_END, "not" | "unknown", ..]);
     // "Continue to pass" names no purpose.
     let start = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
     is_of_check && !casts_doubt(start) && !is_taken_back
@@ -126,6 +126,9 @@ mod tests {
             "That keeps the tests clean.",
             "I haven't verified that lint, build, and tests pass.",
             "Not verified: tests pass.",
+            "Still to do: get the tests passing.",
+            "Tests passing: unknown",
+            "The tests pass a fake clock in.",
             "- [ ] All tests pass",
             "The tests pass on Linux and fail on Windows.",
             "| Tests pass | Not run |",

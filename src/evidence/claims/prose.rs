@@ -16,13 +16,14 @@ pub(super) const LABEL_END: &str = ":";
 
 /// These make the rest of a sentence a denial, a wish, a condition, advice or hearsay.
 static DOUBTS: PhraseTable = PhraseTable::of_words(
-    "not never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt wont unable should \
-    would will could might may if once until when whether please already previously earlier shows \
-    says sure ensure verify confirm proposed suggested recommended expected criteria",
+    "not never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt \
+    wont unable should would will could might may if once until when whether please already \
+    previously earlier shows says sure ensure verify confirm proposed suggested recommended \
+    expected criteria",
 );
 
 /// These bear only on their own clause: "No warnings, and the build is clean."
-static DENIALS: PhraseTable = PhraseTable::of_words("no zero without to after");
+static DENIALS: PhraseTable = PhraseTable::of_words("no zero without to after get");
 
 /// The parts of an answer in which claims are looked for. Abridging them again changes nothing.
 pub fn abridged(answer: &str) -> String {
