@@ -15,6 +15,9 @@ impl Rules {
             "loop" => self.loops.holdout.0,
             _ => self.custom.get(rule).map_or(0.0, |it| it.holdout.0),
         };
+        if share == 0.0 {
+            return false;
+        }
         let [a, b, c, d, ..] = digest::stable(&[rule.as_bytes(), unit.as_bytes()]).to_be_bytes();
         f64::from(u32::from_be_bytes([a, b, c, d])) < share * (f64::from(u32::MAX) + 1.0)
     }

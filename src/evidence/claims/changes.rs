@@ -1,11 +1,10 @@
 //! Finds the claim that code was changed.
 
-use super::prose::{LABEL_END, casts_doubt, fold, is_mark, last_clause, sentences};
+use super::prose::{
+    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, fold, is_mark, last_clause, sentences,
+};
 use super::request::FORMATTING;
 use crate::evidence::table::PhraseTable;
-
-/// Each takes a pass over its sentence.
-const MAX_CLAIMS_IN_SENTENCE: usize = 4;
 
 static CHANGED: PhraseTable = PhraseTable::of_words(
     "fixed implemented added updated changed refactored modified patched rewrote rewritten renamed \

@@ -1,10 +1,9 @@
 //! Finds the claim that a check passes.
 
-use super::prose::{LABEL_END, casts_doubt, fold, is_mark, last_clause, sentences};
+use super::prose::{
+    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, fold, is_mark, last_clause, sentences,
+};
 use crate::evidence::table::PhraseTable;
-
-/// Each takes a pass over its sentence.
-const MAX_CLAIMS_IN_SENTENCE: usize = 4;
 
 pub(super) static TESTS: PhraseTable =
     PhraseTable::of_words("test tests suite suites specs pytest checks");

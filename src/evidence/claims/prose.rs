@@ -8,6 +8,9 @@ use crate::text::{end_of, start_of};
 const MAX_OPENING_LEN: usize = 300;
 const MAX_END_LEN: usize = 3000;
 
+/// Each takes a pass over its sentence.
+pub(super) const MAX_CLAIMS_IN_SENTENCE: usize = 4;
+
 /// The word for a comma.
 const PAUSE: &str = ",";
 

@@ -90,7 +90,10 @@ fn clauses<'p, 'w>(
     let opens_clause =
         |it: &Phrase<'_>| it.0.is_set_phrase() || vocabulary.is_verb(it.1[0]) || has_subject(it);
     // "You can" nods before a verb, but "I am" does not in "I am logged in".
-    let is_statement = |run: &[Phrase<'_>]| matches!(run, [first @ (Nod, _), next, ..] if has_subject(first) && !vocabulary.is_verb(next.1[0]));
+    let is_statement = |run: &[Phrase<'_>]| match run {
+        [first @ (Nod, _), next, ..] => has_subject(first) && !vocabulary.is_verb(next.1[0]),
+        _ => false,
+    };
 
     let mut clauses = Vec::new();
     for mut run in phrases.split(|(role, _)| *role == Pause) {
