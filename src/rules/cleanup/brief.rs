@@ -10,10 +10,16 @@ use super::syntax::noun::NounKind;
 use super::syntax::object::ObjectPhrase;
 use super::target::{DeletionTarget, TextContext};
 use super::{CleanupVocabulary, pasted};
-use crate::rules::sentences::{Sentence, fold, sentences};
+use crate::rules::sentences::{PAUSE, Sentence, fold, sentences};
 
 /// How many words after a verb of deleting are searched for files.
 const MAX_OBJECT_LEN: usize = 16;
+
+/// How many words open a sentence, so that a verb among them says what it is about.
+const LEADING_WORDS: usize = 4;
+
+/// A verb after "and" that comes later than this ends a list of other jobs.
+const MAX_SECOND_VERB: usize = 7;
 
 /// The kind of a Markdown block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +81,8 @@ impl MarkdownBrief {
                 // The rest of a sentence that spares something names what it spares.
                 let words = vocabulary.promises.before(words);
                 let is_prose = block != BlockKind::Code || command::is_cleanup(words, vocabulary);
-                let is_title = matches!(block, BlockKind::Heading(_)) && at < headline_len;
+                let is_heading = matches!(block, BlockKind::Heading(_));
+                let is_title = is_heading && at < headline_len;
                 let marks = if is_title && vocabulary.other_jobs.begins(words) {
                     &vocabulary.other_jobs
                 } else if is_prose {
@@ -84,8 +91,15 @@ impl MarkdownBrief {
                     &vocabulary.build_commands
                 };
 
-                if has_cleanup_headline && let Some(mark) = marks.find_in(words) {
+                if (has_cleanup_headline || is_title)
+                    && let Some(mark) = marks.find_in(words)
+                {
                     signals.add(Signal::Work, mark);
+                }
+                // Under another title, a section on deleting is one topic among others.
+                let is_section = is_heading && !is_title && words.len() > 1;
+                if is_section && !has_cleanup_headline && vocabulary.delete_verbs.begins(words) {
+                    signals.add(Signal::Work, words);
                 }
                 if is_prose {
                     let sets_job = at <= headline_len && nth == 0;
@@ -129,7 +143,8 @@ impl MarkdownBrief {
         1 + self.0.iter().take(2).take_while(is_preamble).count()
     }
 
-    /// Whether the headline announces a cleanup. Without a title, only an order to delete files does.
+    /// Whether the headline announces a cleanup: it speaks of deleting files, or opens with a word for
+    /// tidying. Without a title, only an order to delete files does.
     fn has_cleanup_headline(&self, headline_len: usize, vocabulary: &CleanupVocabulary) -> bool {
         self.0.iter().take(headline_len).any(|(block, text)| {
             let folded = fold(&text.replace(['/', '-', ':'], " "));
@@ -139,11 +154,23 @@ impl MarkdownBrief {
                 ClauseAct::Statement => it.link == ClauseLink::Start,
                 act => act == ClauseAct::Work && !vocabulary.run_verbs.begins(it.words),
             };
-            if *block != BlockKind::Prose {
-                return *block != BlockKind::Code && vocabulary.delete_verbs.occurs_in(words);
+            // In "Setup, use and cleanup" it is one job of several, and a "Controller cleanup" edits.
+            let opening = words.split(|it| *it == PAUSE).next().unwrap_or_default();
+            let is_no_file = |it: &&str| {
+                NounKind::of(it, vocabulary) == NounKind::Other
+                    && !vocabulary.labels.has(it)
+                    && !vocabulary.junk_words.has(it)
+            };
+            let tidy_at =
+                vocabulary.headlines.position(opening).filter(|_| !opening.iter().any(is_no_file));
+            match block {
+                BlockKind::Code => false,
+                BlockKind::Heading(_) if tidy_at.is_some() => true,
+                BlockKind::FrontMatter if tidy_at.is_some_and(|at| at < LEADING_WORDS) => true,
+                BlockKind::Prose if text.contains('?') => false,
+                BlockKind::Prose if clauses(words, vocabulary).iter().any(is_no_order) => false,
+                _ => names_files(words, vocabulary),
             }
-            let is_order = !clauses(words, vocabulary).iter().any(is_no_order);
-            is_order && !text.contains('?') && names_files(words, vocabulary)
         })
     }
 }
@@ -156,10 +183,19 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
     };
     let is_deletion = |at: usize| {
         let before = words[..at].last().copied().unwrap_or_default();
-        let may_lead =
-            (at < 4 && !vocabulary.articles.has(before)) || matches!(before, "to" | "and");
-        let object = vocabulary.delete_verbs.strip(&words[at..]).unwrap_or_default();
-        may_lead && !words[at].ends_with("ing") && object.iter().take(MAX_OBJECT_LEN).any(is_files)
+        let may_lead = match before {
+            "and" | "then" => at < MAX_SECOND_VERB,
+            _ => before == "to" || (at < LEADING_WORDS && !vocabulary.articles.has(before)),
+        };
+        // A description may leave out its subject: "Clears the cache".
+        let verb = words[at].strip_suffix('s').filter(|_| at == 0).unwrap_or(words[at]);
+        let order: Vec<&str> =
+            [verb].iter().chain(words[at + 1..].iter().take(MAX_OBJECT_LEN)).copied().collect();
+        let object = vocabulary.delete_verbs.strip(&order).unwrap_or_default();
+        // To remove something from files, or in them, is to edit them.
+        let place = object.iter().skip(1).position(|it| matches!(*it, "from" | "in"));
+        let name = &object[..place.map_or(object.len(), |at| at + 1)];
+        may_lead && !words[at].ends_with("ing") && name.iter().any(is_files)
     };
     words.windows(2).any(|it| is_files(&it[0]) && it[1] == "cleanup")
         || (0..words.len()).any(is_deletion)

@@ -18,7 +18,7 @@ vocabulary! {
     size_units, file_makers, neutral_places, vague_nouns, machines, drives, source_folders,
     cleanup_commands, tools, tool_stores, cleaning_subcommands, search_commands, deleting_arguments,
     unsafe_arguments, output_marks, programs, plan_steps, promises, deletion_nouns, asides, labels,
-    advice, compounds, code_work, build_commands, other_jobs,
+    headlines, advice, compounds, code_work, build_commands, other_jobs,
 }
 
 impl CleanupVocabulary {
