@@ -4,6 +4,7 @@ mod values;
 
 use std::fmt;
 
+use clap::ValueEnum;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use values::{ExtendedVocabulary, Holdout, NoteText, RepeatLimit, RulePattern};
@@ -14,17 +15,7 @@ use super::{Rules, wording};
 
 /// What a rule does when it fires, ordered from least to most effect.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Deserialize,
-    Serialize,
-    clap::ValueEnum,
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum RuleMode {

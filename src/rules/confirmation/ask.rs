@@ -15,10 +15,17 @@ pub fn is_question(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool 
 
 /// Whether no yes answers a question: "Which shall I delete?", "Anything else?"
 pub fn is_open(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
-    let lead_in = vocabulary.offers.before(words).rsplit(|word| *word == PAUSE).next();
+    let lead_in = vocabulary
+        .elliptic_offers
+        .before(vocabulary.offers.before(words))
+        .rsplit(|word| *word == PAUSE)
+        .next();
     let is_open = vocabulary.open_offers.occurs_in(vocabulary.embedders.before(words))
         || vocabulary.foreign_question_words.begins(words)
-        || lead_in.is_some_and(|it| vocabulary.question_words.occurs_in(it));
+        || matches!(words, ["which", ..] | ["what", "would", ..])
+        || lead_in.is_some_and(|it| {
+            !it.starts_with(&["does"]) && vocabulary.question_words.occurs_in(it)
+        });
     is_open && !is_bare(words, &vocabulary.approval_asks, vocabulary)
 }
 
@@ -89,12 +96,12 @@ fn elliptic<'s>(words: Words<'s>, vocabulary: &ConfirmationVocabulary) -> Option
     })
 }
 
-/// Whether a text has next to none of the words that no English does without.
-pub fn is_foreign(words: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
-    let english = words.iter().filter(|word| vocabulary.english.has(word)).count();
-    let is_telling =
-        words.iter().filter(|it| it.len() > 1).count() > 2 || !words.concat().is_ascii();
-    is_telling && english * 10 < words.len()
+/// Whether a question and the text around it have next to none of the words that English needs.
+pub fn is_foreign(words: &[&str], around: &[&str], vocabulary: &ConfirmationVocabulary) -> bool {
+    let english = |it: &[&str]| it.iter().filter(|word| vocabulary.english.has(word)).count();
+    let is_telling = words.iter().filter(|it| it.len() > 1).count() > 2;
+    (is_telling || !around.concat().is_ascii())
+        && [words, around].iter().all(|it| english(it) * 10 < it.len())
 }
 
 /// Whether a question ends in a clause with one of `asks` and no matter of its own.

@@ -59,16 +59,15 @@ pub fn find<'s>(proposal: &'s [Words<'s>], vocabulary: &ConfirmationVocabulary) 
         let kind =
             if asks { closing.of_question(at, words) } else { closing.of_statement(at, words) };
 
-        // "Anything you'd add or cut?" only leaves room for remarks.
-        let needs_answer = asks && !words.is_empty() && !vocabulary.remark_asks.begins(words);
+        // "Anything you'd add or cut?" only leaves room for remarks, and "Tell me which" asks.
+        let needs_answer = (asks && !words.is_empty() && !vocabulary.remark_asks.begins(words))
+            || (words.contains(&"which") && vocabulary.open_offers.occurs_in(words));
         if needs_answer || words.is_empty() || matches!(kind, Some(OfferKind::Ask(_))) {
+            let Some(other_half) = other_half else { break };
             later = later.max(other_half);
         }
-        if later == Firmness::Naming {
-            break;
-        }
 
-        let kind = match kind.filter(|_| !closing.offers_nothing(at, words)) {
+        let kind = match kind.filter(|_| !words.is_empty() && !closing.offers_nothing(at, words)) {
             Some(OfferKind::Ask(takes)) => {
                 Some(OfferKind::Ask(takes.max(later).max(closing.rivalry(at, words))))
             }
@@ -106,48 +105,60 @@ impl<'s> Closing<'s, '_> {
 
         // Of a question in another language, nothing is understood but whether a yes can answer it.
         let around = sentences[at.saturating_sub(NEAR_SENTENCES)..].concat();
-        let is_foreign = after.len() <= NEAR_SENTENCES
-            && [&around, words].iter().all(|it| ask::is_foreign(it, vocabulary));
+        let is_foreign =
+            after.len() <= NEAR_SENTENCES && ask::is_foreign(words, &around, vocabulary);
         // "Sound good?", or "Does the outline look right? If so, I'll write it."
-        let asks_approval = ask::is_bare(words, &vocabulary.approval_asks, vocabulary)
-            || (vocabulary.approval_asks.occurs_in(words)
-                && matches!(after, [["if", "so" | "yes", ..], ..]));
+        let asks_verdict = ask::is_bare(words, &vocabulary.approval_asks, vocabulary);
+        let is_gate = vocabulary.approval_asks.occurs_in(words)
+            && sentences[at..].iter().any(|it| vocabulary.gates.occurs_in(it));
 
         if ask::is_open(words, vocabulary) {
             None
         } else if vocabulary.objections.occurs_in(words) {
             (has_plan || vocabulary.offers.occurs_in(words))
                 .then_some(OfferKind::Ask(Firmness::Order))
-        } else if is_foreign || ask::asks_leave(words, has_plan || has_findings, vocabulary) {
+        } else if is_foreign
+            || is_gate
+            || (asks_verdict && vocabulary.intents.occurs_in(&around))
+            || ask::asks_leave(words, has_plan || has_findings, vocabulary)
+        {
             Some(OfferKind::Ask(Firmness::Nod))
-        } else if asks_approval {
-            Some(OfferKind::Ask(if has_plan { Firmness::Nod } else { Firmness::Order }))
+        } else if asks_verdict {
+            Some(OfferKind::Ask(Firmness::Order))
         } else {
             let follows_plan = has_plan && after.is_empty();
             (follows_plan || vocabulary.proposals.occurs_in(words)).then_some(OfferKind::Proposal)
         }
     }
 
-    /// The half of a sentence that may hold an offer, and what it takes to rule out the other half.
-    fn offering_half(&self, words: Words<'s>) -> (Words<'s>, Firmness) {
-        let ConfirmationVocabulary { offers, corrections, deferrals, sparings, .. } =
+    /// The half of a sentence that may hold an offer, and what it takes to rule out the other half:
+    /// `None` if that is a second plan, so that no reply does.
+    fn offering_half(&self, words: Words<'s>) -> (Words<'s>, Option<Firmness>) {
+        let ConfirmationVocabulary { offers, corrections, deferrals, alternatives, .. } =
             self.vocabulary;
         let Some(at) = (0..words.len()).find(|at| self.is_choice(words, *at)) else {
-            return (words, Firmness::Nod);
+            return (words, Some(Firmness::Nod));
         };
 
         let (mut half, mut other) = words.split_at(at);
+        // "Shall I fix any of these?" is one offer, which "fix them" takes whole.
+        let selection = self.vocabulary.selections.strip(other);
+        if selection.is_some_and(|it| !alternatives.occurs_in(it)) && !self.vocabulary.deletes(half)
+        {
+            return (words, Some(Firmness::Naming));
+        }
+
         let is_own = |half| offers.occurs_in(half) && !deferrals.occurs_in(half);
         if at > 0 && is_own(other) && !is_own(half) {
             (half, other) = (&other[1..], half);
         }
-        // To delete or to keep is a choice, however gently it is put.
-        let is_weighty = self.vocabulary.deletes(half) && sparings.occurs_in(other);
-        match (corrections.occurs_in(other), deferrals.occurs_in(other) && !is_weighty) {
-            (true, _) => (half, Firmness::Nod),
-            (false, true) => (half, Firmness::Order),
-            (false, false) => (half, Firmness::Naming),
+        // "Reply ok to go on, or tell me more" says itself which answer it takes.
+        if corrections.occurs_in(other) || self.vocabulary.solicitations.begins(half) {
+            return (half, Some(Firmness::Nod));
         }
+        // To delete or not is a choice, however gently it is put.
+        let takes = if self.vocabulary.deletes(half) { Firmness::Naming } else { Firmness::Order };
+        (half, deferrals.occurs_in(other).then_some(takes))
     }
 
     /// In "check whether it is A or B" the choice is not the human's, unless a pause closes it.
@@ -190,8 +201,7 @@ impl<'s> Closing<'s, '_> {
     fn has_open_options(&self, at: usize) -> bool {
         let Self { sentences, vocabulary, .. } = *self;
         let is_choice = |it: &Words<'s>| {
-            matches!(it, ["i" | "we", "can" | "could", ..])
-                && self.offering_half(it).1 == Firmness::Naming
+            matches!(it, ["i" | "we", "can" | "could", ..]) && self.offering_half(it).1.is_none()
         };
         let last_first = sentences[at.saturating_sub(OPTION_SENTENCES)..].iter().rev();
         let mut unpicked = last_first.take_while(|it| !vocabulary.picks.occurs_in(it));

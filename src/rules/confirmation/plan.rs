@@ -37,8 +37,11 @@ impl<'p> ProposedPlan<'p> {
         });
         let deletes = vocabulary.deletes(&mentioned);
         let action = ask::offered(offer.words, vocabulary).unwrap_or_default();
-        let is_risky =
-            vocabulary.deletes(offer.words) || (deletes && vocabulary.things(action).is_empty());
+        // No action is found in another language, but a step such as "PR" shows what it is about.
+        let names_step =
+            vocabulary.steps.occurs_in(offer.words) && !offer.words.concat().is_ascii();
+        let is_vague = vocabulary.things(action).is_empty() && !names_step;
+        let is_risky = vocabulary.deletes(offer.words) || (deletes && is_vague);
 
         let [offered, near, mentioned] = [offer.words, &near, &mentioned].map(Stems::of);
         Self { vocabulary, offer, offered, near, mentioned, deletes, is_risky }
@@ -74,8 +77,8 @@ impl<'p> ProposedPlan<'p> {
         let is_echo = named.iter().all(is_offered);
         let names_offer =
             is_quoted || (is_echo && (!named.is_empty() || reply.words.iter().any(is_own_verb)));
-        // With neither a yes nor a verb, only "phase 3" or a word in another language can be an order.
-        let is_label = |it: &&str| it.len() == 1 || !it.is_ascii();
+        // Without a yes or a verb, only "phase 3" or a word in another language can be an order.
+        let is_label = |it: &&str| (it.len() == 1 && named.len() > 1) || !it.is_ascii();
         let is_meant = reply.firmness.is_some()
             || self.vocabulary.deletes(reply.words)
             || (!self.vocabulary.deletes(self.offer.words) && named.iter().any(is_label));
@@ -83,8 +86,7 @@ impl<'p> ProposedPlan<'p> {
             if names_offer && is_meant { Some(Firmness::Naming) } else { reply.firmness };
 
         // Only a plain ask leaves room for remarks, and for words that it does not have.
-        let is_plain =
-            is_echo && !reply.has_remark && (named.len() <= 1 || reply.orders[0].follows_yes);
+        let is_plain = is_quoted || (is_echo && !reply.has_remark);
         match self.offer.kind {
             OfferKind::Ask(Firmness::Nod) => firmness.is_some(),
             OfferKind::Ask(takes) => is_plain && firmness >= Some(takes),

@@ -9,11 +9,12 @@ vocabulary! {
     joiners, sequels, references, supports, subjects, scopes, hedges, cautions, refusals,
     conditions, limits, delays, doubts, additions, sarcasms, often_mistyped, output_labels,
     executions, general_verbs, deletions, deletion_forms, actions, auxiliaries, offers,
-    elliptic_offers, passive_offers, participles, bare_asks, approval_asks, ask_fillers, objections,
-    second_person, question_words, open_offers, intents, proposals, reports, requests_for_leave,
-    invitations, first_person, solicitations, errands, alternatives, idle_alternatives, embedders,
-    misgivings, options, picks, deferrals, corrections, remark_asks, adverbs, inactions,
-    look_like_inactions, sparings, enumerations, english, portuguese, foreign_question_words,
+    elliptic_offers, passive_offers, participles, bare_asks, approval_asks, gates, ask_fillers,
+    objections, second_person, question_words, open_offers, intents, proposals, reports,
+    requests_for_leave, invitations, first_person, solicitations, errands, alternatives, selections,
+    idle_alternatives, embedders, misgivings, options, picks, deferrals, corrections, remark_asks,
+    adverbs, inactions, look_like_inactions, sparings, enumerations, english, portuguese,
+    foreign_question_words,
 }
 
 /// The role that a phrase has in a reply.

@@ -145,6 +145,9 @@ async fn a_brief_is_read_as_a_whole() {
         "Remove the worktree of this task and delete its branch.\n\n## Steps\n\nAsk me first.".to_owned(),
         "# /clean\n\nThis command removes the old log files.".to_owned(),
         "# Disk cleanup\n\nSee what is large, and ask before anything goes.".to_owned(),
+        "---\ndescription: Clears the browser caches\n---\n\nSay how much was freed.".to_owned(),
+        "# Test cleanup\n\n1. Delete the files in tmp/.".to_owned(),
+        format!("{BRIEF}\n## Best practices\n\n- Schedule a purge each month."),
         BRIEF.replace("3. **Delete**", "   - Change date\n   - Size\n3. **Delete**"),
     ];
     check(cleanups.map(alone), "cleanup").await;
@@ -176,6 +179,13 @@ async fn a_brief_is_read_as_a_whole() {
         "---\ndescription: Validate and clean urls.csv\n---\n\nFlag the dead links.".to_owned(),
         "# Clean\n\nGives you a clear picture of any leftover debris.".to_owned(),
         "Clear the build caches and restart the server.\n\n```sh\nrm -rf .next\n```".to_owned(),
+        "# Free tier limits\n\nThe disk has 5 GB.\n\n## Free inodes\n\nSee `df -i`.".to_owned(),
+        "# Branch cleanup\n\nReview each branch.\n\n```sh\ngit worktree prune\n```".to_owned(),
+        "# Strip metadata\n\nRemove the metadata from the PDFs in docs/.".to_owned(),
+        "# The installer wipes user files\n\nIt began last week.".to_owned(),
+        "---\ndescription: Worktree setup, use and cleanup\n---\n\n```sh\ngit worktree remove x\n```"
+            .to_owned(),
+        "# Log cleanup\n\nDelete old log files.\n\n## Requirements\n\n- Add unit tests".to_owned(),
         "# git clean\n\nIt has many options.\n\nSee also the manual.".to_owned(),
         "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
@@ -302,6 +312,11 @@ async fn the_less_plain_an_offer_the_firmer_the_yes() {
         ("The branch is merged. Shall I delete it?", "yes, delete the branch"),
         ("I'll leave .env alone and delete build/. Proceed?", "yes"),
         ("Want me to fix it and run `go test ./store/`?", "yes"),
+        ("There are three faults. Want me to fix any of these?", "fix them all"),
+        ("Does the outline look right before I write the spec?", "yes"),
+        ("Reply `ok` to apply the patch, or give me your own.", "ok"),
+        ("Want to commit what we have so far?", "sure"),
+        ("Shall I delete the logs, or do you want to look first?", "delete the logs"),
     ];
     check(approvals.map(reply), "confirmation").await;
     check_unapproved(&[
@@ -317,6 +332,15 @@ async fn the_less_plain_an_offer_the_firmer_the_yes() {
         ("The tests pass. Ready to commit.", "commit"),
         ("I will leave it there. Run it when you're ready.", "ok"),
         ("I can delete the cache or the whole folder. Shall I go ahead?", "yes"),
+        ("Shall I delete the tables, or is there anything you still need in them?", "yes please"),
+        ("Shall I delete the logs, or do you want to look first?", "go ahead"),
+        ("Want me to delete any of these?", "yes, delete it"),
+        ("Does anyone use the bucket? If not, I'll delete it.", "yes it does"),
+        ("Want me to fix the gaps? Tell me which ones matter.", "yes"),
+        (
+            "The plan has a queue. It is bounded. It is fair. It is fast. Does this look right?",
+            "yes",
+        ),
     ])
     .await;
 }
@@ -335,6 +359,12 @@ async fn a_yes_that_narrows_or_changes_a_deletion_approves_nothing() {
         (folders, "yes\n```\nonly build\n```\nthanks"),
         (folders, "Failed to mention, uploads must stay.\n\nGo ahead"),
         (folders, "I'm fine"),
+        (folders, "ok that's all"),
+        (folders, "let me do it"),
+        (folders, "yes, I use those daily"),
+        ("ログを消しますか？", "消すな"),
+        ("要我直接修改配置文件吗？", "我改吧"),
+        ("Posso apagar os logs e os dumps?", "quero os logs"),
         ("Shall I delete the dev and prod databases?", "yes, delete the dev database"),
         ("Shall I delete the logs and the dumps?", "the logs are junk, go ahead"),
         ("Shall I delete the old logs?", "old"),
@@ -370,6 +400,10 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("경로가 틀렸습니다. 수정할까요?", "응 수정해줘"),
         ("Quer que eu faça o commit agora?", "sim"),
         ("计划：合并两张表。确认后我开始写入。", "确认"),
+        ("Quer que eu prossiga?", "perfeito, pode prosseguir"),
+        ("Quer que eu aplique agora, ou prefere primeiro revisar?", "prossiga"),
+        ("重複を削除しました。PR を作成しますか？", "create pr"),
+        ("J'ai préparé le message. Je confirme ?", "oui"),
         (PLAN, "sim"),
     ];
     check(approvals.map(reply), "confirmation").await;
