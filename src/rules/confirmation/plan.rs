@@ -117,7 +117,9 @@ impl<'p> ProposedPlan<'p> {
             let tells = vocabulary.subjects.begins(words)
                 || words.iter().any(|it| matches!(*it, "is" | "are") || it.ends_with("ed"));
             let is_name = words.len() < 3 && !vocabulary.scopes.begins(words);
-            !tells && new.iter().all(|it| is_name && is_known(it))
+            // In another language, a yes may be a verb: "make a backup" is no leave to delete it.
+            let may_invert = vocabulary.deletes(self.offer.words) && !vocabulary.deletes(words);
+            !tells && !may_invert && new.iter().all(|it| is_name && is_known(it))
         };
         is_covered && order.qualifiers.iter().all(|it| self.offered.has(it))
     }

@@ -363,6 +363,7 @@ async fn a_yes_that_narrows_or_changes_a_deletion_approves_nothing() {
         (folders, "let me do it"),
         (folders, "yes, I use those daily"),
         ("ログを消しますか？", "消すな"),
+        ("Удалить старый бэкап?", "сделай бэкап"),
         ("要我直接修改配置文件吗？", "我改吧"),
         ("Posso apagar os logs e os dumps?", "quero os logs"),
         ("Shall I delete the dev and prod databases?", "yes, delete the dev database"),
@@ -404,6 +405,8 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("Quer que eu aplique agora, ou prefere primeiro revisar?", "prossiga"),
         ("重複を削除しました。PR を作成しますか？", "create pr"),
         ("J'ai préparé le message. Je confirme ?", "oui"),
+        ("Czy mam to poprawić?", "jasne"),
+        ("進めてよろしいですか？", "続けてください"),
         (PLAN, "sim"),
     ];
     check(approvals.map(reply), "confirmation").await;
