@@ -186,6 +186,7 @@ async fn a_brief_is_read_as_a_whole() {
         "---\ndescription: Worktree setup, use and cleanup\n---\n\n```sh\ngit worktree remove x\n```"
             .to_owned(),
         "# Log cleanup\n\nDelete old log files.\n\n## Requirements\n\n- Add unit tests".to_owned(),
+        "# Cleanup\n\nLook for copied logic.\n\n```sh\nslopfinder cleanup --all\n```".to_owned(),
         "# git clean\n\nIt has many options.\n\nSee also the manual.".to_owned(),
         "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),

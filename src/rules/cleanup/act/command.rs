@@ -32,23 +32,19 @@ fn of_deleting_command<'s>(words: Words<'s>, vocabulary: &CleanupVocabulary) -> 
 }
 
 /// The arguments of "docker image prune -a": a tool, perhaps its store, and a word for cleaning.
+/// What an unknown tool cleans may as well be code.
 fn of_cleaning_subcommand<'s>(
     words: Words<'s>,
     vocabulary: &CleanupVocabulary,
 ) -> Option<Words<'s>> {
-    let after_tool = vocabulary.tools.strip(words);
-    let subcommand = vocabulary.tool_stores.strip_all(after_tool.or(words.get(1..))?);
+    let subcommand = vocabulary.tool_stores.strip_all(vocabulary.tools.strip(words)?);
     let arguments = vocabulary.cleaning_subcommands.strip(subcommand)?;
 
-    // Only a flag shows an unknown first word to be a tool.
-    let is_tool = after_tool.is_some()
-        || arguments.first().is_some_and(|word| word.starts_with('-'))
-            && !vocabulary.work_verbs.begins(words);
     // "Mvn clean install" goes on to build, and "go clean up the tests" is English.
     let goes_on = vocabulary.work_verbs.begins(arguments)
         || vocabulary.articles.begins(arguments)
         || arguments.starts_with(&["up"]);
-    (is_tool && !goes_on).then_some(arguments)
+    (!goes_on).then_some(arguments)
 }
 
 /// The arguments of "find . -name *.pyc -delete".
