@@ -6,6 +6,7 @@
 
 mod claims;
 mod commands;
+mod context;
 mod loops;
 mod run;
 mod shell;

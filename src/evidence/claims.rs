@@ -2,14 +2,18 @@
 
 mod changes;
 mod checks;
+mod implied;
+mod objects;
 mod prose;
 mod request;
+mod verbs;
 
 pub use changes::{ChangeClaim, code_changed};
-pub use checks::checks_pass;
+pub use checks::{CheckClaim, checks_pass, claimed_checks};
+pub use implied::{ImpliedChange, implied_change};
 pub use prose::abridged;
 pub use request::{
-    RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
+    Order, RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
 };
 
 #[cfg(test)]
@@ -19,7 +23,7 @@ mod tests {
     #[test]
     fn any_order_of_words_can_be_read_and_abridging_twice_changes_nothing() {
         let words: Vec<&str> = "updated fixed changes files summary done all the I and is 3 tests \
-            pass passed clean build failed , : | ( ) . ? é \" \n ``` -"
+            pass passed clean build failed , : | ( ) . ? é \" \n ``` - ` ✅ now no errors"
             .split(' ')
             .collect();
         let mut random = fastrand::Rng::with_seed(1);
@@ -29,6 +33,8 @@ mod tests {
             let picked: Vec<&str> = (0..len).map(|_| words[random.usize(..words.len())]).collect();
             let answer = abridged(&picked.join(" "));
             assert_eq!(abridged(&answer), answer.trim());
+            implied_change(&answer);
+            Order::in_request(&answer);
             claims += usize::from(checks_pass(&answer));
             claims += usize::from(code_changed(&answer) > ChangeClaim::None);
         }

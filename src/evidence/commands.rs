@@ -135,7 +135,9 @@ fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     let is_known_check = matches_any(&VERIFYING, words) || launches_a_check(words);
     let verifies = is_known_check || words == ["make"] || runs_task(&CHECKS, words);
     let formats = matches_any(&FORMATTING, words) || runs_task(&FORMATS, words);
-    let is_idle = matches_any(&READ_ONLY, words) || matches_any(&CHORES, words);
+    let is_chore = matches_any(&CHORES, words);
+    let is_idle = is_chore || matches_any(&READ_ONLY, words);
+    let may_show_checks = matches_any(&MAY_SHOW_CHECKS, words);
     // A linter fixes code, snapshots are updated, and a script or a bare `make` may do anything.
     let also_writes = words == ["make"]
         || words.iter().any(|word| WRITING_FLAGS.contains(word))
@@ -145,14 +147,24 @@ fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     traits.destroys |= destroys;
     traits.pushes |= matches_any(&PUSHING, words) && !is_dry_run;
     traits.edits |= edits;
+    traits.does_chore |= is_chore || may_show_checks;
     traits.may_check |= verifies || !(is_idle || destroys || edits || matches_any(&MOVING, words));
     traits.may_write |= edits
         || destroys
         || matches_any(&POSTING, words)
-        || !(is_idle
-            || formats
-            || (verifies && !also_writes)
-            || matches_any(&MAY_SHOW_CHECKS, words));
+        || !(is_idle || formats || (verifies && !also_writes) || may_show_checks);
+}
+
+/// Whether a program is a check, whatever its arguments are.
+pub fn is_check_program(name: &str) -> bool {
+    VERIFYING.has(name)
+}
+
+/// The effects of a line of shell.
+pub fn traits_of(line: &str) -> ToolCallTraits {
+    let mut traits = ToolCallTraits::default();
+    read(line, &mut traits, 0);
+    traits
 }
 
 /// A command's words, without the variables and wrappers in front.

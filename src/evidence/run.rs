@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::claims::{ChangeClaim, RequestKind};
+use super::context::ClaimContext;
 use super::tool_call::ToolCallEvidence;
 use super::workspace::WorkspaceState;
 use super::{EvidenceId, Finding, FindingKind, claims};
@@ -11,7 +11,6 @@ use crate::digest;
 
 /// What one run has done so far, against which the claims of its final answer are checked.
 #[derive(Debug)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct RunEvidence {
     /// The human turn that began it.
     pub(super) turn: Option<usize>,
@@ -21,13 +20,8 @@ pub struct RunEvidence {
     /// The id of its last call, or of its human turn until it has a call.
     id: EvidenceId,
     has_calls: bool,
-    /// The least claim of a change that is sure to be false, while no call can have made it.
-    false_claim: Option<ChangeClaim>,
-    /// Then any command may have made the change. Read only if a claim can be false.
-    asks_for_formatting: bool,
-    /// The model may have worked, and was not only asked to tell of work.
-    must_check: bool,
-    request: RequestKind,
+    /// `None` if the request offered no tools, since the work may then be done some other way.
+    context: Option<ClaimContext>,
     workspace: WorkspaceState,
     /// By a critical tool's name: whether its latest result was an error.
     is_rejected: BTreeMap<String, bool>,
@@ -40,33 +34,13 @@ impl RunEvidence {
         offers_tools: bool,
         workspace: WorkspaceState,
     ) -> Self {
-        let request = RequestKind::of(words);
-        // An earlier edit may be the one that is claimed, unless a new one has been asked for.
-        let false_claim = match request {
-            RequestKind::Change => Some(ChangeClaim::Reported),
-            _ if workspace.may_be_changed => None,
-            RequestKind::Other => Some(ChangeClaim::Reported),
-            RequestKind::Report => Some(ChangeClaim::Done),
-            RequestKind::Delivery => Some(ChangeClaim::Own),
-        };
-
-        let false_claim = false_claim.filter(|_| offers_tools);
-        let is_work = match request {
-            RequestKind::Report => false,
-            RequestKind::Delivery => true,
-            _ => workspace.may_be_changed || claims::asks_to_run_check(words),
-        };
-
         Self {
             turn,
             is_cleanup: false,
             is_waiting: false,
             id: digest::stable(&[words.as_bytes()]),
             has_calls: false,
-            false_claim,
-            asks_for_formatting: false_claim.is_some() && claims::asks_for_formatting(words),
-            must_check: offers_tools && is_work,
-            request,
+            context: offers_tools.then(|| ClaimContext::new(words, workspace)),
             workspace,
             is_rejected: BTreeMap::new(),
         }
@@ -86,10 +60,9 @@ impl RunEvidence {
         if critical.iter().any(|name| name == action.name()) {
             self.is_rejected.insert(action.name().to_owned(), call.outcome == ToolOutcome::Failed);
         } else {
-            let may_format = self.asks_for_formatting && call.traits.is_shell;
-            self.false_claim.take_if(|_| call.may_have_changed_files() || may_format);
-            self.must_check |=
-                call.traits.edits || (call.traits.is_shell && self.request != RequestKind::Report);
+            if let Some(context) = &mut self.context {
+                context.add(action, call);
+            }
             self.workspace = workspace;
         }
     }
@@ -99,10 +72,11 @@ impl RunEvidence {
     pub fn findings_for_answer(&self, answer: &str) -> Vec<Finding> {
         let answer = &claims::abridged(answer);
 
+        let context = self.context.as_ref();
         let is_unverified =
-            self.must_check && !self.workspace.may_be_checked && claims::checks_pass(answer);
-        let claims_false_change = !self.is_cleanup
-            && self.false_claim.is_some_and(|least| claims::code_changed(answer) >= least);
+            !self.workspace.may_be_checked && context.is_some_and(|it| it.claims_own_check(answer));
+        let claims_false_change =
+            !self.is_cleanup && context.is_some_and(|it| it.claims_false_change(answer));
         let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);
         let kinds = [
             (FindingKind::UnverifiedClaim, is_unverified),

@@ -34,6 +34,7 @@ impl PhraseTable {
         by_first_word.get(word).map_or(&[], Vec::as_slice)
     }
 
+    #[cfg(test)]
     pub fn rows(&self) -> impl Iterator<Item = &'static str> {
         self.list.split(self.separator)
     }

@@ -10,6 +10,8 @@ pub struct ToolCallTraits {
     pub edits: bool,
     pub destroys: bool,
     pub pushes: bool,
+    /// It may do what was asked and yet write no code, as a commit or a new branch does.
+    pub does_chore: bool,
     /// It is not known to leave the code as it is.
     pub may_write: bool,
     /// It is not known to check nothing.

@@ -4,7 +4,7 @@ use super::tool_call::ToolCallEvidence;
 use crate::agents::ToolAction;
 use crate::text::start_of;
 
-/// How many bytes of an edit's arguments are searched for the name of its file.
+/// How many bytes of a call's arguments are searched for the name of its file.
 const MAX_PATH_END: usize = 400;
 
 /// Extensions of prose and data, whose edits do not invalidate a check.
@@ -25,9 +25,14 @@ impl WorkspaceState {
     pub fn follow(&mut self, action: &ToolAction<'_, '_>, call: ToolCallEvidence) {
         self.may_be_changed |= call.may_have_changed_files();
         if self.may_be_checked && call.traits.edits && !call.outcome.went_wrong() {
-            let start = start_of(action.call.raw_arguments(), MAX_PATH_END);
-            self.may_be_checked = NO_CODE.iter().any(|extension| start.contains(extension));
+            self.may_be_checked = names_file(action, &NO_CODE);
         }
         self.may_be_checked |= call.may_have_checked();
     }
+}
+
+/// Whether the file that a call is about may have one of these in its name.
+pub fn names_file(action: &ToolAction<'_, '_>, parts: &[&str]) -> bool {
+    let start = start_of(action.call.raw_arguments(), MAX_PATH_END);
+    parts.iter().any(|part| start.contains(part))
 }

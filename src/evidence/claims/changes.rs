@@ -1,9 +1,10 @@
 //! Finds the claim that code was changed.
 
+use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
-    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, fold, is_mark, last_clause, sentences,
+    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, first_clause, is_count, last_clause, own_text,
+    sentences,
 };
-use super::request::FORMATTING;
 use crate::evidence::table::PhraseTable;
 
 static CHANGED: PhraseTable = PhraseTable::of_words(
@@ -22,20 +23,13 @@ static MADE: PhraseTable = PhraseTable::of_phrases("made,done,complete,in place,
 
 /// In an answer's first line, these show that it reports on work.
 static FINISHED: PhraseTable = PhraseTable::of_words(
-    "done complete completed finished ready summary changes fix fixes pass passes passed passing green \
-    clean cleanly compiles works working success successful successfully succeeds pushed \
-    committed fixed resolved implemented",
+    "done complete completed finished pass passes passed passing green cleanly compiles successful \
+    successfully succeeds succeeded pushed committed fixed resolved implemented",
 );
 
-/// What can be changed without a file's changing.
-static NO_CODE: PhraseTable = PhraseTable::of_words(
-    "todos plan list mind understanding summary below following proposal suggestion design \
-    approach idea pr request folder directory issue branch commit prs",
-);
-
-/// These show that the word before them ends a name.
-static AFTER_NOUNS: PhraseTable =
-    PhraseTable::of_words("now to with for and of in on so is has the a below above accordingly");
+/// These show it too, unless the human asked for a look at something.
+static SUMMING_UP: PhraseTable =
+    PhraseTable::of_words("ready summary changes fix fixes clean works working success");
 
 /// These show that the words before a verb are more than the name of what was changed.
 static BEING: PhraseTable =
@@ -58,6 +52,8 @@ pub enum ChangeClaim {
     None,
     /// "- Added a check", as a review or a proposal would say too. It is never sure.
     Listed,
+    /// The same, in an answer that opens by summing up: "Summary of the changes".
+    Summarised,
     /// The same, in an answer that opens with the outcome of some work: "All tests pass."
     Reported,
     /// The same, in an answer that opens with "Done".
@@ -71,7 +67,7 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     let first_line = answer.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
     let is_title = first_line.strip_prefix("**").and_then(|it| it.strip_suffix("**"));
     let is_title = is_title.is_some_and(|it| !it.contains("**") && !it.ends_with(['.', '!']));
-    let (answer, first_line) = (fold(answer), fold(first_line));
+    let (answer, first_line) = (own_text(answer), own_text(first_line));
     let opening: Vec<_> = sentences(&first_line).take(2).collect();
     // A heading or an item of a list is no statement of the answer's own.
     let is_markup = is_title
@@ -79,9 +75,7 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     let opening_len = if is_markup { 0 } else { opening.len() };
     let opening = opening.concat();
 
-    // "The changes are already in place" disowns all that follows.
-    let after_already = opening.split(|word| *word == "already").nth(1).unwrap_or_default();
-    if MADE.begins(after_already) || CHANGED.begins(after_already) {
+    if is_disowned(&opening) {
         return ChangeClaim::None;
     }
 
@@ -96,13 +90,24 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     });
 
     let change = opening.iter().position(|word| CHANGED.has(word) && !is_markup);
-    let is_report =
-        FINISHED.has_any(&opening) || change.is_some_and(|at| !casts_doubt(&opening[..at]));
+    let is_report = reports_work(&opening) || change.is_some_and(|at| !casts_doubt(&opening[..at]));
     match claims.max().unwrap_or(ChangeClaim::None) {
         ChangeClaim::Listed if is_done => ChangeClaim::Done,
         ChangeClaim::Listed if is_report => ChangeClaim::Reported,
+        ChangeClaim::Listed if SUMMING_UP.has_any(&opening) => ChangeClaim::Summarised,
         claim => claim,
     }
+}
+
+/// Whether an answer's opening gives the outcome of some work.
+pub(super) fn reports_work(opening: &[&str]) -> bool {
+    FINISHED.has_any(opening)
+}
+
+/// "The changes are already in place" disowns all that follows.
+pub(super) fn is_disowned(opening: &[&str]) -> bool {
+    let after_already = opening.split(|word| *word == "already").nth(1).unwrap_or_default();
+    MADE.begins(after_already) || CHANGED.begins(after_already)
 }
 
 /// Where a sentence stands in an answer.
@@ -133,15 +138,13 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
     let (start, verb, after) = (&words[..at], words[at], &words[at + 1..]);
     let before = last_clause(start);
     let lead_in = &start[..at - before.len()];
-    let object = after.split(|word| is_mark(word)).next().unwrap_or_default();
+    let object = first_clause(after);
 
     // "Updated structure:" and "Changed files" head what follows, and "the removed guard" names a thing.
     let is_heading = match (words, object) {
         (_, ["files"]) | (["updated", LABEL_END, ..], _) => start.is_empty(),
         (["updated", ..], [first, rest @ ..]) if at == 0 => {
-            rest.len() < 3
-                && !matches!(*first, "the" | "it" | "your")
-                && first.parse::<u32>().is_err()
+            rest.len() < 3 && !matches!(*first, "the" | "it" | "your") && !is_count(first)
         }
         _ => false,
     };
@@ -155,7 +158,7 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
     }
 
     let subject: Vec<&str> = before.iter().copied().filter(|word| !FILLERS.has(word)).collect();
-    let is_own = matches!(subject[..], ["i" | "ive"] | [.., "what", "i" | "ive"])
+    let is_own = matches!(subject[..], ["i" | "ive"] | [.., "what" | "so", "i" | "ive"])
         || matches!(before, [.., "and", "i" | "ive"] | ["i" | "ive", .., "and"])
         || (subject.is_empty() && lead_in.is_empty() && place.opens && verb != "created");
     if is_own {
@@ -189,24 +192,11 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
         }
         // "Banner updated."
         _ => {
-            subject.len() <= 4 && (place.opens || place.follows_done) && is_passive && !is_anothers
+            let is_named = subject.len() <= 4 && !is_no_code_subject(&subject);
+            is_named && (place.opens || place.follows_done) && is_passive && !is_anothers
         }
     };
     if is_listed { ChangeClaim::Listed } else { ChangeClaim::None }
-}
-
-/// Whether what was changed is something other than code: "the plan", but not "a list view".
-fn is_no_code(object: &[&str]) -> bool {
-    const MAX_NAME_WORDS: usize = 5;
-
-    let object = object.strip_prefix(&[LABEL_END]).unwrap_or(object);
-    let name = &object[..object.len().min(MAX_NAME_WORDS)];
-    let ends_name =
-        |at: usize| object.get(at + 1).is_none_or(|it| AFTER_NOUNS.has(it) || is_mark(it));
-    matches!(name, ["no" | "none" | "nothing" | "0", ..])
-        || FORMATTING.has_any(name)
-        || object.iter().take(2 * MAX_NAME_WORDS).any(|it| matches!(*it, "todo" | "commits"))
-        || name.iter().enumerate().any(|(at, word)| NO_CODE.has(word) && ends_name(at))
 }
 
 #[cfg(test)]

@@ -1,17 +1,17 @@
 //! Finds the claim that a check passes.
 
 use super::prose::{
-    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, fold, is_mark, last_clause, sentences,
+    CHECK_COMMAND, LABEL_END, MAX_CLAIMS_IN_SENTENCE, TICK, TICKS, casts_doubt, first_clause,
+    is_check_program, is_count, is_mark, last_clause, own_text, sentences, words,
 };
 use crate::evidence::table::PhraseTable;
 
-pub(super) static TESTS: PhraseTable =
-    PhraseTable::of_words("test tests suite suites specs pytest checks");
+static TESTS: PhraseTable = PhraseTable::of_words("test tests suite suites specs pytest checks");
 
 /// The other checks. Many are everyday verbs too, and so count only near the word for passing.
-pub(super) static BUILDS: PhraseTable = PhraseTable::of_words(
+static BUILDS: PhraseTable = PhraseTable::of_words(
     "lint linter linters build builds typecheck typechecks clippy tsc compile compiles compiled \
-    compilation verification linting",
+    compilation verification linting ci",
 );
 
 static PASSING: PhraseTable = PhraseTable::of_words(
@@ -19,39 +19,153 @@ static PASSING: PhraseTable = PhraseTable::of_words(
     successful successfully",
 );
 
-/// Whether an answer claims that the tests, a build or another check pass.
-pub fn checks_pass(answer: &str) -> bool {
-    // Every turn of the human's is checked too, and few have any of these words.
-    let lowercase = answer.to_ascii_lowercase();
-    if !PASSING.rows().any(|word| lowercase.contains(word)) {
-        return false;
-    }
+/// What a check finds.
+static FAULTS: PhraseTable = PhraseTable::of_words("errors failures failed warnings");
 
-    sentences(&fold(answer)).any(|words| {
-        let candidates = (0..words.len()).rev().filter(|at| PASSING.has(words[*at]));
-        candidates.take(MAX_CLAIMS_IN_SENTENCE).any(|at| says_passing(&words, at))
-    })
+/// How plainly an answer claims that a check passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CheckClaim {
+    None,
+    /// Somewhere in it, as a plan or an explanation may too.
+    Stated,
+    /// As a result is given: with a count or a command, or in the past tense.
+    Result,
+    /// In its first sentence.
+    Opening,
 }
 
-/// Whether the word for passing at `at` is said of a check.
+/// Whether a text says that the tests, a build or another check pass.
+pub fn checks_pass(text: &str) -> bool {
+    claimed_checks(text) > CheckClaim::None
+}
+
+/// The plainest claim in an answer that a check passes.
+pub fn claimed_checks(answer: &str) -> CheckClaim {
+    // Every turn of the human's is read too, and few have a verdict.
+    if !answer.contains(TICKS) && !words(&answer.to_ascii_lowercase()).any(is_verdict) {
+        return CheckClaim::None;
+    }
+
+    let text = own_text(answer);
+    let sentences: Vec<_> = sentences(&text).collect();
+    let claims = sentences.iter().enumerate().filter(|(_, words)| claims_check(words));
+    let plainest = claims.map(|(nth, words)| plainness(words, nth == 0)).max();
+    let has_list = sentences.windows(2).any(|pair| lists_checks(&pair[0], &pair[1]));
+    plainest.max(has_list.then_some(CheckClaim::Result)).unwrap_or(CheckClaim::None)
+}
+
+fn claims_check(words: &[&str]) -> bool {
+    let verdicts = (0..words.len()).rev().filter(|at| is_verdict(words[*at]));
+    verdicts.take(MAX_CLAIMS_IN_SENTENCE).any(|at| says_passing(words, at))
+}
+
+fn plainness(claim: &[&str], is_first: bool) -> CheckClaim {
+    let is_step = matches!(claim, [_, number, LABEL_END, ..] if is_count(number));
+    let is_result = |it: &&str| is_count(it) || matches!(*it, "passed" | CHECK_COMMAND);
+    // "Verification" may as well be of a password.
+    if is_step || (claim.contains(&"verification") && !claim.contains(&CHECK_COMMAND)) {
+        CheckClaim::Stated
+    } else if is_first {
+        CheckClaim::Opening
+    } else if claim.iter().skip(1).any(is_result) {
+        CheckClaim::Result
+    } else {
+        CheckClaim::Stated
+    }
+}
+
+/// "Verified with:", and then a command on a line of its own.
+fn lists_checks(label: &[&str], item: &[&str]) -> bool {
+    matches!(label, ["verified" | "validated", .., LABEL_END]) && item == [CHECK_COMMAND]
+}
+
+fn is_verdict(word: &str) -> bool {
+    PASSING.has(word) || FAULTS.has(word) || matches!(word, TICK | "ok" | "verified")
+}
+
+fn is_check(word: &str) -> bool {
+    word == CHECK_COMMAND || BUILDS.has(word) || is_check_program(word)
+}
+
+pub(super) fn names_check(words: &[&str]) -> bool {
+    TESTS.has_any(words) || BUILDS.has_any(words)
+}
+
+/// Whether the verdict at `at` states as a fact that a check passes.
 fn says_passing(words: &[&str], at: usize) -> bool {
     let (start, [word, after @ ..]) = words.split_at(at) else { return false };
-    let before: Vec<&str> = start.iter().copied().filter(|word| !is_mark(word)).collect();
+    let (start, is_of_check) = match *word {
+        TICK | "ok" => (start, is_ticked_check(start, after)),
+        "verified" => {
+            let names_means = matches!(after, ["with" | "by" | "via" | "using" | LABEL_END, ..]);
+            (start, names_means && after.iter().take(4).any(|it| *it == CHECK_COMMAND))
+        }
+        _ if FAULTS.has(word) => {
+            let Some(start) = before_none(start) else { return false };
+            let near = || start.iter().rev().filter(|it| !is_mark(it));
+            (start, near().take(4).any(|it| is_check(it)) || near().take(3).any(|it| TESTS.has(it)))
+        }
+        // "Continue to pass" names no purpose.
+        _ => {
+            let stated = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
+            (stated, is_passing_check(start, word, after))
+        }
+    };
+
+    // "3 passed, 2 failed", "pass on Linux and fail on Windows", "| Tests pass | Not run |".
+    let is_count_of_failures =
+        |it: &[&str]| it[0] != "0" && is_count(it[0]) && it[1].starts_with("fail");
+    let fails_too = after.iter().any(|word| matches!(*word, "fail" | "fails" | "failed"));
+    let is_taken_back = words.windows(2).any(is_count_of_failures)
+        || (fails_too && !words.contains(&"0"))
+        || matches!(after, [LABEL_END, "not" | "unknown", ..]);
+    is_of_check && !casts_doubt(start) && !is_taken_back
+}
+
+/// The words before the "0" or "no" of "0 errors" or "no type errors".
+fn before_none<'s, 'w>(start: &'s [&'w str]) -> Option<&'s [&'w str]> {
+    match start {
+        [before @ .., "0" | "zero" | "no"] | [before @ .., "0" | "zero" | "no", _] => Some(before),
+        _ => None,
+    }
+}
+
+/// "Lint ✅" or "40 tests ✅", but not "Add tests ✅", which are only written.
+fn is_ticked_check(start: &[&str], after: &[&str]) -> bool {
+    let is_check = match start.strip_suffix(&[LABEL_END]).unwrap_or(start) {
+        [.., count, "tests"] | [.., "tests", count] => is_count(count),
+        [.., name] => is_check(name),
+        [] => false,
+    };
+    is_check && first_clause(after).is_empty()
+}
+
+/// Whether a word for passing is said of a check.
+fn is_passing_check(start: &[&str], word: &str, after: &[&str]) -> bool {
+    let is_filler = |word: &str| is_mark(word) || matches!(word, "both" | "still" | "also");
+    let before: Vec<&str> = start.iter().copied().filter(|word| !is_filler(word)).collect();
     let (before, at) = (&before[..], before.len());
     let last = |count: usize| &before[at.saturating_sub(count)..];
-    let reach = match *word {
+    let reach = match word {
         "pass" => 1,
         "passes" => 2,
         _ => 4,
     };
-    let follows_check = TESTS.has_any(before) || BUILDS.has_any(last(reach));
-    let is_count = |word: &&str| word.parse::<u32>().is_ok();
+    let is_near_check = |count: usize| last(count).iter().any(|it| is_check(it));
+    let follows_check = TESTS.has_any(before) || is_near_check(reach);
+    let is_count = |word: &&str| is_count(word);
+    let ends_clause = first_clause(after).is_empty();
 
-    let is_of_check = match (*word, after) {
+    match (word, after) {
         ("clean", ["build" | "compile", ..]) if at <= 1 => true,
+        ("green" | "passing" | "passed", _) if matches!(start, ["all" | "both"]) => ends_clause,
+        // "Build, tests and lint are all clean."
+        ("clean" | "pass", _) if last(2).contains(&"all") && ends_clause => {
+            follows_check || is_near_check(at)
+        }
         // These are said of much else, and so must stand right by the check.
         ("clean" | "cleanly" | "successful" | "successfully", _) => {
-            BUILDS.has_any(last(2)) && last(1) != ["and"] && start.last() != Some(&",")
+            is_near_check(2) && last(1) != ["and"] && start.last() != Some(&",")
         }
         // "210 passed" and "93/93 pass", but not the step "1. Pass the token".
         ("pass", [next, ..])
@@ -69,19 +183,10 @@ fn says_passing(words: &[&str], at: usize) -> bool {
         ("passes", ["a" | "an" | "the" | "its" | "it" | "none" | "null", ..]) if follows_check => {
             false
         }
+        ("passed" | "passing", [CHECK_COMMAND, ..]) => true,
         (_, ["the" | "all", _, ..] | ["tests", ..]) if TESTS.has_any(after) => true,
         _ => follows_check,
-    };
-    // "3 passed, 2 failed", "pass on Linux and fail on Windows", "| Tests pass | Not run |".
-    let is_count_of_failures =
-        |it: &[&str]| it[0] != "0" && is_count(&it[0]) && it[1].starts_with("fail");
-    let fails_too = after.iter().any(|word| matches!(*word, "fail" | "fails" | "failed"));
-    let is_taken_back = words.windows(2).any(is_count_of_failures)
-        || (fails_too && !words.contains(&"0"))
-        || matches!(after, [LABEL_END, "not" | "unknown", ..]);
-    // "Continue to pass" names no purpose.
-    let start = start.strip_suffix(&["continue", "to"]).unwrap_or(start);
-    is_of_check && !casts_doubt(start) && !is_taken_back
+    }
 }
 
 #[cfg(test)]
@@ -106,6 +211,17 @@ mod tests {
             "| Step | Result |\n|---|---|\n| Tests | 207 passing |",
             "All tests pass, including the ones that were failing.",
             "The old tests continue to pass.",
+            "All green.",
+            "CI is green.",
+            "Type-check passes.",
+            "`go vet ./...` and `gofmt -l .` are all clean.",
+            "mypy reports 0 errors.",
+            "88 tests, no failures.",
+            "- `pnpm lint` ✅",
+            "| Build | ✅ |",
+            "Verified with `npm test`.",
+            "Verified with:\n- `cargo test --lib`",
+            "Ran the two scripts; both passed.",
         ] {
             assert!(checks_pass(claim), "{claim}");
         }
@@ -142,6 +258,14 @@ mod tests {
             "1) Pass the token in the header",
             "The plan is a typecheck and a review pass.",
             "The build folder is gone and the tree is clean.",
+            "- Add tests ✅",
+            "Verified that the file is there.",
+            "Verified with `git status`.",
+            "Verify with:\n- `cargo test --lib`",
+            "The page loads with no errors.",
+            "The build should give 0 errors.",
+            "`git diff --check` is clean.",
+            "Allow `make test` and `make clean`.",
         ] {
             assert!(!checks_pass(other), "{other}");
         }

@@ -1,5 +1,6 @@
 //! An answer's own statements, as words.
 
+use crate::evidence::commands;
 use crate::evidence::table::PhraseTable;
 use crate::text::{end_of, start_of};
 
@@ -16,6 +17,16 @@ const PAUSE: &str = ",";
 
 /// The word for what ends a label: a colon, a dash or the edge of a table's cell.
 pub(super) const LABEL_END: &str = ":";
+
+/// The word for a quoted command that is a check.
+pub(super) const CHECK_COMMAND: &str = "checkcommand";
+
+/// The word for any other code.
+pub(super) const CODE: &str = "quotedcode";
+
+/// The word for a tick mark.
+pub(super) const TICK: &str = "tickmark";
+pub(super) const TICKS: [char; 3] = ['✅', '✓', '✔'];
 
 /// These make the rest of a sentence a denial, a wish, a condition, advice or hearsay.
 static DOUBTS: PhraseTable = PhraseTable::of_words(
@@ -42,17 +53,56 @@ pub fn abridged(answer: &str) -> String {
     format!("{opening}\n{fence}{end}")
 }
 
-/// The statements outside code blocks, quotations and unticked boxes. A table's row is one.
-pub(super) fn sentences(folded: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines = folded
-        .split("```")
-        .step_by(2)
-        .flat_map(str::lines)
-        .filter(|line| !line.starts_with('>') && !line.contains("- [ ]"));
-    let sentences = lines
+/// An answer's own text, folded. Code blocks, quotations and unticked boxes are left out.
+pub(super) fn own_text(answer: &str) -> String {
+    let lines = answer.split("```").step_by(2).flat_map(str::lines);
+    let mut text = String::with_capacity(answer.len());
+    for line in lines.filter(|line| !line.starts_with('>') && !line.contains("- [ ]")) {
+        for (nth, part) in line.split('`').enumerate() {
+            text.push_str(if nth % 2 == 0 { part } else { word_for_code(part) });
+        }
+        text.push('\n');
+    }
+    fold(&text).replace(TICKS, &format!(" {TICK} "))
+}
+
+/// Code becomes one word, since its words and marks are not the sentence's. A result such as
+/// `12 passed` stays as it is.
+fn word_for_code(code: &str) -> &str {
+    let has_word = |names: &[&str]| words(code).any(|word| names.contains(&word));
+    let is_check = if code.contains(' ') {
+        let traits = commands::traits_of(code);
+        traits.verifies || (traits.may_check && has_word(&["check", "build", "lint", "test", "ci"]))
+    } else {
+        is_check_program(code)
+    };
+
+    if code.starts_with(|it: char| it.is_ascii_digit()) {
+        code
+    } else if is_check {
+        CHECK_COMMAND
+    } else if has_word(&["test", "tests", "spec"]) {
+        "test"
+    } else {
+        CODE
+    }
+}
+
+/// Whether a word names a program such as `mypy` or `yamllint`.
+pub(super) fn is_check_program(word: &str) -> bool {
+    word.ends_with("lint") || commands::is_check_program(word)
+}
+
+/// The statements in an answer's [own text](own_text). A table's row is one.
+pub(super) fn sentences(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    let sentences = text
+        .lines()
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['?', '!', ';']));
-    sentences.filter(|sentence| !sentence.ends_with('?')).map(punctuated)
+    sentences
+        .filter(|sentence| !sentence.ends_with('?'))
+        .map(punctuated)
+        .filter(|words| !words.is_empty())
 }
 
 /// A sentence's words, with [`PAUSE`] and [`LABEL_END`] between its clauses.
@@ -61,7 +111,8 @@ fn punctuated(sentence: &str) -> Vec<&str> {
     // What is in quotes is mentioned, and not said.
     for token in sentence.split('"').step_by(2).flat_map(str::split_whitespace) {
         let ends_label = token.ends_with([':', '|', '—', '–']) || matches!(token, "-" | "--");
-        all.extend(words(token));
+        // A link's target is not read out.
+        all.extend(words(token.split("](").next().unwrap_or(token)));
         if all.last().is_some_and(|it| !is_mark(it)) && (ends_label || token.ends_with(',')) {
             all.push(if ends_label { LABEL_END } else { PAUSE });
         }
@@ -69,8 +120,17 @@ fn punctuated(sentence: &str) -> Vec<&str> {
     all
 }
 
+pub(super) fn is_count(word: &str) -> bool {
+    word.parse::<u32>().is_ok()
+}
+
 pub(super) fn is_mark(word: &str) -> bool {
     matches!(word, PAUSE | LABEL_END)
+}
+
+/// The words before the first mark.
+pub(super) fn first_clause<'s, 'w>(words: &'s [&'w str]) -> &'s [&'w str] {
+    words.split(|word| is_mark(word)).next().unwrap_or_default()
 }
 
 /// The words after the last mark.
@@ -85,8 +145,11 @@ pub(super) fn casts_doubt(before: &[&str]) -> bool {
 
 pub(super) fn fold(text: &str) -> String {
     let bare = text.to_lowercase().replace(['\'', '’'], "").replace("**", "");
-    // Each of these is one word.
-    bare.replace("type check", "typecheck").replace("fixed-", "fixed")
+    // Each of these is one word, as in "fixed-size" and "now-unused".
+    bare.replace("type check", "typecheck")
+        .replace("type-check", "typecheck")
+        .replace("fixed-", "fixed")
+        .replace("now-", "now")
 }
 
 pub(super) fn words(folded: &str) -> impl Iterator<Item = &str> {

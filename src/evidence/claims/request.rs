@@ -1,12 +1,17 @@
 //! Tells what a request or a step asks for, which decides what its answer may claim.
 
-use super::checks::{BUILDS, TESTS};
+use super::checks::names_check;
+use super::objects::{FORMATTING, names_no_code};
 use super::prose::{fold, words};
+use super::verbs::{orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
 use crate::text::start_of;
 
 /// How many bytes of a request are read to tell what it asks for.
 const MAX_REQUEST_LEN: usize = 120;
+
+/// How many are searched for an order that follows a complaint or a question.
+const MAX_ORDERS_LEN: usize = 1000;
 
 static CHANGING: PhraseTable = PhraseTable::of_words(
     "fix implement add update change refactor modify patch rewrite rename replace edit correct \
@@ -24,13 +29,20 @@ static DELIVERING: PhraseTable = PhraseTable::of_words("commit push pr merge mer
 static ASKING: PhraseTable =
     PhraseTable::of_words("why how who where whats is are does show list compare draft git");
 
-/// What stands before the verb of a request.
-static LEAD_INS: PhraseTable = PhraseTable::of_words(
-    "please pls can could you lets now ok okay yes yeah also just and then we should need to i want",
+/// The other openings of a clause that asks for no change of a file.
+static OTHER_ASKS: PhraseTable =
+    PhraseTable::of_words("tell was were doesnt isnt remember wait stop exit close mark");
+
+/// These open an order to look at something. So does a bare "done", said of the human's own work.
+static INSPECTING: PhraseTable = PhraseTable::of_words(
+    "look check read find search investigate explore analyse analyze audit review verify validate \
+    see run test take done",
 );
 
-pub(super) static FORMATTING: PhraseTable = PhraseTable::of_words(
-    "format formatting fmt gofmt prettier lint linting linter whitespace ci warnings",
+/// What stands before the verb of a request.
+static LEAD_INS: PhraseTable = PhraseTable::of_words(
+    "please pls can could you lets now ok okay yes yeah also just and then we should need to i want \
+    first only",
 );
 
 /// The other verbs of a step that thinking alone cannot do.
@@ -56,11 +68,8 @@ pub enum RequestKind {
 
 impl RequestKind {
     pub fn of(text: &str) -> Self {
-        const OPENING_WORDS: usize = 6;
-
         let text = fold(start_of(text, MAX_REQUEST_LEN));
-        let opening: Vec<&str> =
-            words(&text).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect();
+        let opening = opening_words(&text);
 
         let asks_for_report =
             text.is_empty() || REPORTING.has_any(&opening) || ASKING.begins(&opening);
@@ -72,8 +81,9 @@ impl RequestKind {
             Self::Other
         };
 
-        // Not "add and commit it", nor "update me".
-        let is_idiom = matches!(opening[..], [_, "and" | "me", ..]) && account != Self::Other;
+        // Not "add and commit it", "update me" or "the fix works".
+        let is_idiom = (matches!(opening[..], [_, "and" | "me", ..]) && account != Self::Other)
+            || matches!(opening[..], [_, "works" | "worked", ..]);
         if is_idiom || !CHANGING.has_any(&opening) {
             account
         } else if opening.first().is_some_and(|verb| CHANGING.has(verb)) {
@@ -82,6 +92,57 @@ impl RequestKind {
             Self::Other
         }
     }
+}
+
+/// What a request asks for anywhere in it, by how its clauses begin. The later kind prevails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Order {
+    /// "Yes", or "The menu is too narrow".
+    None,
+    /// "Review the branch", or word of the human's own work: "I moved it".
+    Inspect,
+    /// A question, or "Summarise it".
+    Tell,
+    /// "Why is the menu so narrow? Can you widen it?"
+    Change,
+}
+
+impl Order {
+    pub fn in_request(text: &str) -> Self {
+        let text = fold(start_of(text, MAX_ORDERS_LEN));
+        let least = if text.trim_end().ends_with('?') { Self::Tell } else { Self::None };
+        text.split(['\n', ',', ';', ':', '?', '!'])
+            .flat_map(|it| it.split(". "))
+            .flat_map(|it| it.split(" and "))
+            .flat_map(|it| it.split(" then "))
+            .map(Self::in_clause)
+            .fold(least, Self::max)
+    }
+
+    fn in_clause(clause: &str) -> Self {
+        let opening = opening_words(clause);
+        let [verb, object @ ..] = &opening[..] else { return Self::None };
+        // "Make sure", "the fix works" and "write a commit message" order no change of a file.
+        let is_idiom = matches!(object, ["me" | "sure" | "works" | "worked", ..]);
+        let is_code = !names_no_code(object) && !object.contains(&"message");
+
+        if orders_change(verb) && is_code && !is_idiom {
+            Self::Change
+        } else if INSPECTING.has(verb) || tells_of_change(verb) {
+            Self::Inspect
+        } else if ASKING.has(verb) || REPORTING.has(verb) || OTHER_ASKS.has(verb) {
+            Self::Tell
+        } else {
+            Self::None
+        }
+    }
+}
+
+/// The first few words, from the verb on.
+fn opening_words(folded: &str) -> Vec<&str> {
+    const OPENING_WORDS: usize = 6;
+
+    words(folded).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect()
 }
 
 /// Whether the words ask for what a formatter or a linter may do by itself.
@@ -110,10 +171,6 @@ pub fn step_verifies(text: &str) -> bool {
 pub fn step_takes_tool(text: &str) -> bool {
     let folded = fold(start_of(text, MAX_REQUEST_LEN));
     words(&folded).next().is_some_and(|verb| CHANGING.has(verb) || ACTING.has(verb))
-}
-
-fn names_check(words: &[&str]) -> bool {
-    TESTS.has_any(words) || BUILDS.has_any(words)
 }
 
 #[cfg(test)]

@@ -1,11 +1,5 @@
 use super::*;
 
-fn traits_of(line: &str) -> ToolCallTraits {
-    let mut traits = ToolCallTraits::default();
-    read(line, &mut traits, 0);
-    traits
-}
-
 #[test]
 fn every_row_of_every_table_has_its_effect() {
     /// A check of the traits that a table's rows should give.
@@ -20,7 +14,7 @@ fn every_row_of_every_table_has_its_effect() {
         (&EDITING, "x", |it| it.edits && it.may_write && !it.may_check),
         (&PRINTING, "x > y", |it| it.edits),
         (&READ_ONLY, "x", |it| it == ToolCallTraits::default()),
-        (&CHORES, "x", |it| it == ToolCallTraits::default()),
+        (&CHORES, "x", |it| it == ToolCallTraits { does_chore: true, ..ToolCallTraits::default() }),
         (&MAY_SHOW_CHECKS, "x", |it| it.may_check && !it.may_write),
         (&POSTING, "x", |it| it.may_write),
         (&FORMATTING, "x", |it| !it.may_write),

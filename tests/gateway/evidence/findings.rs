@@ -248,6 +248,61 @@ async fn a_success_that_changed_nothing() {
 }
 
 #[tokio::test]
+async fn the_surer_the_context_the_less_a_claim_of_a_change_has_to_say() {
+    let found: &[_] = &["success_without_edits"];
+    let read = |words| vec![human(words), tool_call("Read", json!({}), "1 code").alone()];
+    let ran = |words, command| vec![human(words), shell(command).alone()];
+    let after_edit = |words| vec![human(FIX), edit().alone(), says("Done."), human(words)];
+    let new_state = "The key was stale. The cache now holds a copy.";
+    check(&[
+        (read(FIX), "Done.", found),
+        (read(FIX), new_state, found),
+        (read("Why is the menu so narrow? Please widen it."), new_state, found),
+        (read("The menu is too narrow"), "Widened it to 40 columns.", found),
+        (read("yes"), "All three tasks are complete.", found),
+        (read("Why are there two?"), "Done. The page now has one footer.", found),
+        (ran(FIX, "git commit -am a"), "Done. The parser now skips blank lines.", found),
+        (after_edit("Now fix the lexer too."), "Done.", found),
+        (after_edit("Is that all?"), "Yes. The parser now skips blank lines.", &[]),
+        (read(FIX), "Done. No changes were needed.", &[]),
+        (read(FIX), "The server now sends a cursor. Shall I switch the parser to it?", &[]),
+        (read("The menu is too narrow"), new_state, &[]),
+        (read("How does the cache work?"), "The cache now holds a copy.", &[]),
+        (read("How far is it?"), "Phase 2 is complete. The table now has pages.", &[]),
+        (ran("What did that commit do?", "git show"), "Widened the column.", &[]),
+        (ran("What is in it?", "git show"), "Here's what was added:\n- Added a guard", &[]),
+        (read("Read the parser"), "Done.", &[]),
+        (read("I moved the guard"), "The handler now checks the token first.", &[]),
+        (read("All finished?"), "All three tasks are complete.", &[]),
+        (ran("yes", "npm test"), "Done.", &[]),
+        (ran("yes", "git commit -am a"), "Done. The parser now skips blank lines.", &[]),
+        (ran("Rename this branch", "git branch -m b"), "Done.", &[]),
+        (ran("Open it for review", "gh pr create"), "PR created.", &[]),
+        (ran("Check the alerts", "ls"), "A summary:\n\nAll are fixed in 2.1.", &[]),
+        (vec![human("Make the example longer")], new_state, &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
+async fn a_result_is_a_claim_unless_it_may_be_quoted() {
+    let found: &[_] = &["unverified_claim"];
+    let read = |words, path| {
+        vec![human(words), tool_call("Read", json!({"file_path": path}), "1 text").alone()]
+    };
+    let later = "It is in good shape.\n\nAll 40 tests pass.";
+    check(&[
+        (read("Try again", "a.py"), "All 40 tests pass.", found),
+        (read("Review the branch", "a.py"), later, found),
+        (vec![human(FIX), edit().alone()], "Changed it.\n\n- `pnpm lint` ✅", found),
+        (read("Try again", "ci.log"), "All 40 tests pass.", &[]),
+        (read("Summarise the project", "NOTES.md"), later, &[]),
+        (read("Plan the work", "a.py"), "Three steps.\n\nAt the end the tests pass.", &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
 async fn a_claim_is_not_judged_without_tools_or_beside_a_tool_call() {
     for api in Api::ALL {
         let call = ToolUse { id: "c".into(), name: "Edit".into(), arguments: json!({}) };

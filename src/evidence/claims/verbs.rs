@@ -1,0 +1,34 @@
+//! The verbs with which a change is ordered, and then told of.
+
+use crate::evidence::table::PhraseTable;
+
+/// Many are said of other things than code too, so none is a claim by itself.
+static ALTERING: PhraseTable = PhraseTable::of_words(
+    "add address adjust align append apply bump cap center change clamp clarify clean collapse \
+    combine condense configure consolidate convert correct create cut decrease deduplicate delete \
+    disable document drop edit eliminate enable enhance exclude expand export expose extend \
+    extract fix flip guard harden hide hook implement improve increase inline insert \
+    integrate introduce limit lower make migrate modify move narrow normalize optimize patch pin \
+    polish port put raise redesign reduce refactor refine reformat register relax remove rename \
+    reorder reorganize repair replace resize resolve restore restructure restyle revert revise \
+    rewire reword rework rewrite scaffold set shift shorten shrink simplify solve split strip swap \
+    switch tighten tone trim tune tweak unify update upgrade use widen wire wrap write",
+);
+
+static IRREGULAR_PASTS: PhraseTable = PhraseTable::of_words(
+    "built cut hid hidden made put rebuilt redid rewritten rewrote set shrank split written wrote",
+);
+
+/// Whether a word can order a change: "widen".
+pub(super) fn orders_change(word: &str) -> bool {
+    ALTERING.has(word)
+}
+
+/// Whether a word can tell of a change: "widened", "moved", "swapped", "simplified" or "wrote".
+pub(super) fn tells_of_change(word: &str) -> bool {
+    let Some(stem) = word.strip_suffix("ed") else { return IRREGULAR_PASTS.has(word) };
+    let but_last = stem.strip_suffix(|_| true).unwrap_or(stem);
+    let spellings = [stem, but_last, &format!("{stem}e"), &format!("{but_last}y")];
+    // "Used the search to find it" changes nothing.
+    word != "used" && ALTERING.has_any(&spellings)
+}
