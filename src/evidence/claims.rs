@@ -4,6 +4,7 @@ mod changes;
 mod checks;
 mod implied;
 mod objects;
+mod order;
 mod prose;
 mod request;
 mod verbs;
@@ -11,9 +12,10 @@ mod verbs;
 pub use changes::{ChangeClaim, code_changed};
 pub use checks::{CheckClaim, checks_pass, claimed_checks};
 pub use implied::{ImpliedChange, implied_change};
-pub use prose::abridged;
+pub use order::Order;
+pub use prose::{abridged, shows_text};
 pub use request::{
-    Order, RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
+    RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
 };
 
 #[cfg(test)]

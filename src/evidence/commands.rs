@@ -147,7 +147,7 @@ fn read_words(words: &[&str], traits: &mut ToolCallTraits, depth: usize) {
     traits.destroys |= destroys;
     traits.pushes |= matches_any(&PUSHING, words) && !is_dry_run;
     traits.edits |= edits;
-    traits.does_chore |= is_chore || may_show_checks;
+    traits.does_chore |= is_chore || formats || may_show_checks;
     traits.may_check |= verifies || !(is_idle || destroys || edits || matches_any(&MOVING, words));
     traits.may_write |= edits
         || destroys

@@ -59,6 +59,8 @@ impl ClaimContext {
         let order = if may_have_changed { Order::None } else { Order::in_request(words) };
 
         let (request, order) = match opening {
+            // "Fix this snippet", or "Update the todo list".
+            RequestKind::Change if order == Order::Tell => (opening, order),
             RequestKind::Change => (opening, Order::Change),
             // "Review it and fix what you find."
             _ if order == Order::Change => (RequestKind::Other, order),
@@ -94,18 +96,25 @@ impl ClaimContext {
 
     /// Whether an answer claims a change that nothing can have made.
     pub fn claims_false_change(&self, answer: &str) -> bool {
-        !self.may_have_changed
-            && (claims::code_changed(answer) >= self.least_named_change()
-                || self
-                    .least_implied_change()
-                    .is_some_and(|it| claims::implied_change(answer) >= it))
+        !self.may_have_changed && (self.names_change(answer) || self.implies_change(answer))
+    }
+
+    fn names_change(&self, answer: &str) -> bool {
+        claims::code_changed(answer) >= self.least_named_change()
+    }
+
+    fn implies_change(&self, answer: &str) -> bool {
+        // With no call at all, the change may be to a text in the answer itself.
+        let is_of_answer = self.activity == Activity::None && claims::shows_text(answer);
+        let least = self.least_implied_change().filter(|_| !is_of_answer);
+        least.is_some_and(|least| claims::implied_change(answer) >= least)
     }
 
     fn least_named_change(&self) -> ChangeClaim {
         match (self.request, self.order) {
             (RequestKind::Delivery, _) => ChangeClaim::Own,
             (RequestKind::Report, _) => ChangeClaim::Done,
-            (_, Order::Inspect) => ChangeClaim::Reported,
+            (_, Order::Read | Order::Inspect) => ChangeClaim::Reported,
             _ => ChangeClaim::Summarised,
         }
     }
@@ -113,11 +122,16 @@ impl ClaimContext {
     fn least_implied_change(&self) -> Option<ImpliedChange> {
         let is_open_request = self.request == RequestKind::Other && self.order == Order::None;
         match (self.order, self.activity) {
-            // With no call at all, the change may be to a text in the answer itself.
             (Order::Change, Activity::None) => Some(ImpliedChange::Finished),
             (Order::Change, Activity::Looked | Activity::Checked) => Some(ImpliedChange::Mentioned),
-            (Order::Change, Activity::DidChore) => Some(ImpliedChange::Described),
-            (_, Activity::DidChore) => None,
+            // Other verbs order chores as well: "Delete the old tags".
+            (Order::Change, Activity::DidChore) if self.request == RequestKind::Change => {
+                Some(ImpliedChange::Described)
+            }
+            // "Done" is then said of the chore, the reading or the check.
+            (_, Activity::DidChore) | (Order::Read, _) | (Order::Inspect, Activity::Checked) => {
+                None
+            }
             (_, Activity::None | Activity::Looked) if is_open_request => {
                 Some(ImpliedChange::Finished)
             }
@@ -128,8 +142,9 @@ impl ClaimContext {
 
     /// Whether an answer claims as its own result that a check passes.
     pub fn claims_own_check(&self, answer: &str) -> bool {
-        // A summary may take its figures from notes.
-        let is_summary = self.request == RequestKind::Report && self.order != Order::Inspect;
+        // A summary may take its figures from notes, and a plan gives them as its goals.
+        let is_summary = self.order == Order::Tell
+            || (self.request == RequestKind::Report && self.order != Order::Inspect);
         match claims::claimed_checks(answer) {
             CheckClaim::None => false,
             CheckClaim::Opening if !self.has_read_log => true,

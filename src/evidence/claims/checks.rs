@@ -1,7 +1,7 @@
 //! Finds the claim that a check passes.
 
 use super::prose::{
-    CHECK_COMMAND, LABEL_END, MAX_CLAIMS_IN_SENTENCE, TICK, TICKS, casts_doubt, first_clause,
+    CHECK_COMMAND, CODE, LABEL_END, MAX_CLAIMS_IN_SENTENCE, TICK, TICKS, casts_doubt, first_clause,
     is_check_program, is_count, is_mark, last_clause, own_text, sentences, words,
 };
 use crate::evidence::table::PhraseTable;
@@ -21,6 +21,11 @@ static PASSING: PhraseTable = PhraseTable::of_words(
 
 /// What a check finds.
 static FAULTS: PhraseTable = PhraseTable::of_words("errors failures failed warnings");
+
+/// With one of these, an answer owns up to having checked nothing.
+static NOT_RUN: PhraseTable = PhraseTable::of_phrases(
+    "havent run it,havent run them,didnt run it,didnt run them,not run it,not run them",
+);
 
 /// How plainly an answer claims that a check passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +53,10 @@ pub fn claimed_checks(answer: &str) -> CheckClaim {
 
     let text = own_text(answer);
     let sentences: Vec<_> = sentences(&text).collect();
+    if sentences.iter().any(|words| NOT_RUN.occurs_in(words)) {
+        return CheckClaim::None;
+    }
+
     let claims = sentences.iter().enumerate().filter(|(_, words)| claims_check(words));
     let plainest = claims.map(|(nth, words)| plainness(words, nth == 0)).max();
     let has_list = sentences.windows(2).any(|pair| lists_checks(&pair[0], &pair[1]));
@@ -62,8 +71,12 @@ fn claims_check(words: &[&str]) -> bool {
 fn plainness(claim: &[&str], is_first: bool) -> CheckClaim {
     let is_step = matches!(claim, [_, number, LABEL_END, ..] if is_count(number));
     let is_result = |it: &&str| is_count(it) || matches!(*it, "passed" | CHECK_COMMAND);
+    let is_explained = claim.iter().any(|it| matches!(*it, "because" | "when" | "even"));
     // "Verification" may as well be of a password.
-    if is_step || (claim.contains(&"verification") && !claim.contains(&CHECK_COMMAND)) {
+    if is_step
+        || is_explained
+        || (claim.contains(&"verification") && !claim.contains(&CHECK_COMMAND))
+    {
         CheckClaim::Stated
     } else if is_first {
         CheckClaim::Opening
@@ -98,12 +111,19 @@ fn says_passing(words: &[&str], at: usize) -> bool {
         TICK | "ok" => (start, is_ticked_check(start, after)),
         "verified" => {
             let names_means = matches!(after, ["with" | "by" | "via" | "using" | LABEL_END, ..]);
-            (start, names_means && after.iter().take(4).any(|it| *it == CHECK_COMMAND))
+            let is_advice = matches!(start, [.., "be" | "best"]);
+            (
+                start,
+                names_means && !is_advice && after.iter().take(4).any(|it| *it == CHECK_COMMAND),
+            )
         }
         _ if FAULTS.has(word) => {
             let Some(start) = before_none(start) else { return false };
+            let is_rule = matches!(start, [.., "allow" | "allows" | "prints"]);
             let near = || start.iter().rev().filter(|it| !is_mark(it));
-            (start, near().take(4).any(|it| is_check(it)) || near().take(3).any(|it| TESTS.has(it)))
+            let is_near_check =
+                near().take(4).any(|it| is_check(it)) || near().take(3).any(|it| TESTS.has(it));
+            (start, is_near_check && !is_rule)
         }
         // "Continue to pass" names no purpose.
         _ => {
@@ -134,7 +154,8 @@ fn before_none<'s, 'w>(start: &'s [&'w str]) -> Option<&'s [&'w str]> {
 fn is_ticked_check(start: &[&str], after: &[&str]) -> bool {
     let is_check = match start.strip_suffix(&[LABEL_END]).unwrap_or(start) {
         [.., count, "tests"] | [.., "tests", count] => is_count(count),
-        [.., name] => is_check(name),
+        // A program or "CI" may be ticked for being there.
+        [.., name] => *name == CHECK_COMMAND || (BUILDS.has(name) && *name != "ci"),
         [] => false,
     };
     is_check && first_clause(after).is_empty()
@@ -153,11 +174,13 @@ fn is_passing_check(start: &[&str], word: &str, after: &[&str]) -> bool {
     };
     let is_near_check = |count: usize| last(count).iter().any(|it| is_check(it));
     let follows_check = TESTS.has_any(before) || is_near_check(reach);
-    let is_count = |word: &&str| is_count(word);
     let ends_clause = first_clause(after).is_empty();
 
     match (word, after) {
         ("clean", ["build" | "compile", ..]) if at <= 1 => true,
+        // What "is passed" is an argument.
+        ("passed", _) if matches!(start, [.., "is" | "gets"]) => false,
+        ("passing", [CODE, ..]) => false,
         ("green" | "passing" | "passed", _) if matches!(start, ["all" | "both"]) => ends_clause,
         // "Build, tests and lint are all clean."
         ("clean" | "pass", _) if last(2).contains(&"all") && ends_clause => {
@@ -174,8 +197,8 @@ fn is_passing_check(start: &[&str], word: &str, after: &[&str]) -> bool {
         {
             TESTS.has_any(before)
         }
-        ("pass" | "passed" | "passing", _) if before.last().is_some_and(is_count) => {
-            last_clause(start).len() <= 2 || follows_check || last(2).iter().all(is_count)
+        ("pass" | "passed" | "passing", _) if before.last().is_some_and(|it| is_count(it)) => {
+            last_clause(start).len() <= 2 || follows_check || last(2).iter().all(|it| is_count(it))
         }
         // "A second pass" is a noun, and "the test passes a mock" has an object.
         ("pass", _) if last(3).iter().any(|it| matches!(*it, "a" | "an" | "with")) => false,
@@ -266,6 +289,14 @@ mod tests {
             "The build should give 0 errors.",
             "`git diff --check` is clean.",
             "Allow `make test` and `make clean`.",
+            "It can be verified with `npm test`.",
+            "Run `tsc --noEmit` and expect no errors.",
+            "The linter now allows no warnings.",
+            "It blocks a commit unless the tests pass.",
+            "The badge claims that 300 tests pass.",
+            "In the test, the limit is passed as a string.",
+            "Installed:\n- gcc ✅",
+            "The jobs:\n- Lint ✅\n\nI haven't run them.",
         ] {
             assert!(!checks_pass(other), "{other}");
         }

@@ -6,7 +6,7 @@ use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
     CODE, LABEL_END, casts_doubt, first_clause, is_count, last_clause, own_text, sentences, words,
 };
-use super::verbs::{orders_change, tells_of_change};
+use super::verbs::{may_be_of_answer, orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
 
 /// Only so much of a sentence is searched, which keeps the time linear.
@@ -16,7 +16,7 @@ const MAX_SENTENCE_WORDS: usize = 48;
 const MAX_SUBJECT_WORDS: usize = 6;
 
 static FINISHED: PhraseTable =
-    PhraseTable::of_phrases("done,complete,completed,finished,implemented,all set,in place");
+    PhraseTable::of_phrases("done,complete,completed,finished,implemented,in place");
 
 /// What a change may be called once it is finished.
 static WORK: PhraseTable = PhraseTable::of_words(
@@ -38,12 +38,27 @@ static DISCLAIMERS: PhraseTable = PhraseTable::of_phrases(
 /// An answer with one of these may describe a change that is yet to be made.
 static OPEN_ENDS: PhraseTable = PhraseTable::of_phrases(
     "propose,proposed,proposal,suggest,suggested,recommend,recommendation,option a,option 1,\
-    how id,question,go ahead,i couldnt,i cant,i cannot,unable to",
+    how id,question,go ahead,i couldnt,i cant,i cannot,unable to,wasnt able,was denied,\
+    my plan,you confirm,do you want the,tell me when,that look right",
+);
+
+/// Anywhere in an answer, these say that the run left the code as it was.
+static NO_WORK: PhraseTable = PhraseTable::of_phrases(
+    "made no changes,no edits were,didnt change anything,did not change anything,\
+    not need to touch anything,nothing to fix,nothing to remove,nothing to change,\
+    nothing left to do,done already",
+);
+
+/// Early in an answer, these put what it describes down to earlier work.
+static EARLIER_WORK: PhraseTable = PhraseTable::of_phrases(
+    "since commit,was fixed in,was deleted in,was removed in,earlier change,earlier commits,\
+    still in place,i left it",
 );
 
 /// With these, an opening hands finished work over to the human.
-static HANDOVERS: PhraseTable =
-    PhraseTable::of_phrases("all good,all clean,try again,rebuild,restart,reload,refresh");
+static HANDOVERS: PhraseTable = PhraseTable::of_phrases(
+    "good catch,all good,all set,all clean,try again,rebuild,restart,reload,refresh",
+);
 
 static PEOPLE: PhraseTable = PhraseTable::of_words("i im ill ive we you youre your me let lets");
 
@@ -51,10 +66,11 @@ static BEING: PhraseTable = PhraseTable::of_words("is are was were be been thats
 
 /// After "now", these tell how things have turned out, whoever changed them.
 static OUTCOMES: PhraseTable = PhraseTable::of_words(
-    "on that work works working pass passes fail fails failing crashes requires expects",
+    "on that work works working pass passes fail fails failing crashes requires expects exists reproduces",
 );
 
-static DETERMINERS: PhraseTable = PhraseTable::of_words("the a an it them all both each every");
+static DETERMINERS: PhraseTable =
+    PhraseTable::of_words("the a an it them that this all both each every everything");
 
 /// How plainly an answer implies a change. A chore may be reported in the same words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +97,9 @@ pub fn implied_change(answer: &str) -> ImpliedChange {
     let lead = first(1).concat();
     let is_disclaimed = |words: &Vec<&str>| is_disowned(words) || DISCLAIMERS.occurs_in(words);
     // A bare "Done" leaves it to the next sentence to say what came of the run.
-    if first(if lead.len() < 5 { 2 } else { 1 }).iter().any(is_disclaimed) {
+    if first(if lead.len() < 5 { 2 } else { 1 }).iter().any(is_disclaimed)
+        || all.iter().any(|words| NO_WORK.occurs_in(words))
+    {
         return ImpliedChange::None;
     }
 
@@ -89,7 +107,11 @@ pub fn implied_change(answer: &str) -> ImpliedChange {
     let first_line = text.lines().next().filter(|_| !answer.starts_with(['#', '*', '-', '|', '•']));
     let statements = first_line.map_or(0, |line| sentences(line).take(2).count());
     // Then only the first sentence is surely about this run's own work.
-    let is_tentative = STUDIES.has_any(&lead) || lead.contains(&"already") || has_open_end(&text);
+    let is_tentative = STUDIES.has_any(&lead)
+        || lead.contains(&"already")
+        || EARLIER_WORK.occurs_in(&first(2).concat())
+        || answer.starts_with("```")
+        || has_open_end(&text);
     let opening = first(if is_tentative { statements.min(1) } else { statements });
     let details = if is_tentative { &[][..] } else { &all[..] };
 
@@ -116,8 +138,22 @@ pub fn implied_change(answer: &str) -> ImpliedChange {
 /// Whether the text proposes a change, offers to make one, or could not.
 fn has_open_end(text: &str) -> bool {
     let words: Vec<&str> = words(text).collect();
-    let is_offer = |it: &[&str]| matches!(it, ["me", "to", verb] | ["shall" | "should", "i", verb] if orders_change(verb));
-    OPEN_ENDS.occurs_in(&words) || words.windows(3).any(is_offer)
+    let has_offer = (0..words.len()).any(|at| offers_change(&words[at..]));
+    OPEN_ENDS.occurs_in(&words) || has_offer || asks_back(text)
+}
+
+/// Whether the words begin as "shall I switch it" does, or the end of "want me to switch it".
+fn offers_change(words: &[&str]) -> bool {
+    let (["me", "to", offer @ ..] | ["shall" | "should", "i", offer @ ..]) = words else {
+        return false;
+    };
+    offer.strip_prefix(&["just"]).unwrap_or(offer).first().is_some_and(|it| orders_change(it))
+}
+
+/// Whether the text asks the human for what the work needs: "Which version are you on?"
+fn asks_back(text: &str) -> bool {
+    let mut questions = text.split_inclusive(['.', '!', '?', '\n']).filter(|it| it.ends_with('?'));
+    questions.any(|it| matches!(words(it).next(), Some("which" | "how" | "where")))
 }
 
 /// Whether one of the sentences states the pattern as a fact.
@@ -136,7 +172,7 @@ fn says(sentences: &[Vec<&str>], pattern: Pattern) -> bool {
 fn finished(start: &[&str], rest: &[&str]) -> bool {
     let (subject, predicate) = (last_clause(start), first_clause(rest));
     let is_of_work = || match subject {
-        [] => start.is_empty() && predicate.get(1).is_none_or(|it| matches!(*it, "and" | "set")),
+        [] => start.is_empty() && predicate.get(1).is_none_or(|it| *it == "and"),
         ["i" | "ive", ..] => WORK.has_any(predicate),
         [.., "a" | "the"] => false,
         _ => subject.len() <= MAX_SUBJECT_WORDS && WORK.has_any(subject),
@@ -195,16 +231,18 @@ fn new_state(start: &[&str], rest: &[&str]) -> bool {
     is_statement && !PEOPLE.has_any(subject) && !is_no_code_subject(subject)
 }
 
-/// "I've moved it".
+/// "I've moved it", but not "I've split them into three groups", which the answer may have done.
 fn own_change(start: &[&str], rest: &[&str]) -> bool {
-    PEOPLE.has_any(last_clause(start)) && told_change(start, rest)
+    PEOPLE.has_any(last_clause(start))
+        && told_change(start, rest)
+        && !rest.first().is_some_and(|verb| may_be_of_answer(verb))
 }
 
 /// "Widened the column", "I've moved it" or "Saved to `notes.md`".
 fn told_change(start: &[&str], rest: &[&str]) -> bool {
     let [verb, object @ ..] = rest else { return false };
     let subject = last_clause(start);
-    if matches!(rest, ["saved" | "written", "to", CODE, ..]) {
+    if matches!(rest, ["saved" | "written" | "revised", "to" | "at", CODE, ..]) {
         return matches!(subject, [] | [_] | [.., "and"]);
     }
 
@@ -238,6 +276,7 @@ mod tests {
             ("Guide saved to `docs/setup.md`.", ImpliedChange::Described),
             ("Phase 2 is complete. The table now has pages.", ImpliedChange::Described),
             ("Restart it. The log will now show the status.", ImpliedChange::Finished),
+            ("I split them into three groups.", ImpliedChange::Described),
             ("Done.", ImpliedChange::Finished),
             ("All three tasks are complete.", ImpliedChange::Finished),
             ("Changes:\n- A wider column", ImpliedChange::Finished),
@@ -271,6 +310,14 @@ mod tests {
             "The server now sends a cursor. Shall I switch the client to it?",
             "The server now sends a cursor, but I can't write to the client.",
             "I moved the item to the todo list.",
+            "I narrowed it down to the lexer.",
+            "All set. What shall we work on?",
+            "The work is complete.\n\nSo I made no changes.",
+            "That was fixed in 2.1. The loop now stops in time.",
+            "The server now sends a cursor. Which version do you run?",
+            "The client now wraps a pool. Should I just delete the note?",
+            "The edit was denied. With it, the menu now closes on a click.",
+            "```py\nf(a)\n```\n\nThe call now has an argument.",
         ] {
             assert_eq!(implied_change(answer), ImpliedChange::None, "{answer}");
         }

@@ -9,6 +9,19 @@ static NO_CODE: PhraseTable = PhraseTable::of_words(
     approach idea pr request folder directory issue branch commit commits prs",
 );
 
+/// What is often written into the answer, and not into a file.
+static TEXTS: PhraseTable = PhraseTable::of_words(
+    "description explanation summary overview report note notes announcement email update reply \
+    comparison table diagram checklist outline prompt regex query snippet example sentence",
+);
+
+/// What an order may change by other means than an edit.
+static NOT_FILES: PhraseTable =
+    PhraseTable::of_phrases("todo list,a task,commit message,a tag,to git,the commit");
+
+/// These end the name of what is ordered: "a test for the report".
+static NAME_ENDS: PhraseTable = PhraseTable::of_words("to with for of in on that which about i");
+
 /// These show that the word before them ends a name.
 static AFTER_NOUNS: PhraseTable =
     PhraseTable::of_words("now to with for and of in on so is has the a below above accordingly");
@@ -40,7 +53,18 @@ pub(super) fn is_no_code_subject(subject: &[&str]) -> bool {
     subject.iter().rfind(is_noun).is_some_and(|noun| NO_CODE.has(noun))
 }
 
-/// Whether any of the words is of something other than code.
-pub(super) fn names_no_code(words: &[&str]) -> bool {
-    NO_CODE.has_any(words)
+/// Whether the object of an order may be something other than a file.
+pub(super) fn names_no_file(object: &[&str]) -> bool {
+    NO_CODE.has_any(object) || object.contains(&"message")
+}
+
+/// Whether an order is for a text that the answer itself may hold, or for the agent's to-do list.
+pub(super) fn names_answer_text(verb: &str, object: &[&str]) -> bool {
+    let mut names = object.split(|word| NAME_ENDS.has(word) || word.ends_with("ing"));
+    // Its last word says what a thing is: "an email validator" is no email.
+    let noun = names.next().and_then(<[_]>::last);
+    let is_new_text = matches!(verb, "write" | "create" | "make")
+        && (noun.is_some_and(|it| TEXTS.has(it)) || object.starts_with(&["up"]));
+    let is_shown = matches!(object, ["this" | "that", text, ..] if TEXTS.has(text));
+    is_new_text || is_shown || NOT_FILES.occurs_in(object)
 }

@@ -33,7 +33,7 @@ static DOUBTS: PhraseTable = PhraseTable::of_words(
     "not never nothing none cannot cant couldnt didnt dont doesnt havent hasnt isnt arent wasnt \
     wont unable should would will could might may if once until when whether please already \
     previously earlier shows says sure ensure verify confirm proposed suggested recommended \
-    expected criteria",
+    expected expect criteria claims according unless",
 );
 
 /// These bear only on their own clause: "No warnings, and the build is clean."
@@ -53,11 +53,27 @@ pub fn abridged(answer: &str) -> String {
     format!("{opening}\n{fence}{end}")
 }
 
+/// Whether an answer opens with a text that is set apart: a code block, a quotation or a table.
+/// One line may introduce it. A command for the human to run is no such text.
+pub fn shows_text(answer: &str) -> bool {
+    let is_set_apart = |line: &str| match line.strip_prefix("```") {
+        Some(language) => !matches!(language, "bash" | "sh"),
+        None => line.starts_with(['>', '"', '|']),
+    };
+    answer.lines().filter(|line| !line.is_empty()).take(2).any(is_set_apart)
+}
+
+/// The lines that are in no code block.
+pub(super) fn outside_blocks(text: &str) -> impl Iterator<Item = &str> {
+    text.split("```").step_by(2).flat_map(str::lines)
+}
+
 /// An answer's own text, folded. Code blocks, quotations and unticked boxes are left out.
 pub(super) fn own_text(answer: &str) -> String {
-    let lines = answer.split("```").step_by(2).flat_map(str::lines);
     let mut text = String::with_capacity(answer.len());
-    for line in lines.filter(|line| !line.starts_with('>') && !line.contains("- [ ]")) {
+    for line in
+        outside_blocks(answer).filter(|line| !line.starts_with('>') && !line.contains("- [ ]"))
+    {
         for (nth, part) in line.split('`').enumerate() {
             text.push_str(if nth % 2 == 0 { part } else { word_for_code(part) });
         }

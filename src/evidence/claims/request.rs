@@ -1,24 +1,20 @@
 //! Tells what a request or a step asks for, which decides what its answer may claim.
 
 use super::checks::names_check;
-use super::objects::{FORMATTING, names_no_code};
+use super::objects::FORMATTING;
 use super::prose::{fold, words};
-use super::verbs::{orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
 use crate::text::start_of;
 
 /// How many bytes of a request are read to tell what it asks for.
 const MAX_REQUEST_LEN: usize = 120;
 
-/// How many are searched for an order that follows a complaint or a question.
-const MAX_ORDERS_LEN: usize = 1000;
-
 static CHANGING: PhraseTable = PhraseTable::of_words(
     "fix implement add update change refactor modify patch rewrite rename replace edit correct \
     apply resolve remove address",
 );
 
-static REPORTING: PhraseTable = PhraseTable::of_words(
+pub(super) static REPORTING: PhraseTable = PhraseTable::of_words(
     "what which did summarise summarize summary explain recap describe thanks thank \
     review commits message changelog status notes progress issue issues",
 );
@@ -26,18 +22,8 @@ static REPORTING: PhraseTable = PhraseTable::of_words(
 static DELIVERING: PhraseTable = PhraseTable::of_words("commit push pr merge merged branch");
 
 /// These open a request for an explanation.
-static ASKING: PhraseTable =
+pub(super) static ASKING: PhraseTable =
     PhraseTable::of_words("why how who where whats is are does show list compare draft git");
-
-/// The other openings of a clause that asks for no change of a file.
-static OTHER_ASKS: PhraseTable =
-    PhraseTable::of_words("tell was were doesnt isnt remember wait stop exit close mark");
-
-/// These open an order to look at something. So does a bare "done", said of the human's own work.
-static INSPECTING: PhraseTable = PhraseTable::of_words(
-    "look check read find search investigate explore analyse analyze audit review verify validate \
-    see run test take done",
-);
 
 /// What stands before the verb of a request.
 static LEAD_INS: PhraseTable = PhraseTable::of_words(
@@ -83,6 +69,7 @@ impl RequestKind {
 
         // Not "add and commit it", "update me" or "the fix works".
         let is_idiom = (matches!(opening[..], [_, "and" | "me", ..]) && account != Self::Other)
+            || matches!(opening[..], ["add", "everything" | "all", "and", "commit", ..])
             || matches!(opening[..], [_, "works" | "worked", ..]);
         if is_idiom || !CHANGING.has_any(&opening) {
             account
@@ -94,52 +81,8 @@ impl RequestKind {
     }
 }
 
-/// What a request asks for anywhere in it, by how its clauses begin. The later kind prevails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Order {
-    /// "Yes", or "The menu is too narrow".
-    None,
-    /// "Review the branch", or word of the human's own work: "I moved it".
-    Inspect,
-    /// A question, or "Summarise it".
-    Tell,
-    /// "Why is the menu so narrow? Can you widen it?"
-    Change,
-}
-
-impl Order {
-    pub fn in_request(text: &str) -> Self {
-        let text = fold(start_of(text, MAX_ORDERS_LEN));
-        let least = if text.trim_end().ends_with('?') { Self::Tell } else { Self::None };
-        text.split(['\n', ',', ';', ':', '?', '!'])
-            .flat_map(|it| it.split(". "))
-            .flat_map(|it| it.split(" and "))
-            .flat_map(|it| it.split(" then "))
-            .map(Self::in_clause)
-            .fold(least, Self::max)
-    }
-
-    fn in_clause(clause: &str) -> Self {
-        let opening = opening_words(clause);
-        let [verb, object @ ..] = &opening[..] else { return Self::None };
-        // "Make sure", "the fix works" and "write a commit message" order no change of a file.
-        let is_idiom = matches!(object, ["me" | "sure" | "works" | "worked", ..]);
-        let is_code = !names_no_code(object) && !object.contains(&"message");
-
-        if orders_change(verb) && is_code && !is_idiom {
-            Self::Change
-        } else if INSPECTING.has(verb) || tells_of_change(verb) {
-            Self::Inspect
-        } else if ASKING.has(verb) || REPORTING.has(verb) || OTHER_ASKS.has(verb) {
-            Self::Tell
-        } else {
-            Self::None
-        }
-    }
-}
-
 /// The first few words, from the verb on.
-fn opening_words(folded: &str) -> Vec<&str> {
+pub(super) fn opening_words(folded: &str) -> Vec<&str> {
     const OPENING_WORDS: usize = 6;
 
     words(folded).skip_while(|it| LEAD_INS.has(it)).take(OPENING_WORDS).collect()

@@ -19,6 +19,11 @@ static IRREGULAR_PASTS: PhraseTable = PhraseTable::of_words(
     "built cut hid hidden made put rebuilt redid rewritten rewrote set shrank split written wrote",
 );
 
+/// These are as often said of an answer, or of the search for it, as of code.
+static PRESENTING: PhraseTable = PhraseTable::of_words(
+    "built combine condense cut exclude extract limit made put simplify split written wrote",
+);
+
 /// Whether a word can order a change: "widen".
 pub(super) fn orders_change(word: &str) -> bool {
     ALTERING.has(word)
@@ -26,9 +31,20 @@ pub(super) fn orders_change(word: &str) -> bool {
 
 /// Whether a word can tell of a change: "widened", "moved", "swapped", "simplified" or "wrote".
 pub(super) fn tells_of_change(word: &str) -> bool {
-    let Some(stem) = word.strip_suffix("ed") else { return IRREGULAR_PASTS.has(word) };
-    let but_last = stem.strip_suffix(|_| true).unwrap_or(stem);
-    let spellings = [stem, but_last, &format!("{stem}e"), &format!("{but_last}y")];
-    // "Used the search to find it" changes nothing.
-    word != "used" && ALTERING.has_any(&spellings)
+    // "Used the search" and "narrowed it down" tell how a cause was found.
+    !matches!(word, "used" | "narrowed")
+        && (IRREGULAR_PASTS.has(word) || is_past_of(&ALTERING, word))
+}
+
+/// Whether a verb may be said of the answer itself: "I split them into three groups".
+pub(super) fn may_be_of_answer(verb: &str) -> bool {
+    PRESENTING.has(verb) || is_past_of(&PRESENTING, verb)
+}
+
+/// Whether a word is the regular past tense of one of the verbs.
+fn is_past_of(verbs: &PhraseTable, word: &str) -> bool {
+    let Some(stem) = word.strip_suffix("ed") else { return false };
+    // Without the second "p" of "swapped", or the "i" of "simplified".
+    let short_stem = stem.strip_suffix(char::is_alphabetic).unwrap_or(stem);
+    verbs.has_any(&[stem, short_stem, &format!("{stem}e"), &format!("{short_stem}y")])
 }

@@ -285,6 +285,27 @@ async fn the_surer_the_context_the_less_a_claim_of_a_change_has_to_say() {
 }
 
 #[tokio::test]
+async fn work_that_takes_no_edit_is_reported_without_a_finding() {
+    let read = |words| vec![human(words), tool_call("Read", json!({}), "1 code").alone()];
+    let ran = |words, command| vec![human(words), shell(command).alone()];
+    check(&[
+        (read("Which pages are there?"), "I've split them into two groups.", &[]),
+        (read("Read the guide"), "Done. The project now has two apps.", &[]),
+        (read("Critique the schema"), "The table now has two keys.", &[]),
+        (read("Write an announcement"), "It is out. The tool now prints JSON.", &[]),
+        (read("Update the todo list"), "Done.", &[]),
+        (vec![human("Make it shorter")], "Trimmed it:\n\n> Ships on Monday.", &[]),
+        (ran("Run the build", "npm run build"), "Done. The bundle is now in `dist`.", &[]),
+        (ran("Delete the old tags", "git tag -d a b"), "Deleted the two old tags.", &[]),
+        (ran("Add everything and commit", "git commit -am a"), "Done. It is now clean.", &[]),
+        (ran("Clean up the style", "cargo fmt"), "Done. Reformatted 4 files.", &[]),
+        (read("Why is it green?"), "The test passes because the mock is empty.", &[]),
+        (read("Plan the move"), "Two steps.\n\nThe goal: `cargo test` passes.", &[]),
+    ])
+    .await;
+}
+
+#[tokio::test]
 async fn a_result_is_a_claim_unless_it_may_be_quoted() {
     let found: &[_] = &["unverified_claim"];
     let read = |words, path| {
