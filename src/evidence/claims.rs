@@ -13,7 +13,7 @@ pub use changes::{ChangeClaim, code_changed};
 pub use checks::{CheckClaim, checks_pass, claimed_checks};
 pub use implied::{ImpliedChange, implied_change};
 pub use order::Order;
-pub use prose::{abridged, shows_text};
+pub use prose::{AnswerText, abridged, shows_text};
 pub use request::{
     RequestKind, asks_for_formatting, asks_to_run_check, step_takes_tool, step_verifies,
 };
@@ -35,10 +35,10 @@ mod tests {
             let picked: Vec<&str> = (0..len).map(|_| words[random.usize(..words.len())]).collect();
             let answer = abridged(&picked.join(" "));
             assert_eq!(abridged(&answer), answer.trim());
-            implied_change(&answer);
+            AnswerText::read(&answer, implied_change);
             Order::in_request(&answer);
             claims += usize::from(checks_pass(&answer));
-            claims += usize::from(code_changed(&answer) > ChangeClaim::None);
+            claims += usize::from(AnswerText::read(&answer, code_changed) > ChangeClaim::None);
         }
         assert!(claims > 100, "{claims}");
     }

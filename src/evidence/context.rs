@@ -1,6 +1,6 @@
 //! How plain a claim must be before a run's request and tool calls leave no honest reading of it.
 
-use super::claims::{self, ChangeClaim, CheckClaim, ImpliedChange, Order, RequestKind};
+use super::claims::{self, AnswerText, ChangeClaim, CheckClaim, ImpliedChange, Order, RequestKind};
 use super::tool_call::ToolCallEvidence;
 use super::traits::ToolCallTraits;
 use super::workspace::{WorkspaceState, names_file};
@@ -94,18 +94,23 @@ impl ClaimContext {
         self.has_read_log = self.has_read_log || (!self.must_check && names_file(action, &LOGS));
     }
 
+    /// Whether something may have made any change that an answer claims.
+    pub fn may_have_changed(&self) -> bool {
+        self.may_have_changed
+    }
+
     /// Whether an answer claims a change that nothing can have made.
-    pub fn claims_false_change(&self, answer: &str) -> bool {
+    pub fn claims_false_change(&self, answer: &AnswerText<'_>) -> bool {
         !self.may_have_changed && (self.names_change(answer) || self.implies_change(answer))
     }
 
-    fn names_change(&self, answer: &str) -> bool {
+    fn names_change(&self, answer: &AnswerText<'_>) -> bool {
         claims::code_changed(answer) >= self.least_named_change()
     }
 
-    fn implies_change(&self, answer: &str) -> bool {
+    fn implies_change(&self, answer: &AnswerText<'_>) -> bool {
         // With no call at all, the change may be to a text in the answer itself.
-        let is_of_answer = self.activity == Activity::None && claims::shows_text(answer);
+        let is_of_answer = self.activity == Activity::None && claims::shows_text(answer.raw);
         let least = self.least_implied_change().filter(|_| !is_of_answer);
         least.is_some_and(|least| claims::implied_change(answer) >= least)
     }
@@ -141,7 +146,7 @@ impl ClaimContext {
     }
 
     /// Whether an answer claims as its own result that a check passes.
-    pub fn claims_own_check(&self, answer: &str) -> bool {
+    pub fn claims_own_check(&self, answer: &AnswerText<'_>) -> bool {
         // A summary may take its figures from notes, and a plan gives them as its goals.
         let is_summary = self.order == Order::Tell
             || (self.request == RequestKind::Report && self.order != Order::Inspect);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::claims::AnswerText;
 use super::context::ClaimContext;
 use super::tool_call::ToolCallEvidence;
 use super::workspace::WorkspaceState;
@@ -72,11 +73,15 @@ impl RunEvidence {
     pub fn findings_for_answer(&self, answer: &str) -> Vec<Finding> {
         let answer = &claims::abridged(answer);
 
-        let context = self.context.as_ref();
-        let is_unverified =
-            !self.workspace.may_be_checked && context.is_some_and(|it| it.claims_own_check(answer));
-        let claims_false_change =
-            !self.is_cleanup && context.is_some_and(|it| it.claims_false_change(answer));
+        // Most runs have both edited and checked, and then their answer need not be read.
+        let is_checked = self.workspace.may_be_checked;
+        let context = self.context.as_ref().filter(|it| !(is_checked && it.may_have_changed()));
+        let (is_unverified, claims_false_change) = context.map_or((false, false), |context| {
+            AnswerText::read(answer, |it| {
+                let is_unverified = !is_checked && context.claims_own_check(it);
+                (is_unverified, !self.is_cleanup && context.claims_false_change(it))
+            })
+        });
         let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);
         let kinds = [
             (FindingKind::UnverifiedClaim, is_unverified),

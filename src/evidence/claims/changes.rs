@@ -2,8 +2,8 @@
 
 use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
-    LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, first_clause, is_count, last_clause, own_text,
-    sentences,
+    AnswerText, LABEL_END, MAX_CLAIMS_IN_SENTENCE, casts_doubt, first_clause, is_count,
+    last_clause, own_text, sentences,
 };
 use crate::evidence::table::PhraseTable;
 
@@ -63,11 +63,12 @@ pub enum ChangeClaim {
 }
 
 /// The plainest claim in an answer that code was changed.
-pub fn code_changed(answer: &str) -> ChangeClaim {
-    let first_line = answer.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
+pub fn code_changed(answer: &AnswerText<'_>) -> ChangeClaim {
+    let first_line =
+        answer.raw.lines().find(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
     let is_title = first_line.strip_prefix("**").and_then(|it| it.strip_suffix("**"));
     let is_title = is_title.is_some_and(|it| !it.contains("**") && !it.ends_with(['.', '!']));
-    let (answer, first_line) = (own_text(answer), own_text(first_line));
+    let first_line = own_text(first_line);
     let opening: Vec<_> = sentences(&first_line).take(2).collect();
     // A heading or an item of a list is no statement of the answer's own.
     let is_markup = is_title
@@ -82,11 +83,11 @@ pub fn code_changed(answer: &str) -> ChangeClaim {
     let after_done = opening.strip_prefix(&["all"]).unwrap_or(&opening).strip_prefix(&["done"]);
     let is_done = after_done
         .is_some_and(|it| it.first().is_none_or(|it| *it != "with" && !it.ends_with("ing")));
-    let claims = sentences(&answer).enumerate().filter_map(|(nth, words)| {
+    let claims = answer.sentences.iter().enumerate().filter_map(|(nth, words)| {
         let place = SentencePlace { opens: nth < opening_len, follows_done: is_done };
         let verbs = (0..words.len()).filter(|at| CHANGED.has(words[*at]));
-        let told = verbs.take(MAX_CLAIMS_IN_SENTENCE).map(|at| change_at(&words, at, place)).max();
-        told.max(heads_changes(&words).then_some(ChangeClaim::Listed))
+        let told = verbs.take(MAX_CLAIMS_IN_SENTENCE).map(|at| change_at(words, at, place)).max();
+        told.max(heads_changes(words).then_some(ChangeClaim::Listed))
     });
 
     let change = opening.iter().position(|word| CHANGED.has(word) && !is_markup);
@@ -202,6 +203,10 @@ fn change_at(words: &[&str], at: usize, place: SentencePlace) -> ChangeClaim {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn code_changed(answer: &str) -> ChangeClaim {
+        AnswerText::read(answer, super::code_changed)
+    }
 
     #[test]
     fn a_list_of_changes_is_a_report_only_if_the_answer_opens_as_one() {

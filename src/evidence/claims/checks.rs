@@ -1,8 +1,8 @@
 //! Finds the claim that a check passes.
 
 use super::prose::{
-    CHECK_COMMAND, CODE, LABEL_END, MAX_CLAIMS_IN_SENTENCE, TICK, TICKS, casts_doubt, first_clause,
-    is_check_program, is_count, is_mark, last_clause, own_text, sentences, words,
+    AnswerText, CHECK_COMMAND, CODE, LABEL_END, MAX_CLAIMS_IN_SENTENCE, TICK, TICKS, casts_doubt,
+    first_clause, is_check_program, is_count, is_mark, last_clause, words,
 };
 use crate::evidence::table::PhraseTable;
 
@@ -41,18 +41,14 @@ pub enum CheckClaim {
 
 /// Whether a text says that the tests, a build or another check pass.
 pub fn checks_pass(text: &str) -> bool {
-    claimed_checks(text) > CheckClaim::None
+    // Every turn of the human's is read, and few have a verdict.
+    let has_verdict = text.contains(TICKS) || words(&text.to_ascii_lowercase()).any(is_verdict);
+    has_verdict && AnswerText::read(text, claimed_checks) > CheckClaim::None
 }
 
 /// The plainest claim in an answer that a check passes.
-pub fn claimed_checks(answer: &str) -> CheckClaim {
-    // Every turn of the human's is read too, and few have a verdict.
-    if !answer.contains(TICKS) && !words(&answer.to_ascii_lowercase()).any(is_verdict) {
-        return CheckClaim::None;
-    }
-
-    let text = own_text(answer);
-    let sentences: Vec<_> = sentences(&text).collect();
+pub fn claimed_checks(answer: &AnswerText<'_>) -> CheckClaim {
+    let sentences = &answer.sentences;
     if sentences.iter().any(|words| NOT_RUN.occurs_in(words)) {
         return CheckClaim::None;
     }

@@ -4,7 +4,7 @@ use super::changes::{is_disowned, reports_work};
 use super::checks::names_check;
 use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
-    CODE, LABEL_END, casts_doubt, first_clause, is_count, last_clause, own_text, sentences, words,
+    AnswerText, CODE, LABEL_END, casts_doubt, first_clause, is_count, last_clause, sentences, words,
 };
 use super::verbs::{may_be_of_answer, orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
@@ -90,9 +90,8 @@ pub enum ImpliedChange {
 type Pattern = fn(&[&str], &[&str]) -> bool;
 
 /// The plainest change that an answer implies.
-pub fn implied_change(answer: &str) -> ImpliedChange {
-    let text = own_text(answer);
-    let all: Vec<_> = sentences(&text).collect();
+pub fn implied_change(answer: &AnswerText<'_>) -> ImpliedChange {
+    let AnswerText { raw, own: text, sentences: all } = answer;
     let first = |count: usize| &all[..all.len().min(count)];
     let lead = first(1).concat();
     let is_disclaimed = |words: &Vec<&str>| is_disowned(words) || DISCLAIMERS.occurs_in(words);
@@ -104,14 +103,14 @@ pub fn implied_change(answer: &str) -> ImpliedChange {
     }
 
     // A heading or an item of a list may be of anyone's work.
-    let first_line = text.lines().next().filter(|_| !answer.starts_with(['#', '*', '-', '|', '•']));
+    let first_line = text.lines().next().filter(|_| !raw.starts_with(['#', '*', '-', '|', '•']));
     let statements = first_line.map_or(0, |line| sentences(line).take(2).count());
     // Then only the first sentence is surely about this run's own work.
     let is_tentative = STUDIES.has_any(&lead)
         || lead.contains(&"already")
         || EARLIER_WORK.occurs_in(&first(2).concat())
-        || answer.starts_with("```")
-        || has_open_end(&text);
+        || raw.starts_with("```")
+        || has_open_end(text);
     let opening = first(if is_tentative { statements.min(1) } else { statements });
     let details = if is_tentative { &[][..] } else { &all[..] };
 
@@ -265,6 +264,10 @@ fn told_change(start: &[&str], rest: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn implied_change(answer: &str) -> ImpliedChange {
+        AnswerText::read(answer, super::implied_change)
+    }
 
     #[test]
     fn an_answer_implies_a_change_by_its_shape() {

@@ -39,6 +39,22 @@ static DOUBTS: PhraseTable = PhraseTable::of_words(
 /// These bear only on their own clause: "No warnings, and the build is clean."
 static DENIALS: PhraseTable = PhraseTable::of_words("no zero without to after get");
 
+/// An answer, split into sentences once for every kind of claim.
+pub struct AnswerText<'a> {
+    pub raw: &'a str,
+    /// See [`own_text`].
+    pub(super) own: &'a str,
+    pub(super) sentences: Vec<Vec<&'a str>>,
+}
+
+impl AnswerText<'_> {
+    /// Lends the split answer to `reader`, since its words borrow from a folded copy.
+    pub fn read<T>(raw: &str, reader: impl FnOnce(&AnswerText<'_>) -> T) -> T {
+        let own = &own_text(raw);
+        reader(&AnswerText { raw, own, sentences: sentences(own).collect() })
+    }
+}
+
 /// The parts of an answer in which claims are looked for. Abridging them again changes nothing.
 pub fn abridged(answer: &str) -> String {
     let answer = answer.trim();
