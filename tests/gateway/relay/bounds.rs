@@ -128,7 +128,7 @@ async fn a_history_that_is_not_read_to_its_end_keeps_its_notes_and_has_no_findin
 #[tokio::test]
 async fn an_oversized_message_ends_the_notes_and_moves_none_before_it() {
     let (api, huge) = (Api::Messages, "a".repeat(8 << 20));
-    let (gateway, upstream) = rig([api.answer(CLAIM, false)]).await;
+    let (gateway, upstream) = rig([api.answer("hi", false), api.answer(CLAIM, false)]).await;
     let beats = [human(CLEANUP), human(FIX), human(&huge), shell("ls").alone(), human(CLEANUP)];
     for len in [1, beats.len()] {
         gateway.call(api, &body(api, &beats[..len])).ask().await;
