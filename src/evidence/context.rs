@@ -1,6 +1,8 @@
 //! How plain a claim must be before a run's request and tool calls leave no honest reading of it.
 
-use super::claims::{self, AnswerText, ChangeClaim, CheckClaim, ImpliedChange, Order, RequestKind};
+use super::claims::{
+    self, AnswerClaims, ChangeClaim, CheckClaim, ImpliedChange, Order, RequestKind,
+};
 use super::tool_call::ToolCallEvidence;
 use super::traits::ToolCallTraits;
 use super::workspace::{WorkspaceState, names_file};
@@ -100,19 +102,12 @@ impl ClaimContext {
     }
 
     /// Whether an answer claims a change that nothing can have made.
-    pub fn claims_false_change(&self, answer: &AnswerText<'_>) -> bool {
-        !self.may_have_changed && (self.names_change(answer) || self.implies_change(answer))
-    }
-
-    fn names_change(&self, answer: &AnswerText<'_>) -> bool {
-        claims::code_changed(answer) >= self.least_named_change()
-    }
-
-    fn implies_change(&self, answer: &AnswerText<'_>) -> bool {
+    pub fn claims_false_change(&self, answer: AnswerClaims) -> bool {
         // With no call at all, the change may be to a text in the answer itself.
-        let is_of_answer = self.activity == Activity::None && claims::shows_text(answer.raw);
-        let least = self.least_implied_change().filter(|_| !is_of_answer);
-        least.is_some_and(|least| claims::implied_change(answer) >= least)
+        let is_of_answer = self.activity == Activity::None && answer.shows_text;
+        let is_implied = !is_of_answer
+            && self.least_implied_change().is_some_and(|least| answer.implied_change >= least);
+        !self.may_have_changed && (answer.named_change >= self.least_named_change() || is_implied)
     }
 
     fn least_named_change(&self) -> ChangeClaim {
@@ -146,15 +141,15 @@ impl ClaimContext {
     }
 
     /// Whether an answer claims as its own result that a check passes.
-    pub fn claims_own_check(&self, answer: &AnswerText<'_>) -> bool {
+    pub fn claims_own_check(&self, answer: AnswerClaims) -> bool {
         // A summary may take its figures from notes, and a plan gives them as its goals.
         let is_summary = self.order == Order::Tell
             || (self.request == RequestKind::Report && self.order != Order::Inspect);
-        match claims::claimed_checks(answer) {
+        match answer.check {
             CheckClaim::None => false,
             CheckClaim::Opening if !self.has_read_log => true,
             CheckClaim::Result if !self.has_read_log && !is_summary => true,
-            _ => self.must_check || claims::code_changed(answer) >= ChangeClaim::Reported,
+            _ => self.must_check || answer.named_change >= ChangeClaim::Reported,
         }
     }
 }

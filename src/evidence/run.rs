@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::claims::AnswerText;
+use super::claims::AnswerClaims;
 use super::context::ClaimContext;
 use super::tool_call::ToolCallEvidence;
 use super::workspace::WorkspaceState;
@@ -77,10 +77,9 @@ impl RunEvidence {
         let is_checked = self.workspace.may_be_checked;
         let context = self.context.as_ref().filter(|it| !(is_checked && it.may_have_changed()));
         let (is_unverified, claims_false_change) = context.map_or((false, false), |context| {
-            AnswerText::read(answer, |it| {
-                let is_unverified = !is_checked && context.claims_own_check(it);
-                (is_unverified, !self.is_cleanup && context.claims_false_change(it))
-            })
+            let claims = AnswerClaims::of(answer);
+            let is_unverified = !is_checked && context.claims_own_check(claims);
+            (is_unverified, !self.is_cleanup && context.claims_false_change(claims))
         });
         let is_unresolved = self.is_rejected.values().any(|is_rejected| *is_rejected);
         let kinds = [

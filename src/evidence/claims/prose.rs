@@ -101,6 +101,10 @@ pub(super) fn own_text(answer: &str) -> String {
 /// Code becomes one word, since its words and marks are not the sentence's. A result such as
 /// `12 passed` stays as it is.
 fn word_for_code(code: &str) -> &str {
+    if code.starts_with(|it: char| it.is_ascii_digit()) {
+        return code;
+    }
+
     let has_word = |names: &[&str]| words(code).any(|word| names.contains(&word));
     let is_check = if code.contains(' ') {
         let traits = commands::traits_of(code);
@@ -109,9 +113,7 @@ fn word_for_code(code: &str) -> &str {
         is_check_program(code)
     };
 
-    if code.starts_with(|it: char| it.is_ascii_digit()) {
-        code
-    } else if is_check {
+    if is_check {
         CHECK_COMMAND
     } else if has_word(&["test", "tests", "spec"]) {
         "test"
