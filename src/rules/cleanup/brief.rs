@@ -181,12 +181,11 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
         !is_one_file(it)
             && matches!(NounKind::of(it, vocabulary), NounKind::Files | NounKind::Store)
     };
+    let may_lead = |at: &usize| match words[..*at].last().copied().unwrap_or_default() {
+        "and" | "then" => *at < MAX_SECOND_VERB,
+        before => before == "to" || (*at < LEADING_WORDS && !vocabulary.articles.has(before)),
+    };
     let is_deletion = |at: usize| {
-        let before = words[..at].last().copied().unwrap_or_default();
-        let may_lead = match before {
-            "and" | "then" => at < MAX_SECOND_VERB,
-            _ => before == "to" || (at < LEADING_WORDS && !vocabulary.articles.has(before)),
-        };
         // A description may leave out its subject: "Clears the cache".
         let verb = words[at].strip_suffix('s').filter(|_| at == 0).unwrap_or(words[at]);
         let order: Vec<&str> =
@@ -195,10 +194,10 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
         // To remove something from files, or in them, is to edit them.
         let place = object.iter().skip(1).position(|it| matches!(*it, "from" | "in"));
         let name = &object[..place.map_or(object.len(), |at| at + 1)];
-        may_lead && !words[at].ends_with("ing") && name.iter().any(is_files)
+        !words[at].ends_with("ing") && name.iter().any(is_files)
     };
     words.windows(2).any(|it| is_files(&it[0]) && it[1] == "cleanup")
-        || (0..words.len()).any(is_deletion)
+        || (0..words.len()).filter(may_lead).any(is_deletion)
 }
 
 /// One file is cleaned up by editing it.
