@@ -96,9 +96,10 @@ impl MarkdownBrief {
                 {
                     signals.add(Signal::Work, mark);
                 }
-                // Under another title, a section on deleting is one topic among others.
+                // Under another title or description, deleting is one topic among others.
                 let is_section = is_heading && !is_title && words.len() > 1;
-                if is_section && !has_cleanup_headline && vocabulary.delete_verbs.begins(words) {
+                let is_topic = is_section && vocabulary.delete_verbs.begins(words);
+                if !has_cleanup_headline && (is_topic || block == BlockKind::FrontMatter) {
                     signals.add(Signal::Work, words);
                 }
                 if is_prose {
@@ -192,9 +193,12 @@ fn names_files(words: &[&str], vocabulary: &CleanupVocabulary) -> bool {
             [verb].iter().chain(words[at + 1..].iter().take(MAX_OBJECT_LEN)).copied().collect();
         let object = vocabulary.delete_verbs.strip(&order).unwrap_or_default();
         // To remove something from files, or in them, is to edit them.
-        let place = object.iter().skip(1).position(|it| matches!(*it, "from" | "in"));
+        let place = object.iter().skip(1).position(|it| matches!(*it, "from" | "in" | "by"));
         let name = &object[..place.map_or(object.len(), |at| at + 1)];
-        !words[at].ends_with("ing") && name.iter().any(is_files)
+        // "Keep clean, small folders" and "Free backups" delete nothing.
+        let is_adjective = (at == 1 && name.starts_with(&[PAUSE]))
+            || (verb == "free" && order.get(1) != Some(&"up") && !name.contains(&"space"));
+        !words[at].ends_with("ing") && !is_adjective && name.iter().any(is_files)
     };
     words.windows(2).any(|it| is_files(&it[0]) && it[1] == "cleanup")
         || (0..words.len()).filter(may_lead).any(is_deletion)

@@ -189,6 +189,13 @@ async fn a_brief_is_read_as_a_whole() {
         "# Cleanup\n\nLook for copied logic.\n\n```sh\nslopfinder cleanup --all\n```".to_owned(),
         "# git clean\n\nIt has many options.\n\nSee also the manual.".to_owned(),
         "# Cleanup\n\nRemove hardcoded passwords from config files.".to_owned(),
+        "# Clean build\n\nPerform a clean build with `./all.cmd`.".to_owned(),
+        "# Remove old build files\n\n1. Delete `legacy/`.\n2. If the build breaks, fix the imports.".to_owned(),
+        "---\ndescription: Free backups for all\n---\n\nIt takes a minute.".to_owned(),
+        "---\ndescription: Maintain clean, small log files\n---\n\nLess is more.".to_owned(),
+        "# Clear the lock set by the folder scan\n\nIt blocks all edits.".to_owned(),
+        "---\ndescription: Routes for files (get, put, delete)\n---\n\nEach is in /srv/www/."
+            .to_owned(),
         "# Tasks\n\n- [x] 1.1 Add a setting\n- [ ] 1.2 Delete the old files".to_owned(),
     ];
     check(others.map(alone), "").await;
