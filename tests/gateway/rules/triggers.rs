@@ -416,6 +416,11 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("Czy mam to poprawić?", "jasne"),
         ("進めてよろしいですか？", "続けてください"),
         (PLAN, "sim"),
+        ("是否现在合并这两张表？", "好的，请立即执行"),
+        ("我将合并这两张表。", "请马上开始"),
+        ("Veux-tu que j'ajoute l'index ?", "je veux bien"),
+        ("Je vais ajouter l'index.", "tu peux procéder"),
+        ("必要ならインデックスを追加します。", "お願いします"),
     ];
     check(approvals.map(reply), "confirmation").await;
     let others = [
@@ -431,6 +436,17 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("要不要删除？", "不要"),
         ("Soll ich den Index anlegen?", "nein"),
         ("Is it backed up?", "ja"),
+        ("Je vais ajouter l'index.", "oui"),
+        ("两张表已合并。", "请马上开始"),
+        ("两张表已合并。如需撤销，请运行脚本。", "好的"),
+        ("需要我帮您做其他事吗？", "需要"),
+        ("要删除它们吗？", "都要"),
+        ("這些備份還需要嗎？", "需要"),
+        ("削除しますか？", "確認します"),
+        ("削除しますか？", "このままお願いします"),
+        ("Não vou apagar os backups.", "confirmado"),
+        ("Vou apagar os logs e os backups.", "autorizo apagar os logs"),
+        ("必要ならロックを解除します。", "解除しました"),
     ];
     check(others.map(reply), "").await;
 }
