@@ -35,8 +35,9 @@ fn is_output(line: &str, vocabulary: &CleanupVocabulary) -> bool {
     let label = first.trim_matches(['[', ']', ':']);
 
     let is_timestamp = label.starts_with(|c: char| c.is_ascii_digit()) && label.contains(':');
-    // "rm: cannot remove".
-    let is_complaint = first.ends_with(':') && vocabulary.programs.has(label);
+    // "rm: cannot remove", or "sync_test.go:82: cleanup failed".
+    let is_complaint =
+        first.ends_with(':') && (vocabulary.programs.has(label) || label.contains(':'));
     // A pasted command goes on over several lines.
     let is_option = first.starts_with("--") && first.len() > 3
         || matches!(first.as_bytes(), [b'-', b'a'..=b'z']);

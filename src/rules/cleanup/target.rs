@@ -157,9 +157,11 @@ impl TextContext {
         };
 
         let has_disk = words.iter().any(|word| noun::points_to_disk(word, vocabulary));
-        let media_are_files = self.has_files || vocabulary.file_makers.occurs_in(words);
+        let has_software = has(words, NounKind::is_software);
+        let media_are_files =
+            (self.has_files && !has_software) || vocabulary.file_makers.occurs_in(words);
         let has_files = has(words, |noun| matches!(noun, NounKind::Files | NounKind::Store))
-            || has(words, |noun| noun == NounKind::Media) && !has(words, NounKind::is_software)
+            || has(words, |noun| noun == NounKind::Media) && !has_software
             || media_are_files && has(words, NounKind::may_be_files);
 
         // In "these files are full of old comments", the comments are the topic.
@@ -171,7 +173,7 @@ impl TextContext {
             DeletionTarget::Other
         } else if has_disk || has_files {
             DeletionTarget::Files
-        } else if has(words, NounKind::is_software) {
+        } else if has_software {
             DeletionTarget::Other
         } else {
             DeletionTarget::Unknown

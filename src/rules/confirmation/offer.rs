@@ -188,7 +188,9 @@ impl<'s> Closing<'s, '_> {
         let stands_alone =
             is_question(sentences[at], vocabulary) || vocabulary.invitations.begins(words);
 
-        if questions().any(is_rival) || (points_back && self.has_open_options(at)) {
+        let is_one_of_list = matches!(words, ["2" | "3" | "4" | "5", PAUSE, ..]);
+        if is_one_of_list || questions().any(is_rival) || (points_back && self.has_open_options(at))
+        {
             Firmness::Naming
         } else if questions().next().is_some() && !stands_alone {
             Firmness::Order

@@ -124,6 +124,8 @@ async fn near_misses_are_left_alone() {
         "Look at these:\n// Marks in the log output\nconst START = 1\nLet's remove those.",
         "remove: \"the run took 40 GB of disk\"",
         "Find the core files and discard the errors",
+        "There is a grey line on the phone version of the start page. Remove it",
+        "=== RUN TestPool\n    pool_test.go:40: cleanup docker container: timed out",
         "Finds the videos, converts them and deletes the source files.",
         "curl 'http://localhost/api/files/' \\\n  -H 'sec-fetch-dest: empty' \\\n  -H 'cache-control: no-cache'",
     ];
@@ -436,6 +438,7 @@ async fn a_plain_yes_counts_in_other_languages() {
         ("要不要删除？", "不要"),
         ("Soll ich den Index anlegen?", "nein"),
         ("Is it backed up?", "ja"),
+        ("Quer que eu:\n1. Abra um PR, ou\n2. Envie tudo direto para main?", "pode sim"),
         ("Je vais ajouter l'index.", "oui"),
         ("两张表已合并。", "请马上开始"),
         ("两张表已合并。如需撤销，请运行脚本。", "好的"),
