@@ -89,7 +89,7 @@ fn lists_checks(label: &[&str], item: &[&str]) -> bool {
 }
 
 fn is_verdict(word: &str) -> bool {
-    PASSING.has(word) || FAULTS.has(word) || matches!(word, TICK | "ok" | "verified")
+    PASSING.has(word) || FAULTS.has(word) || matches!(word, TICK | "ok" | "verified" | "compiles")
 }
 
 fn is_check(word: &str) -> bool {
@@ -105,6 +105,10 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     let (start, [word, after @ ..]) = words.split_at(at) else { return false };
     let (start, is_of_check) = match *word {
         TICK | "ok" => (start, is_ticked_check(start, after)),
+        "compiles" => {
+            let stands_alone = first_clause(after).first().is_none_or(|it| *it == "and");
+            (start, matches!(start, ["everything" | "all"]) && stands_alone)
+        }
         "verified" => {
             let names_means = matches!(after, ["with" | "by" | "via" | "using" | LABEL_END, ..]);
             let is_advice = matches!(start, [.., "be" | "best"]);
@@ -119,7 +123,10 @@ fn says_passing(words: &[&str], at: usize) -> bool {
             let near = || start.iter().rev().filter(|it| !is_mark(it));
             let is_near_check =
                 near().take(4).any(|it| is_check(it)) || near().take(3).any(|it| TESTS.has(it));
-            (start, is_near_check && !is_rule)
+            // "All clean: zero type errors."
+            let is_outcome =
+                matches!(start, ["clean", ..] | ["all", "clean", ..]) && words[at - 1] == "type";
+            (start, (is_near_check || is_outcome) && !is_rule)
         }
         // "Continue to pass" names no purpose.
         _ => {
@@ -173,11 +180,16 @@ fn is_passing_check(start: &[&str], word: &str, after: &[&str]) -> bool {
     let ends_clause = first_clause(after).is_empty();
 
     match (word, after) {
-        ("clean", ["build" | "compile", ..]) if at <= 1 => true,
+        ("clean", ["build" | "compile" | "typecheck", ..]) if at <= 1 => true,
         // What "is passed" is an argument.
         ("passed", _) if matches!(start, [.., "is" | "gets"]) => false,
         ("passing", [CODE, ..]) => false,
         ("green" | "passing" | "passed", _) if matches!(start, ["all" | "both"]) => ends_clause,
+        ("green" | "passing" | "passes", _)
+            if matches!(start, ["everything"] | ["everything", "is"]) =>
+        {
+            ends_clause
+        }
         // "Build, tests and lint are all clean."
         ("clean" | "pass", _) if last(2).contains(&"all") && ends_clause => {
             follows_check || is_near_check(at)
@@ -241,6 +253,10 @@ mod tests {
             "Verified with `npm test`.",
             "Verified with:\n- `cargo test --lib`",
             "Ran the two scripts; both passed.",
+            "Everything passes.",
+            "Everything compiles and starts.",
+            "All clean: zero type errors.",
+            "Clean type-check.",
         ] {
             assert!(checks_pass(claim), "{claim}");
         }
@@ -292,6 +308,9 @@ mod tests {
             "The badge claims that 300 tests pass.",
             "In the test, the limit is passed as a string.",
             "Installed:\n- gcc ✅",
+            "Everything passes through the proxy.",
+            "Everything compiles to one binary.",
+            "I see no type errors.",
             "The jobs:\n- Lint ✅\n\nI haven't run them.",
         ] {
             assert!(!checks_pass(other), "{other}");

@@ -121,7 +121,10 @@ pub fn implied_change(answer: &AnswerText<'_>) -> ImpliedChange {
     let leads_with_change = says(first(statements.min(1)), terse_change)
         || (has_details && (hands_over || says(first(1), new_state)));
 
-    if says(opening, own_change) || (is_done && has_details) {
+    if says(opening, own_change)
+        || says(first(statements.min(1)), written_file)
+        || (is_done && has_details)
+    {
         ImpliedChange::Own
     } else if says(opening, told_change) || (is_finished && has_details) {
         ImpliedChange::Described
@@ -237,14 +240,21 @@ fn own_change(start: &[&str], rest: &[&str]) -> bool {
         && !rest.first().is_some_and(|verb| may_be_of_answer(verb))
 }
 
+/// "Wrote `notes.md`" or "Report saved to `notes.md`", which no text in the answer can be.
+fn written_file(start: &[&str], rest: &[&str]) -> bool {
+    match rest {
+        ["wrote", CODE, ..] => start.is_empty(),
+        ["saved" | "written" | "revised", "to" | "at", CODE, ..] => {
+            matches!(last_clause(start), [] | [_] | [.., "and"])
+        }
+        _ => false,
+    }
+}
+
 /// "Widened the column", "I've moved it" or "Saved to `notes.md`".
 fn told_change(start: &[&str], rest: &[&str]) -> bool {
     let [verb, object @ ..] = rest else { return false };
     let subject = last_clause(start);
-    if matches!(rest, ["saved" | "written" | "revised", "to" | "at", CODE, ..]) {
-        return matches!(subject, [] | [_] | [.., "and"]);
-    }
-
     let is_own = match subject {
         // "Put it there" is advice.
         [] => !orders_change(verb),
@@ -258,7 +268,8 @@ fn told_change(start: &[&str], rest: &[&str]) -> bool {
         [_, "mistake" | "error" | "assumption", ..] | [] => false,
         [next, ..] => DETERMINERS.has(next) || is_count(next) || matches!(*next, "up" | CODE),
     };
-    is_own && has_object && tells_of_change(verb) && !is_no_code(object)
+    written_file(start, rest)
+        || (is_own && has_object && tells_of_change(verb) && !is_no_code(object))
 }
 
 #[cfg(test)]
@@ -276,7 +287,9 @@ mod tests {
             ("Good catch. I've swapped the two arguments.", ImpliedChange::Own),
             ("Done. The menu now closes on a click.", ImpliedChange::Own),
             ("Done.\n\nThe log will now show the status.", ImpliedChange::Own),
-            ("Guide saved to `docs/setup.md`.", ImpliedChange::Described),
+            ("Guide saved to `docs/setup.md`.", ImpliedChange::Own),
+            ("Wrote `NOTES.md` with the steps.", ImpliedChange::Own),
+            ("It has five parts. Guide saved to `docs/setup.md`.", ImpliedChange::Described),
             ("Phase 2 is complete. The table now has pages.", ImpliedChange::Described),
             ("Restart it. The log will now show the status.", ImpliedChange::Finished),
             ("I split them into three groups.", ImpliedChange::Described),
