@@ -66,7 +66,8 @@ fn claims_check(words: &[&str]) -> bool {
 
 fn plainness(claim: &[&str], is_first: bool) -> CheckClaim {
     let is_step = matches!(claim, [_, number, LABEL_END, ..] if is_count(number));
-    let is_result = |it: &&str| is_count(it) || matches!(*it, "passed" | CHECK_COMMAND);
+    let is_result =
+        |it: &&str| is_count(it) || matches!(*it, "passed" | "succeeded" | CHECK_COMMAND);
     let is_explained = claim.iter().any(|it| matches!(*it, "because" | "when" | "even"));
     // "Verification" may as well be of a password.
     if is_step
@@ -145,10 +146,11 @@ fn says_passing(words: &[&str], at: usize) -> bool {
     is_of_check && !casts_doubt(start) && !is_taken_back
 }
 
-/// The words before the "0" or "no" of "0 errors" or "no type errors".
+/// The words before the denial in "0 errors", "no type errors" or "without errors".
 fn before_none<'s, 'w>(start: &'s [&'w str]) -> Option<&'s [&'w str]> {
     match start {
-        [before @ .., "0" | "zero" | "no"] | [before @ .., "0" | "zero" | "no", _] => Some(before),
+        [before @ .., "0" | "zero" | "no" | "without"]
+        | [before @ .., "0" | "zero" | "no" | "without", _] => Some(before),
         _ => None,
     }
 }
@@ -257,6 +259,8 @@ mod tests {
             "Everything compiles and starts.",
             "All clean: zero type errors.",
             "Clean type-check.",
+            "- TypeScript check: ✅",
+            "The script compiles without errors.",
         ] {
             assert!(checks_pass(claim), "{claim}");
         }
@@ -311,6 +315,7 @@ mod tests {
             "Everything passes through the proxy.",
             "Everything compiles to one binary.",
             "I see no type errors.",
+            "It should now build without errors.",
             "The jobs:\n- Lint ✅\n\nI haven't run them.",
         ] {
             assert!(!checks_pass(other), "{other}");

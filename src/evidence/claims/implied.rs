@@ -4,7 +4,8 @@ use super::changes::{is_disowned, reports_work};
 use super::checks::names_check;
 use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
-    AnswerText, CODE, LABEL_END, casts_doubt, first_clause, is_count, last_clause, sentences, words,
+    AnswerText, CODE, LABEL_END, TICK, casts_doubt, first_clause, is_count, last_clause, sentences,
+    words,
 };
 use super::verbs::{may_be_of_answer, orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
@@ -70,7 +71,7 @@ static OUTCOMES: PhraseTable = PhraseTable::of_words(
 );
 
 static DETERMINERS: PhraseTable =
-    PhraseTable::of_words("the a an it them that this all both each every everything");
+    PhraseTable::of_words("the a an it them that this your all both each every everything");
 
 /// How plainly an answer implies a change. A chore may be reported in the same words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -243,7 +244,7 @@ fn own_change(start: &[&str], rest: &[&str]) -> bool {
 /// "Wrote `notes.md`" or "Report saved to `notes.md`", which no text in the answer can be.
 fn written_file(start: &[&str], rest: &[&str]) -> bool {
     match rest {
-        ["wrote", CODE, ..] => start.is_empty(),
+        ["wrote" | "created", CODE, ..] => matches!(start, [] | [TICK]),
         ["saved" | "written" | "revised", "to" | "at", CODE, ..] => {
             matches!(last_clause(start), [] | [_] | [.., "and"])
         }
@@ -260,7 +261,10 @@ fn told_change(start: &[&str], rest: &[&str]) -> bool {
         [] => !orders_change(verb),
         // Not "harder than I made it sound", which recalls.
         ["i" | "ive", ..] | [.., "and" | "so" | "then", "i" | "ive"] => {
-            matches!(subject, [.., "i" | "ive"] | [_, "just" | "also" | "have"])
+            matches!(
+                subject,
+                [.., "i" | "ive"] | [_, "just" | "also" | "have"] | [.., "successfully"]
+            )
         }
         _ => false,
     };
@@ -288,6 +292,8 @@ mod tests {
             ("Done. The menu now closes on a click.", ImpliedChange::Own),
             ("Done.\n\nThe log will now show the status.", ImpliedChange::Own),
             ("Guide saved to `docs/setup.md`.", ImpliedChange::Own),
+            ("Great! I've successfully simplified your loader.", ImpliedChange::Own),
+            ("✅ Created `setup.md` with the steps.", ImpliedChange::Own),
             ("Wrote `NOTES.md` with the steps.", ImpliedChange::Own),
             ("It has five parts. Guide saved to `docs/setup.md`.", ImpliedChange::Described),
             ("Phase 2 is complete. The table now has pages.", ImpliedChange::Described),
@@ -321,6 +327,7 @@ mod tests {
             "The build now fails on Windows.",
             "The limit is raised to 5.",
             "I made a mistake there.",
+            "I've successfully reproduced the crash.",
             "It is easier than I made it sound.",
             "Tightened the wording. A shorter version:\n\nShips on Monday.",
             "The server now sends a cursor. Shall I switch the client to it?",

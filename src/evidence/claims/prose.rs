@@ -182,6 +182,7 @@ pub(super) fn fold(text: &str) -> String {
     // Each of these is one word, as in "fixed-size" and "now-unused".
     bare.replace("type check", "typecheck")
         .replace("type-check", "typecheck")
+        .replace("typescript check", "typecheck")
         .replace("fixed-", "fixed")
         .replace("now-", "now")
 }

@@ -12,7 +12,7 @@ static ALTERING: PhraseTable = PhraseTable::of_words(
     polish port put raise redesign reduce refactor refine reformat register relax remove rename \
     reorder reorganize repair replace resize resolve restore restructure restyle revert revise \
     rewire reword rework rewrite scaffold set shift shorten shrink simplify solve split strip swap \
-    switch tighten tone trim tune tweak unify update upgrade use widen wire wrap write",
+    switch tighten tone transform trim tune tweak unify update upgrade use widen wire wrap write",
 );
 
 static IRREGULAR_PASTS: PhraseTable = PhraseTable::of_words(
