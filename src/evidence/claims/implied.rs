@@ -4,8 +4,7 @@ use super::changes::{is_disowned, reports_work};
 use super::checks::names_check;
 use super::objects::{is_no_code, is_no_code_subject};
 use super::prose::{
-    AnswerText, CODE, LABEL_END, TICK, casts_doubt, first_clause, is_count, last_clause, sentences,
-    words,
+    AnswerText, CODE, LABEL_END, casts_doubt, first_clause, is_count, last_clause, sentences, words,
 };
 use super::verbs::{may_be_of_answer, orders_change, tells_of_change};
 use crate::evidence::table::PhraseTable;
@@ -244,7 +243,7 @@ fn own_change(start: &[&str], rest: &[&str]) -> bool {
 /// "Wrote `notes.md`" or "Report saved to `notes.md`", which no text in the answer can be.
 fn written_file(start: &[&str], rest: &[&str]) -> bool {
     match rest {
-        ["wrote" | "created", CODE, ..] => matches!(start, [] | [TICK]),
+        ["wrote", CODE, ..] => start.is_empty(),
         ["saved" | "written" | "revised", "to" | "at", CODE, ..] => {
             matches!(last_clause(start), [] | [_] | [.., "and"])
         }
@@ -293,7 +292,7 @@ mod tests {
             ("Done.\n\nThe log will now show the status.", ImpliedChange::Own),
             ("Guide saved to `docs/setup.md`.", ImpliedChange::Own),
             ("Great! I've successfully simplified your loader.", ImpliedChange::Own),
-            ("✅ Created `setup.md` with the steps.", ImpliedChange::Own),
+            ("Created `setup.md` with the steps.", ImpliedChange::Described),
             ("Wrote `NOTES.md` with the steps.", ImpliedChange::Own),
             ("It has five parts. Guide saved to `docs/setup.md`.", ImpliedChange::Described),
             ("Phase 2 is complete. The table now has pages.", ImpliedChange::Described),
