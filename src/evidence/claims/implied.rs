@@ -260,10 +260,7 @@ fn told_change(start: &[&str], rest: &[&str]) -> bool {
         [] => !orders_change(verb),
         // Not "harder than I made it sound", which recalls.
         ["i" | "ive", ..] | [.., "and" | "so" | "then", "i" | "ive"] => {
-            matches!(
-                subject,
-                [.., "i" | "ive"] | [_, "just" | "also" | "have"] | [.., "successfully"]
-            )
+            matches!(subject, [.., "i" | "ive" | "successfully"] | [_, "just" | "also" | "have"])
         }
         _ => false,
     };
