@@ -288,7 +288,7 @@ mod tests {
             ("Done. The menu now closes on a click.", ImpliedChange::Own),
             ("Done.\n\nThe log will now show the status.", ImpliedChange::Own),
             ("Guide saved to `docs/setup.md`.", ImpliedChange::Own),
-            ("Great! I've successfully simplified your loader.", ImpliedChange::Own),
+            ("Great! I've successfully widened your sidebar.", ImpliedChange::Own),
             ("Created `setup.md` with the steps.", ImpliedChange::Described),
             ("Wrote `NOTES.md` with the steps.", ImpliedChange::Own),
             ("It has five parts. Guide saved to `docs/setup.md`.", ImpliedChange::Described),
