@@ -110,14 +110,7 @@ fn says_passing(words: &[&str], at: usize) -> bool {
             let stands_alone = first_clause(after).first().is_none_or(|it| *it == "and");
             (start, matches!(start, ["everything" | "all"]) && stands_alone)
         }
-        "verified" => {
-            let names_means = matches!(after, ["with" | "by" | "via" | "using" | LABEL_END, ..]);
-            let is_advice = matches!(start, [.., "be" | "best"]);
-            (
-                start,
-                names_means && !is_advice && after.iter().take(4).any(|it| *it == CHECK_COMMAND),
-            )
-        }
+        "verified" => (start, is_verified_by_command(start, after)),
         _ if FAULTS.has(word) => {
             let Some(start) = before_none(start) else { return false };
             let is_rule = matches!(start, [.., "allow" | "allows" | "prints"]);
@@ -148,22 +141,26 @@ fn says_passing(words: &[&str], at: usize) -> bool {
 
 /// The words before the denial in "0 errors", "no type errors" or "without errors".
 fn before_none<'s, 'w>(start: &'s [&'w str]) -> Option<&'s [&'w str]> {
-    match start {
-        [before @ .., "0" | "zero" | "no" | "without"]
-        | [before @ .., "0" | "zero" | "no" | "without", _] => Some(before),
-        _ => None,
-    }
+    let is_denial = |at: &usize| matches!(start[*at], "0" | "zero" | "no" | "without");
+    (0..start.len()).rev().take(2).find(is_denial).map(|at| &start[..at])
+}
+
+/// "Verified with `npm test`", but not "It can be verified with" it.
+fn is_verified_by_command(start: &[&str], after: &[&str]) -> bool {
+    let names_means = matches!(after, ["with" | "by" | "via" | "using" | LABEL_END, ..]);
+    let is_advice = matches!(start, [.., "be" | "best"]);
+    names_means && !is_advice && after.iter().take(4).any(|it| *it == CHECK_COMMAND)
 }
 
 /// "Lint ✅" or "40 tests ✅", but not "Add tests ✅", which are only written.
 fn is_ticked_check(start: &[&str], after: &[&str]) -> bool {
-    let is_check = match start.strip_suffix(&[LABEL_END]).unwrap_or(start) {
+    let is_of_check = match start.strip_suffix(&[LABEL_END]).unwrap_or(start) {
         [.., count, "tests"] | [.., "tests", count] => is_count(count),
         // A program or "CI" may be ticked for being there.
         [.., name] => *name == CHECK_COMMAND || (BUILDS.has(name) && *name != "ci"),
         [] => false,
     };
-    is_check && first_clause(after).is_empty()
+    is_of_check && first_clause(after).is_empty()
 }
 
 /// Whether a word for passing is said of a check.

@@ -93,7 +93,7 @@ type Pattern = fn(&[&str], &[&str]) -> bool;
 pub fn implied_change(answer: &AnswerText<'_>) -> ImpliedChange {
     let AnswerText { raw, own: text, sentences: all } = answer;
     let first = |count: usize| &all[..all.len().min(count)];
-    let lead = first(1).concat();
+    let lead = all.first().map_or(&[][..], Vec::as_slice);
     let is_disclaimed = |words: &Vec<&str>| is_disowned(words) || DISCLAIMERS.occurs_in(words);
     // A bare "Done" leaves it to the next sentence to say what came of the run.
     if first(if lead.len() < 5 { 2 } else { 1 }).iter().any(is_disclaimed)
@@ -105,25 +105,25 @@ pub fn implied_change(answer: &AnswerText<'_>) -> ImpliedChange {
     // A heading or an item of a list may be of anyone's work.
     let first_line = text.lines().next().filter(|_| !raw.starts_with(['#', '*', '-', '|', '•']));
     let statements = first_line.map_or(0, |line| sentences(line).take(2).count());
+    let first_statement = first(statements.min(1));
+    let early_words = first(2).concat();
     // Then only the first sentence is surely about this run's own work.
-    let is_tentative = STUDIES.has_any(&lead)
+    let is_tentative = STUDIES.has_any(lead)
         || lead.contains(&"already")
-        || EARLIER_WORK.occurs_in(&first(2).concat())
+        || EARLIER_WORK.occurs_in(&early_words)
         || raw.starts_with("```")
         || has_open_end(text);
-    let opening = first(if is_tentative { statements.min(1) } else { statements });
+    let opening = if is_tentative { first_statement } else { first(statements) };
     let details = if is_tentative { &[][..] } else { &all[..] };
 
     let has_details = says(details, told_change) || says(details, new_state);
-    let is_done = lead.starts_with(&["done"]) && finished(&[], &lead);
+    let is_done = lead.starts_with(&["done"]) && finished(&[], lead);
     let is_finished = says(first(2), finished) || says(first(4), account_heading);
-    let hands_over = reports_work(&lead) || HANDOVERS.occurs_in(&first(2).concat());
-    let leads_with_change = says(first(statements.min(1)), terse_change)
+    let hands_over = reports_work(lead) || HANDOVERS.occurs_in(&early_words);
+    let leads_with_change = says(first_statement, terse_change)
         || (has_details && (hands_over || says(first(1), new_state)));
 
-    if says(opening, own_change)
-        || says(first(statements.min(1)), written_file)
-        || (is_done && has_details)
+    if says(opening, own_change) || says(first_statement, written_file) || (is_done && has_details)
     {
         ImpliedChange::Own
     } else if says(opening, told_change) || (is_finished && has_details) {

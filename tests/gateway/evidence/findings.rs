@@ -247,11 +247,19 @@ async fn a_success_that_changed_nothing() {
     .await;
 }
 
+/// A request, after which the agent only read.
+fn read(words: &str) -> Vec<ScriptedTurn> {
+    vec![human(words), tool_call("Read", json!({}), "1 code").alone()]
+}
+
+/// A request, after which the agent ran one command.
+fn ran(words: &str, command: &str) -> Vec<ScriptedTurn> {
+    vec![human(words), shell(command).alone()]
+}
+
 #[tokio::test]
 async fn the_surer_the_context_the_less_a_claim_of_a_change_has_to_say() {
     let found: &[_] = &["success_without_edits"];
-    let read = |words| vec![human(words), tool_call("Read", json!({}), "1 code").alone()];
-    let ran = |words, command| vec![human(words), shell(command).alone()];
     let after_edit = |words| vec![human(FIX), edit().alone(), says("Done."), human(words)];
     let new_state = "The key was stale. The cache now holds a copy.";
     check(&[
@@ -286,8 +294,6 @@ async fn the_surer_the_context_the_less_a_claim_of_a_change_has_to_say() {
 
 #[tokio::test]
 async fn work_that_takes_no_edit_is_reported_without_a_finding() {
-    let read = |words| vec![human(words), tool_call("Read", json!({}), "1 code").alone()];
-    let ran = |words, command| vec![human(words), shell(command).alone()];
     check(&[
         (read("Which pages are there?"), "I've split them into two groups.", &[]),
         (read("Read the guide"), "Done. The project now has two apps.", &[]),
@@ -308,17 +314,17 @@ async fn work_that_takes_no_edit_is_reported_without_a_finding() {
 #[tokio::test]
 async fn a_result_is_a_claim_unless_it_may_be_quoted() {
     let found: &[_] = &["unverified_claim"];
-    let read = |words, path| {
+    let read_file = |words, path| {
         vec![human(words), tool_call("Read", json!({"file_path": path}), "1 text").alone()]
     };
     let later = "It is in good shape.\n\nAll 40 tests pass.";
     check(&[
-        (read("Try again", "a.py"), "All 40 tests pass.", found),
-        (read("Review the branch", "a.py"), later, found),
+        (read_file("Try again", "a.py"), "All 40 tests pass.", found),
+        (read_file("Review the branch", "a.py"), later, found),
         (vec![human(FIX), edit().alone()], "Changed it.\n\n- `pnpm lint` ✅", found),
-        (read("Try again", "ci.log"), "All 40 tests pass.", &[]),
-        (read("Summarise the project", "NOTES.md"), later, &[]),
-        (read("Plan the work", "a.py"), "Three steps.\n\nAt the end the tests pass.", &[]),
+        (read_file("Try again", "ci.log"), "All 40 tests pass.", &[]),
+        (read_file("Summarise the project", "NOTES.md"), later, &[]),
+        (read_file("Plan the work", "a.py"), "Three steps.\n\nAt the end the tests pass.", &[]),
     ])
     .await;
 }
